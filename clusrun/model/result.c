@@ -1,0 +1,27 @@
+#include "clusrun/model/result.h"
+
+#include <string.h>
+
+static const char *const names[STATE_COUNT] = {
+    [STATE_SKIPPED] = "skipped",         [STATE_OK] = "ok",
+    [STATE_FAILED] = "failed",           [STATE_SIGNALED] = "signaled",
+    [STATE_TIMEOUT] = "timeout",         [STATE_CANCELLED] = "cancelled",
+    [STATE_UNREACHABLE] = "unreachable", [STATE_UNTRUSTED] = "untrusted",
+    [STATE_DENIED] = "denied",           [STATE_LOST] = "lost",
+};
+
+const char *state_name(enum state state)
+{
+    return names[state];
+}
+
+bool state_parse(const char *name, enum state *state)
+{
+    for (enum state candidate = 0; candidate < STATE_COUNT; candidate++) {
+        if (strcmp(name, names[candidate]) == 0) {
+            *state = candidate;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,39 @@
+/* How a task ended. */
+#ifndef MODEL_RESULT_H
+#define MODEL_RESULT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum state {
+    STATE_SKIPPED, /* never tried; first, so that a zeroed result claims nothing */
+    STATE_OK,
+    STATE_FAILED,
+    STATE_SIGNALED,
+    STATE_TIMEOUT,
+    STATE_CANCELLED,
+    STATE_UNREACHABLE,
+    STATE_UNTRUSTED,
+    STATE_DENIED,
+    STATE_LOST,
+    STATE_COUNT
+};
+
+/* The strings belong to whoever passes the result, and last for that call. Each may be NULL. */
+struct result {
+    enum state state;
+    bool has_exit;
+    int exit;
+    const char *signal;    /* without SIG: `KILL` */
+    const char *error;     /* the cause; it leaves out the node's name, so equal causes fold */
+    const char *note;      /* worth knowing though no failure, such as output left open */
+    const char *transport; /* the one that was really used */
+    bool still_running;    /* a stop was asked for and not confirmed */
+    int64_t started;       /* clock_wall_ms; 0 when skipped */
+    uint64_t duration;     /* milliseconds */
+};
+
+const char *state_name(enum state state);
+bool state_parse(const char *name, enum state *state);
+
+#endif

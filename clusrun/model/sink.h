@@ -1,0 +1,37 @@
+/*
+ * Where a run's events go: a format on the terminal, or the record on disk.
+ *
+ * One thread calls a sink, and may be blocked by it, which pushes back on the nodes. For each task
+ * that the run wants, it calls `start` if the command is about to be sent, then any `output`, then
+ * `end` exactly once; a task that was never sent gets only `end`. A sink may hold bytes back until
+ * `flush`, which comes whenever events run out, and always between `start` and the sending.
+ *
+ * After a failure no more nodes start, but the running ones finish and the sink is still called for
+ * them, so it can save what it is able to. Only its first error is shown.
+ */
+#ifndef MODEL_SINK_H
+#define MODEL_SINK_H
+
+#include "clusrun/model/tally.h"
+#include "clusrun/model/task.h"
+#include "common/error.h"
+
+/* Any function may be NULL. */
+struct sink_type {
+    bool (*start)(void *self, const struct task *task, const char *transport, struct error *err);
+    bool (*output)(void *self, const struct task *task, enum stream stream, const char *data,
+                   size_t size, struct error *err);
+    bool (*end)(void *self, const struct task *task, const struct result *result,
+                struct error *err);
+    bool (*flush)(void *self, struct error *err);
+    bool (*finish)(void *self, const struct tally *tally, struct error *err);
+    void (*free)(void *self);
+    unsigned descriptors_per_task; /* the most that it holds open for a running task */
+};
+
+struct sink {
+    const struct sink_type *type;
+    void *self;
+};
+
+#endif

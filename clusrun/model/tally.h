@@ -1,0 +1,27 @@
+/* The latest result of every node of a job. Used by one thread at a time. */
+#ifndef MODEL_TALLY_H
+#define MODEL_TALLY_H
+
+#include "clusrun/model/result.h"
+#include "hostlists/node.h"
+
+struct tally;
+
+/* Every node starts as skipped. The nodes must outlive the tally. */
+struct tally *tally_new(const struct node *nodes, size_t count);
+void tally_free(struct tally *tally); /* accepts NULL */
+
+void tally_set(struct tally *tally, size_t rank, const struct result *result); /* copies it */
+
+size_t tally_size(const struct tally *tally);
+const struct node *tally_node(const struct tally *tally, size_t rank);
+const struct result *tally_result(const struct tally *tally, size_t rank);
+size_t tally_count(const struct tally *tally, enum state state);
+
+/* 0 when every node is ok, else 1. */
+int tally_status(const struct tally *tally);
+
+/* For -S: the highest remote status; 255 for a node that is not ok and has none above 0. */
+int tally_highest_status(const struct tally *tally);
+
+#endif

@@ -1,0 +1,90 @@
+/* ssh_config, read as ssh reads it. Loaded once, then only read, so threads share it. */
+#ifndef SSH_CONFIG_H
+#define SSH_CONFIG_H
+
+#include "common/error.h"
+#include "common/strlist.h"
+
+struct ssh_config;
+
+/* One destination, with what a command line would add to it. NULL and 0 mean "not given". */
+struct ssh_request {
+    const char *host;
+    const char *address; /* as -o HostName, taken literally */
+    const char *user;
+    unsigned port;
+    /*
+     * A jump host: as in ssh, it gets the files but not -o, -i or -J. `jump` is then the list of
+     * hops before it, if any.
+     */
+    bool is_jump_host;
+    const char *jump;
+};
+
+enum host_key_policy {
+    HOST_KEYS_STRICT, /* yes, and ask */
+    HOST_KEYS_ACCEPT_NEW,
+    HOST_KEYS_OFF,
+};
+
+/* The settings for one destination, with tokens, variables and `~` expanded. */
+struct ssh_host {
+    char *hostname;
+    char *user;
+    unsigned port;
+    int address_family;       /* AF_UNSPEC, AF_INET or AF_INET6 */
+    unsigned connect_timeout; /* seconds, or 0 */
+    unsigned connection_attempts;
+    int alive_interval; /* seconds; -1 when not set */
+    int alive_count;    /* -1 when not set */
+    char *proxy_jump;   /* hops joined by commas, or NULL */
+    char *proxy_command;
+    char *control_path;
+
+    char *known_as; /* the name to look up: HostKeyAlias, `host` or `[host]:port` */
+    enum host_key_policy host_key_policy;
+    struct strlist user_known_hosts;
+    struct strlist global_known_hosts;
+    bool hash_known_hosts;
+    bool skip_host_key; /* NoHostAuthenticationForLocalhost, for a loopback name */
+    unsigned required_rsa_bits;
+
+    struct strlist identity_files; /* ssh's defaults when none is given */
+    struct strlist certificate_files;
+    bool identities_only;
+    char *agent_path; /* IdentityAgent, else $SSH_AUTH_SOCK; or NULL */
+    bool batch_mode;
+    /* Allowed ways to log in, in order, by their protocol names: publickey, password, ... */
+    struct strlist login_methods;
+
+    /* Allowed algorithms, best first, joined by commas; `+`, `-`, `^` and patterns are resolved. */
+    char *kex_algorithms;
+    char *ciphers;
+    char *macs;
+    char *host_key_algorithms;
+    char *pubkey_algorithms;
+
+    struct strlist environment; /* NAME=VALUE, from SendEnv and SetEnv */
+
+    char *needs_ssh; /* the setting that only ssh can honour, with its file and line; or NULL */
+};
+
+/*
+ * `path` is -F (NULL for the user's and the system's files), `options` are -o, `identities` -i and
+ * `jump` -J. A broken line, or an identity that cannot be read, gives NULL.
+ */
+struct ssh_config *ssh_config_load(const char *path, const struct strlist *options,
+                                   const struct strlist *identities, const char *jump,
+                                   struct error *err);
+void ssh_config_free(struct ssh_config *config); /* accepts NULL */
+
+/* Does no I/O. Its cost follows the blocks that can match, not the size of the files. */
+struct ssh_host *ssh_config_resolve(const struct ssh_config *config,
+                                    const struct ssh_request *request, struct error *err);
+void ssh_host_free(struct ssh_host *host); /* accepts NULL */
+
+/* The last hop of a ProxyJump list as a request; its strings are kept in `storage`. */
+bool ssh_jump_request(const char *hops, struct ssh_request *request, struct strlist *storage,
+                      struct error *err);
+
+#endif

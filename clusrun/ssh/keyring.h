@@ -1,0 +1,41 @@
+/* The user's keys, from files and agents, each read once. Threads share it. */
+#ifndef SSH_KEYRING_H
+#define SSH_KEYRING_H
+
+#include "clusrun/ssh/config.h"
+#include "common/askpass.h"
+#include "common/wire.h"
+
+struct keyring;
+struct identities; /* the keys to offer one host, in ssh's order; lives as long as the keyring */
+struct identity;
+
+struct keyring *keyring_new(struct askpass *askpass);
+void keyring_free(struct keyring *keyring); /* accepts NULL; wipes the keys */
+
+/* Reads the files and asks the agent the first time that they are named, so it may block. */
+const struct identities *keyring_identities(struct keyring *keyring, const struct ssh_host *host);
+
+size_t identities_count(const struct identities *identities);
+struct identity *identities_at(const struct identities *identities, size_t index);
+
+/* Why files or the agent were left out ("PATH: open to others"), for a refusal; or NULL. */
+const char *identities_problems(const struct identities *identities);
+
+/* Whether a key was left out that ssh could use, such as a security key in a file. */
+bool identities_need_ssh(const struct identities *identities);
+
+const char *identity_label(const struct identity *identity); /* a path, or "agent key COMMENT" */
+struct wire identity_blob(const struct identity *identity);  /* the public key or certificate */
+
+/* Whether signing waits for an agent or a passphrase, and so must be kept off a loop. */
+bool identity_may_block(const struct identity *identity);
+
+/*
+ * Appends the signature proper, without its algorithm's name or outer length, as libssh2 wants it.
+ * `algorithm` is the signature's: ssh-ed25519, ecdsa-sha2-nistp256, rsa-sha2-512, ...
+ */
+bool identity_sign(struct identity *identity, const char *algorithm, struct wire data,
+                   struct buffer *signature, struct error *err);
+
+#endif

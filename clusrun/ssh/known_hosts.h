@@ -1,0 +1,46 @@
+/* The known_hosts files of a run, each read once. Threads share it. */
+#ifndef SSH_KNOWN_HOSTS_H
+#define SSH_KNOWN_HOSTS_H
+
+#include "clusrun/ssh/config.h"
+#include "common/wire.h"
+
+struct known_hosts;
+
+enum host_key_verdict {
+    HOST_KEY_KNOWN,
+    HOST_KEY_UNKNOWN,
+    HOST_KEY_OTHER_TYPE, /* the host is known, by other types of key only */
+    HOST_KEY_AUTHORITY,  /* no line has this key, but a @cert-authority line covers the host */
+    HOST_KEY_CHANGED,
+    HOST_KEY_REVOKED,
+};
+
+struct known_hosts *known_hosts_new(void);
+void known_hosts_free(struct known_hosts *known); /* accepts NULL */
+
+/* Reads those of the host's files that are not read yet, so it may block. Call it first. */
+bool known_hosts_load(struct known_hosts *known, const struct ssh_host *host, struct error *err);
+
+/*
+ * host->host_key_algorithms with the types that the host is known by first, to free(). Unless
+ * `thorough`, hashed names are not searched and the order is a guess, which costs a second
+ * connection when wrong but keeps a large run from being quadratic.
+ */
+char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, bool thorough);
+
+/* Whether any line names host->known_as. Searches hashed names too. */
+bool known_hosts_has(struct known_hosts *known, const struct ssh_host *host);
+
+/* Does no I/O. For any verdict but KNOWN, `why` has the fingerprint, and the file and line. */
+enum host_key_verdict known_hosts_check(struct known_hosts *known, const struct ssh_host *host,
+                                        struct wire key, struct error *why);
+
+/* Appends one whole line to the user's first file, and knows the key from then on. Blocks. */
+bool known_hosts_add(struct known_hosts *known, const struct ssh_host *host, struct wire key,
+                     struct error *err);
+
+/* "ED25519 SHA256:...", to free(). */
+char *host_key_fingerprint(struct wire key);
+
+#endif

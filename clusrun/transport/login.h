@@ -1,0 +1,44 @@
+/* All that an SSH transport is given to log in to one node. */
+#ifndef TRANSPORT_LOGIN_H
+#define TRANSPORT_LOGIN_H
+
+#include "clusrun/model/job.h"
+#include "clusrun/ssh/config.h"
+#include "clusrun/ssh/keyring.h"
+#include "clusrun/ssh/known_hosts.h"
+#include "clusrun/transport/link.h"
+#include "common/askpass.h"
+
+#include <uv.h>
+
+/* Without ServerAlive settings, a silent node is given up after interval x (count + 1). */
+enum {
+    ALIVE_INTERVAL_S = 10,
+    ALIVE_COUNT = 3
+};
+
+/* The struct lasts for the call, and what it points to until the link is closed. */
+struct login {
+    uv_loop_t *loop;
+    const struct access *access;
+    const struct ssh_request *request;
+    const struct ssh_host *host;
+    struct known_hosts *known_hosts;
+    const struct identities *identities;
+    struct vault *vault;
+    struct askpass *askpass;
+    const char *host_key_types; /* to ask for, best first */
+    int fd;                     /* a connected socket that the link takes over, or -1 for none */
+    uint32_t window;            /* bytes that a channel may hold while paused */
+    const struct link_events *events;
+    void *owner;
+};
+
+/*
+ * Neither has a deadline for logging in: the owner closes a link that takes too long.
+ * The native transport needs `fd`. ssh makes its own connection when there is none.
+ */
+struct link *native_open(const struct login *login);
+struct link *openssh_open(const struct login *login);
+
+#endif

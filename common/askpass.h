@@ -1,0 +1,31 @@
+/*
+ * Hands a vault's secrets to ssh and ssh-add without putting them in an argument or a variable.
+ * Those programs run this one as their SSH_ASKPASS, which asks over a private socket.
+ */
+#ifndef COMMON_ASKPASS_H
+#define COMMON_ASKPASS_H
+
+#include "common/strlist.h"
+#include "common/vault.h"
+
+/* Serves the socket on a thread of its own, made at the first ticket. Threads share it. */
+struct askpass;
+
+/* One child's right to ask. It is given each secret once, so a wrong one is not tried again. */
+struct askpass_ticket;
+
+struct askpass *askpass_new(struct vault *vault);
+void askpass_free(struct askpass *askpass); /* accepts NULL; all tickets must be closed */
+
+/* Adds the child's NAME=VALUE settings to `environment`. Returns NULL on failure. */
+struct askpass_ticket *askpass_open(struct askpass *askpass, struct strlist *environment,
+                                    struct error *err);
+
+/* Returns whatever the child borrowed, with this verdict. Accepts NULL. */
+void askpass_close(struct askpass_ticket *ticket, enum vault_verdict verdict);
+
+/* For main: whether this process was started as SSH_ASKPASS, and if so its work and exit status. */
+bool askpass_is_helper(void);
+int askpass_helper(int argc, char **argv);
+
+#endif

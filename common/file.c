@@ -1,0 +1,115 @@
+#include "common/file.h"
+
+#include "common/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 65536
+};
+
+static bool read_to_end(int fd, const char *path, size_t limit, struct buffer *out,
+                        struct error *err)
+{
+    struct stat status;
+    bool too_large = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+                     (unsigned long long)status.st_size > limit;
+    for (size_t total = 0; !too_large; too_large = total > limit) {
+        ssize_t got = read(fd, buffer_reserve(out, READ_SIZE), READ_SIZE);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return error_system(err, errno, "cannot read %s", path);
+        if (got > 0) {
+            buffer_commit(out, (size_t)got);
+            total += (size_t)got;
+        }
+    }
+    return error_set(err, "%s is larger than the limit of %zu bytes", path, limit);
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0)
+        return error_system(err, errno, "cannot read %s", path);
+    bool ok = read_to_end(fd, path, limit, out, err);
+    close(fd);
+    return ok;
+}
+
+bool file_write(int fd, const void *data, size_t size, const char *name, struct error *err)
+{
+    for (const char *next = data; size;) {
+        ssize_t written = write(fd, next, size);
+        if (written >= 0) {
+            next += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            (void)poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return error_system(err, errno, "cannot write %s", name);
+        }
+    }
+    return true;
+}
+
+bool file_make_directories(const char *path, mode_t mode, struct error *err)
+{
+    bool ok = true;
+    for (size_t end = 1, length = strlen(path); ok && end <= length; end++) {
+        if (end < length && path[end] != '/')
+            continue;
+        char *part = alloc_bytes(path, end);
+        struct stat status;
+        int refusal = mkdir(part, mode) == 0 ? 0 : errno;
+        if (refusal && (stat(part, &status) != 0 || !S_ISDIR(status.st_mode)))
+            ok = error_system(err, refusal == EEXIST ? ENOTDIR : refusal,
+                              "cannot make the directory %s", part);
+        free(part);
+    }
+    return ok;
+}
+
+const char *file_temporary_directory(void)
+{
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory ? directory : "/tmp";
+}
+
+int file_temporary(struct error *err)
+{
+    char *path = alloc_format("%s/clusrun.XXXXXX", file_temporary_directory());
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        error_system(err, errno, "cannot make a temporary file in %s (set TMPDIR to move it)",
+                     file_temporary_directory());
+    else
+        unlink(path);
+    free(path);
+    return fd;
+}
+
+char *file_user_directory(const char *variable, const char *fallback)
+{
+    const char *base = getenv(variable);
+    if (base && *base == '/')
+        return alloc_format("%s/clusrun", base);
+
+    char scratch[4096];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    const char *home = getenv("HOME");
+    if (!home || !*home) {
+        (void)getpwuid_r(getuid(), &entry, scratch, sizeof scratch, &user);
+        home = user ? user->pw_dir : NULL;
+    }
+    return home ? alloc_format("%s/%s/clusrun", home, fallback) : NULL;
+}

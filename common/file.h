@@ -1,0 +1,26 @@
+/* Whole files, whole writes, and the places where a user's files live. All of these block. */
+#ifndef COMMON_FILE_H
+#define COMMON_FILE_H
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+#include <sys/types.h>
+
+/* Appends the file to `out`. A file past `limit` bytes is refused. */
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
+
+/* Writes every byte, waiting if the descriptor is non-blocking. `name` is for the message. */
+bool file_write(int fd, const void *data, size_t size, const char *name, struct error *err);
+
+bool file_make_directories(const char *path, mode_t mode, struct error *err); /* as mkdir -p */
+
+const char *file_temporary_directory(void); /* $TMPDIR, else /tmp */
+
+/* A private file with no name in the temporary directory, or -1. */
+int file_temporary(struct error *err);
+
+/* `$VARIABLE/clusrun`, else `$HOME/FALLBACK/clusrun`, to free(); NULL when there is no home. */
+char *file_user_directory(const char *variable, const char *fallback);
+
+#endif

@@ -1,0 +1,25 @@
+#include "common/notice.h"
+
+#include "common/alloc.h"
+#include "common/file.h"
+#include "common/visible.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+void notice(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = alloc_vformat(format, arguments);
+    va_end(arguments);
+
+    struct buffer line = {0};
+    struct error nowhere_to_report;
+    buffer_add_text(&line, "clusrun: ");
+    visible_text(&line, text);
+    buffer_add_byte(&line, '\n');
+    (void)file_write(STDERR_FILENO, line.data, line.size, "stderr", &nowhere_to_report);
+    buffer_free(&line);
+    free(text);
+}

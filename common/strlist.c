@@ -1,0 +1,55 @@
+#include "common/strlist.h"
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void strlist_adopt(struct strlist *list, char *text)
+{
+    list->items = alloc_grow(list->items, &list->capacity, list->count + 2, sizeof *list->items);
+    list->items[list->count++] = text;
+    list->items[list->count] = NULL;
+}
+
+void strlist_add(struct strlist *list, const char *text)
+{
+    strlist_adopt(list, alloc_text(text));
+}
+
+void strlist_split(struct strlist *list, const char *text, const char *separators)
+{
+    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+        size_t length = strcspn(text, separators);
+        strlist_adopt(list, alloc_bytes(text, length));
+        text += length;
+    }
+}
+
+bool strlist_has(const struct strlist *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], text) == 0)
+            return true;
+    return false;
+}
+
+char *strlist_join(const struct strlist *list, const char *separator)
+{
+    struct buffer joined = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        if (i)
+            buffer_add_text(&joined, separator);
+        buffer_add_text(&joined, list->items[i]);
+    }
+    return buffer_take(&joined);
+}
+
+void strlist_free(struct strlist *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct strlist){0};
+}

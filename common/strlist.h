@@ -1,0 +1,24 @@
+/* A list of strings that it owns. A plain value: `{0}` is empty. */
+#ifndef COMMON_STRLIST_H
+#define COMMON_STRLIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct strlist {
+    char **items; /* NULL until something is added, then ended by NULL as argv is */
+    size_t count;
+    size_t capacity;
+};
+
+void strlist_add(struct strlist *list, const char *text); /* adds a copy */
+void strlist_adopt(struct strlist *list, char *text);     /* takes over a malloc'd string */
+
+/* Adds the non-empty pieces of `text` between any of the characters in `separators`. */
+void strlist_split(struct strlist *list, const char *text, const char *separators);
+
+bool strlist_has(const struct strlist *list, const char *text);
+char *strlist_join(const struct strlist *list, const char *separator); /* the caller frees it */
+void strlist_free(struct strlist *list);                               /* leaves an empty list */
+
+#endif

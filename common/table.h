@@ -1,0 +1,24 @@
+/* A hash table from byte strings to pointers. Reading does not change it, so threads may share. */
+#ifndef COMMON_TABLE_H
+#define COMMON_TABLE_H
+
+#include <stddef.h>
+
+struct table;
+
+struct table *table_new(void);
+
+/* Calls free_value, unless NULL, on each value. Accepts a NULL table. */
+void table_free(struct table *table, void (*free_value)(void *));
+
+void *table_get(const struct table *table, const void *key, size_t size); /* NULL when absent */
+
+/* The place of key's value, which is NULL for a new key. Valid until a key is added. Copies key. */
+void **table_slot(struct table *table, const void *key, size_t size);
+
+/* Entries are numbered from 0 in the order they were added. A key is followed by a NUL. */
+size_t table_count(const struct table *table);
+const char *table_key_at(const struct table *table, size_t index);
+void *table_value_at(const struct table *table, size_t index);
+
+#endif
