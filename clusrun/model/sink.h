@@ -34,4 +34,6 @@ struct sink {
     void *self;
 };
 
+void sink_free(struct sink sink); /* accepts a zeroed sink */
+
 #endif

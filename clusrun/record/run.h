@@ -1,0 +1,56 @@
+/* A recorded run, read back. All that these functions return belongs to the run. */
+#ifndef RECORD_RUN_H
+#define RECORD_RUN_H
+
+#include "clusrun/model/job.h"
+#include "clusrun/model/sink.h"
+
+/* The values are the program's exit statuses. */
+enum record_status {
+    RECORD_OK = 0,
+    RECORD_BAD_INPUT = 2,
+    RECORD_CANNOT_STORE = 3
+};
+
+struct run;
+
+/* Who started a run, where and when. */
+struct origin {
+    const char *user;
+    const char *host;
+    const char *cwd; /* what relative paths in the settings start from; NULL if it had no name */
+    int64_t started; /* clock_wall_ms */
+};
+
+/* `reference` is a run id, an output directory, or "last" (also when NULL). NULL: bad input. */
+struct run *run_open(const char *reference, struct error *err);
+
+/*
+ * The same for running it again: the run is locked until run_free, and its private settings are
+ * whole. Refuses a run in progress, and a record that anyone but the user could have altered.
+ */
+enum record_status run_open_to_resume(const char *reference, struct run **run, struct error *err);
+
+void run_free(struct run *run); /* accepts NULL */
+
+/*
+ * Only run_id, nodes, command.text, settings and outputdir (the absolute path, or NULL) are filled
+ * in: the rest follows from the settings.
+ */
+const struct job *run_job(const struct run *run);
+const struct origin *run_origin(const struct run *run);
+
+/* A node that was sent the command and has no result is lost. A resumed run may go on in it. */
+struct tally *run_tally(const struct run *run);
+
+bool run_in_progress(const struct run *run); /* then the lost nodes may only be unfinished */
+
+const char *run_directory(const struct run *run); /* where its output is now, or NULL */
+
+/*
+ * Plays the stored output and results into the sinks, node by node, and finishes them. Output that
+ * is missing or cut short is named in the result's output_error. Fails when a sink does.
+ */
+bool run_replay(struct run *run, const struct sink *sinks, size_t sink_count, struct error *err);
+
+#endif

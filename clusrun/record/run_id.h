@@ -1,0 +1,12 @@
+/* A run's name, like 20261225-185554-07ba7f3c. Ids sort by time, which is UTC. */
+#ifndef RECORD_RUN_ID_H
+#define RECORD_RUN_ID_H
+
+#include <stdbool.h>
+
+char *run_id_new(void); /* to free() */
+
+/* Whether `text` has the form of an id, which makes it safe as a file name. */
+bool run_id_is_valid(const char *text);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * The sinks that show a run to the user. Each is released with sink_free, and the job must outlive
+ * it. They write to the console's descriptors and never close them.
+ */
+#ifndef SINK_FORMATS_H
+#define SINK_FORMATS_H
+
+#include "clusrun/model/job.h"
+#include "clusrun/model/sink.h"
+
+struct console {
+    int out;
+    int err;
+};
+
+#define STANDARD_CONSOLE ((struct console){.out = 1, .err = 2})
+
+const char *format_name_at(size_t index); /* NULL past the last */
+
+/* Fails, listing the formats, unless `name` is one. NULL means the default. */
+bool format_check(const char *name, struct error *err);
+
+/* The sink of job->view.format. Fails only as format_check does. */
+bool format_open(const struct job *job, struct console console, struct sink *sink,
+                 struct error *err);
+
+/*
+ * The exit summary, which goes last among the sinks; it is silent under view.no_summary.
+ * `directory` is where the output is stored, or NULL, and must outlive the sink.
+ */
+struct sink summary_open(const struct job *job, struct console console, const char *directory);
+
+#endif
