@@ -1,0 +1,194 @@
+#include "clusrun/cli/option_table.h"
+
+#include "common/spelling.h"
+
+#include <string.h>
+
+enum {
+    FOR_STARTING = FOR_RUN | FOR_RESUME,
+    FOR_SELECTING = FOR_RUN | FOR_NODES | FOR_KEYSCAN,
+    FOR_CONNECTING = FOR_STARTING | FOR_KEYSCAN,
+    FOR_SHOWING = FOR_STARTING | FOR_REPORT,
+
+    TRAITS_OF_SELECTOR = TRAIT_REPEATS | TRAIT_TYPED_ONLY,
+    TRAITS_OF_SUM = TRAIT_REPEATS | TRAIT_ADDS_UP,
+    TRAITS_OF_ONE_CALL = TRAIT_TYPED_ONLY | TRAIT_UNRECORDED,
+
+    MOST_NODES = 10000000
+};
+
+/* clang-format off */
+static const struct option_spec specs[OPTION_COUNT] = {
+    [OPTION_ALL] = {"all", 'a', SECTION_SELECT, FOR_SELECTING, VALUE_NONE, NULL,
+        .help = "every node of the inventory but the head node", .traits = TRAIT_TYPED_ONLY},
+    [OPTION_GROUP] = {"group", 'g', SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "GROUP",
+        .help = "the nodes of a group, such as GPU or CPU", .traits = TRAITS_OF_SELECTOR},
+    [OPTION_NODES] = {"nodes", 'w', SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "SET",
+        .help = "a node set, such as 'n[01-16],@GPU' or @last:failed",
+        .traits = TRAITS_OF_SELECTOR},
+    [OPTION_HOSTFILE] = {"hostfile", 0, SECTION_SELECT, FOR_SELECTING, VALUE_SOURCE,
+        "[FORMAT:]FILE",
+        .help = "the nodes listed in a file", .traits = TRAITS_OF_SELECTOR},
+    [OPTION_EXCLUDE] = {"exclude", 'x', SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "SET",
+        .help = "leave these nodes out", .traits = TRAITS_OF_SUM},
+    [OPTION_EXCLUDE_GROUP] = {"exclude-group", 'X', SECTION_SELECT, FOR_SELECTING, VALUE_TEXT,
+        "GROUP",
+        .help = "leave a group out", .traits = TRAITS_OF_SUM},
+    [OPTION_STATE] = {"state", 0, SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "STATE",
+        .help = "keep only the nodes in this state", .traits = TRAIT_REPEATS},
+    [OPTION_WHERE] = {"where", 0, SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "TEST",
+        .help = "keep only the nodes that pass, such as 'gpus>0'", .traits = TRAITS_OF_SUM},
+    [OPTION_PICK] = {"pick", 0, SECTION_SELECT, FOR_SELECTING, VALUE_NUMBER, "N",
+        .help = "keep only N of the selected nodes",
+        .traits = TRAIT_TYPED_ONLY, .least = 1, .most = MOST_NODES},
+    [OPTION_INVENTORY] = {"inventory", 'I', SECTION_SELECT, FOR_SELECTING, VALUE_SOURCE,
+        "[FORMAT:]PATH",
+        .help = "where nodes and groups are listed", .traits = TRAIT_REPEATS},
+    [OPTION_NETWORK] = {"network", 0, SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "NAME",
+        .help = "connect to each node's addr.NAME"},
+    [OPTION_CLUSTER] = {"cluster", 0, SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "NAME",
+        .help = "use one of the config's clusters"},
+    [OPTION_TEMPLATE] = {"template", 0, SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "NAME",
+        .help = "use one of the config's sets of defaults and limits", .traits = TRAIT_TYPED_ONLY},
+    [OPTION_INCLUDE_LOST] = {"include-lost", 0, SECTION_SELECT, FOR_RESUME, VALUE_NONE, NULL,
+        .help = "also run on lost nodes, where it may have run already",
+        .traits = TRAITS_OF_ONE_CALL},
+
+    [OPTION_USER] = {"user", 'l', SECTION_CONNECT, FOR_CONNECTING, VALUE_TEXT, "USER",
+        .help = "log in as USER"},
+    [OPTION_IDENTITY] = {"identity", 'i', SECTION_CONNECT, FOR_CONNECTING, VALUE_PATH, "FILE",
+        .help = "a private key to log in with", .traits = TRAITS_OF_SUM},
+    [OPTION_SSH_CONFIG] = {"ssh-config", 'F', SECTION_CONNECT, FOR_CONNECTING, VALUE_PATH, "FILE",
+        .help = "read this in place of ssh's own config files"},
+    [OPTION_SSH_OPTION] = {"ssh-option", 'o', SECTION_CONNECT, FOR_CONNECTING, VALUE_SSH_OPTION,
+        "KEY=VALUE",
+        .help = "a setting of ssh_config(5)", .traits = TRAITS_OF_SUM},
+    [OPTION_JUMP] = {"jump", 'J', SECTION_CONNECT, FOR_CONNECTING, VALUE_TEXT, "HOST",
+        .help = "reach the nodes through a jump host"},
+    [OPTION_FANOUT] = {"fanout", 'f', SECTION_CONNECT, FOR_CONNECTING, VALUE_NUMBER, "N",
+        .help = "at most N nodes at once (256)", .least = 1, .most = MOST_NODES},
+    [OPTION_THREADS] = {"threads", 0, SECTION_CONNECT, FOR_STARTING, VALUE_NUMBER, "N",
+        .help = "threads that carry the connections", .least = 1, .most = 256},
+    [OPTION_CONNECT_TIMEOUT] = {"connect-timeout", 't', SECTION_CONNECT, FOR_CONNECTING, VALUE_DURATION,
+        "TIME",
+        .help = "limit for connecting and logging in (15s)", .least = 1},
+    [OPTION_CONNECT_RETRIES] = {"connect-retries", 0, SECTION_CONNECT, FOR_STARTING, VALUE_NUMBER,
+        "N",
+        .help = "try an unreachable node N more times", .most = 1000},
+    [OPTION_TRANSPORT] = {"transport", 'R', SECTION_CONNECT, FOR_STARTING, VALUE_CHOICE,
+        "auto|native|openssh|local",
+        .help = "SSH in this process, through ssh, or no SSH (auto)"},
+    [OPTION_ASK_PASS] = {"ask-pass", 0, SECTION_CONNECT, FOR_STARTING, VALUE_NONE, NULL,
+        .help = "ask first for the password of login and sudo"},
+    [OPTION_PASSWORD_FILE] = {"password-file", 0, SECTION_CONNECT, FOR_STARTING, VALUE_PATH, "FILE",
+        .help = "read that password from a file"},
+
+    [OPTION_TIMEOUT] = {"timeout", 'u', SECTION_RUN, FOR_STARTING, VALUE_DURATION, "TIME",
+        .help = "stop the command on a node after TIME (0: never)"},
+    [OPTION_ENV] = {"env", 0, SECTION_RUN, FOR_STARTING, VALUE_VARIABLE, "NAME=VALUE",
+        .help = "set a variable for the command", .traits = TRAITS_OF_SUM | TRAIT_PRIVATE},
+    [OPTION_WORKDIR] = {"workdir", 0, SECTION_RUN, FOR_RUN, VALUE_TEXT, "DIR",
+        .help = "run the command in this directory of the node"},
+    [OPTION_STDIN] = {"stdin", 0, SECTION_RUN, FOR_STARTING, VALUE_PATH, "FILE|-",
+        .help = "send a file, or this stdin, to every node's stdin", .traits = TRAIT_TYPED_ONLY},
+    [OPTION_REMOTE_STDIN] = {"remote-stdin", 0, SECTION_RUN, FOR_RUN, VALUE_TEXT, "FILE",
+        .help = "use a file on the node as the command's stdin", .traits = TRAIT_TYPED_ONLY},
+    [OPTION_NO_STDIN] = {"no-stdin", 'n', SECTION_RUN, FOR_RUN, VALUE_NONE, NULL,
+        .help = "do not read stdin (the default)", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_ARGV] = {"argv", 0, SECTION_RUN, FOR_RUN, VALUE_NONE, NULL,
+        .help = "keep each word of the command as one argument", .traits = TRAIT_TYPED_ONLY},
+    [OPTION_SUDO] = {"sudo", 0, SECTION_RUN, FOR_STARTING, VALUE_NONE, NULL,
+        .help = "run the command as root, through sudo"},
+    [OPTION_PTY] = {"pty", 0, SECTION_RUN, FOR_STARTING, VALUE_NONE, NULL,
+        .help = "give the command a terminal"},
+    [OPTION_RAW] = {"raw", 0, SECTION_RUN, FOR_RUN, VALUE_NONE, NULL,
+        .help = "send the bare command, for nodes with no POSIX shell"},
+    [OPTION_OK_CODES] = {"ok-codes", 0, SECTION_RUN, FOR_STARTING, VALUE_EXIT_CODES, "LIST",
+        .help = "the exit statuses that count as ok, such as 0,100 (0)"},
+    [OPTION_KILL_ON_DISCONNECT] = {"kill-on-disconnect", 0, SECTION_RUN, FOR_STARTING, VALUE_NONE,
+        NULL,
+        .help = "stop the command if its connection breaks"},
+    [OPTION_DRY_RUN] = {"dry-run", 0, SECTION_RUN, FOR_STARTING, VALUE_NONE, NULL,
+        .help = "show what would run where, and connect to nothing", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_CONFIRM] = {"confirm", 0, SECTION_RUN, FOR_STARTING, VALUE_NONE, NULL,
+        .help = "show the nodes and the command, and ask first"},
+
+    [OPTION_CANARY] = {"canary", 0, SECTION_ROLL, FOR_STARTING, VALUE_NUMBER, "N",
+        .help = "run N nodes first, and stop if any of them is not ok", .most = MOST_NODES},
+    [OPTION_BATCH] = {"batch", 0, SECTION_ROLL, FOR_STARTING, VALUE_AMOUNT, "N|P%",
+        .help = "run this many nodes, and wait for all before the next",
+        .least = 1, .most = MOST_NODES},
+    [OPTION_PAUSE] = {"pause", 0, SECTION_ROLL, FOR_STARTING, VALUE_DURATION, "TIME",
+        .help = "wait after the canaries and between batches"},
+    [OPTION_MAX_FAILURES] = {"max-failures", 0, SECTION_ROLL, FOR_STARTING, VALUE_AMOUNT, "N|P%",
+        .help = "start no more nodes once more than this are not ok", .most = MOST_NODES},
+    [OPTION_VERIFY] = {"verify", 0, SECTION_ROLL, FOR_STARTING, VALUE_TEXT, "COMMAND",
+        .help = "afterwards, repeat this on the node until it exits 0"},
+    [OPTION_VERIFY_TIMEOUT] = {"verify-timeout", 0, SECTION_ROLL, FOR_STARTING, VALUE_DURATION,
+        "TIME",
+        .help = "limit for a node to come back and pass (10m)", .least = 1},
+    [OPTION_REBOOT] = {"reboot", 0, SECTION_ROLL, FOR_RUN, VALUE_NONE, NULL,
+        .help = "the command reboots the node: wait until it is back"},
+
+    [OPTION_FORMAT] = {"format", 0, SECTION_SHOW, FOR_SHOWING, VALUE_CHOICE,
+        "prefix|blocks|json|none",
+        .help = "how the nodes' output is shown (prefix)"},
+    [OPTION_QUIET] = {"quiet", 'q', SECTION_SHOW, FOR_SHOWING, VALUE_NONE, NULL,
+        .help = "the same as --format none", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_NO_PREFIX] = {"no-prefix", 'N', SECTION_SHOW, FOR_SHOWING, VALUE_NONE, NULL,
+        .help = "leave the node's name off each line"},
+    [OPTION_NO_SUMMARY] = {"no-summary", 0, SECTION_SHOW, FOR_SHOWING, VALUE_NONE, NULL,
+        .help = "leave out the summary at the end"},
+    [OPTION_COLOR] = {"color", 0, SECTION_SHOW, FOR_SHOWING, VALUE_CHOICE, "auto|always|never",
+        .help = "when to use colour (auto: on a terminal)"},
+    [OPTION_OUTPUTDIR] = {"outputdir", 'd', SECTION_SHOW, FOR_RUN, VALUE_PATH, "DIR",
+        .help = "also keep the output and the results in DIR"},
+    [OPTION_HIGHEST_STATUS] = {"highest-status", 'S', SECTION_SHOW, FOR_SHOWING, VALUE_NONE, NULL,
+        .help = "exit with the highest status of any node"},
+
+    /* Of `nodes` alone. */
+
+    /* Of `history` and `report` alone. */
+
+    /* Of `keyscan` alone. */
+
+    [OPTION_VERBOSE] = {"verbose", 'v', SECTION_OTHER, FOR_EVERY_VERB, VALUE_NONE, NULL,
+        .help = "say which files are read and how nodes are reached", .traits = TRAIT_UNRECORDED},
+    [OPTION_CONFIG] = {"config", 0, SECTION_OTHER, FOR_EVERY_VERB, VALUE_PATH, "FILE",
+        .help = "read this config file", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_HELP] = {"help", 'h', SECTION_OTHER, FOR_EVERY_VERB, VALUE_NONE, NULL,
+        .help = "show this help", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_VERSION] = {"version", 'V', SECTION_OTHER, FOR_EVERY_VERB, VALUE_NONE, NULL,
+        .help = "show the versions of clusrun, libssh2 and OpenSSL", .traits = TRAITS_OF_ONE_CALL},
+};
+/* clang-format on */
+
+const struct option_spec *option_spec(enum option_id id)
+{
+    return &specs[id];
+}
+
+enum option_id option_by_name(const char *name, unsigned verbs)
+{
+    enum option_id id = 0;
+    while (id < OPTION_COUNT && !(specs[id].verbs & verbs && strcmp(specs[id].name, name) == 0))
+        id++;
+    return id;
+}
+
+enum option_id option_by_letter(char letter, unsigned verbs)
+{
+    enum option_id id = 0;
+    while (id < OPTION_COUNT && !(specs[id].verbs & verbs && letter && specs[id].letter == letter))
+        id++;
+    return id;
+}
+
+const char *option_nearest(const char *name, unsigned verbs)
+{
+    struct spelling spelling = {.typed = name};
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (specs[id].verbs & verbs)
+            spelling_offer(&spelling, specs[id].name);
+    return spelling.nearest;
+}

@@ -1,0 +1,123 @@
+#include "clusrun/cli/options.h"
+
+#include "clusrun/cli/values.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct entry {
+    bool is_decided;       /* also for a flag that is switched off */
+    struct strlist values; /* a flag that is on has one empty value */
+    char *origin;
+};
+
+struct options {
+    struct entry entries[OPTION_COUNT];
+};
+
+struct options *options_new(void)
+{
+    return alloc_zeroed(1, sizeof(struct options));
+}
+
+void options_free(struct options *options)
+{
+    for (size_t i = 0; options && i < OPTION_COUNT; i++) {
+        strlist_free(&options->entries[i].values);
+        free(options->entries[i].origin);
+    }
+    free(options);
+}
+
+/* The earlier value that `value` stands in for, or NULL. */
+static char **find_rival(const struct entry *entry, const struct option_spec *spec,
+                         const char *value)
+{
+    size_t length = spec->kind == VALUE_VARIABLE ? strcspn(value, "=") : strlen(value);
+    for (size_t i = 0; i < entry->values.count; i++)
+        if (!(spec->traits & TRAIT_REPEATS) ||
+            strncmp(entry->values.items[i], value, length + 1) == 0)
+            return &entry->values.items[i];
+    return NULL;
+}
+
+static void decide(struct entry *entry, const char *origin)
+{
+    entry->is_decided = true;
+    free(entry->origin);
+    entry->origin = alloc_text(origin);
+}
+
+bool options_set(struct options *options, enum option_id id, const char *value, const char *origin,
+                 struct error *err)
+{
+    if (!value_check(option_spec(id), value, err))
+        return false;
+    if (id == OPTION_QUIET) {
+        id = OPTION_FORMAT;
+        value = "none";
+    }
+
+    struct entry *entry = &options->entries[id];
+    const char *text = value ? value : "";
+    char **rival = find_rival(entry, option_spec(id), text);
+    if (rival) {
+        free(*rival);
+        *rival = alloc_text(text);
+    } else {
+        strlist_add(&entry->values, text);
+    }
+    decide(entry, origin);
+    return true;
+}
+
+void options_switch_off(struct options *options, enum option_id id)
+{
+    strlist_free(&options->entries[id].values);
+    decide(&options->entries[id], NULL);
+}
+
+void options_inherit(struct options *options, const struct options *weaker, unsigned verbs)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option_spec *spec = option_spec(id);
+        const struct entry *from = &weaker->entries[id];
+        struct entry *entry = &options->entries[id];
+        if (!(spec->verbs & verbs) || !from->is_decided ||
+            (entry->is_decided && !(spec->traits & TRAIT_ADDS_UP)))
+            continue;
+        if (!entry->is_decided)
+            decide(entry, from->origin);
+        /* The stronger values stay first, where ssh wants the -o and -i that are to win. */
+        for (size_t i = 0; i < from->values.count; i++)
+            if (!find_rival(entry, spec, from->values.items[i]))
+                strlist_add(&entry->values, from->values.items[i]);
+    }
+}
+
+bool options_has(const struct options *options, enum option_id id)
+{
+    return options->entries[id].values.count > 0;
+}
+
+const char *options_origin(const struct options *options, enum option_id id)
+{
+    return options->entries[id].origin;
+}
+
+const char *options_text(const struct options *options, enum option_id id)
+{
+    return options_has(options, id) ? options->entries[id].values.items[0] : NULL;
+}
+
+const struct strlist *options_list(const struct options *options, enum option_id id)
+{
+    return &options->entries[id].values;
+}
+
+uint64_t options_number(const struct options *options, enum option_id id, uint64_t otherwise)
+{
+    const char *text = options_text(options, id);
+    return text ? value_number(option_spec(id), text) : otherwise;
+}

@@ -1,0 +1,37 @@
+/*
+ * The options of one call, from the command line, a template, the config or a record. A value is
+ * checked against its row in the table when it is set, so reading never fails.
+ */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "clusrun/cli/option_table.h"
+#include "common/strlist.h"
+
+struct options;
+
+struct options *options_new(void);
+void options_free(struct options *options); /* accepts NULL */
+
+/*
+ * `value` is NULL for a flag. `origin` says where it was found, such as "PATH:LINE", and is NULL
+ * for the command line. The error leaves naming the option to the caller.
+ */
+bool options_set(struct options *options, enum option_id id, const char *value, const char *origin,
+                 struct error *err);
+
+/* Turns a flag off, so that no weaker source turns it on. */
+void options_switch_off(struct options *options, enum option_id id);
+
+/* Takes from `weaker` what `verbs` accept and `options` leaves open. */
+void options_inherit(struct options *options, const struct options *weaker, unsigned verbs);
+
+bool options_has(const struct options *options, enum option_id id);
+const char *options_origin(const struct options *options, enum option_id id);
+const char *options_text(const struct options *options, enum option_id id); /* or NULL */
+const struct strlist *options_list(const struct options *options, enum option_id id);
+
+/* A number, or a duration in milliseconds. */
+uint64_t options_number(const struct options *options, enum option_id id, uint64_t otherwise);
+
+#endif

@@ -1,0 +1,19 @@
+/* The nodes that a call's options select: the one way from options to hostlists/selection.h. */
+#ifndef CLI_SELECTORS_H
+#define CLI_SELECTORS_H
+
+#include "clusrun/cli/verb.h"
+
+struct selection;
+
+/* What to select when neither the call, the environment nor the config names any nodes. */
+enum unselected {
+    UNSELECTED_ASKS,     /* whether to use all, on a terminal; an error elsewhere */
+    UNSELECTED_MEANS_ALL /* for verbs that only read */
+};
+
+/* Applies the default nodes, @last and a template's limit. The caller frees the selection. */
+struct selection *select_nodes(const struct invocation *call, enum unselected unselected,
+                               struct error *err);
+
+#endif

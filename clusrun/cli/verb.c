@@ -1,0 +1,40 @@
+#include "clusrun/cli/verb.h"
+
+#include "common/alloc.h"
+
+#include <string.h>
+
+static const struct verb *const verbs[] = {
+    &run_verb,
+    /* &resume_verb, */
+
+    /* &nodes_verb, */
+
+    /* &history_verb, &report_verb, */
+
+    /* &keyscan_verb, */
+};
+
+static const char *const reserved[] = {"put",   "get", "check", "shell",
+                                       "rerun", "job", "usage", "tune"};
+
+const struct verb *verb_at(size_t index)
+{
+    return index < COUNT_OF(verbs) ? verbs[index] : NULL;
+}
+
+const struct verb *verb_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (strcmp(verbs[i]->name, name) == 0)
+            return verbs[i];
+    return NULL;
+}
+
+bool verb_is_reserved(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (strcmp(reserved[i], name) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,59 @@
+/* What the program can be asked to do. Each verb has a file of its own, and a row in verb.c. */
+#ifndef CLI_VERB_H
+#define CLI_VERB_H
+
+#include "clusrun/cli/options.h"
+
+enum exit_status {
+    STATUS_OK = 0,
+    STATUS_NODES_FAILED = 1,
+    STATUS_BAD_INPUT = 2,
+    STATUS_NOT_STORED = 3,
+    STATUS_SIGNAL_BASE = 128
+};
+
+struct config;
+
+/* One call of the program, with the config's defaults already in its options. */
+struct invocation {
+    const struct verb *verb;
+    struct options *options;
+    struct strlist arguments; /* the words that are not options */
+    bool after_dashes;        /* `--` came before them */
+    bool hpc_pack;            /* a /switch was used */
+    char *password;           /* from /password, or NULL */
+    struct config *config;
+};
+
+struct verb {
+    const char *name;
+    enum verb_bit bit;
+    const char *summary;     /* half a line, for the list of verbs */
+    const char *usage;       /* what follows the verb: "[options] [RUN]" */
+    const char *description; /* whole lines of at most 80 columns, as are the examples */
+    const char *examples;
+    size_t most_arguments;
+    bool takes_command;    /* options end at the first argument, and /switches are known */
+    bool ignores_defaults; /* takes no options from the config */
+
+    /*
+     * Returns the exit status. `err` starts empty, and is shown if it was filled. A failed write
+     * through stdio's stdout is found by main, so a verb need not check each one.
+     */
+    int (*run)(const struct invocation *call, struct error *err);
+};
+
+extern const struct verb run_verb;
+extern const struct verb resume_verb;
+extern const struct verb nodes_verb;
+extern const struct verb history_verb;
+extern const struct verb report_verb;
+extern const struct verb keyscan_verb;
+
+const struct verb *verb_at(size_t index);       /* NULL past the last */
+const struct verb *verb_find(const char *name); /* or NULL */
+
+/* Whether the word is kept for a verb of a later release, and so is never sent to nodes. */
+bool verb_is_reserved(const char *name);
+
+#endif
