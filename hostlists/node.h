@@ -3,6 +3,8 @@
 #ifndef HOSTLISTS_NODE_H
 #define HOSTLISTS_NODE_H
 
+#include "common/error.h"
+
 #include <stddef.h>
 
 struct attribute {
@@ -19,5 +21,16 @@ struct node {
     const struct attribute *attributes;
     size_t attribute_count;
 };
+
+/*
+ * Builds a node from a name and attributes, such as those of a recorded run, and copies both.
+ * `network` may be NULL. Fails, leaving `{0}`, on a name or value that no inventory would accept,
+ * and when the node has no address on `network`. Release it with node_release.
+ */
+bool node_init(struct node *node, const char *name, const struct attribute *attributes,
+               size_t attribute_count, const char *network, struct error *err);
+void node_release(struct node *node); /* accepts `{0}` */
+
+const char *node_attribute(const struct node *node, const char *name); /* NULL when absent */
 
 #endif

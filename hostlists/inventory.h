@@ -1,0 +1,33 @@
+/* What a site's files say of its nodes: their names, attributes and groups. */
+#ifndef HOSTLISTS_INVENTORY_H
+#define HOSTLISTS_INVENTORY_H
+
+#include "common/strlist.h"
+#include "hostlists/nodeset.h"
+
+struct inventory;
+
+/*
+ * Reads and merges each `[FORMAT:]PATH`; where two give a node the same attribute, the later wins.
+ * With none, it reads $CLUSRUN_INVENTORY, else the first of the standard places that exists, and is
+ * empty if none does. Returns NULL on failure.
+ */
+struct inventory *inventory_load(const struct strlist *sources, struct error *err);
+void inventory_free(struct inventory *inventory); /* accepts NULL */
+
+/* Each `FORMAT:PATH` that was read. */
+const struct strlist *inventory_sources(const struct inventory *inventory);
+
+/* Every node that is named anywhere, head nodes too. */
+const struct nodeset *inventory_nodes(const struct inventory *inventory);
+
+/* Groups are numbered from 0: all, GPU and CPU, then the others in the order first named. */
+size_t inventory_group_count(const struct inventory *inventory);
+const char *inventory_group_name(const struct inventory *inventory, size_t index);
+
+/* Ignores case. An unknown name gives NULL, and an error that suggests a near one. */
+const struct nodeset *inventory_group(const struct inventory *inventory, const char *name,
+                                      struct error *err);
+bool inventory_has_group(const struct inventory *inventory, const char *name);
+
+#endif
