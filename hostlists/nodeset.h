@@ -30,6 +30,7 @@ struct nodeset_scope {
 };
 
 struct nodeset *nodeset_new(void);
+struct nodeset *nodeset_copy(const struct nodeset *set);
 void nodeset_free(struct nodeset *set); /* accepts NULL */
 
 /*
@@ -41,6 +42,9 @@ struct nodeset *nodeset_parse(const char *text, const struct nodeset_scope *scop
 
 size_t nodeset_count(const struct nodeset *set);
 bool nodeset_has(const struct nodeset *set, const char *name);
+
+/* Whether every name is a lower-case host with no user or port, and so has no other spelling. */
+bool nodeset_is_plain(const struct nodeset *set);
 
 /* Writes the name at `index` into `name`, and returns that. */
 const char *nodeset_name(const struct nodeset *set, size_t index, char name[NODE_NAME_SIZE]);
