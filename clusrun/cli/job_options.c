@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-enum {
-    DEFAULT_FANOUT = 256
-};
-
 struct access access_from_options(const struct options *options)
 {
     return (struct access){

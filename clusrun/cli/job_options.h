@@ -5,6 +5,10 @@
 #include "clusrun/cli/options.h"
 #include "clusrun/model/job.h"
 
+enum {
+    DEFAULT_FANOUT = 256
+};
+
 struct access access_from_options(const struct options *options);
 struct command command_from_options(const struct options *options, const char *text);
 struct rollout rollout_from_options(const struct options *options);

@@ -36,6 +36,8 @@ static const struct option_spec specs[OPTION_COUNT] = {
         .help = "leave a group out", .traits = TRAITS_OF_SUM},
     [OPTION_STATE] = {"state", 0, SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "STATE",
         .help = "keep only the nodes in this state", .traits = TRAIT_REPEATS},
+    [OPTION_READY] = {"ready", 0, SECTION_SELECT, FOR_SELECTING, VALUE_NONE, NULL,
+        .help = "keep only the nodes that are fit for work"},
     [OPTION_WHERE] = {"where", 0, SECTION_SELECT, FOR_SELECTING, VALUE_TEXT, "TEST",
         .help = "keep only the nodes that pass, such as 'gpus>0'", .traits = TRAITS_OF_SUM},
     [OPTION_PICK] = {"pick", 0, SECTION_SELECT, FOR_SELECTING, VALUE_NUMBER, "N",

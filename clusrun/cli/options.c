@@ -14,6 +14,9 @@ struct entry {
 
 struct options {
     struct entry entries[OPTION_COUNT];
+    enum option_id *order;
+    size_t order_count;
+    size_t order_capacity;
 };
 
 struct options *options_new(void)
@@ -23,10 +26,13 @@ struct options *options_new(void)
 
 void options_free(struct options *options)
 {
-    for (size_t i = 0; options && i < OPTION_COUNT; i++) {
+    if (!options)
+        return;
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
         strlist_free(&options->entries[i].values);
         free(options->entries[i].origin);
     }
+    free(options->order);
     free(options);
 }
 
@@ -34,10 +40,10 @@ void options_free(struct options *options)
 static char **find_rival(const struct entry *entry, const struct option_spec *spec,
                          const char *value)
 {
-    size_t length = spec->kind == VALUE_VARIABLE ? strcspn(value, "=") : strlen(value);
-    for (size_t i = 0; i < entry->values.count; i++)
-        if (!(spec->traits & TRAIT_REPEATS) ||
-            strncmp(entry->values.items[i], value, length + 1) == 0)
+    if (!(spec->traits & TRAIT_REPEATS))
+        return entry->values.count ? entry->values.items : NULL;
+    for (size_t i = 0; spec->kind == VALUE_VARIABLE && i < entry->values.count; i++)
+        if (strncmp(entry->values.items[i], value, strcspn(value, "=") + 1) == 0)
             return &entry->values.items[i];
     return NULL;
 }
@@ -67,6 +73,9 @@ bool options_set(struct options *options, enum option_id id, const char *value, 
         *rival = alloc_text(text);
     } else {
         strlist_add(&entry->values, text);
+        options->order = alloc_grow(options->order, &options->order_capacity,
+                                    options->order_count + 1, sizeof *options->order);
+        options->order[options->order_count++] = id;
     }
     decide(entry, origin);
     return true;
@@ -80,6 +89,11 @@ void options_switch_off(struct options *options, enum option_id id)
 
 void options_inherit(struct options *options, const struct options *weaker, unsigned verbs)
 {
+    /* The two ways to give a password are one choice. */
+    if (options_has(options, OPTION_ASK_PASS) || options_has(options, OPTION_PASSWORD_FILE)) {
+        options->entries[OPTION_ASK_PASS].is_decided = true;
+        options->entries[OPTION_PASSWORD_FILE].is_decided = true;
+    }
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_spec *spec = option_spec(id);
         const struct entry *from = &weaker->entries[id];
@@ -114,6 +128,11 @@ const char *options_text(const struct options *options, enum option_id id)
 const struct strlist *options_list(const struct options *options, enum option_id id)
 {
     return &options->entries[id].values;
+}
+
+enum option_id options_order(const struct options *options, size_t index)
+{
+    return index < options->order_count ? options->order[index] : OPTION_COUNT;
 }
 
 uint64_t options_number(const struct options *options, enum option_id id, uint64_t otherwise)

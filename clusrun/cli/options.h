@@ -20,7 +20,7 @@ void options_free(struct options *options); /* accepts NULL */
 bool options_set(struct options *options, enum option_id id, const char *value, const char *origin,
                  struct error *err);
 
-/* Turns a flag off, so that no weaker source turns it on. */
+/* Drops its values, and keeps a weaker source from giving others. */
 void options_switch_off(struct options *options, enum option_id id);
 
 /* Takes from `weaker` what `verbs` accept and `options` leaves open. */
@@ -30,6 +30,9 @@ bool options_has(const struct options *options, enum option_id id);
 const char *options_origin(const struct options *options, enum option_id id);
 const char *options_text(const struct options *options, enum option_id id); /* or NULL */
 const struct strlist *options_list(const struct options *options, enum option_id id);
+
+/* Which option each kept value went to, in the order they were set; then OPTION_COUNT. */
+enum option_id options_order(const struct options *options, size_t index);
 
 /* A number, or a duration in milliseconds. */
 uint64_t options_number(const struct options *options, enum option_id id, uint64_t otherwise);

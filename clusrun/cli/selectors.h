@@ -3,8 +3,7 @@
 #define CLI_SELECTORS_H
 
 #include "clusrun/cli/verb.h"
-
-struct selection;
+#include "hostlists/selection.h"
 
 /* What to select when neither the call, the environment nor the config names any nodes. */
 enum unselected {
@@ -15,5 +14,12 @@ enum unselected {
 /* Applies the default nodes, @last and a template's limit. The caller frees the selection. */
 struct selection *select_nodes(const struct invocation *call, enum unselected unselected,
                                struct error *err);
+
+/*
+ * Only the request, for a verb that adds to it. It has no selector if nothing names any nodes. The
+ * caller frees it, also after a failure.
+ */
+bool select_request(const struct invocation *call, struct selection_request *request,
+                    struct error *err);
 
 #endif

@@ -6,9 +6,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
-#define LETTERS_AND_DIGITS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static bool check_choice(const struct option_spec *spec, const char *value, struct error *err)
 {
@@ -109,6 +109,11 @@ bool value_check(const struct option_spec *spec, const char *value, struct error
     }
 }
 
+size_t value_nodes(struct amount amount, size_t node_count)
+{
+    return amount.percent ? node_count * amount.value / 100 : amount.value;
+}
+
 uint64_t value_number(const struct option_spec *spec, const char *value)
 {
     uint64_t number = 0;
@@ -128,8 +133,38 @@ void value_exit_codes(const char *value, bool codes[256])
     (void)read_exit_codes(value, codes, &(struct error){0});
 }
 
-size_t value_format_length(const char *value)
+/* The length of the `FORMAT:` that a source begins with, or 0. */
+static size_t format_length(const struct option_spec *spec, const char *value)
 {
-    size_t length = strspn(value, LOWER_CASE);
-    return length && value[length] == ':' ? length + 1 : 0;
+    size_t length = strspn(value, LETTERS_AND_DIGITS);
+    return spec->kind == VALUE_SOURCE && length && value[length] == ':' ? length + 1 : 0;
+}
+
+static bool is_relative_path(enum option_id id, const char *path)
+{
+    enum value_kind kind = option_spec(id)->kind;
+    if ((kind != VALUE_PATH && kind != VALUE_SOURCE) || !*path || *path == '/')
+        return false;
+    if (id == OPTION_STDIN)
+        return strcmp(path, "-") != 0;
+    if (id == OPTION_SSH_CONFIG)
+        return strcasecmp(path, "none") != 0;
+    if (id == OPTION_IDENTITY)
+        return *path != '~' && *path != '%'; /* expanded as in ssh_config */
+    return !(id == OPTION_OUTPUTDIR && *path == '\\');
+}
+
+char *value_anchor(enum option_id id, const char *value, const char *directory, struct error *err)
+{
+    int format = (int)format_length(option_spec(id), value);
+    const char *path = value + format;
+    if (!is_relative_path(id, path))
+        return alloc_text(value);
+
+    bool is_at_home = strncmp(path, "~/", 2) == 0;
+    const char *base = is_at_home ? getenv("HOME") : directory;
+    if (base && *base)
+        return alloc_format("%.*s%s/%s", format, value, base, is_at_home ? path + 2 : path);
+    error_set(err, "there is no telling where '%s' is; give the whole path", path);
+    return NULL;
 }

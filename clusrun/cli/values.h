@@ -10,9 +10,13 @@ bool value_check(const struct option_spec *spec, const char *value, struct error
 /* These read a value that has passed the check. */
 uint64_t value_number(const struct option_spec *spec, const char *value);
 struct amount value_amount(const struct option_spec *spec, const char *value);
+size_t value_nodes(struct amount amount, size_t node_count); /* rounded down */
 void value_exit_codes(const char *value, bool codes[256]);
 
-/* The length of the `FORMAT:` that begins a VALUE_SOURCE, or 0. */
-size_t value_format_length(const char *value);
+/*
+ * For a value that was written down elsewhere: a copy to free(), in which a local path that is
+ * relative starts from `directory`. NULL when that is needed and `directory` is NULL.
+ */
+char *value_anchor(enum option_id id, const char *value, const char *directory, struct error *err);
 
 #endif

@@ -22,7 +22,7 @@ struct invocation {
     bool after_dashes;        /* `--` came before them */
     bool hpc_pack;            /* a /switch was used */
     char *password;           /* from /password, or NULL */
-    struct config *config;
+    struct config *config;    /* NULL for a verb that ignores defaults */
 };
 
 struct verb {

@@ -1,0 +1,24 @@
+/* The config file, which clusrun-config(5) describes: finding it, and applying it to a call. */
+#ifndef CLI_CONFIG_H
+#define CLI_CONFIG_H
+
+#include "clusrun/cli/profile.h"
+#include "clusrun/cli/verb.h"
+
+struct config;
+
+/*
+ * Reads --config, else $CLUSRUN_CONFIG, else the user's file, else the system's; with none of them
+ * the config is empty. Finds the template and the cluster that `options` name. NULL on failure.
+ */
+struct config *config_load(const struct options *options, struct error *err);
+void config_free(struct config *config); /* accepts NULL */
+
+/* Loads call->config, and adds the defaults of its template, cluster and top level to the call. */
+bool config_apply(struct invocation *call, struct error *err);
+
+/* Each is NULL when there is none, and accepts NULL. */
+const struct profile *config_template(const struct config *config);
+const char *config_default_nodes(const struct config *config);
+
+#endif

@@ -1,0 +1,62 @@
+#include "clusrun/cli/conflicts.h"
+
+#include "common/alloc.h"
+
+#include <stdlib.h>
+
+#define NEEDS_SHELL "it needs a line of shell before the command, which --raw leaves out"
+
+static const struct {
+    enum option_id first;
+    enum option_id second;
+    const char *reason;
+} clashes[] = {
+    {OPTION_ENV, OPTION_RAW, NEEDS_SHELL},
+    {OPTION_WORKDIR, OPTION_RAW, NEEDS_SHELL},
+    {OPTION_REMOTE_STDIN, OPTION_RAW, NEEDS_SHELL},
+    {OPTION_SUDO, OPTION_RAW, NEEDS_SHELL},
+    {OPTION_KILL_ON_DISCONNECT, OPTION_RAW, NEEDS_SHELL},
+    {OPTION_REBOOT, OPTION_RAW, NEEDS_SHELL},
+    {OPTION_STDIN, OPTION_PTY, "a terminal would change the bytes, and has no end of input"},
+    {OPTION_STDIN, OPTION_NO_STDIN, "one sends input and the other forbids it"},
+    {OPTION_STDIN, OPTION_REMOTE_STDIN, "a command has only one stdin"},
+    {OPTION_ASK_PASS, OPTION_PASSWORD_FILE, "give the password in one way only"},
+};
+
+static const struct {
+    enum option_id option;
+    enum option_id either;
+    enum option_id other;
+} needs[] = {
+    {OPTION_PAUSE, OPTION_BATCH, OPTION_CANARY},
+    {OPTION_VERIFY_TIMEOUT, OPTION_VERIFY, OPTION_REBOOT},
+};
+
+static char *describe(const struct options *options, enum option_id id)
+{
+    const char *origin = options_origin(options, id);
+    return origin ? alloc_format("--%s (from %s)", option_spec(id)->name, origin)
+                  : alloc_format("--%s", option_spec(id)->name);
+}
+
+bool conflicts_check(const struct options *options, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(clashes); i++) {
+        if (!options_has(options, clashes[i].first) || !options_has(options, clashes[i].second))
+            continue;
+        char *first = describe(options, clashes[i].first);
+        char *second = describe(options, clashes[i].second);
+        error_set(err, "%s cannot be used with %s: %s", first, second, clashes[i].reason);
+        free(second);
+        free(first);
+        return false;
+    }
+    /* A default from the config may well wait for a run that uses it. */
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (options_has(options, needs[i].option) && !options_origin(options, needs[i].option) &&
+            !options_has(options, needs[i].either) && !options_has(options, needs[i].other))
+            return error_set(err, "--%s does nothing without --%s or --%s",
+                             option_spec(needs[i].option)->name, option_spec(needs[i].either)->name,
+                             option_spec(needs[i].other)->name);
+    return true;
+}

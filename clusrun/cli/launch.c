@@ -1,0 +1,159 @@
+#include "clusrun/cli/launch.h"
+
+#include "clusrun/cli/job_options.h"
+#include "clusrun/cli/preview.h"
+#include "clusrun/cli/question.h"
+#include "clusrun/cli/settings.h"
+#include "clusrun/engine/engine.h"
+#include "clusrun/record/location.h"
+#include "clusrun/record/record.h"
+#include "clusrun/sink/formats.h"
+#include "common/alloc.h"
+#include "common/visible.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct launch {
+    const struct invocation *call;
+    const struct run *resumed;
+    struct job job;
+    char *directory; /* the output directory as a path here, or NULL */
+    struct vault *vault;
+    struct engine *engine;
+};
+
+static bool find_directory(struct launch *launch, struct error *err)
+{
+    if (launch->resumed) {
+        launch->directory = alloc_text(run_directory(launch->resumed));
+        return true;
+    }
+    if (launch->job.outputdir)
+        launch->directory = location_resolve(launch->job.outputdir, launch->job.run_id, err);
+    return !launch->job.outputdir || launch->directory;
+}
+
+/* Everything that can be found wrong without asking, writing or connecting. */
+static bool prepare(struct launch *launch, struct error *err)
+{
+    const char *password_file = options_text(launch->call->options, OPTION_PASSWORD_FILE);
+    if (launch->call->password)
+        vault_set_password(launch->vault, launch->call->password);
+    if (password_file && !vault_read_password(launch->vault, password_file, err))
+        return false;
+    if (!format_check(launch->job.view.format, err) || !find_directory(launch, err))
+        return false;
+    launch->engine = engine_new(&launch->job, launch->vault, err);
+    return launch->engine != NULL;
+}
+
+static int dry_run(const struct launch *launch, struct error *err)
+{
+    const struct job *job = &launch->job;
+    struct buffer out = {0};
+    preview_job(&out, job, launch->directory);
+    (void)puts(buffer_text(&out));
+
+    int status = STATUS_OK;
+    for (size_t rank = 0; rank < job->node_count && !ferror(stdout); rank++) {
+        if (job->wanted && !job->wanted[rank])
+            continue;
+        char *route = engine_describe(launch->engine, rank, err);
+        if (!route) {
+            error_wrap(err, "%s", job->nodes[rank].name);
+            status = STATUS_BAD_INPUT;
+            break;
+        }
+        buffer_truncate(&out, 0);
+        visible_text(&out, job->nodes[rank].name);
+        buffer_add_text(&out, ": ");
+        visible_text(&out, route);
+        (void)puts(buffer_text(&out));
+        free(route);
+    }
+    buffer_free(&out);
+    return status;
+}
+
+static bool confirm(const struct launch *launch, struct error *err)
+{
+    size_t count = preview_node_count(&launch->job);
+    struct buffer question = {0};
+    preview_job(&question, &launch->job, launch->directory);
+    buffer_format(&question, "Run this on %zu node%s?", count, count == 1 ? "" : "s");
+    enum answer answer = question_ask(buffer_text(&question));
+    buffer_free(&question);
+    if (answer == ANSWER_NO_TERMINAL)
+        return error_set(err, "--confirm needs a terminal to ask on; nothing was run");
+    return answer == ANSWER_YES || error_set(err, "not confirmed; nothing was run");
+}
+
+static bool ask_user(const struct launch *launch, struct error *err)
+{
+    const struct options *options = launch->call->options;
+    if (options_has(options, OPTION_CONFIRM) && !confirm(launch, err))
+        return false;
+    return !options_has(options, OPTION_ASK_PASS) || vault_ask_password(launch->vault, err);
+}
+
+static int run_into_record(const struct launch *launch, struct record *record, struct sink format)
+{
+    const struct job *job = &launch->job;
+    struct sink summary = summary_open(job, STANDARD_CONSOLE, record_directory(record));
+    const struct sink sinks[] = {record_sink(record), format, summary};
+    struct tally *fresh = launch->resumed ? NULL : tally_new(job->nodes, job->node_count);
+    struct tally *tally = fresh ? fresh : run_tally(launch->resumed);
+
+    struct run_end end = engine_run(launch->engine, sinks, COUNT_OF(sinks), tally);
+    int status = status_from_options(launch->call->options, tally);
+    if (end.store_failed)
+        status = STATUS_NOT_STORED;
+    if (end.signal)
+        status = STATUS_SIGNAL_BASE + end.signal;
+    sink_free(summary);
+    tally_free(fresh);
+    return status;
+}
+
+static int real_run(const struct launch *launch, struct error *err)
+{
+    struct sink format = {0};
+    if (!ask_user(launch, err) || !format_open(&launch->job, STANDARD_CONSOLE, &format, err))
+        return STATUS_BAD_INPUT;
+
+    struct record *record = NULL;
+    enum record_status opened = launch->resumed
+                                    ? record_resume(launch->resumed, &launch->job, &record, err)
+                                    : record_open(&launch->job, &record, err);
+    int status = opened == RECORD_OK ? run_into_record(launch, record, format) : (int)opened;
+    record_free(record);
+    sink_free(format);
+    return status;
+}
+
+int launch(const struct invocation *call, const struct job *base, const struct run *resumed,
+           struct error *err)
+{
+    const struct options *options = call->options;
+    struct launch launch = {.call = call, .resumed = resumed, .job = *base, .vault = vault_new()};
+    struct job *job = &launch.job;
+    struct setting *settings = settings_from_options(options, &job->setting_count);
+    job->settings = settings;
+    job->access = access_from_options(options);
+    job->command = command_from_options(options, base->command.text);
+    job->rollout = rollout_from_options(options);
+    job->view = view_from_options(options);
+    job->outputdir = options_text(options, OPTION_OUTPUTDIR);
+    job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
+
+    int status = STATUS_BAD_INPUT;
+    if (prepare(&launch, err))
+        status =
+            options_has(options, OPTION_DRY_RUN) ? dry_run(&launch, err) : real_run(&launch, err);
+    engine_free(launch.engine);
+    vault_free(launch.vault);
+    free(launch.directory);
+    free(settings);
+    return status;
+}

@@ -1,0 +1,152 @@
+#include "clusrun/cli/parse.h"
+
+#include "clusrun/cli/config.h"
+#include "clusrun/cli/switches.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct parser {
+    char **next;
+    struct invocation *call;
+    struct error *err;
+};
+
+static bool looks_like_option(const char *word)
+{
+    return word[0] == '-' && word[1];
+}
+
+/* `attached` is the value that came in the option's own word, or NULL. */
+static bool take_option(struct parser *parser, enum option_id id, const char *typed,
+                        const char *attached)
+{
+    const struct option_spec *spec = option_spec(id);
+    const char *value = attached;
+    if (!value && spec->kind != VALUE_NONE) {
+        if (!*parser->next)
+            return error_set(parser->err, "%s needs a value: %s", typed, spec->value);
+        /* With an unset variable, `--verify $CHECK --dry-run` must not swallow the --dry-run. */
+        if (looks_like_option(*parser->next))
+            return error_set(parser->err, "%s needs a value (%s), but '%s' starts with '-'", typed,
+                             spec->value, *parser->next);
+        value = *parser->next++;
+    }
+    return options_set(parser->call->options, id, value, NULL, parser->err) ||
+           error_wrap(parser->err, "%s", typed);
+}
+
+/* `name` is what the user may have meant as a long name. */
+static bool refuse_option(const struct parser *parser, const char *typed, const char *name,
+                          bool is_of_other_verb)
+{
+    const struct verb *verb = parser->call->verb;
+    const char *nearest = option_nearest(name, verb->bit);
+    if (is_of_other_verb)
+        return error_set(parser->err, "%s is not an option of '%s'; see 'clusrun %s --help'", typed,
+                         verb->name, verb->name);
+    if (nearest)
+        return error_set(parser->err, "unknown option %s; did you mean --%s?", typed, nearest);
+    return error_set(parser->err, "unknown option %s; see 'clusrun %s --help'", typed, verb->name);
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    size_t length = strcspn(word, "=");
+    char *typed = alloc_bytes(word, length);
+    const char *name = typed + 2;
+    enum option_id id = option_by_name(name, parser->call->verb->bit);
+    bool ok = id == OPTION_COUNT
+                  ? refuse_option(parser, typed, name,
+                                  option_by_name(name, FOR_EVERY_VERB) != OPTION_COUNT)
+                  : take_option(parser, id, typed, word[length] ? word + length + 1 : NULL);
+    free(typed);
+    return ok;
+}
+
+/* Read letter by letter, `-dry-run` would be a real run into the directory `ry-run`. */
+static bool check_not_long(const struct parser *parser, const char *word)
+{
+    char *name = alloc_bytes(word + 1, strcspn(word + 1, "="));
+    bool ok = option_by_name(name, parser->call->verb->bit) == OPTION_COUNT ||
+              error_set(parser->err, "-%s needs two dashes: --%s", name, name);
+    free(name);
+    return ok;
+}
+
+static bool parse_letters(struct parser *parser, const char *word)
+{
+    if (!check_not_long(parser, word))
+        return false;
+    for (const char *letter = word + 1; *letter; letter++) {
+        const char typed[] = {'-', *letter, '\0'};
+        enum option_id id = option_by_letter(*letter, parser->call->verb->bit);
+        if (id == OPTION_COUNT)
+            return refuse_option(parser, typed, word + 1,
+                                 option_by_letter(*letter, FOR_EVERY_VERB) != OPTION_COUNT);
+        if (option_spec(id)->kind != VALUE_NONE)
+            return take_option(parser, id, typed, letter[1] ? letter + 1 : NULL);
+        if (!take_option(parser, id, typed, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_verb(struct parser *parser)
+{
+    const char *word = *parser->next;
+    const struct verb *verb = word ? verb_find(word) : NULL;
+    parser->call->verb = verb ? verb : &run_verb;
+    if (verb)
+        parser->next++;
+    else if (word && verb_is_reserved(word))
+        return error_set(parser->err,
+                         "'%s' is kept for a verb that this version does not have; to run a "
+                         "command of that name on the nodes, write 'clusrun [options] -- %s ...'",
+                         word, word);
+    return true;
+}
+
+static bool parse_word(struct parser *parser)
+{
+    struct invocation *call = parser->call;
+    char *word = *parser->next++;
+    bool options_ended = call->after_dashes || (call->verb->takes_command && call->arguments.count);
+    if (!options_ended && strcmp(word, "--") == 0) {
+        call->after_dashes = true;
+        return true;
+    }
+    if (!options_ended && looks_like_option(word))
+        return word[1] == '-' ? parse_long(parser, word) : parse_letters(parser, word);
+    if (!options_ended && call->verb->takes_command && switch_is_meant(word))
+        return switch_parse(word, call, parser->err);
+    if (!call->verb->takes_command && call->arguments.count == call->verb->most_arguments)
+        return error_set(parser->err, "'%s' is one word too many; usage: clusrun %s %s", word,
+                         call->verb->name, call->verb->usage);
+    strlist_add(&call->arguments, word);
+    return true;
+}
+
+bool invocation_parse(char **words, struct invocation *call, struct error *err)
+{
+    *call = (struct invocation){.options = options_new()};
+    struct parser parser = {.next = words, .call = call, .err = err};
+    if (!parse_verb(&parser))
+        return false;
+    while (*parser.next)
+        if (!parse_word(&parser))
+            return false;
+    return !call->hpc_pack || switches_finish(call, err);
+}
+
+void invocation_clear(struct invocation *call)
+{
+    if (call->password)
+        explicit_bzero(call->password, strlen(call->password));
+    free(call->password);
+    config_free(call->config);
+    strlist_free(&call->arguments);
+    options_free(call->options);
+    *call = (struct invocation){0};
+}

@@ -1,0 +1,105 @@
+#include "clusrun/cli/preview.h"
+
+#include "clusrun/cli/values.h"
+#include "common/alloc.h"
+#include "common/visible.h"
+#include "hostlists/nodeset.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+size_t preview_node_count(const struct job *job)
+{
+    size_t count = 0;
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        count += !job->wanted || job->wanted[rank];
+    return count;
+}
+
+/* Adds nothing when `text` is NULL. */
+static void add_line(struct buffer *out, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    buffer_format(out, "%s: ", label);
+    visible_text(out, text);
+    buffer_add_byte(out, '\n');
+}
+
+static void add_duration(struct buffer *out, const char *label, uint64_t milliseconds)
+{
+    if (milliseconds)
+        buffer_format(out, "%s: %.12gs\n", label, (double)milliseconds / 1000);
+}
+
+static void add_nodes(struct buffer *out, const char *label, const char *const *names, size_t count)
+{
+    char *folded = nodeset_fold_names(names, count);
+    char *text = alloc_format("%s (%zu)", folded, count);
+    add_line(out, label, text);
+    free(text);
+    free(folded);
+}
+
+static void add_command(struct buffer *out, const struct command *command)
+{
+    add_line(out, "command", command->text);
+    add_line(out, "sudo", command->sudo ? "yes" : NULL);
+    add_line(out, "workdir", command->workdir);
+    for (size_t i = 0; i < command->environment.count; i++) {
+        const char *variable = command->environment.items[i];
+        buffer_format(out, "env: %.*s=...\n", (int)strcspn(variable, "="), variable);
+    }
+    add_line(out, "stdin", command->input);
+    add_line(out, "stdin on the node", command->remote_input);
+    add_duration(out, "timeout", command->timeout);
+}
+
+static void add_stages(struct buffer *out, const struct rollout *rollout, const char *const *names,
+                       size_t count)
+{
+    enum {
+        MOST_LISTED = 20
+    };
+    size_t done = rollout->canary < count ? rollout->canary : count;
+    if (done)
+        add_nodes(out, "canary", names, done);
+    if (!rollout->batch.given)
+        return;
+
+    size_t size = value_nodes(rollout->batch, count);
+    size = size ? size : 1;
+    for (size_t number = 1; done < count; number++, done += size) {
+        size_t left = count - done;
+        if (number > MOST_LISTED) {
+            buffer_format(out, "batches after those: %zu\n", (left + size - 1) / size);
+            break;
+        }
+        char *label = alloc_format("batch %zu", number);
+        add_nodes(out, label, names + done, left < size ? left : size);
+        free(label);
+    }
+}
+
+void preview_job(struct buffer *out, const struct job *job, const char *directory)
+{
+    const char **names = alloc_zeroed(job->node_count, sizeof *names);
+    size_t count = 0;
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        if (!job->wanted || job->wanted[rank])
+            names[count++] = job->nodes[rank].name;
+
+    const struct rollout *rollout = &job->rollout;
+    add_command(out, &job->command);
+    add_nodes(out, "nodes", names, count);
+    add_line(out, "outputdir", directory);
+    buffer_format(out, "fanout: %zu\n", rollout->fanout);
+    add_stages(out, rollout, names, count);
+    add_duration(out, "pause", rollout->pause);
+    if (rollout->max_failures.given)
+        buffer_format(out, "max failures: %zu\n", value_nodes(rollout->max_failures, count));
+    add_line(out, "reboot", rollout->reboot ? "wait for a new boot id" : NULL);
+    add_line(out, "verify", rollout->verify);
+    add_duration(out, "verify timeout", rollout->verify_timeout);
+    free(names);
+}

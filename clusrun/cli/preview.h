@@ -1,0 +1,13 @@
+/* What a job is about to do, in words that are safe for a terminal. */
+#ifndef CLI_PREVIEW_H
+#define CLI_PREVIEW_H
+
+#include "clusrun/model/job.h"
+#include "common/buffer.h"
+
+size_t preview_node_count(const struct job *job); /* those that will be started */
+
+/* Appends whole lines: the command, the nodes and the rolling plan. `directory` may be NULL. */
+void preview_job(struct buffer *out, const struct job *job, const char *directory);
+
+#endif

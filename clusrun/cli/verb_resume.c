@@ -1,0 +1,138 @@
+#include "clusrun/cli/config.h"
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/job_options.h"
+#include "clusrun/cli/launch.h"
+#include "clusrun/cli/preview.h"
+#include "clusrun/cli/settings.h"
+#include "clusrun/cli/template.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "hostlists/nodeset.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* A pipe has been read, and /dev/stdin or /dev/fd/63 is something else in this process. */
+static bool is_input_gone(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0 ||
+        strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+        strncmp(path, "/proc/self/", strlen("/proc/self/")) == 0)
+        return true;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+static bool check_input(const struct options *options, const struct origin *origin,
+                        struct error *err)
+{
+    const char *path = options_text(options, OPTION_STDIN);
+    if (!path || !options_origin(options, OPTION_STDIN))
+        return true;
+    if (is_input_gone(path))
+        return error_set(err,
+                         "the run read its input from a stream (--stdin %s), which was not kept; "
+                         "give the same input again with --stdin FILE or --stdin -",
+                         path);
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 > origin->started)
+        return error_set(err,
+                         "%s has changed since the run began, so these nodes would get other input "
+                         "than the rest; if that is right, give --stdin again",
+                         path);
+    return true;
+}
+
+/* The config's defaults are in the record already. Only a template's limits are read anew. */
+static bool enforce_template(struct options *options, size_t node_count, struct error *err)
+{
+    if (!options_has(options, OPTION_TEMPLATE))
+        return true;
+    struct config *config = config_load(options, err);
+    bool ok = config && template_enforce(config_template(config), options, node_count, err);
+    config_free(config);
+    return ok;
+}
+
+/* Returns an array by rank, to free(). */
+static bool *choose_nodes(const struct tally *tally, bool include_lost)
+{
+    bool *wanted = alloc_zeroed(tally_size(tally), sizeof *wanted);
+    const char **lost = alloc_zeroed(tally_size(tally), sizeof *lost);
+    size_t lost_count = 0;
+    for (size_t rank = 0; rank < tally_size(tally); rank++) {
+        enum state state = tally_result(tally, rank)->state;
+        if (state == STATE_LOST && !include_lost)
+            lost[lost_count++] = tally_node(tally, rank)->name;
+        else
+            wanted[rank] = state != STATE_OK;
+    }
+    if (lost_count) {
+        char *names = nodeset_fold_names(lost, lost_count);
+        notice("leaving %s alone: lost, so the command may have run there; --include-lost runs it "
+               "again",
+               names);
+        free(names);
+    }
+    free(lost);
+    return wanted;
+}
+
+static int resume_run(const struct invocation *call, const struct run *run, struct error *err)
+{
+    struct options *options = call->options;
+    struct job base = *run_job(run);
+    if (!settings_restore(&base, run_origin(run)->cwd, options, err))
+        return STATUS_BAD_INPUT;
+
+    bool *wanted = choose_nodes(run_tally(run), options_has(options, OPTION_INCLUDE_LOST));
+    base.wanted = wanted;
+    size_t count = preview_node_count(&base);
+    int status = STATUS_BAD_INPUT;
+    if (count == 0) {
+        status = status_from_options(options, run_tally(run));
+        notice("run %s: %s", base.run_id,
+               status == STATUS_OK ? "every node is ok, so there is nothing to resume"
+                                   : "no other node is left to run");
+    } else if (conflicts_check(options, err) && check_input(options, run_origin(run), err) &&
+               enforce_template(options, count, err)) {
+        if (!options_has(options, OPTION_DRY_RUN))
+            notice("resuming run %s on %zu of %zu nodes: %s", base.run_id, count, base.node_count,
+                   base.command.text);
+        status = launch(call, &base, run, err);
+    }
+    free(wanted);
+    return status;
+}
+
+static int resume(const struct invocation *call, struct error *err)
+{
+    const char *reference = call->arguments.count ? call->arguments.items[0] : NULL;
+    if (reference && !*reference) {
+        error_set(err, "the run's name is empty; give a run id or an output directory");
+        return STATUS_BAD_INPUT;
+    }
+    struct run *run = NULL;
+    enum record_status opened = run_open_to_resume(reference, &run, err);
+    int status = opened == RECORD_OK ? resume_run(call, run, err) : (int)opened;
+    run_free(run);
+    return status;
+}
+
+const struct verb resume_verb = {
+    .name = "resume",
+    .bit = FOR_RESUME,
+    .summary = "run again on the nodes that were not ok",
+    .usage = "[options] [RUN]",
+    .description = "Runs an earlier run's command on exactly those of its nodes that are not ok,\n"
+                   "with the same options and into the same record. RUN is a run id or an output\n"
+                   "directory; the default is the last run. An option given here replaces the\n"
+                   "recorded one. Lost nodes are named and left alone, unless --include-lost.\n",
+    .examples = "  clusrun resume --dry-run\n"
+                "  clusrun resume --timeout 10m /shared/logs\n",
+    .most_arguments = 1,
+    .ignores_defaults = true,
+    .run = resume,
+};

@@ -1,0 +1,96 @@
+#include "clusrun/cli/config.h"
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/launch.h"
+#include "clusrun/cli/selectors.h"
+#include "clusrun/cli/template.h"
+#include "clusrun/record/run_id.h"
+#include "common/quote.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *command_text(const struct invocation *call)
+{
+    if (!options_has(call->options, OPTION_ARGV))
+        return strlist_join(&call->arguments, " ");
+    struct buffer text = {0};
+    for (size_t i = 0; i < call->arguments.count; i++) {
+        if (i)
+            buffer_add_byte(&text, ' ');
+        quote_word(&text, call->arguments.items[i]);
+    }
+    return buffer_take(&text);
+}
+
+static bool check_has_command(const struct invocation *call, struct error *err)
+{
+    for (size_t i = 0; i < call->arguments.count; i++) {
+        const char *word = call->arguments.items[i];
+        if (word[strspn(word, " \t\r\n")])
+            return true;
+    }
+    return error_set(err, "no command was given; try 'clusrun -w NODES uptime', or see "
+                          "'clusrun --help'");
+}
+
+/* Where files n1 and n2 exist, the shell makes `-w n1 n2 uptime` of `-w n[1-2] uptime`. */
+static bool check_command_start(const struct invocation *call, const struct selection *selection,
+                                struct error *err)
+{
+    const char *first = call->arguments.items[0];
+    if (call->after_dashes || !selection_knows(selection, first))
+        return true;
+    return error_set(err,
+                     "the command begins with '%s', which is a node's name; join nodes with commas "
+                     "and quote the set ('n[1-2]'), or put -- before the command if it is right",
+                     first);
+}
+
+static int run_on(const struct invocation *call, struct selection *selection, struct error *err)
+{
+    size_t count = selection_count(selection);
+    if (!check_command_start(call, selection, err) ||
+        !template_enforce(config_template(call->config), call->options, count, err))
+        return STATUS_BAD_INPUT;
+
+    char *run_id = run_id_new();
+    char *text = command_text(call);
+    const struct job base = {
+        .run_id = run_id,
+        .nodes = selection_nodes(selection),
+        .node_count = count,
+        .command.text = text,
+    };
+    int status = launch(call, &base, NULL, err);
+    free(text);
+    free(run_id);
+    return status;
+}
+
+static int run(const struct invocation *call, struct error *err)
+{
+    if (!check_has_command(call, err) || !conflicts_check(call->options, err))
+        return STATUS_BAD_INPUT;
+    struct selection *selection = select_nodes(call, UNSELECTED_ASKS, err);
+    int status = selection ? run_on(call, selection, err) : STATUS_BAD_INPUT;
+    selection_free(selection);
+    return status;
+}
+
+const struct verb run_verb = {
+    .name = "run",
+    .bit = FOR_RUN,
+    .summary = "run a command on nodes (the default)",
+    .usage = "[options] [--] COMMAND...",
+    .description = "Runs a command on many nodes at once, over SSH. Options end at the command's\n"
+                   "first word. A TIME is like 10, 1.5s, 2m or 1h. The exit status is 0 if every\n"
+                   "node is ok, 1 if any is not, 2 for bad input (nothing ran), 3 if output could\n"
+                   "not be stored, and 128+N after signal N.\n",
+    .examples = "  clusrun -w 'n[01-16]' uptime\n"
+                "  clusrun -g GPU -x gpu07 -d /shared/logs nvidia-smi\n"
+                "  clusrun -a --sudo --canary 1 --batch 10% --max-failures 2 apt-get -y upgrade\n"
+                "  clusrun -w @last:failed 'dmesg | tail'\n"
+                "  clusrun /nodegroup:GPU /interleaved uptime\n",
+    .takes_command = true,
+    .run = run,
+};

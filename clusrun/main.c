@@ -1,0 +1,83 @@
+/* The only place that exits. */
+#include "clusrun/cli/config.h"
+#include "clusrun/cli/help.h"
+#include "clusrun/cli/parse.h"
+#include "clusrun/engine/version.h"
+#include "common/askpass.h"
+#include "common/notice.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/*
+ * Otherwise a socket or a record would take a closed descriptor's number, and get our output.
+ * Stdin and stdout are opened the wrong way round, so that using them still fails.
+ */
+static bool fill_closed_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY) != fd)
+            return false;
+    return true;
+}
+
+static int print_and_free(char *text)
+{
+    (void)fputs(text, stdout);
+    free(text);
+    return STATUS_OK;
+}
+
+static int carry_out(char **words, struct invocation *call, struct error *err)
+{
+    if (!invocation_parse(words, call, err))
+        return STATUS_BAD_INPUT;
+    if (options_has(call->options, OPTION_HELP))
+        return print_and_free(help_text(call->verb));
+    if (options_has(call->options, OPTION_VERSION))
+        return print_and_free(version_text());
+    if (!call->verb->ignores_defaults && !config_apply(call, err))
+        return STATUS_BAD_INPUT;
+    return call->verb->run(call, err);
+}
+
+static int finish_stdout(int status)
+{
+    errno = EIO; /* stands when the write that failed was an earlier one */
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+
+    struct error err;
+    error_system(&err, errno, "cannot write stdout");
+    struct pollfd out = {.fd = STDOUT_FILENO};
+    if (poll(&out, 1, 0) == 1 && out.revents & (POLLERR | POLLHUP))
+        return STATUS_SIGNAL_BASE + SIGPIPE; /* the reader has seen enough */
+    notice("%s", err.text);
+    return STATUS_NOT_STORED;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 1 || !fill_closed_descriptors())
+        return STATUS_BAD_INPUT;
+    if (askpass_is_helper())
+        return askpass_helper(argc, argv);
+
+    /* A write that fails must be an error to handle, not an end with nodes still running. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    struct invocation call;
+    struct error err = {0};
+    int status = finish_stdout(carry_out(argv + 1, &call, &err));
+    if (*err.text)
+        notice("%s", err.text);
+    invocation_clear(&call);
+    return status;
+}
