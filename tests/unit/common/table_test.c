@@ -1,0 +1,65 @@
+#include "common/table.h"
+
+#include "common/alloc.h"
+#include "tests/unit/unit.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+static void keys_are_bytes_with_a_length(void **state)
+{
+    (void)state;
+    struct table *table = table_new();
+    *table_slot(table, "a\0b", 3) = alloc_text("first");
+    *table_slot(table, "a", 1) = alloc_text("second");
+    *table_slot(table, NULL, 0) = alloc_text("empty");
+    assert_string_equal(table_get(table, "a\0b", 3), "first");
+    assert_string_equal(table_get(table, "abc", 1), "second");
+    assert_string_equal(table_get(table, "", 0), "empty");
+    assert_null(table_get(table, "a\0c", 3));
+    assert_null(table_get(table, "a", 2));
+    assert_int_equal(table_count(table), 3);
+    assert_string_equal(table_key_at(table, 1), "a");
+    table_free(table, free);
+    table_free(NULL, free);
+}
+
+enum {
+    KEY_COUNT = 5000
+};
+
+static void random_keys_keep_their_values_and_their_order(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    bool seen[KEY_COUNT] = {false};
+    size_t order[KEY_COUNT];
+    size_t count = 0;
+    struct table *table = table_new();
+    for (int step = 0; step < 2 * KEY_COUNT; step++) {
+        size_t key = random_below(&seed, KEY_COUNT);
+        void **slot = table_slot(table, &key, sizeof key);
+        assert_ptr_equal(*slot, seen[key] ? &seen[key] : NULL);
+        if (!seen[key])
+            order[count++] = key;
+        seen[key] = true;
+        *slot = &seen[key];
+    }
+    assert_int_equal(table_count(table), count);
+    for (size_t i = 0; i < count; i++) {
+        assert_memory_equal(table_key_at(table, i), &order[i], sizeof order[i]);
+        assert_ptr_equal(table_value_at(table, i), &seen[order[i]]);
+    }
+    for (size_t key = 0; key < KEY_COUNT; key++)
+        assert_ptr_equal(table_get(table, &key, sizeof key), seen[key] ? &seen[key] : NULL);
+    table_free(table, NULL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keys_are_bytes_with_a_length),
+        cmocka_unit_test(random_keys_keep_their_values_and_their_order),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
