@@ -1,34 +1,43 @@
+# `make` builds build/clusrun. The demo, the tests and the checks are in tests/targets.mk.
 BUILD ?= build
-PACKAGES := libssh2 libcrypto libuv jansson yaml-0.1
+MODULES := libssh2 libcrypto libuv jansson yaml-0.1
 
-CFLAGS ?= -O2 -g
+# The defaults harden the program as distributions do. A packager's own flags replace them.
+CFLAGS ?= -O2 -g -fstack-protector-strong -fstack-clash-protection -fPIE
+CPPFLAGS ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -pie -Wl,-z,relro,-z,now
+
+# Warnings are errors in `make lint` only, so that a newer compiler cannot stop a user's build.
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
-	-Wmissing-prototypes -Wvla -Werror
-BASE_FLAGS := -std=c11 -D_GNU_SOURCE -pthread -I. $(shell pkg-config --cflags $(PACKAGES))
-LIBS := -pthread $(shell pkg-config --libs $(PACKAGES)) -lm
+	-Wmissing-prototypes -Wvla
+BASE_FLAGS := -std=c11 -D_GNU_SOURCE -pthread -I. $(shell pkg-config --cflags $(MODULES) 2>/dev/null)
+LIBS := -pthread $(shell pkg-config --libs $(MODULES) 2>/dev/null) -lm
 
-SOURCES := $(sort $(shell find common hostlists clusrun -name '*.c' ! -name main.c))
+SOURCES := $(sort $(shell find common hostlists clusrun -name '*.c' ! -path clusrun/main.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
-UNIT_TESTS := $(patsubst tests/%.c,$(BUILD)/%,$(shell find tests/unit -name '*_test.c'))
+MAIN := $(BUILD)/obj/clusrun/main.o
+LIBRARY := $(BUILD)/libclusrun.a
 
-$(BUILD)/clusrun: $(BUILD)/obj/clusrun/main.o $(BUILD)/libclusrun.a
+$(BUILD)/clusrun: $(MAIN) $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-$(BUILD)/libclusrun.a: $(OBJECTS)
+$(LIBRARY): $(OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-$(BUILD)/obj/%.o: %.c
+$(BUILD)/obj/%.o: %.c | check-deps
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(if $(V),,@echo "CC $<" &&) $(CC) $(BASE_FLAGS) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) \
+		-MMD -MP -c -o $@ $<
 
-$(BUILD)/unit/%: tests/unit/%.c $(BUILD)/libclusrun.a
-	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) -Wall -Wextra $(CFLAGS) $(LDFLAGS) -MMD -MP -o $@ $< \
-		$(BUILD)/libclusrun.a $(LIBS) -lcmocka
+check-deps:
+	@CC='$(CC)' tests/setup/deps --check build
 
-unit: $(UNIT_TESTS)
-	@for test in $^; do $$test || exit; done
+clean:
+	@tests/cluster/demo down
+	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
-.PHONY: unit
+include tests/targets.mk
+-include $(OBJECTS:.o=.d) $(MAIN:.o=.d)
+.PHONY: check-deps clean
+.DELETE_ON_ERROR:

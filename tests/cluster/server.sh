@@ -90,7 +90,7 @@ write_accounts() {
 
 # Sets LAUNCHER to the words that run a server with the accounts in DIR.
 wrap_accounts() {
-    LAUNCHER=(env LD_LIBRARY_PATH="$(tool_libraries)" LD_PRELOAD="$(tool_path nss_wrapper)"
+    LAUNCHER=(env LD_LIBRARY_PATH="$(tool_libraries)" LD_PRELOAD=libnss_wrapper.so
         NSS_WRAPPER_PASSWD="$1/passwd" NSS_WRAPPER_GROUP="$1/group")
 }
 
