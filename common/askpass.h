@@ -21,8 +21,21 @@ void askpass_free(struct askpass *askpass); /* accepts NULL; all tickets must be
 struct askpass_ticket *askpass_open(struct askpass *askpass, struct strlist *environment,
                                     struct error *err);
 
-/* Returns whatever the child borrowed, with this verdict. Accepts NULL. */
+/*
+ * Whether the child was denied a secret, and why. For a passphrase it carries on without. For a
+ * server's question ssh would send an empty answer, which counts against the account, so there
+ * `*stuck` is set: the child says so on its stderr, and waits for the owner to end it.
+ */
+bool askpass_refused(struct askpass_ticket *ticket, bool *stuck, struct error *why);
+
+/*
+ * Returns whatever the child borrowed, with this verdict; but a secret that it asked for again was
+ * rejected, and a rejection is otherwise laid on the last one only. Accepts NULL.
+ */
 void askpass_close(struct askpass_ticket *ticket, enum vault_verdict verdict);
+
+/* Whether a server's prompt asks for the login password, and not for a code or a new password. */
+bool askpass_wants_password(const char *prompt);
 
 /* For main: whether this process was started as SSH_ASKPASS, and if so its work and exit status. */
 bool askpass_is_helper(void);

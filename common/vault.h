@@ -4,7 +4,7 @@
  *
  * A wrong password must not lock an account, so a secret is lent on trial: to one borrower at a
  * time at first, and to one more for each acceptance. Once rejections outnumber acceptances by
- * two, it is lent no more.
+ * two, it is lent no more. Borrowers that give no verdict for ten seconds let one more in.
  */
 #ifndef COMMON_VAULT_H
 #define COMMON_VAULT_H

@@ -1,4 +1,6 @@
-/* A child process, watched by a libuv loop. It leads its own session, so Ctrl-C does not reach it.
+/*
+ * A child process, watched by a libuv loop. It leads its own session, so Ctrl-C does not reach it,
+ * and starts with default signal handling and three descriptors. Any thread may start one.
  */
 #ifndef TRANSPORT_CHILD_H
 #define TRANSPORT_CHILD_H
@@ -16,10 +18,13 @@ struct child_request {
     const char *directory;             /* or NULL */
     int fds[3];                        /* stay the caller's to close; -1 is /dev/null */
     bool is_helper;                    /* is ended on release, and when this process dies */
+    bool has_terminal;                 /* fds[0] becomes its controlling terminal */
+    /* `signal` is 0 after an exit. Not called from inside these functions. */
     void (*exited)(void *owner, int status, int signal); /* or NULL */
     void *owner;
 };
 
+/* Returns NULL when the program cannot be run. A helper also ends with the calling thread. */
 struct child *child_start(uv_loop_t *loop, const struct child_request *request, struct error *err);
 
 /* No event comes after this. Never keeps the loop from ending for long. Accepts NULL. */

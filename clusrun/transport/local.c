@@ -1,0 +1,219 @@
+#include "clusrun/transport/local.h"
+
+#include "clusrun/transport/child.h"
+#include "clusrun/transport/pipes.h"
+#include "common/alloc.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct local_link {
+    struct link base;
+    const struct link_events *events;
+    void *owner;
+    uv_idle_t opening;
+};
+
+struct local_channel {
+    struct channel base;
+    const struct channel_events *events;
+    void *owner;
+    uv_idle_t starting;
+    struct child *child;
+    struct pipes *pipes;
+    char *failure; /* why there is no child */
+    bool announced;
+    bool exited;
+    bool output_ended;
+    bool closed;
+};
+
+static void free_data(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+/* sigabbrev_np would do, but needs glibc 2.32. */
+static const char *signal_name(int number)
+{
+    static const char *const names[] = {
+        [SIGABRT] = "ABRT", [SIGALRM] = "ALRM", [SIGFPE] = "FPE",   [SIGHUP] = "HUP",
+        [SIGILL] = "ILL",   [SIGINT] = "INT",   [SIGKILL] = "KILL", [SIGPIPE] = "PIPE",
+        [SIGQUIT] = "QUIT", [SIGSEGV] = "SEGV", [SIGTERM] = "TERM", [SIGUSR1] = "USR1",
+        [SIGUSR2] = "USR2", [SIGBUS] = "BUS",   [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ",
+        [SIGTRAP] = "TRAP", [SIGSYS] = "SYS",
+    };
+    return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "unknown";
+}
+
+static void announce(struct local_channel *channel)
+{
+    if (channel->announced)
+        return;
+    channel->announced = true;
+    MUST(uv_idle_stop(&channel->starting));
+    if (channel->child) {
+        pipes_start(channel->pipes);
+        channel->events->started(channel->owner);
+    } else {
+        channel->events->ended(channel->owner, &(struct channel_end){.cause = channel->failure});
+    }
+}
+
+static void on_starting(uv_idle_t *idle)
+{
+    announce(idle->data);
+}
+
+static void end_if_done(struct local_channel *channel)
+{
+    if (channel->exited && channel->output_ended && !channel->closed)
+        channel->events->ended(channel->owner, &(struct channel_end){.sent = true});
+}
+
+static void on_exited(void *owner, int status, int signal)
+{
+    struct local_channel *channel = owner;
+    announce(channel);
+    channel->exited = true;
+    if (!channel->closed)
+        channel->events->exited(channel->owner, status, signal ? signal_name(signal) : NULL);
+    end_if_done(channel);
+}
+
+static void on_data(void *owner, enum stream stream, const char *data, size_t size)
+{
+    struct local_channel *channel = owner;
+    channel->events->data(channel->owner, stream, data, size);
+}
+
+static void on_drained(void *owner)
+{
+    struct local_channel *channel = owner;
+    if (!channel->exited || !channel->output_ended)
+        channel->events->drained(channel->owner);
+}
+
+static void on_finished(void *owner)
+{
+    struct local_channel *channel = owner;
+    channel->output_ended = true;
+    end_if_done(channel);
+}
+
+static bool start_command(struct local_channel *channel, uv_loop_t *loop,
+                          const struct channel_request *request, struct error *err)
+{
+    if (!request->command)
+        return error_set(err, "the local transport has no tunnels");
+    const char *shell = getenv("SHELL");
+    const char *home = getenv("HOME");
+    if (!shell || !*shell)
+        shell = "/bin/sh";
+    struct strlist arguments = {0};
+    struct strlist environment = {0};
+    struct child_request launch = {
+        .arguments = &arguments,
+        .environment = &environment,
+        .directory = home && access(home, X_OK) == 0 ? home : "/",
+        .has_terminal = request->pty,
+        .exited = on_exited,
+        .owner = channel,
+    };
+    if (!(request->pty ? pipes_open_terminal : pipes_open)(channel->pipes, launch.fds, err))
+        return false;
+    strlist_add(&arguments, shell);
+    strlist_add(&arguments, "-c");
+    strlist_add(&arguments, request->command);
+    strlist_adopt(&environment, alloc_format("SHELL=%s", shell));
+    channel->child = child_start(loop, &launch, err);
+    pipes_close_ends(launch.fds);
+    strlist_free(&arguments);
+    strlist_free(&environment);
+    return channel->child != NULL;
+}
+
+static struct channel *open_channel(struct link *link, const struct channel_request *request,
+                                    const struct channel_events *events, void *owner)
+{
+    static const struct pipes_events pipes_events = {on_data, on_drained, on_finished};
+    uv_loop_t *loop = ((struct local_link *)link)->opening.loop;
+    struct local_channel *channel = alloc_zeroed(1, sizeof *channel);
+    channel->base.type = link->type;
+    channel->events = events;
+    channel->owner = owner;
+    channel->pipes = pipes_new(loop, &pipes_events, channel);
+    MUST(uv_idle_init(loop, &channel->starting));
+    channel->starting.data = channel;
+    MUST(uv_idle_start(&channel->starting, on_starting));
+    struct error err;
+    if (!start_command(channel, loop, request, &err))
+        channel->failure = alloc_text(err.text);
+    return &channel->base;
+}
+
+static void write_input(struct channel *channel, const char *data, size_t size)
+{
+    pipes_write(((struct local_channel *)channel)->pipes, data, size);
+}
+
+static void end_input(struct channel *channel)
+{
+    pipes_end_input(((struct local_channel *)channel)->pipes);
+}
+
+static void pause_output(struct channel *channel, bool paused)
+{
+    pipes_pause(((struct local_channel *)channel)->pipes, paused);
+}
+
+static void free_channel(uv_handle_t *handle)
+{
+    struct local_channel *channel = handle->data;
+    free(channel->failure);
+    free(channel);
+}
+
+static void close_channel(struct channel *base)
+{
+    struct local_channel *channel = (struct local_channel *)base;
+    channel->closed = true;
+    child_release(channel->child);
+    pipes_close(channel->pipes);
+    uv_close((uv_handle_t *)&channel->starting, free_channel);
+}
+
+static void close_link(struct link *link)
+{
+    uv_close((uv_handle_t *)&((struct local_link *)link)->opening, free_data);
+}
+
+static void on_opening(uv_idle_t *idle)
+{
+    struct local_link *link = idle->data;
+    MUST(uv_idle_stop(idle));
+    link->events->opened(link->owner);
+}
+
+struct link *local_open(uv_loop_t *loop, const struct link_events *events, void *owner)
+{
+    static const struct link_type type = {
+        .name = "local",
+        .open_channel = open_channel,
+        .write = write_input,
+        .end_input = end_input,
+        .pause = pause_output,
+        .close_channel = close_channel,
+        .close = close_link,
+    };
+    struct local_link *link = alloc_zeroed(1, sizeof *link);
+    link->base.type = &type;
+    link->events = events;
+    link->owner = owner;
+    MUST(uv_idle_init(loop, &link->opening));
+    link->opening.data = link;
+    MUST(uv_idle_start(&link->opening, on_opening));
+    return &link->base;
+}

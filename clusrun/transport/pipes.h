@@ -1,0 +1,35 @@
+/*
+ * Our ends of a command's stdin, stdout and stderr, with the flow control of link.h and under its
+ * rules for events. SIGPIPE must be ignored or blocked.
+ */
+#ifndef TRANSPORT_PIPES_H
+#define TRANSPORT_PIPES_H
+
+#include "clusrun/model/task.h"
+#include "common/error.h"
+
+#include <uv.h>
+
+struct pipes;
+
+struct pipes_events {
+    void (*data)(void *owner, enum stream stream, const char *data, size_t size);
+    void (*drained)(void *owner);
+    void (*finished)(void *owner); /* both outputs have ended */
+};
+
+/* Nothing moves before pipes_start, though input may be queued. */
+struct pipes *pipes_new(uv_loop_t *loop, const struct pipes_events *events, void *owner);
+
+/* Both give the command's ends in `theirs`, for pipes_close_ends, and leave them -1 on failure. */
+bool pipes_open(struct pipes *pipes, int theirs[3], struct error *err);
+bool pipes_open_terminal(struct pipes *pipes, int theirs[3], struct error *err);
+void pipes_close_ends(const int theirs[3]);
+
+void pipes_start(struct pipes *pipes);
+void pipes_write(struct pipes *pipes, const char *data, size_t size);
+void pipes_end_input(struct pipes *pipes);
+void pipes_pause(struct pipes *pipes, bool paused);
+void pipes_close(struct pipes *pipes);
+
+#endif
