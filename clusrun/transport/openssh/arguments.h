@@ -1,0 +1,14 @@
+/* The command line of the ssh that logs in to one node and then serves as its master. */
+#ifndef OPENSSH_ARGUMENTS_H
+#define OPENSSH_ARGUMENTS_H
+
+#include "clusrun/transport/login.h"
+
+/* What ssh says when `is_old` is needed: before 8.7 it lacks an option that we switch off. */
+#define OLD_SSH_OPTION "Bad configuration option: forkafterauthentication"
+
+/* Fails for a name or address that ssh, or a ProxyCommand's shell, could read as something else. */
+bool master_arguments(const struct login *login, const char *socket_path, bool is_old,
+                      struct strlist *arguments, struct error *err);
+
+#endif

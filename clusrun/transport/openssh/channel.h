@@ -1,0 +1,73 @@
+/* The state that channels.c (what we do) and messages.c (what the server says) share. */
+#ifndef OPENSSH_CHANNEL_H
+#define OPENSSH_CHANNEL_H
+
+#include "clusrun/transport/openssh/channels.h"
+#include "common/queue.h"
+
+enum message_type {
+    MESSAGE_OPEN = 90,
+    MESSAGE_OPEN_CONFIRMATION,
+    MESSAGE_OPEN_FAILURE,
+    MESSAGE_WINDOW_ADJUST,
+    MESSAGE_DATA,
+    MESSAGE_EXTENDED_DATA,
+    MESSAGE_EOF,
+    MESSAGE_CLOSE,
+    MESSAGE_REQUEST,
+    MESSAGE_SUCCESS,
+    MESSAGE_FAILURE
+};
+
+enum channel_phase {
+    PHASE_OPENING,      /* the server has yet to answer the open */
+    PHASE_OPEN,         /* the terminal is to be asked for, if one is wanted */
+    PHASE_TERMINAL,     /* it has been asked for */
+    PHASE_READY,        /* the command is to be sent */
+    PHASE_COMMAND_SENT, /* and not yet answered */
+    PHASE_RUNNING,
+    PHASE_REFUSED
+};
+
+struct proxy_channel {
+    struct channel base;
+    struct channels *channels;
+    const struct channel_events *events; /* NULL once it has ended or been closed */
+    void *owner;
+    char *command; /* NULL for a tunnel */
+    bool pty;
+    enum channel_phase phase;
+    char *refusal;
+
+    uint32_t id;
+    uint32_t their_id;
+    uint32_t their_window;
+    uint32_t their_packet_limit;
+    uint32_t window; /* what they may still send */
+    uint32_t credit; /* passed on, and not yet given back to their window */
+
+    struct queue input;
+    struct buffer held[STREAM_COUNT];
+    int status;
+    char *signal;
+
+    bool paused;
+    bool input_ended;
+    bool released; /* the owner has closed it */
+    bool got_exit;
+    bool got_eof;
+    bool got_close;
+    bool sent_eof;
+    bool sent_close;
+    bool owes_drained;
+    bool told_started;
+    bool told_exited;
+};
+
+/* Notes one message in the channel's state. Returns false if it is malformed or out of turn. */
+bool channel_take_message(struct proxy_channel *channel, uint8_t type, struct wire body);
+
+/* Sends a message that has nothing but its type and the channel's number. */
+void channel_send_bare(const struct proxy_channel *channel, enum message_type type);
+
+#endif

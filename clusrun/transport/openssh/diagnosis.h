@@ -1,0 +1,30 @@
+/*
+ * Reads what ssh logs at LogLevel DEBUG1, and says why it gave up in words that are the same for
+ * every node. A server's banner comes on the same stream, so the log decides no more than when to
+ * try the control socket, and what to call a failure. It does no I/O, and its memory is bounded.
+ */
+#ifndef OPENSSH_DIAGNOSIS_H
+#define OPENSSH_DIAGNOSIS_H
+
+#include "clusrun/transport/link.h"
+
+struct diagnosis;
+
+/* `hostname` is copied, and kept out of the causes. */
+struct diagnosis *diagnosis_new(const char *hostname);
+void diagnosis_free(struct diagnosis *diagnosis); /* accepts NULL */
+
+void diagnosis_read(struct diagnosis *diagnosis, const char *data, size_t size);
+
+bool diagnosis_logged_in(const struct diagnosis *diagnosis);
+bool diagnosis_ssh_is_old(const struct diagnosis *diagnosis); /* see arguments.h */
+
+/*
+ * Why there was no login. `refusal` is why askpass denied ssh a secret, or NULL; `stuck`, that ssh
+ * was ended for it. The cause lasts until the next call.
+ */
+struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *refusal, bool stuck);
+
+const char *diagnosis_loss(const struct diagnosis *diagnosis); /* why it ended after logging in */
+
+#endif
