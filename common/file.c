@@ -15,8 +15,8 @@ enum {
     READ_SIZE = 65536
 };
 
-static bool read_to_end(int fd, const char *path, size_t limit, struct buffer *out,
-                        struct error *err)
+bool file_read_descriptor(int fd, const char *path, size_t limit, struct buffer *out,
+                          struct error *err)
 {
     struct stat status;
     bool too_large = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
@@ -40,7 +40,7 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (fd < 0)
         return error_system(err, errno, "cannot read %s", path);
-    bool ok = read_to_end(fd, path, limit, out, err);
+    bool ok = file_read_descriptor(fd, path, limit, out, err);
     close(fd);
     return ok;
 }
@@ -59,6 +59,12 @@ bool file_write(int fd, const void *data, size_t size, const char *name, struct 
         }
     }
     return true;
+}
+
+bool file_sync(int fd, const char *name, struct error *err)
+{
+    return fdatasync(fd) == 0 || errno == EINVAL ||
+           error_system(err, errno, "cannot write %s", name);
 }
 
 bool file_make_directories(const char *path, mode_t mode, struct error *err)

@@ -9,9 +9,14 @@
 
 /* Appends the file to `out`. A file past `limit` bytes is refused. */
 bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
+bool file_read_descriptor(int fd, const char *path, size_t limit, struct buffer *out,
+                          struct error *err);
 
 /* Writes every byte, waiting if the descriptor is non-blocking. `name` is for the message. */
 bool file_write(int fd, const void *data, size_t size, const char *name, struct error *err);
+
+/* Waits until what was written would outlast a power cut, where the file system can tell. */
+bool file_sync(int fd, const char *name, struct error *err);
 
 bool file_make_directories(const char *path, mode_t mode, struct error *err); /* as mkdir -p */
 

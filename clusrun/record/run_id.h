@@ -3,8 +3,10 @@
 #define RECORD_RUN_ID_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
-char *run_id_new(void); /* to free() */
+char *run_id_new(void);           /* to free() */
+char *run_id_at(int64_t wall_ms); /* the id of a run that starts then, to free() */
 
 /* Whether `text` has the form of an id, which makes it safe as a file name. */
 bool run_id_is_valid(const char *text);

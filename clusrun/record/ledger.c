@@ -1,0 +1,121 @@
+#include "clusrun/record/ledger.h"
+
+#include "clusrun/model/json.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define RUNNING "running"
+
+static const char *const size_keys[STREAM_COUNT] = {"stdout_bytes", "stderr_bytes"};
+
+static void add_line(struct buffer *out, json_t *line)
+{
+    json_write(out, line, 0);
+    buffer_add_byte(out, '\n');
+}
+
+void ledger_add_running(struct buffer *out, const char *node, const char *transport,
+                        int64_t started)
+{
+    json_t *line =
+        result_to_json(node, &(struct result){.transport = transport, .started = started});
+    json_put_text(line, "state", RUNNING);
+    add_line(out, line);
+}
+
+void ledger_add_result(struct buffer *out, const char *node, const struct result *result,
+                       const uint64_t sizes[STREAM_COUNT])
+{
+    json_t *line = result_to_json(node, result);
+    for (enum stream stream = 0; sizes && stream < STREAM_COUNT; stream++)
+        json_put(line, size_keys[stream], json_integer((json_int_t)sizes[stream]));
+    add_line(out, line);
+}
+
+static void note_holdings(struct holdings *holdings, const json_t *line, bool running)
+{
+    holdings->has_output = running || holdings->unfinished;
+    holdings->unfinished = running;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        const json_t *size = json_object_get(line, size_keys[stream]);
+        holdings->sizes[stream] = (uint64_t)json_integer_value(size);
+        if (running)
+            holdings->may_own[stream] = true;
+        else if (size && stream == STREAM_ERR && !holdings->sizes[stream])
+            holdings->may_own[stream] = false;
+    }
+}
+
+static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t *line,
+                  struct error *err)
+{
+    size_t rank = 0;
+    const char *node = json_string_value(json_object_get(line, "node"));
+    if (!node || !manifest_find(manifest, node, &rank))
+        return error_set(err, "\"node\" is not a node of this run");
+
+    const char *state = json_string_value(json_object_get(line, "state"));
+    bool running = state && strcmp(state, RUNNING) == 0;
+    if (running) {
+        json_put_text(line, "state", state_name(STATE_LOST));
+        json_put_text(line, "error", "the command was started and no result was recorded");
+    }
+    struct strlist texts = {0};
+    struct result result;
+    bool ok = result_from_json(line, &texts, &result, err);
+    if (ok) {
+        tally_set(ledger->tally, rank, &result);
+        note_holdings(&ledger->holdings[rank], line, running);
+    }
+    strlist_free(&texts);
+    return ok;
+}
+
+/* Reads the line at whole_size. One that is torn leaves whole_size where it is. */
+static bool read_line(struct ledger *ledger, const struct manifest *manifest, const char *data,
+                      size_t size, struct error *err)
+{
+    const char *newline = memchr(data, '\n', size);
+    size_t length = newline ? (size_t)(newline + 1 - data) : size;
+    if (length > LEDGER_LINE_LIMIT)
+        return error_set(err, "it is longer than the limit of %d bytes", LEDGER_LINE_LIMIT);
+    if (newline && (length == 1 || (length == 2 && data[0] == '\r'))) {
+        ledger->whole_size += length;
+        return true;
+    }
+    json_error_t fault;
+    json_t *line = json_loadb(data, length, JSON_REJECT_DUPLICATES, &fault);
+    if (!line)
+        return !newline || error_set(err, "it is not JSON: %s", fault.text);
+    bool ok = enter(ledger, manifest, line, err);
+    json_decref(line);
+    ledger->whole_size += length;
+    return ok;
+}
+
+bool ledger_parse(struct ledger *ledger, const struct manifest *manifest, const char *data,
+                  size_t size, struct error *err)
+{
+    const struct job *job = &manifest->job;
+    *ledger = (struct ledger){
+        .tally = tally_new(job->nodes, job->node_count),
+        .holdings = alloc_zeroed(job->node_count, sizeof *ledger->holdings),
+    };
+    for (size_t number = 1; ledger->whole_size < size; number++) {
+        size_t at = ledger->whole_size;
+        if (!read_line(ledger, manifest, data + at, size - at, err))
+            return error_wrap(err, "line %zu", number);
+        if (ledger->whole_size == at)
+            break;
+    }
+    return true;
+}
+
+void ledger_release(struct ledger *ledger)
+{
+    tally_free(ledger->tally);
+    free(ledger->holdings);
+    *ledger = (struct ledger){0};
+}

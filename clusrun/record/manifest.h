@@ -1,0 +1,46 @@
+/* run.json: what a run was asked to do. */
+#ifndef RECORD_MANIFEST_H
+#define RECORD_MANIFEST_H
+
+#include "clusrun/record/run.h"
+#include "common/buffer.h"
+#include "common/table.h"
+
+#include <jansson.h>
+
+enum {
+    RECORD_FORMAT = 1,
+    MANIFEST_LIMIT = 64 << 20 /* bytes */
+};
+
+enum audience {
+    FOR_EVERYONE, /* the values of private settings are withheld */
+    FOR_OWNER
+};
+
+/* Appends the file for a job that starts now. `directory` may be NULL. */
+void manifest_write(struct buffer *out, const struct job *job, const char *directory,
+                    int64_t started, enum audience audience);
+
+/* The file read back. A plain value that owns all it points to. */
+struct manifest {
+    struct job job;
+    struct origin origin;
+    const char *withheld; /* the NAME of a setting whose value is not in this copy, or NULL */
+    struct strlist stems; /* see names_of_nodes */
+
+    struct node *nodes;
+    struct attribute *attributes;
+    struct setting *settings;
+    struct table *by_name;
+    struct strlist texts;
+    json_t *root;
+};
+
+/* Trusts nothing in `data`. Call manifest_release whatever the answer. */
+bool manifest_parse(struct manifest *manifest, const char *data, size_t size, struct error *err);
+void manifest_release(struct manifest *manifest); /* leaves `{0}`, and accepts it */
+
+bool manifest_find(const struct manifest *manifest, const char *node, size_t *rank);
+
+#endif

@@ -1,0 +1,58 @@
+#include "clusrun/record/names.h"
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONGEST_STEM = 200 /* leaves room for every suffix in a name of 255 bytes */
+};
+
+char *names_lowered(const char *name)
+{
+    char *lowered = alloc_bytes(name, strlen(name));
+    for (char *at = lowered; *at; at++)
+        if (*at >= 'A' && *at <= 'Z')
+            *at = (char)(*at - 'A' + 'a');
+    return lowered;
+}
+
+/* `~` is escaped too, so a name that ends in ~RANK is no other node's. */
+static void add_escaped(struct buffer *stem, const char *name)
+{
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        if (*at <= ' ' || *at >= '~' || strchr("/\\%\"*?<>|", *at) || (*at == '.' && !stem->size))
+            buffer_format(stem, "%%%02X", *at);
+        else
+            buffer_add_byte(stem, (char)*at);
+    }
+}
+
+struct strlist names_of_nodes(const struct node *nodes, size_t count)
+{
+    struct strlist stems = {0};
+    struct table *taken = table_new();
+    for (size_t rank = 0; rank < count; rank++) {
+        struct buffer stem = {0};
+        add_escaped(&stem, nodes[rank].name);
+        char *lowered = names_lowered(buffer_text(&stem));
+        void **holder = table_slot(taken, lowered, stem.size);
+        if (*holder || stem.size > LONGEST_STEM) {
+            buffer_truncate(&stem, LONGEST_STEM);
+            buffer_format(&stem, "~%zu", rank);
+        }
+        *holder = taken;
+        free(lowered);
+        strlist_adopt(&stems, buffer_take(&stem));
+    }
+    table_free(taken, NULL);
+    return stems;
+}
+
+char *names_file(const struct strlist *stems, size_t rank, enum stream stream)
+{
+    return alloc_format("%s.%s", stems->items[rank], stream == STREAM_OUT ? "out" : "err");
+}

@@ -1,0 +1,24 @@
+/* The names of a record's files. They are part of the stored format. */
+#ifndef RECORD_NAMES_H
+#define RECORD_NAMES_H
+
+#include "clusrun/model/task.h"
+#include "common/strlist.h"
+
+#define MANIFEST_FILE "run.json"
+#define JOURNAL_FILE "results.jsonl"
+#define LOG_FILE "output.log"
+#define SUMMARY_FILE "summary.txt"
+#define PREVIOUS_FOLDER "previous"
+
+/*
+ * By rank, what each node's files are named before `.out` and `.err`: as a rule the node's name.
+ * No two differ only in case, and none is too long, hidden, or more than one path component.
+ */
+struct strlist names_of_nodes(const struct node *nodes, size_t count);
+
+char *names_file(const struct strlist *stems, size_t rank, enum stream stream); /* to free() */
+
+char *names_lowered(const char *name); /* as a share that ignores case sees it; to free() */
+
+#endif

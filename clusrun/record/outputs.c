@@ -1,0 +1,155 @@
+#include "clusrun/record/outputs.h"
+
+#include "clusrun/model/prefixer.h"
+#include "clusrun/record/names.h"
+#include "common/alloc.h"
+#include "common/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct node_files {
+    int fds[STREAM_COUNT];
+    struct outcome_on_disk outcome;
+};
+
+struct outputs {
+    const struct folder *directory;
+    const struct strlist *stems;
+    struct node_files *slots;
+    size_t slot_count;
+    int log_fd;
+    struct outlet *log;
+    struct prefixer *log_lines;
+};
+
+static const struct node_files no_files = {.fds = {-1, -1}};
+
+/* A killed run may have left the last line unfinished. */
+static bool ends_mid_line(int fd, off_t size)
+{
+    char last = '\n';
+    return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
+}
+
+struct outputs *outputs_open(const struct folder *directory, const struct strlist *stems,
+                             enum log_mode mode, struct error *err)
+{
+    struct stat status = {0};
+    int fd = mode == LOG_CONTINUED && folder_has(directory, LOG_FILE, NULL)
+                 ? folder_open_file(directory, LOG_FILE, O_RDWR | O_APPEND, &status, err)
+                 : folder_create(directory, LOG_FILE, DEFFILEMODE, err);
+    if (fd < 0)
+        return NULL;
+    char *path = alloc_format("%s/" LOG_FILE, folder_path(directory));
+    struct outputs *outputs = alloc_zeroed(1, sizeof *outputs);
+    *outputs = (struct outputs){.directory = directory, .stems = stems, .log_fd = fd};
+    outputs->log = outlet_new(fd, path, false);
+    outputs->log_lines = prefixer_new(outputs->log, outputs->log, true);
+    free(path);
+    if (ends_mid_line(fd, status.st_size))
+        outlet_add_text(outputs->log, "\n");
+    return outputs;
+}
+
+void outputs_free(struct outputs *outputs)
+{
+    if (!outputs)
+        return;
+    for (size_t slot = 0; slot < outputs->slot_count; slot++)
+        for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+            if (outputs->slots[slot].fds[stream] >= 0)
+                close(outputs->slots[slot].fds[stream]);
+    if (outputs->log_fd >= 0)
+        close(outputs->log_fd);
+    prefixer_free(outputs->log_lines);
+    outlet_free(outputs->log);
+    free(outputs->slots);
+    free(outputs);
+}
+
+static struct node_files *files_of(struct outputs *outputs, const struct task *task)
+{
+    size_t known = outputs->slot_count;
+    outputs->slots =
+        alloc_grow(outputs->slots, &outputs->slot_count, task->slot + 1, sizeof *outputs->slots);
+    while (known < outputs->slot_count)
+        outputs->slots[known++] = no_files;
+    return &outputs->slots[task->slot];
+}
+
+static bool fail(struct outputs *outputs, const struct task *task, enum stream stream, int code,
+                 struct error *err)
+{
+    char *name = names_file(outputs->stems, task->rank, stream);
+    files_of(outputs, task)->outcome.fault = code;
+    error_system(err, code, "cannot write %s/%s", folder_path(outputs->directory), name);
+    free(name);
+    return false;
+}
+
+static bool create(struct outputs *outputs, const struct task *task, enum stream stream,
+                   struct error *err)
+{
+    char *name = names_file(outputs->stems, task->rank, stream);
+    int fd = folder_create(outputs->directory, name, DEFFILEMODE, err);
+    free(name);
+    files_of(outputs, task)->fds[stream] = fd;
+    return fd >= 0 || fail(outputs, task, stream, err->code, err);
+}
+
+bool outputs_start(struct outputs *outputs, const struct task *task, struct error *err)
+{
+    return create(outputs, task, STREAM_OUT, err);
+}
+
+static bool add_to_file(struct outputs *outputs, const struct task *task, enum stream stream,
+                        const char *data, size_t size, struct error *err)
+{
+    struct node_files *files = files_of(outputs, task);
+    if (files->outcome.fault || !size)
+        return true;
+    if (files->fds[stream] < 0 && !create(outputs, task, stream, err))
+        return false;
+    if (!file_write(files->fds[stream], data, size, "", err))
+        return fail(outputs, task, stream, err->code, err);
+    files->outcome.sizes[stream] += size;
+    return true;
+}
+
+bool outputs_add(struct outputs *outputs, const struct task *task, enum stream stream,
+                 const char *data, size_t size, struct error *err)
+{
+    bool logged = prefixer_add(outputs->log_lines, task, stream, data, size, err);
+    return add_to_file(outputs, task, stream, data, size, err) && logged &&
+           outlet_check(outputs->log, err);
+}
+
+bool outputs_end(struct outputs *outputs, const struct task *task, struct outcome_on_disk *outcome,
+                 struct error *err)
+{
+    bool ok = prefixer_end(outputs->log_lines, task, err);
+    ok = outlet_flush(outputs->log, err) && ok;
+    struct node_files *files = files_of(outputs, task);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (files->fds[stream] >= 0 && close(files->fds[stream]) != 0)
+            ok = fail(outputs, task, stream, errno, err);
+    *outcome = files->outcome;
+    *files = no_files;
+    return ok;
+}
+
+bool outputs_flush(struct outputs *outputs, struct error *err)
+{
+    return outlet_flush(outputs->log, err);
+}
+
+bool outputs_close(struct outputs *outputs, struct error *err)
+{
+    bool ok = outlet_flush(outputs->log, err);
+    ok = folder_close_file(outputs->directory, LOG_FILE, outputs->log_fd, err) && ok;
+    outputs->log_fd = -1;
+    return ok;
+}

@@ -1,0 +1,40 @@
+/* What the nodes print, on its way into an output directory: their files and output.log. */
+#ifndef RECORD_OUTPUTS_H
+#define RECORD_OUTPUTS_H
+
+#include "clusrun/model/task.h"
+#include "clusrun/record/folder.h"
+
+#include <stdint.h>
+
+struct outputs;
+
+enum log_mode {
+    LOG_NEW,
+    LOG_CONTINUED
+};
+
+/* NULL on failure. The arguments must outlive it. */
+struct outputs *outputs_open(const struct folder *directory, const struct strlist *stems,
+                             enum log_mode mode, struct error *err);
+void outputs_free(struct outputs *outputs); /* accepts NULL */
+
+/* After a node's file has failed, no more of that node's bytes go to it: it never has a gap. */
+bool outputs_start(struct outputs *outputs, const struct task *task, struct error *err);
+bool outputs_add(struct outputs *outputs, const struct task *task, enum stream stream,
+                 const char *data, size_t size, struct error *err);
+
+/* How a task's files came out. */
+struct outcome_on_disk {
+    int fault; /* errno; 0 when they are whole */
+    uint64_t sizes[STREAM_COUNT];
+};
+
+/* Closes the task's files. It can fail for output.log alone, with the files whole. */
+bool outputs_end(struct outputs *outputs, const struct task *task, struct outcome_on_disk *outcome,
+                 struct error *err);
+
+bool outputs_flush(struct outputs *outputs, struct error *err);
+bool outputs_close(struct outputs *outputs, struct error *err);
+
+#endif

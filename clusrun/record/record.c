@@ -1,0 +1,181 @@
+#include "clusrun/record/record.h"
+
+#include "clusrun/record/history.h"
+#include "clusrun/record/location.h"
+#include "clusrun/record/names.h"
+#include "clusrun/record/previous.h"
+#include "clusrun/record/writer.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/notice.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct record *record_new(const struct job *job)
+{
+    struct record *record = alloc_zeroed(1, sizeof *record);
+    record->job = job;
+    record->started = clock_wall_ms();
+    record->tally = tally_new(job->nodes, job->node_count);
+    record->announced = alloc_zeroed(job->node_count, sizeof *record->announced);
+    return record;
+}
+
+void record_free(struct record *record)
+{
+    if (!record)
+        return;
+    outputs_free(record->outputs);
+    for (enum copy copy = 0; copy < COPY_COUNT; copy++) {
+        journal_free(record->journals[copy]);
+        folder_free(record->folders[copy]);
+    }
+    strlist_free(&record->stems);
+    tally_free(record->tally);
+    free(record->announced);
+    free(record);
+}
+
+const char *record_directory(const struct record *record)
+{
+    const struct folder *directory = record->folders[COPY_DIRECTORY];
+    return directory ? folder_path(directory) : NULL;
+}
+
+static bool write_manifest(const struct record *record, enum copy copy, struct error *err)
+{
+    struct buffer text = {0};
+    manifest_write(&text, record->job, record_directory(record), record->started,
+                   copy == COPY_HISTORY ? FOR_OWNER : FOR_EVERYONE);
+    bool ok = text.size <= MANIFEST_LIMIT
+                  ? folder_publish(record->folders[copy], MANIFEST_FILE, &text, PUBLISH_NEW, err)
+                  : error_set(err, MANIFEST_FILE " would pass its limit of %d MiB: split the run",
+                              MANIFEST_LIMIT >> 20);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool lock_directory(struct folder *directory, const struct job *job, struct error *err)
+{
+    /* Where the server has no locks, a directory named after the run is safe without one. */
+    if (folder_lock(directory, err) ||
+        (err->code == ENOLCK && strstr(folder_path(directory), job->run_id)))
+        return true;
+    if (err->code == EBUSY || err->code == ENOLCK) {
+        struct error cause = *err;
+        error_set(err, "%s: put {run} in the path to give each run its own", cause.text);
+    } else if (err->code) {
+        error_system(err, err->code, "cannot write in the output directory %s",
+                     folder_path(directory));
+    }
+    return false;
+}
+
+/* run.json comes first: whatever a kill leaves after it, a later run knows for this run's. */
+static bool open_directory(struct record *record, const char *path, struct error *err)
+{
+    struct folder *directory =
+        file_make_directories(path, ACCESSPERMS, err) ? folder_open(path, err) : NULL;
+    record->folders[COPY_DIRECTORY] = directory;
+    record->stems = names_of_nodes(record->job->nodes, record->job->node_count);
+    if (!directory || !lock_directory(directory, record->job, err) ||
+        !previous_make_room(directory, &record->stems, err) ||
+        !write_manifest(record, COPY_DIRECTORY, err))
+        return false;
+    record->journals[COPY_DIRECTORY] = journal_create(directory, err);
+    if (record->journals[COPY_DIRECTORY])
+        record->outputs = outputs_open(directory, &record->stems, LOG_NEW, err);
+    return record->outputs != NULL;
+}
+
+/* A full or read-only home must not keep an administrator from the cluster. */
+static void open_history(struct record *record)
+{
+    struct error err;
+    const char *run_id = record->job->run_id;
+    record->folders[COPY_HISTORY] = history_add(run_id, &err);
+    if (record->folders[COPY_HISTORY])
+        record->journals[COPY_HISTORY] = journal_create(record->folders[COPY_HISTORY], &err);
+    if (record->journals[COPY_HISTORY] && write_manifest(record, COPY_HISTORY, &err) &&
+        history_set_last(run_id, &err))
+        return;
+
+    notice("this run is not kept in the history: %s", err.text);
+    journal_free(record->journals[COPY_HISTORY]);
+    folder_free(record->folders[COPY_HISTORY]);
+    record->journals[COPY_HISTORY] = NULL;
+    record->folders[COPY_HISTORY] = NULL;
+    history_set_last(NULL, &err);
+    history_remove(run_id);
+    history_prune();
+}
+
+enum record_status record_open(const struct job *job, struct record **record, struct error *err)
+{
+    *record = NULL;
+    char *path = job->outputdir ? location_resolve(job->outputdir, job->run_id, err) : NULL;
+    if (job->outputdir && !path)
+        return RECORD_BAD_INPUT;
+
+    struct record *opened = record_new(job);
+    bool ok = !path || open_directory(opened, path, err);
+    free(path);
+    if (!ok) {
+        record_free(opened);
+        return RECORD_CANNOT_STORE;
+    }
+    open_history(opened);
+    *record = opened;
+    return RECORD_OK;
+}
+
+/* Both copies start again from the results that count, with no torn line at the end. */
+static bool reopen_copy(struct record *record, enum copy copy, const struct stored *stored,
+                        struct error *err)
+{
+    if (!stored->folder)
+        return true;
+    record->folders[copy] = folder_again(stored->folder, err);
+    if (record->folders[copy])
+        record->journals[copy] =
+            journal_restart(record->folders[copy], &record->resumed->results->journal, err);
+    return record->journals[copy] != NULL;
+}
+
+static bool reopen_directory(struct record *record, struct error *err)
+{
+    const struct run *run = record->resumed;
+    if (!run->directory.folder)
+        return true;
+    record->stems = names_of_nodes(record->job->nodes, record->job->node_count);
+    struct strlist summary = {0};
+    strlist_add(&summary, SUMMARY_FILE);
+    if (previous_check_room(&run->directory, &run->results->ledger, record->job->wanted, err) &&
+        previous_keep_attempt(&run->directory, &summary, err) &&
+        reopen_copy(record, COPY_DIRECTORY, &run->directory, err))
+        record->outputs =
+            outputs_open(record->folders[COPY_DIRECTORY], &record->stems, LOG_CONTINUED, err);
+    strlist_free(&summary);
+    return record->outputs != NULL;
+}
+
+enum record_status record_resume(const struct run *run, const struct job *job,
+                                 struct record **record, struct error *err)
+{
+    *record = record_new(job);
+    (*record)->resumed = run;
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        tally_set((*record)->tally, rank, tally_result(run_tally(run), rank));
+    if (!reopen_copy(*record, COPY_HISTORY, &run->history, err) ||
+        !reopen_directory(*record, err)) {
+        record_free(*record);
+        *record = NULL;
+        return RECORD_CANNOT_STORE;
+    }
+    struct error no_last;
+    history_set_last(run->history.folder ? job->run_id : NULL, &no_last);
+    return RECORD_OK;
+}

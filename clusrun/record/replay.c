@@ -1,0 +1,114 @@
+/* A stored run, played into sinks as if it were happening. */
+#include "clusrun/record/copies.h"
+#include "clusrun/record/names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    PIECE_SIZE = 65536
+};
+
+struct replay {
+    const struct run *run;
+    const struct sink *sinks;
+    size_t sink_count;
+    struct error *err;
+    bool failed;
+};
+
+static void pass_start(struct replay *replay, const struct task *task, const char *transport)
+{
+    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++) {
+        const struct sink *sink = &replay->sinks[i];
+        replay->failed =
+            sink->type->start && !sink->type->start(sink->self, task, transport, replay->err);
+    }
+}
+
+static void pass_output(struct replay *replay, const struct task *task, enum stream stream,
+                        const char *data, size_t size)
+{
+    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++) {
+        const struct sink *sink = &replay->sinks[i];
+        replay->failed = sink->type->output &&
+                         !sink->type->output(sink->self, task, stream, data, size, replay->err);
+    }
+}
+
+static void pass_end(struct replay *replay, const struct task *task, const struct result *result)
+{
+    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++) {
+        const struct sink *sink = &replay->sinks[i];
+        replay->failed = sink->type->end && !sink->type->end(sink->self, task, result, replay->err);
+    }
+}
+
+/* Returns what is wrong with the file, in words that fit every node, or NULL. */
+static const char *play_file(struct replay *replay, const struct task *task, enum stream stream,
+                             uint64_t promised)
+{
+    const struct stored *directory = &replay->run->directory;
+    struct error fault;
+    struct stat status;
+    char *name = names_file(&directory->manifest.stems, task->rank, stream);
+    int fd = folder_open_file(stored_folder_of(directory, name), name, O_RDONLY, &status, &fault);
+    free(name);
+    if (fd < 0 && fault.code == ENOENT)
+        return promised ? "a file is missing" : NULL;
+    if (fd < 0)
+        return fault.code ? "a file cannot be opened" : "a file is a link or a special file";
+
+    uint64_t total = 0;
+    ssize_t got = 1;
+    while (got > 0 && !replay->failed) {
+        char piece[PIECE_SIZE];
+        got = read(fd, piece, sizeof piece);
+        if (got > 0) {
+            pass_output(replay, task, stream, piece, (size_t)got);
+            total += (uint64_t)got;
+        }
+    }
+    close(fd);
+    if (got < 0)
+        return "a file cannot be read";
+    return promised && total != promised ? "a file has changed in size since the run" : NULL;
+}
+
+static void play_node(struct replay *replay, size_t rank)
+{
+    const struct run *run = replay->run;
+    struct tally *tally = run_tally(run);
+    const struct holdings *holdings = &run->results->ledger.holdings[rank];
+    struct task task = {.node = tally_node(tally, rank), .rank = rank};
+    struct result result = *tally_result(tally, rank);
+    if (holdings->has_output) {
+        pass_start(replay, &task, result.transport);
+        for (enum stream stream = 0; run->directory.folder && stream < STREAM_COUNT; stream++) {
+            const char *fault = holdings->may_own[stream]
+                                    ? play_file(replay, &task, stream, holdings->sizes[stream])
+                                    : NULL;
+            result.output_error = result.output_error ? result.output_error : fault;
+        }
+        if (run->lacks_directory)
+            result.output_error = run->absence.text;
+        tally_set(tally, rank, &result);
+        /* That is no fault, so it stays out of the tally and the summary. */
+        if (!run->directory.folder && !run->lacks_directory)
+            result.output_error = "not stored: the run had no output directory";
+    }
+    pass_end(replay, &task, &result);
+}
+
+bool run_replay(struct run *run, const struct sink *sinks, size_t sink_count, struct error *err)
+{
+    struct replay replay = {run, sinks, sink_count, err, false};
+    for (size_t rank = 0; !replay.failed && rank < run_job(run)->node_count; rank++)
+        play_node(&replay, rank);
+    for (size_t i = 0; !replay.failed && i < sink_count; i++)
+        replay.failed =
+            sinks[i].type->finish && !sinks[i].type->finish(sinks[i].self, run_tally(run), err);
+    return !replay.failed;
+}

@@ -1,0 +1,31 @@
+/* A record that is being written: record.c opens it, and writer.c is its sink. */
+#ifndef RECORD_WRITER_H
+#define RECORD_WRITER_H
+
+#include "clusrun/record/copies.h"
+#include "clusrun/record/journal.h"
+#include "clusrun/record/outputs.h"
+#include "clusrun/record/record.h"
+
+/* In the order of writing. */
+enum copy {
+    COPY_HISTORY,
+    COPY_DIRECTORY,
+    COPY_COUNT
+};
+
+struct record {
+    const struct job *job;
+    const struct run *resumed; /* or NULL */
+    int64_t started;
+    struct folder *folders[COPY_COUNT];   /* NULL where there is no such copy */
+    struct journal *journals[COPY_COUNT]; /* likewise */
+    struct strlist stems;
+    struct outputs *outputs; /* NULL without a directory */
+
+    struct tally *tally; /* as recorded, which is less than the run's when output was lost */
+    bool *announced;     /* by rank: this attempt has a `running` line */
+    bool must_sync;
+};
+
+#endif

@@ -1,0 +1,60 @@
+/* As each node ends: one header line, then its output with no prefix. */
+#include "clusrun/model/summary.h"
+#include "clusrun/sink/screen.h"
+#include "common/alloc.h"
+
+#define RULE "--------------------------"
+
+/* Scripts look for `returns 0`, so only a node that is ok may have those words. */
+static bool has_telling_status(const struct result *result)
+{
+    return result->has_exit &&
+           (result->state == STATE_OK || (result->state == STATE_FAILED && result->exit != 0));
+}
+
+static void add_header(struct outlet *outlet, const struct node *node, const struct result *result)
+{
+    struct buffer header = {0};
+    struct buffer cause = {0};
+    summary_add_cause(&cause, result);
+    if (has_telling_status(result))
+        buffer_format(&header, RULE " %s returns %d " RULE "\n", node->name, result->exit);
+    else
+        buffer_format(&header, RULE " %s %s%s%s " RULE "\n", node->name, state_name(result->state),
+                      cause.size ? ": " : "", buffer_text(&cause));
+    outlet_add(outlet, header.data, header.size);
+    buffer_free(&header);
+    buffer_free(&cause);
+}
+
+static bool blocks_end(void *self, const struct task *task, const struct result *result,
+                       struct error *err)
+{
+    struct screen *screen = self;
+    bool ok = true;
+    if (result->state != STATE_SKIPPED)
+        add_header(screen->outlets[STREAM_OUT], task->node, result);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct spool *output = holding_of(&screen->held, task, stream);
+        struct outlet *outlet = screen->outlets[stream];
+        ok = spool_read(screen->held.file, output, outlet_take, outlet, err) && ok;
+        outlet_end_line(outlet);
+        spool_clear(screen->held.file, output);
+    }
+    return ok && screen_check(screen, err);
+}
+
+static const struct sink_type blocks_type = {
+    .output = screen_hold,
+    .end = blocks_end,
+    .flush = screen_flush,
+    .finish = screen_finish,
+    .free = screen_free,
+};
+
+struct sink blocks_open(const struct job *job, struct console console)
+{
+    struct screen *screen = alloc_zeroed(1, sizeof *screen);
+    *screen = screen_new(&job->view, console);
+    return (struct sink){&blocks_type, screen};
+}

@@ -1,0 +1,41 @@
+/* The last words of a run, on stderr. */
+#include "clusrun/model/summary.h"
+#include "clusrun/sink/screen.h"
+#include "common/alloc.h"
+#include "common/file.h"
+#include "common/visible.h"
+
+#include <stdlib.h>
+
+struct exit_summary {
+    const struct view *view;
+    int fd;
+    const char *directory;
+};
+
+static bool exit_summary_finish(void *self, const struct tally *tally, struct error *err)
+{
+    const struct exit_summary *summary = self;
+    if (summary->view->no_summary)
+        return true;
+    struct buffer text = {0};
+    buffer_add_text(&text, "clusrun: ");
+    summary_add(&text, tally, screen_wants_color(summary->view, summary->fd));
+    if (summary->directory) {
+        buffer_add_text(&text, "clusrun: output is in ");
+        visible_text(&text, summary->directory);
+        buffer_add_byte(&text, '\n');
+    }
+    bool ok = file_write(summary->fd, text.data, text.size, "stderr", err);
+    buffer_free(&text);
+    return ok;
+}
+
+static const struct sink_type exit_summary_type = {.finish = exit_summary_finish, .free = free};
+
+struct sink summary_open(const struct job *job, struct console console, const char *directory)
+{
+    struct exit_summary *summary = alloc_zeroed(1, sizeof *summary);
+    *summary = (struct exit_summary){&job->view, console.err, directory};
+    return (struct sink){&exit_summary_type, summary};
+}
