@@ -151,6 +151,11 @@ static const struct option_spec specs[OPTION_COUNT] = {
     /* Of `nodes` alone. */
 
     /* Of `history` and `report` alone. */
+    [OPTION_HISTORY_FORMAT] = {"format", 0, SECTION_SHOW, FOR_HISTORY, VALUE_CHOICE, "table|json",
+        .help = "how the runs are listed (table)", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_HISTORY_LIMIT] = {"limit", 0, SECTION_SHOW, FOR_HISTORY, VALUE_NUMBER, "N",
+        .help = "list the newest N runs, or all for 0 (20)", .traits = TRAITS_OF_ONE_CALL,
+        .most = UINT32_MAX},
 
     /* Of `keyscan` alone. */
 

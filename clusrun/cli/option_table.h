@@ -74,6 +74,8 @@ enum option_id {
     /* Of `nodes` alone. */
 
     /* Of `history` and `report` alone. */
+    OPTION_HISTORY_FORMAT,
+    OPTION_HISTORY_LIMIT,
 
     /* Of `keyscan` alone. */
 

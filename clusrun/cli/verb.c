@@ -9,7 +9,7 @@ static const struct verb *const verbs[] = {
 
     /* &nodes_verb, */
 
-    /* &history_verb, &report_verb, */
+    &history_verb, &report_verb,
 
     /* &keyscan_verb, */
 };

@@ -194,6 +194,18 @@ struct run *run_open(const char *reference, struct error *err)
     return open_for(reference, TO_READ, &by_path, err);
 }
 
+struct run *run_open_in_history(const char *run_id, struct error *err)
+{
+    struct run *run = alloc_zeroed(1, sizeof *run);
+    if (!open_copy(&run->history, history_find(run_id, err), run_id, err) ||
+        !read_copy(run, &run->history, TO_READ, err)) {
+        run_free(run);
+        return NULL;
+    }
+    choose_copies(run);
+    return run;
+}
+
 /* Whether, by the history alone, this run is the one that the user last put in its directory. */
 static bool history_vouches(const struct run *run)
 {

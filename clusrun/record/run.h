@@ -25,8 +25,11 @@ struct origin {
 /* `reference` is a run id, an output directory, or "last" (also when NULL). NULL: bad input. */
 struct run *run_open(const char *reference, struct error *err);
 
+/* Only the history's copy, so that a listing never waits for a share. Not for replaying. */
+struct run *run_open_in_history(const char *run_id, struct error *err);
+
 /*
- * The same for running it again: the run is locked until run_free, and its private settings are
+ * As run_open, for running it again: the run is locked until run_free, and its private settings are
  * whole. Refuses a run in progress, and a record that anyone but the user could have altered.
  */
 enum record_status run_open_to_resume(const char *reference, struct run **run, struct error *err);
