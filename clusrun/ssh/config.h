@@ -42,6 +42,7 @@ struct ssh_host {
     char *control_path;
 
     char *known_as; /* the name to look up: HostKeyAlias, `host` or `[host]:port` */
+    bool has_key_alias;
     enum host_key_policy host_key_policy;
     struct strlist user_known_hosts;
     struct strlist global_known_hosts;
@@ -54,7 +55,7 @@ struct ssh_host {
     bool identities_only;
     char *agent_path; /* IdentityAgent, else $SSH_AUTH_SOCK; or NULL */
     bool batch_mode;
-    /* Allowed ways to log in, in order, by their protocol names: publickey, password, ... */
+    /* Allowed ways to log in, in order: publickey, password, ... BatchMode drops those that ask. */
     struct strlist login_methods;
 
     /* Allowed algorithms, best first, joined by commas; `+`, `-`, `^` and patterns are resolved. */
@@ -76,6 +77,10 @@ struct ssh_host {
 struct ssh_config *ssh_config_load(const char *path, const struct strlist *options,
                                    const struct strlist *identities, const char *jump,
                                    struct error *err);
+
+/* One file's text, with nothing else read or run: an Include sets needs_ssh. */
+struct ssh_config *ssh_config_parse(const char *name, const void *data, size_t size,
+                                    struct error *err);
 void ssh_config_free(struct ssh_config *config); /* accepts NULL */
 
 /* Does no I/O. Its cost follows the blocks that can match, not the size of the files. */

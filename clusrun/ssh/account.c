@@ -1,0 +1,100 @@
+#include "clusrun/ssh/account.h"
+
+#include "common/alloc.h"
+
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    ENTRY_SIZE = 16384
+};
+
+static const char *variable_or(const char *name, const char *fallback)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : fallback;
+}
+
+void account_load(struct account *account)
+{
+    char scratch[ENTRY_SIZE];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    (void)getpwuid_r(getuid(), &entry, scratch, sizeof scratch, &user);
+    account->uid = alloc_format("%lu", (unsigned long)getuid());
+    /* A container may run under an id that has no entry. */
+    account->name = alloc_text(user ? user->pw_name : variable_or("USER", account->uid));
+    account->home = alloc_text(user ? user->pw_dir : variable_or("HOME", "/"));
+
+    char machine[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(machine, sizeof machine - 1);
+    account->machine = alloc_text(machine);
+    account->short_machine = alloc_bytes(machine, strcspn(machine, "."));
+}
+
+void account_free(struct account *account)
+{
+    free(account->name);
+    free(account->home);
+    free(account->uid);
+    free(account->machine);
+    free(account->short_machine);
+}
+
+static char *inside(const char *home, const char *rest)
+{
+    size_t length = strlen(home);
+    const char *slash = length && home[length - 1] == '/' ? "" : "/";
+    return alloc_format("%s%s%s", home, slash, rest + strspn(rest, "/"));
+}
+
+char *account_expand_home(const struct account *account, const char *path)
+{
+    if (*path != '~')
+        return alloc_text(path);
+    size_t length = strcspn(path, "/");
+    if (length == 1)
+        return inside(account->home, path + length);
+
+    char scratch[ENTRY_SIZE];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    char *name = alloc_bytes(path + 1, length - 1);
+    (void)getpwnam_r(name, &entry, scratch, sizeof scratch, &user);
+    free(name);
+    return user ? inside(user->pw_dir, path + length) : alloc_text(path);
+}
+
+/* Debian's ssh allows such a group to write, since its users' umask is often 002. */
+static bool is_own_group(const struct account *account, gid_t id)
+{
+    char scratch[ENTRY_SIZE];
+    struct group entry;
+    struct group *group = NULL;
+    (void)getgrgid_r(id, &entry, scratch, sizeof scratch, &group);
+    if (!group || id != getgid() || strcmp(group->gr_name, account->name) != 0)
+        return false;
+    for (char **member = group->gr_mem; *member; member++) {
+        if (strcmp(*member, account->name) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool account_trusts_file(const struct account *account, const char *path, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || S_ISCHR(status.st_mode))
+        return true;
+    if (status.st_uid != 0 && status.st_uid != getuid())
+        return error_set(err, "%s belongs to another user; it must be yours or root's", path);
+    if (status.st_mode & S_IWOTH ||
+        (status.st_mode & S_IWGRP && !is_own_group(account, status.st_gid)))
+        return error_set(err, "others may write to %s; mend that with chmod go-w", path);
+    return true;
+}

@@ -1,0 +1,25 @@
+/* The local user and machine as ssh sees them: by the password database, not by $HOME. */
+#ifndef SSH_ACCOUNT_H
+#define SSH_ACCOUNT_H
+
+#include "common/error.h"
+
+struct account {
+    char *name;
+    char *home;
+    char *uid;
+    char *machine;
+    char *short_machine;
+};
+
+/* All of these may wait for a directory service. */
+void account_load(struct account *account);
+void account_free(struct account *account);
+
+/* `path` with a leading `~` or `~user` replaced, to free(). An unknown user's is left as it is. */
+char *account_expand_home(const struct account *account, const char *path);
+
+/* Fails if someone but this user and root could have written the file. A missing file passes. */
+bool account_trusts_file(const struct account *account, const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,228 @@
+#include "clusrun/ssh/config_reader.h"
+
+#include "clusrun/ssh/program.h"
+#include "common/alloc.h"
+#include "common/file.h"
+#include "common/table.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+enum {
+    MOST_QUESTIONS = 32
+};
+
+void config_reader_finish(struct config_reader *reader)
+{
+    strlist_free(&reader->ignorable);
+    table_free(reader->ssh_answers, free);
+}
+
+/*
+ * Whether the installed ssh accepts a line that has a word unknown here. That tells a typing error
+ * from something that a newer or patched OpenSSH added. With -G, ssh connects nowhere.
+ */
+static bool ssh_accepts(struct config_reader *reader, const struct config_line *line)
+{
+    if (reader->is_sealed)
+        return false;
+    if (!reader->ssh_answers)
+        reader->ssh_answers = table_new();
+    char *text = alloc_format("%s %s", line->keyword, line->rest);
+    bool *answer = table_get(reader->ssh_answers, text, strlen(text));
+    if (!answer && table_count(reader->ssh_answers) < MOST_QUESTIONS) {
+        const char *arguments[] = {"ssh", "-G", "-F", "/dev/null", "-o", text, "localhost", NULL};
+        struct program ssh;
+        struct buffer output = {0};
+        struct error unused;
+        answer = alloc_zeroed(1, sizeof *answer);
+        *answer =
+            program_start(&ssh, arguments, NULL, &unused) && program_finish(&ssh, -1, &output);
+        *table_slot(reader->ssh_answers, text, strlen(text)) = answer;
+        buffer_free(&output);
+    }
+    free(text);
+    return answer && *answer;
+}
+
+static void add_foreign(struct rules *rules, const char *what, struct origin origin)
+{
+    struct setting *setting = setting_foreign(what);
+    setting->origin = origin;
+    rules_add(rules, setting);
+}
+
+static bool read_unknown(struct config_reader *reader, struct rules *rules,
+                         const struct config_line *line, struct origin origin, struct error *err)
+{
+    if (ssh_accepts(reader, line)) {
+        add_foreign(rules, line->keyword, origin);
+        return true;
+    }
+    char *name = pattern_lower(alloc_text(line->keyword));
+    bool ignored = false;
+    for (size_t i = 0; !ignored && i < reader->ignorable.count; i++)
+        ignored = pattern_list_matches(reader->ignorable.items[i], name);
+    free(name);
+    return ignored || error_set(err, "unknown keyword \"%s\" (see ssh_config(5))", line->keyword);
+}
+
+static bool read_setting(struct config_reader *reader, struct rules *rules,
+                         const struct config_line *line, struct origin origin, struct error *err)
+{
+    const struct keyword *keyword = keyword_find(line->keyword);
+    if (!keyword)
+        return read_unknown(reader, rules, line, origin, err);
+    struct setting *setting = setting_parse(keyword, line, reader->account, err);
+    if (!setting)
+        return false;
+    setting->origin = origin;
+    if (keyword->syntax == SYNTAX_ALGORITHMS &&
+        !algorithms_check(keyword->algorithms, line->words.items[0], err) &&
+        !ssh_accepts(reader, line)) {
+        setting_free(setting);
+        return error_wrap(err, "%s", keyword->name);
+    }
+    if (keyword->slot == SLOT_IGNORE_UNKNOWN)
+        strlist_adopt(&reader->ignorable, pattern_lower(alloc_text(setting->words.items[0])));
+    /* To ssh, a time of `none` is no value, so a later line may still give one. */
+    if (keyword->slot == SLOT_NONE || setting->number < 0)
+        setting_free(setting);
+    else
+        rules_add(rules, setting);
+    return true;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): Include nests, down to CONFIG_DEPTH_LIMIT */
+
+static bool include_file(struct config_reader *reader, struct rules *rules, const char *path,
+                         struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 ? S_ISDIR(status.st_mode) : errno == ENOENT)
+        return true;
+    if (reader->depth == CONFIG_DEPTH_LIMIT)
+        return error_set(err, "Include nests more than %d deep; does %s include itself?",
+                         CONFIG_DEPTH_LIMIT, path);
+    reader->depth++;
+    bool ok = account_trusts_file(reader->account, path, err) &&
+              config_read_file(reader, rules, path, err);
+    reader->depth--;
+    return ok;
+}
+
+static bool include_pattern(struct config_reader *reader, struct rules *rules, const char *word,
+                            struct error *err)
+{
+    if (!*word || (*word == '~' && reader->system_directory))
+        return error_set(err, "Include: \"%s\" is not a usable path here", word);
+    const char *directory = reader->system_directory ? reader->system_directory : "~/.ssh";
+    char *pattern = strchr("/~", *word) ? alloc_text(word) : alloc_format("%s/%s", directory, word);
+    glob_t paths = {0};
+    int outcome = glob(pattern, GLOB_TILDE, NULL, &paths);
+    bool ok = outcome == 0 || outcome == GLOB_NOMATCH || error_set(err, "cannot list %s", pattern);
+    for (size_t i = 0; ok && i < paths.gl_pathc; i++)
+        ok = include_file(reader, rules, paths.gl_pathv[i], err);
+    globfree(&paths);
+    free(pattern);
+    return ok;
+}
+
+static bool read_include(struct config_reader *reader, struct rules *rules,
+                         const struct strlist *words, struct origin origin, struct error *err)
+{
+    struct rules *included = rules_begin_include(rules);
+    bool ok = true;
+    for (size_t i = 0; ok && i < words->count; i++) {
+        rules_begin_block(included, NULL, origin);
+        if (reader->is_sealed || strchr(words->items[i], '%') || strstr(words->items[i], "${"))
+            add_foreign(included, "Include with tokens", origin);
+        else
+            ok = include_pattern(reader, included, words->items[i], err);
+    }
+    rules_end_include(rules, included);
+    return ok;
+}
+
+static bool read_line(struct config_reader *reader, struct rules *rules,
+                      const struct config_line *line, struct origin origin, struct error *err)
+{
+    bool is_host = strcasecmp(line->keyword, "Host") == 0;
+    bool is_include = strcasecmp(line->keyword, "Include") == 0;
+    if (!is_host && !is_include && strcasecmp(line->keyword, "Match") != 0)
+        return read_setting(reader, rules, line, origin, err);
+    if (!origin.line)
+        return error_set(err, "%s only works in a file; name one with -F", line->keyword);
+    if (is_include)
+        return read_include(reader, rules, &line->words, origin, err);
+
+    struct condition *condition =
+        is_host ? condition_of_host(&line->words, err) : condition_of_match(&line->words, err);
+    if (!condition)
+        return false;
+    reader->wants_final_pass |= condition_wants_final_pass(condition);
+    rules_begin_block(rules, condition, origin);
+    return true;
+}
+
+static bool read_text(struct config_reader *reader, struct rules *rules, char *text,
+                      struct origin origin, struct error *err)
+{
+    struct config_line line;
+    bool ok = config_line_split(text, &line, err) &&
+              (!line.keyword || read_line(reader, rules, &line, origin, err));
+    strlist_free(&line.words);
+    return ok;
+}
+
+bool config_read_lines(struct config_reader *reader, struct rules *rules, struct lines *lines,
+                       struct error *err)
+{
+    strlist_add(reader->names, lines_name(lines));
+    struct origin origin = {.name = reader->names->items[reader->names->count - 1]};
+    rules_begin_block(rules, NULL, origin);
+    for (char *text = lines_next(lines); text; text = lines_next(lines)) {
+        origin.line = lines_number(lines);
+        if (read_text(reader, rules, text, origin, err))
+            continue;
+        /* The line at fault is enough: a long chain of includers would push the cause out. */
+        if (reader->is_blamed)
+            return false;
+        reader->is_blamed = true;
+        return lines_blame(lines, err);
+    }
+    return true;
+}
+
+bool config_read_file(struct config_reader *reader, struct rules *rules, const char *path,
+                      struct error *err)
+{
+    if (reader->names->count >= CONFIG_FILE_LIMIT)
+        return error_set(err, "more than %d files are included", CONFIG_FILE_LIMIT);
+    struct buffer content = {0};
+    bool ok = file_read(path, CONFIG_SIZE_LIMIT, &content, err);
+    reader->bytes += content.size;
+    if (ok && reader->bytes > CONFIG_SIZE_LIMIT)
+        ok = error_set(err, "with %s, ssh_config is larger than the limit of %d bytes", path,
+                       CONFIG_SIZE_LIMIT);
+    struct lines *lines = ok ? lines_from(path, buffer_text(&content), content.size, err) : NULL;
+    buffer_free(&content);
+    ok = lines && config_read_lines(reader, rules, lines, err);
+    lines_free(lines);
+    return ok;
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+bool config_read_option(struct config_reader *reader, struct rules *rules, const char *option,
+                        const char *text, struct error *err)
+{
+    char *copy = alloc_text(text);
+    bool ok = read_text(reader, rules, copy, (struct origin){.name = option}, err);
+    free(copy);
+    return ok || error_wrap(err, "%s", option);
+}

@@ -1,0 +1,73 @@
+/* The hops of a ProxyJump list: [ssh://][user@]host[:port], joined by commas. */
+#include "clusrun/ssh/config.h"
+
+#include "common/alloc.h"
+#include "common/number.h"
+
+#include <string.h>
+
+#define SCHEME "ssh://"
+
+enum {
+    MOST_HOPS = 32
+};
+
+static char *keep(struct strlist *storage, const char *text, size_t size)
+{
+    char *copy = alloc_bytes(text, size);
+    strlist_adopt(storage, copy);
+    return copy;
+}
+
+/* Cuts `hop` into the request's strings. */
+static bool split_hop(char *hop, struct ssh_request *request)
+{
+    if (strncmp(hop, SCHEME, strlen(SCHEME)) == 0) {
+        hop += strlen(SCHEME);
+        char *slash = strrchr(hop, '/');
+        if (slash && !slash[1])
+            *slash = '\0';
+    }
+    char *at = strrchr(hop, '@');
+    if (at) {
+        *at = '\0';
+        request->user = hop;
+        hop = at + 1;
+    }
+    bool bracketed = *hop == '[';
+    request->host = hop + bracketed;
+    char *end = hop + strcspn(hop, bracketed ? "]" : ":");
+    if (bracketed && !*end)
+        return false;
+    if (bracketed)
+        *end++ = '\0';
+    if (*end && *end != ':')
+        return false;
+
+    uint64_t port = 0;
+    struct error unused;
+    if (*end && end[1] && !number_parse(end + 1, 1, UINT16_MAX, &port, &unused))
+        return false;
+    *end = '\0';
+    request->port = (unsigned)port;
+    return *request->host && !strchr(request->host, '/') && (!request->user || *request->user);
+}
+
+bool ssh_jump_request(const char *hops, struct ssh_request *request, struct strlist *storage,
+                      struct error *err)
+{
+    const char *last = hops;
+    size_t count = 1;
+    for (const char *comma = strchr(hops, ','); comma; comma = strchr(last, ',')) {
+        last = comma + 1;
+        count++;
+    }
+    if (count > MOST_HOPS)
+        return error_set(err, "more than %d jump hosts in a row", MOST_HOPS);
+    *request = (struct ssh_request){.is_jump_host = true};
+    if (last != hops)
+        request->jump = keep(storage, hops, (size_t)(last - 1 - hops));
+    if (!split_hop(keep(storage, last, strlen(last)), request))
+        return error_set(err, "the jump host \"%s\" is not [user@]host[:port]", last);
+    return true;
+}

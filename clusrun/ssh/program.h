@@ -1,0 +1,26 @@
+/* OpenSSH's own tools, started without a terminal and waited for. For use off the loops. */
+#ifndef SSH_PROGRAM_H
+#define SSH_PROGRAM_H
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "common/strlist.h"
+
+#include <sys/types.h>
+
+struct program {
+    pid_t pid;
+    int fd; /* a socket that is its stdin, stdout and stderr */
+};
+
+/* Searches $PATH. `settings`, which may be NULL, are NAME=VALUE on top of our own environment. */
+bool program_start(struct program *program, const char *const *arguments,
+                   const struct strlist *settings, struct error *err);
+
+/*
+ * Ends its input, appends the start of its output to `output`, and says whether it exited with 0.
+ * It is killed if `stop_fd`, which may be -1, turns readable first.
+ */
+bool program_finish(struct program *program, int stop_fd, struct buffer *output);
+
+#endif

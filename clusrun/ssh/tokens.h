@@ -1,0 +1,27 @@
+/* The %-tokens and ${VARIABLES} in ssh_config's values. */
+#ifndef SSH_TOKENS_H
+#define SSH_TOKENS_H
+
+#include "clusrun/ssh/account.h"
+
+struct tokens {
+    const struct account *account;
+    const char *typed_host;
+    const char *hostname;
+    const char *key_alias;
+    const char *user;
+    const char *jump;
+    unsigned port;
+};
+
+enum token_use {
+    TOKENS_IN_PATH,     /* all tokens, and variables */
+    TOKENS_IN_HOSTNAME, /* %h */
+    TOKENS_IN_COMMAND,  /* %h %k %n %p %r, and only with values that a shell takes as plain text */
+};
+
+/* The result is to free(). NULL for an unknown token, an unset variable or an unsafe value. */
+char *tokens_expand(const struct tokens *tokens, enum token_use use, const char *text,
+                    struct error *err);
+
+#endif
