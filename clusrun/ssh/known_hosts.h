@@ -13,7 +13,7 @@ enum host_key_verdict {
     HOST_KEY_OTHER_TYPE, /* the host is known, by other types of key only */
     HOST_KEY_AUTHORITY,  /* no line has this key, but a @cert-authority line covers the host */
     HOST_KEY_CHANGED,
-    HOST_KEY_REVOKED,
+    HOST_KEY_REVOKED, /* or unfit under any policy, as an RSA key below RequiredRSASize is */
 };
 
 struct known_hosts *known_hosts_new(void);
