@@ -10,8 +10,11 @@ struct keyring;
 struct identities; /* the keys to offer one host, in ssh's order; lives as long as the keyring */
 struct identity;
 
-struct keyring *keyring_new(struct askpass *askpass);
-void keyring_free(struct keyring *keyring); /* accepts NULL; wipes the keys */
+struct keyring *keyring_new(struct askpass *askpass); /* with NULL, no passphrase is asked for */
+void keyring_free(struct keyring *keyring);           /* accepts NULL; wipes the keys */
+
+/* Makes whatever waits for an agent or a passphrase fail, now and later. Never blocks. */
+void keyring_stop(struct keyring *keyring);
 
 /* Reads the files and asks the agent the first time that they are named, so it may block. */
 const struct identities *keyring_identities(struct keyring *keyring, const struct ssh_host *host);
@@ -22,7 +25,10 @@ struct identity *identities_at(const struct identities *identities, size_t index
 /* Why files or the agent were left out ("PATH: open to others"), for a refusal; or NULL. */
 const char *identities_problems(const struct identities *identities);
 
-/* Whether a key was left out that ssh could use, such as a security key in a file. */
+/*
+ * Whether ssh might log in where these keys did not: one was left out that it could use, such as a
+ * security key, or the agent has refused to sign. Ask after the refusal.
+ */
 bool identities_need_ssh(const struct identities *identities);
 
 const char *identity_label(const struct identity *identity); /* a path, or "agent key COMMENT" */
