@@ -65,14 +65,21 @@ static bool parse_long(struct parser *parser, const char *word)
     return ok;
 }
 
-/* Read letter by letter, `-dry-run` would be a real run into the directory `ry-run`. */
+/* Read letter by letter, `-dryrun` would be a real run into the directory `ryrun`. */
 static bool check_not_long(const struct parser *parser, const char *word)
 {
+    unsigned verb = parser->call->verb->bit;
     char *name = alloc_bytes(word + 1, strcspn(word + 1, "="));
-    bool ok = option_by_name(name, parser->call->verb->bit) == OPTION_COUNT ||
-              error_set(parser->err, "-%s needs two dashes: --%s", name, name);
+    const char *nearest = option_nearest(name, verb);
+    enum option_id first = option_by_letter(*name, verb);
+    bool swallows_rest = first != OPTION_COUNT && option_spec(first)->kind != VALUE_NONE;
+    bool is_long = nearest && (strcmp(nearest, name) == 0 ||
+                               (swallows_rest && *nearest == *name && strlen(name) > 2));
+    if (is_long)
+        error_set(parser->err, "-%s: did you mean --%s? A long option needs two dashes", name,
+                  nearest);
     free(name);
-    return ok;
+    return !is_long;
 }
 
 static bool parse_letters(struct parser *parser, const char *word)
