@@ -76,7 +76,7 @@ int main(int argc, char **argv)
     struct invocation call;
     struct error err = {0};
     int status = finish_stdout(carry_out(argv + 1, &call, &err));
-    if (*err.text)
+    if (status != STATUS_OK && *err.text)
         notice("%s", err.text);
     invocation_clear(&call);
     return status;

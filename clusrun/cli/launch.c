@@ -126,7 +126,11 @@ static int real_run(const struct launch *launch, struct error *err)
     enum record_status opened = launch->resumed
                                     ? record_resume(launch->resumed, &launch->job, &record, err)
                                     : record_open(&launch->job, &record, err);
-    int status = opened == RECORD_OK ? run_into_record(launch, record, format) : (int)opened;
+    int status = (int)opened;
+    if (opened == RECORD_OK) {
+        *err = (struct error){0}; /* a step that succeeded may have tried something in vain */
+        status = run_into_record(launch, record, format);
+    }
     record_free(record);
     sink_free(format);
     return status;

@@ -59,7 +59,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [OPTION_USER] = {"user", 'l', SECTION_CONNECT, FOR_CONNECTING, VALUE_TEXT, "USER",
         .help = "log in as USER"},
     [OPTION_IDENTITY] = {"identity", 'i', SECTION_CONNECT, FOR_CONNECTING, VALUE_PATH, "FILE",
-        .help = "a private key to log in with", .traits = TRAITS_OF_SUM},
+        .help = "a private key to log in with", .traits = TRAIT_REPEATS},
     [OPTION_SSH_CONFIG] = {"ssh-config", 'F', SECTION_CONNECT, FOR_CONNECTING, VALUE_PATH, "FILE",
         .help = "read this in place of ssh's own config files"},
     [OPTION_SSH_OPTION] = {"ssh-option", 'o', SECTION_CONNECT, FOR_CONNECTING, VALUE_SSH_OPTION,

@@ -103,7 +103,7 @@ void options_inherit(struct options *options, const struct options *weaker, unsi
             continue;
         if (!entry->is_decided)
             decide(entry, from->origin);
-        /* The stronger values stay first, where ssh wants the -o and -i that are to win. */
+        /* The stronger values stay first, where ssh wants the -o that is to win. */
         for (size_t i = 0; i < from->values.count; i++)
             if (!find_rival(entry, spec, from->values.items[i]))
                 strlist_add(&entry->values, from->values.items[i]);

@@ -37,8 +37,8 @@ struct verb {
     bool ignores_defaults; /* takes no options from the config */
 
     /*
-     * Returns the exit status. `err` starts empty, and is shown if it was filled. A failed write
-     * through stdio's stdout is found by main, so a verb need not check each one.
+     * Returns the exit status. `err` starts empty, and is shown with any status but 0. A failed
+     * write through stdio's stdout is found by main, so a verb need not check each one.
      */
     int (*run)(const struct invocation *call, struct error *err);
 };

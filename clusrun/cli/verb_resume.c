@@ -93,9 +93,9 @@ static int resume_run(const struct invocation *call, const struct run *run, stru
     int status = STATUS_BAD_INPUT;
     if (count == 0) {
         status = status_from_options(options, run_tally(run));
-        notice("run %s: %s", base.run_id,
-               status == STATUS_OK ? "every node is ok, so there is nothing to resume"
-                                   : "no other node is left to run");
+        *err = (struct error){0};
+        notice("run %s: %s, so there is nothing to resume", base.run_id,
+               tally_status(run_tally(run)) ? "only lost nodes are left" : "every node is ok");
     } else if (conflicts_check(options, err) && check_input(options, run_origin(run), err) &&
                enforce_template(options, count, err)) {
         if (!options_has(options, OPTION_DRY_RUN))

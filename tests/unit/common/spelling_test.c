@@ -7,8 +7,8 @@ static void test_only_near_words_are_suggested(void **state)
     (void)state;
     static const char *const words[] = {"login", "compute", "exclude-group", "exclude", "GPU"};
     static const char *const cases[][2] = {
-        {"lgoin", "login"}, {"logn", "login"}, {"computte", "compute"}, {"gpus", "GPU"},
-        {"excl", "exclude"}, {"storage", "none"}, {"x", "none"}, {"", "none"},
+        {"lgoin", "login"},  {"logn", "login"},   {"computte", "compute"}, {"gpus", "GPU"},
+        {"excl", "exclude"}, {"storage", "none"}, {"x", "none"},           {"", "none"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct spelling spelling = {.typed = cases[i][0]};

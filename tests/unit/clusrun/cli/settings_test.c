@@ -25,7 +25,7 @@ static void test_recorded_options_come_back(void **state)
 
     struct invocation again;
     assert_true(restore(settings, count, "/old", "resume -u 9 --env B=3 -i key2", &again, &err));
-    assert_options(again.options, "nodes=n1 identity=key2 identity=/key ssh-config=/old/cfg "
+    assert_options(again.options, "nodes=n1 identity=key2 ssh-config=/old/cfg "
                                   "timeout=9 env=B=3 env=A=1 workdir=w sudo format=none");
     invocation_clear(&again);
     free(settings);
