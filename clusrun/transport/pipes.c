@@ -68,10 +68,9 @@ static bool give_up(int theirs[3], const char *what, struct error *err)
     return false;
 }
 
-bool pipes_open(struct pipes *pipes, int theirs[3], struct error *err)
+static bool open_pipes_from(int first, struct pipes *pipes, int theirs[3], struct error *err)
 {
-    theirs[0] = theirs[1] = theirs[2] = -1;
-    for (int i = 0; i < END_COUNT; i++) {
+    for (int i = first; i < END_COUNT; i++) {
         int pair[2];
         if (pipe2(pair, O_CLOEXEC) != 0)
             return give_up(theirs, "a pipe", err);
@@ -79,6 +78,12 @@ bool pipes_open(struct pipes *pipes, int theirs[3], struct error *err)
         theirs[i] = pair[i != STDIN_FILENO];
     }
     return true;
+}
+
+bool pipes_open(struct pipes *pipes, int theirs[3], struct error *err)
+{
+    theirs[0] = theirs[1] = theirs[2] = -1;
+    return open_pipes_from(STDIN_FILENO, pipes, theirs, err);
 }
 
 static bool make_plain(int terminal)
@@ -92,23 +97,40 @@ static bool make_plain(int terminal)
     return tcsetattr(terminal, TCSANOW, &modes) == 0 && ioctl(terminal, TIOCSWINSZ, &size) == 0;
 }
 
-bool pipes_open_terminal(struct pipes *pipes, int theirs[3], struct error *err)
+/* Returns the slave, or -1. `*master` is the caller's to close in either case, unless it is -1. */
+static int open_terminal(int *master)
 {
     const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    theirs[0] = theirs[1] = theirs[2] = -1;
-    int master = posix_openpt(flags);
-    if (master < 0)
-        return give_up(theirs, "a terminal", err);
-    adopt(pipes, STDOUT_FILENO, master);
-
     char name[64];
-    if (unlockpt(master) == 0 && ptsname_r(master, name, sizeof name) == 0)
-        theirs[0] = theirs[1] = theirs[2] = open(name, flags);
-    int copy = theirs[0] >= 0 && make_plain(theirs[0]) ? fcntl(master, F_DUPFD_CLOEXEC, 0) : -1;
-    if (copy < 0)
+    *master = posix_openpt(flags);
+    if (*master < 0 || unlockpt(*master) != 0 || !make_plain(*master) ||
+        ptsname_r(*master, name, sizeof name) != 0)
+        return -1;
+    return open(name, flags);
+}
+
+bool pipes_open_terminal(struct pipes *pipes, int theirs[3], struct error *err)
+{
+    int master = -1;
+    theirs[0] = theirs[1] = theirs[2] = open_terminal(&master);
+    int copy = theirs[0] < 0 ? -1 : fcntl(master, F_DUPFD_CLOEXEC, 0);
+    bool opened = copy >= 0 || give_up(theirs, "a terminal", err);
+    if (master >= 0)
+        adopt(pipes, STDOUT_FILENO, master);
+    if (opened)
+        adopt(pipes, STDIN_FILENO, copy);
+    return opened;
+}
+
+/* The terminal is used backwards: what is written to a slave reaches the master unchanged. */
+bool pipes_open_with_modes(struct pipes *pipes, int theirs[3], struct error *err)
+{
+    theirs[1] = theirs[2] = -1;
+    int slave = open_terminal(&theirs[0]);
+    if (slave < 0)
         return give_up(theirs, "a terminal", err);
-    adopt(pipes, STDIN_FILENO, copy);
-    return true;
+    adopt(pipes, STDIN_FILENO, slave);
+    return open_pipes_from(STDOUT_FILENO, pipes, theirs, err);
 }
 
 static void on_closed(uv_handle_t *handle)

@@ -8,6 +8,7 @@
 #include "clusrun/transport/openssh/channels.h"
 #include "clusrun/transport/openssh/control.h"
 #include "clusrun/transport/openssh/master.h"
+#include "clusrun/transport/openssh/passenger.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -163,7 +164,7 @@ static void close_link(struct link *base)
     uv_close((uv_handle_t *)&link->work, close_timer);
 }
 
-struct link *openssh_open(const struct login *login)
+static struct link *open_own(const struct login *login)
 {
     static const struct link_type type = {
         .name = "openssh",
@@ -193,4 +194,10 @@ struct link *openssh_open(const struct login *login)
         MUST(uv_timer_start(&link->timer, on_timer, 0, 0));
     }
     return &link->base;
+}
+
+struct link *openssh_open(const struct login *login)
+{
+    struct link *shared = passenger_open(login);
+    return shared ? shared : open_own(login);
 }

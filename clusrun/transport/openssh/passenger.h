@@ -1,0 +1,16 @@
+/*
+ * A link over a master that the user runs (ControlPath), which is left running. Each channel is an
+ * ordinary client of it, as a second ssh would be, and so never learns the name of a signal.
+ *
+ * Proxy mode would, but is unsafe on a master that others rely on: after a refused open the master
+ * dies when we leave, and it can take our close for that of another client's channel.
+ */
+#ifndef OPENSSH_PASSENGER_H
+#define OPENSSH_PASSENGER_H
+
+#include "clusrun/transport/login.h"
+
+/* NULL when the host has no ControlPath, or nothing listens there. Else it closes login->fd. */
+struct link *passenger_open(const struct login *login);
+
+#endif
