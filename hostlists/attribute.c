@@ -3,10 +3,10 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"
+#include "common/utf8.h"
 #include "hostlists/target.h"
 
 #include <ctype.h>
-#include <jansson.h>
 #include <string.h>
 
 enum {
@@ -59,21 +59,14 @@ bool attribute_is_number(const char *name)
 
 static bool check_text(const char *value, struct error *err)
 {
-    bool is_ascii = true;
-    for (const char *at = value; *at; at++) {
+    size_t length = strlen(value);
+    for (const char *at = value; *at; at++)
         if ((unsigned char)*at < ' ' || *at == 0x7f)
             return error_set(err, "the value holds a control character; remove it");
-        is_ascii = is_ascii && isascii(*at);
-    }
-    if (strlen(value) > VALUE_LIMIT)
+    if (length > VALUE_LIMIT)
         return error_set(err, "the value is longer than the limit of %d bytes", VALUE_LIMIT);
-    if (is_ascii)
-        return true;
-    /* A run's record holds the value, so it must be text that JSON can carry. */
-    json_t *encoded = json_string(value);
-    bool is_text = encoded != NULL;
-    json_decref(encoded);
-    return is_text || error_set(err, "the value is not UTF-8; save the file as UTF-8");
+    return utf8_span(value, length) == length ||
+           error_set(err, "the value is not UTF-8; save the file as UTF-8");
 }
 
 static bool check_meaning(const char *name, const char *value, struct error *err)

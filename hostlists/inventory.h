@@ -5,6 +5,7 @@
 #include "common/strlist.h"
 #include "hostlists/nodeset.h"
 
+struct facts;
 struct inventory;
 
 /*
@@ -15,11 +16,26 @@ struct inventory;
 struct inventory *inventory_load(const struct strlist *sources, struct error *err);
 void inventory_free(struct inventory *inventory); /* accepts NULL */
 
+/*
+ * Both return the nodes of a list outside the inventory, to free, or NULL: those of a host file,
+ * and those of the Slurm, PBS or HPC Pack job around this process. Their attributes are laid over
+ * the inventory's; its nodes and groups stay as they are.
+ */
+struct nodeset *inventory_read_hostfile(struct inventory *inventory, const char *source,
+                                        struct error *err);
+struct nodeset *inventory_read_job(struct inventory *inventory, struct error *err);
+
 /* Each `FORMAT:PATH` that was read. */
 const struct strlist *inventory_sources(const struct inventory *inventory);
+void inventory_announce(const struct inventory *inventory); /* says them in notices */
 
 /* Every node that is named anywhere, head nodes too. */
 const struct nodeset *inventory_nodes(const struct inventory *inventory);
+
+const struct facts *inventory_facts(const struct inventory *inventory);
+
+/* Whether `name` is known in any letter case. If so, it is rewritten as the inventory spells it. */
+bool inventory_spell(const struct inventory *inventory, char name[NODE_NAME_SIZE]);
 
 /* Groups are numbered from 0: all, GPU and CPU, then the others in the order first named. */
 size_t inventory_group_count(const struct inventory *inventory);

@@ -9,6 +9,7 @@
 #include "common/table.h"
 #include "hostlists/nodeset_edit.h"
 
+#include <fnmatch.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -190,6 +191,14 @@ void nodeset_add(struct nodeset *set, const char *name)
     if (!make_key(name, &key))
         abort();
     put(set, make_block(set, key.text, key.length, key.hole_end), key.slot);
+}
+
+void nodeset_add_matches(struct nodeset *set, const struct nodeset *other, const char *pattern)
+{
+    char name[NODE_NAME_SIZE];
+    for (size_t i = 0; i < other->count; i++)
+        if (fnmatch(pattern, nodeset_name(other, i, name), FNM_CASEFOLD) == 0)
+            nodeset_add(set, name);
 }
 
 static void merge(struct nodeset *set, const struct nodeset *other, bool toggles)

@@ -52,6 +52,9 @@ const char *nodeset_name(const struct nodeset *set, size_t index, char name[NODE
 /* `name` must be one that target_parse accepts. */
 void nodeset_add(struct nodeset *set, const char *name);
 
+/* Adds the names of `other` that match a shell pattern, in any letter case. */
+void nodeset_add_matches(struct nodeset *set, const struct nodeset *other, const char *pattern);
+
 /* Each changes `set`, whose names keep their order. `other` must be another set. */
 void nodeset_unite(struct nodeset *set, const struct nodeset *other);
 void nodeset_subtract(struct nodeset *set, const struct nodeset *other);

@@ -149,6 +149,14 @@ static const struct option_spec specs[OPTION_COUNT] = {
         .help = "exit with the highest status of any node"},
 
     /* Of `nodes` alone. */
+    [OPTION_NODES_FORMAT] = {"format", 0, SECTION_SHOW, FOR_NODES, VALUE_CHOICE,
+        "fold|list|count|json|table|openmpi|mpich|msmpi|pbs",
+        .help = "how the nodes are printed (fold)", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_SLOTS] = {"slots", 0, SECTION_SHOW, FOR_NODES, VALUE_NUMBER, "N",
+        .help = "cut a host file to exactly N slots", .traits = TRAITS_OF_ONE_CALL,
+        .least = 1, .most = UINT32_MAX},
+    [OPTION_GROUPS] = {"groups", 0, SECTION_SHOW, FOR_NODES, VALUE_NONE, NULL,
+        .help = "list the groups instead of the nodes", .traits = TRAITS_OF_ONE_CALL},
 
     /* Of `history` and `report` alone. */
     [OPTION_HISTORY_FORMAT] = {"format", 0, SECTION_SHOW, FOR_HISTORY, VALUE_CHOICE, "table|json",

@@ -72,6 +72,9 @@ enum option_id {
     OPTION_HIGHEST_STATUS,
 
     /* Of `nodes` alone. */
+    OPTION_NODES_FORMAT,
+    OPTION_SLOTS,
+    OPTION_GROUPS,
 
     /* Of `history` and `report` alone. */
     OPTION_HISTORY_FORMAT,

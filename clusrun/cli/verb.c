@@ -7,7 +7,7 @@
 static const struct verb *const verbs[] = {
     &run_verb, &resume_verb,
 
-    /* &nodes_verb, */
+    &nodes_verb,
 
     &history_verb, &report_verb,
 

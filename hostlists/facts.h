@@ -1,0 +1,40 @@
+/* Each node's attributes, with the line that gave them, so that the right line wins. */
+#ifndef HOSTLISTS_FACTS_H
+#define HOSTLISTS_FACTS_H
+
+#include "common/table.h"
+#include "hostlists/node.h"
+#include "hostlists/nodeset.h"
+
+struct origin {
+    const char *path; /* must outlive the facts */
+    unsigned line;
+    size_t sequence; /* the higher wins; 0 only fills a gap */
+    size_t layer;    /* files of one layer have no order, so they may not disagree */
+    size_t file;
+};
+
+struct facts;
+
+struct facts *facts_new(void);
+void facts_free(struct facts *facts); /* accepts NULL */
+
+/* Fails on a bad name or value, and where another file of the layer gave another value. */
+bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *name,
+               const char *value, const struct origin *origin, struct error *err);
+
+/* Lays `other` over `facts`. It must not be freed while `facts` is in use. */
+void facts_overlay(struct facts *facts, const struct facts *other);
+
+/* `user@host:port` has the attributes of `host` too. The caller frees the value; NULL if absent. */
+char *facts_get(const struct facts *facts, const char *node_name, const char *name);
+
+/* node_init, with the node's attributes. */
+bool facts_make_node(const struct facts *facts, const char *node_name, const char *network,
+                     struct node *node, struct error *err);
+
+/* Its keys are the names of the attributes that any node has. */
+const struct table *facts_names(const struct facts *facts);
+bool facts_mention(const struct facts *facts, const char *name);
+
+#endif

@@ -1,0 +1,158 @@
+#include "hostlists/inventory.h"
+
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/spelling.h"
+#include "hostlists/inventory_private.h"
+#include "hostlists/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void group_free(void *value)
+{
+    struct group *group = value;
+    free(group->name);
+    nodeset_free(group->members);
+    strlist_free(&group->claimants);
+    free(group);
+}
+
+static void deferred_free(struct deferred *deferred)
+{
+    while (deferred) {
+        struct deferred *next = deferred->next;
+        free(deferred->text);
+        free(deferred->qualifier);
+        strlist_free(&deferred->attributes);
+        nodeset_free(deferred->nodes);
+        free(deferred);
+        deferred = next;
+    }
+}
+
+void inventory_free(struct inventory *inventory)
+{
+    if (!inventory)
+        return;
+    while (inventory->overlays) {
+        struct inventory *overlay = inventory->overlays;
+        inventory->overlays = overlay->next_overlay;
+        inventory_free(overlay);
+    }
+    nodeset_free(inventory->nodes);
+    facts_free(inventory->facts);
+    table_free(inventory->groups, group_free);
+    table_free(inventory->spellings, free);
+    strlist_free(&inventory->listed_groups);
+    strlist_free(&inventory->sources);
+    table_free(inventory->paths, NULL);
+    deferred_free(inventory->first_deferred);
+    nodeset_free(inventory->kept_out);
+    nodeset_free(inventory->source_nodes);
+    for (size_t i = 0; i < BUILTIN_COUNT; i++)
+        nodeset_free(inventory->decided[i]);
+    free(inventory);
+}
+
+const struct strlist *inventory_sources(const struct inventory *inventory)
+{
+    return &inventory->sources;
+}
+
+void inventory_announce(const struct inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->sources.count; i++)
+        notice("inventory: %s", inventory->sources.items[i]);
+    if (!inventory->sources.count)
+        notice("inventory: none was found");
+}
+
+const struct nodeset *inventory_nodes(const struct inventory *inventory)
+{
+    return inventory->nodes;
+}
+
+const struct facts *inventory_facts(const struct inventory *inventory)
+{
+    return inventory->facts;
+}
+
+bool inventory_spell(const struct inventory *inventory, char name[NODE_NAME_SIZE])
+{
+    if (nodeset_has(inventory->nodes, name))
+        return true;
+    char lower[NODE_NAME_SIZE];
+    size_t length = strlen(name);
+    text_lower(memcpy(lower, name, length + 1));
+    const char *spelling = nodeset_has(inventory->nodes, lower)
+                               ? lower
+                               : table_get(inventory->spellings, lower, length);
+    /* A user's name, unlike a host's, is another in another case. */
+    const char *at = strrchr(name, '@');
+    if (!spelling || (at && memcmp(name, spelling, (size_t)(at - name)) != 0))
+        return false;
+    memcpy(name, spelling, length + 1);
+    return true;
+}
+
+size_t inventory_group_count(const struct inventory *inventory)
+{
+    return inventory->listed_groups.count;
+}
+
+const char *inventory_group_name(const struct inventory *inventory, size_t index)
+{
+    return inventory->listed_groups.items[index];
+}
+
+struct group *inventory_find_group(const struct inventory *inventory, const char *name)
+{
+    char *key = text_lower(alloc_text(name));
+    struct group *group = table_get(inventory->groups, key, strlen(key));
+    free(key);
+    if (group || !text_ends_with(name, "*"))
+        return group;
+    /* ClusterShell's spelling of all: `@*` and `@source:*`. */
+    key = alloc_format("%.*sall", (int)strlen(name) - 1, name);
+    if (!name[1] || text_ends_with(name, ":*"))
+        group = inventory_find_group(inventory, key);
+    free(key);
+    return group;
+}
+
+bool inventory_has_group(const struct inventory *inventory, const char *name)
+{
+    return inventory_find_group(inventory, name) != NULL;
+}
+
+bool inventory_explain_group(const struct inventory *inventory, const char *name, struct error *err)
+{
+    const struct group *group = inventory_find_group(inventory, name);
+    if (group) {
+        char *choices = strlist_join(&group->claimants, " or ");
+        error_set(err, "the group '%s' could mean different nodes; say %s", name, choices);
+        free(choices);
+        return false;
+    }
+    struct spelling spelling = {.typed = name};
+    for (size_t i = 0; i < table_count(inventory->groups); i++) {
+        group = table_value_at(inventory->groups, i);
+        spelling_offer(&spelling, group->name);
+    }
+    if (spelling.nearest)
+        return error_set(err, "unknown group '%s'; did you mean '%s'?", name, spelling.nearest);
+    if (!inventory->sources.count)
+        return error_set(err, "unknown group '%s': no inventory was found; name one with -I", name);
+    return error_set(err, "unknown group '%s'; `clusrun nodes --groups` lists the groups", name);
+}
+
+const struct nodeset *inventory_group(const struct inventory *inventory, const char *name,
+                                      struct error *err)
+{
+    const struct group *group = inventory_find_group(inventory, name);
+    if (group && !group->is_ambiguous)
+        return group->members;
+    inventory_explain_group(inventory, name, err);
+    return NULL;
+}

@@ -1,0 +1,225 @@
+#include "hostlists/inventory_build.h"
+
+#include "common/alloc.h"
+#include "common/utf8.h"
+#include "hostlists/inventory_private.h"
+#include "hostlists/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MENTION_LIMIT = 10 * NODESET_LIMIT,
+    CLAIMANT_LIMIT = 1000
+};
+
+static bool check_group_name(const char *name, struct error *err)
+{
+    size_t length = strlen(name);
+    bool ok =
+        length && length < NODE_NAME_SIZE && *name != '@' && utf8_span(name, length) == length;
+    for (const char *at = name; ok && *at; at++)
+        ok = (unsigned char)*at > ' ' && !strchr(",!&^[]*?\x7f", *at);
+    return ok ||
+           error_set(
+               err,
+               "'%s' cannot name a group; use up to %d bytes of UTF-8, with no blanks and none "
+               "of , ! & ^ [ ] * ?",
+               name, NODE_NAME_SIZE - 1);
+}
+
+static struct group *declare(struct inventory *inventory, const char *name, struct error *err)
+{
+    if (!check_group_name(name, err))
+        return NULL;
+    char *key = text_lower(alloc_text(name));
+    void **slot = table_slot(inventory->groups, key, strlen(key));
+    free(key);
+    struct group *group = *slot;
+    if (!group) {
+        group = alloc_zeroed(1, sizeof *group);
+        group->name = alloc_text(name);
+        group->index = table_count(inventory->groups) - 1;
+        group->members = nodeset_new();
+        *slot = group;
+    }
+    if (group->index < BUILTIN_COUNT)
+        inventory->source_defines[group->index] = true;
+    return group;
+}
+
+struct inventory *inventory_new(void)
+{
+    static const char *const builtins[BUILTIN_COUNT] = {"all", "GPU", "CPU"};
+    struct inventory *inventory = alloc_zeroed(1, sizeof *inventory);
+    inventory->nodes = nodeset_new();
+    inventory->facts = facts_new();
+    inventory->groups = table_new();
+    inventory->spellings = table_new();
+    inventory->paths = table_new();
+    inventory->kept_out = nodeset_new();
+    inventory->source_nodes = nodeset_new();
+    for (size_t i = 0; i < BUILTIN_COUNT; i++) {
+        struct error unused;
+        MUST(!declare(inventory, builtins[i], &unused));
+        inventory->source_defines[i] = false;
+        inventory->decided[i] = nodeset_new();
+    }
+    inventory_at(inventory, "", 0);
+    return inventory;
+}
+
+void inventory_end_source(struct inventory *inventory)
+{
+    for (size_t i = 0; i < BUILTIN_COUNT; i++) {
+        if (inventory->source_defines[i])
+            nodeset_unite(inventory->decided[i], inventory->source_nodes);
+        inventory->source_defines[i] = false;
+    }
+    nodeset_free(inventory->source_nodes);
+    inventory->source_nodes = nodeset_new();
+    inventory_next_layer(inventory);
+}
+
+void inventory_at(struct inventory *inventory, const char *path, unsigned line)
+{
+    void **slot = table_slot(inventory->paths, path, strlen(path));
+    if (!*slot)
+        *slot = (void *)table_key_at(inventory->paths, table_count(inventory->paths) - 1);
+    inventory->origin.path = *slot;
+    inventory->origin.line = line;
+    inventory->origin.sequence++;
+}
+
+void inventory_next_file(struct inventory *inventory)
+{
+    inventory->origin.file++;
+}
+
+void inventory_next_layer(struct inventory *inventory)
+{
+    inventory->origin.layer++;
+}
+
+bool inventory_charge(struct inventory *inventory, size_t mentions, struct error *err)
+{
+    inventory->mentions += mentions;
+    return inventory->mentions <= MENTION_LIMIT ||
+           error_set(err, "the inventory is past the limit of a hundred million memberships and "
+                          "attributes; check its ranges");
+}
+
+bool inventory_add(struct inventory *inventory, const char *group, const struct nodeset *nodes,
+                   struct error *err)
+{
+    struct group *declared = group ? declare(inventory, group, err) : NULL;
+    if (group && !declared)
+        return false;
+    if (!nodes)
+        return true;
+    if (!inventory_charge(inventory, nodeset_count(nodes), err))
+        return false;
+    if (declared)
+        nodeset_unite(declared->members, nodes);
+    nodeset_unite(inventory->nodes, nodes);
+    nodeset_unite(inventory->source_nodes, nodes);
+    return nodeset_count(inventory->nodes) <= NODESET_LIMIT ||
+           error_set(err, "the inventory is past the limit of ten million nodes; check its ranges");
+}
+
+bool inventory_set(struct inventory *inventory, const struct nodeset *nodes, const char *name,
+                   const char *value, struct error *err)
+{
+    return inventory_charge(inventory, nodeset_count(nodes), err) &&
+           facts_set(inventory->facts, nodes, name, value, &inventory->origin, err);
+}
+
+bool inventory_guess(struct inventory *inventory, const struct nodeset *nodes, const char *name,
+                     const char *value, struct error *err)
+{
+    struct origin weakest = inventory->origin;
+    weakest.sequence = 0;
+    return inventory_charge(inventory, nodeset_count(nodes), err) &&
+           facts_set(inventory->facts, nodes, name, value, &weakest, err);
+}
+
+static bool note_reference(void *context, const char *name, struct nodeset *out, struct error *err)
+{
+    (void)name;
+    (void)out;
+    (void)err;
+    *(bool *)context = true;
+    return true;
+}
+
+static void defer(struct inventory *inventory, struct group *group,
+                  const struct inventory_entry *entry)
+{
+    struct deferred *deferred = alloc_zeroed(1, sizeof *deferred);
+    deferred->text = alloc_text(entry->nodes);
+    deferred->qualifier = alloc_text(entry->qualifier);
+    deferred->origin = inventory->origin;
+    for (size_t i = 0; entry->attributes && i < entry->attributes->count; i++)
+        strlist_add(&deferred->attributes, entry->attributes->items[i]);
+    *(inventory->last_deferred ? &inventory->last_deferred->next : &inventory->first_deferred) =
+        deferred;
+    inventory->last_deferred = deferred;
+    if (group) {
+        *(group->last_deferred ? &group->last_deferred->next_of_group : &group->first_deferred) =
+            deferred;
+        group->last_deferred = deferred;
+    }
+}
+
+static bool set_each(struct inventory *inventory, const struct nodeset *nodes,
+                     const struct strlist *attributes, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && attributes && i < attributes->count; i++) {
+        char *name = alloc_text(attributes->items[i]);
+        const char *value = text_cut_value(name);
+        ok = inventory_set(inventory, nodes, name, value, err);
+        free(name);
+    }
+    return ok;
+}
+
+bool inventory_add_entry(struct inventory *inventory, const struct inventory_entry *entry,
+                         struct error *err)
+{
+    struct group *group = entry->group ? declare(inventory, entry->group, err) : NULL;
+    if (entry->group && !group)
+        return false;
+    /* With references taken as empty, what is left are the nodes that this entry brings in. */
+    bool refers = false;
+    struct nodeset_scope scope = {
+        .group = note_reference, .pattern = note_reference, .context = &refers};
+    struct nodeset *nodes = nodeset_parse(entry->nodes, &scope, err);
+    if (!nodes)
+        return false;
+    /* Entries after a deferred one wait too, which keeps the group in the order of its file. */
+    bool waits = refers || (group && group->first_deferred);
+    if (waits)
+        defer(inventory, group, entry);
+    bool ok = inventory_add(inventory, waits ? NULL : entry->group, nodes, err) &&
+              (waits || set_each(inventory, nodes, entry->attributes, err));
+    nodeset_free(nodes);
+    return ok;
+}
+
+bool inventory_shorten(struct inventory *inventory, const char *qualified, struct error *err)
+{
+    const struct group *full = declare(inventory, qualified, err);
+    struct group *group = full ? declare(inventory, strchr(qualified, ':') + 1, err) : NULL;
+    if (!group)
+        return false;
+    if (!strlist_has(&group->claimants, full->name))
+        strlist_add(&group->claimants, full->name);
+    return group->claimants.count <= CLAIMANT_LIMIT ||
+           error_set(err, "more than %d groups are called '%s'", CLAIMANT_LIMIT, group->name);
+}
+
+void inventory_keep_out_of_all(struct inventory *inventory, const struct nodeset *nodes)
+{
+    nodeset_unite(inventory->kept_out, nodes);
+}

@@ -1,0 +1,49 @@
+/*
+ * How a reader fills an inventory. Errors leave out the file and line, which the reader adds.
+ * Wherever a group is taken, NULL means none.
+ */
+#ifndef HOSTLISTS_INVENTORY_BUILD_H
+#define HOSTLISTS_INVENTORY_BUILD_H
+
+#include "hostlists/inventory.h"
+
+/* Where the statements that follow come from. */
+void inventory_at(struct inventory *inventory, const char *path, unsigned line);
+
+/*
+ * For a folder, whose files have no order. Attributes of files in one layer may not disagree; a
+ * later layer overrides an earlier one.
+ */
+void inventory_next_file(struct inventory *inventory);
+void inventory_next_layer(struct inventory *inventory);
+
+/* Makes `nodes` known, and members of the group. With NULL it only declares the group. */
+bool inventory_add(struct inventory *inventory, const char *group, const struct nodeset *nodes,
+                   struct error *err);
+
+/* A later value replaces an earlier one. A guess only stands where no source has a value. */
+bool inventory_set(struct inventory *inventory, const struct nodeset *nodes, const char *name,
+                   const char *value, struct error *err);
+bool inventory_guess(struct inventory *inventory, const struct nodeset *nodes, const char *name,
+                     const char *value, struct error *err);
+
+/* A node set that may refer to groups and patterns, which are followed once all is read. */
+struct inventory_entry {
+    const char *group;
+    const char *nodes;
+    const char *qualifier;            /* `@name` means `@QUALIFIER:name` if that exists; or NULL */
+    const struct strlist *attributes; /* each NAME=VALUE; or NULL */
+};
+
+bool inventory_add_entry(struct inventory *inventory, const struct inventory_entry *entry,
+                         struct error *err);
+
+/*
+ * Lets the group `KIND:name` be called `name`. Where several claim a name and differ, using it is
+ * an error that lists them; for all, GPU and CPU they are united instead.
+ */
+bool inventory_shorten(struct inventory *inventory, const char *qualified, struct error *err);
+
+void inventory_keep_out_of_all(struct inventory *inventory, const struct nodeset *nodes);
+
+#endif

@@ -1,0 +1,215 @@
+#include "common/alloc.h"
+#include "common/file.h"
+#include "common/spelling.h"
+#include "hostlists/inventory_private.h"
+#include "hostlists/readers/reader.h"
+#include "hostlists/text.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+struct format {
+    const char *name;
+    reader_fn *read;
+    const char *file_name; /* that needs no FORMAT: before it */
+};
+
+static const struct format formats[] = {
+    {"plain", read_plain, NULL},
+    {"mpi", read_mpi, NULL},
+};
+
+/* The path is `$VARIABLE` followed by `rest`, or `rest` alone. */
+struct place {
+    const char *format;
+    const char *variable;
+    const char *rest;
+};
+
+static const struct place foreign_places[] = {
+    {"plain", "HOME", "/.dsh/group"},
+    {"plain", NULL, "/etc/dsh/group"},
+};
+
+static const struct format *format_named(const char *name, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strlen(formats[i].name) == length && strncasecmp(formats[i].name, name, length) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+static void refuse_format(const char *source, size_t length, struct error *err)
+{
+    char *typed = alloc_bytes(source, length);
+    struct spelling spelling = {.typed = typed};
+    struct strlist names = {0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        spelling_offer(&spelling, formats[i].name);
+        strlist_add(&names, formats[i].name);
+    }
+    char *list = strlist_join(&names, ", ");
+    if (spelling.nearest)
+        error_set(err, "unknown format '%s'; did you mean '%s'?", typed, spelling.nearest);
+    else
+        error_set(err, "unknown format '%s'; the formats are %s", typed, list);
+    free(list);
+    strlist_free(&names);
+    free(typed);
+}
+
+/* Finds the format of `[FORMAT:]PATH` without looking inside the file. */
+static const struct format *split_source(const char *source, const char **path, struct error *err)
+{
+    size_t length = strcspn(source, ":/.");
+    const struct format *format = format_named(source, length);
+    bool exists = access(source, F_OK) == 0;
+    if (format && (source[length] == ':' || (!source[length] && !exists))) {
+        *path = source + length + (source[length] == ':');
+        if (**path)
+            return format;
+        error_set(err, "the format %s needs a path: %s:PATH", format->name, format->name);
+        return NULL;
+    }
+    if (source[length] == ':' && !exists) {
+        refuse_format(source, length, err);
+        return NULL;
+    }
+    *path = source;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].file_name && strcmp(formats[i].file_name, basename(source)) == 0)
+            return &formats[i];
+    if (text_ends_with(source, ".yaml") || text_ends_with(source, ".yml") ||
+        text_ends_with(source, ".ini")) {
+        error_set(err, "name the format of %s: ansible:%s or clustershell:%s", source, source,
+                  source);
+        return NULL;
+    }
+    return &formats[0];
+}
+
+static bool read_source(struct inventory *inventory, const char *source, struct error *err)
+{
+    const char *path = NULL;
+    const struct format *format = split_source(source, &path, err);
+    if (!format)
+        return false;
+    strlist_adopt(&inventory->sources, alloc_format("%s:%s", format->name, path));
+    bool is_hostfile = inventory->parent && format->read == read_plain && !reader_is_folder(path);
+    bool ok = (is_hostfile ? read_hostfile : format->read)(inventory, path, err);
+    inventory_end_source(inventory);
+    return ok;
+}
+
+static struct inventory *load_each(char *const *sources, size_t count, struct error *err)
+{
+    struct inventory *inventory = inventory_new();
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = read_source(inventory, sources[i], err);
+    if (ok && inventory_resolve(inventory, err))
+        return inventory;
+    inventory_free(inventory);
+    return NULL;
+}
+
+static struct inventory *load_one(const char *format, const char *path, struct error *err)
+{
+    char *source = alloc_format("%s:%s", format, path);
+    struct inventory *inventory = load_each(&source, 1, err);
+    free(source);
+    return inventory;
+}
+
+/* Packages install these files empty, or with nodes called example0 and so on. */
+static bool is_placeholder(const struct inventory *inventory)
+{
+    char name[NODE_NAME_SIZE];
+    for (size_t i = 0; i < nodeset_count(inventory->nodes); i++)
+        if (fnmatch("example[0-9]*", nodeset_name(inventory->nodes, i, name), 0) != 0)
+            return false;
+    return true;
+}
+
+static struct inventory *load_foreign(struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(foreign_places); i++) {
+        const struct place *place = &foreign_places[i];
+        const char *base = place->variable ? getenv(place->variable) : "";
+        if (!base || (place->variable && !*base))
+            continue;
+        char *path = alloc_format("%s%s", base, place->rest);
+        /* A variable that names the file itself was set on purpose, so a missing one is an error.
+         */
+        bool is_there = !*place->rest || access(path, R_OK) == 0;
+        struct inventory *inventory = is_there ? load_one(place->format, path, err) : NULL;
+        if (is_there && !inventory)
+            error_wrap(err, "reading %s:%s for want of -I (-I /dev/null reads none)", place->format,
+                       path);
+        free(path);
+        if (is_there && (!inventory || !is_placeholder(inventory)))
+            return inventory;
+        inventory_free(inventory);
+    }
+    return load_each(NULL, 0, err);
+}
+
+static bool is_present(const char *path)
+{
+    return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR && errno != EACCES);
+}
+
+struct inventory *inventory_load(const struct strlist *sources, struct error *err)
+{
+    if (sources && sources->count)
+        return load_each(sources->items, sources->count, err);
+    char *named = getenv("CLUSRUN_INVENTORY");
+    if (named && *named)
+        return load_each(&named, 1, err);
+
+    char *directory = file_user_directory("XDG_CONFIG_HOME", ".config");
+    char *own = directory ? alloc_format("%s/hostlists", directory) : NULL;
+    const char *path = own && is_present(own) ? own : "/etc/clusrun/hostlists";
+    struct inventory *inventory =
+        is_present(path) ? load_one("plain", path, err) : load_foreign(err);
+    free(own);
+    free(directory);
+    return inventory;
+}
+
+static struct inventory *new_overlay(struct inventory *inventory)
+{
+    struct inventory *overlay = inventory_new();
+    overlay->parent = inventory;
+    overlay->origin.sequence = inventory->origin.sequence + 1;
+    overlay->next_overlay = inventory->overlays;
+    inventory->overlays = overlay;
+    return overlay;
+}
+
+static struct nodeset *lay_over(struct inventory *inventory, struct inventory *overlay,
+                                struct error *err)
+{
+    if (!inventory_resolve(overlay, err))
+        return NULL;
+    facts_overlay(inventory->facts, overlay->facts);
+    inventory->origin.sequence = overlay->origin.sequence;
+    return nodeset_copy(inventory_group(overlay, "all", err));
+}
+
+struct nodeset *inventory_read_hostfile(struct inventory *inventory, const char *source,
+                                        struct error *err)
+{
+    struct inventory *overlay = new_overlay(inventory);
+    return read_source(overlay, source, err) ? lay_over(inventory, overlay, err) : NULL;
+}
+
+struct nodeset *inventory_read_job(struct inventory *inventory, struct error *err)
+{
+    struct inventory *overlay = new_overlay(inventory);
+    return read_job(overlay, "", err) ? lay_over(inventory, overlay, err) : NULL;
+}

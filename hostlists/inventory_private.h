@@ -1,0 +1,74 @@
+/* The inside of an inventory, for the files named inventory*.c alone. */
+#ifndef HOSTLISTS_INVENTORY_PRIVATE_H
+#define HOSTLISTS_INVENTORY_PRIVATE_H
+
+#include "hostlists/facts.h"
+#include "hostlists/inventory_build.h"
+
+/* The first three groups. */
+enum builtin {
+    BUILTIN_ALL,
+    BUILTIN_GPU,
+    BUILTIN_CPU,
+    BUILTIN_COUNT
+};
+
+/* An entry that waits for the groups or patterns that it refers to. */
+struct deferred {
+    char *text;
+    char *qualifier;
+    struct strlist attributes;
+    struct origin origin;
+    struct nodeset *nodes; /* once resolved */
+    struct deferred *next;
+    struct deferred *next_of_group;
+};
+
+struct group {
+    char *name;
+    size_t index;
+    struct nodeset *members;
+    struct deferred *first_deferred;
+    struct deferred *last_deferred;
+    struct strlist claimants; /* the qualified groups that this name is short for */
+    bool is_ambiguous;
+    bool is_resolved;
+};
+
+struct inventory {
+    struct nodeset *nodes;
+    struct facts *facts;
+    struct table *groups;    /* by lower-case name */
+    struct table *spellings; /* names with capitals, by their lower case */
+    struct strlist listed_groups;
+    struct strlist sources;
+
+    const struct inventory *parent; /* of a host file: where unknown groups are looked up */
+    struct inventory *overlays;     /* host files, whose attributes `facts` borrows */
+    struct inventory *next_overlay;
+
+    /* Used while reading. */
+    struct table *paths;
+    struct origin origin;
+    size_t mentions;
+    struct deferred *first_deferred;
+    struct deferred *last_deferred;
+    struct nodeset *kept_out;
+    struct nodeset *source_nodes;
+    bool source_defines[BUILTIN_COUNT];
+    struct nodeset *decided[BUILTIN_COUNT]; /* nodes of the sources that define the group */
+};
+
+struct inventory *inventory_new(void);
+void inventory_end_source(struct inventory *inventory);
+struct group *inventory_find_group(const struct inventory *inventory, const char *name);
+bool inventory_explain_group(const struct inventory *inventory, const char *name,
+                             struct error *err);
+
+/* Counts names against the limit on the work that an inventory may cause. */
+bool inventory_charge(struct inventory *inventory, size_t mentions, struct error *err);
+
+/* Follows what was deferred, and derives all, GPU and CPU. Call it once, after the last source. */
+bool inventory_resolve(struct inventory *inventory, struct error *err);
+
+#endif

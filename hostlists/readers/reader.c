@@ -1,0 +1,108 @@
+#include "hostlists/readers/reader.h"
+
+#include "common/alloc.h"
+#include "hostlists/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+bool reader_each_of(struct inventory *inventory, struct lines *lines, line_fn *read_line,
+                    void *context, struct error *err)
+{
+    bool ok = lines != NULL;
+    for (char *line; ok && (line = lines_next(lines));) {
+        inventory_at(inventory, lines_name(lines), lines_number(lines));
+        ok = read_line(context, line, err) || lines_blame(lines, err);
+    }
+    lines_free(lines);
+    return ok;
+}
+
+bool reader_each_line(struct inventory *inventory, const char *path, line_fn *read_line,
+                      void *context, struct error *err)
+{
+    return reader_each_of(inventory, lines_open(path, READER_FILE_LIMIT, err), read_line, context,
+                          err);
+}
+
+bool reader_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int is_wanted(const struct dirent *entry)
+{
+    static const char *const litter[] = {
+        ".*",      "*~",       "#*#",       "*.old",      "*.bak",    "*.backup",   "*.orig",
+        "*.rej",   "*.save",   "*.swp",     "*.tmp",      "*.rpmnew", "*.rpmsave",  "*.dpkg-*",
+        "*.ucf-*", "*.retry",  "*,v",       "*.example",  "*.sample", "*.disabled", "readme*",
+        "*.md",    "Makefile", "thumbs.db", "desktop.ini"};
+    for (size_t i = 0; i < COUNT_OF(litter); i++)
+        if (fnmatch(litter[i], entry->d_name, FNM_CASEFOLD) == 0)
+            return false;
+    return true;
+}
+
+bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_wanted, versionsort);
+    if (count < 0)
+        return error_system(err, errno, "cannot read the folder %s", folder);
+    for (int i = 0; i < count; i++) {
+        char *path = alloc_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/",
+                                  entries[i]->d_name);
+        struct stat status;
+        /* A link that leads nowhere stays in, so that its group is not silently missing. */
+        if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
+            strlist_add(paths, path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+bool reader_include(struct inventory *inventory, struct includes *includes, const char *name,
+                    line_fn *read_line, void *context, struct error *err)
+{
+    if (includes->depth == READER_INCLUDE_DEPTH || includes->count == READER_INCLUDE_LIMIT)
+        return error_set(err, "includes form a cycle, or pass the limit of %d deep and %d in all",
+                         READER_INCLUDE_DEPTH, READER_INCLUDE_LIMIT);
+    const char *outer = includes->path;
+    const char *slash = *name == '/' ? NULL : strrchr(outer, '/');
+    char *path = alloc_format("%.*s%s", slash ? (int)(slash + 1 - outer) : 0, outer, name);
+    includes->path = path;
+    includes->depth++;
+    includes->count++;
+    bool ok = reader_each_line(inventory, path, read_line, context, err);
+    includes->depth--;
+    includes->path = outer;
+    free(path);
+    return ok;
+}
+
+struct nodeset *reader_one_node(const char *name, struct error *err)
+{
+    struct target target;
+    if (!target_parse(name, &target, err))
+        return NULL;
+    struct nodeset *node = nodeset_new();
+    nodeset_add(node, name);
+    return node;
+}
+
+bool reader_add_kind(struct inventory *inventory, const char *kind, const char *name,
+                     const struct nodeset *nodes, struct error *err)
+{
+    char *group = alloc_format("%s:%s", kind, name);
+    bool ok =
+        inventory_add(inventory, group, nodes, err) && inventory_shorten(inventory, group, err);
+    free(group);
+    return ok;
+}

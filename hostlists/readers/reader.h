@@ -1,0 +1,58 @@
+/* One function a format, each in its own file, and what they share. Errors give file and line. */
+#ifndef HOSTLISTS_READERS_READER_H
+#define HOSTLISTS_READERS_READER_H
+
+#include "common/lines.h"
+#include "hostlists/inventory_build.h"
+
+enum {
+    READER_FILE_LIMIT = 256 << 20,
+    READER_INCLUDE_LIMIT = 1000, /* files that one source may include, at any depth */
+    READER_INCLUDE_DEPTH = 16
+};
+
+typedef bool reader_fn(struct inventory *inventory, const char *path, struct error *err);
+
+reader_fn read_plain;
+reader_fn read_hostfile; /* one plain list, which names no group */
+reader_fn read_genders;
+reader_fn read_clustershell;
+reader_fn read_ansible;
+reader_fn read_slurm; /* asks sinfo when the path is empty */
+reader_fn read_torque;
+reader_fn read_pbsnodes;
+reader_fn read_pssh;
+reader_fn read_mpi;
+reader_fn read_job; /* reads the environment, and ignores the path */
+
+typedef bool line_fn(void *context, char *line, struct error *err);
+
+/* Calls `read_line` on each line, and puts the place before its error. The second frees `lines`. */
+bool reader_each_line(struct inventory *inventory, const char *path, line_fn *read_line,
+                      void *context, struct error *err);
+bool reader_each_of(struct inventory *inventory, struct lines *lines, line_fn *read_line,
+                    void *context, struct error *err);
+
+/* Adds the paths of a folder's files, sorted, without hidden ones, backups and notes. */
+bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err);
+bool reader_is_folder(const char *path);
+
+/* Keeps includes from going round or multiplying. A plain value: start from `{0}`. */
+struct includes {
+    const char *path; /* of the file being read */
+    unsigned depth;
+    unsigned count;
+};
+
+/* reader_each_line for `name`, which is relative to the file being read. */
+bool reader_include(struct inventory *inventory, struct includes *includes, const char *name,
+                    line_fn *read_line, void *context, struct error *err);
+
+/* A set of the one node `name`, or NULL when that is no valid name. The caller frees it. */
+struct nodeset *reader_one_node(const char *name, struct error *err);
+
+/* Adds `nodes` to the group `KIND:name`, which may also be called `name`. */
+bool reader_add_kind(struct inventory *inventory, const char *kind, const char *name,
+                     const struct nodeset *nodes, struct error *err);
+
+#endif

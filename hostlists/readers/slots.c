@@ -1,0 +1,71 @@
+#include "hostlists/readers/slots.h"
+
+#include "common/alloc.h"
+#include "common/number.h"
+#include "common/table.h"
+#include "hostlists/readers/reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_SLOTS = 1000000
+};
+
+struct sum {
+    uint64_t slots;
+    bool is_stated; /* a name that stands once, with no number, says nothing of its cores */
+};
+
+struct slots {
+    struct inventory *inventory;
+    struct table *sums;
+};
+
+struct slots *slots_new(struct inventory *inventory)
+{
+    struct slots *slots = alloc_zeroed(1, sizeof *slots);
+    *slots = (struct slots){inventory, table_new()};
+    return slots;
+}
+
+void slots_free(struct slots *slots)
+{
+    table_free(slots->sums, free);
+    free(slots);
+}
+
+bool slots_add(struct slots *slots, const char *name, const char *count, struct error *err)
+{
+    struct target target;
+    uint64_t number = 1;
+    if (!target_parse(name, &target, err))
+        return false;
+    if (count && !number_parse(count, 0, MOST_SLOTS, &number, err))
+        return error_wrap(err, "the slots of %s", name);
+    void **slot = table_slot(slots->sums, name, strlen(name));
+    bool is_repeat = *slot != NULL;
+    if (!is_repeat)
+        *slot = alloc_zeroed(1, sizeof(struct sum));
+    struct sum *sum = *slot;
+    *sum = (struct sum){sum->slots + number, is_repeat || count};
+    return sum->slots <= MOST_SLOTS ||
+           error_set(err, "%s has more than the limit of %d slots", name, MOST_SLOTS);
+}
+
+bool slots_finish(struct slots *slots, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < table_count(slots->sums); i++) {
+        const struct sum *sum = table_value_at(slots->sums, i);
+        struct nodeset *node = reader_one_node(table_key_at(slots->sums, i), err);
+        char *number = alloc_format("%" PRIu64, sum->slots);
+        ok = inventory_add(slots->inventory, NULL, node, err) &&
+             inventory_set(slots->inventory, node, "slots", number, err) &&
+             (!sum->is_stated || inventory_guess(slots->inventory, node, "cores", number, err));
+        free(number);
+        nodeset_free(node);
+    }
+    return ok;
+}

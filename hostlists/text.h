@@ -1,0 +1,30 @@
+/* Small steps that the readers of host lists share. */
+#ifndef HOSTLISTS_TEXT_H
+#define HOSTLISTS_TEXT_H
+
+#include "common/error.h"
+#include "common/strlist.h"
+
+/* These two edit `text` and return it, or a part of it. */
+char *text_lower(char *text);
+char *text_trim(char *text);
+
+bool text_is_digits(const char *text); /* and not empty */
+
+/* Both ignore case. `words` ends with NULL. */
+bool text_ends_with(const char *text, const char *ending);
+bool text_is_one_of(const char *text, const char *const *words);
+
+/*
+ * Adds the words of a line, up to a `#`. Blanks inside brackets or quotes do not end a word, and
+ * quotes are dropped. Fails when a quote is left open.
+ */
+bool text_words(const char *line, struct strlist *words, struct error *err);
+
+/* Removes the blanks on both sides of each `sign`. */
+void text_close_gaps(char *line, char sign);
+
+/* Cuts NAME=VALUE at the first `=` and returns the value, or NULL when there is none. */
+char *text_cut_value(char *word);
+
+#endif
