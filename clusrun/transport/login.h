@@ -17,6 +17,12 @@ enum {
     ALIVE_COUNT = 3
 };
 
+enum trust {
+    TRUST_NONE,
+    TRUST_KEYS_ONLY, /* go on, but send no password: the key is wrong and checking is off */
+    TRUST_FULL,
+};
+
 /* The struct lasts for the call, and what it points to until the link is closed. */
 struct login {
     uv_loop_t *loop;
@@ -30,13 +36,16 @@ struct login {
     const char *host_key_types; /* to ask for, best first */
     int fd;                     /* a connected socket that the link takes over, or -1 for none */
     uint32_t window;            /* bytes that a channel may hold while paused */
+    bool may_fall_back;         /* REMEDY_OPENSSH would be taken up */
+    /* Judges the host key for the native transport, and fills `failure` for TRUST_NONE. */
+    enum trust (*judge)(void *owner, struct wire key, struct link_failure *failure);
     const struct link_events *events;
     void *owner;
 };
 
 /*
  * Neither has a deadline for logging in: the owner closes a link that takes too long.
- * The native transport needs `fd`. ssh makes its own connection when there is none.
+ * The native transport needs `fd`, and opens no tunnels. Without `fd`, ssh connects by itself.
  */
 struct link *native_open(const struct login *login);
 struct link *openssh_open(const struct login *login);

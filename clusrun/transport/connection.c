@@ -1,0 +1,405 @@
+/* One node's way to a link: prepare, make the carrier, log in; and what to do when a step fails. */
+#include "clusrun/transport/destination.h"
+#include "clusrun/transport/dialer.h"
+#include "clusrun/transport/local.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/timer.h"
+
+#include <stdlib.h>
+
+enum {
+    DEFAULT_TIMEOUT_MS = 15000,
+    RETRY_PAUSE_MS = 1000,
+    FIRST_BACKOFF_MS = 40,
+    MOST_BACKOFF_DOUBLINGS = 5,
+};
+
+struct connection {
+    struct dialer *dialer;
+    uv_loop_t *loop;
+    enum transport_kind kind;
+    struct ssh_request request;
+    struct strlist request_strings;
+    bool only_scans;
+    struct error bad_request;
+    const struct link_events *events;
+    void *owner;
+
+    struct timer *step;
+    struct timer *deadline;
+    uint64_t patience;
+    unsigned retries_used;
+    unsigned drops;
+    char *last_drop;
+    const char *waiting_for;
+
+    struct destination *destination;
+    struct errand *errand;
+    struct carrier *carrier;
+    struct link *link;
+    bool uses_ssh;
+    char *detour;
+    char *warning;
+    struct buffer host_key; /* one that was scanned, or is to be added to known_hosts */
+    struct ruling ruling;
+};
+
+static void begin_try(void *self);
+static void open_carrier(void *self);
+
+static void replace(char **text, char *with)
+{
+    free(*text);
+    *text = with;
+}
+
+static struct login shared(const struct connection *connection)
+{
+    return transport_login(dialer_transport(connection->dialer));
+}
+
+static void hang_up(struct connection *connection)
+{
+    timer_clear(connection->step);
+    errand_abandon(connection->errand);
+    if (connection->link)
+        connection->link->type->close(connection->link);
+    if (connection->carrier)
+        connection->carrier->close(connection->carrier);
+    connection->errand = NULL;
+    connection->link = NULL;
+    connection->carrier = NULL;
+}
+
+static bool may_retry(const struct connection *connection)
+{
+    if (!connection->destination)
+        return false;
+    unsigned attempts = destination_host(connection->destination)->connection_attempts;
+    return connection->retries_used < shared(connection).access->connect_retries ||
+           connection->retries_used + 1 < attempts;
+}
+
+static void end_try(struct connection *connection, enum state state, const char *cause)
+{
+    timer_clear(connection->deadline);
+    if (state == STATE_UNREACHABLE && may_retry(connection)) {
+        connection->retries_used++;
+        timer_set(connection->step, RETRY_PAUSE_MS, begin_try);
+        return;
+    }
+    connection->events->failed(connection->owner,
+                               &(struct link_failure){.state = state, .cause = cause});
+}
+
+/* The spread keeps nodes that one server dropped together from all coming back together. */
+static uint64_t backoff(unsigned drops)
+{
+    uint64_t base = FIRST_BACKOFF_MS
+                    << (drops < MOST_BACKOFF_DOUBLINGS ? drops : MOST_BACKOFF_DOUBLINGS);
+    return base / 4 + uv_hrtime() / 1000 % base;
+}
+
+static char *explain(const struct connection *connection, const struct link_failure *failure)
+{
+    struct buffer text = {0};
+    struct carrier *carrier = connection->carrier;
+    char *complaint = carrier && carrier->complaint && failure->state == STATE_UNREACHABLE
+                          ? carrier->complaint(carrier)
+                          : NULL;
+    buffer_add_text(&text, failure->cause);
+    if (complaint)
+        buffer_format(&text, "; %s", complaint);
+    if (failure->remedy == REMEDY_OPENSSH && connection->kind == TRANSPORT_NATIVE &&
+        !connection->only_scans)
+        buffer_add_text(&text, "; --transport auto would try ssh");
+    free(complaint);
+    return buffer_take(&text);
+}
+
+static void on_failed(void *self, const struct link_failure *failure)
+{
+    struct connection *connection = self;
+    char *cause = explain(connection, failure);
+    enum remedy remedy = failure->remedy;
+    enum state state = failure->state;
+    hang_up(connection);
+    if (remedy == REMEDY_RETRY) {
+        replace(&connection->last_drop, cause);
+        timer_set(connection->step, backoff(connection->drops++), open_carrier);
+    } else if (remedy == REMEDY_HOST_KEY) {
+        free(cause);
+        open_carrier(connection);
+    } else if (remedy == REMEDY_OPENSSH && connection->kind == TRANSPORT_AUTO &&
+               !connection->uses_ssh) {
+        replace(&connection->detour, cause);
+        connection->uses_ssh = true;
+        open_carrier(connection);
+    } else {
+        end_try(connection, state, cause);
+        free(cause);
+    }
+}
+
+static void on_deadline(void *self)
+{
+    struct connection *connection = self;
+    uint64_t last_wait = vault_last_wait(shared(connection).vault);
+    uint64_t since_wait = clock_steady_ms() - last_wait;
+    /* Time spent on a password prompt is not the node's fault. */
+    if (last_wait && since_wait < connection->patience) {
+        timer_set(connection->deadline, connection->patience - since_wait, on_deadline);
+        return;
+    }
+    struct error err;
+    error_set(&err, "timed out after %gs waiting for %s", (double)connection->patience / 1000,
+              connection->waiting_for);
+    on_failed(connection, &(struct link_failure){
+                              .state = STATE_UNREACHABLE,
+                              .cause = connection->last_drop ? connection->last_drop : err.text});
+}
+
+static void announce(void *self)
+{
+    struct connection *connection = self;
+    timer_clear(connection->deadline);
+    connection->events->opened(connection->owner);
+}
+
+static void on_learned(void *self, const struct link_failure *failure)
+{
+    struct connection *connection = self;
+    connection->errand = NULL;
+    if (failure)
+        replace(&connection->warning,
+                alloc_format("the new host key was not saved: %s", failure->cause));
+    announce(connection);
+}
+
+static void on_opened(void *self)
+{
+    struct connection *connection = self;
+    if (connection->ruling.is_new && !connection->uses_ssh)
+        connection->errand =
+            destination_learn(connection->destination, connection->loop,
+                              connection_host_key(connection), on_learned, connection);
+    else
+        announce(connection);
+}
+
+static void on_link_failed(void *self, const struct link_failure *failure)
+{
+    struct connection *connection = self;
+    if (connection->only_scans && connection->host_key.size && failure->remedy != REMEDY_HOST_KEY) {
+        hang_up(connection);
+        announce(connection);
+    } else {
+        on_failed(connection, failure);
+    }
+}
+
+static enum trust judge(void *self, struct wire key, struct link_failure *failure)
+{
+    struct connection *connection = self;
+    struct ruling *ruling = &connection->ruling;
+    destination_judge(connection->destination, key, ruling);
+    buffer_truncate(&connection->host_key, 0);
+    buffer_add(&connection->host_key, key.data, key.size);
+    if (ruling->trust == TRUST_KEYS_ONLY)
+        replace(&connection->warning,
+                alloc_text("the host key has changed, and StrictHostKeyChecking is off"));
+    *failure = (struct link_failure){STATE_UNTRUSTED, ruling->remedy, ruling->why.text};
+    return connection->only_scans ? TRUST_NONE : ruling->trust;
+}
+
+static const struct link_events link_events = {on_opened, on_link_failed};
+
+static void log_in(void *self, int fd)
+{
+    struct connection *connection = self;
+    struct login login = destination_login(connection->destination);
+    login.loop = connection->loop;
+    login.fd = fd;
+    login.window = dialer_window(connection->dialer);
+    login.may_fall_back = connection->kind == TRANSPORT_AUTO;
+    login.judge = judge;
+    login.events = &link_events;
+    login.owner = connection;
+    connection->waiting_for = "the SSH login";
+    connection->link = connection->uses_ssh ? openssh_open(&login) : native_open(&login);
+}
+
+static void open_carrier(void *self)
+{
+    static const struct carrier_events events = {log_in, on_failed};
+    struct connection *connection = self;
+    const struct ssh_host *host = destination_host(connection->destination);
+    connection->waiting_for = "a connection";
+    /* Where only ssh understands the settings, it may also see another host or route than we do. */
+    if (host->proxy_jump && !(connection->uses_ssh && host->needs_ssh))
+        connection->carrier = dialer_tunnel(connection->dialer, host, &events, connection);
+    else if (connection->uses_ssh)
+        log_in(connection, -1);
+    else if (host->proxy_command)
+        connection->carrier =
+            carrier_command(connection->loop, host->proxy_command, &events, connection);
+    else
+        connection->carrier =
+            carrier_tcp(connection->loop, destination_addresses(connection->destination),
+                        connection->patience, &events, connection);
+}
+
+static void on_prepared(void *self, const struct link_failure *failure)
+{
+    struct connection *connection = self;
+    connection->errand = NULL;
+    if (failure)
+        on_failed(connection, failure);
+    else
+        open_carrier(connection);
+}
+
+static bool choose_transport(struct connection *connection, const struct ssh_host *host,
+                             struct error *err)
+{
+    if (!host->needs_ssh || connection->uses_ssh)
+        return true;
+    if (connection->kind == TRANSPORT_NATIVE)
+        return error_set(err, "only ssh can honour %s%s", host->needs_ssh,
+                         connection->only_scans ? "" : "; --transport auto would use it");
+    connection->uses_ssh = true;
+    connection->detour = alloc_format("only ssh can honour %s", host->needs_ssh);
+    return true;
+}
+
+static void refuse(void *self)
+{
+    struct connection *connection = self;
+    destination_release(connection->destination);
+    connection->destination = NULL;
+    end_try(connection, STATE_UNREACHABLE, connection->bad_request.text);
+}
+
+static void begin_try(void *self)
+{
+    struct connection *connection = self;
+    struct error *err = &connection->bad_request;
+    destination_release(connection->destination);
+    connection->destination =
+        destination_new(dialer_transport(connection->dialer), &connection->request, err);
+    const struct ssh_host *host =
+        connection->destination ? destination_host(connection->destination) : NULL;
+    if (!host || !choose_transport(connection, host, err)) {
+        refuse(connection);
+        return;
+    }
+
+    connection->patience = shared(connection).access->connect_timeout;
+    if (!connection->patience)
+        connection->patience =
+            host->connect_timeout ? host->connect_timeout * UINT64_C(1000) : DEFAULT_TIMEOUT_MS;
+    connection->drops = 0;
+    replace(&connection->last_drop, NULL);
+    connection->waiting_for = "the name look-up";
+    timer_set(connection->deadline, connection->patience, on_deadline);
+    bool is_direct = !connection->uses_ssh && !host->proxy_jump && !host->proxy_command;
+    connection->errand = destination_prepare(connection->destination, connection->loop, is_direct,
+                                             on_prepared, connection);
+}
+
+static struct connection *new_connection(struct dialer *dialer, enum transport_kind kind,
+                                         const struct link_events *events, void *owner)
+{
+    struct connection *connection = alloc_zeroed(1, sizeof *connection);
+    connection->dialer = dialer;
+    connection->loop = dialer_loop(dialer);
+    connection->kind = kind;
+    connection->uses_ssh = kind == TRANSPORT_OPENSSH;
+    connection->events = events;
+    connection->owner = owner;
+    connection->step = timer_new(connection->loop, connection);
+    connection->deadline = timer_new(connection->loop, connection);
+    if (kind == TRANSPORT_LOCAL)
+        connection->link = local_open(connection->loop, &link_events, connection);
+    else
+        timer_set(connection->step, 0, begin_try);
+    return connection;
+}
+
+struct connection *connection_open(struct dialer *dialer, const struct node *node,
+                                   const struct link_events *events, void *owner)
+{
+    struct transport *transport = dialer_transport(dialer);
+    struct connection *connection =
+        new_connection(dialer, transport_kind(transport), events, owner);
+    connection->request = transport_request(transport, node);
+    return connection;
+}
+
+struct connection *connection_scan(struct dialer *dialer, const struct node *node,
+                                   const struct link_events *events, void *owner)
+{
+    struct connection *connection = new_connection(dialer, TRANSPORT_NATIVE, events, owner);
+    connection->request = transport_request(dialer_transport(dialer), node);
+    connection->only_scans = true;
+    return connection;
+}
+
+struct connection *connection_open_jump(struct dialer *dialer, const char *hops,
+                                        const struct link_events *events, void *owner)
+{
+    struct connection *connection = new_connection(dialer, TRANSPORT_OPENSSH, events, owner);
+    if (!ssh_jump_request(hops, &connection->request, &connection->request_strings,
+                          &connection->bad_request))
+        timer_set(connection->step, 0, refuse);
+    return connection;
+}
+
+struct wire connection_host_key(const struct connection *connection)
+{
+    return wire_of(connection->host_key.data, connection->host_key.size);
+}
+
+struct link *connection_link(const struct connection *connection)
+{
+    return connection->link;
+}
+
+const char *connection_transport(const struct connection *connection)
+{
+    if (connection->kind == TRANSPORT_LOCAL)
+        return "local";
+    return connection->uses_ssh ? "openssh" : "native";
+}
+
+const char *connection_detour(const struct connection *connection)
+{
+    return connection->detour;
+}
+
+const char *connection_warning(const struct connection *connection)
+{
+    return connection->warning;
+}
+
+static void release(void *self)
+{
+    struct connection *connection = self;
+    destination_release(connection->destination);
+    strlist_free(&connection->request_strings);
+    buffer_free(&connection->host_key);
+    free(connection->last_drop);
+    free(connection->detour);
+    free(connection->warning);
+    free(connection);
+}
+
+void connection_close(struct connection *connection)
+{
+    if (!connection)
+        return;
+    hang_up(connection);
+    timer_free(connection->deadline);
+    timer_free_then(connection->step, release);
+}

@@ -1,0 +1,229 @@
+#include "clusrun/transport/destination.h"
+
+#include "common/alloc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct destination {
+    unsigned holders;
+    struct transport *transport;
+    struct ssh_request request;
+    struct strlist strings; /* of the request */
+    struct ssh_host *host;
+    const struct identities *identities;
+    struct addrinfo *addresses;
+    char *host_key_types;
+    bool types_are_certain;
+};
+
+struct chore {
+    struct destination *destination;
+    bool look_up;
+    struct buffer key;
+    destination_done *done;
+    enum state failed_as; /* skipped while nothing has failed */
+    struct error err;
+};
+
+static const char *keep(struct destination *destination, const char *text)
+{
+    if (!text)
+        return NULL;
+    strlist_add(&destination->strings, text);
+    return destination->strings.items[destination->strings.count - 1];
+}
+
+struct destination *destination_new(struct transport *transport, const struct ssh_request *request,
+                                    struct error *err)
+{
+    struct ssh_host *host = transport_resolve(transport, request, err);
+    if (!host)
+        return NULL;
+    struct destination *destination = alloc_zeroed(1, sizeof *destination);
+    destination->holders = 1;
+    destination->transport = transport;
+    destination->host = host;
+    destination->request = *request;
+    destination->request.host = keep(destination, request->host);
+    destination->request.address = keep(destination, request->address);
+    destination->request.user = keep(destination, request->user);
+    destination->request.jump = keep(destination, request->jump);
+    return destination;
+}
+
+void destination_release(struct destination *destination)
+{
+    if (!destination || --destination->holders)
+        return;
+    if (destination->addresses)
+        freeaddrinfo(destination->addresses);
+    free(destination->host_key_types);
+    ssh_host_free(destination->host);
+    strlist_free(&destination->strings);
+    free(destination);
+}
+
+static struct known_hosts *known_hosts_of(const struct destination *destination)
+{
+    return transport_login(destination->transport).known_hosts;
+}
+
+static bool find_addresses(struct destination *destination, struct error *err)
+{
+    const struct ssh_host *host = destination->host;
+    struct addrinfo hints = {
+        .ai_family = host->address_family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    char port[16];
+    (void)snprintf(port, sizeof port, "%u", host->port);
+    int status = getaddrinfo(host->hostname, port, &hints, &destination->addresses);
+    return status == 0 || error_set(err, "cannot look up the name: %s", gai_strerror(status));
+}
+
+static void prepare(void *data)
+{
+    struct chore *chore = data;
+    struct destination *destination = chore->destination;
+    struct ssh_host *host = destination->host;
+    if (!transport_load_host_keys(destination->transport, &destination->request, host,
+                                  &chore->err)) {
+        chore->failed_as = STATE_UNTRUSTED;
+        return;
+    }
+    destination->host_key_types = known_hosts_types(known_hosts_of(destination), host, false);
+    destination->identities = keyring_identities(transport_keyring(destination->transport), host);
+    if (chore->look_up && !find_addresses(destination, &chore->err))
+        chore->failed_as = STATE_UNREACHABLE;
+}
+
+static void learn(void *data)
+{
+    struct chore *chore = data;
+    if (!known_hosts_add(known_hosts_of(chore->destination), chore->destination->host,
+                         wire_of(chore->key.data, chore->key.size), &chore->err))
+        chore->failed_as = STATE_UNTRUSTED;
+}
+
+static void report(void *owner, void *data)
+{
+    const struct chore *chore = data;
+    struct link_failure failure = {.state = chore->failed_as, .cause = chore->err.text};
+    chore->done(owner, chore->failed_as == STATE_SKIPPED ? NULL : &failure);
+}
+
+static void free_chore(void *data)
+{
+    struct chore *chore = data;
+    destination_release(chore->destination);
+    buffer_free(&chore->key);
+    free(chore);
+}
+
+static struct chore *new_chore(struct destination *destination, destination_done *done)
+{
+    struct chore *chore = alloc_zeroed(1, sizeof *chore);
+    destination->holders++;
+    chore->destination = destination;
+    chore->done = done;
+    return chore;
+}
+
+struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop, bool look_up,
+                                   destination_done *done, void *owner)
+{
+    static const struct errand_type type = {prepare, report, free_chore};
+    struct chore *chore = new_chore(destination, done);
+    chore->look_up = look_up;
+    return errand_start(loop, &type, chore, owner);
+}
+
+struct errand *destination_learn(struct destination *destination, uv_loop_t *loop, struct wire key,
+                                 destination_done *done, void *owner)
+{
+    static const struct errand_type type = {learn, report, free_chore};
+    struct chore *chore = new_chore(destination, done);
+    buffer_add(&chore->key, key.data, key.size);
+    return errand_start(loop, &type, chore, owner);
+}
+
+const struct ssh_host *destination_host(const struct destination *destination)
+{
+    return destination->host;
+}
+
+const struct addrinfo *destination_addresses(const struct destination *destination)
+{
+    return destination->addresses;
+}
+
+struct login destination_login(const struct destination *destination)
+{
+    struct login login = transport_login(destination->transport);
+    login.request = &destination->request;
+    login.host = destination->host;
+    login.identities = destination->identities;
+    login.host_key_types = destination->host_key_types;
+    return login;
+}
+
+/* Returns whether the full search changed the order, so that another try may get another key. */
+static bool correct_types(struct destination *destination)
+{
+    if (destination->types_are_certain)
+        return false;
+    char *types = known_hosts_types(known_hosts_of(destination), destination->host, true);
+    bool changed = strcmp(types, destination->host_key_types) != 0;
+    free(destination->host_key_types);
+    destination->host_key_types = types;
+    destination->types_are_certain = true;
+    return changed;
+}
+
+/* An RSA blob is its type, its exponent and its modulus. */
+static bool is_large_enough(const struct ssh_host *host, struct wire key, struct error *why)
+{
+    if (!wire_is(wire_string(&key), "ssh-rsa"))
+        return true;
+    (void)wire_string(&key);
+    struct wire modulus = wire_string(&key);
+    size_t bits = modulus.size * 8;
+    for (size_t at = 0; at < modulus.size * 8 && !(modulus.data[at / 8] & (0x80 >> at % 8)); at++)
+        bits--;
+    return bits >= host->required_rsa_bits ||
+           error_set(why, "the RSA host key has %zu bits, and RequiredRSASize is %u", bits,
+                     host->required_rsa_bits);
+}
+
+void destination_judge(struct destination *destination, struct wire key, struct ruling *ruling)
+{
+    const struct ssh_host *host = destination->host;
+    *ruling = (struct ruling){.trust = TRUST_NONE};
+    if (!is_large_enough(host, key, &ruling->why))
+        return;
+    enum host_key_verdict verdict =
+        host->skip_host_key
+            ? HOST_KEY_KNOWN
+            : known_hosts_check(known_hosts_of(destination), host, key, &ruling->why);
+    switch (verdict) {
+    case HOST_KEY_KNOWN:
+        ruling->trust = TRUST_FULL;
+        break;
+    case HOST_KEY_UNKNOWN:
+        ruling->is_new = host->host_key_policy != HOST_KEYS_STRICT;
+        ruling->trust = ruling->is_new ? TRUST_FULL : TRUST_NONE;
+        break;
+    case HOST_KEY_OTHER_TYPE:
+        /* With the right order and still the wrong type, it may be one that libssh2 lacks. */
+        ruling->remedy = correct_types(destination) ? REMEDY_HOST_KEY : REMEDY_OPENSSH;
+        break;
+    case HOST_KEY_AUTHORITY:
+        ruling->remedy = REMEDY_OPENSSH;
+        break;
+    case HOST_KEY_CHANGED:
+        ruling->trust = host->host_key_policy == HOST_KEYS_OFF ? TRUST_KEYS_ONLY : TRUST_NONE;
+        break;
+    case HOST_KEY_REVOKED:
+        break;
+    }
+}

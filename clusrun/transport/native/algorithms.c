@@ -1,0 +1,71 @@
+#include "clusrun/transport/native/algorithms.h"
+
+#include "clusrun/transport/native/library.h"
+
+#include <string.h>
+
+/* Cheapest first. libssh2's own lists have SHA-1, CBC and RC4, and it drops names that it lacks. */
+#define KEY_EXCHANGES                                                                              \
+    "curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,ecdh-sha2-nistp384,"        \
+    "ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group16-sha512,"              \
+    "diffie-hellman-group18-sha512,diffie-hellman-group-exchange-sha256"
+#define CIPHERS "aes128-ctr,aes192-ctr,aes256-ctr"
+#define NEWER_CIPHERS ",chacha20-poly1305@openssh.com,aes128-gcm@openssh.com,aes256-gcm@openssh.com"
+#define MACS "hmac-sha2-256,hmac-sha2-512"
+#define NEWER_MACS ",hmac-sha2-256-etm@openssh.com,hmac-sha2-512-etm@openssh.com"
+#define HOST_KEYS                                                                                  \
+    "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,rsa-sha2-512,"        \
+    "rsa-sha2-256,ssh-rsa"
+
+static struct wire next_name(const char **list)
+{
+    struct wire name = wire_of(*list, strcspn(*list, ","));
+    *list += name.size + ((*list)[name.size] == ',');
+    return name;
+}
+
+bool algorithms_have(const char *list, struct wire name)
+{
+    while (*list) {
+        struct wire listed = next_name(&list);
+        if (listed.size == name.size && memcmp(listed.data, name.data, name.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Offers the names of `order` that are also in `filter`. */
+static bool offer(LIBSSH2_SESSION *raw, int method, const char *order, const char *filter)
+{
+    struct buffer names = {0};
+    while (*order) {
+        struct wire name = next_name(&order);
+        if (!algorithms_have(filter, name))
+            continue;
+        if (names.size)
+            buffer_add_byte(&names, ',');
+        buffer_add(&names, name.data, name.size);
+    }
+    bool ok = names.size && libssh2_session_method_pref(raw, method, names.data) == 0;
+    buffer_free(&names);
+    return ok;
+}
+
+bool algorithms_offer(LIBSSH2_SESSION *raw, const struct ssh_host *host, const char *host_key_types,
+                      struct error *err)
+{
+    const char *ciphers = native_has_strict_kex() ? CIPHERS NEWER_CIPHERS : CIPHERS;
+    const char *macs = native_has_strict_kex() ? MACS NEWER_MACS : MACS;
+    const char *lacking = NULL;
+    if (!offer(raw, LIBSSH2_METHOD_KEX, KEY_EXCHANGES, host->kex_algorithms))
+        lacking = "KexAlgorithms";
+    else if (!offer(raw, LIBSSH2_METHOD_HOSTKEY, host_key_types, HOST_KEYS))
+        lacking = "HostKeyAlgorithms";
+    else if (!offer(raw, LIBSSH2_METHOD_CRYPT_CS, ciphers, host->ciphers) ||
+             !offer(raw, LIBSSH2_METHOD_CRYPT_SC, ciphers, host->ciphers))
+        lacking = "Ciphers";
+    else if (!offer(raw, LIBSSH2_METHOD_MAC_CS, macs, host->macs) ||
+             !offer(raw, LIBSSH2_METHOD_MAC_SC, macs, host->macs))
+        lacking = "MACs";
+    return !lacking || error_set(err, "the native transport has none of the allowed %s", lacking);
+}

@@ -1,0 +1,300 @@
+#include "clusrun/transport/native/auth.h"
+
+#include "clusrun/transport/native/algorithms.h"
+#include "clusrun/transport/native/keys.h"
+#include "common/alloc.h"
+#include "common/timer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/*
+ * With so few keys we offer them before asking which methods the server has, which saves a round
+ * trip. With more, the extra tries could use up the server's MaxAuthTries.
+ */
+enum {
+    MOST_BLIND_KEYS = 2
+};
+
+enum method {
+    METHOD_NONE,
+    METHOD_LIST,
+    METHOD_KEY,
+    METHOD_INTERACTIVE,
+    METHOD_PASSWORD
+};
+
+struct auth {
+    const struct login *login;
+    struct session *session;
+    struct timer *timer;
+    void (*wake)(void *owner);
+    void *owner;
+
+    enum method method; /* the one under way */
+    char *offered;      /* the server's methods, once it has told them */
+    bool must_list;
+    size_t next_key;
+    struct key_offer *offer;
+    bool tried_interactive;
+    bool passwords_done;
+    const char *password; /* while it is borrowed */
+    bool password_sent;
+
+    struct strlist tried;
+    struct strlist problems;
+    bool ssh_may_do_better;
+    struct buffer cause;
+};
+
+static bool offers(const struct auth *auth, const char *method)
+{
+    return !auth->offered || algorithms_have(auth->offered, wire_of(method, strlen(method)));
+}
+
+static void add_once(struct strlist *list, const char *text)
+{
+    if (text && !strlist_has(list, text))
+        strlist_add(list, text);
+}
+
+static void return_password(struct auth *auth, enum vault_verdict verdict)
+{
+    if (auth->password)
+        vault_return(auth->login->vault, VAULT_LOGIN,
+                     auth->password_sent ? verdict : VAULT_UNTRIED);
+    auth->password = NULL;
+    auth->password_sent = false;
+}
+
+static bool begin_key(struct auth *auth)
+{
+    const struct identities *identities = auth->login->identities;
+    while (auth->next_key < identities_count(identities)) {
+        struct identity *identity = identities_at(identities, auth->next_key++);
+        if (!key_is_allowed(identity, auth->login->host))
+            continue;
+        if (!key_is_usable(identity)) {
+            auth->ssh_may_do_better = true;
+            continue;
+        }
+        auth->ssh_may_do_better |= key_may_suit_ssh(identity, auth->session);
+        add_once(&auth->tried, identity_label(identity));
+        auth->offer = key_offer_new(auth->login, auth->session, identity, auth->wake, auth->owner);
+        return true;
+    }
+    auth->ssh_may_do_better |= identities_need_ssh(identities);
+    return false;
+}
+
+/* What one of the allowed methods leaves to try now. */
+static enum method consider(struct auth *auth, const char *name)
+{
+    bool is_interactive = strcmp(name, "keyboard-interactive") == 0;
+    if (!offers(auth, name))
+        return METHOD_NONE;
+    if (strcmp(name, "publickey") == 0)
+        return begin_key(auth) ? METHOD_KEY : METHOD_NONE;
+    if (!is_interactive && strcmp(name, "password") != 0) {
+        auth->ssh_may_do_better |= auth->offered != NULL;
+        return METHOD_NONE;
+    }
+    if (!auth->offered)
+        return METHOD_LIST;
+    /* Nobody is asked for a password while ssh might get in without one. */
+    if (auth->passwords_done || (auth->ssh_may_do_better && auth->login->may_fall_back))
+        return METHOD_NONE;
+    if (!is_interactive)
+        return METHOD_PASSWORD;
+    return auth->tried_interactive ? METHOD_NONE : METHOD_INTERACTIVE;
+}
+
+static enum method choose(struct auth *auth)
+{
+    const struct strlist *names = &auth->login->host->login_methods;
+    enum method method = auth->must_list ? METHOD_LIST : METHOD_NONE;
+    for (size_t i = 0; method == METHOD_NONE && i < names->count; i++)
+        method = consider(auth, names->items[i]);
+    return method == METHOD_NONE && !auth->offered ? METHOD_LIST : method;
+}
+
+/* A list that has changed means that the last try was accepted, and the server wants another. */
+static int step_list(struct auth *auth)
+{
+    LIBSSH2_SESSION *raw = session_raw(auth->session);
+    const char *user = auth->login->host->user;
+    const char *methods = libssh2_userauth_list(raw, user, (unsigned)strlen(user));
+    if (!methods)
+        return libssh2_userauth_authenticated(raw) ? 0 : libssh2_session_last_errno(raw);
+    bool changed = auth->offered && strcmp(auth->offered, methods) != 0;
+    if (changed && !offers(auth, "publickey"))
+        auth->next_key = 0;
+    return_password(auth, changed ? VAULT_ACCEPTED : VAULT_REJECTED);
+    free(auth->offered);
+    auth->offered = alloc_text(methods);
+    auth->must_list = false;
+    return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
+}
+
+static int step_key(struct auth *auth)
+{
+    int status = key_offer_step(auth->offer);
+    if (status == LIBSSH2_ERROR_EAGAIN)
+        return status;
+    add_once(&auth->problems, key_offer_problem(auth->offer));
+    auth->must_list = key_offer_was_signed(auth->offer);
+    key_offer_free(auth->offer);
+    auth->offer = NULL;
+    return status == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED || status == LIBSSH2_ERROR_METHOD_NONE
+               ? LIBSSH2_ERROR_AUTHENTICATION_FAILED
+               : status;
+}
+
+/* The password answers one prompt for a password, and not a request for a code or a new one. */
+static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(on_prompts)
+{
+    (void)name, (void)name_len, (void)instruction, (void)instruction_len;
+    struct auth *auth = session_login(abstract);
+    if (num_prompts < 1)
+        return;
+    char *prompt = alloc_bytes(prompts[0].text, prompts[0].length);
+    if (num_prompts == 1 && !auth->password_sent && strcasestr(prompt, "password") &&
+        !strcasestr(prompt, "one-time")) {
+        responses[0].text = alloc_text(auth->password);
+        responses[0].length = (unsigned)strlen(auth->password);
+        auth->password_sent = true;
+    } else {
+        strlist_adopt(&auth->problems, alloc_format("the node asked '%.80s'", prompt));
+    }
+    free(prompt);
+}
+
+static void on_vault_poll(void *self)
+{
+    struct auth *auth = self;
+    auth->wake(auth->owner);
+}
+
+static int borrow_password(struct auth *auth)
+{
+    struct error err;
+    const char *password = NULL;
+    switch (vault_borrow(auth->login->vault, VAULT_LOGIN, &password, &err)) {
+    case VAULT_LENT:
+        auth->password = password;
+        session_wipe_freed(auth->session, true);
+        return 0;
+    case VAULT_WAIT:
+        timer_set(auth->timer, VAULT_POLL_MS, on_vault_poll);
+        return LIBSSH2_ERROR_EAGAIN;
+    case VAULT_REFUSED:
+        break;
+    }
+    add_once(&auth->problems, err.text);
+    auth->passwords_done = true;
+    return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
+}
+
+static int step_password(struct auth *auth)
+{
+    int status = auth->password ? 0 : borrow_password(auth);
+    if (status != 0 || !auth->password)
+        return status;
+    LIBSSH2_SESSION *raw = session_raw(auth->session);
+    const char *user = auth->login->host->user;
+    if (auth->method == METHOD_INTERACTIVE) {
+        auth->tried_interactive = true;
+        status =
+            libssh2_userauth_keyboard_interactive_ex(raw, user, (unsigned)strlen(user), on_prompts);
+    } else {
+        auth->password_sent = true;
+        status = libssh2_userauth_password_ex(raw, user, (unsigned)strlen(user), auth->password,
+                                              (unsigned)strlen(auth->password), NULL);
+    }
+    if (auth->password_sent) {
+        add_once(&auth->tried, "the password");
+        auth->passwords_done = auth->must_list = true;
+    }
+    if (status != LIBSSH2_ERROR_PASSWORD_EXPIRED)
+        return status;
+    add_once(&auth->problems, "the password has expired");
+    return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
+}
+
+/* Each gives 0 when logged in, and AUTHENTICATION_FAILED to go on to the next. */
+static int (*const steps[])(struct auth *auth) = {
+    [METHOD_LIST] = step_list,
+    [METHOD_KEY] = step_key,
+    [METHOD_INTERACTIVE] = step_password,
+    [METHOD_PASSWORD] = step_password,
+};
+
+static enum progress refuse(struct auth *auth, struct link_failure *failure)
+{
+    return_password(auth, VAULT_REJECTED);
+    add_once(&auth->problems, identities_problems(auth->login->identities));
+    add_once(&auth->problems, session_end(auth->session));
+    char *tried = strlist_join(&auth->tried, ", ");
+    buffer_format(&auth->cause, "login as %s refused; tried %s", auth->login->host->user,
+                  *tried ? tried : "nothing, as no key was found");
+    free(tried);
+    if (auth->offered)
+        buffer_format(&auth->cause, "; the node takes %.200s", auth->offered);
+    for (size_t i = 0; i < auth->problems.count; i++)
+        buffer_format(&auth->cause, "; %s", auth->problems.items[i]);
+    bool sent_password = strlist_has(&auth->tried, "the password");
+    *failure = (struct link_failure){
+        STATE_DENIED, auth->ssh_may_do_better && !sent_password ? REMEDY_OPENSSH : REMEDY_NONE,
+        auth->cause.data};
+    return PROGRESS_FAILED;
+}
+
+enum progress auth_step(struct auth *auth, struct link_failure *failure)
+{
+    for (;;) {
+        if (auth->method == METHOD_NONE)
+            auth->method = choose(auth);
+        if (auth->method == METHOD_NONE)
+            return refuse(auth, failure);
+        int status = steps[auth->method](auth);
+        if (libssh2_userauth_authenticated(session_raw(auth->session))) {
+            return_password(auth, VAULT_ACCEPTED);
+            return PROGRESS_DONE;
+        }
+        if (status != LIBSSH2_ERROR_EAGAIN && status != LIBSSH2_ERROR_AUTHENTICATION_FAILED)
+            session_fail(auth->session, status);
+        if (status == LIBSSH2_ERROR_EAGAIN || session_has_failed(auth->session))
+            return session_end(auth->session) ? refuse(auth, failure) : PROGRESS_WAITING;
+        auth->method = METHOD_NONE;
+    }
+}
+
+struct auth *auth_new(const struct login *login, struct session *session, enum trust trust,
+                      void (*wake)(void *owner), void *owner)
+{
+    struct auth *auth = alloc_zeroed(1, sizeof *auth);
+    *auth = (struct auth){.login = login,
+                          .session = session,
+                          .timer = timer_new(login->loop, auth),
+                          .wake = wake,
+                          .owner = owner,
+                          .must_list = identities_count(login->identities) > MOST_BLIND_KEYS,
+                          .passwords_done = trust != TRUST_FULL || login->host->batch_mode};
+    session_set_login(session, auth);
+    return auth;
+}
+
+void auth_free(struct auth *auth)
+{
+    if (!auth)
+        return;
+    /* A password that was sent and not answered may have counted against the account. */
+    return_password(auth, VAULT_REJECTED);
+    key_offer_free(auth->offer);
+    timer_free(auth->timer);
+    strlist_free(&auth->tried);
+    strlist_free(&auth->problems);
+    buffer_free(&auth->cause);
+    free(auth->offered);
+    free(auth);
+}

@@ -1,0 +1,24 @@
+/* Logging in: keys, keyboard-interactive and the password, in the order that ssh_config gives. */
+#ifndef NATIVE_AUTH_H
+#define NATIVE_AUTH_H
+
+#include "clusrun/transport/login.h"
+#include "clusrun/transport/native/session.h"
+
+struct auth;
+
+enum progress {
+    PROGRESS_WAITING,
+    PROGRESS_DONE,
+    PROGRESS_FAILED
+};
+
+/* `wake` asks for another step when what was waited for is not the socket. */
+struct auth *auth_new(const struct login *login, struct session *session, enum trust trust,
+                      void (*wake)(void *owner), void *owner);
+void auth_free(struct auth *auth); /* accepts NULL */
+
+/* A failure's cause says what was tried, and lasts until auth_free. */
+enum progress auth_step(struct auth *auth, struct link_failure *failure);
+
+#endif

@@ -1,0 +1,301 @@
+#include "clusrun/transport/native/channel.h"
+
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    READ_SIZE = 64 * 1024
+};
+
+enum phase {
+    PHASE_WAITING, /* for libssh2's channel */
+    PHASE_ENVIRONMENT,
+    PHASE_TERMINAL,
+    PHASE_EXEC,
+    PHASE_RUNNING,
+    PHASE_ENDED,
+    PHASE_CLOSING,
+    PHASE_GONE,
+};
+
+struct native_channel {
+    struct channel base;
+    const struct channel_context *context;
+    enum phase phase;
+    LIBSSH2_CHANNEL *raw;
+    uint32_t number;
+    char *command;
+    bool pty;
+    size_t next_variable;
+    bool sent;
+    struct buffer input;
+    bool input_ends;
+    bool paused;
+    bool exited;
+    const struct channel_events *events;
+    void *owner;
+};
+
+static void end(struct native_channel *channel, bool link_broken, const char *cause)
+{
+    channel->phase = PHASE_ENDED;
+    channel->events->ended(channel->owner,
+                           &(struct channel_end){channel->sent, link_broken, cause});
+}
+
+/* Whether a libssh2 call succeeded. Any error but "would block" ends the session. */
+static bool went_through(struct native_channel *channel, ssize_t status)
+{
+    if (status < 0 && status != LIBSSH2_ERROR_EAGAIN)
+        session_fail(channel->context->session, (int)status);
+    return status >= 0;
+}
+
+/* As with ssh, a variable that the server does not accept is no error. */
+static bool step_environment(struct native_channel *channel)
+{
+    const struct strlist *environment = channel->context->environment;
+    if (channel->next_variable == environment->count) {
+        channel->phase = PHASE_TERMINAL;
+        return true;
+    }
+    const char *name = environment->items[channel->next_variable];
+    size_t length = strcspn(name, "=");
+    const char *value = name + length + (name[length] != '\0');
+    int status = libssh2_channel_setenv_ex(channel->raw, name, (unsigned)length, value,
+                                           (unsigned)strlen(value));
+    if (status != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED && !went_through(channel, status))
+        return false;
+    channel->next_variable++;
+    return true;
+}
+
+static bool step_terminal(struct native_channel *channel)
+{
+    /* ECHO and OPOST off (RFC 4254, 8), so that output keeps its bytes and input stays out of it.
+     */
+    static const char modes[] = {53, 0, 0, 0, 0, 70, 0, 0, 0, 0, 0};
+    int status = channel->pty ? libssh2_channel_request_pty_ex(channel->raw, "dumb", 4, modes,
+                                                               sizeof modes, 80, 24, 0, 0)
+                              : 0;
+    if (status == LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED)
+        end(channel, false, "the node refused a terminal");
+    else if (went_through(channel, status))
+        channel->phase = PHASE_EXEC;
+    return channel->phase != PHASE_TERMINAL;
+}
+
+static bool step_exec(struct native_channel *channel)
+{
+    if (!channel->sent && session_end(channel->context->session))
+        return false;
+    channel->sent = true;
+    int status = libssh2_channel_process_startup(channel->raw, "exec", 4, channel->command,
+                                                 (unsigned)strlen(channel->command));
+    if (status == LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED) {
+        channel->sent = false;
+        end(channel, false, "the node refused to run a command");
+    } else if (went_through(channel, status)) {
+        channel->phase = PHASE_RUNNING;
+        channel->events->started(channel->owner);
+    }
+    return channel->phase != PHASE_EXEC;
+}
+
+static size_t held(const struct native_channel *channel)
+{
+    unsigned long available = 0;
+    (void)libssh2_channel_window_read_ex(channel->raw, &available, NULL);
+    return available;
+}
+
+static bool pass_on(struct native_channel *channel, enum stream stream)
+{
+    if (channel->phase != PHASE_RUNNING || channel->paused || !held(channel))
+        return false;
+    char chunk[READ_SIZE];
+    ssize_t got = libssh2_channel_read_ex(
+        channel->raw, stream == STREAM_ERR ? SSH_EXTENDED_DATA_STDERR : 0, chunk, sizeof chunk);
+    if (!went_through(channel, got) || got == 0)
+        return false;
+    channel->events->data(channel->owner, stream, chunk, (size_t)got);
+    return true;
+}
+
+static bool send_input(struct native_channel *channel)
+{
+    struct buffer *input = &channel->input;
+    if (channel->phase != PHASE_RUNNING ||
+        conduit_is_full(session_conduit(channel->context->session)))
+        return false;
+    if (!input->size) {
+        if (!channel->input_ends || !went_through(channel, libssh2_channel_send_eof(channel->raw)))
+            return false;
+        channel->input_ends = false;
+        return true;
+    }
+    ssize_t taken = libssh2_channel_write_ex(channel->raw, 0, input->data, input->size);
+    if (!went_through(channel, taken) || taken == 0)
+        return false;
+    buffer_consume(input, (size_t)taken);
+    if (!input->size) {
+        buffer_wipe(input);
+        channel->events->drained(channel->owner);
+    }
+    return true;
+}
+
+static bool notice_exit(struct native_channel *channel)
+{
+    struct session *session = channel->context->session;
+    /* After a failure the message may be one whose MAC was wrong. */
+    if (channel->phase != PHASE_RUNNING || channel->exited || session_has_failed(session))
+        return false;
+    char *signal = NULL;
+    (void)libssh2_channel_get_exit_signal(channel->raw, &signal, NULL, NULL, NULL, NULL, NULL);
+    channel->exited = signal || session_saw_status(session, channel->number);
+    if (!channel->exited)
+        return false;
+    channel->events->exited(channel->owner, libssh2_channel_get_exit_status(channel->raw), signal);
+    libssh2_free(session_raw(session), signal);
+    return true;
+}
+
+/* EOF may come long before the status, and the status long before EOF. */
+static bool notice_end(struct native_channel *channel)
+{
+    if (channel->phase != PHASE_RUNNING || libssh2_channel_eof(channel->raw) != 1)
+        return false;
+    if (!channel->exited && !went_through(channel, libssh2_channel_wait_closed(channel->raw)))
+        return false;
+    if (!notice_exit(channel))
+        end(channel, false, NULL);
+    return true;
+}
+
+static bool step_running(struct native_channel *channel)
+{
+    bool moved = pass_on(channel, STREAM_OUT);
+    moved |= pass_on(channel, STREAM_ERR);
+    moved |= send_input(channel);
+    moved |= notice_exit(channel);
+    return notice_end(channel) || moved;
+}
+
+static bool step_closing(struct native_channel *channel)
+{
+    if (channel->raw && !went_through(channel, libssh2_channel_close(channel->raw)))
+        return false;
+    if (channel->raw) {
+        (void)libssh2_channel_free(channel->raw);
+        session_forget_status(channel->context->session, channel->number);
+    }
+    channel->raw = NULL;
+    channel->phase = PHASE_GONE;
+    return true;
+}
+
+bool native_channel_step(struct native_channel *channel)
+{
+    static bool (*const steps[PHASE_GONE + 1])(struct native_channel *) = {
+        [PHASE_ENVIRONMENT] = step_environment,
+        [PHASE_TERMINAL] = step_terminal,
+        [PHASE_EXEC] = step_exec,
+        [PHASE_RUNNING] = step_running,
+        [PHASE_CLOSING] = step_closing,
+    };
+    return steps[channel->phase] && steps[channel->phase](channel);
+}
+
+void native_channel_break(struct native_channel *channel)
+{
+    const struct session *session = channel->context->session;
+    bool holds_data = channel->phase == PHASE_RUNNING && channel->paused && held(channel) &&
+                      !session_has_failed(session);
+    if (channel->phase < PHASE_ENDED && !holds_data)
+        end(channel, true, session_end(session));
+}
+
+struct native_channel *native_channel_new(const struct channel_context *context,
+                                          const struct channel_request *request,
+                                          const struct channel_events *events, void *owner)
+{
+    struct native_channel *channel = alloc_zeroed(1, sizeof *channel);
+    *channel = (struct native_channel){.base.type = context->type,
+                                       .context = context,
+                                       .command = alloc_text(request->command),
+                                       .pty = request->pty,
+                                       .events = events,
+                                       .owner = owner};
+    return channel;
+}
+
+void native_channel_free(struct native_channel *channel)
+{
+    buffer_wipe(&channel->input);
+    free(channel->command);
+    free(channel);
+}
+
+bool native_channel_is_waiting(const struct native_channel *channel)
+{
+    return channel->phase == PHASE_WAITING;
+}
+
+void native_channel_attach(struct native_channel *channel, LIBSSH2_CHANNEL *raw, uint32_t number)
+{
+    channel->raw = raw;
+    channel->number = number;
+    channel->phase = PHASE_ENVIRONMENT;
+}
+
+void native_channel_refuse(struct native_channel *channel, const char *cause)
+{
+    end(channel, false, cause);
+}
+
+bool native_channel_is_gone(const struct native_channel *channel)
+{
+    return channel->phase == PHASE_GONE;
+}
+
+LIBSSH2_CHANNEL *native_channel_raw(const struct native_channel *channel)
+{
+    return channel->raw;
+}
+
+static void wake(const struct native_channel *channel)
+{
+    channel->context->wake(channel->context->link);
+}
+
+void native_channel_write(struct channel *base, const char *data, size_t size)
+{
+    struct native_channel *channel = (struct native_channel *)base;
+    buffer_add(&channel->input, data, size);
+    wake(channel);
+}
+
+void native_channel_end_input(struct channel *base)
+{
+    struct native_channel *channel = (struct native_channel *)base;
+    channel->input_ends = true;
+    wake(channel);
+}
+
+void native_channel_pause(struct channel *base, bool paused)
+{
+    struct native_channel *channel = (struct native_channel *)base;
+    if (channel->paused && !paused)
+        wake(channel);
+    channel->paused = paused;
+}
+
+void native_channel_close(struct channel *base)
+{
+    struct native_channel *channel = (struct native_channel *)base;
+    channel->phase = PHASE_CLOSING;
+    wake(channel);
+}

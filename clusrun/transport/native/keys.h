@@ -1,0 +1,29 @@
+/* Logging in with one public key. */
+#ifndef NATIVE_KEYS_H
+#define NATIVE_KEYS_H
+
+#include "clusrun/transport/login.h"
+#include "clusrun/transport/native/session.h"
+
+struct key_offer;
+
+/* Whether the host's PubkeyAcceptedAlgorithms leave any way to use the key. */
+bool key_is_allowed(const struct identity *identity, const struct ssh_host *host);
+
+/* Whether the libssh2 in use can offer it. */
+bool key_is_usable(const struct identity *identity);
+
+/* Whether ssh could get in with it where we were refused, as we had to offer it in an odd form. */
+bool key_may_suit_ssh(const struct identity *identity, const struct session *session);
+
+/* `wake` comes when a signature that had to be waited for is there. */
+struct key_offer *key_offer_new(const struct login *login, struct session *session,
+                                struct identity *identity, void (*wake)(void *owner), void *owner);
+void key_offer_free(struct key_offer *offer); /* accepts NULL */
+
+int key_offer_step(struct key_offer *offer); /* as libssh2_userauth_publickey */
+
+bool key_offer_was_signed(const struct key_offer *offer);
+const char *key_offer_problem(const struct key_offer *offer); /* why it was not signed, or NULL */
+
+#endif

@@ -1,0 +1,15 @@
+/* libssh2 as a whole. */
+#ifndef NATIVE_LIBRARY_H
+#define NATIVE_LIBRARY_H
+
+#include <stdbool.h>
+
+void native_library_start(void); /* before any thread uses it */
+void native_library_stop(void);
+char *native_library_versions(void); /* to free() */
+
+/* Of the library that is loaded, which may be newer than the one that we were built with. */
+bool native_has_rsa_sha2(void);   /* and certificates of every type */
+bool native_has_strict_kex(void); /* without which chacha20 and etm are open to Terrapin */
+
+#endif

@@ -1,0 +1,315 @@
+/* The native transport: one libssh2 session, stepped from its loop whenever anything happens. */
+#include "clusrun/transport/native/algorithms.h"
+#include "clusrun/transport/native/auth.h"
+#include "clusrun/transport/native/channel.h"
+#include "common/alloc.h"
+#include "common/timer.h"
+
+#include <stdlib.h>
+
+/* libssh2 sends no two keepalives within two seconds. */
+enum {
+    LEAST_ALIVE_INTERVAL_S = 2,
+    PACKET_SIZE = 32768
+};
+
+enum phase {
+    PHASE_OFFER,
+    PHASE_HANDSHAKE,
+    PHASE_LOGIN,
+    PHASE_OPEN,
+    PHASE_FAILED,
+    PHASE_CLOSED
+};
+
+struct native_link {
+    struct link base;
+    struct login login;
+    enum phase phase;
+    struct session *session;
+    struct auth *auth;
+    struct timer *wake_timer;
+
+    struct channel_context context;
+    struct native_channel **channels;
+    size_t channel_count;
+    size_t channel_capacity;
+    /* A second open while one is pending would be given the first one's answer. */
+    bool is_opening;
+    uint32_t opens;
+    LIBSSH2_CHANNEL *spare; /* the last one opened, if no command has taken it yet */
+
+    struct timer *alive_timer;
+    uint64_t alive_interval;
+    uint64_t last_probe;
+    int unanswered;
+};
+
+static void pump(void *self);
+
+static void wake(void *self)
+{
+    struct native_link *link = self;
+    timer_set(link->wake_timer, 0, pump);
+}
+
+static void fail(struct native_link *link, enum state state, enum remedy remedy, const char *cause)
+{
+    link->phase = PHASE_FAILED;
+    link->login.events->failed(link->login.owner, &(struct link_failure){state, remedy, cause});
+}
+
+static bool step_offer(struct native_link *link)
+{
+    struct error err;
+    link->phase = PHASE_HANDSHAKE;
+    if (!algorithms_offer(session_raw(link->session), link->login.host, link->login.host_key_types,
+                          &err))
+        fail(link, STATE_UNREACHABLE, REMEDY_OPENSSH, err.text);
+    return true;
+}
+
+static void check_host_key(struct native_link *link)
+{
+    size_t size = 0;
+    const char *key = libssh2_session_hostkey(session_raw(link->session), &size, NULL);
+    struct link_failure failure;
+    enum trust trust = link->login.judge(link->login.owner, wire_of(key, key ? size : 0), &failure);
+    if (trust == TRUST_NONE) {
+        fail(link, failure.state, failure.remedy, failure.cause);
+        return;
+    }
+    link->auth = auth_new(&link->login, link->session, trust, wake, link);
+    link->phase = PHASE_LOGIN;
+}
+
+static bool step_handshake(struct native_link *link)
+{
+    struct error err;
+    int status = session_handshake(link->session);
+    if (status == 0) {
+        check_host_key(link);
+    } else if (status != LIBSSH2_ERROR_EAGAIN) {
+        /* libssh2 gives one message for every mismatch; ssh may agree, or say what is wrong. */
+        session_fail(link->session, status);
+        error_set(&err, "no key exchange, host key type, cipher or MAC could be agreed (%s)",
+                  session_end(link->session));
+        fail(link, STATE_UNREACHABLE, REMEDY_OPENSSH, err.text);
+    } else if (session_end(link->session)) {
+        error_set(&err, "%s before the login", session_end(link->session));
+        fail(link, STATE_UNREACHABLE, REMEDY_RETRY, err.text);
+    }
+    return link->phase != PHASE_HANDSHAKE;
+}
+
+/* libssh2's keepalive never notices a dead peer, so we ask for answers and watch for any bytes. */
+static void on_alive_timer(void *self)
+{
+    struct native_link *link = self;
+    uint64_t now = uv_now(link->login.loop);
+    uint64_t heard = conduit_last_heard(session_conduit(link->session));
+    int allowed = link->login.host->alive_count < 0 ? ALIVE_COUNT : link->login.host->alive_count;
+    if (heard >= link->last_probe)
+        link->unanswered = 0;
+    if (now - heard < link->alive_interval) {
+        timer_set(link->alive_timer, link->alive_interval - (now - heard), on_alive_timer);
+        return;
+    }
+    if (link->unanswered && link->unanswered >= allowed) {
+        session_abandon(link->session, "the node stopped answering");
+    } else {
+        link->unanswered++;
+        link->last_probe = now;
+        (void)libssh2_keepalive_send(session_raw(link->session), NULL);
+        timer_set(link->alive_timer, link->alive_interval, on_alive_timer);
+    }
+    pump(link);
+}
+
+static void start_keepalives(struct native_link *link)
+{
+    int seconds = link->login.host->alive_interval;
+    if (seconds == 0)
+        return;
+    if (seconds < LEAST_ALIVE_INTERVAL_S)
+        seconds = seconds < 0 ? ALIVE_INTERVAL_S : LEAST_ALIVE_INTERVAL_S;
+    libssh2_keepalive_config(session_raw(link->session), 1, LEAST_ALIVE_INTERVAL_S);
+    link->alive_interval = (uint64_t)seconds * 1000 + 10;
+    timer_set(link->alive_timer, link->alive_interval, on_alive_timer);
+}
+
+static bool step_login(struct native_link *link)
+{
+    struct link_failure failure;
+    enum progress progress = auth_step(link->auth, &failure);
+    if (progress == PROGRESS_FAILED) {
+        fail(link, failure.state, failure.remedy, failure.cause);
+    } else if (progress == PROGRESS_DONE) {
+        auth_free(link->auth);
+        link->auth = NULL;
+        session_wipe_freed(link->session, false);
+        start_keepalives(link);
+        link->phase = PHASE_OPEN;
+        link->login.events->opened(link->login.owner);
+    }
+    return progress != PROGRESS_WAITING;
+}
+
+static struct native_channel *first_waiting(const struct native_link *link)
+{
+    for (size_t i = 0; i < link->channel_count; i++)
+        if (native_channel_is_waiting(link->channels[i]))
+            return link->channels[i];
+    return NULL;
+}
+
+/*
+ * libssh2 reads only on behalf of a channel. Reading no bytes from one makes it take in and answer
+ * all that has arrived, ClientAlive included. Returns false when there is no channel to do it with.
+ */
+static bool take_in(struct native_link *link)
+{
+    LIBSSH2_CHANNEL *raw = link->spare;
+    for (size_t i = 0; !raw && i < link->channel_count; i++)
+        raw = native_channel_raw(link->channels[i]);
+    if (!raw)
+        return false;
+    char nothing = 0;
+    ssize_t status = libssh2_channel_read_ex(raw, 0, &nothing, 0);
+    if (status < 0 && status != LIBSSH2_ERROR_EAGAIN)
+        session_fail(link->session, (int)status);
+    return true;
+}
+
+static bool open_spare(struct native_link *link)
+{
+    LIBSSH2_SESSION *raw = session_raw(link->session);
+    link->opens += !link->is_opening;
+    link->spare =
+        libssh2_channel_open_ex(raw, "session", 7, link->login.window, PACKET_SIZE, NULL, 0);
+    int status = link->spare ? 0 : libssh2_session_last_errno(raw);
+    link->is_opening = status == LIBSSH2_ERROR_EAGAIN;
+    if (status == LIBSSH2_ERROR_CHANNEL_FAILURE && first_waiting(link))
+        native_channel_refuse(first_waiting(link), "the node refused to open a session");
+    else if (status != 0 && status != LIBSSH2_ERROR_CHANNEL_FAILURE && !link->is_opening)
+        session_fail(link->session, status);
+    return !link->is_opening;
+}
+
+static bool supply_channel(struct native_link *link, bool can_read)
+{
+    struct native_channel *waiting = first_waiting(link);
+    if (waiting && link->spare) {
+        /* One that the server closed while it lay idle is left to the session to free. */
+        if (libssh2_channel_eof(link->spare) != 1)
+            native_channel_attach(waiting, link->spare, link->opens - 1);
+        link->spare = NULL;
+        return true;
+    }
+    bool is_deaf = !can_read && conduit_inbox(session_conduit(link->session))->size;
+    return (waiting || link->is_opening || is_deaf) && open_spare(link);
+}
+
+static void sweep(struct native_link *link)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < link->channel_count; i++) {
+        if (native_channel_is_gone(link->channels[i]))
+            native_channel_free(link->channels[i]);
+        else
+            link->channels[kept++] = link->channels[i];
+    }
+    link->channel_count = kept;
+}
+
+/* Any event may close the link, or add a channel. */
+static bool step_open(struct native_link *link)
+{
+    bool moved = !session_has_failed(link->session) && supply_channel(link, take_in(link));
+    for (size_t i = 0; link->phase == PHASE_OPEN && i < link->channel_count; i++)
+        moved |= !session_has_failed(link->session) && native_channel_step(link->channels[i]);
+    sweep(link);
+    if (!moved && session_end(link->session))
+        for (size_t i = 0; link->phase == PHASE_OPEN && i < link->channel_count; i++)
+            native_channel_break(link->channels[i]);
+    return moved;
+}
+
+static void pump(void *self)
+{
+    static bool (*const steps[PHASE_CLOSED + 1])(struct native_link *) = {
+        [PHASE_OFFER] = step_offer,
+        [PHASE_HANDSHAKE] = step_handshake,
+        [PHASE_LOGIN] = step_login,
+        [PHASE_OPEN] = step_open,
+    };
+    struct native_link *link = self;
+    if (link->phase == PHASE_CLOSED)
+        return;
+    struct conduit *conduit = session_conduit(link->session);
+    bool was_full = false;
+    do {
+        while (steps[link->phase] && steps[link->phase](link))
+            continue;
+        was_full = conduit_is_full(conduit);
+        conduit_flush(conduit);
+    } while (was_full && !conduit_is_full(conduit));
+    /* When nothing takes bytes in, they wait in the kernel rather than pile up here. */
+    if (link->phase == PHASE_FAILED || session_has_failed(link->session))
+        conduit_pause(conduit, true);
+}
+
+static struct channel *open_channel(struct link *base, const struct channel_request *request,
+                                    const struct channel_events *events, void *owner)
+{
+    struct native_link *link = (struct native_link *)base;
+    struct native_channel *channel = native_channel_new(&link->context, request, events, owner);
+    link->channels = alloc_grow(link->channels, &link->channel_capacity, link->channel_count + 1,
+                                sizeof(struct native_channel *));
+    link->channels[link->channel_count++] = channel;
+    wake(link);
+    return (struct channel *)channel;
+}
+
+static void release(void *self)
+{
+    struct native_link *link = self;
+    for (size_t i = 0; i < link->channel_count; i++)
+        native_channel_free(link->channels[i]);
+    session_free(link->session);
+    free(link->channels);
+    free(link);
+}
+
+static void close_link(struct link *base)
+{
+    struct native_link *link = (struct native_link *)base;
+    link->phase = PHASE_CLOSED;
+    auth_free(link->auth);
+    timer_free(link->alive_timer);
+    timer_free_then(link->wake_timer, release);
+}
+
+static const struct link_type native_type = {
+    .name = "native",
+    .open_channel = open_channel,
+    .write = native_channel_write,
+    .end_input = native_channel_end_input,
+    .pause = native_channel_pause,
+    .close_channel = native_channel_close,
+    .close = close_link,
+};
+
+struct link *native_open(const struct login *login)
+{
+    struct native_link *link = alloc_zeroed(1, sizeof *link);
+    link->base.type = &native_type;
+    link->login = *login;
+    link->session = session_new(login->loop, login->fd, pump, link);
+    link->wake_timer = timer_new(login->loop, link);
+    link->alive_timer = timer_new(login->loop, link);
+    link->context = (struct channel_context){&native_type, link->session, &login->host->environment,
+                                             wake, link};
+    wake(link);
+    return &link->base;
+}

@@ -1,0 +1,209 @@
+#include "clusrun/transport/native/session.h"
+
+#include "common/alloc.h"
+#include "common/wire.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MESSAGE_CHANNEL_REQUEST = 98,
+    MOST_STATUSES = 64
+};
+
+struct session {
+    LIBSSH2_SESSION *raw;
+    struct conduit *conduit;
+    int fd;
+    bool shook_hands;
+    bool closing;
+    bool wipes;
+    char *failure;
+    char *farewell; /* the text of the server's disconnect message */
+    uint32_t statuses[MOST_STATUSES];
+    size_t status_count;
+    void *login;
+};
+
+static LIBSSH2_RECV_FUNC(on_receive)
+{
+    (void)socket, (void)flags;
+    struct session *session = *abstract;
+    if (session->closing)
+        return -ECONNRESET;
+    struct buffer *inbox = conduit_inbox(session->conduit);
+    size_t size = inbox->size < length ? inbox->size : length;
+    if (!size)
+        return -EAGAIN;
+    memcpy(buffer, inbox->data, size);
+    buffer_consume(inbox, size);
+    if (!inbox->size)
+        buffer_free(inbox);
+    return (ssize_t)size;
+}
+
+static LIBSSH2_SEND_FUNC(on_send)
+{
+    (void)socket, (void)flags;
+    struct session *session = *abstract;
+    if (!session->closing)
+        conduit_queue(session->conduit, buffer, length);
+    return (ssize_t)length;
+}
+
+static LIBSSH2_DISCONNECT_FUNC(on_disconnect)
+{
+    (void)session, (void)reason, (void)language, (void)language_len;
+    struct session *self = *abstract;
+    if (!self->farewell)
+        self->farewell =
+            alloc_format("the node disconnected: %.*s", message_len < 200 ? message_len : 200,
+                         message ? message : "");
+}
+
+/*
+ * libssh2 reports 0 both for `exit 0` and for a channel that closed with no status at all, and
+ * up to 1.11.1 has no call that tells them apart. But it frees each message that it has handled
+ * through us. Should that ever change, commands read as lost, never as successful.
+ */
+static void look_for_status(struct session *session, unsigned char *memory, size_t size)
+{
+    struct wire message = wire_of(memory, size);
+    if (wire_byte(&message) != MESSAGE_CHANNEL_REQUEST)
+        return;
+    uint32_t number = wire_u32(&message);
+    if (!wire_is(wire_string(&message), "exit-status"))
+        return;
+    memory[0] = 0; /* so that it is not seen again when this memory is next freed */
+    if (session->status_count < MOST_STATUSES)
+        session->statuses[session->status_count++] = number;
+}
+
+static LIBSSH2_FREE_FUNC(on_free)
+{
+    struct session *session = *abstract;
+    if (ptr && session->wipes)
+        explicit_bzero(ptr, malloc_usable_size(ptr));
+    else if (ptr && session->shook_hands)
+        look_for_status(session, ptr, malloc_usable_size(ptr));
+    free(ptr);
+}
+
+/* libssh2 takes its callbacks as data pointers, and 1.11.1 deprecates the call that 1.10 needs. */
+static void set_callback(LIBSSH2_SESSION *raw, int type, void (*callback)(void))
+{
+#if LIBSSH2_VERSION_NUM >= 0x010b01
+    (void)libssh2_session_callback_set2(raw, type, callback);
+#else
+    (void)libssh2_session_callback_set(raw, type, (void *)callback);
+#endif
+}
+
+struct session *session_new(uv_loop_t *loop, int fd, void (*activity)(void *owner), void *owner)
+{
+    struct session *session = alloc_zeroed(1, sizeof *session);
+    session->fd = fd;
+    session->conduit = conduit_new(loop, fd, activity, owner);
+    session->raw = libssh2_session_init_ex(NULL, on_free, NULL, session);
+    MUST(session->raw == NULL);
+    libssh2_session_set_blocking(session->raw, 0);
+    set_callback(session->raw, LIBSSH2_CALLBACK_RECV, (void (*)(void))on_receive);
+    set_callback(session->raw, LIBSSH2_CALLBACK_SEND, (void (*)(void))on_send);
+    set_callback(session->raw, LIBSSH2_CALLBACK_DISCONNECT, (void (*)(void))on_disconnect);
+    return session;
+}
+
+void session_free(struct session *session)
+{
+    if (session->shook_hands && !session_end(session)) {
+        (void)libssh2_session_disconnect(session->raw, "done");
+        conduit_flush(session->conduit);
+    }
+    /* With reading failing, nothing below waits, and a handshake under way frees what it holds. */
+    session->closing = true;
+    if (!session->shook_hands && !session->failure)
+        (void)libssh2_session_handshake(session->raw, session->fd);
+    (void)libssh2_session_free(session->raw);
+    conduit_close(session->conduit);
+    free(session->failure);
+    free(session->farewell);
+    free(session);
+}
+
+LIBSSH2_SESSION *session_raw(const struct session *session)
+{
+    return session->raw;
+}
+
+struct conduit *session_conduit(const struct session *session)
+{
+    return session->conduit;
+}
+
+int session_handshake(struct session *session)
+{
+    int status = libssh2_session_handshake(session->raw, session->fd);
+    session->shook_hands = status == 0;
+    return status;
+}
+
+const char *session_end(const struct session *session)
+{
+    if (session->farewell)
+        return session->farewell;
+    if (session->failure)
+        return session->failure;
+    return conduit_inbox(session->conduit)->size ? NULL : conduit_end(session->conduit);
+}
+
+void session_fail(struct session *session, int code)
+{
+    char *message = NULL;
+    (void)libssh2_session_last_error(session->raw, &message, NULL, 0);
+    if (!session->failure)
+        session->failure = alloc_format("SSH error %d: %s", code, message ? message : "");
+}
+
+void session_abandon(struct session *session, const char *cause)
+{
+    if (!session->failure)
+        session->failure = alloc_text(cause);
+}
+
+bool session_has_failed(const struct session *session)
+{
+    return session->failure != NULL;
+}
+
+bool session_saw_status(const struct session *session, uint32_t number)
+{
+    for (size_t i = 0; i < session->status_count; i++)
+        if (session->statuses[i] == number)
+            return true;
+    return false;
+}
+
+void session_forget_status(struct session *session, uint32_t number)
+{
+    for (size_t i = session->status_count; i-- > 0;)
+        if (session->statuses[i] == number)
+            session->statuses[i] = session->statuses[--session->status_count];
+}
+
+void session_wipe_freed(struct session *session, bool wipe)
+{
+    session->wipes = wipe;
+}
+
+void session_set_login(struct session *session, void *login)
+{
+    session->login = login;
+}
+
+void *session_login(void **abstract)
+{
+    const struct session *session = *abstract;
+    return session->login;
+}

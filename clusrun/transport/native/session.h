@@ -1,0 +1,46 @@
+/*
+ * A libssh2 session that reads and writes through a conduit, and what can only be learned from
+ * its callbacks. It is non-blocking, and sending never stops halfway: after a half-sent packet,
+ * libssh2 fails or wedges on any other call.
+ */
+#ifndef NATIVE_SESSION_H
+#define NATIVE_SESSION_H
+
+#include "clusrun/transport/conduit.h"
+
+#include <libssh2.h>
+
+struct session;
+
+/* Takes over fd. `activity` is the conduit's. */
+struct session *session_new(uv_loop_t *loop, int fd, void (*activity)(void *owner), void *owner);
+void session_free(struct session *session); /* says goodbye if it can, and never waits */
+
+LIBSSH2_SESSION *session_raw(const struct session *session);
+struct conduit *session_conduit(const struct session *session);
+
+int session_handshake(struct session *session); /* as libssh2_session_handshake */
+
+/*
+ * Why the session is of no more use, or NULL. libssh2 is never told that the socket has ended,
+ * since it would drop the data that came last; ask this when a call would block.
+ */
+const char *session_end(const struct session *session);
+
+/* Ends the session for a libssh2 error code, or for a cause of our own. The first cause stays. */
+void session_fail(struct session *session, int code);
+void session_abandon(struct session *session, const char *cause);
+bool session_has_failed(const struct session *session); /* by one of those two */
+
+/* Whether an exit-status message has arrived for the channel that was the `number`th to open. */
+bool session_saw_status(const struct session *session, uint32_t number);
+void session_forget_status(struct session *session, uint32_t number);
+
+/* While a password is in use, libssh2's copies of it are wiped as they are freed. */
+void session_wipe_freed(struct session *session, bool wipe);
+
+/* For callbacks that are handed only the session's abstract. */
+void session_set_login(struct session *session, void *login);
+void *session_login(void **abstract);
+
+#endif

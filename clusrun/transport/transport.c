@@ -1,0 +1,174 @@
+#include "clusrun/transport/transport.h"
+
+#include "clusrun/transport/native/library.h"
+#include "clusrun/transport/route.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct transport {
+    enum transport_kind kind;
+    const struct access *access;
+    struct vault *vault;
+    struct ssh_config *config;
+    struct known_hosts *known_hosts;
+    struct askpass *askpass;
+    struct keyring *keyring;
+};
+
+static const char *const kind_names[] = {
+    [TRANSPORT_AUTO] = "auto",
+    [TRANSPORT_NATIVE] = "native",
+    [TRANSPORT_OPENSSH] = "openssh",
+    [TRANSPORT_LOCAL] = "local",
+};
+
+static bool parse_kind(const char *name, enum transport_kind *kind, struct error *err)
+{
+    for (*kind = 0; *kind < COUNT_OF(kind_names); (*kind)++)
+        if (!name || strcmp(name, kind_names[*kind]) == 0)
+            return true;
+    return error_set(err, "unknown transport '%s'; use auto, native, openssh or local", name);
+}
+
+static bool load_ssh(struct transport *transport, struct error *err)
+{
+    const struct access *access = transport->access;
+    transport->config = ssh_config_load(access->ssh_config, &access->ssh_options,
+                                        &access->identities, access->jump, err);
+    if (!transport->config)
+        return false;
+    native_library_start();
+    transport->known_hosts = known_hosts_new();
+    transport->askpass = askpass_new(transport->vault);
+    transport->keyring = keyring_new(transport->askpass);
+    /* With libuv's four, a few slow name look-ups would hold up every other node. */
+    MUST(setenv("UV_THREADPOOL_SIZE", "16", 0));
+    return true;
+}
+
+struct transport *transport_new(const struct access *access, struct vault *vault, struct error *err)
+{
+    struct transport *transport = alloc_zeroed(1, sizeof *transport);
+    transport->access = access;
+    transport->vault = vault;
+    if (parse_kind(access->transport, &transport->kind, err) &&
+        (transport->kind == TRANSPORT_LOCAL || load_ssh(transport, err)))
+        return transport;
+    transport_free(transport);
+    return NULL;
+}
+
+void transport_free(struct transport *transport)
+{
+    if (!transport)
+        return;
+    keyring_free(transport->keyring);
+    askpass_free(transport->askpass);
+    known_hosts_free(transport->known_hosts);
+    if (transport->config)
+        native_library_stop();
+    ssh_config_free(transport->config);
+    free(transport);
+}
+
+unsigned transport_descriptors(const struct transport *transport)
+{
+    /* Local: the pipes of a command and its guard. SSH: a tunnel's two ends, and ssh's two. */
+    return transport->kind == TRANSPORT_LOCAL ? 8 : 4;
+}
+
+char *transport_describe(struct transport *transport, const struct node *node, struct error *err)
+{
+    if (transport->kind == TRANSPORT_LOCAL)
+        return alloc_text("this machine (local)");
+    struct ssh_request request = transport_request(transport, node);
+    struct ssh_host *host = transport_resolve(transport, &request, err);
+    if (!host)
+        return NULL;
+
+    struct buffer text = {0};
+    bool is_ipv6 = strchr(host->hostname, ':') != NULL;
+    buffer_format(&text, is_ipv6 ? "%s@[%s]:%u" : "%s@%s:%u", host->user, host->hostname,
+                  host->port);
+    if (host->proxy_jump || host->proxy_command)
+        buffer_format(&text, " through %s", host->proxy_jump ? host->proxy_jump : "ProxyCommand");
+    if (transport->kind == TRANSPORT_OPENSSH)
+        buffer_add_text(&text, " (openssh)");
+    else if (!host->needs_ssh)
+        buffer_add_text(&text, " (native)");
+    else
+        buffer_format(&text, " (%s %s)",
+                      transport->kind == TRANSPORT_AUTO ? "openssh, for" : "native cannot honour",
+                      host->needs_ssh);
+    ssh_host_free(host);
+    return buffer_take(&text);
+}
+
+char *transport_versions(void)
+{
+    return native_library_versions();
+}
+
+enum transport_kind transport_kind(const struct transport *transport)
+{
+    return transport->kind;
+}
+
+struct login transport_login(const struct transport *transport)
+{
+    return (struct login){.access = transport->access,
+                          .known_hosts = transport->known_hosts,
+                          .vault = transport->vault,
+                          .askpass = transport->askpass,
+                          .fd = -1};
+}
+
+struct keyring *transport_keyring(const struct transport *transport)
+{
+    return transport->keyring;
+}
+
+struct ssh_request transport_request(const struct transport *transport, const struct node *node)
+{
+    bool name_has_user = strchr(node->name, '@') != NULL;
+    const char *given_user = transport->access->user;
+    return (struct ssh_request){.host = node->host,
+                                .address = node->address,
+                                .user = given_user && !name_has_user ? given_user : node->user,
+                                .port = node->port};
+}
+
+struct ssh_host *transport_resolve(const struct transport *transport,
+                                   const struct ssh_request *request, struct error *err)
+{
+    return ssh_config_resolve(transport->config, request, err);
+}
+
+static void swap_known_as(struct ssh_host *one, struct ssh_host *other)
+{
+    char *kept = one->known_as;
+    one->known_as = other->known_as;
+    other->known_as = kept;
+}
+
+bool transport_load_host_keys(const struct transport *transport, const struct ssh_request *request,
+                              struct ssh_host *host, struct error *err)
+{
+    if (!known_hosts_load(transport->known_hosts, host, err))
+        return false;
+    if (!request->address || known_hosts_has(transport->known_hosts, host))
+        return true;
+
+    struct ssh_request by_name = *request;
+    by_name.address = NULL;
+    struct ssh_host *named = transport_resolve(transport, &by_name, err);
+    if (!named)
+        return false;
+    swap_known_as(host, named);
+    if (!known_hosts_has(transport->known_hosts, host))
+        swap_known_as(host, named);
+    ssh_host_free(named);
+    return true;
+}
