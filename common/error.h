@@ -20,6 +20,7 @@ bool error_system(struct error *err, int code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Puts "CONTEXT: " before the text that is there. */
-bool error_wrap(struct error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool error_wrap(struct error *err, const char *format, ...)
+    __attribute__((format(printf, 2, 3), nonnull));
 
 #endif

@@ -48,6 +48,11 @@ void timer_clear(struct timer *timer)
     MUST(uv_timer_stop(&timer->handle));
 }
 
+uint64_t timer_left(const struct timer *timer)
+{
+    return uv_timer_get_due_in(&timer->handle);
+}
+
 void timer_free(struct timer *timer)
 {
     if (timer)

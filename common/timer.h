@@ -12,7 +12,8 @@ struct timer *timer_new(uv_loop_t *loop, void *owner);
 /* Replaces what was set before. With 0 it fires from the loop, once the caller has returned. */
 void timer_set(struct timer *timer, uint64_t milliseconds, void (*fire)(void *owner));
 void timer_clear(struct timer *timer);
-void timer_free(struct timer *timer); /* accepts NULL */
+uint64_t timer_left(const struct timer *timer); /* of a timer that is set */
+void timer_free(struct timer *timer);           /* accepts NULL */
 
 /*
  * Frees the timer, and calls `release` on its owner from the loop afterwards. That lets an object

@@ -1,0 +1,366 @@
+#include "clusrun/engine/execution.h"
+
+#include "clusrun/engine/feed.h"
+#include "clusrun/engine/stopper.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/timer.h"
+
+#include <stdlib.h>
+
+enum {
+    QUIET_MS = 1000,     /* of silence after the exit, before open output counts as over */
+    RAW_QUIET_MS = 5000, /* longer, since there we cannot ask the node whether it is only slow */
+    DRAIN_MS = 5000,     /* that the time limit leaves an exited command for its last output */
+    DRAIN_BYTES =
+        16 << 20, /* more than sshd and the window can hold: past it, a child is writing */
+    START_PATIENCE_MS = 5000, /* for a command that is to be stopped to show its process id */
+};
+
+struct execution {
+    struct place place;
+    const struct command *command;
+    struct input *input;
+    const struct execution_events *events;
+    void *owner;
+
+    struct shell *shell;
+    struct feed *feed;
+    struct stopper *stopper;
+    struct shell *probe;
+    struct timer *limit;
+    struct timer *quiet;
+
+    bool paused;
+    bool heard_since_probe;
+    uint64_t bytes_after_exit;
+    bool output_over;
+    bool stopper_over;
+    bool reported;
+
+    char *stop_cause; /* set once a stop is under way */
+    enum state stopped_as;
+    char *stop_error;
+};
+
+static void on_quiet(void *self);
+
+static struct result stopped_result(struct execution *execution)
+{
+    struct result result = {.state = execution->stopped_as, .error = execution->stop_cause};
+    struct shell *shell = execution->shell;
+    if (!shell)
+        return result;
+    const char *doubt = NULL;
+    if (shell_pid(shell)) {
+        struct result guard = stopper_result(execution->stopper);
+        if (guard.state != STATE_OK)
+            doubt = guard.error ? guard.error : "some processes could not be stopped";
+    } else if (!shell_has_ended(shell) || shell_result(shell).state == STATE_LOST) {
+        doubt = execution->command->raw ? "a raw command cannot be stopped"
+                                        : "the login shell had not started the command yet";
+    }
+    if (doubt) {
+        execution->stop_error =
+            alloc_format("%s; the stop was not confirmed: %s", execution->stop_cause, doubt);
+        result.error = execution->stop_error;
+        result.still_running = true;
+    }
+    return result;
+}
+
+static struct result natural_result(struct execution *execution)
+{
+    if (!execution->shell) {
+        /* The guard comes first, and without it the command is not sent. */
+        struct result result = stopper_result(execution->stopper);
+        if (result.state == STATE_LOST)
+            result.state = STATE_UNREACHABLE;
+        else if (result.state == STATE_OK)
+            result.state = STATE_FAILED;
+        return result;
+    }
+    struct result result = shell_result(execution->shell);
+    if (!shell_has_ended(execution->shell))
+        result.note = "its output was still open, held by a process left in the background";
+    return result;
+}
+
+static void report(void *self)
+{
+    struct execution *execution = self;
+    execution->reported = true;
+    struct result result =
+        execution->stop_cause ? stopped_result(execution) : natural_result(execution);
+    execution->events->ended(execution->owner, &result,
+                             !execution->shell || shell_broke_link(execution->shell));
+}
+
+/* Ends it if nothing is left to wait for. */
+static void settle(struct execution *execution)
+{
+    if (!execution->output_over || execution->reported)
+        return;
+    timer_clear(execution->quiet);
+    timer_clear(execution->limit);
+    if (!execution->stopper || execution->stopper_over)
+        timer_set(execution->quiet, 0, report);
+    else if (execution->stop_cause || shell_result(execution->shell).state == STATE_LOST)
+        stopper_stop(execution->stopper);
+    else
+        stopper_dismiss(execution->stopper);
+}
+
+static void end_output(void *self)
+{
+    struct execution *execution = self;
+    execution->output_over = true;
+    settle(execution);
+}
+
+/* Silence counts only while we are listening, and only once the command is over. */
+static void await_quiet(struct execution *execution)
+{
+    if (execution->output_over || !execution->shell)
+        return;
+    bool is_over =
+        execution->stop_cause ? execution->stopper_over : shell_has_exited(execution->shell);
+    if (execution->paused || !is_over)
+        timer_clear(execution->quiet);
+    else
+        timer_set(execution->quiet, execution->command->raw ? RAW_QUIET_MS : QUIET_MS, on_quiet);
+}
+
+static void on_probe_answered(void *self)
+{
+    struct execution *execution = self;
+    bool broke_link = shell_broke_link(execution->probe);
+    shell_close(execution->probe);
+    execution->probe = NULL;
+    if (execution->heard_since_probe || execution->paused || broke_link)
+        await_quiet(execution);
+    else if (!execution->stop_cause)
+        end_output(execution);
+}
+
+/* A stalled network is silent too. An answer to a new request shows that nothing is on its way. */
+static void on_quiet(void *self)
+{
+    static const struct command nothing = {.text = "exit"};
+    static const struct shell_events events = {.exited = on_probe_answered,
+                                               .ended = on_probe_answered};
+    struct execution *execution = self;
+    if (!shell_pid(execution->shell) || execution->stop_cause) {
+        end_output(execution);
+    } else if (!execution->probe) {
+        execution->heard_since_probe = false;
+        execution->probe = shell_start(&execution->place, &nothing, false, &events, execution);
+    }
+}
+
+static void start_command(struct execution *execution);
+
+static void on_stopper_ready(void *self)
+{
+    struct execution *execution = self;
+    if (!execution->shell && !execution->stop_cause)
+        start_command(execution);
+}
+
+static void on_stopper_ended(void *self)
+{
+    struct execution *execution = self;
+    execution->stopper_over = true;
+    /* What could not be stopped may print for ever. */
+    if (!execution->shell ||
+        (execution->stop_cause && stopper_result(execution->stopper).state != STATE_OK))
+        execution->output_over = true;
+    await_quiet(execution);
+    settle(execution);
+}
+
+static void start_stopper(struct execution *execution)
+{
+    static const struct stopper_events events = {on_stopper_ready, on_stopper_ended};
+    stopper_close(execution->stopper);
+    execution->stopper_over = false;
+    execution->stopper =
+        stopper_start(&execution->place, execution->command->sudo, &events, execution);
+}
+
+static void stop_processes(struct execution *execution)
+{
+    timer_clear(execution->limit);
+    if (!execution->stopper || execution->stopper_over)
+        start_stopper(execution);
+    stopper_watch(execution->stopper, execution->shell);
+    stopper_stop(execution->stopper);
+}
+
+void execution_stop(struct execution *execution, enum state state, const char *cause)
+{
+    if (execution->stop_cause || execution->output_over)
+        return;
+    execution->stop_cause = alloc_text(cause);
+    execution->stopped_as = state;
+    feed_free(execution->feed);
+    execution->feed = NULL;
+    timer_clear(execution->quiet);
+    if (!execution->shell) {
+        execution->stopper_over = true;
+        end_output(execution);
+    } else if (execution->command->raw) {
+        end_output(execution);
+    } else if (shell_pid(execution->shell)) {
+        stop_processes(execution);
+    } else {
+        /* No guard yet: under a forced command, a second request would run that command again. */
+        shell_hold_back(execution->shell);
+        timer_set(execution->limit, START_PATIENCE_MS, end_output);
+    }
+}
+
+static void on_limit(void *self)
+{
+    struct execution *execution = self;
+    uint64_t timeout = execution->command->timeout;
+    struct shell *shell = execution->shell;
+    uint64_t last_wait = vault_last_wait(execution->place.vault);
+    bool awaits_password = execution->command->sudo && !(shell && shell_has_begun(shell)) &&
+                           last_wait && clock_steady_ms() - last_wait < timeout;
+    bool awaits_reader = shell && shell_has_exited(shell) && execution->paused &&
+                         execution->bytes_after_exit < DRAIN_BYTES;
+    if (awaits_password || awaits_reader) {
+        timer_set(execution->limit, awaits_reader ? DRAIN_MS : timeout, on_limit);
+        return;
+    }
+    struct error cause;
+    error_set(&cause, "stopped after %gs", (double)timeout / 1000);
+    execution_stop(execution, STATE_TIMEOUT, cause.text);
+}
+
+static void on_input_failed(void *self, const char *cause)
+{
+    execution_stop(self, STATE_CANCELLED, cause);
+}
+
+static void on_begun(void *self)
+{
+    struct execution *execution = self;
+    if (execution->output_over)
+        return;
+    if (execution->stop_cause) {
+        stop_processes(execution);
+        return;
+    }
+    if (execution->stopper)
+        stopper_watch(execution->stopper, execution->shell);
+    if (execution->command->timeout && execution->command->sudo)
+        timer_set(execution->limit, execution->command->timeout, on_limit);
+    if (execution->input)
+        execution->feed = feed_start(execution->place.loop, execution->input, execution->shell,
+                                     on_input_failed, execution);
+}
+
+static void on_data(void *self, enum stream stream, const char *data, size_t size)
+{
+    struct execution *execution = self;
+    if (execution->reported)
+        return;
+    execution->heard_since_probe = true;
+    if (shell_has_exited(execution->shell) || execution->stopper_over)
+        execution->bytes_after_exit += size;
+    if (!execution->events->output(execution->owner, stream, data, size)) {
+        execution->paused = true;
+        shell_pause(execution->shell, true);
+    }
+    /* After a stop only what is on its way is awaited, not a writer that the guard did not find. */
+    if (!execution->stop_cause || execution->paused)
+        await_quiet(execution);
+    if (execution->stop_cause && execution->stopper_over &&
+        execution->bytes_after_exit > DRAIN_BYTES)
+        end_output(execution);
+}
+
+static void on_drained(void *self)
+{
+    struct execution *execution = self;
+    if (execution->feed)
+        feed_drained(execution->feed);
+}
+
+static void on_exited(void *self)
+{
+    struct execution *execution = self;
+    if (execution->stop_cause || execution->output_over)
+        return;
+    uint64_t left = timer_left(execution->limit);
+    if (execution->command->timeout && left < DRAIN_MS)
+        timer_set(execution->limit, DRAIN_MS, on_limit);
+    await_quiet(execution);
+}
+
+static void start_command(struct execution *execution)
+{
+    static const struct shell_events events = {on_begun, on_data, on_drained, on_exited,
+                                               end_output};
+    execution->shell = shell_start(&execution->place, execution->command, execution->input != NULL,
+                                   &events, execution);
+    if (execution->stopper)
+        stopper_watch(execution->stopper, execution->shell);
+    if (execution->command->timeout)
+        timer_set(execution->limit, execution->command->timeout, on_limit);
+}
+
+struct execution *execution_start(const struct place *place, const struct command *command,
+                                  struct input *input, const struct execution_events *events,
+                                  void *owner)
+{
+    struct execution *execution = alloc_zeroed(1, sizeof *execution);
+    *execution = (struct execution){.place = *place,
+                                    .command = command,
+                                    .input = input,
+                                    .events = events,
+                                    .owner = owner,
+                                    .limit = timer_new(place->loop, execution),
+                                    .quiet = timer_new(place->loop, execution)};
+    if (!command->kill_on_disconnect) {
+        start_command(execution);
+        return execution;
+    }
+    start_stopper(execution);
+    if (command->timeout)
+        timer_set(execution->limit, command->timeout + START_PATIENCE_MS, on_limit);
+    return execution;
+}
+
+void execution_nudge(struct execution *execution)
+{
+    if (execution->paused) {
+        execution->paused = false;
+        shell_pause(execution->shell, false);
+        await_quiet(execution);
+    }
+    if (execution->feed)
+        feed_retry(execution->feed);
+}
+
+static void release(void *self)
+{
+    struct execution *execution = self;
+    free(execution->stop_cause);
+    free(execution->stop_error);
+    free(execution);
+}
+
+void execution_close(struct execution *execution)
+{
+    if (!execution)
+        return;
+    feed_free(execution->feed);
+    shell_close(execution->probe);
+    stopper_close(execution->stopper);
+    shell_close(execution->shell);
+    timer_free(execution->limit);
+    timer_free_then(execution->quiet, release);
+}

@@ -1,0 +1,42 @@
+/* Carries events from the workers to the thread that runs the sinks. Threads share it. */
+#ifndef ENGINE_MAILBOX_H
+#define ENGINE_MAILBOX_H
+
+#include "clusrun/model/result.h"
+#include "clusrun/model/task.h"
+
+enum event_kind {
+    EVENT_READY,  /* logged in, and waiting for leave to send; `data` is the transport's name */
+    EVENT_OUTPUT, /* `data` is bytes of `stream` */
+    EVENT_REMARK, /* `data` is a line for -v */
+    EVENT_END,    /* the task's last, with `result` */
+};
+
+struct event {
+    struct event *next;
+    enum event_kind kind;
+    size_t slot;
+    enum stream stream;
+    struct result result;
+    size_t size;
+    char data[]; /* followed by a NUL */
+};
+
+struct mailbox;
+
+/* `has_room` is called, on the reading thread, when a mailbox that was full no longer is. */
+struct mailbox *mailbox_new(void (*has_room)(void *owner), void *owner);
+void mailbox_free(struct mailbox *mailbox);
+
+/* These copy, and never block. False means full: post no more output until `has_room`. */
+bool mailbox_post(struct mailbox *mailbox, enum event_kind kind, size_t slot, enum stream stream,
+                  const char *data, size_t size);
+void mailbox_post_end(struct mailbox *mailbox, size_t slot, const struct result *result);
+
+/* Takes all events, oldest first. Waits for one, an interruption, or (unless 0) the steady time. */
+struct event *mailbox_take(struct mailbox *mailbox, uint64_t until);
+
+struct event *mailbox_release(struct mailbox *mailbox, struct event *event); /* returns the next */
+void mailbox_interrupt(struct mailbox *mailbox);
+
+#endif

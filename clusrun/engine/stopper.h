@@ -1,0 +1,26 @@
+/* Runs the guard of plan/guard.h beside a command. The rules of link.h hold for it. */
+#ifndef ENGINE_STOPPER_H
+#define ENGINE_STOPPER_H
+
+#include "clusrun/engine/shell.h"
+
+struct stopper;
+
+struct stopper_events {
+    void (*ready)(void *owner); /* from now on a broken connection stops what it watches */
+    void (*ended)(void *owner);
+};
+
+struct stopper *stopper_start(const struct place *place, bool sudo,
+                              const struct stopper_events *events, void *owner);
+void stopper_close(struct stopper *stopper); /* accepts NULL */
+
+/* These may come before it is ready. After a stop or a dismissal it ends within a bounded time. */
+void stopper_watch(struct stopper *stopper, const struct shell *target);
+void stopper_stop(struct stopper *stopper);
+void stopper_dismiss(struct stopper *stopper);
+
+/* Once it has ended: ok if it did as it was told, which for a stop means that nothing is left. */
+struct result stopper_result(struct stopper *stopper);
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * What is sent to a node's login shell, which may be a POSIX shell, csh or fish.
+ *
+ * One line of ours comes before the user's command. It sets the variables and the directory, and
+ * prints a start mark: the token, a space, the shell's process id and a newline. Without that mark
+ * the command has not started, whatever the exit status says.
+ */
+#ifndef PLAN_REMOTE_H
+#define PLAN_REMOTE_H
+
+#include "clusrun/model/job.h"
+#include "clusrun/model/task.h"
+#include "common/error.h"
+
+enum {
+    REMOTE_TOKEN_SIZE = 17,   /* with the NUL */
+    REMOTE_MOST_BYTES = 32000 /* libssh2 sends a command in one packet */
+};
+
+/* The variable that carries the token, and so marks the command's processes. */
+#define REMOTE_TOKEN_VARIABLE "CLUSRUN_TOKEN"
+
+/* What follows the token in place of the process id. sudo's prompt has no newline. */
+#define REMOTE_PASSWORD_WORD " password:"
+#define REMOTE_WORKDIR_WORD " workdir"
+#define REMOTE_INPUT_WORD " stdin"
+
+/* A fresh one for each command: hexadecimal, and not to be met in output by chance. */
+void remote_token(char token[REMOTE_TOKEN_SIZE]);
+
+/* The text to send, to free(). With command->raw that is the command alone. */
+char *remote_command(const struct job *job, const struct task *task, const struct command *command,
+                     const char *token);
+
+/* Whether the command can be sent to every node of the job. */
+bool remote_check(const struct job *job, const struct command *command, struct error *err);
+
+#endif
