@@ -19,7 +19,7 @@ struct slot {
 
 struct dispatch {
     struct workload workload;
-    struct outlet *outlet;
+    struct sinks *sinks;
     struct tally *tally;
     struct scheduler *scheduler;
     struct crew *crew;
@@ -59,10 +59,10 @@ static void nudge(void *self)
 
 static void heed_stop(struct dispatch *dispatch)
 {
-    if (outlet_lost_reader(dispatch->outlet))
+    if (sinks_lost_reader(dispatch->sinks))
         on_signal(dispatch, SIGPIPE);
     int signal = atomic_load(&dispatch->signal);
-    if (signal || outlet_has_failed(dispatch->outlet))
+    if (signal || sinks_has_failed(dispatch->sinks))
         scheduler_halt(dispatch->scheduler);
     size_t running = scheduler_running(dispatch->scheduler);
     if (signal == SIGINT && !dispatch->is_stopping && running)
@@ -88,7 +88,7 @@ static void end_task(struct dispatch *dispatch, const struct task *task,
                      const struct result *result)
 {
     tally_set(dispatch->tally, task->rank, result);
-    outlet_end(dispatch->outlet, task, result);
+    sinks_end(dispatch->sinks, task, result);
 }
 
 static void handle(struct dispatch *dispatch, const struct event *event)
@@ -96,14 +96,14 @@ static void handle(struct dispatch *dispatch, const struct event *event)
     const struct slot *slot = &dispatch->slots[event->slot];
     switch (event->kind) {
     case EVENT_READY:
-        if (!outlet_has_failed(dispatch->outlet))
-            outlet_start(dispatch->outlet, &slot->task, event->data);
+        if (!sinks_has_failed(dispatch->sinks))
+            sinks_start(dispatch->sinks, &slot->task, event->data);
         dispatch->ready = alloc_grow(dispatch->ready, &dispatch->ready_capacity,
                                      dispatch->ready_count + 1, sizeof *dispatch->ready);
         dispatch->ready[dispatch->ready_count++] = slot->task;
         break;
     case EVENT_OUTPUT:
-        outlet_output(dispatch->outlet, &slot->task, event->stream, event->data, event->size);
+        sinks_output(dispatch->sinks, &slot->task, event->stream, event->data, event->size);
         break;
     case EVENT_REMARK:
         notice("%s: %s", slot->task.node->name, event->data);
@@ -122,7 +122,7 @@ static void give_leave(struct dispatch *dispatch)
     heed_stop(dispatch);
     for (size_t i = 0; i < dispatch->ready_count && !dispatch->is_stopping; i++)
         worker_permit(crew_worker(dispatch->crew, &dispatch->ready[i]), &dispatch->ready[i],
-                      !outlet_has_failed(dispatch->outlet));
+                      !sinks_has_failed(dispatch->sinks));
     dispatch->ready_count = 0;
 }
 
@@ -136,7 +136,7 @@ static void run_tasks(struct dispatch *dispatch)
             handle(dispatch, event);
         /* New logins get under way while the sinks write. */
         start_tasks(dispatch);
-        outlet_flush(dispatch->outlet);
+        sinks_flush(dispatch->sinks);
         give_leave(dispatch);
     }
 }
@@ -155,7 +155,7 @@ static void skip_the_rest(struct dispatch *dispatch)
         size_t rank = dispatch->ranks[turn];
         end_task(dispatch, &(struct task){&dispatch->workload.job->nodes[rank], rank, 0}, &result);
     }
-    outlet_flush(dispatch->outlet);
+    sinks_flush(dispatch->sinks);
 }
 
 /* Returns the number of threads. */
@@ -172,7 +172,7 @@ static size_t plan_slots(struct dispatch *dispatch)
         rollout.fanout = dispatch->task_count ? dispatch->task_count : 1;
     struct capacity capacity = capacity_claim((struct capacity){rollout.fanout, job->threads},
                                               transport_descriptors(dispatch->workload.transport) +
-                                                  outlet_descriptors(dispatch->outlet));
+                                                  sinks_descriptors(dispatch->sinks));
     dispatch->workload.fanout = rollout.fanout = capacity.fanout;
     dispatch->scheduler = scheduler_new(&rollout, dispatch->task_count);
     dispatch->slots = alloc_zeroed(capacity.fanout, sizeof *dispatch->slots);
@@ -182,9 +182,9 @@ static size_t plan_slots(struct dispatch *dispatch)
     return capacity.threads;
 }
 
-struct run_end dispatch_run(struct workload workload, struct outlet *outlet, struct tally *tally)
+struct run_end dispatch_run(struct workload workload, struct sinks *sinks, struct tally *tally)
 {
-    struct dispatch dispatch = {.workload = workload, .outlet = outlet, .tally = tally};
+    struct dispatch dispatch = {.workload = workload, .sinks = sinks, .tally = tally};
     struct error err;
     size_t threads = plan_slots(&dispatch);
     dispatch.workload.mailbox = mailbox_new(nudge, &dispatch);
@@ -203,7 +203,7 @@ struct run_end dispatch_run(struct workload workload, struct outlet *outlet, str
     /* A prompt that nobody waits for any more would hold up the summary and the threads' end. */
     vault_stop_asking(workload.vault);
     skip_the_rest(&dispatch);
-    outlet_finish(outlet, tally);
+    sinks_finish(sinks, tally);
     signals_release(signals);
     crew_join(dispatch.crew);
 
@@ -214,6 +214,6 @@ struct run_end dispatch_run(struct workload workload, struct outlet *outlet, str
     free(dispatch.free_slots);
     free(dispatch.ready);
     int signal = atomic_load(&dispatch.signal);
-    return (struct run_end){.signal = !signal && outlet_lost_reader(outlet) ? SIGPIPE : signal,
-                            .store_failed = outlet_has_failed(outlet)};
+    return (struct run_end){.signal = !signal && sinks_lost_reader(sinks) ? SIGPIPE : signal,
+                            .store_failed = sinks_has_failed(sinks)};
 }

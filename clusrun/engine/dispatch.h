@@ -4,9 +4,9 @@
 
 #include "clusrun/engine/attempt.h"
 #include "clusrun/engine/engine.h"
-#include "clusrun/engine/outlet.h"
+#include "clusrun/engine/sinks.h"
 
 /* As engine_run. It supplies the workload's mailbox and fanout itself. */
-struct run_end dispatch_run(struct workload workload, struct outlet *outlet, struct tally *tally);
+struct run_end dispatch_run(struct workload workload, struct sinks *sinks, struct tally *tally);
 
 #endif

@@ -51,8 +51,8 @@ char *engine_describe(struct engine *engine, size_t rank, struct error *err)
 struct run_end engine_run(struct engine *engine, const struct sink *sinks, size_t sink_count,
                           struct tally *tally)
 {
-    struct outlet *outlet = outlet_new(sinks, sink_count);
-    struct run_end end = dispatch_run(engine->workload, outlet, tally);
-    outlet_free(outlet);
+    struct sinks *all = sinks_new(sinks, sink_count);
+    struct run_end end = dispatch_run(engine->workload, all, tally);
+    sinks_free(all);
     return end;
 }

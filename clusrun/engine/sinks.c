@@ -1,0 +1,94 @@
+#include "clusrun/engine/sinks.h"
+
+#include "common/alloc.h"
+#include "common/notice.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct sinks {
+    const struct sink *each;
+    size_t count;
+    bool *has_complained;
+    bool has_failed;
+    bool lost_reader;
+    struct error err;
+};
+
+struct sinks *sinks_new(const struct sink *sinks, size_t count)
+{
+    struct sinks *all = alloc_zeroed(1, sizeof *all);
+    all->each = sinks;
+    all->count = count;
+    all->has_complained = alloc_zeroed(count, sizeof(bool));
+    return all;
+}
+
+void sinks_free(struct sinks *all)
+{
+    free(all->has_complained);
+    free(all);
+}
+
+size_t sinks_descriptors(const struct sinks *all)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < all->count; i++)
+        total += all->each[i].type->descriptors_per_task;
+    return total;
+}
+
+static void complain(struct sinks *all, size_t sink)
+{
+    if (all->err.code == EPIPE) {
+        all->lost_reader = true;
+        return;
+    }
+    if (!all->has_complained[sink])
+        notice("%s", all->err.text);
+    all->has_complained[sink] = all->has_failed = true;
+}
+
+/* Calls one function of sink_type on each sink that has it. */
+#define CALL_EACH(all, function, ...)                                                           \
+    for (size_t i = 0; i < (all)->count; i++) {                                                 \
+        const struct sink *sink = &(all)->each[i];                                             \
+        if (sink->type->function && !sink->type->function(sink->self, __VA_ARGS__))                \
+            complain(all, i);                                                                   \
+    }
+
+void sinks_start(struct sinks *all, const struct task *task, const char *transport)
+{
+    CALL_EACH(all, start, task, transport, &all->err)
+}
+
+void sinks_output(struct sinks *all, const struct task *task, enum stream stream,
+                   const char *data, size_t size)
+{
+    CALL_EACH(all, output, task, stream, data, size, &all->err)
+}
+
+void sinks_end(struct sinks *all, const struct task *task, const struct result *result)
+{
+    CALL_EACH(all, end, task, result, &all->err)
+}
+
+void sinks_flush(struct sinks *all)
+{
+    CALL_EACH(all, flush, &all->err)
+}
+
+void sinks_finish(struct sinks *all, const struct tally *tally)
+{
+    CALL_EACH(all, finish, tally, &all->err)
+}
+
+bool sinks_has_failed(const struct sinks *all)
+{
+    return all->has_failed;
+}
+
+bool sinks_lost_reader(const struct sinks *all)
+{
+    return all->lost_reader;
+}
