@@ -156,6 +156,6 @@ struct ssh_host *ssh_config_resolve(const struct ssh_config *config,
     const struct strlist none = {0};
     struct ssh_host *host =
         host_build(&selection, request->is_jump_host ? &none : &config->identities, err);
-    selection_free(&selection);
+    rule_selection_free(&selection);
     return host;
 }

@@ -126,7 +126,7 @@ void selection_begin(struct selection *selection, const struct ssh_request *requ
     facts[FACT_TAG] = "";
 }
 
-void selection_free(struct selection *selection)
+void rule_selection_free(struct selection *selection)
 {
     free((void *)selection->repeated.items);
     free(selection->original_host);

@@ -45,7 +45,7 @@ struct selection {
 
 void selection_begin(struct selection *selection, const struct ssh_request *request,
                      const struct account *account);
-void selection_free(struct selection *selection);
+void rule_selection_free(struct selection *selection);
 
 void selection_apply(struct selection *selection, const struct rules *rules);
 
