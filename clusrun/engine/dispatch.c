@@ -47,7 +47,7 @@ static void on_signal(void *self, int signal)
                                 : signal == SIGTERM ? "stopped by SIGTERM"
                                 : signal == SIGHUP  ? "stopped by SIGHUP"
                                                     : "stopped, as the reader of the output left");
-    vault_stop_asking(dispatch->workload.vault);
+    transport_stop(dispatch->workload.transport);
     mailbox_interrupt(dispatch->workload.mailbox);
 }
 
@@ -201,7 +201,7 @@ struct run_end dispatch_run(struct workload workload, struct sinks *sinks, struc
             input_stop(workload.input);
     }
     /* A prompt that nobody waits for any more would hold up the summary and the threads' end. */
-    vault_stop_asking(workload.vault);
+    transport_stop(workload.transport);
     skip_the_rest(&dispatch);
     sinks_finish(sinks, tally);
     signals_release(signals);

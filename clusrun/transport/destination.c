@@ -180,27 +180,10 @@ static bool correct_types(struct destination *destination)
     return changed;
 }
 
-/* An RSA blob is its type, its exponent and its modulus. */
-static bool is_large_enough(const struct ssh_host *host, struct wire key, struct error *why)
-{
-    if (!wire_is(wire_string(&key), "ssh-rsa"))
-        return true;
-    (void)wire_string(&key);
-    struct wire modulus = wire_string(&key);
-    size_t bits = modulus.size * 8;
-    for (size_t at = 0; at < modulus.size * 8 && !(modulus.data[at / 8] & (0x80 >> at % 8)); at++)
-        bits--;
-    return bits >= host->required_rsa_bits ||
-           error_set(why, "the RSA host key has %zu bits, and RequiredRSASize is %u", bits,
-                     host->required_rsa_bits);
-}
-
 void destination_judge(struct destination *destination, struct wire key, struct ruling *ruling)
 {
     const struct ssh_host *host = destination->host;
     *ruling = (struct ruling){.trust = TRUST_NONE};
-    if (!is_large_enough(host, key, &ruling->why))
-        return;
     enum host_key_verdict verdict =
         host->skip_host_key
             ? HOST_KEY_KNOWN

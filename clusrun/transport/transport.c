@@ -73,10 +73,22 @@ void transport_free(struct transport *transport)
     free(transport);
 }
 
+void transport_stop(struct transport *transport)
+{
+    vault_stop_asking(transport->vault);
+    if (transport->keyring)
+        keyring_stop(transport->keyring);
+}
+
 unsigned transport_descriptors(const struct transport *transport)
 {
-    /* Local: the pipes of a command and its guard. SSH: a tunnel's two ends, and ssh's two. */
-    return transport->kind == TRANSPORT_LOCAL ? 8 : 4;
+    static const unsigned most[] = {
+        [TRANSPORT_AUTO] = 6,
+        [TRANSPORT_NATIVE] = 3,  /* the socket, and a ProxyCommand's process and stderr */
+        [TRANSPORT_OPENSSH] = 6, /* ssh while it logs in, and our end of a tunnel */
+        [TRANSPORT_LOCAL] = 12,  /* a command, its guard and a probe */
+    };
+    return most[transport->kind];
 }
 
 char *transport_describe(struct transport *transport, const struct node *node, struct error *err)

@@ -21,6 +21,9 @@ struct transport *transport_new(const struct access *access, struct vault *vault
                                 struct error *err);
 void transport_free(struct transport *transport); /* accepts NULL; after every loop has ended */
 
+/* Ends prompts and waits for the agent, now and later. Any thread may call it. */
+void transport_stop(struct transport *transport);
+
 /* The most descriptors that one connection holds. */
 unsigned transport_descriptors(const struct transport *transport);
 

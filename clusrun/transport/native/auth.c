@@ -158,8 +158,7 @@ static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(on_prompts)
     if (num_prompts < 1)
         return;
     char *prompt = alloc_bytes(prompts[0].text, prompts[0].length);
-    if (num_prompts == 1 && !auth->password_sent && strcasestr(prompt, "password") &&
-        !strcasestr(prompt, "one-time")) {
+    if (num_prompts == 1 && !auth->password_sent && askpass_wants_password(prompt)) {
         responses[0].text = alloc_text(auth->password);
         responses[0].length = (unsigned)strlen(auth->password);
         auth->password_sent = true;
@@ -279,7 +278,7 @@ struct auth *auth_new(const struct login *login, struct session *session, enum t
                           .wake = wake,
                           .owner = owner,
                           .must_list = identities_count(login->identities) > MOST_BLIND_KEYS,
-                          .passwords_done = trust != TRUST_FULL || login->host->batch_mode};
+                          .passwords_done = trust != TRUST_FULL};
     session_set_login(session, auth);
     return auth;
 }

@@ -1,6 +1,7 @@
 #include "clusrun/transport/native/channel.h"
 
 #include "common/alloc.h"
+#include "common/queue.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +31,7 @@ struct native_channel {
     bool pty;
     size_t next_variable;
     bool sent;
-    struct buffer input;
+    struct queue input;
     bool input_ends;
     bool paused;
     bool exited;
@@ -126,7 +127,7 @@ static bool pass_on(struct native_channel *channel, enum stream stream)
 
 static bool send_input(struct native_channel *channel)
 {
-    struct buffer *input = &channel->input;
+    struct queue *input = &channel->input;
     if (channel->phase != PHASE_RUNNING ||
         conduit_is_full(session_conduit(channel->context->session)))
         return false;
@@ -136,14 +137,14 @@ static bool send_input(struct native_channel *channel)
         channel->input_ends = false;
         return true;
     }
-    ssize_t taken = libssh2_channel_write_ex(channel->raw, 0, input->data, input->size);
+    size_t size = 0;
+    const char *data = queue_front(input, &size);
+    ssize_t taken = libssh2_channel_write_ex(channel->raw, 0, data, size);
     if (!went_through(channel, taken) || taken == 0)
         return false;
-    buffer_consume(input, (size_t)taken);
-    if (!input->size) {
-        buffer_wipe(input);
+    queue_consume(input, (size_t)taken);
+    if (!input->size)
         channel->events->drained(channel->owner);
-    }
     return true;
 }
 
@@ -234,7 +235,7 @@ struct native_channel *native_channel_new(const struct channel_context *context,
 
 void native_channel_free(struct native_channel *channel)
 {
-    buffer_wipe(&channel->input);
+    queue_clear(&channel->input);
     free(channel->command);
     free(channel);
 }
@@ -274,7 +275,7 @@ static void wake(const struct native_channel *channel)
 void native_channel_write(struct channel *base, const char *data, size_t size)
 {
     struct native_channel *channel = (struct native_channel *)base;
-    buffer_add(&channel->input, data, size);
+    queue_add(&channel->input, data, size);
     wake(channel);
 }
 
