@@ -43,7 +43,7 @@ static json_t *readable(const char *text, size_t size)
         buffer_add(&out, text + at, whole);
         at += whole;
         if (at < size)
-            buffer_add_text(&out, "\xef\xbf\xbd");
+            buffer_add_text(&out, JSON_REPLACEMENT);
     }
     json_t *string = json_string(buffer_text(&out));
     buffer_free(&out);
@@ -86,7 +86,7 @@ bool json_get_text(const json_t *object, const char *key, struct strlist *keep, 
     *text = json_string_value(value);
     if (!*text)
         return !value || json_is_null(value) || error_set(err, "\"%s\" is not a string", key);
-    if (!strstr(*text, "\xef\xbf\xbd"))
+    if (!strstr(*text, JSON_REPLACEMENT))
         return true;
     char *exact_key = alloc_format("%s_base64", key);
     const json_t *exact = json_object_get(object, exact_key);

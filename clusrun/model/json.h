@@ -14,6 +14,8 @@
 
 #include <jansson.h>
 
+#define JSON_REPLACEMENT "\xef\xbf\xbd" /* U+FFFD */
+
 /* Appends `value` on one line, with no newline, and releases it. `flags` are jansson's. */
 void json_write(struct buffer *out, json_t *value, size_t flags);
 

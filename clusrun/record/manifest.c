@@ -164,9 +164,9 @@ static bool is_exact_twin(const json_t *attributes, const char *key)
     if (!suffix || strcmp(suffix, "_base64") != 0)
         return false;
     char *name = alloc_bytes(key, (size_t)(suffix - key));
-    bool has_twin = json_object_get(attributes, name) != NULL;
+    const char *readable = json_string_value(json_object_get(attributes, name));
     free(name);
-    return has_twin;
+    return readable && strstr(readable, JSON_REPLACEMENT);
 }
 
 static bool read_attributes(struct manifest *manifest, json_t *attributes, struct attribute *room,

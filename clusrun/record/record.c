@@ -68,8 +68,7 @@ static bool lock_directory(struct folder *directory, const struct job *job, stru
         struct error cause = *err;
         error_set(err, "%s: put {run} in the path to give each run its own", cause.text);
     } else if (err->code) {
-        error_system(err, err->code, "cannot write in the output directory %s",
-                     folder_path(directory));
+        error_wrap(err, "the output directory cannot be written");
     }
     return false;
 }

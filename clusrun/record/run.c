@@ -266,8 +266,10 @@ enum record_status run_open_to_resume(const char *reference, struct run **run, s
     if (!check_resumable(*run, by_path, err)) {
         status = RECORD_BAD_INPUT;
     } else if ((*run)->lacks_directory) {
-        *err = (*run)->absence;
-        error_wrap(err, "run %s cannot go on in its output directory", id_of((*run)->asked));
+        error_set(err,
+                  "run %s cannot go on without its output directory (%s): restore that, or start a "
+                  "new run on the nodes that `clusrun report` names",
+                  id_of((*run)->asked), (*run)->absence.text);
         status = RECORD_CANNOT_STORE;
     }
     if (status != RECORD_OK) {

@@ -1,0 +1,50 @@
+/* The input is a run.json, a form feed, and a results.jsonl. */
+#include "clusrun/model/summary.h"
+#include "clusrun/record/ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Whatever opens has safe file names, can be shown, and opens again once written. */
+static void use(const struct manifest *manifest, const struct ledger *ledger)
+{
+    for (size_t rank = 0; rank < manifest->job.node_count; rank++)
+        if (strchr(manifest->stems.items[rank], '/') || manifest->stems.items[rank][0] == '.')
+            abort();
+
+    struct buffer text = {0};
+    summary_add(&text, ledger->tally, false);
+    summary_add_rows(&text, ledger->tally);
+    if (strchr(text.data, '\x1b'))
+        abort();
+
+    struct error err;
+    struct manifest again;
+    buffer_truncate(&text, 0);
+    manifest_write(&text, &manifest->job, manifest->job.outputdir, 1, FOR_OWNER);
+    if (!manifest_parse(&again, text.data, text.size, &err) ||
+        strcmp(again.job.command.text, manifest->job.command.text) != 0)
+        abort();
+    manifest_release(&again);
+    buffer_free(&text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const char *text = (const char *)data;
+    const char *gap = memchr(text, '\f', size);
+    size_t first = gap ? (size_t)(gap - text) : size;
+    size_t second = gap ? first + 1 : size;
+
+    struct error err;
+    struct manifest manifest;
+    struct ledger ledger = {0};
+    if (manifest_parse(&manifest, text, first, &err) &&
+        ledger_parse(&ledger, &manifest, text + second, size - second, &err))
+        use(&manifest, &ledger);
+    ledger_release(&ledger);
+    manifest_release(&manifest);
+    return 0;
+}

@@ -1,0 +1,116 @@
+#include "clusrun/record/ledger.h"
+
+#include "common/alloc.h"
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct node nodes[] = {{.name = "n1"}, {.name = "n2"}};
+
+static int make_manifest(void **state)
+{
+    struct error err;
+    struct buffer text = {0};
+    const struct job job = {.run_id = "20260101-000000-00000000",
+                            .nodes = nodes,
+                            .node_count = 2,
+                            .command.text = "true"};
+    manifest_write(&text, &job, NULL, 1, FOR_OWNER);
+    *state = alloc_zeroed(1, sizeof(struct manifest));
+    bool ok = manifest_parse(*state, text.data, text.size, &err);
+    buffer_free(&text);
+    return !ok;
+}
+
+static int free_manifest(void **state)
+{
+    manifest_release(*state);
+    free(*state);
+    return 0;
+}
+
+static void a_result_comes_back_whole(void **state)
+{
+    const struct result written = {
+        .state = STATE_TIMEOUT,
+        .has_exit = true,
+        .exit = -2,
+        .signal = "TERM",
+        .error = "\xff\xfe\n",
+        .note = "\xef\xbf\xbd",
+        .transport = "openssh",
+        .output_error = "full",
+        .still_running = true,
+        .started = 1798224954123,
+        .duration = 315360000001,
+    };
+    struct error err;
+    struct buffer text = {0};
+    struct ledger ledger;
+    ledger_add_result(&text, "n2", &written, (uint64_t[]){5000000000, 0});
+    assert_true(ledger_parse(&ledger, *state, text.data, text.size, &err));
+    assert_int_equal(ledger.holdings[1].sizes[STREAM_OUT], 5000000000);
+    assert_string_equal(tally_result(ledger.tally, 1)->error, written.error);
+    assert_int_equal(tally_result(ledger.tally, 1)->duration, written.duration);
+
+    struct buffer again = {0};
+    ledger_add_result(&again, "n2", tally_result(ledger.tally, 1), ledger.holdings[1].sizes);
+    assert_string_equal(again.data, text.data);
+    ledger_release(&ledger);
+    buffer_free(&again);
+    buffer_free(&text);
+}
+
+static void a_file_cut_anywhere_opens_and_claims_only_whole_lines(void **state)
+{
+    struct buffer text = {0};
+    ledger_add_running(&text, "n1", "native", 1);
+    size_t sent = text.size - 1;
+    ledger_add_result(&text, "n1", &(struct result){.state = STATE_OK}, NULL);
+    size_t done = text.size - 1;
+    for (size_t size = 0; size <= text.size; size++) {
+        struct error err;
+        struct ledger ledger;
+        assert_true(ledger_parse(&ledger, *state, text.data, size, &err));
+        assert_int_equal(tally_result(ledger.tally, 0)->state, size >= done   ? STATE_OK
+                                                               : size >= sent ? STATE_LOST
+                                                                              : STATE_SKIPPED);
+        assert_int_equal(tally_result(ledger.tally, 1)->state, STATE_SKIPPED);
+        ledger_release(&ledger);
+    }
+    buffer_free(&text);
+}
+
+static void damage_is_named_and_never_passed_over(void **state)
+{
+    static const char *const cases[][2] = {
+        {"\r\n{\"node\":\n{}\n", "line 2: it is not JSON"},
+        {"[]\n", "line 1: \"node\" is not a node of this run"},
+        {"{\"node\":\"n3\",\"state\":\"ok\"}\n", "line 1: \"node\" is not"},
+        {"{\"node\":\"n1\",\"state\":\"fine\"}\n", "line 1: \"state\" is not"},
+        {"{\"node\":\"n1\",\"state\":\"lost\",\"state\":\"ok\"}\n", "duplicate"},
+        {"{\"node\":\"n1\",\"state\":\"ok\",\"exit\":4294967296}\n", "\"exit\" is not"},
+        {"{\"node\":\"n1\",\"state\":\"ok\",\"seconds\":1e300}\n", "\"seconds\" is not"},
+        {"{\"node\":\"n1\",\"state\":\"ok\",\"started\":\"today\"}\n", "\"started\" is not"},
+        {"{\"node\":\"n1\",\"state\":\"ok\",\"error\":1}\n", "\"error\" is not a string"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error err;
+        struct ledger ledger;
+        assert_false(ledger_parse(&ledger, *state, cases[i][0], strlen(cases[i][0]), &err));
+        if (!strstr(err.text, cases[i][1]))
+            fail_msg("'%s' lacks '%s'", err.text, cases[i][1]);
+        ledger_release(&ledger);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_result_comes_back_whole),
+        cmocka_unit_test(a_file_cut_anywhere_opens_and_claims_only_whole_lines),
+        cmocka_unit_test(damage_is_named_and_never_passed_over),
+    };
+    return cmocka_run_group_tests(tests, make_manifest, free_manifest);
+}
