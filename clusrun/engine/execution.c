@@ -106,9 +106,9 @@ static void settle(struct execution *execution)
     if (!execution->stopper || execution->stopper_over)
         timer_set(execution->quiet, 0, report);
     else if (execution->stop_cause || shell_result(execution->shell).state == STATE_LOST)
-        stopper_stop(execution->stopper);
+        stopper_order(execution->stopper, GUARD_STOP, execution->shell);
     else
-        stopper_dismiss(execution->stopper);
+        stopper_order(execution->stopper, GUARD_DISMISS, execution->shell);
 }
 
 static void end_output(void *self)
@@ -193,8 +193,7 @@ static void stop_processes(struct execution *execution)
     timer_clear(execution->limit);
     if (!execution->stopper || execution->stopper_over)
         start_stopper(execution);
-    stopper_watch(execution->stopper, execution->shell);
-    stopper_stop(execution->stopper);
+    stopper_order(execution->stopper, GUARD_STOP, execution->shell);
 }
 
 void execution_stop(struct execution *execution, enum state state, const char *cause)
@@ -254,7 +253,7 @@ static void on_begun(void *self)
         return;
     }
     if (execution->stopper)
-        stopper_watch(execution->stopper, execution->shell);
+        stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout && execution->command->sudo)
         timer_set(execution->limit, execution->command->timeout, on_limit);
     if (execution->input)
@@ -307,7 +306,7 @@ static void start_command(struct execution *execution)
     execution->shell = shell_start(&execution->place, execution->command, execution->input != NULL,
                                    &events, execution);
     if (execution->stopper)
-        stopper_watch(execution->stopper, execution->shell);
+        stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout)
         timer_set(execution->limit, execution->command->timeout, on_limit);
 }

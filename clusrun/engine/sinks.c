@@ -50,11 +50,11 @@ static void complain(struct sinks *all, size_t sink)
 }
 
 /* Calls one function of sink_type on each sink that has it. */
-#define CALL_EACH(all, function, ...)                                                           \
-    for (size_t i = 0; i < (all)->count; i++) {                                                 \
-        const struct sink *sink = &(all)->each[i];                                             \
+#define CALL_EACH(all, function, ...)                                                              \
+    for (size_t i = 0; i < (all)->count; i++) {                                                    \
+        const struct sink *sink = &(all)->each[i];                                                 \
         if (sink->type->function && !sink->type->function(sink->self, __VA_ARGS__))                \
-            complain(all, i);                                                                   \
+            complain(all, i);                                                                      \
     }
 
 void sinks_start(struct sinks *all, const struct task *task, const char *transport)
@@ -62,8 +62,8 @@ void sinks_start(struct sinks *all, const struct task *task, const char *transpo
     CALL_EACH(all, start, task, transport, &all->err)
 }
 
-void sinks_output(struct sinks *all, const struct task *task, enum stream stream,
-                   const char *data, size_t size)
+void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,
+                  size_t size)
 {
     CALL_EACH(all, output, task, stream, data, size, &all->err)
 }

@@ -12,8 +12,8 @@ void sinks_free(struct sinks *all);
 size_t sinks_descriptors(const struct sinks *all); /* for each running task */
 
 void sinks_start(struct sinks *all, const struct task *task, const char *transport);
-void sinks_output(struct sinks *all, const struct task *task, enum stream stream,
-                   const char *data, size_t size);
+void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,
+                  size_t size);
 void sinks_end(struct sinks *all, const struct task *task, const struct result *result);
 void sinks_flush(struct sinks *all);
 void sinks_finish(struct sinks *all, const struct tally *tally);

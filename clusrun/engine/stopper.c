@@ -1,6 +1,5 @@
 #include "clusrun/engine/stopper.h"
 
-#include "clusrun/plan/guard.h"
 #include "common/alloc.h"
 #include "common/timer.h"
 
@@ -30,8 +29,6 @@ static void send_orders(struct stopper *stopper)
     if (stopper->orders.size)
         shell_write(stopper->shell, stopper->orders.data, stopper->orders.size);
     buffer_free(&stopper->orders);
-    if (stopper->is_told)
-        shell_end_input(stopper->shell);
 }
 
 static void on_begun(void *self)
@@ -91,29 +88,17 @@ void stopper_close(struct stopper *stopper)
     timer_free_then(stopper->timer, release);
 }
 
-void stopper_watch(struct stopper *stopper, const struct shell *target)
+void stopper_order(struct stopper *stopper, enum guard_order order, const struct shell *target)
 {
-    if (stopper->is_told)
+    if (stopper->is_told || stopper->ended)
         return;
-    guard_order_watch(&stopper->orders, shell_token(target), shell_pid(target),
-                      !shell_has_exited(target));
-    send_orders(stopper);
-}
-
-void stopper_stop(struct stopper *stopper)
-{
+    guard_add_order(
+        &stopper->orders, order,
+        (struct guard_target){shell_token(target), shell_pid(target), !shell_has_exited(target)});
+    stopper->is_told = order != GUARD_WATCH;
     if (stopper->is_told)
-        return;
-    stopper->is_told = true;
-    timer_set(stopper->timer, PATIENCE_MS, on_ended);
+        timer_set(stopper->timer, PATIENCE_MS, on_ended);
     send_orders(stopper);
-}
-
-void stopper_dismiss(struct stopper *stopper)
-{
-    if (!stopper->is_told)
-        guard_order_dismiss(&stopper->orders);
-    stopper_stop(stopper);
 }
 
 struct result stopper_result(struct stopper *stopper)

@@ -3,6 +3,7 @@
 #define ENGINE_STOPPER_H
 
 #include "clusrun/engine/shell.h"
+#include "clusrun/plan/guard.h"
 
 struct stopper;
 
@@ -15,10 +16,8 @@ struct stopper *stopper_start(const struct place *place, bool sudo,
                               const struct stopper_events *events, void *owner);
 void stopper_close(struct stopper *stopper); /* accepts NULL */
 
-/* These may come before it is ready. After a stop or a dismissal it ends within a bounded time. */
-void stopper_watch(struct stopper *stopper, const struct shell *target);
-void stopper_stop(struct stopper *stopper);
-void stopper_dismiss(struct stopper *stopper);
+/* This may come before it is ready. After a stop or a dismissal it ends within a bounded time. */
+void stopper_order(struct stopper *stopper, enum guard_order order, const struct shell *target);
 
 /* Once it has ended: ok if it did as it was told, which for a stop means that nothing is left. */
 struct result stopper_result(struct stopper *stopper);

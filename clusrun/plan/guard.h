@@ -2,8 +2,8 @@
  * The guard: a second command on the node that stops the first one's process tree.
  *
  * SSH's own signal request reaches one process at most, and OpenSSH before 10.0 ignores it for
- * root. The guard reads orders from its stdin and acts when that ends, whether we close it or the
- * connection breaks. It sends TERM, and KILL after GUARD_GRACE_S. It exits 0 only if none is left.
+ * root. The guard takes orders on its stdin. To stop, it sends TERM, and two seconds later KILL.
+ * It exits 0 only if nothing is left, and needs /proc, grep and awk to know that.
  */
 #ifndef PLAN_GUARD_H
 #define PLAN_GUARD_H
@@ -12,14 +12,20 @@
 
 #include <stdbool.h>
 
-#define GUARD_GRACE_S 2
-
 char *guard_command(void); /* for the login shell, to free() */
 
-/* Names the command to stop. `pid` is from its start mark, or 0; later orders replace earlier. */
-void guard_order_watch(struct buffer *out, const char *token, long pid, bool is_alive);
+enum guard_order {
+    GUARD_WATCH,   /* stop the target if stdin ends, as it does when the connection breaks */
+    GUARD_STOP,    /* stop it now */
+    GUARD_DISMISS, /* leave, and stop nothing */
+};
 
-/* Tells it to leave without stopping anything. */
-void guard_order_dismiss(struct buffer *out);
+struct guard_target {
+    const char *token;
+    long pid; /* from its start mark, or 0 */
+    bool is_alive;
+};
+
+void guard_add_order(struct buffer *out, enum guard_order order, struct guard_target target);
 
 #endif
