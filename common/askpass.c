@@ -21,11 +21,17 @@ enum {
     OWN_DESCRIPTORS = 2 /* watched before the callers: the wake-up and the listener */
 };
 
+struct loan {
+    char *name;
+    char *account;
+    bool settled; /* the vault has its verdict */
+};
+
 struct askpass_ticket {
     struct askpass *askpass;
     char *token;
-    struct strlist borrowed; /* names, in the order lent */
-    struct strlist rejected; /* those that were asked for again, and have been returned */
+    struct loan *loans; /* in the order lent */
+    size_t loan_count;
     char *refusal;
     bool stuck;
     LIST_ENTRY(askpass_ticket) entry;
@@ -79,22 +85,47 @@ static void send_reply(const struct caller *caller, enum askpass_reply reply, co
     (void)sendmsg(caller->fd, &packet, MSG_NOSIGNAL);
 }
 
-static enum vault_answer borrow_once(struct askpass_ticket *ticket, const char *name,
+static void settle(const struct askpass_ticket *ticket, struct loan *loan,
+                   enum vault_verdict verdict)
+{
+    if (!loan->settled)
+        vault_return(ticket->askpass->vault, loan->name, verdict);
+    loan->settled = true;
+}
+
+static bool is_same_account(const struct loan *loan, const struct question *question)
+{
+    return !*loan->account || !question->account_size ||
+           (strlen(loan->account) == question->account_size &&
+            memcmp(loan->account, question->account, question->account_size) == 0);
+}
+
+/*
+ * Asking again means that the secret was wrong. But when ssh goes through a jump host by itself,
+ * a question for the next account means that the one before has let it in.
+ */
+static enum vault_answer borrow_once(struct askpass_ticket *ticket, const struct question *question,
                                      const char **secret, struct error *err)
 {
-    struct vault *vault = ticket->askpass->vault;
-    if (!strlist_has(&ticket->borrowed, name)) {
-        enum vault_answer answer = vault_borrow(vault, name, secret, err);
-        if (answer == VAULT_LENT)
-            strlist_add(&ticket->borrowed, name);
-        return answer;
+    for (size_t i = 0; i < ticket->loan_count; i++) {
+        struct loan *loan = &ticket->loans[i];
+        if (strcmp(loan->name, question->secret) != 0)
+            continue;
+        bool is_repeat = is_same_account(loan, question);
+        settle(ticket, loan, is_repeat ? VAULT_REJECTED : VAULT_ACCEPTED);
+        if (is_repeat) {
+            error_set(err, "the %s was rejected", loan->name);
+            return VAULT_REFUSED;
+        }
     }
-    if (!strlist_has(&ticket->rejected, name)) {
-        strlist_add(&ticket->rejected, name);
-        vault_return(vault, name, VAULT_REJECTED);
+    enum vault_answer answer = vault_borrow(ticket->askpass->vault, question->secret, secret, err);
+    if (answer == VAULT_LENT) {
+        ticket->loans = alloc_resize(ticket->loans, ticket->loan_count + 1, sizeof *ticket->loans);
+        ticket->loans[ticket->loan_count++] =
+            (struct loan){.name = alloc_text(question->secret),
+                          .account = alloc_bytes(question->account, question->account_size)};
     }
-    error_set(err, "the %s was rejected", name);
-    return VAULT_REFUSED;
+    return answer;
 }
 
 /* Returns whether the caller stays connected. */
@@ -105,7 +136,7 @@ static bool answer_caller(struct askpass_ticket *ticket, struct caller *caller)
     struct error err;
     enum vault_answer answer = VAULT_REFUSED;
     if (question.secret)
-        answer = borrow_once(ticket, question.secret, &secret, &err);
+        answer = borrow_once(ticket, &question, &secret, &err);
     else
         error_set(&err, "cannot answer \"%.80s\"", question.text);
 
@@ -303,14 +334,14 @@ void askpass_close(struct askpass_ticket *ticket, enum vault_verdict verdict)
     LIST_REMOVE(ticket, entry);
     MUST(pthread_mutex_unlock(&askpass->lock));
 
-    for (size_t i = 0; i < ticket->borrowed.count; i++) {
-        const char *name = ticket->borrowed.items[i];
-        bool is_spared = verdict == VAULT_REJECTED && i + 1 < ticket->borrowed.count;
-        if (!strlist_has(&ticket->rejected, name))
-            vault_return(askpass->vault, name, is_spared ? VAULT_UNTRIED : verdict);
+    for (size_t i = 0; i < ticket->loan_count; i++) {
+        struct loan *loan = &ticket->loans[i];
+        bool is_spared = verdict == VAULT_REJECTED && i + 1 < ticket->loan_count;
+        settle(ticket, loan, is_spared ? VAULT_UNTRIED : verdict);
+        free(loan->name);
+        free(loan->account);
     }
-    strlist_free(&ticket->borrowed);
-    strlist_free(&ticket->rejected);
+    free(ticket->loans);
     free(ticket->refusal);
     free(ticket->token);
     free(ticket);

@@ -11,7 +11,7 @@
 /* Serves the socket on a thread of its own, made at the first ticket. Threads share it. */
 struct askpass;
 
-/* One child's right to ask. It is given each secret once, so a wrong one is not tried again. */
+/* One child's right to ask. It gets a secret once an account, so a wrong one is not retried. */
 struct askpass_ticket;
 
 struct askpass *askpass_new(struct vault *vault);

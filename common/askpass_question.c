@@ -65,12 +65,15 @@ struct question question_of(const char *prompt)
                                                   "Confirm user presence*"};
     /* ssh puts "(USER@HOST) " before a server's words, so they cannot pass for its own. */
     const char *label_end = prompt[0] == '(' ? strstr(prompt, ") ") : NULL;
-    struct question question = {.text = label_end ? label_end + 2 : prompt};
+    struct question question = {.text = label_end ? label_end + 2 : prompt, .account = prompt};
     if (!label_end) {
         question.secret = passphrase_name(prompt);
         if (question.secret || matches_any(prompt, local_questions, COUNT_OF(local_questions)))
             return question;
     }
+    const char *account_end = label_end ? label_end : strstr(prompt, "'s password: ");
+    question.account = label_end ? prompt + 1 : prompt;
+    question.account_size = account_end ? (size_t)(account_end - question.account) : 0;
     question.from_server = true;
     if (askpass_wants_password(question.text))
         question.secret = alloc_text(VAULT_LOGIN);

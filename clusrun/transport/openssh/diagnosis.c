@@ -49,8 +49,8 @@ static const struct rule rules[] = {
      NULL},
     {"*banner exchange: *invalid format", FOUND_UNREACHABLE, "not an SSH server", NULL},
     {"Unable to negotiate with * no matching *", FOUND_UNREACHABLE, "no matching ", "no matching "},
-    {"Connection to * timed out", FOUND_SILENT, "the server stopped answering", NULL},
-    {"Timeout, server * not responding.", FOUND_SILENT, "the server stopped answering", NULL},
+    {"Connection to * timed out", FOUND_SILENT, "the node stopped answering", NULL},
+    {"Timeout, server * not responding.", FOUND_SILENT, "the node stopped answering", NULL},
     {"*_exchange_identification: Connection closed *", FOUND_DROPPED, DROPPED, NULL},
     {"*_exchange_identification: read: *", FOUND_DROPPED, DROPPED, NULL},
     {"*banner exchange: *Broken pipe", FOUND_DROPPED, DROPPED, NULL},
@@ -67,7 +67,7 @@ static const struct rule rules[] = {
     {"Host key * revoked by file *", FOUND_REVOKED, "", NULL},
     {"Certificate invalid: *", FOUND_UNTRUSTED, "the host certificate is invalid: ", ": "},
     {"Host key verification failed.", FOUND_UNTRUSTED,
-     "the host key is not known; check and add it with clusrun keyscan", NULL},
+     "the host key is not known; enrol it with clusrun keyscan", NULL},
     {"*Permission denied (*).", FOUND_DENIED, "the server takes ", "denied ("},
 };
 
@@ -254,6 +254,8 @@ static void explain_denial(struct diagnosis *diagnosis, const char *refusal)
     char *tried = strlist_join(&diagnosis->tried, ", ");
     if (*tried)
         buffer_format(cause, "login refused; tried %s", tried);
+    else if (diagnosis->progress == PROGRESS_NONE)
+        buffer_add_text(cause, "login refused");
     else
         buffer_add_text(cause, "login refused; there was no key to try");
     if (diagnosis->finding == FOUND_DENIED)
@@ -298,10 +300,16 @@ struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *r
     struct link_failure failure = {.state = STATE_UNREACHABLE};
     enum finding finding = diagnosis->finding;
     buffer_truncate(&diagnosis->cause, 0);
-    if (stuck || finding == FOUND_DENIED) {
+    bool is_denied = stuck || finding == FOUND_DENIED;
+    bool is_untrusted =
+        finding == FOUND_UNTRUSTED || finding == FOUND_CHANGED || finding == FOUND_REVOKED;
+    /* A verdict before the node has spoken comes from the ssh that ssh started on the way. */
+    if ((is_denied || is_untrusted) && diagnosis->progress == PROGRESS_NONE)
+        buffer_add_text(&diagnosis->cause, "jump host: ");
+    if (is_denied) {
         failure.state = STATE_DENIED;
         explain_denial(diagnosis, refusal);
-    } else if (finding == FOUND_UNTRUSTED || finding == FOUND_CHANGED || finding == FOUND_REVOKED) {
+    } else if (is_untrusted) {
         failure.state = STATE_UNTRUSTED;
         explain_distrust(diagnosis);
     } else {

@@ -166,6 +166,17 @@ static void gives_the_password_once_a_ticket(void **state)
     expect_stuck(&client, "the login password was rejected");
 }
 
+static void gives_the_password_for_a_jump_host_and_then_the_node(void **state)
+{
+    struct client client = open_client(*state);
+    ask(&client, "(root@n10) Password: ");
+    expect_end(&client, "hunter2\n", 0);
+    ask(&client, PASSWORD_PROMPT);
+    expect_end(&client, "hunter2\n", 0);
+    ask(&client, PASSWORD_PROMPT);
+    expect_stuck(&client, "the login password was rejected");
+}
+
 static void gives_no_password_for_a_code(void **state)
 {
     struct client client = open_client(*state);
@@ -223,6 +234,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tells_prompts_apart),
         WITH_VAULT(gives_the_password_once_a_ticket),
+        WITH_VAULT(gives_the_password_for_a_jump_host_and_then_the_node),
         WITH_VAULT(gives_no_password_for_a_code),
         WITH_VAULT(lets_ssh_carry_on_without_a_yes_or_a_passphrase),
         WITH_VAULT(holds_a_second_client_until_the_verdict),

@@ -40,6 +40,8 @@ static void explains_a_failed_login_without_the_name(void **state)
          {STATE_UNREACHABLE, REMEDY_NONE, DROPPED}},
         {GREETED "Unable to negotiate with ::1 port 22: no matching cipher found. Their offer: x\n",
          {STATE_UNREACHABLE, REMEDY_NONE, "no matching cipher found. Their offer: x"}},
+        {"root@gate: Permission denied (publickey).\r\nConnection closed by UNKNOWN port 65535\r\n",
+         {STATE_DENIED, REMEDY_NONE, "jump host: login refused; the server takes publickey"}},
         {"Bad owner or permissions on /c\r\n",
          {STATE_UNREACHABLE, REMEDY_NONE, "ssh: Bad owner or permissions on /c"}},
         {KEY "Offending ECDSA key in /k:12\r\nHost key verification failed.\r\n",
@@ -77,7 +79,7 @@ static void explains_a_lost_connection(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {LOGGED_IN "Timeout, server n1 not responding.\r\n", "the server stopped answering"},
+        {LOGGED_IN "Timeout, server n1 not responding.\r\n", "the node stopped answering"},
         {LOGGED_IN "Connection to n1 closed by remote host.\r\n",
          "the server closed the connection"},
         {LOGGED_IN "Received disconnect from ::1 port 22:11: going down\r\n",
