@@ -97,8 +97,6 @@ static bool read_setting(struct config_reader *reader, struct rules *rules,
     return true;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): Include nests, down to CONFIG_DEPTH_LIMIT */
-
 static bool include_file(struct config_reader *reader, struct rules *rules, const char *path,
                          struct error *err)
 {
@@ -215,8 +213,6 @@ bool config_read_file(struct config_reader *reader, struct rules *rules, const c
     lines_free(lines);
     return ok;
 }
-
-/* NOLINTEND(misc-no-recursion) */
 
 bool config_read_option(struct config_reader *reader, struct rules *rules, const char *option,
                         const char *text, struct error *err)

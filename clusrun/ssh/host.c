@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define ALL_METHODS "gssapi-with-mic,hostbased,publickey,keyboard-interactive,password"
@@ -58,14 +57,13 @@ static char *expand(const struct builder *builder, const struct setting *setting
 
 static bool set_destination(struct builder *builder)
 {
-    static const int families[] = {AF_UNSPEC, AF_INET, AF_INET6};
     const struct selection *selection = builder->selection;
     const struct ssh_request *request = selection->request;
     struct ssh_host *host = builder->host;
     host->hostname = alloc_text(selection->hostname);
     host->user = alloc_text(selection->facts.values[FACT_USER]);
     host->port = request->port ? request->port : (unsigned)number_or(builder, SLOT_PORT, SSH_PORT);
-    host->address_family = families[number_or(builder, SLOT_ADDRESS_FAMILY, 0)];
+    host->address_family = selection_address_family(selection);
     host->connect_timeout = (unsigned)number_or(builder, SLOT_CONNECT_TIMEOUT, 0);
     host->connection_attempts = (unsigned)number_or(builder, SLOT_CONNECTION_ATTEMPTS, 1);
     host->alive_interval = number_or(builder, SLOT_ALIVE_INTERVAL, -1);
@@ -127,15 +125,16 @@ static bool set_proxy(struct builder *builder)
 {
     struct ssh_host *host = builder->host;
     const struct ssh_request *request = builder->selection->request;
-    const struct setting *proxy = builder->first[SLOT_PROXY];
+    enum slot slot = is_on(builder, SLOT_PROXY_JUMP) ? SLOT_PROXY_JUMP : SLOT_PROXY_COMMAND;
+    const struct setting *proxy = builder->first[slot];
     if (request->jump) {
         builder->tokens.jump = host->proxy_jump = alloc_text(request->jump);
         return check_jump(builder, host->proxy_jump);
     }
-    if (!is_on(builder, SLOT_PROXY))
+    if (!is_on(builder, slot))
         return true;
     char *text = expand(builder, proxy, 0, TOKENS_IN_COMMAND);
-    if (!text || proxy->keyword->syntax == SYNTAX_COMMAND) {
+    if (!text || slot == SLOT_PROXY_COMMAND) {
         host->proxy_command = text;
         return text;
     }

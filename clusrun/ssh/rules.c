@@ -39,7 +39,6 @@ struct rules *rules_new(void)
     return rules;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as Include may nest */
 void rules_free(struct rules *rules)
 {
     if (!rules)
@@ -160,6 +159,8 @@ static void take(struct selection *selection, const struct setting *setting)
     bool name_is_fixed = selection->request->address || selection->facts.is_final_pass;
     if (selection->first[slot] || (slot == SLOT_HOSTNAME && name_is_fixed))
         return;
+    if (slot == SLOT_PROXY_JUMP && selection->first[SLOT_PROXY_COMMAND])
+        return;
     selection->first[slot] = setting;
     const char *value = setting->words.items[0];
     if (slot == SLOT_HOSTNAME)
@@ -185,7 +186,6 @@ static bool block_applies(struct selection *selection, const struct block *block
 }
 
 /* Applies blocks from `start` on. Stops after one that sets HostName, as other blocks now match. */
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as Include may nest */
 static size_t apply_from(struct selection *selection, const struct rules *rules, size_t start)
 {
     struct numbers candidates = {0};
@@ -213,25 +213,38 @@ static size_t apply_from(struct selection *selection, const struct rules *rules,
     return next;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as Include may nest */
 void selection_apply(struct selection *selection, const struct rules *rules)
 {
     for (size_t next = 0; next < rules->block_count;)
         next = apply_from(selection, rules, next);
 }
 
-void selection_settle_hostname(struct selection *selection)
+/* An address in its one spelling, so that 10.1 finds the key of 10.0.0.1; or NULL. */
+static const char *spell_address(const char *name, int family, char text[INET6_ADDRSTRLEN])
 {
-    const char *name = selection->hostname;
-    char text[INET6_ADDRSTRLEN];
     struct in6_addr six;
     struct in_addr four;
-    if (inet_pton(AF_INET6, name, &six) == 1)
-        name = inet_ntop(AF_INET6, &six, text, sizeof text);
-    else if (!strpbrk(name, " \t") && inet_aton(name, &four))
-        name = inet_ntop(AF_INET, &four, text, sizeof text);
-    else if (!strchr(name, ':')) /* the interface in fe80::1%eth0 keeps its letter case */
-        name = selection->lower_hostname;
+    if (family != AF_INET && inet_pton(AF_INET6, name, &six) == 1)
+        return inet_ntop(AF_INET6, &six, text, INET6_ADDRSTRLEN);
+    if (family != AF_INET6 && !strpbrk(name, " \t") && inet_aton(name, &four))
+        return inet_ntop(AF_INET, &four, text, INET6_ADDRSTRLEN);
+    return NULL;
+}
+
+int selection_address_family(const struct selection *selection)
+{
+    static const int families[] = {AF_UNSPEC, AF_INET, AF_INET6};
+    const struct setting *setting = selection->first[SLOT_ADDRESS_FAMILY];
+    return families[setting ? setting->number : 0];
+}
+
+void selection_settle_hostname(struct selection *selection)
+{
+    char text[INET6_ADDRSTRLEN];
+    const char *name =
+        spell_address(selection->hostname, selection_address_family(selection), text);
+    if (!name) /* the interface in fe80::1%eth0 keeps its letter case */
+        name = strchr(selection->hostname, ':') ? selection->hostname : selection->lower_hostname;
     set_hostname(selection, alloc_text(name));
     selection->facts.values[FACT_ALIAS] = selection->hostname;
     selection->facts.is_final_pass = true;

@@ -49,6 +49,8 @@ void rule_selection_free(struct selection *selection);
 
 void selection_apply(struct selection *selection, const struct rules *rules);
 
+int selection_address_family(const struct selection *selection);
+
 /* Settles the host name in its usual spelling, which later calls of selection_apply then see. */
 void selection_settle_hostname(struct selection *selection);
 

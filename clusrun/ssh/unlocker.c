@@ -108,9 +108,9 @@ static bool add_key(struct unlocker *unlocker, const char *path, struct error *e
     struct buffer output = {0};
     bool started = ticket && program_start(&adder, arguments, &settings, err);
     bool ok = started && program_finish(&adder, unlocker->stop_fd, &output);
-    if (started && !ok)
-        error_set(err, "%s",
-                  output.size ? output.data : "no right passphrase was given; ssh-add can load it");
+    bool stuck = false;
+    if (started && !ok && !askpass_refused(ticket, &stuck, err))
+        error_set(err, "ssh-add failed: %s", buffer_text(&output));
     if (started)
         askpass_close(ticket, ok ? VAULT_ACCEPTED : VAULT_REJECTED);
     else
