@@ -77,13 +77,12 @@ test_lost_nodes_are_left_alone() {
     start clusrun -w 'n[1-3]' -f 1 \
         "$(noting); until test \$TEST_NODE != n2 -o -e $SCRATCH/go; do sleep 0.05; done"
     wait_until has ran n2
-    run_pid=$RUN_PID
     run clusrun resume
     assert_status 2
     run clusrun -w @last:failed true
     assert_status 2
     assert_has "$ERR" 'has not ended'
-    kill -KILL "$run_pid"
+    kill -KILL "$RUN_PID"
     finish
     touch go
     assert_ran n1 n2
