@@ -23,15 +23,6 @@ static const struct {
     {OPTION_ASK_PASS, OPTION_PASSWORD_FILE, "give the password in one way only"},
 };
 
-static const struct {
-    enum option_id option;
-    enum option_id either;
-    enum option_id other;
-} needs[] = {
-    {OPTION_PAUSE, OPTION_BATCH, OPTION_CANARY},
-    {OPTION_VERIFY_TIMEOUT, OPTION_VERIFY, OPTION_REBOOT},
-};
-
 static char *describe(const struct options *options, enum option_id id)
 {
     const char *origin = options_origin(options, id);
@@ -52,11 +43,8 @@ bool conflicts_check(const struct options *options, struct error *err)
         return false;
     }
     /* A default from the config may well wait for a run that uses it. */
-    for (size_t i = 0; i < COUNT_OF(needs); i++)
-        if (options_has(options, needs[i].option) && !options_origin(options, needs[i].option) &&
-            !options_has(options, needs[i].either) && !options_has(options, needs[i].other))
-            return error_set(err, "--%s does nothing without --%s or --%s",
-                             option_spec(needs[i].option)->name, option_spec(needs[i].either)->name,
-                             option_spec(needs[i].other)->name);
+    if (options_is_typed(options, OPTION_VERIFY_TIMEOUT) && !options_has(options, OPTION_VERIFY) &&
+        !options_has(options, OPTION_REBOOT))
+        return error_set(err, "--verify-timeout does nothing without --verify or --reboot");
     return true;
 }

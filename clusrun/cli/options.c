@@ -115,6 +115,11 @@ bool options_has(const struct options *options, enum option_id id)
     return options->entries[id].values.count > 0;
 }
 
+bool options_is_typed(const struct options *options, enum option_id id)
+{
+    return options_has(options, id) && !options->entries[id].origin;
+}
+
 const char *options_origin(const struct options *options, enum option_id id)
 {
     return options->entries[id].origin;

@@ -27,6 +27,7 @@ void options_switch_off(struct options *options, enum option_id id);
 void options_inherit(struct options *options, const struct options *weaker, unsigned verbs);
 
 bool options_has(const struct options *options, enum option_id id);
+bool options_is_typed(const struct options *options, enum option_id id); /* on the command line */
 const char *options_origin(const struct options *options, enum option_id id);
 const char *options_text(const struct options *options, enum option_id id); /* or NULL */
 const struct strlist *options_list(const struct options *options, enum option_id id);

@@ -64,10 +64,10 @@ static void add_stages(struct buffer *out, const struct rollout *rollout, const 
     size_t done = rollout->canary < count ? rollout->canary : count;
     if (done)
         add_nodes(out, "canary", names, done);
-    if (!rollout->batch.given)
+    if (!rollout->batch.given && !rollout->pause)
         return;
 
-    size_t size = value_nodes(rollout->batch, count);
+    size_t size = rollout->batch.given ? value_nodes(rollout->batch, count) : rollout->fanout;
     size = size ? size : 1;
     for (size_t number = 1; done < count; number++, done += size) {
         size_t left = count - done;

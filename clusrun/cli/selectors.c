@@ -95,16 +95,24 @@ bool select_request(const struct invocation *call, struct selection_request *req
     return request->selector_count || add_default(call, request, err);
 }
 
-static bool is_typed(const struct options *options, enum option_id id)
+/* A filter that the user did not type would otherwise be hard to find. */
+static void mention_config(const struct options *options, struct error *err)
 {
-    return options_has(options, id) && !options_origin(options, id);
+    static const enum option_id filters[] = {OPTION_EXCLUDE, OPTION_EXCLUDE_GROUP, OPTION_STATE,
+                                             OPTION_READY, OPTION_WHERE};
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        const char *origin = options_origin(options, filters[i]);
+        struct error cause = *err;
+        if (origin)
+            error_set(err, "%s (%s sets --%s)", cause.text, origin, option_spec(filters[i])->name);
+    }
 }
 
 /* In HPC Pack, /nodestate and /readynodes are selectors in their own right. */
 static bool filters_select(const struct invocation *call)
 {
-    return call->hpc_pack &&
-           (is_typed(call->options, OPTION_STATE) || is_typed(call->options, OPTION_READY));
+    return call->hpc_pack && (options_is_typed(call->options, OPTION_STATE) ||
+                              options_is_typed(call->options, OPTION_READY));
 }
 
 static bool ask_for_all(const struct selection *selection, struct error *err)
@@ -131,6 +139,8 @@ struct selection *select_nodes(const struct invocation *call, enum unselected un
 
     struct selection *selection = ok ? selection_resolve(&request, err) : NULL;
     selection_request_free(&request);
+    if (ok && !selection)
+        mention_config(call->options, err);
     if (ok && !selection && must_ask)
         error_wrap(err, "no nodes are selected (use -w, -g or -a)");
     if (selection && must_ask && !ask_for_all(selection, err)) {

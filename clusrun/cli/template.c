@@ -54,7 +54,7 @@ bool template_enforce(const struct profile *template, struct options *options, s
         if (!limit || wanted <= magnitude(id, limit, node_count))
             continue;
         const char *origin = options_origin(template->limits, id);
-        if (value && !options_origin(options, id))
+        if (options_is_typed(options, id))
             return error_set(err, "--%s %s is past the limit of %s in the template %s (%s)",
                              option_spec(id)->name, value, limit, template->name, origin);
         if (!options_set(options, id, limit, origin, err))

@@ -28,7 +28,7 @@ static bool check_input(const struct options *options, const struct origin *orig
                         struct error *err)
 {
     const char *path = options_text(options, OPTION_STDIN);
-    if (!path || !options_origin(options, OPTION_STDIN))
+    if (!path || options_is_typed(options, OPTION_STDIN))
         return true;
     if (is_input_gone(path))
         return error_set(err,
@@ -56,27 +56,34 @@ static bool enforce_template(struct options *options, size_t node_count, struct 
     return ok;
 }
 
+static void name_nodes(struct strlist *names, const char *before, const char *after)
+{
+    char *folded = nodeset_fold_names((const char *const *)names->items, names->count);
+    if (names->count)
+        notice("%s %s%s", before, folded, after);
+    free(folded);
+    strlist_free(names);
+}
+
 /* Returns an array by rank, to free(). */
 static bool *choose_nodes(const struct tally *tally, bool include_lost)
 {
     bool *wanted = alloc_zeroed(tally_size(tally), sizeof *wanted);
-    const char **lost = alloc_zeroed(tally_size(tally), sizeof *lost);
-    size_t lost_count = 0;
+    struct strlist lost = {0};
+    struct strlist unstopped = {0};
     for (size_t rank = 0; rank < tally_size(tally); rank++) {
-        enum state state = tally_result(tally, rank)->state;
-        if (state == STATE_LOST && !include_lost)
-            lost[lost_count++] = tally_node(tally, rank)->name;
+        const struct result *result = tally_result(tally, rank);
+        if (result->state == STATE_LOST && !include_lost)
+            strlist_add(&lost, tally_node(tally, rank)->name);
         else
-            wanted[rank] = state != STATE_OK;
+            wanted[rank] = result->state != STATE_OK;
+        if (wanted[rank] && result->still_running)
+            strlist_add(&unstopped, tally_node(tally, rank)->name);
     }
-    if (lost_count) {
-        char *names = nodeset_fold_names(lost, lost_count);
-        notice("leaving %s alone: lost, so the command may have run there; --include-lost runs it "
-               "again",
-               names);
-        free(names);
-    }
-    free(lost);
+    name_nodes(&lost, "leaving",
+               " alone: lost, so the command may have run there; --include-lost runs it again");
+    name_nodes(&unstopped, "warning: the earlier command may still be running on",
+               ", where its stop was not confirmed");
     return wanted;
 }
 

@@ -33,6 +33,9 @@ test_defaults_and_exclusions() {
     assert_stdout 'n5 typed'
     CLUSRUN_NODES=n6 run clusrun printenv TEST_NODE
     assert_stdout n6
+    run clusrun -w n1 true
+    assert_status 2
+    assert_has "$ERR" 'config.yaml:2 sets --exclude'
 }
 
 test_format_of_runs_is_not_that_of_nodes() {
@@ -88,8 +91,10 @@ test_template_is_default_and_limit() {
 
 test_example_in_the_manual() {
     sed -n '/^\.nf/,/^\.fi/{/^\./d;s/\\-/-/g;p}' "$TOP/man/clusrun-config.5" >example.yaml
-    run clusrun --config example.yaml --template upgrade --dry-run true
+    mkdir lists
+    echo 'node[01-08]' >lists/all
+    run clusrun -I lists --config example.yaml --template upgrade --dry-run true
     assert_status 0
-    assert_has "$OUT" 'nodes: n[5-8] (4)'
-    assert_has "$OUT" 'canary: n5 (1)'
+    assert_has "$OUT" 'nodes: node[01-06,08] (7)'
+    assert_has "$OUT" 'canary: node01 (1)'
 }

@@ -26,7 +26,7 @@ test_exactly_the_failed_and_the_skipped() {
     assert_status 0
     assert_ran n3 n6
     assert_json logs/run.json .run "$id"
-    assert not test -e logs/previous
+    assert_equal "$(find logs "$XDG_STATE_HOME" -name run.json | wc -l)" 2
 
     run clusrun resume "$id"
     assert_status 0
@@ -78,7 +78,8 @@ test_lost_nodes_are_left_alone() {
         "$(noting); until test \$TEST_NODE != n2 -o -e $SCRATCH/go; do sleep 0.05; done"
     wait_until has ran n2
     run clusrun resume
-    assert_status 2
+    assert_status 3
+    assert_has "$ERR" 'in use by another run'
     run clusrun -w @last:failed true
     assert_status 2
     assert_has "$ERR" 'has not ended'

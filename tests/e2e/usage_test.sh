@@ -42,7 +42,7 @@ test_bad_selection_connects_to_nothing() {
 
 test_huge_set_is_refused_unexpanded() {
     start_watched
-    refused 2 10000000 -w w1 -w 'r[1-999999]n[1-999999]' true
+    refused 2 'limit of ten million' -w w1 -w 'r[1-999999]n[1-999999]' true
     assert_never_connected
 }
 

@@ -94,7 +94,6 @@ static void test_contradictions_are_refused(void **state)
         {"-n --stdin f", "--stdin cannot be used with --no-stdin"},
         {"/stdin:f --stdin f", "--stdin cannot be used with --remote-stdin"},
         {"--ask-pass --password-file f", "--ask-pass cannot be used with --password-file"},
-        {"--pause 1", "--pause does nothing without --batch or --canary"},
         {"--verify-timeout 1", "--verify-timeout does nothing without --verify or --reboot"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
