@@ -128,7 +128,8 @@ static bool read_assignments(const struct yaml_item *map, struct strlist *texts,
 {
     for (size_t i = 0; i < map->count; i++) {
         if (map->items[i]->kind != YAML_TEXT)
-            return error_set(err, "the value of %s must be text", map->keys[i]->text);
+            return error_set(err, "the value of %s must be text; write '' for none",
+                             map->keys[i]->text);
         strlist_adopt(texts, alloc_format("%s=%s", map->keys[i]->text, map->items[i]->text));
     }
     return true;
