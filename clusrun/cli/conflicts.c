@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define NEEDS_SHELL "it needs a line of shell before the command, which --raw leaves out"
 
@@ -43,6 +44,11 @@ bool conflicts_check(const struct options *options, struct error *err)
         return false;
     }
     /* A default from the config may well wait for a run that uses it. */
+    const char *transport = options_text(options, OPTION_TRANSPORT);
+    if (transport && strcmp(transport, "local") == 0 &&
+        (options_is_typed(options, OPTION_USER) || options_is_typed(options, OPTION_JUMP)))
+        return error_set(err, "--user and --jump cannot be used with --transport local, which runs "
+                              "the command here and as you");
     if (options_is_typed(options, OPTION_VERIFY_TIMEOUT) && !options_has(options, OPTION_VERIFY) &&
         !options_has(options, OPTION_REBOOT))
         return error_set(err, "--verify-timeout does nothing without --verify or --reboot");

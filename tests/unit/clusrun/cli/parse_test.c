@@ -94,6 +94,8 @@ static void test_contradictions_are_refused(void **state)
         {"-n --stdin f", "--stdin cannot be used with --no-stdin"},
         {"/stdin:f --stdin f", "--stdin cannot be used with --remote-stdin"},
         {"--ask-pass --password-file f", "--ask-pass cannot be used with --password-file"},
+        {"-R local -l nobody", "cannot be used with --transport local"},
+        {"-R local -J gate", "cannot be used with --transport local"},
         {"--verify-timeout 1", "--verify-timeout does nothing without --verify or --reboot"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
