@@ -12,12 +12,16 @@ static const char *const lister[] = {
     "function depth(p, d) { for (d = 0; (p = up[p]) in hit && d < 99; d++) ; return d }",
     "{ split($0, path, \"/\"); p = path[3] }",
     "/^.proc.[0-9]+.(environ|cmdline)$/ { marked[p] = 1; next }",
+    "/^[^(]*\\(dropbear\\) / { dropbear[p] = 1 }",
     "sub(/.*\\) /, \"\") { state[p] = $1; up[p] = $2; sid[p] = $4; born[p] = $20 }",
     "END {",
     /* Its shell, those with the token, those found before, and its session if the leader is gone.
      */
     "for (p in up) if (p == shell || (p in marked) || index(known, \" \" p \":\" born[p] \" \") ||",
     "(leader > 1 && sid[p] == leader && (leader in up) == 0)) hit[p] = 1;",
+    /* Dropbear has one session for a whole connection. Its orphans since the shell began count. */
+    "if ((shell in up) && ((s = sid[shell]) in dropbear)) for (p in up)",
+    "if (sid[p] == s && p != s && sid[up[p]] != s && born[p] >= born[shell]) hit[p] = 1;",
     /* Then their children, and the sessions that they lead. */
     "do { more = 0; for (p in up) if ((p in hit) == 0 && ((up[p] in hit) || (sid[p] in hit)))",
     "more = hit[p] = 1 } while (more);",

@@ -1,0 +1,200 @@
+# Time limits and signals really stop the remote processes.
+
+TRANSPORTS="native openssh local"
+
+# A tree with every way of getting away: each process writes its id to $SCRATCH/pids.
+write_tree() {
+    cat >linger <<EOF
+echo \$\$ >>$SCRATCH/pids
+exec sleep 100
+EOF
+    cat >tree <<EOF
+echo \$\$ >>$SCRATCH/pids
+sh $SCRATCH/linger &
+(sh $SCRATCH/linger &)
+(env -i /bin/sh $SCRATCH/linger &)
+(setsid sh $SCRATCH/linger >/dev/null 2>&1 &)
+setsid env -i /bin/sh $SCRATCH/linger &
+(trap '' TERM; exec sh $SCRATCH/linger) &
+until [ \$(wc -l <$SCRATCH/pids) = 7 ]; do sleep 0.05; done
+echo planted
+wait
+touch $SCRATCH/late
+EOF
+}
+
+assert_tree_is_gone() {
+    local pid
+    assert_equal "$(wc -l <pids)" 7
+    while read -r pid; do
+        assert not process_alive "$pid"
+    done <pids
+    assert not test -e late
+}
+
+last_result() {
+    jq -cs "last | $1" out/results.jsonl
+}
+
+need_ssh() {
+    [[ $TRANSPORT != local ]] || skip "needs a server"
+}
+
+stop_tree_with() {
+    write_tree
+    start clusrun -w "${3:-n1}" -d out "sh $SCRATCH/tree"
+    wait_until has "$OUT" planted
+    kill -s "$1" "$RUN_PID"
+    finish
+    assert_status "$2"
+    assert_tree_is_gone
+    assert_equal "$(last_result .state)" '"cancelled"'
+    assert_file "out/${3:-n1}.out" planted
+    assert_has out/summary.txt cancelled
+    assert_lacks "$ERR" 'not confirmed'
+}
+
+test_interrupt_stops_the_whole_tree() {
+    stop_tree_with INT 130
+}
+
+test_term_stops_the_whole_tree() {
+    stop_tree_with TERM 143
+}
+
+test_hangup_stops_the_whole_tree() {
+    stop_tree_with HUP 129
+}
+
+test_tree_is_stopped_on_dropbear() {
+    need_ssh
+    start_dropbear small
+    stop_tree_with TERM 143 small
+}
+
+test_tree_is_stopped_under_tcsh() {
+    need_ssh
+    LOGIN_SHELL=tcsh start_sshd csh
+    stop_tree_with TERM 143 csh
+}
+
+test_timeout_kills_what_ignores_term_and_spares_others() {
+    sleep 100 &
+    local bystander=$!
+    run clusrun -w 'n[1-2]' -u 3 --format json \
+        "test \$CLUSRUN_NODE = n2 && exit; trap '' TERM; echo \$\$; sleep 100; touch $SCRATCH/late"
+    assert_status 1
+    assert_json "$OUT" '[.node, .state]' '["n1","timeout"]' '["n2","ok"]'
+    assert_lacks "$ERR" 'not confirmed'
+    assert not process_alive "$(jq -j 'select(.node == "n1").stdout' "$OUT")"
+    assert not test -e late
+    assert process_alive "$bystander"
+    kill "$bystander"
+}
+
+test_term_comes_first_and_its_output_is_kept() {
+    start clusrun -w n1 'trap "echo cleaned up; exit 0" TERM; echo ready; sleep 100 & wait'
+    wait_until has "$OUT" ready
+    kill -s TERM "$RUN_PID"
+    finish
+    assert_status 143
+    assert_stdout 'n1: ready' 'n1: cleaned up'
+    assert_matches "$ERR" 'cancelled +n1'
+}
+
+test_nodes_not_yet_started_are_skipped() {
+    start clusrun -w 'n[1-4]' -f 1 -d out 'echo ready; exec sleep 100'
+    wait_until has "$OUT" ready
+    kill -s INT "$RUN_PID"
+    finish
+    assert_matches "$ERR" 'cancelled +n1'
+    assert_matches "$ERR" 'skipped +n\[2-4\]'
+}
+
+test_stop_that_cannot_be_confirmed_is_named() {
+    need_ssh
+    start_sshd single 'MaxSessions 1'
+    start clusrun -w single 'echo $$; exec sleep 100'
+    wait_until has "$OUT" single:
+    kill -s TERM "$RUN_PID"
+    finish
+    assert_matches "$ERR" 'single: .*not confirmed'
+    kill "$(cut -d' ' -f2 "$OUT")"
+}
+
+test_second_interrupt_leaves_at_once() {
+    need_ssh
+    start_sshd frozen
+    start clusrun -w frozen -d out 'echo ready; exec sleep 100'
+    wait_until has "$OUT" ready
+    signal_server STOP frozen
+    kill -s INT "$RUN_PID"
+    wait_until has "$ERR" 'second Ctrl-C'
+    wait_until interrupt_ends_it
+    finish
+    signal_server KILL frozen
+    assert_status 130
+    # Waiting for the frozen node would have ended in a summary.
+    assert_lacks "$ERR" cancelled
+}
+
+interrupt_ends_it() {
+    ! kill -s INT "$RUN_PID" 2>/dev/null || ! process_alive "$RUN_PID"
+}
+
+test_command_never_starts_after_a_stop_during_start_up() {
+    need_ssh
+    start_sshd slow
+    echo "echo \$\$ >$SCRATCH/shell; until [ -e $SCRATCH/go ]; do sleep 0.1; done" \
+        >"$NODE_HOME/.bashrc"
+    start clusrun -w slow "touch $SCRATCH/late"
+    wait_until test -s shell
+    kill -s TERM "$RUN_PID"
+    finish
+    assert_matches "$ERR" 'slow: .*not confirmed'
+    wait_until not has_session "$(<shell)"
+    touch go
+    wait_until not process_alive "$(<shell)"
+    assert not test -e late
+}
+
+has_session() {
+    grep -q sshd "/proc/$(awk '{ print $4 }' "/proc/$1/stat")/comm"
+}
+
+test_command_outlives_a_killed_controller() {
+    start clusrun -w n1 "echo ready; until [ -e $SCRATCH/go ]; do sleep 0.1; done; touch $SCRATCH/done"
+    wait_until has "$OUT" ready
+    kill -s KILL "$RUN_PID"
+    finish
+    touch go
+    wait_until test -e "done"
+}
+
+test_kill_on_disconnect_stops_it_when_the_controller_dies() {
+    write_tree
+    start clusrun -w n1 --kill-on-disconnect "sh $SCRATCH/tree"
+    wait_until has "$OUT" planted
+    kill -s KILL "$RUN_PID"
+    finish
+    local pid
+    while read -r pid; do
+        wait_until not process_alive "$pid"
+    done <pids
+    assert_tree_is_gone
+}
+
+test_kill_on_disconnect_spares_a_daemon_after_a_normal_end() {
+    run clusrun -w n1 -N --kill-on-disconnect 'sleep 100 >/dev/null 2>&1 & echo $!; exit 4'
+    assert_status 1
+    assert_matches "$ERR" 'n1: exit 4'
+    assert process_alive "$(<"$OUT")"
+    kill "$(<"$OUT")"
+}
+
+test_closed_reader_stops_the_command_quietly() {
+    run bash -c 'clusrun -w n1 -N "echo \$\$; exec yes" | head -1; exit "${PIPESTATUS[0]}"'
+    assert_status 141
+    assert not process_alive "$(<"$OUT")"
+    assert_lacks "$ERR" 'Broken pipe'
+}
