@@ -15,6 +15,13 @@ static bool matches_any(const char *text, const char *const *patterns, size_t co
     return false;
 }
 
+/* PAM puts its messages on the lines before a prompt. */
+static const char *last_line(const char *text)
+{
+    const char *newline = strrchr(text, '\n');
+    return newline ? newline + 1 : text;
+}
+
 /* A list of what is known, since "One-time password" and "New password" have the word too. */
 bool askpass_wants_password(const char *prompt)
 {
@@ -24,12 +31,16 @@ bool askpass_wants_password(const char *prompt)
         "ldap password",   "ldap password for *", "kerberos password", "kerberos password for *",
         "domain password", "ad password",         "radius password",   "first factor",
     };
-    prompt += strspn(prompt, " \r\n");
+    static const char *const codes[] = {"*one?time*\n*", "*otp*\n*", "*token*\n*", "*code*\n*"};
+    if (matches_any(prompt, codes, COUNT_OF(codes)))
+        return false;
+    prompt = last_line(prompt);
+    prompt += strspn(prompt, " \r");
     size_t length = strlen(prompt);
     while (length && strchr(": ", prompt[length - 1]))
         length--;
     char *words = alloc_bytes(prompt, length);
-    bool wanted = !strpbrk(words, "?\n") && matches_any(words, patterns, COUNT_OF(patterns));
+    bool wanted = !strchr(words, '?') && matches_any(words, patterns, COUNT_OF(patterns));
     free(words);
     return wanted;
 }
@@ -77,5 +88,6 @@ struct question question_of(const char *prompt)
     question.from_server = true;
     if (askpass_wants_password(question.text))
         question.secret = alloc_text(VAULT_LOGIN);
+    question.text = last_line(question.text);
     return question;
 }

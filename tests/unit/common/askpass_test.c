@@ -129,6 +129,8 @@ static void tells_prompts_apart(void **state)
         {"Password:", VAULT_LOGIN, true},
         {"(ops@n1) Password for ops@EXAMPLE.ORG: ", VAULT_LOGIN, true},
         {"(ops@n1) LDAP Password: ", VAULT_LOGIN, true},
+        {"(ops@n1) Your account expires in 3 days.\nPassword: ", VAULT_LOGIN, true},
+        {"(ops@n1) Enter the code from your token.\nPassword: ", "", true},
         {"(ops@password) Verification code: ", "", true},
         {"(ops@n1) One-time password (OATH) for `ops': ", "", true},
         {"(ops@n1) One Time Password: ", "", true},
