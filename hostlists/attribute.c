@@ -7,6 +7,7 @@
 #include "hostlists/target.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 enum {
@@ -55,6 +56,24 @@ bool attribute_is_address(const char *name)
 bool attribute_is_number(const char *name)
 {
     return number_meaning(name) != NULL;
+}
+
+bool attribute_has_meaning(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        if (strcmp(meanings[i].name, name) == 0)
+            return true;
+    return attribute_is_address(name);
+}
+
+bool attribute_is_secret(const char *name)
+{
+    static const char *const patterns[] = {"*passw*", "*passphrase*", "*pass",   "*pw",
+                                           "*pwd",    "*secret*",     "*token*", "*key"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return !attribute_is_address(name);
+    return false;
 }
 
 static bool check_text(const char *value, struct error *err)

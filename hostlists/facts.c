@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MOST_ATTRIBUTES = 256 /* of one node */
+    MOST_ATTRIBUTES = 2000 /* of one node */
 };
 
 /* One NAME=VALUE, shared by all the nodes of its line. */
@@ -98,12 +98,9 @@ static bool give(struct facts *facts, const char *node_name, const struct fact *
         return error_set(err, "%s has more than the limit of %d attributes", node_name,
                          MOST_ATTRIBUTES);
     if (rival && rival->origin.layer == fact->origin.layer &&
-        rival->origin.file != fact->origin.file && strcmp(rival->value, fact->value) != 0)
-        return error_set(err,
-                         "%s has %s=%s here, but %s=%s at %s:%u; keep one, or move the general "
-                         "value to the file `all`",
-                         node_name, fact->name, fact->value, rival->name, rival->value,
-                         rival->origin.path, rival->origin.line);
+        rival->origin.part != fact->origin.part && strcmp(rival->value, fact->value) != 0)
+        return error_set(err, "%s has another %s here than at %s:%u; keep one", node_name,
+                         fact->name, rival->origin.path, rival->origin.line);
     return true;
 }
 
@@ -116,6 +113,7 @@ bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *nam
     struct fact *fact = alloc_zeroed(1, sizeof *fact + size);
     *fact = (struct fact){facts->owned, *origin, share_name(facts, lower)};
     memcpy(fact->value, value, size);
+    fact->origin.is_hidden |= attribute_is_secret(lower);
     facts->owned = fact;
     free(lower);
 
@@ -175,7 +173,7 @@ bool facts_make_node(const struct facts *facts, const char *node_name, const cha
     for (size_t s = 0; s < COUNT_OF(sheets); s++) {
         for (size_t i = 0; sheets[s] && i < sheets[s]->count; i++) {
             const struct fact *fact = sheets[s]->facts[i];
-            if (s == 0 || !find(sheets[0], fact->name))
+            if (!fact->origin.is_hidden && (s == 0 || !find(sheets[0], fact->name)))
                 attributes[count++] =
                     (struct attribute){fact->name, attribute_expand(fact->value, node_name)};
         }

@@ -10,8 +10,9 @@ struct origin {
     const char *path; /* must outlive the facts */
     unsigned line;
     size_t sequence; /* the higher wins; 0 only fills a gap */
-    size_t layer;    /* files of one layer have no order, so they may not disagree */
-    size_t file;
+    size_t layer;    /* parts of one layer have no order, so they may not disagree */
+    size_t part;
+    bool is_hidden; /* can be tested, but stays out of nodes and messages */
 };
 
 struct facts;
@@ -19,7 +20,7 @@ struct facts;
 struct facts *facts_new(void);
 void facts_free(struct facts *facts); /* accepts NULL */
 
-/* Fails on a bad name or value, and where another file of the layer gave another value. */
+/* Fails on a bad name or value, and where another part of the layer gave another value. */
 bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *name,
                const char *value, const struct origin *origin, struct error *err);
 

@@ -63,8 +63,7 @@ static bool judge(struct condition *condition, const char *node_name, const char
     if (read_number(value, &number))
         return condition->takes[1 + (number > condition->number) - (number < condition->number)];
     condition->has_failed = true;
-    return error_set(condition->err, "%s has %s=%s, which is not a number", node_name,
-                     condition->name, value);
+    return error_set(condition->err, "the %s of %s is not a number", condition->name, node_name);
 }
 
 static bool passes(void *context, const char *node_name)

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/utf8.h"
+#include "hostlists/attribute.h"
 #include "hostlists/inventory_private.h"
 #include "hostlists/text.h"
 
@@ -91,9 +92,14 @@ void inventory_at(struct inventory *inventory, const char *path, unsigned line)
     inventory->origin.sequence++;
 }
 
-void inventory_next_file(struct inventory *inventory)
+unsigned inventory_line(const struct inventory *inventory)
 {
-    inventory->origin.file++;
+    return inventory->origin.line;
+}
+
+void inventory_next_part(struct inventory *inventory)
+{
+    inventory->origin.part++;
 }
 
 void inventory_next_layer(struct inventory *inventory)
@@ -141,6 +147,19 @@ bool inventory_guess(struct inventory *inventory, const struct nodeset *nodes, c
     weakest.sequence = 0;
     return inventory_charge(inventory, nodeset_count(nodes), err) &&
            facts_set(inventory->facts, nodes, name, value, &weakest, err);
+}
+
+bool inventory_set_hidden(struct inventory *inventory, const struct nodeset *nodes,
+                          const char *name, const char *value, struct error *err)
+{
+    char *lower = text_lower(alloc_text(name));
+    struct error unused;
+    bool fits = !attribute_has_meaning(lower) && attribute_check(lower, value, &unused);
+    free(lower);
+    struct origin hidden = inventory->origin;
+    hidden.is_hidden = true;
+    return !fits || (inventory_charge(inventory, nodeset_count(nodes), err) &&
+                     facts_set(inventory->facts, nodes, name, value, &hidden, err));
 }
 
 static bool note_reference(void *context, const char *name, struct nodeset *out, struct error *err)

@@ -9,12 +9,13 @@
 
 /* Where the statements that follow come from. */
 void inventory_at(struct inventory *inventory, const char *path, unsigned line);
+unsigned inventory_line(const struct inventory *inventory);
 
 /*
- * For a folder, whose files have no order. Attributes of files in one layer may not disagree; a
- * later layer overrides an earlier one.
+ * For statements that have no order, such as the files of a folder. The attributes of two parts
+ * in one layer may not disagree; a later layer overrides an earlier one.
  */
-void inventory_next_file(struct inventory *inventory);
+void inventory_next_part(struct inventory *inventory);
 void inventory_next_layer(struct inventory *inventory);
 
 /* Makes `nodes` known, and members of the group. With NULL it only declares the group. */
@@ -26,6 +27,13 @@ bool inventory_set(struct inventory *inventory, const struct nodeset *nodes, con
                    const char *value, struct error *err);
 bool inventory_guess(struct inventory *inventory, const struct nodeset *nodes, const char *name,
                      const char *value, struct error *err);
+
+/*
+ * For a value that may be a secret: it can be tested, but is never shown or recorded. It is passed
+ * over if it could not be an attribute, or has a name with a meaning.
+ */
+bool inventory_set_hidden(struct inventory *inventory, const struct nodeset *nodes,
+                          const char *name, const char *value, struct error *err);
 
 /* A node set that may refer to groups and patterns, which are followed once all is read. */
 struct inventory_entry {

@@ -20,6 +20,13 @@ struct format {
 
 static const struct format formats[] = {
     {"plain", read_plain, NULL},
+    {"genders", read_genders, "genders"},
+    {"clustershell", read_clustershell, NULL},
+    {"ansible", read_ansible, NULL},
+    {"slurm", read_slurm, "slurm.conf"},
+    {"torque", read_torque, NULL},
+    {"pbsnodes", read_pbsnodes, NULL},
+    {"pssh", read_pssh, NULL},
     {"mpi", read_mpi, NULL},
 };
 
@@ -31,8 +38,20 @@ struct place {
 };
 
 static const struct place foreign_places[] = {
+    {"genders", "PDSH_GENDERS_FILE", ""},
+    {"ansible", "ANSIBLE_INVENTORY", ""},
+    {"slurm", "SLURM_CONF", ""},
+    {"clustershell", "CLUSTERSHELL_CFGDIR", ""},
+    {"clustershell", "XDG_CONFIG_HOME", "/clustershell"},
+    {"clustershell", "HOME", "/.config/clustershell"},
     {"plain", "HOME", "/.dsh/group"},
+    {"genders", NULL, "/etc/genders"},
+    {"clustershell", NULL, "/etc/clustershell"},
     {"plain", NULL, "/etc/dsh/group"},
+    {"slurm", NULL, "/etc/slurm/slurm.conf"},
+    {"slurm", NULL, "/etc/slurm-llnl/slurm.conf"},
+    {"torque", NULL, "/var/spool/torque/server_priv/nodes"},
+    {"ansible", NULL, "/etc/ansible/hosts"},
 };
 
 static const struct format *format_named(const char *name, size_t length)
@@ -70,7 +89,7 @@ static const struct format *split_source(const char *source, const char **path, 
     bool exists = access(source, F_OK) == 0;
     if (format && (source[length] == ':' || (!source[length] && !exists))) {
         *path = source + length + (source[length] == ':');
-        if (**path)
+        if (**path || format->read == read_slurm)
             return format;
         error_set(err, "the format %s needs a path: %s:PATH", format->name, format->name);
         return NULL;

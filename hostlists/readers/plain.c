@@ -163,7 +163,7 @@ static char *group_of(const char *path)
 static bool read_group_file(struct inventory *inventory, const char *path, const char *group,
                             struct error *err)
 {
-    inventory_next_file(inventory);
+    inventory_next_part(inventory);
     if (!inventory_add(inventory, group, NULL, err))
         return error_wrap(err, "rename %s or move it out of the folder", path);
     return read_list(inventory, path, group, err);

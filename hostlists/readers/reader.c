@@ -48,7 +48,7 @@ static int is_wanted(const struct dirent *entry)
     return true;
 }
 
-bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err)
+static bool list(const char *folder, bool with_folders, struct strlist *paths, struct error *err)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_wanted, versionsort);
@@ -59,13 +59,24 @@ bool reader_list_folder(const char *folder, struct strlist *paths, struct error 
                                   entries[i]->d_name);
         struct stat status;
         /* A link that leads nowhere stays in, so that its group is not silently missing. */
-        if (stat(path, &status) != 0 || S_ISREG(status.st_mode))
+        if (stat(path, &status) != 0 || S_ISREG(status.st_mode) ||
+            (with_folders && S_ISDIR(status.st_mode)))
             strlist_add(paths, path);
         free(path);
         free(entries[i]);
     }
     free(entries);
     return true;
+}
+
+bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err)
+{
+    return list(folder, false, paths, err);
+}
+
+bool reader_list_entries(const char *folder, struct strlist *paths, struct error *err)
+{
+    return list(folder, true, paths, err);
 }
 
 bool reader_include(struct inventory *inventory, struct includes *includes, const char *name,
@@ -97,12 +108,18 @@ struct nodeset *reader_one_node(const char *name, struct error *err)
     return node;
 }
 
-bool reader_add_kind(struct inventory *inventory, const char *kind, const char *name,
-                     const struct nodeset *nodes, struct error *err)
+bool reader_add_kinds(struct inventory *inventory, const char *kind, const char *list,
+                      const struct nodeset *nodes, struct error *err)
 {
-    char *group = alloc_format("%s:%s", kind, name);
-    bool ok =
-        inventory_add(inventory, group, nodes, err) && inventory_shorten(inventory, group, err);
-    free(group);
+    struct strlist names = {0};
+    strlist_split(&names, list, ", \t");
+    bool ok = true;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *group = alloc_format("%s:%s", kind, names.items[i]);
+        ok =
+            inventory_add(inventory, group, nodes, err) && inventory_shorten(inventory, group, err);
+        free(group);
+    }
+    strlist_free(&names);
     return ok;
 }

@@ -35,6 +35,8 @@ bool reader_each_of(struct inventory *inventory, struct lines *lines, line_fn *r
 
 /* Adds the paths of a folder's files, sorted, without hidden ones, backups and notes. */
 bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err);
+bool reader_list_entries(const char *folder, struct strlist *paths,
+                         struct error *err); /* and folders */
 bool reader_is_folder(const char *path);
 
 /* Keeps includes from going round or multiplying. A plain value: start from `{0}`. */
@@ -51,8 +53,8 @@ bool reader_include(struct inventory *inventory, struct includes *includes, cons
 /* A set of the one node `name`, or NULL when that is no valid name. The caller frees it. */
 struct nodeset *reader_one_node(const char *name, struct error *err);
 
-/* Adds `nodes` to the group `KIND:name`, which may also be called `name`. */
-bool reader_add_kind(struct inventory *inventory, const char *kind, const char *name,
-                     const struct nodeset *nodes, struct error *err);
+/* For each of `a,b`, adds `nodes` to the group `KIND:a`, which may also be called `a`. */
+bool reader_add_kinds(struct inventory *inventory, const char *kind, const char *list,
+                      const struct nodeset *nodes, struct error *err);
 
 #endif

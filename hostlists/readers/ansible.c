@@ -1,0 +1,71 @@
+/* An Ansible inventory: one file or a folder of them, with the variable files beside. */
+#include "hostlists/readers/ansible.h"
+
+#include "common/alloc.h"
+#include "common/file.h"
+#include "hostlists/readers/reader.h"
+#include "hostlists/text.h"
+
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Ansible takes both forms under a name with no ending. No INI file can start like YAML. */
+static bool starts_like_yaml(struct lines *lines)
+{
+    for (char *line; (line = lines_next(lines));) {
+        line[strcspn(line, "#")] = '\0';
+        line = text_trim(line);
+        if (*line)
+            return strcmp(line, "---") == 0 ||
+                   (*line != ';' && text_ends_with(line, ":") && !strpbrk(line, "= \t") &&
+                    !text_ends_with(line, "::"));
+    }
+    return false;
+}
+
+static bool read_file(struct ansible *ansible, const char *path, struct error *err)
+{
+    struct buffer text = {0};
+    bool ok = file_read(path, READER_FILE_LIMIT, &text, err);
+    bool is_yaml = text_ends_with(path, ".yml") || text_ends_with(path, ".yaml") ||
+                   text_ends_with(path, ".json");
+    if (ok && strncmp(buffer_text(&text), "#!", 2) == 0)
+        ok = error_set(err,
+                       "%s is a script, which is not run; save the output of "
+                       "`ansible-inventory --list --yaml` and name that",
+                       path);
+    if (ok && !is_yaml) {
+        struct lines *lines = lines_from(path, text.data, text.size, err);
+        ok = lines != NULL;
+        is_yaml = ok && starts_like_yaml(lines);
+        lines_free(lines);
+    }
+    ok = ok && (is_yaml ? ansible_read_yaml : ansible_read_ini)(ansible, path, &text, err);
+    buffer_free(&text);
+    return ok;
+}
+
+static bool read_folder(struct ansible *ansible, const char *folder, struct error *err)
+{
+    struct strlist paths = {0};
+    bool ok = reader_list_folder(folder, &paths, err);
+    for (size_t i = 0; ok && i < paths.count; i++)
+        ok = text_ends_with(paths.items[i], ".cfg") || text_ends_with(paths.items[i], ".txt") ||
+             read_file(ansible, paths.items[i], err);
+    strlist_free(&paths);
+    return ok;
+}
+
+bool read_ansible(struct inventory *inventory, const char *path, struct error *err)
+{
+    struct ansible *ansible = ansible_new(inventory);
+    bool is_folder = reader_is_folder(path);
+    char *copy = alloc_text(path);
+    bool ok = (is_folder ? read_folder : read_file)(ansible, path, err) &&
+              ansible_read_variable_folders(ansible, is_folder ? path : dirname(copy), err) &&
+              ansible_finish(ansible, err);
+    free(copy);
+    ansible_free(ansible);
+    return ok;
+}

@@ -1,0 +1,390 @@
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/table.h"
+#include "hostlists/readers/ansible.h"
+#include "hostlists/readers/reader.h"
+#include "hostlists/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEPTH_LIMIT = 64
+};
+
+struct place {
+    const char *path;
+    unsigned line;
+};
+
+struct ansible_group {
+    const char *name;
+    struct place place;
+    struct nodeset *hosts; /* with its children's too, once closed */
+    struct ansible_group **children;
+    size_t child_count;
+    size_t child_capacity;
+    long priority;
+    unsigned depth; /* the longest way down from `all` */
+    bool is_defined;
+    bool is_open;
+    bool is_closed;
+};
+
+struct variable {
+    struct ansible_owner owner;
+    char *name;
+    char *value;
+    struct place place;
+    size_t index;
+};
+
+struct ansible {
+    struct inventory *inventory;
+    struct strlist paths;
+    struct place place;
+    struct table *groups;
+    struct ansible_group *all;
+    struct nodeset **sets; /* that variables point to */
+    size_t set_count;
+    size_t set_capacity;
+    struct variable *variables;
+    size_t variable_count;
+    size_t variable_capacity;
+    struct ansible_group **closed; /* children before their parents */
+    size_t closed_count;
+    bool has_warned;
+};
+
+struct ansible *ansible_new(struct inventory *inventory)
+{
+    struct ansible *ansible = alloc_zeroed(1, sizeof *ansible);
+    ansible->inventory = inventory;
+    ansible->groups = table_new();
+    ansible->all = ansible_group(ansible, "all", true);
+    return ansible;
+}
+
+static void group_free(void *value)
+{
+    struct ansible_group *group = value;
+    nodeset_free(group->hosts);
+    free(group->children);
+    free(group);
+}
+
+void ansible_free(struct ansible *ansible)
+{
+    for (size_t i = 0; i < ansible->set_count; i++)
+        nodeset_free(ansible->sets[i]);
+    for (size_t i = 0; i < ansible->variable_count; i++) {
+        free(ansible->variables[i].name);
+        free(ansible->variables[i].value);
+    }
+    table_free(ansible->groups, group_free);
+    strlist_free(&ansible->paths);
+    free(ansible->sets);
+    free(ansible->variables);
+    free(ansible->closed);
+    free(ansible);
+}
+
+void ansible_at(struct ansible *ansible, const char *path, unsigned line)
+{
+    if (!ansible->place.path || strcmp(ansible->place.path, path) != 0)
+        strlist_add(&ansible->paths, path);
+    ansible->place = (struct place){ansible->paths.items[ansible->paths.count - 1], line};
+}
+
+static bool blame(const struct place *place, struct error *err)
+{
+    return error_wrap(err, "%s:%u", place->path, place->line);
+}
+
+struct ansible_group *ansible_group(struct ansible *ansible, const char *name, bool defines)
+{
+    void **slot = table_slot(ansible->groups, name, strlen(name));
+    struct ansible_group *group = *slot;
+    if (!group) {
+        *slot = group = alloc_zeroed(1, sizeof *group);
+        group->name = table_key_at(ansible->groups, table_count(ansible->groups) - 1);
+        group->hosts = nodeset_new();
+        group->priority = 1;
+        group->depth = ansible->all != NULL;
+    }
+    if (!group->is_defined || !group->place.path)
+        group->place = ansible->place;
+    group->is_defined |= defines || strcmp(name, "ungrouped") == 0;
+    return group;
+}
+
+struct ansible_group *ansible_find_group(const struct ansible *ansible, const char *name)
+{
+    return table_get(ansible->groups, name, strlen(name));
+}
+
+static const struct nodeset *keep(struct ansible *ansible, struct nodeset *set)
+{
+    ansible->sets =
+        alloc_grow(ansible->sets, &ansible->set_capacity, ansible->set_count + 1, sizeof(void *));
+    ansible->sets[ansible->set_count++] = set;
+    return set;
+}
+
+const struct nodeset *ansible_find_host(struct ansible *ansible, const char *name)
+{
+    struct error unused;
+    return nodeset_has(ansible->all->hosts, name) ? keep(ansible, reader_one_node(name, &unused))
+                                                  : NULL;
+}
+
+void ansible_add_child(struct ansible_group *parent, struct ansible_group *child)
+{
+    parent->children = alloc_grow(parent->children, &parent->child_capacity,
+                                  parent->child_count + 1, sizeof(void *));
+    parent->children[parent->child_count++] = child;
+}
+
+const struct nodeset *ansible_add_hosts(struct ansible *ansible, struct ansible_group *group,
+                                        const char *pattern, struct error *err)
+{
+    unsigned port = 0;
+    struct nodeset *hosts = ansible_expand(pattern, &port, err);
+    if (!hosts || !inventory_add(ansible->inventory, NULL, keep(ansible, hosts), err))
+        return NULL;
+    /* Ansible takes the port only from the line where it first meets a host. */
+    struct nodeset *fresh = port ? nodeset_copy(hosts) : NULL;
+    if (fresh) {
+        nodeset_subtract(fresh, ansible->all->hosts);
+        char *text = alloc_format("%u", port);
+        struct ansible_owner owner = {ANSIBLE_HOST_INLINE, NULL, keep(ansible, fresh)};
+        ansible_add_variable(ansible, &owner, "ansible_port", text);
+        free(text);
+    }
+    nodeset_unite(group->hosts, hosts);
+    nodeset_unite(ansible->all->hosts, hosts);
+    return hosts;
+}
+
+/* Whether Ansible would reach the host by a way that clusrun does not take. */
+static bool changes_route(const char *name, const char *value)
+{
+    static const char *const arguments[] = {"ansible_ssh_args", "ansible_ssh_common_args",
+                                            "ansible_ssh_extra_args", NULL};
+    static const char *const same_machine[] = {
+        "ssh", "smart", "paramiko", "paramiko_ssh", "local", "winrm", "psrp", "network_cli", NULL};
+    const char *plugin = strrchr(value, '.');
+    if (strcmp(name, "ansible_connection") == 0)
+        return !text_is_one_of(plugin ? plugin + 1 : value, same_machine);
+    return text_is_one_of(name, arguments) &&
+           (strcasestr(value, "proxy") || strstr(value, "-J") || strstr(value, "-F"));
+}
+
+void ansible_add_variable(struct ansible *ansible, const struct ansible_owner *owner,
+                          const char *name, const char *value)
+{
+    if (!ansible->has_warned && changes_route(name, value)) {
+        notice("%s:%u: %s is not followed; to reach those hosts as Ansible does, use -J or -F",
+               ansible->place.path, ansible->place.line, name);
+        ansible->has_warned = true;
+    }
+    if (owner->level == ANSIBLE_GROUP_INLINE && strcmp(name, "ansible_group_priority") == 0)
+        owner->group->priority = strtol(value, NULL, 10);
+    ansible->variables = alloc_grow(ansible->variables, &ansible->variable_capacity,
+                                    ansible->variable_count + 1, sizeof *ansible->variables);
+    ansible->variables[ansible->variable_count] = (struct variable){
+        *owner, alloc_text(name), alloc_text(value), ansible->place, ansible->variable_count};
+    ansible->variable_count++;
+}
+
+static bool refuse_cycle(struct ansible_group *const *path, size_t depth, struct error *err)
+{
+    size_t start = 0;
+    while (path[start] != path[depth])
+        start++;
+    struct strlist names = {0};
+    for (; start <= depth; start++)
+        strlist_add(&names, path[start]->name);
+    char *cycle = strlist_join(&names, " -> ");
+    error_set(err, "groups form a cycle: %s; take one out of it", cycle);
+    free(cycle);
+    strlist_free(&names);
+    return blame(&path[depth - 1]->place, err);
+}
+
+/* Gathers the hosts of the group at path[depth] from its children. */
+static bool close_group(struct ansible *ansible, struct ansible_group **path, size_t depth,
+                        struct error *err)
+{
+    struct ansible_group *group = path[depth];
+    if (group->is_closed)
+        return true;
+    if (group->is_open)
+        return refuse_cycle(path, depth, err);
+    if (!group->is_defined || depth == DEPTH_LIMIT) {
+        if (group->is_defined)
+            error_set(err, "groups are nested deeper than the limit of %d", DEPTH_LIMIT);
+        else
+            error_set(err, "the group '%s' is not defined; mend the name, or add [%s]", group->name,
+                      group->name);
+        return blame(&group->place, err);
+    }
+    group->is_open = true;
+    for (size_t i = 0; i < group->child_count; i++) {
+        path[depth + 1] = group->children[i];
+        if (!close_group(ansible, path, depth + 1, err))
+            return false;
+        /* Not needed for the inventory's sake, but it counts the work against its limit. */
+        if (!inventory_add(ansible->inventory, NULL, group->children[i]->hosts, err))
+            return blame(&group->place, err);
+        nodeset_unite(group->hosts, group->children[i]->hosts);
+    }
+    group->is_closed = true;
+    ansible->closed[ansible->closed_count++] = group;
+    return true;
+}
+
+static void fill_ungrouped(struct ansible *ansible)
+{
+    struct nodeset *rest = nodeset_copy(ansible->all->hosts);
+    struct nodeset *grouped = nodeset_new();
+    for (size_t i = 0; i < table_count(ansible->groups); i++) {
+        const struct ansible_group *group = table_value_at(ansible->groups, i);
+        if (group != ansible->all && strcmp(group->name, "ungrouped") != 0)
+            nodeset_unite(grouped, group->hosts);
+    }
+    nodeset_subtract(rest, grouped);
+    if (nodeset_count(rest) || ansible_find_group(ansible, "ungrouped")) {
+        struct ansible_group *ungrouped = ansible_group(ansible, "ungrouped", true);
+        nodeset_intersect(ungrouped->hosts, rest);
+        nodeset_unite(ungrouped->hosts, rest);
+    }
+    nodeset_free(rest);
+    nodeset_free(grouped);
+}
+
+static bool add_groups(struct ansible *ansible, struct error *err)
+{
+    fill_ungrouped(ansible);
+    size_t count = table_count(ansible->groups);
+    ansible->closed = alloc_zeroed(count, sizeof(void *));
+    for (size_t i = 0; i < count; i++) {
+        struct ansible_group *group = table_value_at(ansible->groups, i);
+        struct ansible_group *path[DEPTH_LIMIT + 1] = {group};
+        if (!close_group(ansible, path, 0, err))
+            return false;
+        /* Ansible's `all` is implicit, and leaves ours to be derived. */
+        if (group != ansible->all &&
+            !inventory_add(ansible->inventory, group->name, group->hosts, err))
+            return blame(&group->place, err);
+    }
+    for (size_t i = count; i > 0; i--) {
+        const struct ansible_group *group = ansible->closed[i - 1];
+        for (size_t k = 0; k < group->child_count; k++)
+            if (group->children[k]->depth <= group->depth)
+                group->children[k]->depth = group->depth + 1;
+    }
+    return true;
+}
+
+static bool is_old_name(const struct variable *variable)
+{
+    return strncmp(variable->name, "ansible_ssh_", strlen("ansible_ssh_")) == 0;
+}
+
+static int order_of(long left, long right)
+{
+    return (left > right) - (left < right);
+}
+
+/* The weaker first. ansible_ssh_user beats ansible_user from any level, as in Ansible. */
+static int compare_variables(const void *left, const void *right)
+{
+    const struct variable *a = left;
+    const struct variable *b = right;
+    int order = order_of(is_old_name(a), is_old_name(b));
+    order = order ? order : order_of(a->owner.level, b->owner.level);
+    if (a->owner.group && b->owner.group) {
+        order = order ? order : order_of(a->owner.group->depth, b->owner.group->depth);
+        order = order ? order : order_of(a->owner.group->priority, b->owner.group->priority);
+        order = order ? order : strcmp(a->owner.group->name, b->owner.group->name);
+    }
+    return order ? order : order_of((long)a->index, (long)b->index);
+}
+
+static const char *connection_attribute(const char *name)
+{
+    static const char *const names[][4] = {{"addr", "ansible_host", "ansible_ssh_host"},
+                                           {"user", "ansible_user", "ansible_ssh_user"},
+                                           {"port", "ansible_port", "ansible_ssh_port"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i][1]) == 0 || strcmp(name, names[i][2]) == 0)
+            return names[i][0];
+    return NULL;
+}
+
+/* With `{{ inventory_hostname }}` as %n. NULL for any other template. */
+static char *translate_value(const char *value)
+{
+    static const char own_name[] = "{{inventory_hostname}}";
+    char *text = alloc_text(value);
+    if (strstr(text, "{{")) {
+        text_close_gaps(text, '{');
+        text_close_gaps(text, '}');
+    }
+    struct buffer out = {0};
+    for (const char *at = text; *at;) {
+        bool is_name = strncmp(at, own_name, strlen(own_name)) == 0;
+        if (is_name || *at == '%')
+            buffer_add_text(&out, is_name ? "%n" : "%%");
+        else
+            buffer_add_byte(&out, *at);
+        at += is_name ? strlen(own_name) : 1;
+    }
+    bool is_template = strstr(buffer_text(&out), "{{") || strstr(text, "{%");
+    free(text);
+    if (is_template)
+        buffer_free(&out);
+    return is_template ? NULL : buffer_take(&out);
+}
+
+/*
+ * Any variable may be a password, so only those with a meaning here become attributes that are
+ * shown. The rest can be tested, apart from `port` and the like, which are some application's.
+ */
+static bool add_variable(struct inventory *inventory, const struct variable *variable,
+                         struct error *err)
+{
+    static const char *const shown[] = {"cores", "slots", "cpu",  "gpus",
+                                        "gpu",   "state", "role", NULL};
+    const struct nodeset *hosts =
+        variable->owner.group ? variable->owner.group->hosts : variable->owner.hosts;
+    const char *name = connection_attribute(variable->name);
+    if (!name && text_is_one_of(variable->name, shown))
+        name = variable->name;
+    char *value = translate_value(variable->value);
+    bool ok = true;
+    inventory_at(inventory, variable->place.path, variable->place.line);
+    if (name && !value)
+        ok = error_set(err, "%s is a template, which only Ansible can fill in; write it out",
+                       variable->name);
+    else if (name)
+        ok = inventory_set(inventory, hosts, name, value, err);
+    else if (value && strncmp(variable->name, "ansible_", strlen("ansible_")) != 0)
+        ok = inventory_set_hidden(inventory, hosts, variable->name, value, err);
+    free(value);
+    return ok || blame(&variable->place, err);
+}
+
+bool ansible_finish(struct ansible *ansible, struct error *err)
+{
+    if (!add_groups(ansible, err))
+        return false;
+    if (ansible->variables)
+        qsort(ansible->variables, ansible->variable_count, sizeof *ansible->variables,
+              compare_variables);
+    for (size_t i = 0; i < ansible->variable_count; i++)
+        if (!add_variable(ansible->inventory, &ansible->variables[i], err))
+            return false;
+    return true;
+}

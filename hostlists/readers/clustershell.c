@@ -1,0 +1,167 @@
+/*
+ * ClusterShell's groups: a flat file of `group: nodes` lines, which is the source `local`; a YAML
+ * file of sources; or a folder such as /etc/clustershell. Sources that run commands are not read.
+ */
+#include "common/alloc.h"
+#include "common/table.h"
+#include "common/yaml.h"
+#include "hostlists/readers/reader.h"
+#include "hostlists/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct clustershell {
+    struct inventory *inventory;
+    struct table *groups; /* each SOURCE:GROUP */
+    char *default_source;
+    bool follows_empty_group;
+};
+
+static bool add_group(struct clustershell *reader, const char *source, const char *name,
+                      const char *nodes, struct error *err)
+{
+    if (!*name || strchr(source, ':'))
+        return error_set(err, "a group's name is empty, or its source's name holds ':'");
+    char *group = alloc_format("%s:%s", source, name);
+    void **seen = table_slot(reader->groups, group, strlen(group));
+    bool ok = !*seen || !strpbrk(nodes, "!&^") ||
+              error_set(err,
+                        "'%s' was begun earlier, so it is unclear what an operator here "
+                        "applies to; define it in one place",
+                        name);
+    *seen = reader;
+    struct inventory_entry entry = {group, nodes, source, NULL};
+    ok = ok && inventory_add_entry(reader->inventory, &entry, err);
+    free(group);
+    return ok;
+}
+
+static bool read_flat_line(void *context, char *line, struct error *err)
+{
+    struct clustershell *reader = context;
+    bool is_indented = *line == ' ' || *line == '\t';
+    line[strcspn(line, "#")] = '\0';
+    line = text_trim(line);
+    if (!*line)
+        return true;
+    const char *name = text_trim(strsep(&line, ":"));
+    if (!line || (is_indented && reader->follows_empty_group))
+        return error_set(err,
+                         "expected 'group: nodes'; if this file is YAML, end its name in .yaml");
+    line = text_trim(line);
+    reader->follows_empty_group = !*line;
+    return add_group(reader, "local", name, line, err);
+}
+
+static bool read_yaml_group(struct clustershell *reader, const char *source,
+                            const struct yaml_item *key, const struct yaml_item *value,
+                            struct error *err)
+{
+    if (value->kind == YAML_MAP)
+        return yaml_item_expect(value, YAML_LIST, "a group", err);
+    struct strlist parts = {0};
+    bool ok = true;
+    if (value->kind == YAML_TEXT)
+        strlist_add(&parts, value->text);
+    for (size_t i = 0; ok && i < value->count; i++) {
+        ok = yaml_item_expect(value->items[i], YAML_TEXT, "a node set", err);
+        strlist_add(&parts, value->items[i]->text);
+    }
+    char *nodes = strlist_join(&parts, ",");
+    inventory_at(reader->inventory, key->path, key->line);
+    ok = ok && (add_group(reader, source, key->text, nodes, err) || yaml_item_blame(key, err));
+    free(nodes);
+    strlist_free(&parts);
+    return ok;
+}
+
+static bool read_yaml(struct clustershell *reader, const struct yaml_item *root, struct error *err)
+{
+    if (!yaml_item_expect(root, YAML_MAP, "the file", err))
+        return false;
+    for (size_t i = 0; i < root->count; i++) {
+        const struct yaml_item *groups = root->items[i];
+        if (!yaml_item_expect(groups, YAML_MAP, "a source, which holds the groups,", err))
+            return false;
+        for (size_t k = 0; k < groups->count; k++)
+            if (!read_yaml_group(reader, root->keys[i]->text, groups->keys[k], groups->items[k],
+                                 err))
+                return false;
+    }
+    return true;
+}
+
+static bool is_yaml(const char *path)
+{
+    return text_ends_with(path, ".yaml") || text_ends_with(path, ".yml");
+}
+
+static bool read_file(struct clustershell *reader, const char *path, struct error *err)
+{
+    reader->follows_empty_group = false;
+    if (!is_yaml(path))
+        return reader_each_line(reader->inventory, path, read_flat_line, reader, err);
+    struct yaml_file *file = yaml_file_open(path, READER_FILE_LIMIT, err);
+    bool ok = file && read_yaml(reader, yaml_file_root(file), err);
+    yaml_file_close(file);
+    return ok;
+}
+
+static bool read_setting(void *context, char *line, struct error *err)
+{
+    (void)err;
+    struct clustershell *reader = context;
+    const char *name = text_trim(strsep(&line, ":="));
+    if (line && !reader->default_source && strcmp(name, "default") == 0)
+        reader->default_source = alloc_text(text_trim(line));
+    return true;
+}
+
+static bool read_folder(struct clustershell *reader, const char *folder, struct error *err)
+{
+    char *settings = alloc_format("%s/groups.conf", folder);
+    char *flat = alloc_format("%s/groups", folder);
+    char *inner = alloc_format("%s/groups.d", folder);
+    bool has_flat = access(flat, F_OK) == 0;
+    struct strlist paths = {0};
+    bool ok = (access(settings, F_OK) != 0 ||
+               reader_each_line(reader->inventory, settings, read_setting, reader, err)) &&
+              (!has_flat || read_file(reader, flat, err)) &&
+              reader_list_folder(reader_is_folder(inner) ? inner : folder, &paths, err);
+    for (size_t i = 0; ok && i < paths.count; i++)
+        if (is_yaml(paths.items[i]) || (!has_flat && text_ends_with(paths.items[i], "/local.cfg")))
+            ok = read_file(reader, paths.items[i], err);
+    strlist_free(&paths);
+    free(settings);
+    free(flat);
+    free(inner);
+    return ok;
+}
+
+/* A bare name means the default source's group, and failing that any source's. */
+static bool shorten_names(const struct clustershell *reader, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < table_count(reader->groups); i++) {
+        const char *group = table_key_at(reader->groups, i);
+        char *preferred = alloc_format("%s%s", reader->default_source ? reader->default_source : "",
+                                       strchr(group, ':'));
+        if (strcmp(preferred, group) == 0 ||
+            !table_get(reader->groups, preferred, strlen(preferred)))
+            ok = inventory_shorten(reader->inventory, group, err);
+        free(preferred);
+    }
+    return ok;
+}
+
+bool read_clustershell(struct inventory *inventory, const char *path, struct error *err)
+{
+    struct clustershell reader = {.inventory = inventory, .groups = table_new()};
+    bool ok = (reader_is_folder(path) ? read_folder : read_file)(&reader, path, err) &&
+              (shorten_names(&reader, err) || error_wrap(err, "%s", path));
+    table_free(reader.groups, NULL);
+    free(reader.default_source);
+    return ok;
+}

@@ -1,0 +1,148 @@
+/* Slurm's nodes as they are now, from `sinfo`. */
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "hostlists/readers/reader.h"
+#include "hostlists/readers/slurm.h"
+#include "hostlists/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FORMAT "--format=%N|%o|%c|%m|%G|%R|%T|%f"
+
+enum field {
+    FIELD_NAME,
+    FIELD_ADDRESS,
+    FIELD_CPUS,
+    FIELD_MEMORY,
+    FIELD_GRES,
+    FIELD_PARTITION,
+    FIELD_STATE,
+    FIELD_FEATURES,
+    FIELD_COUNT
+};
+
+/* `idle*` becomes `idle,not_responding`. */
+static char *spell_state(const char *state)
+{
+    static const char marks[] = "*~#!%$@^-+";
+    static const char *const meanings[] = {
+        "not_responding", "powered_down",     "powering_up",   "power_down", "powering_down",
+        "maint",          "reboot_requested", "reboot_issued", "planned",    "completing"};
+    size_t length = strlen(state);
+    while (length && strchr(marks, state[length - 1]))
+        length--;
+    struct buffer words = {0};
+    buffer_add(&words, state, length);
+    for (const char *mark = state + length; *mark; mark++)
+        buffer_format(&words, ",%s", meanings[strchr(marks, *mark) - marks]);
+    return text_lower(buffer_take(&words));
+}
+
+static bool is_given(const char *field)
+{
+    return *field && strcmp(field, "(null)") != 0;
+}
+
+static bool add_node(struct inventory *inventory, const struct nodeset *node, char **fields,
+                     struct error *err)
+{
+    const char *address = fields[FIELD_ADDRESS];
+    char *state = spell_state(fields[FIELD_STATE]);
+    bool ok = inventory_add(inventory, NULL, node, err) &&
+              (!is_given(address) || strcmp(address, fields[FIELD_NAME]) == 0 ||
+               inventory_set(inventory, node, "addr", address, err)) &&
+              inventory_set(inventory, node, "cores", fields[FIELD_CPUS], err) &&
+              inventory_set(inventory, node, "memory", fields[FIELD_MEMORY], err) &&
+              inventory_set(inventory, node, "state", state, err) &&
+              slurm_add_gres(inventory, node, fields[FIELD_GRES], err) &&
+              reader_add_kinds(inventory, "partition", fields[FIELD_PARTITION], node, err) &&
+              (!is_given(fields[FIELD_FEATURES]) ||
+               reader_add_kinds(inventory, "feature", fields[FIELD_FEATURES], node, err));
+    free(state);
+    return ok;
+}
+
+static bool read_line(void *inventory, char *line, struct error *err)
+{
+    char *fields[FIELD_COUNT];
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        if (!line)
+            return error_set(err, "expected the fields of %s", FORMAT);
+        fields[i] = text_trim(strsep(&line, "|"));
+    }
+    struct nodeset *node = reader_one_node(fields[FIELD_NAME], err);
+    bool ok = node && add_node(inventory, node, fields, err);
+    nodeset_free(node);
+    return ok;
+}
+
+/* Returns an errno value. */
+static int start(pid_t *pid, int output)
+{
+    char *arguments[] = {"sinfo", "--noheader", "--Node", "--all", FORMAT, NULL};
+    /* A user's SINFO_PARTITION and the like would hide nodes. */
+    struct strlist environment = {0};
+    strlist_add(&environment, "LC_ALL=C");
+    for (char **setting = environ; *setting; setting++)
+        if (strncmp(*setting, "SINFO_", strlen("SINFO_")) != 0)
+            strlist_add(&environment, *setting);
+    posix_spawn_file_actions_t actions;
+    MUST(posix_spawn_file_actions_init(&actions));
+    MUST(posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO));
+    MUST(posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0));
+    int code = posix_spawnp(pid, arguments[0], &actions, NULL, arguments, environment.items);
+    posix_spawn_file_actions_destroy(&actions);
+    strlist_free(&environment);
+    return code;
+}
+
+static bool collect(int input, struct buffer *output, struct error *err)
+{
+    enum {
+        PIECE = 65536
+    };
+    while (output->size <= READER_FILE_LIMIT) {
+        ssize_t got = read(input, buffer_reserve(output, PIECE), PIECE);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return error_system(err, errno, "cannot read from sinfo");
+        buffer_commit(output, got < 0 ? 0 : (size_t)got);
+    }
+    return error_set(err, "sinfo printed more than the limit of %d bytes", READER_FILE_LIMIT);
+}
+
+static bool ask(struct buffer *output, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_system(err, errno, "cannot run sinfo");
+    pid_t pid = 0;
+    int code = start(&pid, ends[1]);
+    close(ends[1]);
+    bool ok = !code && collect(ends[0], output, err);
+    close(ends[0]);
+    if (code)
+        return error_system(err, code, "cannot run sinfo (slurm:PATH reads a slurm.conf instead)");
+    int status = -1;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return ok && (status == 0 ||
+                  error_set(err, "sinfo failed; slurm:PATH reads a slurm.conf without it"));
+}
+
+bool read_sinfo(struct inventory *inventory, struct error *err)
+{
+    struct buffer output = {0};
+    bool ok = ask(&output, err) &&
+              reader_each_of(inventory, lines_from("sinfo", output.data, output.size, err),
+                             read_line, inventory, err);
+    buffer_free(&output);
+    return ok;
+}

@@ -1,0 +1,14 @@
+/* What slurm.conf and sinfo spell alike. */
+#ifndef HOSTLISTS_READERS_SLURM_H
+#define HOSTLISTS_READERS_SLURM_H
+
+#include "hostlists/inventory_build.h"
+
+bool read_slurm_conf(struct inventory *inventory, const char *path, struct error *err);
+bool read_sinfo(struct inventory *inventory, struct error *err);
+
+/* `gpu:v100:2(S:0-1),mps:100` gives the attributes `gpus` and `gpu`. */
+bool slurm_add_gres(struct inventory *inventory, const struct nodeset *nodes, const char *gres,
+                    struct error *err);
+
+#endif
