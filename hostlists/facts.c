@@ -15,8 +15,8 @@ enum {
 struct fact {
     struct fact *next;
     struct origin origin;
-    const char *name;
-    char value[];
+    const char *name; /* shared, so equal names are equal pointers */
+ char value[];
 };
 
 struct sheet {
@@ -73,7 +73,7 @@ static struct sheet *enter(struct sheet *sheet, const struct fact *fact, const s
 {
     size_t count = sheet ? sheet->count : 0;
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(sheet->facts[i]->name, fact->name) != 0)
+        if (sheet->facts[i]->name != fact->name)
             continue;
         *rival = sheet->facts[i];
         if (fact->origin.sequence >= (*rival)->origin.sequence)
@@ -127,10 +127,10 @@ bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *nam
     return ok;
 }
 
-void facts_overlay(struct facts *facts, const struct facts *other)
+void facts_overlay(struct facts *facts, struct facts *other)
 {
-    for (size_t i = 0; i < table_count(other->names); i++)
-        share_name(facts, table_key_at(other->names, i));
+    for (struct fact *fact = other->owned; fact; fact = fact->next)
+        fact->name = share_name(facts, fact->name);
     for (size_t i = 0; i < table_count(other->sheets); i++) {
         const char *node_name = table_key_at(other->sheets, i);
         const struct sheet *sheet = table_value_at(other->sheets, i);
