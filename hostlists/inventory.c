@@ -142,8 +142,6 @@ bool inventory_explain_group(const struct inventory *inventory, const char *name
     }
     if (spelling.nearest)
         return error_set(err, "unknown group '%s'; did you mean '%s'?", name, spelling.nearest);
-    if (!inventory->sources.count)
-        return error_set(err, "unknown group '%s': no inventory was found; name one with -I", name);
     return error_set(err, "unknown group '%s'; `clusrun nodes --groups` lists the groups", name);
 }
 

@@ -95,6 +95,9 @@ static bool add_group(void *context, const char *name, struct nodeset *out, stru
         if (!chooser->job)
             chooser->job = inventory_read_job(inventory, err);
         members = chooser->job;
+    } else if (!inventory_sources(inventory)->count) {
+        /* Even GPU, which would be empty, and so leave nothing out. */
+        return error_set(err, "the group '%s' needs an inventory, and none was found; name one with -I, or put host lists in ~/.config/clusrun/hostlists", name);
     } else {
         chooser->has_drawn |= !chooser->is_excluding;
         if (!is_listed && strchr(name, '='))
@@ -230,9 +233,6 @@ static bool refuse_empty(const struct chooser *chooser, struct error *err)
 {
     const struct selection_request *request = chooser->request;
     const struct selection *selection = chooser->selection;
-    if (chooser->has_drawn && !inventory_sources(selection->inventory)->count)
-        return error_set(err, "no nodes are selected, as no inventory was found; name one with -I, "
-                              "or list the nodes in ~/.config/clusrun/hostlists/all");
     if (request->intersect && nodeset_count(selection->named))
         return error_set(err, "no nodes are selected: with HPC Pack switches a node must match "
                               "every selector, and none does");
