@@ -1,5 +1,10 @@
 #include "common/utf8.h"
 
+#include <stdint.h>
+#include <string.h>
+
+#define HIGH_BITS 0x8080808080808080U
+
 int utf8_length(const char *data, size_t size)
 {
     const unsigned char *bytes = (const unsigned char *)data;
@@ -28,7 +33,15 @@ size_t utf8_span(const char *data, size_t size)
 {
     size_t at = 0;
     while (at < size) {
-        int length = (unsigned char)data[at] < 0x80 ? 1 : utf8_length(data + at, size - at);
+        uint64_t word = 0;
+        if (size - at >= sizeof word) {
+            memcpy(&word, data + at, sizeof word);
+            if (!(word & HIGH_BITS)) {
+                at += sizeof word;
+                continue;
+            }
+        }
+        int length = utf8_length(data + at, size - at);
         if (length <= 0)
             break;
         at += (size_t)length;

@@ -228,14 +228,14 @@ bool folder_read(const struct folder *folder, const char *name, size_t limit, st
 }
 
 static bool write_unfinished(const struct folder *folder, const char *name,
-                             const struct buffer *content, struct error *err)
+                             const struct buffer *content, enum publishing how, struct error *err)
 {
     (void)unlinkat(folder->fd, UNFINISHED_FILE, 0);
     int fd = folder_create(folder, UNFINISHED_FILE, folder_record_mode(folder), err);
     if (fd < 0)
         return error_system(err, err->code, "cannot write in %s", folder->path);
     bool ok = file_write(fd, content->data, content->size, name, err) &&
-              (!content->size || file_sync(fd, name, err));
+              (how == PUBLISH_NEW || file_sync(fd, name, err));
     if (ok)
         return folder_close_file(folder, name, fd, err);
     close(fd);
@@ -245,7 +245,7 @@ static bool write_unfinished(const struct folder *folder, const char *name,
 bool folder_publish(const struct folder *folder, const char *name, const struct buffer *content,
                     enum publishing how, struct error *err)
 {
-    bool ok = write_unfinished(folder, name, content, err);
+    bool ok = write_unfinished(folder, name, content, how, err);
     if (ok && how == PUBLISH_NEW)
         ok = folder_move(folder, UNFINISHED_FILE, folder, name, err);
     else if (ok && renameat(folder->fd, UNFINISHED_FILE, folder->fd, name) != 0)

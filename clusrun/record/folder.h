@@ -58,7 +58,7 @@ bool folder_read(const struct folder *folder, const char *name, size_t limit, st
 
 enum publishing {
     PUBLISH_NEW,
-    PUBLISH_REPLACING
+    PUBLISH_REPLACING /* synced first, so that a power cut cannot take both versions */
 };
 
 /* Writes a file that appears whole or not at all. No other writer may be at work in the folder. */

@@ -38,6 +38,7 @@ static void note_holdings(struct holdings *holdings, const json_t *line, bool ru
 {
     holdings->has_output = running || holdings->unfinished;
     holdings->unfinished = running;
+    holdings->is_whole = json_object_get(line, size_keys[STREAM_OUT]) != NULL;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         const json_t *size = json_object_get(line, size_keys[stream]);
         holdings->sizes[stream] = (uint64_t)json_integer_value(size);

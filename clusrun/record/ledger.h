@@ -17,10 +17,11 @@ void ledger_add_result(struct buffer *out, const char *node, const struct result
 
 /* What the lines say of one node's output files. */
 struct holdings {
-    bool unfinished;              /* its last line is `running` */
-    bool has_output;              /* its latest attempt was started */
-    bool may_own[STREAM_COUNT];   /* some attempt may have left this file behind */
-    uint64_t sizes[STREAM_COUNT]; /* what was promised; 0 where nothing was */
+    bool unfinished;            /* its last line is `running` */
+    bool has_output;            /* its latest attempt was started */
+    bool may_own[STREAM_COUNT]; /* some attempt may have left this file behind */
+    bool is_whole;              /* its result vouches for files of these sizes */
+    uint64_t sizes[STREAM_COUNT];
 };
 
 /* A plain value that owns all it points to. */

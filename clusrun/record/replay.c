@@ -48,7 +48,7 @@ static void pass_end(struct replay *replay, const struct task *task, const struc
 
 /* Returns what is wrong with the file, in words that fit every node, or NULL. */
 static const char *play_file(struct replay *replay, const struct task *task, enum stream stream,
-                             uint64_t promised)
+                             const struct holdings *holdings)
 {
     const struct stored *directory = &replay->run->directory;
     struct error fault;
@@ -57,7 +57,7 @@ static const char *play_file(struct replay *replay, const struct task *task, enu
     int fd = folder_open_file(stored_folder_of(directory, name), name, O_RDONLY, &status, &fault);
     free(name);
     if (fd < 0 && fault.code == ENOENT)
-        return promised ? "a file is missing" : NULL;
+        return holdings->is_whole ? "a file is missing" : NULL;
     if (fd < 0)
         return fault.code ? "a file cannot be opened" : "a file is a link or a special file";
 
@@ -74,7 +74,9 @@ static const char *play_file(struct replay *replay, const struct task *task, enu
     close(fd);
     if (got < 0)
         return "a file cannot be read";
-    return promised && total != promised ? "a file has changed in size since the run" : NULL;
+    return holdings->is_whole && total != holdings->sizes[stream]
+               ? "a file has changed in size since the run"
+               : NULL;
 }
 
 static void play_node(struct replay *replay, size_t rank)
@@ -87,9 +89,8 @@ static void play_node(struct replay *replay, size_t rank)
     if (holdings->has_output) {
         pass_start(replay, &task, result.transport);
         for (enum stream stream = 0; run->directory.folder && stream < STREAM_COUNT; stream++) {
-            const char *fault = holdings->may_own[stream]
-                                    ? play_file(replay, &task, stream, holdings->sizes[stream])
-                                    : NULL;
+            const char *fault =
+                holdings->may_own[stream] ? play_file(replay, &task, stream, holdings) : NULL;
             result.output_error = result.output_error ? result.output_error : fault;
         }
         if (run->lacks_directory)

@@ -41,9 +41,12 @@ test_pieces_of_a_line_are_joined() {
     assert_stdout_unordered 'n1: abc' 'n2: abc' 'n3: abc'
 }
 
+has_all_lines() {
+    (($(wc -l <"$OUT") == 100000))
+}
+
 test_many_lines_keep_their_order_and_arrive_live() {
     start clusrun -w 'm[1-20]' "seq 5000; $(wait_for_go)"
-    has_all_lines() { (($(wc -l <"$OUT") == 100000)); }
     wait_until has_all_lines
     touch go
     finish

@@ -18,7 +18,7 @@ test_layout() {
     run clusrun -w 'n[1-3],dead' -d deep/out --env TOKEN=hush \
         'case $TEST_NODE in n1) echo one;; n2) echo two >&2; exit 3;; esac'
     assert_status 1
-    cd deep/out
+    cd deep/out || return
     assert_listing . n1.out n2.out n2.err n3.out output.log summary.txt run.json results.jsonl
     assert_file n3.out
     assert_equal "$(sort output.log)" $'n1: one\nn2: two'
