@@ -166,6 +166,10 @@ static const struct option_spec specs[OPTION_COUNT] = {
         .most = UINT32_MAX},
 
     /* Of `keyscan` alone. */
+    [OPTION_YES] = {"yes", 'y', SECTION_OTHER, FOR_KEYSCAN, VALUE_NONE, NULL,
+        .help = "enrol the keys without asking", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_REPLACE] = {"replace", 0, SECTION_OTHER, FOR_KEYSCAN, VALUE_NONE, NULL,
+        .help = "also enrol changed keys, in place of the old", .traits = TRAITS_OF_ONE_CALL},
 
     [OPTION_VERBOSE] = {"verbose", 'v', SECTION_OTHER, FOR_EVERY_VERB, VALUE_NONE, NULL,
         .help = "say which files are read and how nodes are reached", .traits = TRAIT_UNRECORDED},

@@ -81,6 +81,8 @@ enum option_id {
     OPTION_HISTORY_LIMIT,
 
     /* Of `keyscan` alone. */
+    OPTION_YES,
+    OPTION_REPLACE,
 
     OPTION_VERBOSE,
     OPTION_CONFIG,

@@ -11,7 +11,7 @@ static const struct verb *const verbs[] = {
 
     &history_verb, &report_verb,
 
-    /* &keyscan_verb, */
+    &keyscan_verb,
 };
 
 static const char *const reserved[] = {"put",   "get", "check", "shell",

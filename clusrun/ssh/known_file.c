@@ -28,10 +28,14 @@ struct entry {
     _Atomic uint64_t owner;
 };
 
-/* One key, and the hashed lines that have it under one marker. */
-struct key_group {
+struct hashed_lines {
     struct numbers entries;
     _Atomic size_t last_hit;
+};
+
+/* One key, and the hashed lines that have it under one marker. */
+struct key_group {
+    struct hashed_lines hashed;
     unsigned char blob[];
 };
 
@@ -44,7 +48,7 @@ struct known_file {
     size_t capacity;
     struct pattern_index *names;
     struct table *keys[LINE_MARKERS]; /* of struct key_group */
-    struct numbers hashed[LINE_MARKERS];
+    struct hashed_lines hashed[LINE_MARKERS];
     size_t hashed_by_family[KEY_FAMILIES];
 };
 
@@ -57,7 +61,7 @@ struct sought {
 static void free_group(void *value)
 {
     struct key_group *group = value;
-    free(group->entries.items);
+    free(group->hashed.entries.items);
     free(group);
 }
 
@@ -71,7 +75,7 @@ void known_file_free(struct known_file *file)
     }
     for (size_t marker = 0; marker < LINE_MARKERS; marker++) {
         table_free(file->keys[marker], free_group);
-        free(file->hashed[marker].items);
+        free(file->hashed[marker].entries.items);
     }
     pattern_index_free(file->names);
     free(file->entries);
@@ -101,8 +105,8 @@ static void index_entry(struct known_file *file, struct entry entry, const struc
     struct key_group *group = *slot;
     entry.line.key = wire_of(group->blob, blob->size);
     if (entry.hashed) {
-        numbers_add(&group->entries, file->count);
-        numbers_add(&file->hashed[entry.line.marker], file->count);
+        numbers_add(&group->hashed.entries, file->count);
+        numbers_add(&file->hashed[entry.line.marker].entries, file->count);
         file->hashed_by_family[entry.line.family] += entry.line.marker == LINE_PLAIN;
     } else {
         pattern_index_add_list(file->names, entry.patterns, file->count);
@@ -225,18 +229,18 @@ static bool hides(struct entry *entry, const struct sought *sought)
 
 /* Nodes tend to come in the order in which they were enrolled, so it works out from the last hit.
  */
-static const struct known_line *search_group(struct known_file *file, struct key_group *group,
-                                             const char *name)
+static const struct known_line *search_hashed(struct known_file *file, struct hashed_lines *lines,
+                                              const char *name)
 {
     struct sought sought = seek(name);
-    size_t count = group->entries.count;
-    size_t start = atomic_load_explicit(&group->last_hit, memory_order_relaxed);
+    size_t count = lines->entries.count;
+    size_t start = atomic_load_explicit(&lines->last_hit, memory_order_relaxed);
     for (size_t step = 0; step < count; step++) {
         size_t at = start + (step % 2 ? (step + 1) / 2 : count - step / 2);
         at -= at >= count ? count : 0;
-        struct entry *entry = &file->entries[group->entries.items[at]];
+        struct entry *entry = &file->entries[lines->entries.items[at]];
         if (hides(entry, &sought)) {
-            atomic_store_explicit(&group->last_hit, at, memory_order_relaxed);
+            atomic_store_explicit(&lines->last_hit, at, memory_order_relaxed);
             return &entry->line;
         }
     }
@@ -273,7 +277,12 @@ const struct known_line *known_file_find_key(struct known_file *file, const char
         found = line->key.data == group->blob ? line : NULL;
     }
     free(named.items);
-    return found ? found : search_group(file, group, name);
+    return found ? found : search_hashed(file, &group->hashed, name);
+}
+
+bool known_file_has_hashed(struct known_file *file, const char *name)
+{
+    return search_hashed(file, &file->hashed[LINE_PLAIN], name);
 }
 
 void known_file_visit(struct known_file *file, const char *name, enum line_marker marker,
@@ -286,7 +295,7 @@ void known_file_visit(struct known_file *file, const char *name, enum line_marke
         visit(&file->entries[named.items[i]].line, context);
     free(named.items);
 
-    const struct numbers *hashed = &file->hashed[marker];
+    const struct numbers *hashed = &file->hashed[marker].entries;
     if (depth == SEARCH_QUICK && hashed->count > FEW_HASHED)
         return;
     struct sought sought = seek(name);

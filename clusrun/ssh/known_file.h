@@ -41,6 +41,8 @@ void known_file_add_line(struct known_file *file, char *text);
 const struct known_line *known_file_find_key(struct known_file *file, const char *name,
                                              enum line_marker marker, struct wire key);
 
+bool known_file_has_hashed(struct known_file *file, const char *name); /* in an unmarked line */
+
 enum search_depth {
     SEARCH_QUICK, /* passes over hashed names, unless they are few */
     SEARCH_FULL,

@@ -201,8 +201,9 @@ bool known_hosts_has(struct known_hosts *known, const struct ssh_host *host)
 {
     struct search search = search_begin(known, host);
     bool found = find_name(&search, search.name, LINE_AUTHORITY, SEARCH_FULL).any ||
-                 find_name(&search, search.name, LINE_PLAIN, SEARCH_QUICK).any ||
-                 find_name(&search, search.name, LINE_PLAIN, SEARCH_FULL).any;
+                 find_name(&search, search.name, LINE_PLAIN, SEARCH_QUICK).any;
+    for (size_t i = 0; !found && i < search.count; i++)
+        found = known_file_has_hashed(search.files[i], search.name);
     search_end(&search);
     return found;
 }
@@ -338,4 +339,21 @@ bool known_hosts_add(struct known_hosts *known, const struct ssh_host *host, str
     buffer_free(&stored);
     free(name);
     return ok || is_known;
+}
+
+bool known_hosts_forget(struct known_hosts *known, const char *path, const struct strlist *names,
+                        struct error *err)
+{
+    MUST(pthread_mutex_lock(&known->disk));
+    struct known_file *file =
+        known_names_remove(path, names, err) ? known_file_read(path, err) : NULL;
+    if (file) {
+        MUST(pthread_rwlock_wrlock(&known->memory));
+        void **slot = table_slot(known->files, path, strlen(path));
+        known_file_free(*slot);
+        *slot = file;
+        MUST(pthread_rwlock_unlock(&known->memory));
+    }
+    MUST(pthread_mutex_unlock(&known->disk));
+    return file;
 }

@@ -40,6 +40,10 @@ enum host_key_verdict known_hosts_check(struct known_hosts *known, const struct 
 bool known_hosts_add(struct known_hosts *known, const struct ssh_host *host, struct wire key,
                      struct error *err);
 
+/* Drops the keys that the file has for these names, and keeps what it was as PATH.old. Blocks. */
+bool known_hosts_forget(struct known_hosts *known, const char *path, const struct strlist *names,
+                        struct error *err);
+
 /* "ED25519 SHA256:...", to free(). */
 char *host_key_fingerprint(struct wire key);
 

@@ -13,6 +13,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    MOST_LOCK_TRIES = 10
+};
+
 bool known_line_format(struct buffer *line, const char *name, bool hashed, struct wire key,
                        struct error *err)
 {
@@ -33,6 +37,23 @@ bool known_line_format(struct buffer *line, const char *name, bool hashed, struc
     return true;
 }
 
+int known_file_lock(const char *path, int flags)
+{
+    for (int tries = 1;; tries++) {
+        int fd = open(path, flags | O_CLOEXEC | O_NOCTTY, 0644);
+        /* On NFS only the lock keeps appends apart. With no locks, O_APPEND has to do. */
+        struct stat status;
+        if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+            flock(fd, LOCK_EX) != 0)
+            return fd;
+        /* Whoever held the lock may have put a new file in its place. */
+        struct stat now;
+        if ((stat(path, &now) == 0 && now.st_ino == status.st_ino) || tries == MOST_LOCK_TRIES)
+            return fd;
+        close(fd);
+    }
+}
+
 static int open_for_append(const char *path, struct error *err)
 {
     const char *slash = strrchr(path, '/');
@@ -41,7 +62,7 @@ static int open_for_append(const char *path, struct error *err)
     free(directory);
     if (!ok)
         return -1;
-    int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0644);
+    int fd = known_file_lock(path, O_RDWR | O_APPEND | O_CREAT);
     if (fd < 0)
         error_system(err, errno, "cannot write %s", path);
     return fd;
@@ -52,8 +73,6 @@ bool known_line_append(const char *path, const char *line, bool *is_kept, struct
     int fd = open_for_append(path, err);
     if (fd < 0)
         return false;
-    /* On NFS only the lock keeps appends apart. Where there are no locks, O_APPEND has to do. */
-    (void)flock(fd, LOCK_EX);
     struct stat before = {0};
     *is_kept = fstat(fd, &before) == 0 && S_ISREG(before.st_mode);
     char last = '\n';

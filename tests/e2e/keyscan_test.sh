@@ -1,0 +1,187 @@
+# clusrun keyscan.
+
+name_of() {
+    echo "[127.0.0.1]:$(node_port "$1")"
+}
+
+key_of() {
+    cut -d' ' -f1,2 "$CLUSTER/$1/host_key.pub"
+}
+
+fingerprint_of() {
+    key_of "$1" | ssh-keygen -l -f - | cut -d' ' -f2
+}
+
+assert_standings() {
+    assert_equal "$(awk '{ print $1, $2 }' "$OUT")" "$(printf '%s\n' "$@")"
+}
+
+# Gives m1 to m30 a name each in known_hosts, which has none of them.
+thirty_new_nodes() {
+    local number
+    for number in {1..30}; do
+        printf 'Host m%s\n    HostKeyAlias m%s\n' "$number" "$number"
+    done >>"$SSH_CONFIG"
+    : >"$KNOWN_HOSTS"
+}
+
+test_thirty_keys_take_one_decision() {
+    thirty_new_nodes
+    terminal_start clusrun keyscan -w 'm[1-30]' -f 7
+    terminal_wait 'Enrol 30 new keys (m[1-30])'
+    assert_file "$KNOWN_HOSTS"
+    terminal_type y
+    terminal_finish
+    assert_status 0
+    assert_has "$OUT" "m3   new        ED25519 $(fingerprint_of n3)"
+    assert_equal "$(wc -l <"$KNOWN_HOSTS") $(ssh-keygen -l -f "$KNOWN_HOSTS" | wc -l)" '30 30'
+    assert ssh -F "$SSH_CONFIG" m17 true
+    run clusrun -w m3,m30 true
+    assert_status 0
+}
+
+test_no_answer_enrols_nothing() {
+    : >"$KNOWN_HOSTS"
+    terminal_start clusrun keyscan -w n1
+    terminal_wait 'Enrol 1 new key (n1)'
+    terminal_type ''
+    terminal_finish
+    assert_status 1
+
+    run clusrun keyscan -w n1 <<<y
+    assert_status 1
+    assert_stdout "n1  new        ED25519 $(fingerprint_of n1)"
+    assert_has "$ERR" '--yes would enrol 1 new key'
+    assert_file "$KNOWN_HOSTS"
+}
+
+test_yes_enrols_only_the_new() {
+    printf '%s\n%s\n%s' "$(name_of n1) $(key_of n1)" "$(name_of n2) $(key_of n1)" \
+        "@revoked * $(key_of n3)" >"$KNOWN_HOSTS"
+    cp "$KNOWN_HOSTS" before
+    run clusrun keyscan --yes -w 'n[1-4],nowhere'
+    assert_status 1
+    assert_standings 'n1 known' 'n2 changed' 'n3 refused' 'n4 new' 'nowhere failed'
+    assert_matches "$OUT" "^n2 .*$KNOWN_HOSTS:2"
+    assert_has "$ERR" 'n2: changed; if you know why, add --replace'
+    assert_file "$KNOWN_HOSTS" "$(<before)" "$(name_of n4) $(key_of n4)"
+}
+
+test_replace_leaves_other_names_as_they_were() {
+    local old
+    old=$(key_of n8)
+    thirty_new_nodes
+    echo "m1 $old" >real
+    ssh-keygen -q -H -f real >/dev/null 2>&1
+    printf '%s\n' '# nodes' "m2,m12,kept $old note" "m3* $old" "m1 $(<"$KEYS/host_ecdsa.pub")" \
+        "@revoked m1 $old" "m5 $old" >>real
+    cp real before
+    ln -sf "$SCRATCH/real" "$KNOWN_HOSTS"
+    run clusrun keyscan --replace -w 'm[1-4]'
+    assert_status 1
+    assert_has "$ERR" '1 new key (m4) and 3 changed keys (m[1-3])'
+    assert cmp before real
+
+    run clusrun keyscan --replace --yes -w 'm[1-4]'
+    assert_status 0
+    assert_file real '# nodes' "m12,kept $old note" "m3*,!m3 $old" "@revoked m1 $old" "m5 $old" \
+        "m1 $(key_of n1)" "m2 $(key_of n2)" "m3 $(key_of n3)" "m4 $(key_of n4)"
+    assert cmp before "$KNOWN_HOSTS.old"
+    assert ssh -F "$SSH_CONFIG" m3 true
+}
+
+test_replace_does_not_overrule_the_global_file() {
+    : >"$KNOWN_HOSTS"
+    echo "$(name_of n1) $(key_of n2)" >global
+    run clusrun keyscan --replace --yes -w n1 -o "GlobalKnownHostsFile=$SCRATCH/global"
+    assert_status 1
+    assert_has "$ERR" GlobalKnownHostsFile
+    assert_file "$KNOWN_HOSTS"
+}
+
+test_nodes_that_share_a_name_must_share_a_key() {
+    : >"$KNOWN_HOSTS"
+    run clusrun keyscan --yes -o HostKeyAlias=rack -w n1,n2
+    assert_standings 'n1 refused' 'n2 refused'
+    assert_file "$KNOWN_HOSTS"
+    run clusrun keyscan --yes -o HostKeyAlias=rack -w n1,m1
+    assert_status 0
+    assert_file "$KNOWN_HOSTS" "rack $(key_of n1)"
+}
+
+test_through_a_jump_host_and_without_a_login() {
+    start_sshd gate
+    start_sshd inner 'LogLevel VERBOSE'
+    sed -i "/:$PORT /d" "$KNOWN_HOSTS"
+    run clusrun keyscan --yes -J gate -w inner,n1
+    assert_status 0
+    assert_standings 'inner new' 'n1 known'
+    assert_equal "$(grep -c 'Accepted publickey' "$TEST_DIR/gate/log")" 1
+    assert_lacks "$SERVER_LOG" publickey
+    assert ssh -F "$SSH_CONFIG" inner true
+}
+
+test_node_whose_settings_need_ssh() {
+    start_sshd watched 'LogLevel VERBOSE'
+    : >"$KNOWN_HOSTS"
+    run clusrun keyscan --yes -w watched,nowhere -o ForwardAgent=yes -o HashKnownHosts=yes
+    assert_standings 'watched new' 'nowhere failed'
+    assert_has "$OUT" 'Connection refused'
+    assert_lacks "$SERVER_LOG" publickey
+    assert_matches "$KNOWN_HOSTS" '^\|1\|'
+    assert ssh -F "$SSH_CONFIG" watched true
+}
+
+test_node_whose_algorithms_need_ssh() {
+    start_sshd quantum 'KexAlgorithms sntrup761x25519-sha512@openssh.com'
+    : >"$KNOWN_HOSTS"
+    run clusrun keyscan --yes -w quantum
+    assert_standings 'quantum new'
+    assert ssh -F "$SSH_CONFIG" quantum true
+}
+
+test_node_trusted_in_another_way_is_left_alone() {
+    start_sshd three
+    printf '%s\n' "$(name_of three) $(<"$KEYS/host_rsa.pub")" \
+        "@cert-authority $(name_of n1) $(key_of n8)" | tee before >"$KNOWN_HOSTS"
+    printf 'Host n2\nKnownHostsCommand /bin/echo %%H %s\n' "$(key_of n2)" >>"$SSH_CONFIG"
+    run clusrun keyscan --yes --replace -w three,n1,n2
+    assert_status 0
+    assert_standings 'three known' 'n1 certified' 'n2 known'
+    assert cmp before "$KNOWN_HOSTS"
+}
+
+test_silent_node_fails_at_the_limit() {
+    start_silent_listener mute
+    add_host slow "$PORT" 'CheckHostIP yes'
+    run clusrun keyscan -t 0.3 -w mute,slow
+    assert_status 1
+    assert_standings 'mute failed' 'slow failed'
+    assert_equal "$(grep -c 'timed out' "$OUT")" 2
+}
+
+test_signal_stops_it_with_nothing_enrolled() {
+    start_silent_listener mute
+    add_host slow "$PORT" 'CheckHostIP yes'
+    : >"$KNOWN_HOSTS"
+    start clusrun keyscan --yes -t 100 -w n1,mute,slow
+    wait_until pgrep -P "$RUN_PID" -x ssh >child
+    kill -TERM "$RUN_PID"
+    finish
+    assert_status 143
+    assert not process_alive "$(<child)"
+    assert_file "$KNOWN_HOSTS"
+}
+
+test_keys_that_cannot_be_stored_or_shown() {
+    : >"$KNOWN_HOSTS"
+    run clusrun keyscan --yes -w n1 -o "UserKnownHostsFile=$KNOWN_HOSTS/inside"
+    assert_status 3
+    assert_has "$ERR" "$KNOWN_HOSTS"
+    run clusrun keyscan --yes -w n1 -o UserKnownHostsFile=/dev/null
+    assert_status 1
+    assert_has "$ERR" 'no key can be enrolled'
+    run sh -c 'clusrun keyscan --yes -w n1 >/dev/full'
+    assert_status 3
+    assert_file "$KNOWN_HOSTS"
+}
