@@ -16,7 +16,7 @@ struct fact {
     struct fact *next;
     struct origin origin;
     const char *name; /* shared, so equal names are equal pointers */
- char value[];
+    char value[];
 };
 
 struct sheet {

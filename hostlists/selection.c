@@ -97,7 +97,10 @@ static bool add_group(void *context, const char *name, struct nodeset *out, stru
         members = chooser->job;
     } else if (!inventory_sources(inventory)->count) {
         /* Even GPU, which would be empty, and so leave nothing out. */
-        return error_set(err, "the group '%s' needs an inventory, and none was found; name one with -I, or put host lists in ~/.config/clusrun/hostlists", name);
+        return error_set(err,
+                         "the group '%s' needs an inventory, and none was found; name one with -I, "
+                         "or put host lists in ~/.config/clusrun/hostlists",
+                         name);
     } else {
         chooser->has_drawn |= !chooser->is_excluding;
         if (!is_listed && strchr(name, '='))

@@ -5,6 +5,7 @@
 #include "clusrun/cli/question.h"
 #include "clusrun/cli/settings.h"
 #include "clusrun/engine/engine.h"
+#include "clusrun/engine/routine.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/record.h"
 #include "clusrun/sink/formats.h"
@@ -34,6 +35,16 @@ static bool find_directory(struct launch *launch, struct error *err)
     return !launch->job.outputdir || launch->directory;
 }
 
+static bool make_plan(struct launch *launch, struct error *err)
+{
+    struct job *job = &launch->job;
+    const struct verb *verb = job->verb ? verb_find(job->verb) : &run_verb;
+    if (job->verb && !(verb && verb->plan))
+        return error_set(err, "this clusrun cannot go on with a run of '%s'", job->verb);
+    const char *cwd = launch->resumed ? run_origin(launch->resumed)->cwd : NULL;
+    return !verb->plan || verb->plan(launch->call->options, cwd, job, err);
+}
+
 /* Everything that can be found wrong without asking, writing or connecting. */
 static bool prepare(struct launch *launch, struct error *err)
 {
@@ -42,7 +53,8 @@ static bool prepare(struct launch *launch, struct error *err)
         vault_set_password(launch->vault, launch->call->password);
     if (password_file && !vault_read_password(launch->vault, password_file, err))
         return false;
-    if (!format_check(launch->job.view.format, err) || !find_directory(launch, err))
+    if (!format_check(launch->job.view.format, err) || !find_directory(launch, err) ||
+        !make_plan(launch, err))
         return false;
     launch->engine = engine_new(&launch->job, launch->vault, err);
     return launch->engine != NULL;
@@ -156,6 +168,8 @@ int launch(const struct invocation *call, const struct job *base, const struct r
         status =
             options_has(options, OPTION_DRY_RUN) ? dry_run(&launch, err) : real_run(&launch, err);
     engine_free(launch.engine);
+    if (job->plan && job->routine->free_plan)
+        job->routine->free_plan(job->plan);
     vault_free(launch.vault);
     free(launch.directory);
     free(settings);

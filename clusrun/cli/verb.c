@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const struct verb *const verbs[] = {
-    &run_verb, &resume_verb,
+    &run_verb,     &resume_verb,
 
     &nodes_verb,
 

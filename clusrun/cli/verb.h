@@ -13,6 +13,7 @@ enum exit_status {
 };
 
 struct config;
+struct job;
 
 /* One call of the program, with the config's defaults already in its options. */
 struct invocation {
@@ -41,6 +42,14 @@ struct verb {
      * write through stdio's stdout is found by main, so a verb need not check each one.
      */
     int (*run)(const struct invocation *call, struct error *err);
+
+    /*
+     * For work that is more than one command: sets job->routine and job->plan from the options and
+     * job->arguments, whose relative paths start at `cwd` (NULL: here). `launch` calls it for a new
+     * run and a resumed one alike, and frees the plan. It may be NULL.
+     */
+    bool (*plan)(const struct options *options, const char *cwd, struct job *job,
+                 struct error *err);
 };
 
 extern const struct verb run_verb;

@@ -1,7 +1,7 @@
 #include "clusrun/engine/attempt.h"
 
 #include "clusrun/engine/comeback.h"
-#include "clusrun/engine/execution.h"
+#include "clusrun/engine/routine.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 
@@ -29,7 +29,8 @@ struct attempt {
     char *warning;
 
     struct connection *connection;
-    struct execution *execution;
+    const struct routine *routine;
+    void *work; /* the routine under way, or NULL */
     struct comeback *comeback;
 };
 
@@ -37,6 +38,13 @@ static void post_text(const struct attempt *attempt, enum event_kind kind, const
 {
     (void)mailbox_post(attempt->workload->mailbox, kind, attempt->task.slot, STREAM_OUT, text,
                        strlen(text));
+}
+
+static void close_work(struct attempt *attempt)
+{
+    if (attempt->work)
+        attempt->routine->close(attempt->work);
+    attempt->work = NULL;
 }
 
 static void finish(void *self, const struct result *outcome)
@@ -55,7 +63,7 @@ static void finish(void *self, const struct result *outcome)
     mailbox_post_end(attempt->workload->mailbox, attempt->task.slot, &result);
 
     comeback_close(attempt->comeback);
-    execution_close(attempt->execution);
+    close_work(attempt);
     connection_close(attempt->connection);
     free(both);
     free(attempt->warning);
@@ -79,8 +87,7 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
     attempt->phase = PHASE_COMEBACK;
     comeback_await(attempt->comeback, result, link_broken, attempt->connection);
     attempt->connection = NULL;
-    execution_close(attempt->execution);
-    attempt->execution = NULL;
+    close_work(attempt);
 }
 
 static void ask_leave(void *self)
@@ -134,6 +141,7 @@ void attempt_start(struct attempt **handle, const struct workload *workload, uv_
         .task = *task,
         .place = {loop, NULL, workload->vault, workload->job, &attempt->task},
         .dialer = dialer,
+        .routine = routine_of(workload->job),
         .started = clock_wall_ms(),
         .started_steady = clock_steady_ms(),
     };
@@ -152,14 +160,14 @@ void attempt_permit(struct attempt *attempt, size_t rank, bool permitted)
         return;
     }
     attempt->phase = PHASE_RUNNING;
-    attempt->execution = execution_start(&attempt->place, &attempt->workload->job->command,
-                                         attempt->workload->input, &events, attempt);
+    attempt->work =
+        attempt->routine->start(&attempt->place, attempt->workload->input, &events, attempt);
 }
 
 void attempt_nudge(struct attempt *attempt)
 {
-    if (attempt->execution)
-        execution_nudge(attempt->execution);
+    if (attempt->work)
+        attempt->routine->nudge(attempt->work);
 }
 
 void attempt_cancel(struct attempt *attempt, const char *cause)
@@ -167,7 +175,7 @@ void attempt_cancel(struct attempt *attempt, const char *cause)
     if (attempt->comeback)
         comeback_cancel(attempt->comeback, cause);
     if (attempt->phase == PHASE_RUNNING) {
-        execution_stop(attempt->execution, STATE_CANCELLED, cause);
+        attempt->routine->stop(attempt->work, STATE_CANCELLED, cause);
     } else if (attempt->phase != PHASE_COMEBACK) {
         struct error why;
         error_set(&why, "%s before the command was sent", cause);

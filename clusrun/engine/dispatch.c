@@ -2,6 +2,7 @@
 
 #include "clusrun/engine/capacity.h"
 #include "clusrun/engine/crew.h"
+#include "clusrun/engine/routine.h"
 #include "clusrun/engine/signals.h"
 #include "clusrun/sched/scheduler.h"
 #include "common/alloc.h"
@@ -170,9 +171,10 @@ static size_t plan_slots(struct dispatch *dispatch)
     struct rollout rollout = job->rollout;
     if (rollout.fanout > dispatch->task_count)
         rollout.fanout = dispatch->task_count ? dispatch->task_count : 1;
-    struct capacity capacity = capacity_claim((struct capacity){rollout.fanout, job->threads},
-                                              transport_descriptors(dispatch->workload.transport) +
-                                                  sinks_descriptors(dispatch->sinks));
+    size_t descriptors = transport_descriptors(dispatch->workload.transport) +
+                         sinks_descriptors(dispatch->sinks) + routine_of(job)->descriptors_per_task;
+    struct capacity capacity =
+        capacity_claim((struct capacity){rollout.fanout, job->threads}, descriptors);
     dispatch->workload.fanout = rollout.fanout = capacity.fanout;
     dispatch->scheduler = scheduler_new(&rollout, dispatch->task_count);
     dispatch->slots = alloc_zeroed(capacity.fanout, sizeof *dispatch->slots);

@@ -79,9 +79,15 @@ struct setting {
     bool is_private;   /* NAME=VALUE whose VALUE stays out of the output directory */
 };
 
+struct routine;
+
 struct job {
     const char *run_id;
-    const struct node *nodes; /* a node's index here is its rank */
+    const char *verb;              /* that made the job; NULL for `run` */
+    struct strlist arguments;      /* the verb's own, where command.text does not say it all */
+    const struct routine *routine; /* what a task does; NULL sends command.text */
+    void *plan;                    /* the routine's */
+    const struct node *nodes;      /* a node's index here is its rank */
     size_t node_count;
     const bool *wanted; /* by rank: which nodes a resumed run starts; NULL means all */
     struct access access;

@@ -68,6 +68,21 @@ static json_t *node_to_json(const struct node *node, const char *stem)
     return object;
 }
 
+static void put_verb(json_t *head, const struct job *job)
+{
+    if (job->verb)
+        json_put_text(head, "verb", job->verb);
+    if (!job->arguments.count)
+        return;
+    json_t *arguments = json_array();
+    for (size_t i = 0; i < job->arguments.count; i++) {
+        json_t *argument = json_object(); /* an object has room for bytes that are not UTF-8 */
+        json_put_text(argument, "value", job->arguments.items[i]);
+        MUST(json_array_append_new(arguments, argument));
+    }
+    json_put(head, "arguments", arguments);
+}
+
 /* A line an option and a node: that reads well, and no tree of all the nodes is ever built. */
 void manifest_write(struct buffer *out, const struct job *job, const char *directory,
                     int64_t started, enum audience audience)
@@ -77,6 +92,7 @@ void manifest_write(struct buffer *out, const struct job *job, const char *direc
     json_put_text(head, "run", job->run_id);
     put_origin(head, started);
     json_put_text(head, "command", job->command.text);
+    put_verb(head, job);
     json_put_text(head, "outputdir", directory);
     json_write(out, head, 0);
     buffer_truncate(out, out->size - 1);
@@ -134,6 +150,20 @@ static bool read_head(struct manifest *manifest, struct error *err)
            get_required(manifest, root, "host", &origin->host, err) &&
            get_optional(manifest, root, "cwd", &origin->cwd, err) &&
            json_get_time(root, "started", &origin->started, err);
+}
+
+static bool read_verb(struct manifest *manifest, struct error *err)
+{
+    const json_t *arguments = json_object_get(manifest->root, "arguments");
+    if (arguments && !json_is_array(arguments))
+        return error_set(err, "\"arguments\" is not a list");
+    for (size_t i = 0; i < json_array_size(arguments); i++) {
+        const char *value = NULL;
+        if (!get_required(manifest, json_array_get(arguments, i), "value", &value, err))
+            return error_wrap(err, "argument %zu", i + 1);
+        strlist_add(&manifest->job.arguments, value);
+    }
+    return get_optional(manifest, manifest->root, "verb", &manifest->job.verb, err);
 }
 
 static bool read_settings(struct manifest *manifest, struct error *err)
@@ -246,11 +276,12 @@ bool manifest_parse(struct manifest *manifest, const char *data, size_t size, st
     if (!manifest->root)
         return error_set(err, "it is not the record of a run: line %d: %s", fault.line, fault.text);
     return check_format(manifest->root, err) && read_head(manifest, err) &&
-           read_settings(manifest, err) && read_nodes(manifest, err);
+           read_verb(manifest, err) && read_settings(manifest, err) && read_nodes(manifest, err);
 }
 
 void manifest_release(struct manifest *manifest)
 {
+    strlist_free(&manifest->job.arguments);
     strlist_free(&manifest->stems);
     free(manifest->nodes);
     free(manifest->attributes);

@@ -37,8 +37,8 @@ enum record_status run_open_to_resume(const char *reference, struct run **run, s
 void run_free(struct run *run); /* accepts NULL */
 
 /*
- * Only run_id, nodes, command.text, settings and outputdir (the absolute path, or NULL) are filled
- * in: the rest follows from the settings.
+ * Only run_id, verb, arguments, nodes, command.text, settings and outputdir (the absolute path, or
+ * NULL) are filled in: the rest follows from the settings.
  */
 const struct job *run_job(const struct run *run);
 const struct origin *run_origin(const struct run *run);
