@@ -1,0 +1,26 @@
+/*
+ * How many bytes a job has moved, of how many, for the progress line. Any thread may call any of
+ * these at any time; they never block, and all accept NULL.
+ */
+#ifndef MODEL_METER_H
+#define MODEL_METER_H
+
+#include <stdint.h>
+
+struct meter;
+
+struct meter *meter_new(void);
+void meter_free(struct meter *meter);
+
+void meter_expect(struct meter *meter, uint64_t bytes);  /* adds to the total, once it is known */
+void meter_advance(struct meter *meter, uint64_t bytes); /* these were moved */
+void meter_forgo(struct meter *meter, uint64_t bytes); /* these were expected, and never will be */
+
+struct reading {
+    uint64_t done;
+    uint64_t total; /* never below `done`; 0 for a job that moves no files */
+};
+
+struct reading meter_read(const struct meter *meter);
+
+#endif
