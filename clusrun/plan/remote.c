@@ -13,6 +13,7 @@
 
 /* True in csh and fish, where the two kinds of quote treat a backslash alike. */
 #define IS_NOT_POSIX "test \"\\\\\" = '\\\\'"
+#define IS_POSIX "test \"\\\\\" != '\\\\'"
 
 struct preamble {
     const struct command *command;
@@ -73,14 +74,14 @@ static void add_csh_preamble(struct buffer *out, const struct preamble *preamble
     for (size_t i = 0; i < preamble->variables.count; i++) {
         buffer_add_text(out, "setenv ");
         add_variable(out, preamble->variables.items[i], ' ');
-        buffer_add_text(out, "; ");
+        buffer_add_text(out, "; "); /* fish's setenv has no status to go by */
     }
     if (preamble->command->workdir) {
         buffer_add_text(out, "cd ");
         add_path(out, preamble->command->workdir);
-        buffer_add_text(out, " || exit 1; ");
+        buffer_add_text(out, " && ");
     }
-    buffer_format(out, "/bin/sh -c 'echo %s $PPID' || exit 1", preamble->token);
+    buffer_format(out, "/bin/sh -c 'echo %s $PPID'", preamble->token);
 }
 
 static void add_as_word(struct buffer *out, const struct preamble *preamble,
@@ -95,11 +96,15 @@ static void add_as_word(struct buffer *out, const struct preamble *preamble,
 /* The login shell itself runs the command, so its start-up files are read once, as with ssh. */
 static void add_direct(struct buffer *out, const struct preamble *preamble)
 {
-    buffer_add_text(out, IS_NOT_POSIX " && eval ");
-    add_as_word(out, preamble, add_csh_preamble);
-    buffer_add_text(out, " || eval ");
+    buffer_add_text(out, IS_NOT_POSIX " || eval ");
     add_as_word(out, preamble, add_posix_preamble);
-    buffer_add_byte(out, '\n');
+    buffer_add_text(out, "; " IS_POSIX " || eval ");
+    add_as_word(out, preamble, add_csh_preamble);
+    /* After an error, and after `exit` too, csh goes on with the next line. */
+    buffer_add_text(out, " || exec /bin/sh -c '");
+    if (preamble->command->workdir)
+        buffer_format(out, "echo %s" REMOTE_WORKDIR_WORD "; ", preamble->token);
+    buffer_add_text(out, "exit 1'\n");
     buffer_add_text(out, preamble->command->text);
 }
 

@@ -129,6 +129,7 @@ write_sshd_config() {
         sed '/^Match /,$d' <<<"$lines"
         grep -q '^HostKey ' <<<"$lines" || printf 'HostKey "%s"\n' "$KEYS"/host_{ed25519,ecdsa,rsa}
         grep -q '^Subsystem ' <<<"$lines" || echo 'Subsystem sftp internal-sftp'
+        grep -q '^MaxStartups ' <<<"$lines" || echo 'MaxStartups 2000'
         modern_sshd_settings
         cat <<END
 ListenAddress 127.0.0.1
@@ -141,7 +142,6 @@ KbdInteractiveAuthentication no
 UsePAM no
 PrintMotd no
 PrintLastLog no
-MaxStartups 2000
 SetEnv TEST_NODE=${dir##*/}
 END
         sed -n '/^Match /,$p' <<<"$lines"

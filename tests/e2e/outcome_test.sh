@@ -1,6 +1,6 @@
 # Each way that a node can end, told apart, and never taken for success.
 
-TRANSPORTS="native openssh"
+export TRANSPORTS="native openssh"
 
 test_exit_255_a_signal_and_a_closed_port_differ() {
     run clusrun -w 'n[1-4],down' --format json \
@@ -127,7 +127,7 @@ test_refused_session_is_denied() {
 }
 
 test_new_keys_in_mid_stream_lose_nothing() {
-    start_sshd rekeying 'RekeyLimit 200K'
+    start_sshd rekeying 'RekeyLimit 1M'
     head -c 3000000 /dev/urandom >sent
     run clusrun -w rekeying --stdin sent -q -d out cat
     assert_status 0

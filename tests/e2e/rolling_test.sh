@@ -1,6 +1,6 @@
 # Canaries, batches, failure budgets, --verify and --reboot.
 
-TRANSPORTS="native openssh"
+export TRANSPORTS="native openssh"
 
 states() {
     jq -rs 'sort_by(.node) | map(.state) | join(" ")' "$OUT"

@@ -1,6 +1,6 @@
 # The command reaches every kind of login shell unchanged, with its variables and directory.
 
-TRANSPORTS="native openssh"
+export TRANSPORTS="native openssh"
 
 AWKWARD=$'a b\t\'q\' "d" $(id) `id` !! \\ \\\\ * ; # %s é'
 
@@ -21,6 +21,7 @@ check_shell() {
 
     run clusrun -w node --ok-codes 0,1 --workdir /no/such/place "touch $SCRATCH/ran"
     assert_status 1
+    assert_has "$ERR" 'cannot enter the working directory'
     assert not test -e ran
 
     run clusrun -w node --format json 'kill -9 $$'
@@ -45,6 +46,15 @@ test_tcsh() {
 test_zsh() {
     LOGIN_SHELL=zsh start_sshd node
     check_shell
+}
+
+test_fish() {
+    LOGIN_SHELL=fish start_sshd node
+    run clusrun -w node -N --env "V=$AWKWARD" --workdir / 'printenv V; pwd'
+    assert_stdout "$AWKWARD" /
+    run clusrun -w node --ok-codes 0,1 --workdir /no/such/place "touch $SCRATCH/ran"
+    assert_status 1
+    assert not test -e ran
 }
 
 test_dropbear() {

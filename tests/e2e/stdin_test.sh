@@ -1,6 +1,6 @@
 # --stdin reaches every node whole, and without it stdin is left alone.
 
-TRANSPORTS="native openssh local"
+export TRANSPORTS="native openssh local"
 
 test_stdin_is_not_read_and_the_command_sees_its_end() {
     run bash -c 'seq 3 | while read -r i; do clusrun -w n1 cat; echo "$i"; done'

@@ -1,6 +1,6 @@
 # Time limits and signals really stop the remote processes.
 
-TRANSPORTS="native openssh local"
+export TRANSPORTS="native openssh local"
 
 # A tree with every way of getting away: each process writes its id to $SCRATCH/pids.
 write_tree() {

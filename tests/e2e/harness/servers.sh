@@ -5,6 +5,8 @@ OWN_IDENTITY_HOSTS=()
 write_ssh_config() {
     closing_blocks "$KNOWN_HOSTS" "$CLOSED_PORT" "${OWN_IDENTITY_HOSTS[@]/#/!}" |
         cat "$TEST_DIR/hosts" - >"$SSH_CONFIG"
+    # ssh's own first choice costs ten times the CPU.
+    [[ $TRANSPORT != openssh ]] || echo '    KexAlgorithms ^curve25519-sha256' >>"$SSH_CONFIG"
 }
 
 add_host() {
