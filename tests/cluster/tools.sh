@@ -21,11 +21,12 @@ first_file() {
     return 1
 }
 
-# tool_path sshd|dropbear|dropbearkey|nss_wrapper
+# tool_path PROGRAM|nss_wrapper|slurm_plugin
 tool_path() {
     case $1 in
     nss_wrapper) first_file {"$TOOLS",}/usr/lib{/*,64,}/libnss_wrapper.so ;;
-    *) first_file {"$TOOLS",}/usr/{sbin,bin}/"$1" ;;
+    slurm_plugin) first_file {"$TOOLS",}/usr/{lib/*/slurm-wlm,lib64/slurm}/auth_munge.so ;;
+    *) first_file {"$TOOLS",}/usr/{sbin,bin}/"$1"{,-wlm} ;; # Debian links Slurm's names on installing
     esac
 }
 
@@ -83,4 +84,12 @@ provide_sshd() {
 
 provide_dropbear() {
     tool_provide dropbear dropbear-bin dropbear
+}
+
+provide_slurm() {
+    tool_provide munged munge munge &&
+        tool_provide slurm_plugin slurm-wlm-basic-plugins slurm &&
+        tool_provide srun slurm-client slurm &&
+        tool_provide slurmctld slurmctld slurm-slurmctld &&
+        tool_provide slurmd slurmd slurm-slurmd
 }
