@@ -1,4 +1,5 @@
 /* The only place that exits. */
+#include "clusrun/cli/complete.h"
 #include "clusrun/cli/config.h"
 #include "clusrun/cli/help.h"
 #include "clusrun/cli/parse.h"
@@ -12,6 +13,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /*
@@ -72,6 +74,8 @@ int main(int argc, char **argv)
     /* A write that fails must be an error to handle, not an end with nodes still running. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
+    if (argc == 3 && strcmp(argv[1], "--complete") == 0)
+        return finish_stdout(print_and_free(complete_line(argv[2])));
 
     struct invocation call;
     struct error err = {0};

@@ -94,7 +94,7 @@ assert_stderr() {
 
 assert_stdout_unordered() {
     local lines
-    mapfile -t lines < <(printf '%s\n' "$@" | LC_ALL=C sort)
+    mapfile -t lines < <( (($# == 0)) || printf '%s\n' "$@" | LC_ALL=C sort)
     LC_ALL=C sort "$OUT" >"$OUT.sorted"
     assert_file "$OUT.sorted" "${lines[@]}"
 }

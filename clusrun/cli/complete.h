@@ -1,0 +1,11 @@
+/* Tab completion, for the scripts in clusrun/install. It runs nothing on any node. */
+#ifndef CLI_COMPLETE_H
+#define CLI_COMPLETE_H
+
+/*
+ * `line` is a command line up to the cursor, the program's name included. Returns what its last
+ * word may become, a line each, to free(). With no lines, the shell offers files.
+ */
+char *complete_line(const char *line);
+
+#endif
