@@ -38,6 +38,7 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/targets.mk
+include clusrun/install/install.mk
 -include $(OBJECTS:.o=.d) $(MAIN:.o=.d)
 .PHONY: check-deps clean
 .DELETE_ON_ERROR:

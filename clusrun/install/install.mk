@@ -1,0 +1,36 @@
+# make install, uninstall, dist and deb.
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^.define CLUSRUN_VERSION "\(.*\)"/\1/p' clusrun/engine/version.h)
+
+# Each is SOURCE=PLACE, with PLACE under PREFIX.
+INSTALLED = $(BUILD)/clusrun=bin/clusrun \
+	README.md=share/doc/clusrun/README.md \
+	clusrun/install/completion.bash=share/bash-completion/completions/clusrun \
+	clusrun/install/completion.zsh=share/zsh/$(ZSH_FOLDER)/_clusrun \
+	$(foreach f,$(wildcard man/*),$f=share/man/man$(subst .,,$(suffix $f))/$(notdir $f)) \
+	$(foreach f,$(wildcard hostlists/examples/*/*),$f=share/clusrun/$(subst examples/,,$f)) \
+	$(foreach f,$(shell find clusrun -name '*.yaml'),$f=share/clusrun/checks/$(notdir $f))
+ZSH_FOLDER ?= site-functions
+
+install: $(BUILD)/clusrun
+	@set -e; for pair in $(INSTALLED); do \
+		case $$pair in *=bin/*) mode=755 ;; *) mode=644 ;; esac; \
+		install -D -m $$mode "$${pair%=*}" "$(DESTDIR)$(PREFIX)/$${pair##*=}"; \
+	done
+	@echo "Installed under $(DESTDIR)$(PREFIX)"
+
+uninstall:
+	@set -e; for pair in $(INSTALLED); do rm -f "$(DESTDIR)$(PREFIX)/$${pair##*=}"; done; \
+	for dir in "$(DESTDIR)$(PREFIX)"/share/clusrun "$(DESTDIR)$(PREFIX)"/share/doc/clusrun; do \
+		[ ! -d "$$dir" ] || find "$$dir" -type d -empty -delete; \
+	done
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=clusrun-$(VERSION)/ -o $(BUILD)/clusrun-$(VERSION).tar.gz HEAD
+
+deb:
+	@tests/setup/deps build package
+	@MAKE='$(MAKE) $(AGAIN)' clusrun/install/make-deb $(BUILD) $(VERSION)
+
+.PHONY: install uninstall dist deb

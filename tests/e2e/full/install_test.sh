@@ -1,0 +1,70 @@
+# Installing from a clone, the tarball and the package, then using the result as an ordinary user.
+# These take the committed state of the checkout.
+
+export APT_PACKAGES="git dpkg-dev binutils" DNF_PACKAGES="git binutils" TIME_LIMIT=600
+
+clone() {
+    git -C "$TOP" rev-parse HEAD >/dev/null 2>&1 || skip "this is not a git checkout"
+    git -c safe.directory='*' clone -q "file://$TOP" source
+}
+
+# run_main_job PROGRAM: with nothing of the checkout, and without root.
+run_main_job() {
+    local as_user=() home=$SCRATCH/user
+    mkdir -p "$home/.config/clusrun/hostlists"
+    echo 'n[1-4]' >"$home/.config/clusrun/hostlists/GPU"
+    cp "$KEYS/id_ed25519" "$KNOWN_HOSTS" "$home"
+    {
+        printf '%s\n' "User $USER" "UserKnownHostsFile $home/known_hosts" "IdentityFile $home/id_ed25519"
+        cat "$CLUSTER/hosts"
+    } >"$home/ssh_config"
+    if ((EUID == 0)); then
+        chown -R nobody: "$home"
+        as_user=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
+    fi
+    run env -i -C "$home" HOME="$home" PATH=/usr/bin:/bin "${as_user[@]}" \
+        "$1" -F ssh_config -g GPU -d out 'echo on $TEST_NODE'
+    assert_status 0
+    assert_file "$home/out/n3.out" 'on n3'
+    assert_json "$home/out/results.jsonl" 'select(.state == "ok") | .transport' native{,,,}
+}
+
+test_install_from_the_tarball_of_a_clone_and_uninstall() {
+    local stage="$SCRATCH/a stage"
+    clone
+    make -s -C source dist
+    tar -xf source/build/clusrun-*.tar.gz
+    rm -rf source
+    make -s -C clusrun-* -j2 install DESTDIR="$stage" PREFIX=/opt/site >/dev/null
+    assert test -f "$stage/opt/site/share/man/man5/clusrun-output.5"
+    assert test -f "$stage/opt/site/share/zsh/site-functions/_clusrun"
+    run "$stage/opt/site/bin/clusrun" nodes --format count -g big \
+        -I "$stage/opt/site/share/clusrun/hostlists/big-small"
+    assert_stdout 64
+    run_main_job "$stage/opt/site/bin/clusrun"
+
+    touch "$stage/opt/site/bin/other"
+    make -s -C clusrun-* uninstall DESTDIR="$stage" PREFIX=/opt/site
+    assert_equal "$(find "$stage" -type f -o -name '*clusrun*')" "$stage/opt/site/bin/other"
+}
+
+test_install_from_the_package() {
+    need_command dpkg-shlibdeps
+    clone
+    make -s -C source deb >/dev/null
+    mv source/build/clusrun_*.deb package.deb
+    rm -rf source
+    # A copy of the machine's package database lets dpkg check the dependencies.
+    mkdir -p root/var/lib/dpkg/{info,updates}
+    cp /var/lib/dpkg/status root/var/lib/dpkg/
+    cp /var/lib/dpkg/info/format root/var/lib/dpkg/info/
+    run env PATH="$PATH:/usr/sbin:/sbin" dpkg --root="$SCRATCH/root" --log=dpkg.log \
+        --force-not-root --install package.deb
+    assert_status 0
+    assert test -f root/usr/share/man/man1/clusrun.1.gz
+    run readelf --dynamic --dyn-syms --wide root/usr/bin/clusrun
+    assert_matches "$OUT" 'Flags: NOW PIE'
+    assert_has "$OUT" __stack_chk_fail
+    assert_matches "$OUT" 'printf_chk'
+    run_main_job "$SCRATCH/root/usr/bin/clusrun"
+}
