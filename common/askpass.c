@@ -34,6 +34,7 @@ struct askpass_ticket {
     size_t loan_count;
     char *refusal;
     bool stuck;
+    bool forbids_passphrases;
     LIST_ENTRY(askpass_ticket) entry;
 };
 
@@ -135,7 +136,9 @@ static bool answer_caller(struct askpass_ticket *ticket, struct caller *caller)
     const char *secret = "";
     struct error err;
     enum vault_answer answer = VAULT_REFUSED;
-    if (question.secret)
+    if (question.secret && !question.from_server && ticket->forbids_passphrases)
+        error_set(&err, "BatchMode forbids asking for the %s", question.secret);
+    else if (question.secret)
         answer = borrow_once(ticket, &question, &secret, &err);
     else
         error_set(&err, "cannot answer \"%.80s\"", question.text);
@@ -312,6 +315,13 @@ struct askpass_ticket *askpass_open(struct askpass *askpass, struct strlist *env
     }
     MUST(pthread_mutex_unlock(&askpass->lock));
     return ticket;
+}
+
+void askpass_forbid_passphrases(struct askpass_ticket *ticket)
+{
+    MUST(pthread_mutex_lock(&ticket->askpass->lock));
+    ticket->forbids_passphrases = true;
+    MUST(pthread_mutex_unlock(&ticket->askpass->lock));
 }
 
 bool askpass_refused(struct askpass_ticket *ticket, bool *stuck, struct error *why)

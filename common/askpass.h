@@ -21,6 +21,9 @@ void askpass_free(struct askpass *askpass); /* accepts NULL; all tickets must be
 struct askpass_ticket *askpass_open(struct askpass *askpass, struct strlist *environment,
                                     struct error *err);
 
+/* For BatchMode: no passphrase is asked for on this child's behalf. */
+void askpass_forbid_passphrases(struct askpass_ticket *ticket);
+
 /*
  * Whether the child was denied a secret, and why. For a passphrase it carries on without. For a
  * server's question ssh would send an empty answer, which counts against the account, so there

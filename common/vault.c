@@ -38,6 +38,7 @@ struct vault {
     pthread_cond_t wanted;
     struct table *secrets; /* by name, in the order to ask */
     uint64_t last_wait;
+    bool has_password;
     bool stopped;
     bool has_asker;
     pthread_t asker;
@@ -96,7 +97,16 @@ void vault_set_password(struct vault *vault, const char *password)
         wipe_text(secret->text);
         secret->text = alloc_text(password);
     }
+    vault->has_password = true;
     MUST(pthread_mutex_unlock(&vault->lock));
+}
+
+bool vault_has_password(struct vault *vault)
+{
+    MUST(pthread_mutex_lock(&vault->lock));
+    bool has_password = vault->has_password;
+    MUST(pthread_mutex_unlock(&vault->lock));
+    return has_password;
 }
 
 /* Cuts the one line out of the file, in place. Spaces belong to a password, so they stay. */

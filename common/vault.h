@@ -43,6 +43,7 @@ void vault_free(struct vault *vault); /* accepts NULL; ends an open prompt */
 void vault_set_password(struct vault *vault, const char *password);
 bool vault_read_password(struct vault *vault, const char *path, struct error *err);
 bool vault_ask_password(struct vault *vault, struct error *err);
+bool vault_has_password(struct vault *vault); /* by one of those three */
 
 /* Never blocks. `*secret` stays valid until the vault is freed. */
 enum vault_answer vault_borrow(struct vault *vault, const char *name, const char **secret,

@@ -19,12 +19,28 @@ struct ssh_request {
      */
     bool is_jump_host;
     const char *jump;
+    bool has_password; /* one was given beforehand, so using it is no prompt for BatchMode to bar */
 };
 
 enum host_key_policy {
     HOST_KEYS_STRICT, /* yes, and ask */
     HOST_KEYS_ACCEPT_NEW,
     HOST_KEYS_OFF,
+};
+
+/* How much of the way to a host only ssh can go. Each takes in those before it. */
+enum ssh_need {
+    NEED_NOTHING,
+    NEED_SESSION,  /* logging in, or what follows it */
+    NEED_HOST_KEY, /* connecting, or judging the host key */
+    NEED_SETTINGS, /* reading ssh_config: ssh may see another host or route than we do */
+};
+
+/* Whether a master that listens at ControlPath can be taken for a connection to the host. */
+enum master_use {
+    MASTER_UNUSED,
+    MASTER_AT_PATH,
+    MASTER_ASK_SSH, /* yes, but ssh may spell the path differently */
 };
 
 /* The settings for one destination, with tokens, variables and `~` expanded. */
@@ -40,9 +56,13 @@ struct ssh_host {
     char *proxy_jump;   /* hops joined by commas, or NULL */
     char *proxy_command;
     char *control_path;
+    enum master_use master_use;
 
     char *known_as; /* the name to look up: HostKeyAlias, `host` or `[host]:port` */
     bool has_key_alias;
+    char *also_known_as;    /* for a host given by its address, what its name gives; or NULL */
+    bool is_renamed;        /* that one has become `known_as`, which ssh has to be told */
+    bool lacks_certificate; /* ssh has found none that it trusts, so authorities do not count */
     enum host_key_policy host_key_policy;
     struct strlist user_known_hosts;
     struct strlist global_known_hosts;
@@ -54,6 +74,7 @@ struct ssh_host {
     struct strlist certificate_files;
     bool identities_only;
     char *agent_path; /* IdentityAgent, else $SSH_AUTH_SOCK; or NULL */
+    bool forwards_agent;
     bool batch_mode;
     /* Allowed ways to log in, in order: publickey, password, ... BatchMode drops those that ask. */
     struct strlist login_methods;
@@ -67,7 +88,8 @@ struct ssh_host {
 
     struct strlist environment; /* NAME=VALUE, from SendEnv and SetEnv */
 
-    char *needs_ssh; /* the setting that only ssh can honour, with its file and line; or NULL */
+    enum ssh_need need;
+    char *needs_ssh; /* a setting that only ssh can honour, with its file and line; or NULL */
 };
 
 /*

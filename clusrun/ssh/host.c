@@ -1,5 +1,6 @@
 #include "clusrun/ssh/host.h"
 
+#include "clusrun/ssh/need.h"
 #include "clusrun/ssh/tokens.h"
 #include "common/alloc.h"
 
@@ -225,6 +226,7 @@ static bool set_sockets(struct builder *builder)
         if (!host->control_path)
             return false;
     }
+    host->forwards_agent = is_on(builder, SLOT_FORWARD_AGENT);
     const struct setting *agent = builder->first[SLOT_IDENTITY_AGENT];
     if (agent && agent->is_off)
         return true;
@@ -253,7 +255,8 @@ static bool method_is_enabled(const struct builder *builder, const char *name)
         {"keyboard-interactive", SLOT_INTERACTIVE, true, true},
         {"password", SLOT_PASSWORD, true, true},
     };
-    bool may_prompt = !builder->host->batch_mode && number_or(builder, SLOT_PASSWORD_PROMPTS, 1);
+    bool may_prompt = (!builder->host->batch_mode || builder->selection->request->has_password) &&
+                      number_or(builder, SLOT_PASSWORD_PROMPTS, 1);
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         if (strcmp(name, methods[i].name) == 0)
             return number_or(builder, methods[i].slot, methods[i].by_default) &&
@@ -357,44 +360,12 @@ static bool set_environment(struct builder *builder)
     return true;
 }
 
-static const struct setting *setting_for_ssh(const struct builder *builder)
-{
-    for (enum slot slot = SLOT_FIRST_FOR_SSH; slot < SLOT_COUNT; slot++) {
-        if (is_on(builder, slot))
-            return builder->first[slot];
-    }
-    if (builder->host->proxy_command && is_on(builder, SLOT_PROXY_PASSES_FD))
-        return builder->first[SLOT_PROXY_PASSES_FD];
-    /* A key might log in as well, but the command would then run without its Kerberos ticket. */
-    if (is_on(builder, SLOT_GSSAPI_DELEGATE) &&
-        strlist_has(&builder->host->login_methods, "gssapi-with-mic"))
-        return builder->first[SLOT_GSSAPI_DELEGATE];
-    return NULL;
-}
-
-static bool set_needs_ssh(struct builder *builder)
-{
-    const struct selection *selection = builder->selection;
-    const struct setting *setting = setting_for_ssh(builder);
-    if (!setting && !selection->foreign_test)
-        return true;
-    char *origin = origin_text(setting ? setting->origin : selection->foreign_origin);
-    if (!setting)
-        builder->host->needs_ssh = alloc_format("Match %s (%s)", selection->foreign_test, origin);
-    else if (setting->keyword->slot == SLOT_FOREIGN)
-        builder->host->needs_ssh = alloc_format("%s (%s)", setting->words.items[0], origin);
-    else
-        builder->host->needs_ssh = alloc_format("%s (%s)", setting->keyword->name, origin);
-    free(origin);
-    return true;
-}
-
 struct ssh_host *host_build(const struct selection *selection, const struct strlist *identities,
                             struct error *err)
 {
     static bool (*const steps[])(struct builder *) = {
         set_destination, check_destination, set_proxy,      set_host_keys,   set_identities,
-        set_sockets,     set_login_methods, set_algorithms, set_environment, set_needs_ssh,
+        set_sockets,     set_login_methods, set_algorithms, set_environment,
     };
     struct ssh_host *host = alloc_zeroed(1, sizeof *host);
     struct builder builder = {selection, selection->first, .host = host, .err = err};
@@ -406,6 +377,7 @@ struct ssh_host *host_build(const struct selection *selection, const struct strl
             return NULL;
         }
     }
+    need_settle(selection, host);
     return host;
 }
 
@@ -419,6 +391,7 @@ void ssh_host_free(struct ssh_host *host)
     free(host->proxy_command);
     free(host->control_path);
     free(host->known_as);
+    free(host->also_known_as);
     strlist_free(&host->user_known_hosts);
     strlist_free(&host->global_known_hosts);
     strlist_free(&host->identity_files);

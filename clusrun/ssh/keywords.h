@@ -50,23 +50,27 @@ enum slot {
     SLOT_USER,
     SLOT_USER_KNOWN_HOSTS,
 
-    /* From here on, a value that is not "off" is one that only ssh can honour. */
+    /* From here on, a value that is not "off" is one that only ssh can honour; see ssh_need. */
     SLOT_FIRST_FOR_SSH,
-    SLOT_BIND_ADDRESS = SLOT_FIRST_FOR_SSH,
+    SLOT_CANONICALIZE = SLOT_FIRST_FOR_SSH,
+    SLOT_FOREIGN, /* a line that ssh understands and this reader does not */
+
+    SLOT_FIRST_FOR_HOST_KEY,
+    SLOT_BIND_ADDRESS = SLOT_FIRST_FOR_HOST_KEY,
     SLOT_BIND_INTERFACE,
-    SLOT_CANONICALIZE,
-    SLOT_CHANNEL_TIMEOUT,
     SLOT_CHECK_HOST_IP,
-    SLOT_CONTROL_PATH,
-    SLOT_FORWARD_AGENT,
     SLOT_GSSAPI_KEX,
-    SLOT_INTERACTIVE_DEVICES,
     SLOT_KNOWN_HOSTS_COMMAND,
-    SLOT_PKCS11,
-    SLOT_REKEY_LIMIT,
     SLOT_REVOKED_HOST_KEYS,
     SLOT_VERIFY_DNS,
-    SLOT_FOREIGN, /* a line that ssh understands and this reader does not */
+
+    SLOT_FIRST_FOR_SESSION,
+    SLOT_CHANNEL_TIMEOUT = SLOT_FIRST_FOR_SESSION,
+    SLOT_CONTROL_PATH,
+    SLOT_FORWARD_AGENT,
+    SLOT_INTERACTIVE_DEVICES,
+    SLOT_PKCS11,
+    SLOT_REKEY_LIMIT,
 
     SLOT_COUNT
 };

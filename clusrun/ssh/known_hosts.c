@@ -7,13 +7,15 @@
 #include "common/table.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct known_hosts {
     pthread_mutex_t disk; /* held over reading and writing, which the loops never wait for */
     pthread_rwlock_t memory;
-    struct table *files; /* by path; changed under both locks */
+    struct table *files;        /* by path; changed under both locks */
+    atomic_bool other_name_won; /* the last host with two names was known by the second */
 };
 
 /* One host's files and names, with the read lock held. */
@@ -22,7 +24,9 @@ struct search {
     struct known_file **files;
     size_t count;
     char *name;
-    char *bare_name; /* without the port, which ssh tries when `name` is nowhere; or NULL */
+    char *other_name; /* or NULL */
+    char *bare_name;  /* without the port, which ssh tries when `name` is nowhere; or NULL */
+    bool skips_authorities;
 };
 
 /* What the files have under one name. */
@@ -103,10 +107,14 @@ bool known_hosts_load(struct known_hosts *known, const struct ssh_host *host, st
 
 static struct search search_begin(struct known_hosts *known, const struct ssh_host *host)
 {
-    struct search search = {.known = known, .name = pattern_lower(alloc_text(host->known_as))};
+    struct search search = {.known = known,
+                            .name = pattern_lower(alloc_text(host->known_as)),
+                            .skips_authorities = host->lacks_certificate};
     const char *bracket = strrchr(search.name, ']');
     if (*search.name == '[' && bracket && !host->has_key_alias)
         search.bare_name = alloc_bytes(search.name + 1, (size_t)(bracket - search.name - 1));
+    if (host->also_known_as)
+        search.other_name = pattern_lower(alloc_text(host->also_known_as));
     search.files = (struct known_file **)alloc_zeroed(path_count(host) + 1, sizeof(void *));
     MUST(pthread_rwlock_rdlock(&known->memory));
     for (size_t i = 0; i < path_count(host); i++) {
@@ -121,6 +129,7 @@ static void search_end(struct search *search)
     MUST(pthread_rwlock_unlock(&search->known->memory));
     free((void *)search->files);
     free(search->name);
+    free(search->other_name);
     free(search->bare_name);
 }
 
@@ -183,6 +192,8 @@ char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, 
     struct search search = search_begin(known, host);
     struct findings findings = find_name(&search, search.name, LINE_PLAIN, depth);
     if (!findings.any)
+        findings = find_name(&search, search.other_name, LINE_PLAIN, depth);
+    if (!findings.any)
         findings = find_name(&search, search.bare_name, LINE_PLAIN, depth);
     bool families[KEY_FAMILIES];
     for (enum key_family family = 0; family < KEY_FAMILIES; family++)
@@ -197,29 +208,82 @@ char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, 
     return buffer_take(&list);
 }
 
-bool known_hosts_has(struct known_hosts *known, const struct ssh_host *host)
+static bool has_name(const struct search *search, const char *name)
 {
-    struct search search = search_begin(known, host);
-    bool found = find_name(&search, search.name, LINE_AUTHORITY, SEARCH_FULL).any ||
-                 find_name(&search, search.name, LINE_PLAIN, SEARCH_QUICK).any;
-    for (size_t i = 0; !found && i < search.count; i++)
-        found = known_file_has_hashed(search.files[i], search.name);
-    search_end(&search);
+    bool found = find_name(search, name, LINE_AUTHORITY, SEARCH_FULL).any ||
+                 find_name(search, name, LINE_PLAIN, SEARCH_QUICK).any;
+    for (size_t i = 0; !found && i < search->count; i++)
+        found = known_file_has_hashed(search->files[i], name);
     return found;
 }
 
-/* The cheap questions come first: only a key that no line vouches for costs a full search. */
-static enum host_key_verdict judge(const struct search *search, struct wire key,
-                                   enum key_family family, const struct known_line **line)
+static bool goes_by_other_name(const struct search *search)
 {
-    *line = find_key(search, search->name, LINE_REVOKED, key);
-    if (!*line)
-        *line = find_key(search, search->bare_name, LINE_REVOKED, key);
+    return search->other_name && has_name(search, search->other_name) &&
+           !has_name(search, search->name);
+}
+
+void known_hosts_settle_name(struct known_hosts *known, struct ssh_host *host)
+{
+    if (!host->also_known_as)
+        return;
+    struct search search = search_begin(known, host);
+    host->is_renamed = goes_by_other_name(&search);
+    search_end(&search);
+    free(host->is_renamed ? host->known_as : host->also_known_as);
+    if (host->is_renamed)
+        host->known_as = host->also_known_as;
+    host->also_known_as = NULL;
+}
+
+/*
+ * To show that no hashed line has the address would take a hash for each line, so among many of
+ * those, the key under the other name is proof enough. Where nodes share one key, looking under
+ * the wrong name costs as much; so the name that served for the last node goes first.
+ */
+static bool is_vouched_for(const struct search *search, struct wire key)
+{
+    if (!search->other_name || find_name(search, search->name, LINE_PLAIN, SEARCH_QUICK).any)
+        return find_key(search, search->name, LINE_PLAIN, key);
+    bool other = search->known->other_name_won;
+    for (int round = 0; round < 2; round++, other = !other) {
+        if (find_key(search, other ? search->other_name : search->name, LINE_PLAIN, key)) {
+            search->known->other_name_won = other;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct known_line *find_revocation(const struct search *search, struct wire key)
+{
+    const char *const names[] = {search->name, search->other_name, search->bare_name};
+    const struct known_line *line = NULL;
+    for (size_t i = 0; !line && i < COUNT_OF(names); i++)
+        line = find_key(search, names[i], LINE_REVOKED, key);
+    return line;
+}
+
+static const struct known_line *find_authority(const struct search *search, const char *name)
+{
+    return search->skips_authorities ? NULL
+                                     : find_name(search, name, LINE_AUTHORITY, SEARCH_FULL).any;
+}
+
+/* The cheap questions come first: only a key that no line vouches for costs a full search. */
+static enum host_key_verdict judge(struct search *search, struct wire key, enum key_family family,
+                                   const struct known_line **line)
+{
+    *line = find_revocation(search, key);
     if (*line)
         return HOST_KEY_REVOKED;
-    if (find_key(search, search->name, LINE_PLAIN, key))
+    if (is_vouched_for(search, key))
         return HOST_KEY_KNOWN;
-    *line = find_name(search, search->name, LINE_AUTHORITY, SEARCH_FULL).any;
+    if (goes_by_other_name(search)) {
+        free(search->name);
+        search->name = alloc_text(search->other_name);
+    }
+    *line = find_authority(search, search->name);
     if (*line)
         return HOST_KEY_AUTHORITY;
 
@@ -230,7 +294,7 @@ static enum host_key_verdict judge(const struct search *search, struct wire key,
     }
     if (find_key(search, search->bare_name, LINE_PLAIN, key))
         return HOST_KEY_KNOWN;
-    *line = find_name(search, search->bare_name, LINE_AUTHORITY, SEARCH_FULL).any;
+    *line = find_authority(search, search->bare_name);
     return *line ? HOST_KEY_AUTHORITY : HOST_KEY_UNKNOWN;
 }
 

@@ -29,8 +29,11 @@ bool known_hosts_load(struct known_hosts *known, const struct ssh_host *host, st
  */
 char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, bool thorough);
 
-/* Whether any line names host->known_as. Searches hashed names too. */
-bool known_hosts_has(struct known_hosts *known, const struct ssh_host *host);
+/*
+ * Leaves a host that has two names with one: the second, if the files have only that. It may hash
+ * every line, so it is for ssh and for changing the files; checking a key does not need it.
+ */
+void known_hosts_settle_name(struct known_hosts *known, struct ssh_host *host);
 
 /* Does no I/O. For any verdict but KNOWN, `why` has the fingerprint, and the file and line. */
 enum host_key_verdict known_hosts_check(struct known_hosts *known, const struct ssh_host *host,

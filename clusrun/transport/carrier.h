@@ -3,6 +3,8 @@
 #define TRANSPORT_CARRIER_H
 
 #include "clusrun/transport/link.h"
+#include "common/askpass.h"
+#include "common/buffer.h"
 
 #include <netdb.h>
 #include <uv.h>
@@ -16,16 +18,18 @@ struct carrier_events {
 /* Each kind puts this first in its own hidden struct. */
 struct carrier {
     void (*close)(struct carrier *carrier);
-    /* What it has to say about a connection that failed, to free(); or NULL. May be NULL itself. */
-    char *(*complaint)(struct carrier *carrier);
+    /* These two may be NULL. This one tells it that the node has been heard from. */
+    void (*carried)(struct carrier *carrier);
+    /* Adds what it knows to the cause of an `unreachable` failure, and may change the rest. */
+    void (*amend)(struct carrier *carrier, struct link_failure *failure, struct buffer *cause);
 };
 
 /* Tries the addresses in turn, sharing `patience` milliseconds among them. They are not copied. */
 struct carrier *carrier_tcp(uv_loop_t *loop, const struct addrinfo *addresses, uint64_t patience,
                             const struct carrier_events *events, void *owner);
 
-/* Runs a ProxyCommand. */
-struct carrier *carrier_command(uv_loop_t *loop, const char *command,
+/* Runs a ProxyCommand. It has no terminal, so an ssh in it gets its secrets from `askpass`. */
+struct carrier *carrier_command(uv_loop_t *loop, const char *command, struct askpass *askpass,
                                 const struct carrier_events *events, void *owner);
 
 #endif

@@ -2,6 +2,7 @@
 #include "clusrun/transport/destination.h"
 #include "clusrun/transport/dialer.h"
 #include "clusrun/transport/local.h"
+#include "clusrun/transport/openssh/passenger.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/timer.h"
@@ -81,16 +82,16 @@ static bool may_retry(const struct connection *connection)
            connection->retries_used + 1 < attempts;
 }
 
-static void end_try(struct connection *connection, enum state state, const char *cause)
+static void end_try(struct connection *connection, const struct link_failure *failure)
 {
     timer_clear(connection->deadline);
-    if (state == STATE_UNREACHABLE && may_retry(connection)) {
+    if (failure->state == STATE_UNREACHABLE && failure->remedy != REMEDY_OPENSSH &&
+        may_retry(connection)) {
         connection->retries_used++;
         timer_set(connection->step, RETRY_PAUSE_MS, begin_try);
         return;
     }
-    connection->events->failed(connection->owner,
-                               &(struct link_failure){.state = state, .cause = cause});
+    connection->events->failed(connection->owner, failure);
 }
 
 /* The spread keeps nodes that one server dropped together from all coming back together. */
@@ -101,45 +102,41 @@ static uint64_t backoff(unsigned drops)
     return base / 4 + uv_hrtime() / 1000 % base;
 }
 
-static char *explain(const struct connection *connection, const struct link_failure *failure)
+/* The result's cause is in `text`. */
+static struct link_failure explain(const struct connection *connection, struct link_failure failure,
+                                   struct buffer *text)
 {
-    struct buffer text = {0};
     struct carrier *carrier = connection->carrier;
-    char *complaint = carrier && carrier->complaint && failure->state == STATE_UNREACHABLE
-                          ? carrier->complaint(carrier)
-                          : NULL;
-    buffer_add_text(&text, failure->cause);
-    if (complaint)
-        buffer_format(&text, "; %s", complaint);
-    if (failure->remedy == REMEDY_OPENSSH && connection->kind == TRANSPORT_NATIVE &&
+    buffer_add_text(text, failure.cause);
+    if (carrier && carrier->amend && failure.state == STATE_UNREACHABLE)
+        carrier->amend(carrier, &failure, text);
+    if (failure.remedy == REMEDY_OPENSSH && connection->kind == TRANSPORT_NATIVE &&
         !connection->only_scans)
-        buffer_add_text(&text, "; --transport auto would try ssh");
-    free(complaint);
-    return buffer_take(&text);
+        buffer_add_text(text, "; --transport auto would try ssh");
+    failure.cause = buffer_text(text);
+    return failure;
 }
 
-static void on_failed(void *self, const struct link_failure *failure)
+static void on_failed(void *self, const struct link_failure *reported)
 {
     struct connection *connection = self;
-    char *cause = explain(connection, failure);
-    enum remedy remedy = failure->remedy;
-    enum state state = failure->state;
+    struct buffer text = {0};
+    struct link_failure failure = explain(connection, *reported, &text);
     hang_up(connection);
-    if (remedy == REMEDY_RETRY) {
-        replace(&connection->last_drop, cause);
+    if (failure.remedy == REMEDY_RETRY) {
+        replace(&connection->last_drop, alloc_text(failure.cause));
         timer_set(connection->step, backoff(connection->drops++), open_carrier);
-    } else if (remedy == REMEDY_HOST_KEY) {
-        free(cause);
+    } else if (failure.remedy == REMEDY_HOST_KEY) {
         open_carrier(connection);
-    } else if (remedy == REMEDY_OPENSSH && connection->kind == TRANSPORT_AUTO &&
+    } else if (failure.remedy == REMEDY_OPENSSH && connection->kind == TRANSPORT_AUTO &&
                !connection->uses_ssh) {
-        replace(&connection->detour, cause);
+        replace(&connection->detour, alloc_text(failure.cause));
         connection->uses_ssh = true;
         open_carrier(connection);
     } else {
-        end_try(connection, state, cause);
-        free(cause);
+        end_try(connection, &failure);
     }
+    buffer_free(&text);
 }
 
 static void on_deadline(void *self)
@@ -171,6 +168,13 @@ static void on_learned(void *self, const struct link_failure *failure)
 {
     struct connection *connection = self;
     connection->errand = NULL;
+    struct ruling *ruling = &connection->ruling;
+    if (failure) /* perhaps as another node of the same name has just had its own key added */
+        destination_judge(connection->destination, connection_host_key(connection), ruling);
+    if (ruling->trust == TRUST_NONE) {
+        on_failed(connection, &(struct link_failure){STATE_UNTRUSTED, .cause = ruling->why.text});
+        return;
+    }
     if (failure)
         replace(&connection->warning,
                 alloc_format("the new host key was not saved: %s", failure->cause));
@@ -203,6 +207,8 @@ static enum trust judge(void *self, struct wire key, struct link_failure *failur
 {
     struct connection *connection = self;
     struct ruling *ruling = &connection->ruling;
+    if (connection->carrier->carried)
+        connection->carrier->carried(connection->carrier);
     destination_judge(connection->destination, key, ruling);
     buffer_truncate(&connection->host_key, 0);
     buffer_add(&connection->host_key, key.data, key.size);
@@ -215,9 +221,8 @@ static enum trust judge(void *self, struct wire key, struct link_failure *failur
 
 static const struct link_events link_events = {on_opened, on_link_failed};
 
-static void log_in(void *self, int fd)
+static struct login login_over(struct connection *connection, int fd)
 {
-    struct connection *connection = self;
     struct login login = destination_login(connection->destination);
     login.loop = connection->loop;
     login.fd = fd;
@@ -226,6 +231,15 @@ static void log_in(void *self, int fd)
     login.judge = judge;
     login.events = &link_events;
     login.owner = connection;
+    return login;
+}
+
+static void log_in(void *self, int fd)
+{
+    struct connection *connection = self;
+    struct login login = login_over(connection, fd);
+    if (connection->uses_ssh)
+        destination_settle_name(connection->destination);
     connection->waiting_for = "the SSH login";
     connection->link = connection->uses_ssh ? openssh_open(&login) : native_open(&login);
 }
@@ -234,16 +248,19 @@ static void open_carrier(void *self)
 {
     static const struct carrier_events events = {log_in, on_failed};
     struct connection *connection = self;
-    const struct ssh_host *host = destination_host(connection->destination);
-    connection->waiting_for = "a connection";
-    /* Where only ssh understands the settings, it may also see another host or route than we do. */
-    if (host->proxy_jump && !(connection->uses_ssh && host->needs_ssh))
+    struct login login = login_over(connection, -1);
+    const struct ssh_host *host = login.host;
+    connection->link = connection->uses_ssh ? passenger_open(&login) : NULL;
+    connection->waiting_for = connection->link ? "the ssh master at ControlPath" : "a connection";
+    if (connection->link)
+        return;
+    if (host->proxy_jump && host->need != NEED_SETTINGS)
         connection->carrier = dialer_tunnel(connection->dialer, host, &events, connection);
     else if (connection->uses_ssh)
         log_in(connection, -1);
     else if (host->proxy_command)
-        connection->carrier =
-            carrier_command(connection->loop, host->proxy_command, &events, connection);
+        connection->carrier = carrier_command(connection->loop, host->proxy_command, login.askpass,
+                                              &events, connection);
     else
         connection->carrier =
             carrier_tcp(connection->loop, destination_addresses(connection->destination),
@@ -263,7 +280,8 @@ static void on_prepared(void *self, const struct link_failure *failure)
 static bool choose_transport(struct connection *connection, const struct ssh_host *host,
                              struct error *err)
 {
-    if (!host->needs_ssh || connection->uses_ssh)
+    if (host->need <= (connection->only_scans ? NEED_SESSION : NEED_NOTHING) ||
+        connection->uses_ssh)
         return true;
     if (connection->kind == TRANSPORT_NATIVE)
         return error_set(err, "only ssh can honour %s%s", host->needs_ssh,
@@ -278,7 +296,8 @@ static void refuse(void *self)
     struct connection *connection = self;
     destination_release(connection->destination);
     connection->destination = NULL;
-    end_try(connection, STATE_UNREACHABLE, connection->bad_request.text);
+    end_try(connection, &(struct link_failure){.state = STATE_UNREACHABLE,
+                                               .cause = connection->bad_request.text});
 }
 
 static void begin_try(void *self)
@@ -303,9 +322,8 @@ static void begin_try(void *self)
     replace(&connection->last_drop, NULL);
     connection->waiting_for = "the name look-up";
     timer_set(connection->deadline, connection->patience, on_deadline);
-    bool is_direct = !connection->uses_ssh && !host->proxy_jump && !host->proxy_command;
-    connection->errand = destination_prepare(connection->destination, connection->loop, is_direct,
-                                             on_prepared, connection);
+    connection->errand = destination_prepare(connection->destination, connection->loop,
+                                             connection->uses_ssh, on_prepared, connection);
 }
 
 static struct connection *new_connection(struct dialer *dialer, enum transport_kind kind,

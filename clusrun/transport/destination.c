@@ -1,10 +1,15 @@
 #include "clusrun/transport/destination.h"
 
+#include "clusrun/transport/openssh/query.h"
 #include "common/alloc.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    MOST_JUMPS = 64
+};
 
 struct destination {
     unsigned holders;
@@ -20,7 +25,7 @@ struct destination {
 
 struct chore {
     struct destination *destination;
-    bool look_up;
+    bool for_ssh;
     struct buffer key;
     destination_done *done;
     enum state failed_as; /* skipped while nothing has failed */
@@ -35,12 +40,35 @@ static const char *keep(struct destination *destination, const char *text)
     return destination->strings.items[destination->strings.count - 1];
 }
 
+/* `Host *` with a ProxyJump catches the jump host too, which would then wait for itself. */
+static bool check_jumps_end(const struct transport *transport, const char *first, struct error *err)
+{
+    char *hops = alloc_text(first);
+    for (int count = 0; hops && count < MOST_JUMPS; count++) {
+        struct strlist storage = {0};
+        struct ssh_request request;
+        struct ssh_host *hop = ssh_jump_request(hops, &request, &storage, err)
+                                   ? transport_resolve(transport, &request, err)
+                                   : NULL;
+        free(hops);
+        hops = hop && hop->need != NEED_SETTINGS ? alloc_text(hop->proxy_jump) : NULL;
+        ssh_host_free(hop);
+        strlist_free(&storage);
+    }
+    bool ends = !hops;
+    free(hops);
+    return ends || error_set(err, "its ProxyJump leads round in a circle; give it ProxyJump none");
+}
+
 struct destination *destination_new(struct transport *transport, const struct ssh_request *request,
                                     struct error *err)
 {
     struct ssh_host *host = transport_resolve(transport, request, err);
-    if (!host)
+    if (!host || (request->is_jump_host && host->need != NEED_SETTINGS &&
+                  !check_jumps_end(transport, host->proxy_jump, err))) {
+        ssh_host_free(host);
         return NULL;
+    }
     struct destination *destination = alloc_zeroed(1, sizeof *destination);
     destination->holders = 1;
     destination->transport = transport;
@@ -81,6 +109,15 @@ static bool find_addresses(struct destination *destination, struct error *err)
     return status == 0 || error_set(err, "cannot look up the name: %s", gai_strerror(status));
 }
 
+static void find_master(struct destination *destination)
+{
+    struct ssh_host *host = destination->host;
+    struct login login = destination_login(destination);
+    free(host->control_path);
+    host->control_path = query_control_path(&login);
+    host->master_use = host->control_path ? MASTER_AT_PATH : MASTER_UNUSED;
+}
+
 static void prepare(void *data)
 {
     struct chore *chore = data;
@@ -93,7 +130,10 @@ static void prepare(void *data)
     }
     destination->host_key_types = known_hosts_types(known_hosts_of(destination), host, false);
     destination->identities = keyring_identities(transport_keyring(destination->transport), host);
-    if (chore->look_up && !find_addresses(destination, &chore->err))
+    if (chore->for_ssh && host->master_use == MASTER_ASK_SSH)
+        find_master(destination);
+    bool is_direct = !chore->for_ssh && !host->proxy_jump && !host->proxy_command;
+    if (is_direct && !find_addresses(destination, &chore->err))
         chore->failed_as = STATE_UNREACHABLE;
 }
 
@@ -129,12 +169,12 @@ static struct chore *new_chore(struct destination *destination, destination_done
     return chore;
 }
 
-struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop, bool look_up,
+struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop, bool for_ssh,
                                    destination_done *done, void *owner)
 {
     static const struct errand_type type = {prepare, report, free_chore};
     struct chore *chore = new_chore(destination, done);
-    chore->look_up = look_up;
+    chore->for_ssh = for_ssh;
     return errand_start(loop, &type, chore, owner);
 }
 
@@ -145,6 +185,11 @@ struct errand *destination_learn(struct destination *destination, uv_loop_t *loo
     struct chore *chore = new_chore(destination, done);
     buffer_add(&chore->key, key.data, key.size);
     return errand_start(loop, &type, chore, owner);
+}
+
+void destination_settle_name(struct destination *destination)
+{
+    known_hosts_settle_name(known_hosts_of(destination), destination->host);
 }
 
 const struct ssh_host *destination_host(const struct destination *destination)

@@ -21,15 +21,18 @@ void destination_release(struct destination *destination); /* accepts NULL */
 typedef void destination_done(void *owner, const struct link_failure *failure);
 
 /*
- * Reads keys and known_hosts and, with `look_up`, finds the addresses. Until it is done nothing
- * else may be called; after abandoning it, only destination_release.
+ * Reads keys and known_hosts, and finds the addresses or, `for_ssh`, the ControlPath. Until it is
+ * done nothing else may be called; after abandoning it, only destination_release.
  */
-struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop, bool look_up,
+struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop, bool for_ssh,
                                    destination_done *done, void *owner);
 
 /* Adds the key to known_hosts. */
 struct errand *destination_learn(struct destination *destination, uv_loop_t *loop, struct wire key,
                                  destination_done *done, void *owner);
+
+/* Before ssh logs in: see known_hosts_settle_name. */
+void destination_settle_name(struct destination *destination);
 
 const struct ssh_host *destination_host(const struct destination *destination);
 const struct addrinfo *destination_addresses(const struct destination *destination);

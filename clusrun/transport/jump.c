@@ -167,11 +167,12 @@ bool jump_is_spent(const struct jump *jump)
             uv_now(jump->loop) - jump->failed_at >= REDIAL_MS);
 }
 
-static char *complaint(struct carrier *carrier)
+static void amend(struct carrier *carrier, struct link_failure *failure, struct buffer *cause)
 {
+    (void)failure;
     const struct jump *jump = ((struct tunnel *)carrier)->jump;
-    return jump->phase == JUMP_CONNECTING ? alloc_format("jump host %s did not answer", jump->hops)
-                                          : NULL;
+    if (jump->phase == JUMP_CONNECTING)
+        buffer_format(cause, "; jump host %s did not answer", jump->hops);
 }
 
 static void close_tunnel(struct carrier *carrier)
@@ -190,7 +191,7 @@ struct carrier *jump_tunnel(struct jump *jump, const char *host, unsigned port,
                             const struct carrier_events *events, void *owner)
 {
     struct tunnel *tunnel = alloc_zeroed(1, sizeof *tunnel);
-    *tunnel = (struct tunnel){.carrier = {close_tunnel, complaint},
+    *tunnel = (struct tunnel){.carrier = {.close = close_tunnel, .amend = amend},
                               .jump = jump,
                               .host = alloc_text(host),
                               .port = port,

@@ -2,20 +2,32 @@
 
 #include "clusrun/ssh/program.h"
 #include "clusrun/ssh/public_key.h"
+#include "clusrun/transport/openssh/arguments.h"
+#include "clusrun/transport/openssh/diagnosis.h"
 #include "common/alloc.h"
 #include "common/file.h"
 
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static void add_flag(struct strlist *arguments, const char *flag, char *value)
-{
-    if (value) {
-        strlist_add(arguments, flag);
-        strlist_adopt(arguments, value);
-    }
-}
+#define PROBE                                                                                      \
+    "ssh -N -T -a -x -S none -oBatchMode=yes -oPreferredAuthentications=none -oCheckHostIP=no "    \
+    "-oUpdateHostKeys=no -oClearAllForwardings=yes -oPermitLocalCommand=no -oTunnel=no "           \
+    "-oLogLevel=ERROR "
+
+enum {
+    RETRY_PAUSE_MS = 300
+};
+
+/* How far an ssh that offers nothing can get. */
+enum outcome {
+    OUTCOME_FAILED,
+    OUTCOME_DROPPED, /* as by MaxStartups */
+    OUTCOME_UNTRUSTED,
+    OUTCOME_TRUSTED,
+};
 
 /* Without certificates, which are not enrolled, and the types that an older ssh would refuse. */
 static char *plain_types(const char *types)
@@ -28,42 +40,11 @@ static char *plain_types(const char *types)
             strlist_add(&plain, all.items[i]);
     }
     char *list = strlist_join(&plain, ",");
-    char *option = plain.count ? alloc_format("HostKeyAlgorithms=%s", list) : NULL;
+    char *option = plain.count ? alloc_format("-oHostKeyAlgorithms=%s", list) : NULL;
     free(list);
     strlist_free(&all);
     strlist_free(&plain);
     return option;
-}
-
-static char *hostname_option(const char *address)
-{
-    struct buffer option = {0};
-    buffer_add_text(&option, "HostName=");
-    for (const char *next = address; *next; next++)
-        buffer_format(&option, *next == '%' ? "%%%c" : "%c", *next);
-    return buffer_take(&option);
-}
-
-/* ssh keeps the first value that it gets, so ours come before the user's. */
-static void make_arguments(const struct login *login, const char *path, struct strlist *arguments)
-{
-    strlist_split(arguments,
-                  "ssh -N -T -a -x -S none -oBatchMode=yes -oPreferredAuthentications=none "
-                  "-oStrictHostKeyChecking=accept-new -oGlobalKnownHostsFile=/dev/null "
-                  "-oHashKnownHosts=no -oCheckHostIP=no -oVerifyHostKeyDNS=no -oUpdateHostKeys=no "
-                  "-oClearAllForwardings=yes -oPermitLocalCommand=no -oTunnel=no -oLogLevel=ERROR",
-                  " ");
-    const struct ssh_request *request = login->request;
-    add_flag(arguments, "-o", alloc_format("UserKnownHostsFile=%s", path));
-    add_flag(arguments, "-o", plain_types(login->host_key_types));
-    add_flag(arguments, "-o", request->address ? hostname_option(request->address) : NULL);
-    add_flag(arguments, "-p", request->port ? alloc_format("%u", request->port) : NULL);
-    add_flag(arguments, "-l", alloc_text(request->user));
-    add_flag(arguments, "-F", alloc_text(login->access->ssh_config));
-    add_flag(arguments, "-J", alloc_text(login->access->jump));
-    for (size_t i = 0; i < login->access->ssh_options.count; i++)
-        add_flag(arguments, "-o", alloc_text(login->access->ssh_options.items[i]));
-    add_flag(arguments, "--", alloc_text(request->host));
 }
 
 static bool take_key(const char *path, struct buffer *key, char **name)
@@ -78,17 +59,67 @@ static bool take_key(const char *path, struct buffer *key, char **name)
     return *name;
 }
 
-static bool explain(const struct login *login, const char *output, struct error *err)
+static enum outcome read_outcome(const struct login *login, const char *output, const char *refusal,
+                                 struct error *why)
 {
-    /* Only the node's own refusal shows that its key passed, and not that of a jump host. */
-    char *refusal =
-        alloc_format("%s@%s: Permission denied", login->host->user, login->host->hostname);
+    struct diagnosis *diagnosis = diagnosis_new(login->host->hostname);
+    diagnosis_read(diagnosis, output, strlen(output));
+    diagnosis_read(diagnosis, "\n", 1);
+    struct link_failure failure = diagnosis_failure(diagnosis, NULL, false);
     const char *last_line = strrchr(output, '\n');
     last_line = last_line ? last_line + 1 : output;
-    bool is_trusted = strncmp(last_line, refusal, strlen(refusal)) == 0;
-    free(refusal);
-    return is_trusted ||
-           error_set(err, "ssh got no host key: %s", *last_line ? last_line : "timed out");
+    error_set(why, "ssh got no host key: %s",
+              refusal   ? refusal
+              : *output ? failure.cause
+                        : "timed out");
+    diagnosis_free(diagnosis);
+
+    /* The verdict of a jump host's ssh is followed by a line about the closed connection. */
+    if (strstr(last_line, "Permission denied ("))
+        return OUTCOME_TRUSTED;
+    if (strcmp(last_line, "Host key verification failed.") == 0) {
+        error_set(why, "ssh refuses the host key%s",
+                  strstr(output, "revoked") ? ": it is revoked" : "");
+        return OUTCOME_UNTRUSTED;
+    }
+    return failure.remedy == REMEDY_RETRY ? OUTCOME_DROPPED : OUTCOME_FAILED;
+}
+
+/* Askpass is for a jump host on the way. */
+static enum outcome probe_once(const struct login *login, const struct strlist *arguments,
+                               int stop_fd, struct error *why)
+{
+    struct strlist environment = {0};
+    struct askpass_ticket *ticket = askpass_open(login->askpass, &environment, why);
+    struct program ssh;
+    enum outcome outcome = OUTCOME_FAILED;
+    if (ticket && program_start(&ssh, (const char *const *)arguments->items, &environment, why)) {
+        struct buffer output = {0};
+        struct error refusal;
+        bool stuck = false;
+        (void)program_finish(&ssh, stop_fd, &output);
+        bool refused = askpass_refused(ticket, &stuck, &refusal);
+        outcome = read_outcome(login, buffer_text(&output), refused ? refusal.text : NULL, why);
+        buffer_free(&output);
+    }
+    askpass_close(ticket, outcome >= OUTCOME_UNTRUSTED ? VAULT_ACCEPTED : VAULT_UNTRIED);
+    strlist_free(&environment);
+    return outcome;
+}
+
+/* Completes the arguments, and frees them. */
+static enum outcome probe(const struct login *login, struct strlist *arguments, int stop_fd,
+                          struct error *why)
+{
+    enum outcome outcome = OUTCOME_FAILED;
+    if (destination_arguments(login, arguments, why)) {
+        struct pollfd stop = {.fd = stop_fd, .events = POLLIN};
+        do
+            outcome = probe_once(login, arguments, stop_fd, why);
+        while (outcome == OUTCOME_DROPPED && poll(&stop, 1, RETRY_PAUSE_MS) == 0);
+    }
+    strlist_free(arguments);
+    return outcome;
 }
 
 bool key_fetch(const struct login *login, int stop_fd, struct buffer *key, char **name,
@@ -100,17 +131,26 @@ bool key_fetch(const struct login *login, int stop_fd, struct buffer *key, char 
         return false;
     char *path = alloc_format("/proc/%ld/fd/%d", (long)getpid(), fd);
     struct strlist arguments = {0};
-    make_arguments(login, path, &arguments);
-    struct program ssh;
-    struct buffer output = {0};
-    bool ok = program_start(&ssh, (const char *const *)arguments.items, NULL, err);
-    if (ok) {
-        (void)program_finish(&ssh, stop_fd, &output);
-        ok = take_key(path, key, name) || explain(login, buffer_text(&output), err);
-    }
-    buffer_free(&output);
-    strlist_free(&arguments);
+    strlist_split(&arguments,
+                  PROBE "-oStrictHostKeyChecking=accept-new -oGlobalKnownHostsFile=/dev/null "
+                        "-oHashKnownHosts=no -oVerifyHostKeyDNS=no",
+                  " ");
+    strlist_adopt(&arguments, alloc_format("-oUserKnownHostsFile=%s", path));
+    char *types = plain_types(login->host_key_types);
+    if (types)
+        strlist_adopt(&arguments, types);
+    enum outcome outcome = probe(login, &arguments, stop_fd, err);
+    bool ok = take_key(path, key, name) || outcome == OUTCOME_TRUSTED;
     free(path);
     close(fd);
     return ok;
+}
+
+bool key_verify(const struct login *login, int stop_fd, bool *is_trusted, struct error *err)
+{
+    struct strlist arguments = {0};
+    strlist_split(&arguments, PROBE "-oStrictHostKeyChecking=yes", " ");
+    enum outcome outcome = probe(login, &arguments, stop_fd, err);
+    *is_trusted = outcome == OUTCOME_TRUSTED;
+    return outcome >= OUTCOME_UNTRUSTED;
 }

@@ -81,28 +81,35 @@ static void set_alarm(const struct key_scan *scan, uint64_t milliseconds)
     MUST(timerfd_settime(scan->alarm_fd, 0, &when, NULL));
 }
 
-static void ask_ssh(struct key_scan *scan)
+/* Returns false when the scan has been cancelled. */
+static bool prepare_ssh(struct key_scan *scan, struct login *login)
 {
-    struct ssh_host *host = scan->host;
-    struct login login = transport_login(scan->transport);
-    uint64_t patience = login.access->connect_timeout;
+    const struct ssh_host *host = scan->host;
+    *login = transport_login(scan->transport);
+    login->request = &scan->request;
+    login->host = host;
+    uint64_t patience = login->access->connect_timeout;
     if (!patience)
         patience =
             host->connect_timeout ? host->connect_timeout * UINT64_C(1000) : DEFAULT_TIMEOUT_MS;
     set_alarm(scan, patience);
-    if (scan->is_cancelled)
-        return;
+    return !scan->is_cancelled;
+}
 
+static void fetch_through_ssh(struct key_scan *scan)
+{
+    struct ssh_host *host = scan->host;
+    struct login login;
+    if (!prepare_ssh(scan, &login))
+        return;
     char *types = known_hosts_types(login.known_hosts, host, true);
-    login.request = &scan->request;
-    login.host = host;
     login.host_key_types = types;
     char *name = NULL;
     struct error err;
     buffer_truncate(&scan->key, 0);
     bool ok = key_fetch(&login, scan->alarm_fd, &scan->key, &name, &err);
     /* Under CanonicalizeHostname or Match exec, only ssh knows which name it will look for. */
-    if (name && host->needs_ssh && !scan->request.address) {
+    if (name && host->need == NEED_SETTINGS) {
         free(host->known_as);
         host->known_as = alloc_text(name);
     }
@@ -114,15 +121,40 @@ static void ask_ssh(struct key_scan *scan)
     free(types);
 }
 
-/* A node that seems to lack the type that it is known by may have one that libssh2 cannot use. */
+/* That an authority covers the name does not show that the node has a valid certificate. */
+static void check_certificate(struct key_scan *scan)
+{
+    struct login login;
+    struct error err;
+    bool is_trusted = false;
+    if (!prepare_ssh(scan, &login))
+        return;
+    if (!key_verify(&login, scan->alarm_fd, &is_trusted, &err)) {
+        conclude(scan, STANDING_FAILED, err.text);
+    } else if (!is_trusted) {
+        scan->host->lacks_certificate = true;
+        judge(scan);
+    }
+}
+
 static void examine(void *self)
 {
     struct key_scan *scan = self;
     struct error err;
-    if (!transport_load_host_keys(scan->transport, &scan->request, scan->host, &err))
+    if (!transport_load_host_keys(scan->transport, &scan->request, scan->host, &err)) {
         conclude(scan, STANDING_FAILED, err.text);
-    else if (!scan->key.size || judge(scan) == HOST_KEY_OTHER_TYPE)
-        ask_ssh(scan);
+        return;
+    }
+    enum host_key_verdict verdict = scan->key.size ? judge(scan) : HOST_KEY_UNKNOWN;
+    if (verdict == HOST_KEY_KNOWN)
+        return;
+    known_hosts_settle_name(known_hosts_of(scan), scan->host);
+    /* A node that seems to lack the type that it is known by may have one that libssh2 cannot use.
+     */
+    if (!scan->key.size || verdict == HOST_KEY_OTHER_TYPE)
+        fetch_through_ssh(scan);
+    if (scan->standing == STANDING_CERTIFIED)
+        check_certificate(scan);
 }
 
 static void on_examined(void *self, void *data)
@@ -184,7 +216,7 @@ struct key_scan *key_scan_start(struct dialer *dialer, const struct node *node,
     struct error err;
     scan->host = transport_resolve(scan->transport, &scan->request, &err);
     conclude(scan, STANDING_FAILED, scan->host ? "cancelled" : err.text);
-    if (scan->host && !scan->host->needs_ssh)
+    if (scan->host && scan->host->need <= NEED_SESSION)
         scan->connection = connection_scan(dialer, node, &events, scan);
     else
         hand_over(scan, scan->host != NULL);

@@ -7,7 +7,7 @@
 enum key_standing {
     STANDING_FAILED, /* no key was had */
     STANDING_KNOWN,
-    STANDING_CERTIFIED, /* a @cert-authority line covers the node, so no key is enrolled */
+    STANDING_CERTIFIED, /* its host certificate is trusted, so no key is enrolled */
     STANDING_NEW,
     STANDING_CHANGED,
     STANDING_REFUSED, /* revoked, too weak, or at odds with another node of the same name */

@@ -24,10 +24,7 @@ struct ssh_request transport_request(const struct transport *transport, const st
 struct ssh_host *transport_resolve(const struct transport *transport,
                                    const struct ssh_request *request, struct error *err);
 
-/*
- * Reads the host's known_hosts files, so it may block. Where the request has an address that they
- * lack, and they know the node's own name, the key is looked up under that name instead.
- */
+/* Reads the host's known_hosts files, so it may block, and sets `also_known_as`. */
 bool transport_load_host_keys(const struct transport *transport, const struct ssh_request *request,
                               struct ssh_host *host, struct error *err);
 

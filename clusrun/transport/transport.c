@@ -84,7 +84,7 @@ unsigned transport_descriptors(const struct transport *transport)
 {
     static const unsigned most[] = {
         [TRANSPORT_AUTO] = 6,
-        [TRANSPORT_NATIVE] = 3,  /* the socket, and a ProxyCommand's process and stderr */
+        [TRANSPORT_NATIVE] = 4,  /* the socket, and a ProxyCommand's process, stderr and question */
         [TRANSPORT_OPENSSH] = 6, /* ssh while it logs in, and our end of a tunnel */
         [TRANSPORT_LOCAL] = 12,  /* a command, its guard and a probe */
     };
@@ -155,14 +155,9 @@ struct ssh_request transport_request(const struct transport *transport, const st
 struct ssh_host *transport_resolve(const struct transport *transport,
                                    const struct ssh_request *request, struct error *err)
 {
-    return ssh_config_resolve(transport->config, request, err);
-}
-
-static void swap_known_as(struct ssh_host *one, struct ssh_host *other)
-{
-    char *kept = one->known_as;
-    one->known_as = other->known_as;
-    other->known_as = kept;
+    struct ssh_request full = *request;
+    full.has_password = vault_has_password(transport->vault);
+    return ssh_config_resolve(transport->config, &full, err);
 }
 
 bool transport_load_host_keys(const struct transport *transport, const struct ssh_request *request,
@@ -170,7 +165,7 @@ bool transport_load_host_keys(const struct transport *transport, const struct ss
 {
     if (!known_hosts_load(transport->known_hosts, host, err))
         return false;
-    if (!request->address || known_hosts_has(transport->known_hosts, host))
+    if (!request->address)
         return true;
 
     struct ssh_request by_name = *request;
@@ -178,9 +173,8 @@ bool transport_load_host_keys(const struct transport *transport, const struct ss
     struct ssh_host *named = transport_resolve(transport, &by_name, err);
     if (!named)
         return false;
-    swap_known_as(host, named);
-    if (!known_hosts_has(transport->known_hosts, host))
-        swap_known_as(host, named);
+    if (strcmp(host->known_as, named->known_as) != 0)
+        host->also_known_as = alloc_text(named->known_as);
     ssh_host_free(named);
     return true;
 }

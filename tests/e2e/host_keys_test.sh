@@ -144,3 +144,19 @@ test_checking_off_lets_a_key_log_in_and_changes_nothing() {
     assert_states n1 'n1 ok'
     assert cmp before "$KNOWN_HOSTS"
 }
+
+test_accept_new_takes_one_key_for_one_name() {
+    : >"$KNOWN_HOSTS"
+    # Two ssh that start together do not see each other's line.
+    [[ $TRANSPORT == auto ]] || OPTIONS=(-f 1)
+    run clusrun -w 'n[1-4]' "${OPTIONS[@]}" -o StrictHostKeyChecking=accept-new \
+        -o HostKeyAlias=rack --format json true
+    assert_json "$OUT" .state ok untrusted untrusted untrusted
+    assert_equal "$(wc -l <"$KNOWN_HOSTS")" 1
+}
+
+test_alias_that_only_ssh_can_find_is_the_one_checked() {
+    printf '%s\n' "first $(key_of n2)" "second $(key_of n1)" >"$KNOWN_HOSTS"
+    printf '%s\n' 'Match exec true' 'HostKeyAlias first' 'Host *' 'HostKeyAlias second' >>"$SSH_CONFIG"
+    assert_states 'n[1-2]' 'n1 untrusted' 'n2 ok'
+}

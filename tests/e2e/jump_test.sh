@@ -87,10 +87,35 @@ test_sixty_nodes_pass_a_jump_host_with_max_startups() {
 }
 
 test_logins_dropped_by_max_startups_are_retried() {
-    start_sshd narrow 'MaxStartups 2'
+    start_sshd narrow 'MaxStartups 1' 'LogLevel VERBOSE'
     add_host 'narrow*' "$PORT"
-    run clusrun -w 'narrow[1-8]' -t 100 "echo \$CLUSRUN_NODE >>$SCRATCH/ran"
+    # A connection that says nothing holds the one place.
+    (exec 3<>"/dev/tcp/127.0.0.1/$PORT" && head -1 <&3 >held && exec sleep 600) &
+    local holder=$!
+    wait_until has held SSH-2.0
+    start clusrun -w 'narrow[1-3]' -t 100 "echo \$CLUSRUN_NODE >>$SCRATCH/ran"
+    wait_until has "$SERVER_LOG" 'past MaxStartups'
+    kill "$holder"
+    finish
     assert_status 0
-    assert_equal "$(sort ran | xargs)" "$(echo narrow{1..8})"
-    assert_has "$SERVER_LOG" 'past MaxStartups'
+    assert_equal "$(sort ran | xargs)" "$(echo narrow{1..3})"
+}
+
+test_a_jump_host_behind_itself_is_refused_at_once() {
+    add_host gate "$(node_port n1)" 'ProxyJump other'
+    add_host other "$(node_port n2)" 'ProxyJump gate'
+    run clusrun -J gate -w n3 -t 1000 true
+    assert_status 1
+    assert_has "$ERR" 'jump host gate: its ProxyJump leads round in a circle'
+}
+
+test_a_proxy_command_that_is_refused_is_not_run_again() {
+    start_sshd gate 'LogLevel VERBOSE'
+    start_sshd shut 'AuthorizedKeysFile /dev/null'
+    add_host barred "$(node_port n2)" "ProxyCommand ssh -F $SSH_CONFIG -W %h:%p shut"
+    add_host down "$CLOSED_PORT" "ProxyCommand ssh -F $SSH_CONFIG -W %h:%p gate"
+    run clusrun -w barred,down -t 1000 --format json true
+    assert_json "$OUT" '"\(.node) \(.state)"' 'barred denied' 'down unreachable'
+    assert_has "$OUT" 'the jump host cannot connect: Connection refused'
+    assert_equal "$(logins gate) $(grep -c 'authenticating user' "$SERVER_LOG")" '1 1'
 }

@@ -124,7 +124,7 @@ test_through_a_jump_host_and_without_a_login() {
 test_node_whose_settings_need_ssh() {
     start_sshd watched 'LogLevel VERBOSE'
     : >"$KNOWN_HOSTS"
-    run clusrun keyscan --yes -w watched,nowhere -o ForwardAgent=yes -o HashKnownHosts=yes
+    run clusrun keyscan --yes -w watched,nowhere -o CheckHostIP=yes -o HashKnownHosts=yes
     assert_standings 'watched new' 'nowhere failed'
     assert_has "$OUT" 'Connection refused'
     assert_lacks "$SERVER_LOG" publickey
@@ -142,13 +142,42 @@ test_node_whose_algorithms_need_ssh() {
 
 test_node_trusted_in_another_way_is_left_alone() {
     start_sshd three
-    printf '%s\n' "$(name_of three) $(<"$KEYS/host_rsa.pub")" \
-        "@cert-authority $(name_of n1) $(key_of n8)" | tee before >"$KNOWN_HOSTS"
+    echo "$(name_of three) $(<"$KEYS/host_rsa.pub")" | tee before >"$KNOWN_HOSTS"
     printf 'Host n2\nKnownHostsCommand /bin/echo %%H %s\n' "$(key_of n2)" >>"$SSH_CONFIG"
-    run clusrun keyscan --yes --replace -w three,n1,n2
+    run clusrun keyscan --yes --replace -w three,n2
     assert_status 0
-    assert_standings 'three known' 'n1 certified' 'n2 known'
+    assert_standings 'three known' 'n2 known'
     assert cmp before "$KNOWN_HOSTS"
+}
+
+test_only_a_valid_certificate_spares_enrolling() {
+    ssh-keygen -q -N '' -t ed25519 -f ca
+    cp "$KEYS/host_ed25519.pub" host.pub
+    ssh-keygen -q -s ca -h -I node -n 127.0.0.1 host.pub
+    start_sshd signed "HostCertificate $SCRATCH/host-cert.pub"
+    printf '%s\n' "@cert-authority * $(<ca.pub)" "$(name_of n2) $(key_of n3)" >"$KNOWN_HOSTS"
+    run clusrun keyscan --yes -w signed,n1,n2
+    assert_status 1
+    assert_standings 'signed certified' 'n1 new' 'n2 changed'
+    run clusrun -w signed,n1 true
+    assert_status 0
+}
+
+test_a_control_path_costs_no_more_logins_to_the_jump_host() {
+    start_sshd gate
+    run clusrun keyscan -J gate -w 'n[1-3]' -o "ControlPath=$SCRATCH/%C"
+    assert_standings n{1..3}' known'
+    assert_equal "$(grep -c 'Accepted publickey' "$SERVER_LOG")" 1
+}
+
+test_replace_keeps_to_the_name_that_the_node_was_known_by() {
+    mkdir hostlists
+    echo "own addr=127.0.0.1 port=$(node_port n1)" >hostlists/all
+    sed -i 's/^Host \* !127/Host * !own !127/' "$SSH_CONFIG"
+    echo "[own]:$(node_port n1) $(key_of n2)" >"$KNOWN_HOSTS"
+    run clusrun keyscan -I hostlists -a --replace --yes
+    assert_standings 'own changed'
+    assert_file "$KNOWN_HOSTS" "[own]:$(node_port n1) $(key_of n1)"
 }
 
 test_silent_node_fails_at_the_limit() {

@@ -130,3 +130,50 @@ test_a_missing_ssh_is_named() {
     assert_status 1
     assert_has "$ERR" 'there is no ssh in PATH'
 }
+
+test_nodes_that_need_ssh_share_the_login_to_a_jump_host() {
+    start_sshd gate
+    run clusrun -J gate -w 'n[1-3]' --threads 1 -o "ControlPath=$SCRATCH/%C" -o CheckHostIP=yes \
+        --format json 'printf $TEST_NODE'
+    assert_json "$OUT" '"\(.stdout) \(.transport)"' n{1..3}' openssh'
+    assert_equal "$(logins)" 1
+}
+
+# The master must be found under this ssh's own %C, and the jump host not be needed again.
+test_a_live_master_behind_a_jump_host() {
+    start_sshd gate
+    add_host localhost "$(node_port n1)" 'ProxyJump gate' "ControlPath $SCRATCH/m%C"
+    sed -i '0,/^ *HostName/{/^ *HostName/d}' "$SSH_CONFIG"
+    ssh -F "$SSH_CONFIG" -o "HostKeyAlias=[127.0.0.1]:$(node_port n1)" -M -N localhost </dev/null &
+    wait_until compgen -G "m$(printf '?%.0s' {1..40})" >/dev/null
+    run clusrun -w localhost 'echo $TEST_NODE'
+    assert_stdout 'localhost: n1'
+    assert_equal "$(logins)" 1
+}
+
+test_a_live_master_to_another_node_is_not_taken() {
+    start_sshd gate 'AllowTcpForwarding no'
+    start_sshd first
+    add_host node "$PORT" "ControlPath $SCRATCH/%p-%h"
+    ssh -F "$SSH_CONFIG" -M -N node </dev/null &
+    wait_until test -S "$PORT-127.0.0.1"
+    run clusrun -J gate -w node --format json true
+    assert_json "$OUT" .state unreachable
+
+    printf '%s\n' 'Match exec true' "Port $(node_port n2)" | cat - "$SSH_CONFIG" >moved
+    run clusrun -F moved -w node 'echo $TEST_NODE'
+    assert_stdout 'node: n2'
+
+    printf '%s\n' 'Match exec false' "Port $(node_port n2)" | cat - "$SSH_CONFIG" >stays
+    run clusrun -F stays -w node 'echo $TEST_NODE'
+    assert_stdout 'node: first'
+    assert_equal "$(logins)" 1
+}
+
+test_the_agent_is_forwarded_only_when_asked() {
+    start_agent "$KEYS/id_ecdsa"
+    run clusrun -w n1 -o ForwardAgent=yes ssh-add -l
+    assert_stdout "n1: $(ssh-add -l)"
+    run clusrun -w n1 -R openssh 'echo ${SSH_AUTH_SOCK-none}'
+    assert_stdout 'n1: none'
+}

@@ -101,10 +101,50 @@ test_a_jump_host_takes_the_password_too() {
     run clusrun -J gate -w 'p[1-2]' --password-file secret id -un
     assert_stdout_unordered p{1..2}": $ACCOUNT"
 
-    # With a setting that only ssh knows, ssh makes the jump by itself.
-    run clusrun -R openssh -J gate -w p1 -o "ControlPath=$SCRATCH/none" --password-file secret id -un
+    # With settings that only ssh can read, ssh makes the jump by itself.
+    echo 'Match originalhost p1 exec true' >>"$SSH_CONFIG"
+    run clusrun -R openssh -J gate -w p1 --password-file secret id -un
     assert_stdout "p1: $ACCOUNT"
     assert_equal "$(failed_logins)" 0
+}
+
+test_an_ssh_in_a_proxy_command_takes_the_password_too() {
+    start_password_nodes
+    add_host 'behind*' "$(node_port n1)" "ProxyCommand ssh -F $SSH_CONFIG -W %h:%p p1"
+    run clusrun -w 'behind[1-2]' --password-file secret 'echo $TEST_NODE'
+    assert_stdout_unordered behind{1..2}': n1'
+
+    run clusrun -w behind1 -t 1000 --format json true
+    assert_json "$OUT" .state denied
+    assert_has "$OUT" --password-file
+    assert_equal "$(failed_logins)" 0
+
+    run clusrun -w 'behind[1-4]' -t 1000 --password-file wrong --format json true
+    assert_json "$OUT" .state denied denied denied denied
+    assert_equal "$(failed_logins)" 2
+}
+
+test_batch_mode_allows_a_given_password_and_no_question() {
+    start_password_nodes
+    run clusrun -w p1 -o BatchMode=yes --password-file secret id -un
+    assert_stdout "p1: $ACCOUNT"
+
+    cp "$KEYS/id_ed25519" locked
+    ssh-keygen -q -p -a 1 -N 'open sesame' -f locked >/dev/null
+    add_host k1 "$(node_port n1)" "IdentityFile $SCRATCH/locked"
+    terminal_start sh -c 'clusrun -w k1 -o BatchMode=yes --password-file secret true
+        clusrun -w p1 -o BatchMode=yes true'
+    terminal_finish
+    assert_equal "$(count "$OUT" '1 denied')" 2
+    assert_has "$OUT" 'BatchMode forbids'
+}
+
+test_an_account_that_pam_bars_is_denied() {
+    start_sudo_nodes
+    sed -i 's/^account .*/account required pam_deny.so/' "$SERVER/etc/pam.d/sshd"
+    run clusrun -w p1 --connect-retries 2 --format json true
+    assert_json "$OUT" .state denied
+    assert_equal "$(count "$SERVER_LOG" 'Access denied for user')" 1
 }
 
 test_a_passphrase_is_asked_once() {

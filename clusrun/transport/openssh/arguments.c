@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    SSH_PORT = 22,
     MS_PER_SECOND = 1000,
     TIMEOUT_LIMIT_S = 1000000 /* ssh keeps it as milliseconds in an int */
 };
@@ -47,7 +46,7 @@ static void add_master_options(struct strlist *arguments, const char *socket_pat
         "UpdateHostKeys=no", /* hundreds of ssh would rewrite known_hosts at once */
         "LogLevel=DEBUG1",   /* tells how far the login got, and what was tried */
     };
-    strlist_split(arguments, "ssh -N -T -a -x", " ");
+    strlist_split(arguments, "ssh -N -T -x", " ");
     add_flag(arguments, "-S", socket_path);
     for (size_t i = 0; i < COUNT_OF(options); i++)
         add_flag(arguments, "-o", options[i]);
@@ -87,18 +86,9 @@ static void add_destination(struct strlist *arguments, const struct login *login
     }
 }
 
-static bool needs_alias(const struct ssh_host *host)
-{
-    char *usual = host->port == SSH_PORT ? alloc_text(host->hostname)
-                                         : alloc_format("[%s]:%u", host->hostname, host->port);
-    bool differs = strcasecmp(usual, host->known_as) != 0;
-    free(usual);
-    return differs;
-}
-
 static void add_trust(struct strlist *arguments, const struct ssh_host *host)
 {
-    if (needs_alias(host) && !strpbrk(host->known_as, "\"\\"))
+    if (host->is_renamed && !strpbrk(host->known_as, "\"\\"))
         add_option(arguments, "HostKeyAlias=\"%s\"", host->known_as);
     /* Where ssh may read the files differently, it is left to ask, and askpass says no. */
     if (host->host_key_policy == HOST_KEYS_STRICT && !host->needs_ssh)
@@ -126,19 +116,29 @@ static void add_user_options(struct strlist *arguments, const struct access *acc
         add_flag(arguments, "-o", access->ssh_options.items[i]);
 }
 
-bool master_arguments(const struct login *login, const char *socket_path, bool is_old,
-                      struct strlist *arguments, struct error *err)
+bool destination_arguments(const struct login *login, struct strlist *arguments, struct error *err)
 {
     const struct ssh_request *request = login->request;
     if (!check_host_text(request->host, err) || !check_host_text(request->address, err))
         return false;
-    add_master_options(arguments, socket_path, is_old);
     add_flag(arguments, "-F", login->access->ssh_config);
     add_destination(arguments, login);
     add_trust(arguments, login->host);
-    add_patience(arguments, login);
     if (!request->is_jump_host)
         add_user_options(arguments, login->access);
     add_flag(arguments, "--", request->host);
     return true;
+}
+
+bool master_arguments(const struct login *login, const char *socket_path, bool is_old,
+                      struct strlist *arguments, struct error *err)
+{
+    add_master_options(arguments, socket_path, is_old);
+    add_patience(arguments, login);
+    if (!login->host->forwards_agent || login->request->is_jump_host)
+        strlist_add(arguments, "-a");
+    /* Askpass then gives the password, and asks the user for nothing. */
+    if (login->host->batch_mode && vault_has_password(login->vault))
+        add_option(arguments, "BatchMode=no");
+    return destination_arguments(login, arguments, err);
 }

@@ -1,4 +1,4 @@
-/* The command line of the ssh that logs in to one node and then serves as its master. */
+/* Command lines for ssh. */
 #ifndef OPENSSH_ARGUMENTS_H
 #define OPENSSH_ARGUMENTS_H
 
@@ -7,7 +7,14 @@
 /* What ssh says when `is_old` is needed: before 8.7 it lacks an option that we switch off. */
 #define OLD_SSH_OPTION "Bad configuration option: forkafterauthentication"
 
-/* Fails for a name or address that ssh, or a ProxyCommand's shell, could read as something else. */
+/*
+ * Ends a command line with the host, the way to it and the user's options; ssh lets what is there
+ * already beat them. Fails for a name or address that ssh, or a ProxyCommand's shell, could read as
+ * something else.
+ */
+bool destination_arguments(const struct login *login, struct strlist *arguments, struct error *err);
+
+/* For the ssh that logs in to one node and then serves as its master. */
 bool master_arguments(const struct login *login, const char *socket_path, bool is_old,
                       struct strlist *arguments, struct error *err);
 

@@ -19,6 +19,7 @@ struct channels {
     void *owner;
     uint32_t window;
     const struct strlist *environment;
+    bool forwards_agent;
     char *broken;                 /* the cause */
     struct proxy_channel **slots; /* by our number for a channel; NULL where it is free */
     size_t slot_count;
@@ -34,6 +35,11 @@ struct channels *channels_new(const struct carrier *carrier, void *owner, uint32
     channels->window = window > PACKET_LIMIT ? window : PACKET_LIMIT;
     channels->environment = environment;
     return channels;
+}
+
+void channels_forward_agent(struct channels *channels)
+{
+    channels->forwards_agent = true;
 }
 
 static void free_channel(struct proxy_channel *channel)
@@ -136,6 +142,10 @@ static void send_command(const struct proxy_channel *channel)
         struct buffer message = begin_request(channel, "env", false);
         wire_add_string(&message, setting, length);
         wire_add_text(&message, setting + length + (setting[length] != '\0'));
+        finish(channel, &message, NULL, 0);
+    }
+    if (channel->channels->forwards_agent) {
+        struct buffer message = begin_request(channel, "auth-agent-req@openssh.com", false);
         finish(channel, &message, NULL, 0);
     }
     struct buffer message = begin_request(channel, "exec", true);

@@ -23,6 +23,9 @@ struct channels *channels_new(const struct carrier *carrier, void *owner, uint32
                               const struct strlist *environment);
 void channels_free(struct channels *channels); /* not from inside an event */
 
+/* Asks for it with each command. The master then serves the node's calls to the agent itself. */
+void channels_forward_agent(struct channels *channels);
+
 /* Returns false for a message that breaks the protocol; the link should then be broken. */
 bool channels_receive(struct channels *channels, struct wire message);
 

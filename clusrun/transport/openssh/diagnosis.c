@@ -48,6 +48,7 @@ static const struct rule rules[] = {
     {"Connection timed out during banner exchange", FOUND_UNREACHABLE, "the server did not speak",
      NULL},
     {"*banner exchange: *invalid format", FOUND_UNREACHABLE, "not an SSH server", NULL},
+    {"channel *: open failed: *", FOUND_UNREACHABLE, "the jump host cannot connect: ", ": "},
     {"Unable to negotiate with * no matching *", FOUND_UNREACHABLE, "no matching ", "no matching "},
     {"Connection to * timed out", FOUND_SILENT, "the node stopped answering", NULL},
     {"Timeout, server * not responding.", FOUND_SILENT, "the node stopped answering", NULL},
@@ -248,6 +249,17 @@ bool diagnosis_ssh_is_old(const struct diagnosis *diagnosis)
     return diagnosis->is_old;
 }
 
+/* That is how sshd says that PAM bars the account, as pam_slurm_adopt and pam_nologin do. */
+static bool was_thrown_out(const struct diagnosis *diagnosis)
+{
+    return diagnosis->progress == PROGRESS_LOGGING_IN && diagnosis->finding == FOUND_DROPPED;
+}
+
+bool diagnosis_is_final(const struct diagnosis *diagnosis)
+{
+    return diagnosis->finding != FOUND_NOTHING && diagnosis->finding != FOUND_DROPPED;
+}
+
 static void explain_denial(struct diagnosis *diagnosis, const char *refusal)
 {
     struct buffer *cause = &diagnosis->cause;
@@ -258,7 +270,7 @@ static void explain_denial(struct diagnosis *diagnosis, const char *refusal)
         buffer_add_text(cause, "login refused");
     else
         buffer_add_text(cause, "login refused; there was no key to try");
-    if (diagnosis->finding == FOUND_DENIED)
+    if (diagnosis->finding == FOUND_DENIED || was_thrown_out(diagnosis))
         buffer_format(cause, "; %s", diagnosis->found);
     if (refusal)
         buffer_format(cause, "; %s", refusal);
@@ -300,7 +312,7 @@ struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *r
     struct link_failure failure = {.state = STATE_UNREACHABLE};
     enum finding finding = diagnosis->finding;
     buffer_truncate(&diagnosis->cause, 0);
-    bool is_denied = stuck || finding == FOUND_DENIED;
+    bool is_denied = stuck || finding == FOUND_DENIED || was_thrown_out(diagnosis);
     bool is_untrusted =
         finding == FOUND_UNTRUSTED || finding == FOUND_CHANGED || finding == FOUND_REVOKED;
     /* A verdict before the node has spoken comes from the ssh that ssh started on the way. */

@@ -19,6 +19,9 @@ void diagnosis_read(struct diagnosis *diagnosis, const char *data, size_t size);
 bool diagnosis_logged_in(const struct diagnosis *diagnosis);
 bool diagnosis_ssh_is_old(const struct diagnosis *diagnosis); /* see arguments.h */
 
+/* Whether ssh named a cause that another try would meet again. */
+bool diagnosis_is_final(const struct diagnosis *diagnosis);
+
 /*
  * Why there was no login. `refusal` is why askpass denied ssh a secret, or NULL; `stuck`, that ssh
  * was ended for it. The cause lasts until the next call.

@@ -198,6 +198,8 @@ static bool begin_login(struct master *master, const struct login *login, struct
 {
     struct strlist arguments = {0};
     master->ticket = askpass_open(login->askpass, &master->environment, err);
+    if (master->ticket && login->host->batch_mode)
+        askpass_forbid_passphrases(master->ticket);
     bool started =
         master->ticket && make_directory(master, err) &&
         master_arguments(login, master->socket_path, false, &arguments, err) &&

@@ -8,7 +8,6 @@
 #include "clusrun/transport/openssh/channels.h"
 #include "clusrun/transport/openssh/control.h"
 #include "clusrun/transport/openssh/master.h"
-#include "clusrun/transport/openssh/passenger.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -164,7 +163,7 @@ static void close_link(struct link *base)
     uv_close((uv_handle_t *)&link->work, close_timer);
 }
 
-static struct link *open_own(const struct login *login)
+struct link *openssh_open(const struct login *login)
 {
     static const struct link_type type = {
         .name = "openssh",
@@ -183,6 +182,8 @@ static struct link *open_own(const struct login *login)
     link->events = login->events;
     link->owner = login->owner;
     link->channels = channels_new(&carrier, link, login->window, &login->host->environment);
+    if (login->host->forwards_agent)
+        channels_forward_agent(link->channels);
     MUST(uv_idle_init(login->loop, &link->work));
     MUST(uv_timer_init(login->loop, &link->timer));
     link->work.data = link->timer.data = link;
@@ -194,10 +195,4 @@ static struct link *open_own(const struct login *login)
         MUST(uv_timer_start(&link->timer, on_timer, 0, 0));
     }
     return &link->base;
-}
-
-struct link *openssh_open(const struct login *login)
-{
-    struct link *shared = passenger_open(login);
-    return shared ? shared : open_own(login);
 }

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <sys/queue.h>
-#include <unistd.h>
 
 #define MASTER_GONE "the ssh master at ControlPath ended"
 #define NO_STATUS "no exit status came; an ssh master at ControlPath does not report signals"
@@ -131,11 +130,12 @@ static void on_finished(void *owner)
 }
 
 static void describe_session(struct buffer *packet, const struct channel_request *request,
-                             const struct strlist *environment)
+                             const struct ssh_host *host)
 {
+    const struct strlist *environment = &host->environment;
     wire_add_u32(packet, request->pty);
     wire_add_u32(packet, false); /* X11 forwarding */
-    wire_add_u32(packet, false); /* agent forwarding */
+    wire_add_u32(packet, host->forwards_agent);
     wire_add_u32(packet, false); /* a subsystem */
     wire_add_u32(packet, NO_ESCAPE_CHARACTER);
     wire_add_text(packet, "dumb");
@@ -151,7 +151,7 @@ static void send_request(const struct passenger *passenger, const struct channel
     wire_add_u32(&packet, 0);
     wire_add_text(&packet, "");
     if (request->command) {
-        describe_session(&packet, request, &passenger->link->host->environment);
+        describe_session(&packet, request, passenger->link->host);
     } else {
         wire_add_text(&packet, request->host);
         wire_add_u32(&packet, request->port);
@@ -286,7 +286,7 @@ struct link *passenger_open(const struct login *login)
         .close = close_link,
     };
     static const struct control_events events = {on_link_packet, NULL, on_link_ended};
-    if (!login->host->control_path)
+    if (login->host->master_use != MASTER_AT_PATH)
         return NULL;
     struct passenger_link *link = alloc_zeroed(1, sizeof *link);
     *link = (struct passenger_link){.base.type = &type,
@@ -301,7 +301,5 @@ struct link *passenger_open(const struct login *login)
         return NULL;
     }
     control_request(link->control, MUX_C_ALIVE_CHECK, 0);
-    if (login->fd >= 0)
-        close(login->fd);
     return &link->base;
 }

@@ -10,7 +10,7 @@
 
 #include "clusrun/transport/login.h"
 
-/* NULL when the host has no ControlPath, or nothing listens there. Else it closes login->fd. */
+/* Needs no socket. NULL when the host has no ControlPath that we use, or nothing listens there. */
 struct link *passenger_open(const struct login *login);
 
 #endif

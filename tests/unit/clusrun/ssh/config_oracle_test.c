@@ -265,6 +265,9 @@ static void generated_configs_resolve_as_in_ssh(void **state)
     assert_true(shell("ssh -Q cipher >has-ciphers; ssh -Q mac >has-macs;"
                       "ssh -Q kex >has-kexalgorithms; ssh -Q key-sig >has-hostkeyalgorithms;"
                       "cp has-hostkeyalgorithms has-pubkeyacceptedalgorithms"));
+    /* Some builds have these and leave them out of their default. */
+    assert_true(shell("ssh -T -G -F /dev/null n1 | grep -q '^kexalgorithms .*diffie' ||"
+                      "sed -i -E '/^diffie.*sha(256|512)$/d' has-kexalgorithms"));
     const char *wanted = getenv("CONFIG_ROUNDS");
     uint64_t seed = 1;
     for (long rounds = wanted ? strtol(wanted, NULL, 10) : 60; rounds > 0; rounds--) {

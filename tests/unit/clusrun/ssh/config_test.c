@@ -310,9 +310,45 @@ static void each_of_ten_thousand_hosts_gets_its_own_block(void **state)
     buffer_free(&text);
 }
 
+static void a_master_is_used_only_where_its_path_tells_the_host_apart(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        const char *jump; /* -J */
+        enum master_use use;
+    } cases[] = {
+        {"User a", NULL, MASTER_UNUSED},
+        {"ControlPath /%r@%h:%p", NULL, MASTER_AT_PATH},
+        {"ControlPath /%C\nHostName 10.0.0.1", NULL, MASTER_AT_PATH},
+        {"ControlPath /%h\nProxyJump gate", NULL, MASTER_AT_PATH},
+        {"ControlPath /%C\nProxyJump gate", NULL, MASTER_ASK_SSH},
+        {"ControlPath /%h\nMatch exec true", NULL, MASTER_ASK_SSH},
+        {"ControlPath /%h\nProxyJump gate\nHostName 10.0.0.1", NULL, MASTER_UNUSED},
+        {"ControlPath /%C\nProxyCommand nc %h %p\nHostName 10.0.0.1", NULL, MASTER_UNUSED},
+        {"ControlPath /%n\nProxyJump gate\nHostName 10.0.0.1", NULL, MASTER_AT_PATH},
+        {"ControlPath /%n", "gate", MASTER_UNUSED},
+        {"ControlPath /%%j%h", "gate", MASTER_UNUSED},
+        {"ControlPath /%j%h", "gate", MASTER_ASK_SSH},
+        {"ControlPath /fixed", "gate", MASTER_AT_PATH},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error err;
+        put_file("masters", cases[i].text);
+        struct ssh_config *config = ssh_config_load("masters", NULL, NULL, cases[i].jump, &err);
+        struct ssh_host *host =
+            ssh_config_resolve(config, &(struct ssh_request){.host = "n1"}, &err);
+        if (host->master_use != cases[i].use)
+            fail_msg("use %d for: %s", host->master_use, cases[i].text);
+        ssh_host_free(host);
+        ssh_config_free(config);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_master_is_used_only_where_its_path_tells_the_host_apart),
         cmocka_unit_test(a_broken_line_gives_file_and_line_as_ssh_does),
         cmocka_unit_test(a_value_that_cannot_be_used_fails_its_hosts),
         cmocka_unit_test(what_only_ssh_can_honour_is_named),

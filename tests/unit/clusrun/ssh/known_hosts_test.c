@@ -161,7 +161,6 @@ static void assert_types(struct known_hosts *known, const char *name, bool thoro
     assert_true(known_hosts_load(known, host, &err));
     char *types = known_hosts_types(known, host, thorough);
     assert_string_equal(types, wanted);
-    assert_int_equal(known_hosts_has(known, host), strcmp(name, "new") != 0);
     free(types);
     ssh_host_free(host);
 }
@@ -194,6 +193,47 @@ static void names_that_share_a_key_are_found_in_any_order(void **state)
         free(name);
     }
     known_hosts_free(known);
+}
+
+static void a_host_with_an_address_is_known_by_either_name(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *lines;
+        enum host_key_verdict verdict;
+        const char *settled;
+    } cases[] = {
+        {"10.0.0.1 $A", HOST_KEY_KNOWN, "10.0.0.1"},
+        {"n1 $A", HOST_KEY_KNOWN, "n1"},
+        {"n1 $B", HOST_KEY_CHANGED, "n1"},
+        {"n1 $E", HOST_KEY_OTHER_TYPE, "n1"},
+        {"n1 $B\n10.0.0.1 $A", HOST_KEY_KNOWN, "10.0.0.1"},
+        {"n1 $E\n10.0.0.1 $B", HOST_KEY_CHANGED, "10.0.0.1"},
+        {"n2 $A", HOST_KEY_UNKNOWN, "10.0.0.1"},
+        {"@cert-authority n* $B", HOST_KEY_AUTHORITY, "n1"},
+        {"n1 $A\n@revoked 10.* $A", HOST_KEY_REVOKED, "n1"},
+        {"10.0.0.1 $A\n@revoked n* $A", HOST_KEY_REVOKED, "10.0.0.1"},
+    };
+    struct buffer key = get_public_key("A.pub");
+    for (size_t i = 0; i < COUNT_OF(cases) * 2; i++) {
+        if (i % 2)
+            assert_true(shell("seq -f \"\nm%%g $(cat A.pub)\" 130 >>own; ssh-keygen -q -H -f own"));
+        else
+            put_lines("own", cases[i / 2].lines);
+        struct known_hosts *known = known_hosts_new();
+        struct ssh_host *host = host_from(FILES, "10.0.0.1");
+        host->also_known_as = alloc_text("n1");
+        struct error why;
+        assert_true(known_hosts_load(known, host, &why));
+        assert_int_equal(known_hosts_check(known, host, wire_of(key.data, key.size), &why),
+                         cases[i / 2].verdict);
+        known_hosts_settle_name(known, host);
+        assert_string_equal(host->known_as, cases[i / 2].settled);
+        assert_int_equal(host->is_renamed, *host->known_as == 'n');
+        ssh_host_free(host);
+        known_hosts_free(known);
+    }
+    buffer_free(&key);
 }
 
 static void an_added_line_is_one_that_ssh_finds(void **state)
@@ -272,6 +312,7 @@ int main(void)
         cmocka_unit_test(damage_hides_no_other_line),
         cmocka_unit_test(known_types_come_first),
         cmocka_unit_test(names_that_share_a_key_are_found_in_any_order),
+        cmocka_unit_test(a_host_with_an_address_is_known_by_either_name),
         cmocka_unit_test(an_added_line_is_one_that_ssh_finds),
         cmocka_unit_test(threads_add_each_name_once),
     };

@@ -36,8 +36,12 @@ static void explains_a_failed_login_without_the_name(void **state)
         {"nc: n1 (not n10) is down\nkex_exchange_identification: Connection closed by remote "
          "host\n",
          {STATE_UNREACHABLE, REMEDY_RETRY, DROPPED " (nc: HOST (not n10) is down)"}},
-        {ASKED "Connection closed by 10.0.0.1 port 22\r\n",
-         {STATE_UNREACHABLE, REMEDY_NONE, DROPPED}},
+        {ASKED "debug1: Offering public key: /id RSA SHA256:def\r\n"
+               "Connection closed by 10.0.0.1 port 22\r\n",
+         {STATE_DENIED, REMEDY_NONE, "login refused; tried /id; the server closed the connection"}},
+        {"channel 0: open failed: connect failed: No route to host\r\nstdio forwarding failed\r\n"
+         "kex_exchange_identification: Connection closed by remote host\r\n",
+         {STATE_UNREACHABLE, REMEDY_NONE, "the jump host cannot connect: No route to host"}},
         {GREETED "Unable to negotiate with ::1 port 22: no matching cipher found. Their offer: x\n",
          {STATE_UNREACHABLE, REMEDY_NONE, "no matching cipher found. Their offer: x"}},
         {"root@gate: Permission denied (publickey).\r\nConnection closed by UNKNOWN port 65535\r\n",

@@ -1,0 +1,95 @@
+#include "clusrun/ssh/need.h"
+
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static bool is_on(const struct selection *selection, enum slot slot)
+{
+    return selection->first[slot] && !selection->first[slot]->is_off;
+}
+
+/* Keeps the first reason for the greatest need. */
+static void note(struct ssh_host *host, enum ssh_need need, const char *what, struct origin origin)
+{
+    if (need <= host->need)
+        return;
+    char *place = origin_text(origin);
+    free(host->needs_ssh);
+    host->needs_ssh = alloc_format("%s (%s)", what, place);
+    host->need = need;
+    free(place);
+}
+
+static void note_if_on(const struct selection *selection, struct ssh_host *host, enum slot slot,
+                       enum ssh_need need)
+{
+    const struct setting *setting = selection->first[slot];
+    if (is_on(selection, slot))
+        note(host, need, slot == SLOT_FOREIGN ? setting->words.items[0] : setting->keyword->name,
+             setting->origin);
+}
+
+static enum ssh_need need_of(enum slot slot)
+{
+    if (slot >= SLOT_FIRST_FOR_SESSION)
+        return NEED_SESSION;
+    return slot >= SLOT_FIRST_FOR_HOST_KEY ? NEED_HOST_KEY : NEED_SETTINGS;
+}
+
+static bool has_token(const char *text, const char *letters)
+{
+    for (text = strchr(text, '%'); text && text[1]; text = strchr(text + 2, '%')) {
+        if (strchr(letters, text[1]))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Two clusters often use the same names and addresses, and a master does not say which way it
+ * went. So behind a proxy the path has to follow from whatever chose that proxy.
+ */
+static bool could_be_a_namesake(const struct selection *selection, const struct ssh_host *host,
+                                const char *path)
+{
+    const struct setting *proxy =
+        selection->first[host->proxy_jump ? SLOT_PROXY_JUMP : SLOT_PROXY_COMMAND];
+    if (selection->request->is_jump_host || !(host->proxy_jump || host->proxy_command) ||
+        has_token(path, "j") || !has_token(path, "Chkn"))
+        return false;
+    bool follows_name =
+        has_token(path, "kn") || strcasecmp(selection->request->host, host->hostname) == 0;
+    return !follows_name || !proxy || !proxy->origin.line;
+}
+
+static enum master_use master_use_of(const struct selection *selection, const struct ssh_host *host)
+{
+    if (!host->control_path)
+        return MASTER_UNUSED;
+    const char *path = selection->first[SLOT_CONTROL_PATH]->words.items[0];
+    if (could_be_a_namesake(selection, host, path))
+        return MASTER_UNUSED;
+    /* Whether and how these two take in the jump host depends on the release. */
+    bool is_guess = host->need == NEED_SETTINGS || (host->proxy_jump && has_token(path, "Cj"));
+    return is_guess ? MASTER_ASK_SSH : MASTER_AT_PATH;
+}
+
+void need_settle(const struct selection *selection, struct ssh_host *host)
+{
+    for (enum slot slot = SLOT_FIRST_FOR_SSH; slot < SLOT_COUNT; slot++)
+        note_if_on(selection, host, slot, need_of(slot));
+    if (host->proxy_command)
+        note_if_on(selection, host, SLOT_PROXY_PASSES_FD, NEED_HOST_KEY);
+    /* A key might log in as well, but the command would then run without its Kerberos ticket. */
+    if (strlist_has(&host->login_methods, "gssapi-with-mic"))
+        note_if_on(selection, host, SLOT_GSSAPI_DELEGATE, NEED_SESSION);
+    if (selection->foreign_test) {
+        char *what = alloc_format("Match %s", selection->foreign_test);
+        note(host, NEED_SETTINGS, what, selection->foreign_origin);
+        free(what);
+    }
+    host->master_use = master_use_of(selection, host);
+}
