@@ -83,6 +83,10 @@ void need_settle(const struct selection *selection, struct ssh_host *host)
         note_if_on(selection, host, slot, need_of(slot));
     if (host->proxy_command)
         note_if_on(selection, host, SLOT_PROXY_PASSES_FD, NEED_HOST_KEY);
+    /* Builds of ssh disagree on whether it counts, and the other route may end elsewhere. */
+    if (host->proxy_command && selection->first[SLOT_PROXY_JUMP])
+        note(host, NEED_SETTINGS, "ProxyCommand after ProxyJump none",
+             selection->first[SLOT_PROXY_COMMAND]->origin);
     /* A key might log in as well, but the command would then run without its Kerberos ticket. */
     if (strlist_has(&host->login_methods, "gssapi-with-mic"))
         note_if_on(selection, host, SLOT_GSSAPI_DELEGATE, NEED_SESSION);

@@ -210,7 +210,10 @@ static void compare_host(const char *dump, const struct ssh_host *host)
     compare_number(dump, "serveraliveinterval", host->alive_interval, "0");
     compare_number(dump, "serveralivecountmax", host->alive_count, "3");
     compare(dump, "proxyjump", host->proxy_jump, "");
-    compare(dump, "proxycommand", host->proxy_command, "");
+    if (host->need == NEED_SETTINGS)
+        assert_contains(host->needs_ssh, "ProxyCommand after ProxyJump none");
+    else
+        compare(dump, "proxycommand", host->proxy_command, "");
     compare(dump, "controlpath", host->control_path, "");
     compare(dump, "identityagent", host->agent_path, "");
     compare(dump, "identitiesonly", host->identities_only ? "yes" : "no", "");
