@@ -26,3 +26,39 @@ void quote_word(struct buffer *out, const char *text)
         }
     }
 }
+
+void quote_one_line(struct buffer *out, const char *script)
+{
+    if (!strchr(script, '\n')) {
+        buffer_add_text(out, script);
+        return;
+    }
+    /* The space keeps a script that starts with a dash from being an option. */
+    buffer_add_text(out, "eval \"$(printf ' ");
+    for (const char *at = script; *at; at++) {
+        if (strchr("\n\\%'!", *at))
+            buffer_format(out, "\\%03o", (unsigned)*at);
+        else
+            buffer_add_byte(out, *at);
+    }
+    buffer_add_text(out, "')\"");
+}
+
+void quote_command(struct buffer *out, const char *const *words, size_t count)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_text(&text, i ? " " : "");
+        quote_word(&text, words[i]);
+    }
+    if (strchr(buffer_text(&text), '\n')) {
+        struct buffer line = {0};
+        quote_one_line(&line, text.data);
+        buffer_add_text(out, "exec /bin/sh -c ");
+        quote_word(out, line.data);
+        buffer_free(&line);
+    } else {
+        buffer_add_text(out, buffer_text(&text));
+    }
+    buffer_free(&text);
+}

@@ -6,8 +6,14 @@
 
 /*
  * Appends `text` so that POSIX shells, csh and fish all read it as one unchanged word. The
- * exception is a newline, which csh refuses with a syntax error. Plain words stay unquoted.
+ * exception is a newline, after which csh runs the rest as a command. Plain words stay unquoted.
  */
 void quote_word(struct buffer *out, const char *text);
+
+/* Appends a script that does in /bin/sh what `script` does, and has no newline. */
+void quote_one_line(struct buffer *out, const char *script);
+
+/* Appends a command of exactly these words, newlines and all, for any of those shells. */
+void quote_command(struct buffer *out, const char *const *words, size_t count);
 
 #endif

@@ -14,11 +14,7 @@ static char *command_text(const struct invocation *call)
     if (!options_has(call->options, OPTION_ARGV))
         return strlist_join(&call->arguments, " ");
     struct buffer text = {0};
-    for (size_t i = 0; i < call->arguments.count; i++) {
-        if (i)
-            buffer_add_byte(&text, ' ');
-        quote_word(&text, call->arguments.items[i]);
-    }
+    quote_command(&text, (const char *const *)call->arguments.items, call->arguments.count);
     return buffer_take(&text);
 }
 

@@ -31,7 +31,8 @@ struct comeback {
 
     enum goal goal;
     char *old_boot_id;
-    struct result result; /* of the command, without its strings */
+    struct result result; /* of the command; its only string is `note` */
+    char *note;
     bool awaiting;
     struct connection *connection;
     bool must_reconnect;
@@ -181,6 +182,9 @@ static void on_try_ended(void *self, const struct result *result, bool link_brok
     const char *line = lines.count ? lines.items[lines.count - 1] : "";
     describe_try(comeback, result, line);
     comeback->must_reconnect = link_broken || result->still_running;
+    if (result->still_running && comeback->goal == GOAL_VERIFY)
+        comeback->result.note =
+            "a --verify command may still be running: its stop was not confirmed";
     void (*next)(void *) = next_step(comeback, result->state == STATE_OK, line);
     strlist_free(&lines);
     execution_close(comeback->execution);
@@ -290,8 +294,9 @@ void comeback_await(struct comeback *comeback, const struct result *command, boo
 {
     comeback->result = (struct result){
         .state = command->state, .has_exit = command->has_exit, .exit = command->exit};
-    if (command->state != STATE_OK)
-        comeback->result.note = "the command was cut off before it gave an exit status";
+    comeback->result.note = comeback->note = alloc_text(
+        command->state == STATE_OK ? command->note
+                                   : "the command was cut off before it gave an exit status");
     comeback->awaiting = true;
     comeback->connection = connection;
     comeback->goal = comeback->old_boot_id ? GOAL_NEW_BOOT_ID : GOAL_VERIFY;
@@ -314,6 +319,7 @@ static void release(void *self)
 {
     struct comeback *comeback = self;
     buffer_free(&comeback->said);
+    free(comeback->note);
     free(comeback->old_boot_id);
     free(comeback->cancel_cause);
     free(comeback);

@@ -11,10 +11,11 @@
 enum {
     QUIET_MS = 1000,     /* of silence after the exit, before open output counts as over */
     RAW_QUIET_MS = 5000, /* longer, since there we cannot ask the node whether it is only slow */
-    DRAIN_MS = 5000,     /* that the time limit leaves an exited command for its last output */
+    DRAIN_MS = 3000,     /* that a stop leaves an exited command, beyond the silence */
     DRAIN_BYTES =
-        16 << 20, /* more than sshd and the window can hold: past it, a child is writing */
-    START_PATIENCE_MS = 5000, /* for a command that is to be stopped to show its process id */
+        16 << 20,          /* more than sshd and the window can hold: past it, a child is writing */
+    GUARD_START_MS = 5000, /* that the time limit leaves a guard that comes first */
+    LAST_LOOK_MS = 20,     /* to read what came while this process was suspended */
 };
 
 struct execution {
@@ -38,7 +39,8 @@ struct execution {
     bool stopper_over;
     bool reported;
 
-    char *stop_cause; /* set once a stop is under way */
+    char *stop_cause;    /* set once a stop is under way */
+    char *waiting_cause; /* of a stop that waits, since the command has ended by itself */
     enum state stopped_as;
     char *stop_error;
 };
@@ -56,9 +58,12 @@ static struct result stopped_result(struct execution *execution)
         struct result guard = stopper_result(execution->stopper);
         if (guard.state != STATE_OK)
             doubt = guard.error ? guard.error : "some processes could not be stopped";
+    } else if (!execution->command->raw) {
+        execution->stop_error =
+            alloc_format("%s before the command started", execution->stop_cause);
+        result.error = execution->stop_error;
     } else if (!shell_has_ended(shell) || shell_result(shell).state == STATE_LOST) {
-        doubt = execution->command->raw ? "a raw command cannot be stopped"
-                                        : "the login shell had not started the command yet";
+        doubt = "a raw command cannot be stopped";
     }
     if (doubt) {
         execution->stop_error =
@@ -118,6 +123,11 @@ static void end_output(void *self)
     settle(execution);
 }
 
+static uint64_t quiet_time(const struct execution *execution)
+{
+    return execution->command->raw ? RAW_QUIET_MS : QUIET_MS;
+}
+
 /* Silence counts only while we are listening, and only once the command is over. */
 static void await_quiet(struct execution *execution)
 {
@@ -128,7 +138,7 @@ static void await_quiet(struct execution *execution)
     if (execution->paused || !is_over)
         timer_clear(execution->quiet);
     else
-        timer_set(execution->quiet, execution->command->raw ? RAW_QUIET_MS : QUIET_MS, on_quiet);
+        timer_set(execution->quiet, quiet_time(execution), on_quiet);
 }
 
 static void on_probe_answered(void *self)
@@ -196,27 +206,62 @@ static void stop_processes(struct execution *execution)
     stopper_order(execution->stopper, GUARD_STOP, execution->shell);
 }
 
+static void enforce_stop(struct execution *execution)
+{
+    timer_clear(execution->quiet);
+    if (!execution->shell) {
+        execution->stopper_over = true;
+        end_output(execution);
+    } else if (shell_pid(execution->shell)) {
+        stop_processes(execution);
+    } else {
+        shell_hold_back(execution->shell);
+        end_output(execution);
+    }
+}
+
+/* Output that goes on is a background process at work, which the stop is meant for too. */
+static void on_drain_limit(void *self)
+{
+    struct execution *execution = self;
+    if (execution->paused && execution->bytes_after_exit < DRAIN_BYTES) {
+        timer_set(execution->limit, DRAIN_MS, on_drain_limit);
+        return;
+    }
+    execution->stop_cause = execution->waiting_cause;
+    execution->waiting_cause = NULL;
+    enforce_stop(execution);
+}
+
+/* A command that ended by itself keeps its result, or `resume` would run it a second time. */
+static void put_off_stop(struct execution *execution)
+{
+    execution->waiting_cause = execution->stop_cause;
+    execution->stop_cause = NULL;
+    timer_set(execution->limit, quiet_time(execution) + DRAIN_MS, on_drain_limit);
+}
+
 void execution_stop(struct execution *execution, enum state state, const char *cause)
 {
-    if (execution->stop_cause || execution->output_over)
+    if (execution->stop_cause || execution->waiting_cause || execution->output_over)
         return;
     execution->stop_cause = alloc_text(cause);
     execution->stopped_as = state;
     feed_free(execution->feed);
     execution->feed = NULL;
-    timer_clear(execution->quiet);
-    if (!execution->shell) {
-        execution->stopper_over = true;
-        end_output(execution);
-    } else if (execution->command->raw) {
-        end_output(execution);
-    } else if (shell_pid(execution->shell)) {
-        stop_processes(execution);
-    } else {
-        /* No guard yet: under a forced command, a second request would run that command again. */
-        shell_hold_back(execution->shell);
-        timer_set(execution->limit, START_PATIENCE_MS, end_output);
-    }
+    if (execution->shell && shell_has_exited(execution->shell))
+        put_off_stop(execution);
+    else
+        enforce_stop(execution);
+}
+
+static void on_time_up(void *self)
+{
+    struct execution *execution = self;
+    struct error cause;
+    error_set(&cause, "stopped after %gs%s", (double)execution->command->timeout / 1000,
+              execution->paused ? ", held up by the reader of its output" : "");
+    execution_stop(execution, STATE_TIMEOUT, cause.text);
 }
 
 static void on_limit(void *self)
@@ -227,15 +272,10 @@ static void on_limit(void *self)
     uint64_t last_wait = vault_last_wait(execution->place.vault);
     bool awaits_password = execution->command->sudo && !(shell && shell_has_begun(shell)) &&
                            last_wait && clock_steady_ms() - last_wait < timeout;
-    bool awaits_reader = shell && shell_has_exited(shell) && execution->paused &&
-                         execution->bytes_after_exit < DRAIN_BYTES;
-    if (awaits_password || awaits_reader) {
-        timer_set(execution->limit, awaits_reader ? DRAIN_MS : timeout, on_limit);
-        return;
-    }
-    struct error cause;
-    error_set(&cause, "stopped after %gs", (double)timeout / 1000);
-    execution_stop(execution, STATE_TIMEOUT, cause.text);
+    if (awaits_password)
+        timer_set(execution->limit, timeout, on_limit);
+    else
+        timer_set(execution->limit, LAST_LOOK_MS, on_time_up);
 }
 
 static void on_input_failed(void *self, const char *cause)
@@ -248,10 +288,6 @@ static void on_begun(void *self)
     struct execution *execution = self;
     if (execution->output_over)
         return;
-    if (execution->stop_cause) {
-        stop_processes(execution);
-        return;
-    }
     if (execution->stopper)
         stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout && execution->command->sudo)
@@ -291,11 +327,16 @@ static void on_drained(void *self)
 static void on_exited(void *self)
 {
     struct execution *execution = self;
-    if (execution->stop_cause || execution->output_over)
+    if (execution->output_over)
         return;
-    uint64_t left = timer_left(execution->limit);
-    if (execution->command->timeout && left < DRAIN_MS)
-        timer_set(execution->limit, DRAIN_MS, on_limit);
+    if (execution->stop_cause) {
+        if (stopper_has_begun(execution->stopper))
+            return;
+        stopper_close(execution->stopper);
+        execution->stopper = NULL;
+        execution->stopper_over = false;
+        put_off_stop(execution);
+    }
     await_quiet(execution);
 }
 
@@ -329,7 +370,7 @@ struct execution *execution_start(const struct place *place, const struct comman
     }
     start_stopper(execution);
     if (command->timeout)
-        timer_set(execution->limit, command->timeout + START_PATIENCE_MS, on_limit);
+        timer_set(execution->limit, command->timeout + GUARD_START_MS, on_limit);
     return execution;
 }
 
@@ -348,6 +389,7 @@ static void release(void *self)
 {
     struct execution *execution = self;
     free(execution->stop_cause);
+    free(execution->waiting_cause);
     free(execution->stop_error);
     free(execution);
 }

@@ -9,7 +9,9 @@
 #include <string.h>
 
 enum {
-    MOST_QUOTED_BYTES = 200
+    MOST_QUOTED_BYTES = 200,
+    START_LIMIT_MS = 120000, /* for the start mark; a login that hangs must not hold the run */
+    END_OF_INPUT_MS = 1000
 };
 
 struct shell {
@@ -87,6 +89,14 @@ static void refuse(struct shell *shell, enum state state, const char *cause)
     shell->refusal = alloc_text(cause);
 }
 
+static void on_start_limit(void *self)
+{
+    refuse(self, STATE_FAILED,
+           "the login shell did not reach the command in 2 minutes: a start-up file or a forced "
+           "command hangs, reads stdin or redirects stdout");
+    finish(self);
+}
+
 static void answer_sudo(void *self)
 {
     struct shell *shell = self;
@@ -98,6 +108,7 @@ static void answer_sudo(void *self)
         shell->has_password = true;
         shell_write(shell, password, strlen(password));
         shell_write(shell, "\n", 1);
+        timer_set(shell->timer, START_LIMIT_MS, on_start_limit);
         break;
     case VAULT_WAIT:
         timer_set(shell->timer, VAULT_POLL_MS, answer_sudo);
@@ -121,16 +132,34 @@ static void on_prompt(struct shell *shell)
     finish(shell);
 }
 
+/* A terminal does not pass the end of input on. Its character for that serves one reader. */
+static void type_end_of_input(void *self)
+{
+    struct shell *shell = self;
+    shell_write(shell, "\004", 1);
+    if (is_live(shell) && !shell->exited)
+        timer_set(shell->timer, END_OF_INPUT_MS, type_end_of_input);
+}
+
+static void go_ahead(struct shell *shell)
+{
+    timer_clear(shell->timer);
+    shell_write(shell, "\n", 1);
+    if (!shell->takes_input && shell->command->pty)
+        type_end_of_input(shell);
+    else if (!shell->takes_input)
+        shell_end_input(shell);
+}
+
 static void begin(struct shell *shell, long pid)
 {
+    judge_password(shell, VAULT_ACCEPTED);
+    if (shell->held_back)
+        return;
     shell->begun = true;
     shell->pid = pid;
-    judge_password(shell, VAULT_ACCEPTED);
-    /* A terminal does not pass the end of input on, but has a character for it. */
-    if (!shell->takes_input && shell->command->pty && !shell->command->raw)
-        shell_write(shell, "\004", 1);
-    else if (!shell->takes_input && shell->command->sudo)
-        shell_end_input(shell);
+    if (!shell->command->raw)
+        go_ahead(shell);
     if (shell->channel && shell->events->begun)
         shell->events->begun(shell->owner);
 }
@@ -232,7 +261,9 @@ struct shell *shell_start(const struct place *place, const struct command *comma
     struct channel_request request = {.command = text, .pty = command->pty};
     shell->channel = place->link->type->open_channel(place->link, &request, &channel_events, shell);
     free(text);
-    if (!takes_input && !command->sudo && (!command->pty || command->raw))
+    if (!command->raw)
+        timer_set(shell->timer, START_LIMIT_MS, on_start_limit);
+    else if (!takes_input)
         shell_end_input(shell);
     return shell;
 }

@@ -42,7 +42,7 @@ void shell_write(struct shell *shell, const char *data, size_t size);
 void shell_end_input(struct shell *shell);
 void shell_pause(struct shell *shell, bool paused);
 
-/* Withholds sudo's password from now on, so that a command still waiting for it never starts. */
+/* Withholds sudo's password and the go-ahead, so that a command that has not begun never does. */
 void shell_hold_back(struct shell *shell);
 
 const char *shell_token(const struct shell *shell);

@@ -101,6 +101,11 @@ void stopper_order(struct stopper *stopper, enum guard_order order, const struct
     send_orders(stopper);
 }
 
+bool stopper_has_begun(const struct stopper *stopper)
+{
+    return shell_has_begun(stopper->shell);
+}
+
 struct result stopper_result(struct stopper *stopper)
 {
     if (shell_has_exited(stopper->shell) || shell_has_ended(stopper->shell))

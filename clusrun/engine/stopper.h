@@ -16,6 +16,8 @@ struct stopper *stopper_start(const struct place *place, bool sudo,
                               const struct stopper_events *events, void *owner);
 void stopper_close(struct stopper *stopper); /* accepts NULL */
 
+bool stopper_has_begun(const struct stopper *stopper); /* until then it has had no order */
+
 /* This may come before it is ready. After a stop or a dismissal it ends within a bounded time. */
 void stopper_order(struct stopper *stopper, enum guard_order order, const struct shell *target);
 

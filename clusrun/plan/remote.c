@@ -15,6 +15,8 @@
 #define IS_NOT_POSIX "test \"\\\\\" = '\\\\'"
 #define IS_POSIX "test \"\\\\\" != '\\\\'"
 
+#define AWAIT_GO "read -r CLUSRUN_GO"
+
 struct preamble {
     const struct command *command;
     const char *token;
@@ -61,12 +63,13 @@ static void add_posix_preamble(struct buffer *out, const struct preamble *preamb
         buffer_format(out, " || { echo %s" REMOTE_WORKDIR_WORD "; exit 1; }; ", preamble->token);
     }
     if (command->remote_input) {
-        buffer_add_text(out, "command exec <");
+        buffer_add_text(out, "command exec 3<");
         add_path(out, command->remote_input);
         buffer_format(out, " || { echo %s" REMOTE_INPUT_WORD "; exit 1; }; ", preamble->token);
     }
-    /* Once we have given up and gone, this write fails, and the command never starts. */
-    buffer_format(out, "echo %s $$ || exit 1", preamble->token);
+    buffer_format(out, "echo %s $$ && " AWAIT_GO " || exit 1", preamble->token);
+    if (command->remote_input)
+        buffer_add_text(out, "; exec <&3 3<&-");
 }
 
 static void add_csh_preamble(struct buffer *out, const struct preamble *preamble)
@@ -81,7 +84,7 @@ static void add_csh_preamble(struct buffer *out, const struct preamble *preamble
         add_path(out, preamble->command->workdir);
         buffer_add_text(out, " && ");
     }
-    buffer_format(out, "/bin/sh -c 'echo %s $PPID'", preamble->token);
+    buffer_format(out, "/bin/sh -c 'echo %s $PPID && " AWAIT_GO "'", preamble->token);
 }
 
 static void add_as_word(struct buffer *out, const struct preamble *preamble,
@@ -98,7 +101,8 @@ static void add_direct(struct buffer *out, const struct preamble *preamble)
 {
     buffer_add_text(out, IS_NOT_POSIX " || eval ");
     add_as_word(out, preamble, add_posix_preamble);
-    buffer_add_text(out, "; " IS_POSIX " || eval ");
+    /* In zsh an error ends the eval before its own `exit`. */
+    buffer_add_text(out, " || exit 1; " IS_POSIX " || eval ");
     add_as_word(out, preamble, add_csh_preamble);
     /* After an error, and after `exit` too, csh goes on with the next line. */
     buffer_add_text(out, " || exec /bin/sh -c '");
@@ -108,26 +112,14 @@ static void add_direct(struct buffer *out, const struct preamble *preamble)
     buffer_add_text(out, preamble->command->text);
 }
 
-/* csh cannot quote a newline, so a script that has one travels as a format for printf. */
+/* csh cannot quote a newline, so the script travels as one line. */
 static void add_nested_script(struct buffer *out, const struct preamble *preamble)
 {
     struct buffer script = {0};
     add_posix_preamble(&script, preamble);
     buffer_add_text(&script, "; exec \"$1\" -c ");
     quote_word(&script, preamble->command->text);
-
-    struct buffer format = {0};
-    for (const char *at = script.data; *at; at++) {
-        if (strchr("\n\\%'!", *at))
-            buffer_format(&format, "\\%03o", (unsigned)*at);
-        else
-            buffer_add_byte(&format, *at);
-    }
-    if (strchr(script.data, '\n'))
-        buffer_format(out, "eval \"$(printf '%s')\"", format.data);
-    else
-        buffer_add_text(out, script.data);
-    buffer_free(&format);
+    quote_one_line(out, script.data);
     buffer_free(&script);
 }
 
@@ -142,11 +134,21 @@ static void add_nested(struct buffer *out, const struct preamble *preamble)
     buffer_add_text(out, " clusrun \"$SHELL\"");
 }
 
+/* Setting one of these in zsh changes the user that the command runs as. */
+static bool is_identity(const char *setting)
+{
+    static const char *const names[] = {"USERNAME=", "UID=", "EUID=", "GID=", "EGID="};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strncmp(setting, names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
 static bool needs_nesting(const struct preamble *preamble)
 {
     const struct command *command = preamble->command;
     for (size_t i = 0; i < preamble->variables.count; i++)
-        if (strchr(preamble->variables.items[i], '\n'))
+        if (strchr(preamble->variables.items[i], '\n') || is_identity(preamble->variables.items[i]))
             return true;
     return command->sudo || command->remote_input ||
            (command->workdir && strchr(command->workdir, '\n'));
@@ -204,6 +206,6 @@ bool remote_check(const struct job *job, const struct command *command, struct e
     return size <= REMOTE_MOST_BYTES ||
            error_set(err,
                      "the command and its variables come to %zu bytes, past the limit of %d; "
-                     "put it in a file and run `sh` with --stdin FILE",
+                     "put it in a file and use --script FILE",
                      size, REMOTE_MOST_BYTES);
 }

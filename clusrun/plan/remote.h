@@ -2,8 +2,9 @@
  * What is sent to a node's login shell, which may be a POSIX shell, csh or fish.
  *
  * One line of ours comes before the user's command. It sets the variables and the directory, and
- * prints a start mark: the token, a space, the shell's process id and a newline. Without that mark
- * the command has not started, whatever the exit status says.
+ * prints a start mark: the token, a space, the shell's process id and a newline. It then waits
+ * for a line on stdin, the go-ahead. Until that is sent the command has not started, whatever the
+ * exit status says, so a stop during a slow login is certain.
  */
 #ifndef PLAN_REMOTE_H
 #define PLAN_REMOTE_H

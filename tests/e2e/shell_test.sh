@@ -19,6 +19,9 @@ check_shell() {
     run clusrun -w node -N --argv printf '%s\n' "$AWKWARD" ''
     assert_stdout "$AWKWARD" ''
 
+    run clusrun -w node -N --argv printf '%s\n' $'a\necho run\nb\n'
+    assert_stdout a 'echo run' b ''
+
     run clusrun -w node --ok-codes 0,1 --workdir /no/such/place "touch $SCRATCH/ran"
     assert_status 1
     assert_has "$ERR" 'cannot enter the working directory'
@@ -46,6 +49,11 @@ test_tcsh() {
 test_zsh() {
     LOGIN_SHELL=zsh start_sshd node
     check_shell
+    run clusrun -w node --env status=1 "touch $SCRATCH/ran"
+    assert_status 1
+    assert not test -e ran
+    run clusrun -w node -N --env USERNAME=sshd 'id -u'
+    assert_stdout "$EUID"
 }
 
 test_fish() {
@@ -81,6 +89,11 @@ test_start_up_file_that_leaves_is_no_success() {
     run clusrun -w node --format json true
     assert_status 1
     assert_json "$OUT" .state failed
+}
+
+test_every_reader_on_a_terminal_sees_the_end_of_input() {
+    run clusrun -w n1 -N --pty 'cat; cat; echo through'
+    assert_stdout through
 }
 
 test_raw_sends_the_bare_command() {

@@ -151,15 +151,36 @@ test_command_never_starts_after_a_stop_during_start_up() {
     wait_until test -s shell
     kill -s TERM "$RUN_PID"
     finish
-    assert_matches "$ERR" 'slow: .*not confirmed'
-    wait_until not has_session "$(<shell)"
+    assert_matches "$ERR" 'slow: .*before the command started'
+    assert_lacks "$ERR" 'not confirmed'
     touch go
     wait_until not process_alive "$(<shell)"
     assert not test -e late
 }
 
-has_session() {
-    grep -q sshd "/proc/$(awk '{ print $4 }' "/proc/$1/stat")/comm"
+test_command_that_has_ended_keeps_its_result() {
+    start clusrun -w n1 -u 2 -d out "echo \$\$; until [ -e $SCRATCH/go ]; do sleep 0.1; done"
+    wait_until has "$OUT" n1:
+    kill -s STOP "$RUN_PID"
+    touch go
+    wait_until not process_alive "$(cut -d' ' -f2 "$OUT")"
+    sleep 2 # the limit must pass while the controller is suspended
+    kill -s CONT "$RUN_PID"
+    finish
+    assert_status 0
+}
+
+test_stop_spares_what_a_finished_command_left_behind() {
+    start clusrun -w n1 -d out "sleep 100 & echo \$\$ \$! >$SCRATCH/pids"
+    local shell child
+    wait_until test -s pids
+    read -r shell child <pids
+    wait_until test ! -e "/proc/$shell"
+    kill -s INT "$RUN_PID" 2>/dev/null || true
+    finish
+    assert_equal "$(last_result .state)" '"ok"'
+    assert process_alive "$child"
+    kill "$child"
 }
 
 test_command_outlives_a_killed_controller() {
