@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/terminal.h"
 #include "common/visible.h"
 
 #include <stdlib.h>
@@ -19,7 +20,9 @@ void notice(const char *format, ...)
     buffer_add_text(&line, "clusrun: ");
     visible_text(&line, text);
     buffer_add_byte(&line, '\n');
+    terminal_take();
     (void)file_write(STDERR_FILENO, line.data, line.size, "stderr", &nowhere_to_report);
+    terminal_give();
     buffer_free(&line);
     free(text);
 }

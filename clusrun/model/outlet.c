@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/terminal.h"
 #include "common/visible.h"
 
 #include <stdlib.h>
@@ -40,6 +41,8 @@ void outlet_free(struct outlet *outlet)
 {
     if (!outlet)
         return;
+    if (outlet->is_terminal && outlet->line_begun)
+        terminal_give();
     buffer_free(&outlet->held);
     free(outlet->name);
     free(outlet);
@@ -60,9 +63,14 @@ static void write_held(struct outlet *outlet)
 {
     if (!outlet->held.size)
         return;
+    /* The terminal stays ours until the line is whole. */
+    if (outlet->is_terminal && !outlet->line_begun)
+        terminal_take();
     outlet->failed = outlet->failed || !file_write(outlet->fd, outlet->held.data, outlet->held.size,
                                                    outlet->name, &outlet->failure);
     outlet->line_begun = outlet->mid_line;
+    if (outlet->is_terminal && !outlet->line_begun)
+        terminal_give();
     buffer_truncate(&outlet->held, 0);
 }
 
@@ -79,6 +87,11 @@ static void hold(struct outlet *outlet, const char *data, size_t size)
         visible_add(&outlet->visible, &outlet->held, data, size);
     else
         buffer_add(&outlet->held, data, size);
+}
+
+bool outlet_wants_color(const struct outlet *outlet)
+{
+    return outlet->visible.colors;
 }
 
 void outlet_add(struct outlet *outlet, const char *data, size_t size)

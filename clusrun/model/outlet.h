@@ -1,6 +1,7 @@
 /*
  * Lines on their way to a descriptor, written in batches that end where a line ends, so that other
- * writers to the same pipe or terminal fall between lines. A terminal gets them made visible.
+ * writers to the same pipe or terminal fall between lines. A terminal gets them made visible,
+ * and never on the row of the status line. One thread uses an outlet and frees it.
  *
  * Adding never fails: after a failed write the rest is dropped, and every check gives the cause.
  */
@@ -13,7 +14,8 @@
 
 struct outlet;
 
-/* `name` is for messages. `colors` lets them pass to a terminal. The descriptor is not closed. */
+/* `name` is for messages. `colors` lets a node's pass to a terminal. The descriptor is not closed.
+ */
 struct outlet *outlet_new(int fd, const char *name, bool colors);
 void outlet_free(struct outlet *outlet); /* accepts NULL; does not flush */
 
@@ -21,6 +23,7 @@ void outlet_free(struct outlet *outlet); /* accepts NULL; does not flush */
 void outlet_pair(struct outlet *one, struct outlet *other);
 
 bool outlet_is_terminal(const struct outlet *outlet);
+bool outlet_wants_color(const struct outlet *outlet); /* `colors`, as given */
 
 void outlet_add(struct outlet *outlet, const char *data, size_t size);
 void outlet_add_text(struct outlet *outlet, const char *text);

@@ -1,6 +1,7 @@
 #include "clusrun/model/prefixer.h"
 
 #include "clusrun/model/holding.h"
+#include "clusrun/model/style.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 
@@ -33,12 +34,15 @@ void prefixer_free(struct prefixer *prefixer)
     free(prefixer);
 }
 
-static void set_prefix(struct prefixer *prefixer, const struct task *task)
+static void set_prefix(struct prefixer *prefixer, const struct task *task, enum stream stream)
 {
+    bool colored = outlet_wants_color(prefixer->outlets[stream]);
     buffer_truncate(&prefixer->prefix, 0);
     if (prefixer->named) {
+        if (colored)
+            buffer_add_text(&prefixer->prefix, stream == STREAM_OUT ? STYLE_NAME : STYLE_ODD);
         buffer_add_text(&prefixer->prefix, task->node->name);
-        buffer_add_text(&prefixer->prefix, ": ");
+        buffer_add_text(&prefixer->prefix, colored ? ":" STYLE_PLAIN " " : ": ");
     }
 }
 
@@ -64,7 +68,7 @@ bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum strea
     size_t used = 0;
     bool ok = true;
     if (newline) {
-        set_prefix(prefixer, task);
+        set_prefix(prefixer, task, stream);
         if (beginning->size) {
             used = (size_t)(newline + 1 - data);
             ok = finish_line(prefixer, outlet, beginning, data, used, err);
@@ -78,9 +82,9 @@ bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum strea
 bool prefixer_end(struct prefixer *prefixer, const struct task *task, struct error *err)
 {
     bool ok = true;
-    set_prefix(prefixer, task);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         struct spool *beginning = holding_of(&prefixer->unfinished, task, stream);
+        set_prefix(prefixer, task, stream);
         if (beginning->size)
             ok = finish_line(prefixer, prefixer->outlets[stream], beginning, "", 0, err) && ok;
     }

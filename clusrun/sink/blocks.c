@@ -1,4 +1,5 @@
 /* As each node ends: one header line, then its output with no prefix. */
+#include "clusrun/model/style.h"
 #include "clusrun/model/summary.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
@@ -18,11 +19,11 @@ static void add_header(struct outlet *outlet, const struct node *node, const str
     struct buffer cause = {0};
     summary_add_cause(&cause, result);
     if (has_telling_status(result))
-        buffer_format(&header, RULE " %s returns %d " RULE "\n", node->name, result->exit);
+        buffer_format(&header, RULE " %s returns %d " RULE, node->name, result->exit);
     else
-        buffer_format(&header, RULE " %s %s%s%s " RULE "\n", node->name, state_name(result->state),
+        buffer_format(&header, RULE " %s %s%s%s " RULE, node->name, state_name(result->state),
                       cause.size ? ": " : "", buffer_text(&cause));
-    outlet_add(outlet, header.data, header.size);
+    screen_add_line(outlet, style_of_state(result->state), header.data);
     buffer_free(&header);
     buffer_free(&cause);
 }

@@ -11,7 +11,7 @@ struct format {
     struct sink (*open)(const struct job *job, struct console console);
 };
 
-static struct sink none_open(const struct job *job, struct console console)
+struct sink none_open(const struct job *job, struct console console)
 {
     static const struct sink_type silence = {0};
     (void)job;

@@ -24,6 +24,9 @@ bool format_check(const char *name, struct error *err);
 bool format_open(const struct job *job, struct console console, struct sink *sink,
                  struct error *err);
 
+/* The progress line, if stderr is a terminal. It goes after the format, before the summary. */
+struct sink progress_open(const struct job *job);
+
 /*
  * The exit summary, which goes last among the sinks; it is silent under view.no_summary.
  * `directory` is where the output is stored, or NULL, and must outlive the sink.

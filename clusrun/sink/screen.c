@@ -1,16 +1,25 @@
 #include "clusrun/sink/screen.h"
 
+#include "clusrun/model/style.h"
+#include "common/terminal.h"
+
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 bool screen_wants_color(const struct view *view, int fd)
 {
     if (view->color != COLOR_AUTO)
         return view->color == COLOR_ALWAYS;
     const char *declined = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-    return isatty(fd) && !(declined && *declined) && !(terminal && strcmp(terminal, "dumb") == 0);
+    return terminal_is_capable(fd) && !(declined && *declined);
+}
+
+void screen_add_line(struct outlet *outlet, const char *style, const char *text)
+{
+    struct buffer line = {0};
+    style_add(&line, outlet_wants_color(outlet), style, text);
+    buffer_add_byte(&line, '\n');
+    outlet_add(outlet, line.data, line.size);
+    buffer_free(&line);
 }
 
 struct screen screen_new(const struct view *view, struct console console)

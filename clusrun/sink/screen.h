@@ -17,6 +17,9 @@ struct screen screen_new(const struct view *view, struct console console);
 bool screen_wants_color(const struct view *view, int fd);
 bool screen_check(const struct screen *screen, struct error *err); /* whether all writes worked */
 
+/* A line of our own, in a style of model/style.h if the outlet wants colour. */
+void screen_add_line(struct outlet *outlet, const char *style, const char *text);
+
 /* These fit struct sink_type. screen_hold keeps output until the format takes it from `held`. */
 bool screen_hold(void *self, const struct task *task, enum stream stream, const char *data,
                  size_t size, struct error *err);
@@ -28,5 +31,6 @@ void screen_free(void *self); /* frees `self` too */
 struct sink prefix_open(const struct job *job, struct console console);
 struct sink blocks_open(const struct job *job, struct console console);
 struct sink json_lines_open(const struct job *job, struct console console);
+struct sink none_open(const struct job *job, struct console console);
 
 #endif

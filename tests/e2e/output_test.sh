@@ -113,6 +113,6 @@ test_a_terminal_shows_control_sequences_and_obeys_only_colours() {
     assert_has "$OUT" 'n1: \x1b[2J\x1b]0;title\x07x\x0dn2: forged'
     assert_has "$OUT" 'n1: \x1b[8m\x9bA'
     terminal capture-pane -p -e -t "$TERMINAL" >colored
-    assert_has colored $'n1: \033[31mred'
-    assert_matches colored $'^(\033\\[(0|39|49)m)*n1: plain$'
+    assert_has colored $' \033[31mred'
+    assert_matches colored $'^\033\\[36mn1:(\033\\[(0|39|49)m)+ plain$'
 }

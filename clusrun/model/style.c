@@ -1,0 +1,16 @@
+#include "clusrun/model/style.h"
+
+const char *style_of_state(enum state state)
+{
+    if (state == STATE_OK)
+        return STYLE_GOOD;
+    return state == STATE_SKIPPED ? STYLE_ODD : STYLE_BAD;
+}
+
+void style_add(struct buffer *out, bool colored, const char *style, const char *text)
+{
+    if (colored)
+        buffer_format(out, "%s%s" STYLE_PLAIN, style, text);
+    else
+        buffer_add_text(out, text);
+}
