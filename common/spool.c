@@ -88,16 +88,37 @@ bool spool_add(struct spool_file *file, struct spool *spool, const char *data, s
     return true;
 }
 
+bool spool_read_at(struct spool_file *file, const struct spool *spool, uint64_t offset, char *data,
+                   size_t size, struct error *err)
+{
+    while (size) {
+        size_t block = (size_t)(offset / SPOOL_BLOCK);
+        size_t within = (size_t)(offset % SPOOL_BLOCK);
+        size_t piece = size < SPOOL_BLOCK - within ? size : SPOOL_BLOCK - within;
+        ssize_t got = (ssize_t)piece;
+        if (block == spool->block_count)
+            memcpy(data, spool->tail + within, piece);
+        else
+            got = pread(file->fd, data, piece,
+                        (off_t)spool->blocks[block] * SPOOL_BLOCK + (off_t)within);
+        if (got != (ssize_t)piece)
+            return error_system(err, got < 0 ? errno : EIO, "cannot read held output back from %s",
+                                file_temporary_directory());
+        offset += piece;
+        data += piece;
+        size -= piece;
+    }
+    return true;
+}
+
 bool spool_read(struct spool_file *file, const struct spool *spool,
                 void (*take)(void *context, const char *data, size_t size), void *context,
                 struct error *err)
 {
     for (size_t i = 0; i < spool->block_count; i++) {
         char block[SPOOL_BLOCK];
-        ssize_t got = pread(file->fd, block, SPOOL_BLOCK, (off_t)spool->blocks[i] * SPOOL_BLOCK);
-        if (got != SPOOL_BLOCK)
-            return error_system(err, got < 0 ? errno : EIO, "cannot read held output back from %s",
-                                file_temporary_directory());
+        if (!spool_read_at(file, spool, (uint64_t)i * SPOOL_BLOCK, block, SPOOL_BLOCK, err))
+            return false;
         take(context, block, SPOOL_BLOCK);
     }
     if (tail_size(spool))

@@ -39,6 +39,10 @@ bool spool_read(struct spool_file *file, const struct spool *spool,
                 void (*take)(void *context, const char *data, size_t size), void *context,
                 struct error *err);
 
+/* Copies out `size` bytes from `offset` on, all of which must be in the spool. */
+bool spool_read_at(struct spool_file *file, const struct spool *spool, uint64_t offset, char *data,
+                   size_t size, struct error *err);
+
 void spool_clear(struct spool_file *file, struct spool *spool); /* releases all that it holds */
 
 #endif

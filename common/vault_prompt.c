@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/terminal.h"
 #include "common/visible.h"
 
 #include <errno.h>
@@ -72,16 +73,21 @@ static size_t wait_for_line(const struct prompt *prompt, char *line)
 
 static char *converse(struct prompt *prompt, struct error *err)
 {
+    terminal_take(); /* from then on, the status line stays away while echo is off */
     if (!turn_echo_off(prompt)) {
         error_system(err, errno, "cannot turn off the terminal's echo for the %s", prompt->name);
+        terminal_give();
         return NULL;
     }
     show_question(prompt);
+    terminal_give();
     char line[TERMINAL_LINE_LIMIT];
     size_t size = wait_for_line(prompt, line);
     (void)tcflush(prompt->terminal, TCIFLUSH); /* half a password must not reach the shell */
+    terminal_take();
     (void)tcsetattr(prompt->terminal, TCSANOW, &prompt->saved);
     show(prompt, "\n");
+    terminal_give();
 
     char *secret = NULL;
     prompt->interrupted = size && (cc_t)line[size - 1] == prompt->saved.c_cc[VINTR];

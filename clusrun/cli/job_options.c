@@ -65,6 +65,13 @@ static enum color color_of(const char *choice)
     return strcmp(choice, "always") == 0 ? COLOR_ALWAYS : COLOR_NEVER;
 }
 
+static enum progress_choice progress_of(const char *choice)
+{
+    if (!choice || strcmp(choice, "auto") == 0)
+        return PROGRESS_AUTO;
+    return strcmp(choice, "always") == 0 ? PROGRESS_ALWAYS : PROGRESS_NEVER;
+}
+
 struct view view_from_options(const struct options *options)
 {
     return (struct view){
@@ -72,6 +79,7 @@ struct view view_from_options(const struct options *options)
         .no_prefix = options_has(options, OPTION_NO_PREFIX),
         .no_summary = options_has(options, OPTION_NO_SUMMARY),
         .color = color_of(options_text(options, OPTION_COLOR)),
+        .progress = progress_of(options_text(options, OPTION_PROGRESS)),
         .verbose = options_has(options, OPTION_VERBOSE),
     };
 }

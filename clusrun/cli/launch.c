@@ -6,6 +6,7 @@
 #include "clusrun/cli/settings.h"
 #include "clusrun/engine/engine.h"
 #include "clusrun/engine/routine.h"
+#include "clusrun/model/meter.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/record.h"
 #include "clusrun/sink/formats.h"
@@ -113,7 +114,8 @@ static int run_into_record(const struct launch *launch, struct record *record, s
 {
     const struct job *job = &launch->job;
     struct sink summary = summary_open(job, STANDARD_CONSOLE, record_directory(record));
-    const struct sink sinks[] = {record_sink(record), format, summary};
+    struct sink progress = progress_open(job);
+    const struct sink sinks[] = {record_sink(record), format, progress, summary};
     struct tally *fresh = launch->resumed ? NULL : tally_new(job->nodes, job->node_count);
     struct tally *tally = fresh ? fresh : run_tally(launch->resumed);
 
@@ -123,6 +125,7 @@ static int run_into_record(const struct launch *launch, struct record *record, s
         status = STATUS_NOT_STORED;
     if (end.signal)
         status = STATUS_SIGNAL_BASE + end.signal;
+    sink_free(progress);
     sink_free(summary);
     tally_free(fresh);
     return status;
@@ -160,6 +163,7 @@ int launch(const struct invocation *call, const struct job *base, const struct r
     job->command = command_from_options(options, base->command.text);
     job->rollout = rollout_from_options(options);
     job->view = view_from_options(options);
+    job->meter = meter_new();
     job->outputdir = options_text(options, OPTION_OUTPUTDIR);
     job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
 
@@ -170,6 +174,7 @@ int launch(const struct invocation *call, const struct job *base, const struct r
     engine_free(launch.engine);
     if (job->plan && job->routine->free_plan)
         job->routine->free_plan(job->plan);
+    meter_free(job->meter);
     vault_free(launch.vault);
     free(launch.directory);
     free(settings);

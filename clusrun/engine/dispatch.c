@@ -81,6 +81,7 @@ static void start_tasks(struct dispatch *dispatch)
         size_t rank = dispatch->ranks[turn];
         struct slot *slot = &dispatch->slots[index];
         *slot = (struct slot){{&job->nodes[rank], rank, index}, turn};
+        sinks_begin(dispatch->sinks, &slot->task);
         worker_begin(crew_worker(dispatch->crew, &slot->task), &slot->task);
     }
 }

@@ -57,6 +57,13 @@ static void complain(struct sinks *all, size_t sink)
             complain(all, i);                                                                      \
     }
 
+void sinks_begin(struct sinks *all, const struct task *task)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (all->each[i].type->begin)
+            all->each[i].type->begin(all->each[i].self, task);
+}
+
 void sinks_start(struct sinks *all, const struct task *task, const char *transport)
 {
     CALL_EACH(all, start, task, transport, &all->err)

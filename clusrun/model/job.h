@@ -63,12 +63,19 @@ enum color {
     COLOR_NEVER
 };
 
+enum progress_choice {
+    PROGRESS_AUTO,
+    PROGRESS_ALWAYS,
+    PROGRESS_NEVER
+};
+
 /* What the user is shown. */
 struct view {
     const char *format; /* prefix when NULL */
     bool no_prefix;
     bool no_summary;
     enum color color;
+    enum progress_choice progress;
     bool verbose;
 };
 
@@ -79,6 +86,7 @@ struct setting {
     bool is_private;   /* NAME=VALUE whose VALUE stays out of the output directory */
 };
 
+struct meter;
 struct routine;
 
 struct job {
@@ -94,6 +102,7 @@ struct job {
     struct command command;
     struct rollout rollout;
     struct view view;
+    struct meter *meter;   /* where a job that moves files counts its bytes; may be NULL */
     const char *outputdir; /* as given, with {run} and {date} still in it */
     unsigned threads;
     const struct setting *settings;

@@ -18,6 +18,7 @@
 
 /* Any function may be NULL. */
 struct sink_type {
+    void (*begin)(void *self, const struct task *task); /* it has a slot, and starts to connect */
     bool (*start)(void *self, const struct task *task, const char *transport, struct error *err);
     bool (*output)(void *self, const struct task *task, enum stream stream, const char *data,
                    size_t size, struct error *err);
