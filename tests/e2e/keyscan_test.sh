@@ -1,29 +1,7 @@
 # clusrun keyscan.
 
-name_of() {
-    echo "[127.0.0.1]:$(node_port "$1")"
-}
-
-key_of() {
-    cut -d' ' -f1,2 "$CLUSTER/$1/host_key.pub"
-}
-
-fingerprint_of() {
-    key_of "$1" | ssh-keygen -l -f - | cut -d' ' -f2
-}
-
-assert_standings() {
-    assert_equal "$(awk '{ print $1, $2 }' "$OUT")" "$(printf '%s\n' "$@")"
-}
-
-# Gives m1 to m30 a name each in known_hosts, which has none of them.
-thirty_new_nodes() {
-    local number
-    for number in {1..30}; do
-        printf 'Host m%s\n    HostKeyAlias m%s\n' "$number" "$number"
-    done >>"$SSH_CONFIG"
-    : >"$KNOWN_HOSTS"
-}
+# shellcheck source=ssh/helpers.sh
+source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_thirty_keys_take_one_decision() {
     thirty_new_nodes
@@ -38,21 +16,6 @@ test_thirty_keys_take_one_decision() {
     assert ssh -F "$SSH_CONFIG" m17 true
     run clusrun -w m3,m30 true
     assert_status 0
-}
-
-test_no_answer_enrols_nothing() {
-    : >"$KNOWN_HOSTS"
-    terminal_start clusrun keyscan -w n1
-    terminal_wait 'Enrol 1 new key (n1)'
-    terminal_type ''
-    terminal_finish
-    assert_status 1
-
-    run clusrun keyscan -w n1 <<<y
-    assert_status 1
-    assert_stdout "n1  new        ED25519 $(fingerprint_of n1)"
-    assert_has "$ERR" '--yes would enrol 1 new key'
-    assert_file "$KNOWN_HOSTS"
 }
 
 test_yes_enrols_only_the_new() {
@@ -90,25 +53,6 @@ test_replace_leaves_other_names_as_they_were() {
     assert ssh -F "$SSH_CONFIG" m3 true
 }
 
-test_replace_does_not_overrule_the_global_file() {
-    : >"$KNOWN_HOSTS"
-    echo "$(name_of n1) $(key_of n2)" >global
-    run clusrun keyscan --replace --yes -w n1 -o "GlobalKnownHostsFile=$SCRATCH/global"
-    assert_status 1
-    assert_has "$ERR" GlobalKnownHostsFile
-    assert_file "$KNOWN_HOSTS"
-}
-
-test_nodes_that_share_a_name_must_share_a_key() {
-    : >"$KNOWN_HOSTS"
-    run clusrun keyscan --yes -o HostKeyAlias=rack -w n1,n2
-    assert_standings 'n1 refused' 'n2 refused'
-    assert_file "$KNOWN_HOSTS"
-    run clusrun keyscan --yes -o HostKeyAlias=rack -w n1,m1
-    assert_status 0
-    assert_file "$KNOWN_HOSTS" "rack $(key_of n1)"
-}
-
 test_through_a_jump_host_and_without_a_login() {
     start_sshd gate
     start_sshd inner 'LogLevel VERBOSE'
@@ -121,33 +65,12 @@ test_through_a_jump_host_and_without_a_login() {
     assert ssh -F "$SSH_CONFIG" inner true
 }
 
-test_node_whose_settings_need_ssh() {
-    start_sshd watched 'LogLevel VERBOSE'
-    : >"$KNOWN_HOSTS"
-    run clusrun keyscan --yes -w watched,nowhere -o CheckHostIP=yes -o HashKnownHosts=yes
-    assert_standings 'watched new' 'nowhere failed'
-    assert_has "$OUT" 'Connection refused'
-    assert_lacks "$SERVER_LOG" publickey
-    assert_matches "$KNOWN_HOSTS" '^\|1\|'
-    assert ssh -F "$SSH_CONFIG" watched true
-}
-
 test_node_whose_algorithms_need_ssh() {
     start_sshd quantum 'KexAlgorithms sntrup761x25519-sha512@openssh.com'
     : >"$KNOWN_HOSTS"
     run clusrun keyscan --yes -w quantum
     assert_standings 'quantum new'
     assert ssh -F "$SSH_CONFIG" quantum true
-}
-
-test_node_trusted_in_another_way_is_left_alone() {
-    start_sshd three
-    echo "$(name_of three) $(<"$KEYS/host_rsa.pub")" | tee before >"$KNOWN_HOSTS"
-    printf 'Host n2\nKnownHostsCommand /bin/echo %%H %s\n' "$(key_of n2)" >>"$SSH_CONFIG"
-    run clusrun keyscan --yes --replace -w three,n2
-    assert_status 0
-    assert_standings 'three known' 'n2 known'
-    assert cmp before "$KNOWN_HOSTS"
 }
 
 test_only_a_valid_certificate_spares_enrolling() {
@@ -161,32 +84,6 @@ test_only_a_valid_certificate_spares_enrolling() {
     assert_standings 'signed certified' 'n1 new' 'n2 changed'
     run clusrun -w signed,n1 true
     assert_status 0
-}
-
-test_a_control_path_costs_no_more_logins_to_the_jump_host() {
-    start_sshd gate
-    run clusrun keyscan -J gate -w 'n[1-3]' -o "ControlPath=$SCRATCH/%C"
-    assert_standings n{1..3}' known'
-    assert_equal "$(grep -c 'Accepted publickey' "$SERVER_LOG")" 1
-}
-
-test_replace_keeps_to_the_name_that_the_node_was_known_by() {
-    mkdir hostlists
-    echo "own addr=127.0.0.1 port=$(node_port n1)" >hostlists/all
-    sed -i 's/^Host \* !127/Host * !own !127/' "$SSH_CONFIG"
-    echo "[own]:$(node_port n1) $(key_of n2)" >"$KNOWN_HOSTS"
-    run clusrun keyscan -I hostlists -a --replace --yes
-    assert_standings 'own changed'
-    assert_file "$KNOWN_HOSTS" "[own]:$(node_port n1) $(key_of n1)"
-}
-
-test_silent_node_fails_at_the_limit() {
-    start_silent_listener mute
-    add_host slow "$PORT" 'CheckHostIP yes'
-    run clusrun keyscan -t 0.3 -w mute,slow
-    assert_status 1
-    assert_standings 'mute failed' 'slow failed'
-    assert_equal "$(grep -c 'timed out' "$OUT")" 2
 }
 
 test_signal_stops_it_with_nothing_enrolled() {

@@ -1,0 +1,133 @@
+# For the tests of logins, host keys, keyscan, jump hosts, the openssh transport and passwords.
+
+OPTIONS=() # for assert_states
+
+name_of() {
+    echo "[127.0.0.1]:$(node_port "$1")"
+}
+
+key_of() {
+    cut -d' ' -f1,2 "$CLUSTER/$1/host_key.pub"
+}
+
+fingerprint_of() {
+    key_of "$1" | ssh-keygen -l -f - | cut -d' ' -f2
+}
+
+assert_standings() {
+    assert_equal "$(awk '{ print $1, $2 }' "$OUT")" "$(printf '%s\n' "$@")"
+}
+
+# Gives m1 to m30 a name each in known_hosts, which has none of them.
+thirty_new_nodes() {
+    local number
+    for number in {1..30}; do
+        printf 'Host m%s\n    HostKeyAlias m%s\n' "$number" "$number"
+    done >>"$SSH_CONFIG"
+    : >"$KNOWN_HOSTS"
+}
+
+# assert_states NODES 'NODE STATE'...: and the command ran on just those that are ok.
+assert_states() {
+    : >runs
+    run clusrun -w "$1" --format json "${OPTIONS[@]}" "echo \$CLUSRUN_NODE >>$SCRATCH/runs"
+    assert_json "$OUT" '"\(.node) \(.state)"' "${@:2}"
+    assert_equal "$(sort runs)" "$(jq -r 'select(.state == "ok").node' "$OUT" | sort)"
+}
+
+new_key() {
+    ssh-keygen -q -N '' -C "$1" -f "$SCRATCH/$1" "${@:2}"
+}
+
+# A name for the shared n1 that is offered only what the given lines name.
+alias_of_n1() {
+    add_host "$1" "$(node_port n1)" "${@:2}"
+}
+
+# assert_runs NODES TRANSPORT [OPTION...]: the command ran exactly once on each, by that transport.
+assert_runs() {
+    rm -f runs
+    run clusrun -w "$1" --format json "${@:3}" "echo \$CLUSRUN_NODE >>$SCRATCH/runs"
+    assert_status 0
+    assert_equal "$(jq -r '"\(.state) \(.transport)"' "$OUT" | sort -u)" "ok $2"
+    assert_equal "$(sort runs)" "$(clusrun nodes -w "$1" --format list | sort)"
+}
+
+# The transport that `auto` ends with for what libssh2 gained in 1.11.
+transport_from_1_11() {
+    if "$CLUSRUN" --version | grep -q 'libssh2 1\.10\.'; then echo openssh; else echo native; fi
+}
+
+lock_key() {
+    install -m 600 "$KEYS/id_$1" locked
+    ssh-keygen -q -p -a 1 -N 'open sesame' -f locked >/dev/null
+    alias_of_n1 'p*' "IdentityFile $SCRATCH/locked"
+}
+
+private_agent() {
+    pgrep -f "^ssh-agent -a $TMPDIR/"
+}
+
+logins() {
+    grep -c '^Accepted publickey' "$TEST_DIR/$1/log" || true
+}
+
+# Puts an ssh first in PATH that notes its process id in $SCRATCH/pids, and then runs LINE...
+watch_ssh() {
+    mkdir bin
+    printf '%s\n' '#!/bin/sh' "echo \$\$ >>'$SCRATCH/pids'" "$@" \
+        "exec '$(command -v ssh)' \"\$@\"" >bin/ssh
+    chmod +x bin/ssh
+    PATH=$SCRATCH/bin:$PATH
+}
+
+no_ssh_left() {
+    local pid
+    while read -r pid; do
+        ! process_alive "$pid" || return 1
+    done <pids
+}
+
+# start_master NAME: the user's own master, at the ControlPath of NAME.
+start_master() {
+    add_host "$1" "$PORT" "ControlPath $SCRATCH/master"
+    ssh -F "$SSH_CONFIG" -M -N "$1" </dev/null &>master.log &
+    export MASTER=$!
+    wait_until test -S master
+}
+
+assert_master_lives() {
+    assert ssh -F "$SSH_CONFIG" -o ProxyCommand=false "$1" true
+}
+
+# start_password_nodes [LINE...]: p1, p2, ... are one server that takes no key; `secret` has its
+# password, and `wrong` another.
+start_password_nodes() {
+    start_sudo_nodes "$@" 'PubkeyAuthentication no'
+}
+
+# The same, but keys log in.
+start_sudo_nodes() {
+    PASSWORD="a 'b' \$c \\ $(openssl rand -hex 8)"
+    start_account_sshd server "$@" 'LogLevel VERBOSE'
+    add_host 'p*' "$PORT" "User $ACCOUNT"
+    printf '%s\n' "$PASSWORD" >secret
+    echo 'not the password' >wrong
+}
+
+count() {
+    grep -cE -e "$2" -- "$1" || true
+}
+
+failed_logins() {
+    count "$SERVER_LOG" '^Failed (password|keyboard-interactive)'
+}
+
+assert_sudo_keeps_input_and_status() {
+    head -c 200K /dev/urandom >data
+    run clusrun -w 'p[1-2]' -q -d out --sudo --stdin data "$@" 'cat; id -un >&2; exit 7'
+    assert_json out/results.jsonl 'select(.state != "running") | .exit' 7 7
+    assert cmp data out/p1.out
+    assert cmp data out/p2.out
+    assert_file out/p1.err root
+}
