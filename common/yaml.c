@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <yaml.h>
 
 enum {
@@ -99,7 +100,7 @@ static struct owned_item *load_scalar(struct loader *loader)
         return NULL;
     }
     bool is_empty = loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                    (!*text || strcmp(text, "~") == 0 || strcmp(text, "null") == 0);
+                    (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
     return new_item(loader, is_empty ? YAML_EMPTY : YAML_TEXT, text);
 }
 

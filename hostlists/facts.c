@@ -127,12 +127,15 @@ bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *nam
     return ok;
 }
 
-void facts_overlay(struct facts *facts, struct facts *other)
+void facts_overlay(struct facts *facts, struct facts *other,
+                   void (*respell)(void *context, char name[NODE_NAME_SIZE]), void *context)
 {
     for (struct fact *fact = other->owned; fact; fact = fact->next)
         fact->name = share_name(facts, fact->name);
     for (size_t i = 0; i < table_count(other->sheets); i++) {
-        const char *node_name = table_key_at(other->sheets, i);
+        char node_name[NODE_NAME_SIZE];
+        memccpy(node_name, table_key_at(other->sheets, i), '\0', sizeof node_name);
+        respell(context, node_name);
         const struct sheet *sheet = table_value_at(other->sheets, i);
         void **slot = table_slot(facts->sheets, node_name, strlen(node_name));
         const struct fact *rival = NULL;

@@ -24,8 +24,12 @@ void facts_free(struct facts *facts); /* accepts NULL */
 bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *name,
                const char *value, const struct origin *origin, struct error *err);
 
-/* Lays `other` over `facts`. From then on neither may be used once the other is freed. */
-void facts_overlay(struct facts *facts, struct facts *other);
+/*
+ * Lays `other` over `facts`, with each node's name as `respell` leaves it. From then on neither may
+ * be used once the other is freed.
+ */
+void facts_overlay(struct facts *facts, struct facts *other,
+                   void (*respell)(void *context, char name[NODE_NAME_SIZE]), void *context);
 
 /* `user@host:port` has the attributes of `host` too. The caller frees the value; NULL if absent. */
 char *facts_get(const struct facts *facts, const char *node_name, const char *name);

@@ -13,6 +13,8 @@ static void group_free(void *value)
 {
     struct group *group = value;
     free(group->name);
+    free(group->spelling);
+    free(group->clash);
     nodeset_free(group->members);
     strlist_free(&group->claimants);
     free(group);
@@ -96,6 +98,17 @@ bool inventory_spell(const struct inventory *inventory, char name[NODE_NAME_SIZE
     return true;
 }
 
+void inventory_respell(const struct inventory *inventory, char name[NODE_NAME_SIZE])
+{
+    struct target target;
+    struct error unused;
+    if (!inventory_spell(inventory, name) && target_parse(name, &target, &unused) &&
+        inventory_spell(inventory, target.host)) {
+        char *host = name + (*target.user ? strlen(target.user) + 1 : 0);
+        memcpy(host + (*host == '['), target.host, strlen(target.host));
+    }
+}
+
 size_t inventory_group_count(const struct inventory *inventory)
 {
     return inventory->listed_groups.count;
@@ -129,6 +142,8 @@ bool inventory_has_group(const struct inventory *inventory, const char *name)
 bool inventory_explain_group(const struct inventory *inventory, const char *name, struct error *err)
 {
     const struct group *group = inventory_find_group(inventory, name);
+    if (group && group->clash)
+        return error_set(err, "%s", group->clash);
     if (group) {
         char *choices = strlist_join(&group->claimants, " or ");
         error_set(err, "the group '%s' could mean different nodes; say %s", name, choices);
@@ -140,6 +155,8 @@ bool inventory_explain_group(const struct inventory *inventory, const char *name
         group = table_value_at(inventory->groups, i);
         spelling_offer(&spelling, group->name);
     }
+    if (facts_mention(inventory->facts, name))
+        return error_set(err, "unknown group '%s'; for the attribute, say --where %s", name, name);
     if (spelling.nearest)
         return error_set(err, "unknown group '%s'; did you mean '%s'?", name, spelling.nearest);
     return error_set(err, "unknown group '%s'; `clusrun nodes --groups` lists the groups", name);

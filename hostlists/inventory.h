@@ -37,6 +37,9 @@ const struct facts *inventory_facts(const struct inventory *inventory);
 /* Whether `name` is known in any letter case. If so, it is rewritten as the inventory spells it. */
 bool inventory_spell(const struct inventory *inventory, char name[NODE_NAME_SIZE]);
 
+/* The same, but also for the host in `user@host:port`. */
+void inventory_respell(const struct inventory *inventory, char name[NODE_NAME_SIZE]);
+
 /* Groups are numbered from 0: all, GPU and CPU, then the others in the order first named. */
 size_t inventory_group_count(const struct inventory *inventory);
 const char *inventory_group_name(const struct inventory *inventory, size_t index);

@@ -20,12 +20,12 @@ static bool check_group_name(const char *name, struct error *err)
     bool ok =
         length && length < NODE_NAME_SIZE && *name != '@' && utf8_span(name, length) == length;
     for (const char *at = name; ok && *at; at++)
-        ok = (unsigned char)*at > ' ' && !strchr(",!&^[]*?\x7f", *at);
+        ok = (unsigned char)*at > ' ' && !strchr(",!&^[]*?\\\x7f", *at);
     return ok ||
            error_set(
                err,
                "'%s' cannot name a group; use up to %d bytes of UTF-8, with no blanks and none "
-               "of , ! & ^ [ ] * ?",
+               "of , ! & ^ [ ] * ? \\",
                name, NODE_NAME_SIZE - 1);
 }
 
@@ -46,6 +46,25 @@ static struct group *declare(struct inventory *inventory, const char *name, stru
     }
     if (group->index < BUILTIN_COUNT)
         inventory->source_defines[group->index] = true;
+    return group;
+}
+
+/* The other tools tell `Web` from `web`. To unite them would run on nodes that were not meant. */
+static struct group *define(struct inventory *inventory, const char *name, struct error *err)
+{
+    struct group *group = declare(inventory, name, err);
+    if (!group || group->index < BUILTIN_COUNT || group->clash)
+        return group;
+    if (!group->spelling || group->spelled_in != inventory->sources.count) {
+        free(group->spelling);
+        group->spelling = alloc_text(name);
+        group->spelled_in = inventory->sources.count;
+    } else if (strcmp(group->spelling, name) != 0) {
+        group->clash = alloc_format(
+            "the groups '%s' and '%s' of %s differ only in case; rename one, or spell them alike",
+            group->spelling, name, inventory->sources.items[group->spelled_in - 1]);
+        group->is_ambiguous = true;
+    }
     return group;
 }
 
@@ -118,7 +137,7 @@ bool inventory_charge(struct inventory *inventory, size_t mentions, struct error
 bool inventory_add(struct inventory *inventory, const char *group, const struct nodeset *nodes,
                    struct error *err)
 {
-    struct group *declared = group ? declare(inventory, group, err) : NULL;
+    struct group *declared = group ? define(inventory, group, err) : NULL;
     if (group && !declared)
         return false;
     if (!nodes)
@@ -206,7 +225,7 @@ static bool set_each(struct inventory *inventory, const struct nodeset *nodes,
 bool inventory_add_entry(struct inventory *inventory, const struct inventory_entry *entry,
                          struct error *err)
 {
-    struct group *group = entry->group ? declare(inventory, entry->group, err) : NULL;
+    struct group *group = entry->group ? define(inventory, entry->group, err) : NULL;
     if (entry->group && !group)
         return false;
     /* With references taken as empty, what is left are the nodes that this entry brings in. */
@@ -220,7 +239,9 @@ bool inventory_add_entry(struct inventory *inventory, const struct inventory_ent
     bool waits = refers || (group && group->first_deferred);
     if (waits)
         defer(inventory, group, entry);
-    bool ok = inventory_add(inventory, waits ? NULL : entry->group, nodes, err) &&
+    /* A host file is all that it brings in, so it may not bring what `!@group` takes away. */
+    bool brings = !refers || !inventory->parent;
+    bool ok = inventory_add(inventory, waits ? NULL : entry->group, brings ? nodes : NULL, err) &&
               (waits || set_each(inventory, nodes, entry->attributes, err));
     nodeset_free(nodes);
     return ok;

@@ -210,14 +210,24 @@ static struct inventory *new_overlay(struct inventory *inventory)
     return overlay;
 }
 
+static void respell(void *inventory, char name[NODE_NAME_SIZE])
+{
+    inventory_respell(inventory, name);
+}
+
 static struct nodeset *lay_over(struct inventory *inventory, struct inventory *overlay,
                                 struct error *err)
 {
     if (!inventory_resolve(overlay, err))
         return NULL;
-    facts_overlay(inventory->facts, overlay->facts);
+    facts_overlay(inventory->facts, overlay->facts, respell, inventory);
     inventory->origin.sequence = overlay->origin.sequence;
-    return nodeset_copy(inventory_group(overlay, "all", err));
+    /* Only a group keeps the order of the lines where some of them refer to other groups. */
+    const struct nodeset *all = inventory_group(overlay, "all", err);
+    const struct group *listed = inventory_find_group(overlay, READER_HOSTFILE_GROUP);
+    struct nodeset *nodes = nodeset_copy(listed ? listed->members : all);
+    nodeset_intersect(nodes, all);
+    return nodes;
 }
 
 struct nodeset *inventory_read_hostfile(struct inventory *inventory, const char *source,

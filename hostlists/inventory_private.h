@@ -31,6 +31,9 @@ struct group {
     struct deferred *first_deferred;
     struct deferred *last_deferred;
     struct strlist claimants; /* the qualified groups that this name is short for */
+    char *spelling;           /* in the last source that gave it members */
+    size_t spelled_in;        /* that source's number */
+    char *clash;              /* the message, if one source has two groups of this name */
     bool is_ambiguous;
     bool is_resolved;
 };

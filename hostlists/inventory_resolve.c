@@ -37,6 +37,13 @@ static bool blame(struct resolver *resolver, const struct deferred *deferred, st
     return false;
 }
 
+/* Whether a host file, which is one source, says for itself what all, GPU or CPU is. */
+static bool is_own_builtin(const struct inventory *overlay, const struct group *group)
+{
+    return group->claimants.count || group->first_deferred ||
+           nodeset_count(overlay->decided[group->index]);
+}
+
 static bool follow_group(void *context, const char *name, struct nodeset *out, struct error *err)
 {
     struct resolver *resolver = context;
@@ -51,8 +58,7 @@ static bool follow_group(void *context, const char *name, struct nodeset *out, s
         group = inventory_find_group(inventory, name);
 
     const struct nodeset *members = NULL;
-    bool is_own = group && (group->index >= BUILTIN_COUNT || group->claimants.count ||
-                            nodeset_count(inventory->decided[group->index]));
+    bool is_own = group && (group->index >= BUILTIN_COUNT || is_own_builtin(inventory, group));
     if (inventory->parent && !is_own)
         members = inventory_group(inventory->parent, name, err);
     else if (!group || resolve_group(resolver, group, err))
@@ -104,9 +110,11 @@ static bool unite_claimants(struct resolver *resolver, struct group *group, stru
         ok = resolve_group(resolver, full, err);
         nodeset_unite(united, full->members);
         total += nodeset_count(full->members);
+        if (!group->clash)
+            group->clash = alloc_text(full->clash);
     }
     bool are_equal = total == nodeset_count(united) * group->claimants.count;
-    group->is_ambiguous = !are_equal && group->index >= BUILTIN_COUNT;
+    group->is_ambiguous = (!are_equal || group->clash) && group->index >= BUILTIN_COUNT;
     nodeset_unite(group->members, united);
     nodeset_free(united);
     return ok;
@@ -182,6 +190,8 @@ static bool keep_of_kind(struct resolver *resolver, enum builtin kind, struct no
 /* A source that defines the group has decided for its own nodes. The others go by attributes. */
 static bool derive(struct resolver *resolver, struct group *group, struct error *err)
 {
+    if (resolver->inventory->parent && is_own_builtin(resolver->inventory, group))
+        return true;
     struct nodeset *nodes = nodeset_copy(resolver->inventory->nodes);
     nodeset_subtract(nodes, resolver->inventory->decided[group->index]);
     bool ok =
@@ -224,6 +234,8 @@ static bool resolve_group(struct resolver *resolver, struct group *group, struct
     if (!unite_claimants(resolver, group, err) ||
         (group->index < BUILTIN_COUNT && !derive(resolver, group, err)))
         return false;
+    if (group->index == BUILTIN_ALL)
+        nodeset_subtract(group->members, resolver->inventory->kept_out);
     resolver->depth--;
     group->is_resolved = true;
     return true;

@@ -42,30 +42,51 @@ bool text_is_one_of(const char *text, const char *const *words)
     return false;
 }
 
-/* Returns where the word ends, or NULL inside a quote. */
-static const char *take_word(const char *at, struct buffer *word)
+static bool is_escape(const char *at, char quote, enum text_dialect dialect)
 {
+    if (at[0] != '\\' || !at[1] || quote == '\'' || dialect == TEXT_SLURM)
+        return false;
+    if (dialect == TEXT_PLAIN)
+        return quote && at[1] == '"';
+    return !quote || at[1] == '"' || at[1] == '\\';
+}
+
+static bool starts_comment(const char *at, enum text_dialect dialect)
+{
+    return *at == '#' && dialect != TEXT_SLURM;
+}
+
+/* Returns where the word ends, or NULL inside a quote. */
+static const char *take_word(const char *at, enum text_dialect dialect, struct buffer *word)
+{
+    const char *quotes = dialect == TEXT_SLURM ? "\"" : "\"'";
     char quote = '\0';
     bool in_brackets = false;
-    for (; *at && (quote || (*at != '#' && (in_brackets || !strchr(BLANKS, *at)))); at++) {
-        if (quote == '"' && at[0] == '\\' && at[1] == '"') {
+    bool in_value = false; /* where a lone '[' must not swallow the words after it */
+    for (; *at; at++) {
+        if (!quote && (starts_comment(at, dialect) || (!in_brackets && strchr(BLANKS, *at))))
+            break;
+        if (is_escape(at, quote, dialect)) {
             buffer_add_byte(word, *++at);
-        } else if (quote ? *at == quote : *at == '"' || *at == '\'') {
+        } else if (quote ? *at == quote : strchr(quotes, *at) != NULL) {
             quote = (char)(quote ? '\0' : *at);
         } else {
-            if (!quote && (*at == '[' || *at == ']'))
-                in_brackets = *at == '[';
+            in_value |= *at == '=';
+            if (!quote && strchr("[]", *at))
+                in_brackets = *at == '[' && !in_value;
             buffer_add_byte(word, *at);
         }
     }
     return quote ? NULL : at;
 }
 
-bool text_words(const char *line, struct strlist *words, struct error *err)
+bool text_words(const char *line, enum text_dialect dialect, struct strlist *words,
+                struct error *err)
 {
-    for (line += strspn(line, BLANKS); *line && *line != '#'; line += strspn(line, BLANKS)) {
+    line += strspn(line, BLANKS);
+    for (; *line && !starts_comment(line, dialect); line += strspn(line, BLANKS)) {
         struct buffer word = {0};
-        line = take_word(line, &word);
+        line = take_word(line, dialect, &word);
         strlist_adopt(words, buffer_take(&word));
         if (!line)
             return error_set(err, "a quote is not closed");

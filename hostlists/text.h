@@ -15,11 +15,18 @@ bool text_is_digits(const char *text); /* and not empty */
 bool text_ends_with(const char *text, const char *ending);
 bool text_is_one_of(const char *text, const char *const *words);
 
+enum text_dialect {
+    TEXT_PLAIN,
+    TEXT_SHELL, /* a backslash keeps the next character */
+    TEXT_SLURM  /* only " quotes, and comments are gone already */
+};
+
 /*
- * Adds the words of a line, up to a `#`. Blanks inside brackets or quotes do not end a word, and
- * quotes are dropped. Fails when a quote is left open.
+ * Adds the words of a line, up to a `#`. Blanks inside quotes, or inside brackets before any `=`,
+ * do not end a word, and quotes are dropped. Fails when a quote is left open.
  */
-bool text_words(const char *line, struct strlist *words, struct error *err);
+bool text_words(const char *line, enum text_dialect dialect, struct strlist *words,
+                struct error *err);
 
 /* Removes the blanks on both sides of each `sign`. */
 void text_close_gaps(char *line, char sign);

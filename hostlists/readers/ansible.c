@@ -48,8 +48,9 @@ static bool read_file(struct ansible *ansible, const char *path, struct error *e
 
 static bool read_folder(struct ansible *ansible, const char *folder, struct error *err)
 {
+    static const char *const skipped[] = {"group_vars", "host_vars", "vars_plugins", NULL};
     struct strlist paths = {0};
-    bool ok = reader_list_folder(folder, &paths, err);
+    bool ok = reader_list_tree(folder, skipped, &paths, err);
     for (size_t i = 0; ok && i < paths.count; i++)
         ok = text_ends_with(paths.items[i], ".cfg") || text_ends_with(paths.items[i], ".txt") ||
              read_file(ansible, paths.items[i], err);

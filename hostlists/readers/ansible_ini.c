@@ -105,7 +105,7 @@ static bool read_line(struct ini *ini, char *line, struct error *err)
     if (ini->section == SECTION_VARIABLES)
         return read_variable(ini, line, err);
     struct strlist words = {0};
-    bool ok = text_words(line, &words, err) && read_words(ini, &words, err);
+    bool ok = text_words(line, TEXT_SHELL, &words, err) && read_words(ini, &words, err);
     strlist_free(&words);
     return ok;
 }

@@ -112,7 +112,7 @@ static bool read_variable_path(struct ansible *ansible, const struct ansible_own
     if (!reader_is_folder(path))
         return read_variable_file(ansible, owner, path, err);
     struct strlist paths = {0};
-    bool ok = reader_list_folder(path, &paths, err);
+    bool ok = reader_list_tree(path, (const char *[]){NULL}, &paths, err);
     for (size_t i = 0; ok && i < paths.count; i++)
         if (ending_length(paths.items[i]) || !strchr(basename(paths.items[i]), '.'))
             ok = read_variable_file(ansible, owner, paths.items[i], err);

@@ -1,28 +1,67 @@
 /* `cn[01-16] compute,rack=a3,altname=e%n`. A bare attribute is also a group. */
+#include "common/alloc.h"
+#include "common/table.h"
 #include "hostlists/attribute.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static bool add_attribute(struct inventory *inventory, const struct nodeset *nodes, char *name,
+struct holders {
+    struct nodeset *nodes;
+    bool is_group;
+};
+
+struct genders {
+    struct inventory *inventory;
+    struct table *holders; /* by attribute */
+};
+
+static void holders_free(void *value)
+{
+    struct holders *holders = value;
+    nodeset_free(holders->nodes);
+    free(holders);
+}
+
+static void note_holders(struct genders *genders, const char *name, const struct nodeset *nodes,
+                         bool is_bare)
+{
+    void **slot = table_slot(genders->holders, name, strlen(name));
+    struct holders *holders = *slot;
+    if (!holders) {
+        *slot = holders = alloc_zeroed(1, sizeof *holders);
+        holders->nodes = nodeset_new();
+    }
+    nodeset_unite(holders->nodes, nodes);
+    holders->is_group |= is_bare;
+}
+
+static bool add_attribute(struct genders *genders, const struct nodeset *nodes, char *name,
                           struct error *err)
 {
+    struct inventory *inventory = genders->inventory;
     const char *value = text_cut_value(name);
     if (strpbrk(name, " \t") || (value && strpbrk(value, " \t")))
         return error_set(err, "a blank stands among the attributes; join them with commas");
     if (strcmp(name, "pdsh_all_skip") == 0)
         inventory_keep_out_of_all(inventory, nodes);
+    note_holders(genders, name, nodes, !value);
     if (!value)
         return inventory_add(inventory, name, nodes, err);
     if (strcmp(name, "altname") == 0 && !inventory_set(inventory, nodes, "addr.alt", value, err))
         return false;
     /* genders allows names that no test could spell, and none of those has a meaning here. */
-    return (*name && !attribute_is_name(name)) || inventory_set(inventory, nodes, name, value, err);
+    if (*name && !attribute_is_name(name))
+        return inventory_add(inventory, NULL, nodes, err); /* counts the work against the limit */
+    return inventory_set(inventory, nodes, name, value, err);
 }
 
-static bool read_line(void *inventory, char *line, struct error *err)
+static bool read_line(void *context, char *line, struct error *err)
 {
+    struct genders *genders = context;
+    struct inventory *inventory = genders->inventory;
     line[strcspn(line, "#")] = '\0';
     line = text_trim(line);
     if (!*line)
@@ -34,7 +73,7 @@ static bool read_line(void *inventory, char *line, struct error *err)
     while (ok && line) {
         char *attribute = text_trim(strsep(&line, ","));
         text_close_gaps(attribute, '=');
-        ok = !*attribute || add_attribute(inventory, nodes, attribute, err);
+        ok = !*attribute || add_attribute(genders, nodes, attribute, err);
     }
     nodeset_free(nodes);
     return ok;
@@ -42,5 +81,14 @@ static bool read_line(void *inventory, char *line, struct error *err)
 
 bool read_genders(struct inventory *inventory, const char *path, struct error *err)
 {
-    return reader_each_line(inventory, path, read_line, inventory, err);
+    struct genders genders = {inventory, table_new()};
+    bool ok = reader_each_line(inventory, path, read_line, &genders, err);
+    /* To nodeattr and pdsh, a node with `ib=hdr` has `ib` too. */
+    for (size_t i = 0; ok && i < table_count(genders.holders); i++) {
+        const struct holders *holders = table_value_at(genders.holders, i);
+        ok = !holders->is_group ||
+             inventory_add(inventory, table_key_at(genders.holders, i), holders->nodes, err);
+    }
+    table_free(genders.holders, holders_free);
+    return ok;
 }

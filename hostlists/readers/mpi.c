@@ -91,7 +91,7 @@ static bool read_line(void *context, char *line, struct error *err)
     struct entry entry = {0};
     text_close_gaps(line, '=');
     bool ok =
-        text_words(line, &words, err) &&
+        text_words(line, TEXT_PLAIN, &words, err) &&
         (!words.count || (parse_entry(&entry, &words, err) && add_entry(context, &entry, err)));
     strlist_free(&words);
     return ok;

@@ -115,7 +115,7 @@ static bool read_line(void *context, char *line, struct error *err);
 static bool include(struct plain *plain, const char *rest, struct error *err)
 {
     struct strlist words = {0};
-    bool ok = text_words(rest, &words, err);
+    bool ok = text_words(rest, TEXT_PLAIN, &words, err);
     if (ok && words.count != 1)
         ok = error_set(err, INCLUDE " takes one file; for a comment, put a blank after the '#'");
     ok = ok &&
@@ -134,7 +134,8 @@ static bool read_line(void *context, char *line, struct error *err)
     struct strlist words = {0};
     struct strlist sets = {0};
     struct strlist attributes = {0};
-    bool ok = text_words(line, &words, err) && sort_words(plain, &words, &sets, &attributes, err);
+    bool ok = text_words(line, TEXT_PLAIN, &words, err) &&
+              sort_words(plain, &words, &sets, &attributes, err);
     for (size_t i = 0; ok && i < sets.count; i++) {
         struct inventory_entry entry = {plain->group, sets.items[i], NULL, &attributes};
         ok = inventory_add_entry(plain->inventory, &entry, err);
@@ -202,5 +203,5 @@ bool read_plain(struct inventory *inventory, const char *path, struct error *err
 
 bool read_hostfile(struct inventory *inventory, const char *path, struct error *err)
 {
-    return read_list(inventory, path, NULL, err);
+    return read_list(inventory, path, READER_HOSTFILE_GROUP, err);
 }

@@ -60,7 +60,7 @@ static bool read_line(void *pssh, char *line, struct error *err)
     struct strlist words = {0};
     struct target target;
     bool ok =
-        text_words(line, &words, err) &&
+        text_words(line, TEXT_PLAIN, &words, err) &&
         (!words.count || (parse_words(&words, &target, err) && note_target(pssh, &target, err)));
     strlist_free(&words);
     return ok;

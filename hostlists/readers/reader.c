@@ -79,6 +79,33 @@ bool reader_list_entries(const char *folder, struct strlist *paths, struct error
     return list(folder, true, paths, err);
 }
 
+static bool list_tree(const char *folder, const char *const *skipped, struct includes *visits,
+                      struct strlist *paths, struct error *err)
+{
+    if (visits->depth == READER_INCLUDE_DEPTH || visits->count++ == READER_INCLUDE_LIMIT)
+        return error_set(err,
+                         "%s: folders form a cycle, or pass the limit of %d deep and %d in all",
+                         visits->path, READER_INCLUDE_DEPTH, READER_INCLUDE_LIMIT);
+    struct strlist entries = {0};
+    bool ok = list(folder, true, &entries, err);
+    visits->depth++;
+    for (size_t i = 0; ok && i < entries.count; i++) {
+        if (!reader_is_folder(entries.items[i]))
+            strlist_add(paths, entries.items[i]);
+        else if (!text_is_one_of(basename(entries.items[i]), skipped))
+            ok = list_tree(entries.items[i], skipped, visits, paths, err);
+    }
+    visits->depth--;
+    strlist_free(&entries);
+    return ok;
+}
+
+bool reader_list_tree(const char *folder, const char *const *skipped, struct strlist *paths,
+                      struct error *err)
+{
+    return list_tree(folder, skipped, &(struct includes){.path = folder}, paths, err);
+}
+
 bool reader_include(struct inventory *inventory, struct includes *includes, const char *name,
                     line_fn *read_line, void *context, struct error *err)
 {

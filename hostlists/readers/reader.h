@@ -11,10 +11,12 @@ enum {
     READER_INCLUDE_DEPTH = 16
 };
 
+#define READER_HOSTFILE_GROUP "--hostfile"
+
 typedef bool reader_fn(struct inventory *inventory, const char *path, struct error *err);
 
 reader_fn read_plain;
-reader_fn read_hostfile; /* one plain list, which names no group */
+reader_fn read_hostfile; /* one plain list, as the group READER_HOSTFILE_GROUP */
 reader_fn read_genders;
 reader_fn read_clustershell;
 reader_fn read_ansible;
@@ -37,6 +39,10 @@ bool reader_each_of(struct inventory *inventory, struct lines *lines, line_fn *r
 bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err);
 bool reader_list_entries(const char *folder, struct strlist *paths,
                          struct error *err); /* and folders */
+
+/* The files of a folder and of those within it, but for the folders named in `skipped`. */
+bool reader_list_tree(const char *folder, const char *const *skipped, struct strlist *paths,
+                      struct error *err);
 bool reader_is_folder(const char *path);
 
 /* Keeps includes from going round or multiplying. A plain value: start from `{0}`. */

@@ -228,20 +228,29 @@ static bool add_members(const struct slurm *slurm, const char *list, struct node
     return ok;
 }
 
-static void define_nodeset(struct slurm *slurm, const struct record *record, struct nodeset *nodes)
+static bool add_featured(const struct slurm *slurm, const char *feature, struct nodeset *nodes,
+                         struct error *err)
 {
-    if (record->values[KEY_FEATURES]) {
-        char *group = alloc_format("feature:%s", record->values[KEY_FEATURES]);
-        struct error unused;
-        const struct nodeset *having = inventory_group(slurm->inventory, group, &unused);
-        if (having)
-            nodeset_unite(nodes, having);
-        nodeset_intersect(nodes, slurm->nodes);
-        free(group);
-    }
+    char *group = alloc_format("feature:%s", feature);
+    const struct nodeset *having = inventory_group(slurm->inventory, group, err);
+    bool ok = having || !inventory_has_group(slurm->inventory, group);
+    if (having)
+        nodeset_unite(nodes, having);
+    nodeset_intersect(nodes, slurm->nodes);
+    free(group);
+    return ok;
+}
+
+static bool define_nodeset(struct slurm *slurm, const struct record *record, struct nodeset *nodes,
+                           struct error *err)
+{
+    const char *feature = record->values[KEY_FEATURES];
+    if (feature && !add_featured(slurm, feature, nodes, err))
+        return false;
     void **slot = table_slot(slurm->nodesets, record->name, strlen(record->name));
     nodeset_free(*slot);
     *slot = nodeset_copy(nodes);
+    return true;
 }
 
 static bool apply(struct slurm *slurm, const struct record *record, struct error *err)
@@ -253,7 +262,7 @@ static bool apply(struct slurm *slurm, const struct record *record, struct error
     bool ok = add_members(
         slurm, record->kind == KIND_DOWN ? record->name : record->values[KEY_NODES], nodes, err);
     if (ok && record->kind == KIND_NODESET)
-        define_nodeset(slurm, record, nodes);
+        ok = define_nodeset(slurm, record, nodes, err);
     if (ok && record->kind == KIND_DOWN)
         ok = add_state(slurm, nodes, state ? state : down, err);
     else if (ok)
@@ -352,7 +361,7 @@ static bool read_statement(struct slurm *slurm, char *text, struct error *err)
         return true;
     struct strlist words = {0};
     text_close_gaps(text, '=');
-    bool ok = text_words(text, &words, err) && read_words(slurm, &words, err);
+    bool ok = text_words(text, TEXT_SLURM, &words, err) && read_words(slurm, &words, err);
     strlist_free(&words);
     return ok;
 }

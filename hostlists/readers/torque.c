@@ -31,7 +31,7 @@ static bool read_line(void *inventory, char *line, struct error *err)
 {
     struct strlist words = {0};
     text_close_gaps(line, '=');
-    bool ok = text_words(line, &words, err);
+    bool ok = text_words(line, TEXT_PLAIN, &words, err);
     if (ok && words.count) {
         inventory_next_part(inventory); /* two lines of one node may not disagree */
         struct nodeset *nodes = parse_name(words.items[0], err);

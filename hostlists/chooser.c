@@ -1,0 +1,183 @@
+#include "hostlists/chooser.h"
+
+#include "common/notice.h"
+#include "hostlists/filter.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static enum lookup ask_caller(const struct selection_request *request, const char *name,
+                              struct nodeset *out, struct error *err)
+{
+    struct strlist names = {0};
+    enum lookup result = request->find_group
+                             ? request->find_group(request->context, name, &names, err)
+                             : LOOKUP_UNKNOWN;
+    for (size_t i = 0; result == LOOKUP_FOUND && i < names.count; i++) {
+        struct target target;
+        if (target_parse(names.items[i], &target, err))
+            nodeset_add(out, names.items[i]);
+        else
+            result = LOOKUP_FAILED;
+    }
+    strlist_free(&names);
+    return result;
+}
+
+/* `rack=a3`, as pdsh takes it for genders. */
+static bool add_having(const struct inventory *inventory, const char *test, struct nodeset *out,
+                       struct error *err)
+{
+    struct nodeset *nodes = nodeset_copy(inventory_nodes(inventory));
+    bool ok =
+        filter_where(nodes, inventory_facts(inventory), test, err) &&
+        (nodeset_count(nodes) || error_set(err, "unknown group '%s': no node has that", test));
+    nodeset_unite(out, nodes);
+    nodeset_free(nodes);
+    return ok;
+}
+
+static bool add_group(void *context, const char *name, struct nodeset *out, struct error *err)
+{
+    struct chooser *chooser = context;
+    struct inventory *inventory = chooser->inventory;
+    enum lookup elsewhere = ask_caller(chooser->request, name, out, err);
+    if (elsewhere != LOOKUP_UNKNOWN)
+        return elsewhere == LOOKUP_FOUND;
+
+    bool is_listed = inventory_has_group(inventory, name);
+    const struct nodeset *members = NULL;
+    if (!is_listed && strcasecmp(name, "job") == 0) {
+        if (!chooser->job)
+            chooser->job = inventory_read_job(inventory, err);
+        members = chooser->job;
+    } else if (!inventory_sources(inventory)->count) {
+        /* Even GPU, which would be empty, and so leave nothing out. */
+        return error_set(err,
+                         "the group '%s' needs an inventory, and none was found; name one with -I, "
+                         "or put host lists in ~/.config/clusrun/hostlists",
+                         name);
+    } else {
+        chooser->has_drawn |= !chooser->is_excluding;
+        if (!is_listed && strchr(name, '='))
+            return add_having(inventory, name, out, err);
+        members = inventory_group(inventory, name, err);
+    }
+    if (members)
+        nodeset_unite(out, members);
+    return members != NULL;
+}
+
+static bool add_matching(void *context, const char *pattern, struct nodeset *out, struct error *err)
+{
+    struct chooser *chooser = context;
+    struct nodeset *found = nodeset_new();
+    nodeset_add_matches(found, inventory_nodes(chooser->inventory), pattern);
+    chooser->has_drawn |= !chooser->is_excluding;
+    if (chooser->is_excluding)
+        nodeset_add_matches(found, chooser->selected, pattern);
+    bool ok = nodeset_count(found) ||
+              error_set(err,
+                        "the pattern '%s' matches no node of the inventory; mend it, or name "
+                        "the inventory with -I",
+                        pattern);
+    nodeset_unite(out, found);
+    nodeset_free(found);
+    return ok;
+}
+
+static void observe(void *context, const struct nodeset *left, char operation,
+                    const struct nodeset *operand)
+{
+    struct chooser *chooser = context;
+    if (chooser->exclusion && chooser->is_excluding && operation == ',')
+        exclusion_note(chooser->exclusion, chooser->selected, operand, true);
+    else if (chooser->exclusion && !chooser->is_excluding && operation == '!')
+        exclusion_note(chooser->exclusion, left, operand, true);
+}
+
+struct nodeset *chooser_parse(struct chooser *chooser, const char *text, struct error *err)
+{
+    if (!text[strspn(text, " \t\r\n")]) {
+        error_set(err, "a node set is empty; name some nodes");
+        return NULL;
+    }
+    struct nodeset_scope scope = {add_group, add_matching, observe, chooser};
+    return nodeset_parse(text, &scope, err);
+}
+
+struct nodeset *chooser_parse_groups(struct chooser *chooser, const char *text, struct error *err)
+{
+    struct strlist names = {0};
+    strlist_split(&names, text, ", ");
+    struct nodeset *nodes = nodeset_new();
+    bool ok = names.count || error_set(err, "a group's name is empty");
+    for (size_t i = 0; ok && i < names.count; i++)
+        ok = add_group(chooser, names.items[i] + (*names.items[i] == '@'), nodes, err);
+    strlist_free(&names);
+    if (ok)
+        return nodes;
+    nodeset_free(nodes);
+    return NULL;
+}
+
+bool chooser_check_exclusion(const struct chooser *chooser, const struct nodeset *left,
+                             bool may_refuse, struct error *err)
+{
+    struct error doubt;
+    bool is_near = !exclusion_check_near(chooser->exclusion, left, &doubt);
+    if (!is_near && exclusion_check_known(chooser->exclusion, left, &doubt))
+        return true;
+    if (may_refuse && (is_near || chooser->has_drawn))
+        return error_set(err, "%s", doubt.text);
+    notice("%s", doubt.text);
+    return true;
+}
+
+static struct nodeset *parse_selector(struct chooser *chooser, const char *text, struct error *err)
+{
+    chooser->exclusion = exclusion_new(chooser->inventory);
+    struct nodeset *nodes = chooser_parse(chooser, text, err);
+    if (nodes && !chooser_check_exclusion(chooser, nodes, !chooser->request->is_preview, err)) {
+        nodeset_free(nodes);
+        nodes = NULL;
+    }
+    exclusion_free(chooser->exclusion);
+    chooser->exclusion = NULL;
+    return nodes;
+}
+
+/* `NODE1` is the inventory's `node1`, with its address, and is not run a second time. */
+static struct nodeset *respell(const struct inventory *inventory, struct nodeset *nodes)
+{
+    const struct nodeset *known = inventory_nodes(inventory);
+    if (!nodes || !nodeset_count(known) || (nodeset_is_plain(nodes) && nodeset_is_plain(known)))
+        return nodes;
+    struct nodeset *spelled = nodeset_new();
+    for (size_t i = 0; i < nodeset_count(nodes); i++) {
+        char name[NODE_NAME_SIZE];
+        nodeset_name(nodes, i, name);
+        inventory_respell(inventory, name);
+        nodeset_add(spelled, name);
+    }
+    nodeset_free(nodes);
+    return spelled;
+}
+
+struct nodeset *chooser_evaluate(struct chooser *chooser, const struct selector *selector,
+                                 struct error *err)
+{
+    struct inventory *inventory = chooser->inventory;
+    switch (selector->kind) {
+    case SELECT_ALL:
+        return chooser_parse_groups(chooser, "all", err);
+    case SELECT_GROUP:
+        return respell(inventory, chooser_parse_groups(chooser, selector->text, err));
+    case SELECT_NODES:
+        return respell(inventory, parse_selector(chooser, selector->text, err));
+    case SELECT_HOSTFILE:
+        return respell(inventory, inventory_read_hostfile(inventory, selector->text, err));
+    }
+    abort();
+}
