@@ -93,6 +93,13 @@ static int resume_run(const struct invocation *call, const struct run *run, stru
     struct job base = *run_job(run);
     if (!settings_restore(&base, run_origin(run)->cwd, options, err))
         return STATUS_BAD_INPUT;
+    if (options_has(options, OPTION_EVERY)) {
+        error_set(err,
+                  "run %s repeated its command (--every), so it has nothing to resume: start "
+                  "it again",
+                  base.run_id);
+        return STATUS_BAD_INPUT;
+    }
 
     bool *wanted = choose_nodes(run_tally(run), options_has(options, OPTION_INCLUDE_LOST));
     base.wanted = wanted;

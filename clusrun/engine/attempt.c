@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_NEW_LEASES = 2 /* for a connection that had died, and for one that was full */
+};
+
 enum phase {
     PHASE_CONNECTING,
     PHASE_BOOT_ID,
@@ -21,14 +25,18 @@ struct attempt {
     const struct workload *workload;
     struct task task;
     struct place place;
-    struct dialer *dialer;
+    struct pool *pool;
     enum phase phase;
     int64_t started;
     uint64_t started_steady;
     const char *transport;
     char *warning;
 
-    struct connection *connection;
+    struct lease *lease;
+    bool has_leave;
+    bool has_output;
+    bool is_cancelled;
+    unsigned new_leases;
     const struct routine *routine;
     void *work; /* the routine under way, or NULL */
     struct comeback *comeback;
@@ -60,11 +68,12 @@ static void finish(void *self, const struct result *outcome)
     if (attempt->warning)
         result.note = both ? both : attempt->warning;
     *attempt->handle = NULL;
-    mailbox_post_end(attempt->workload->mailbox, attempt->task.slot, &result);
+    struct event *end = mailbox_write_end(attempt->task.slot, &result);
 
     comeback_close(attempt->comeback);
     close_work(attempt);
-    connection_close(attempt->connection);
+    lease_end(attempt->lease);
+    mailbox_post_end(attempt->workload->mailbox, end);
     free(both);
     free(attempt->warning);
     free(attempt);
@@ -73,20 +82,47 @@ static void finish(void *self, const struct result *outcome)
 static bool on_output(void *self, enum stream stream, const char *data, size_t size)
 {
     struct attempt *attempt = self;
+    attempt->has_output = true;
     return mailbox_post(attempt->workload->mailbox, EVENT_OUTPUT, attempt->task.slot, stream, data,
                         size);
+}
+
+static void take_lease(struct attempt *attempt, enum lease_want want);
+
+/* Only where it is certain that nothing was sent, and the fault may be the lent connection's. */
+static enum lease_want remedy_for(const struct attempt *attempt, const struct result *result,
+                                  bool link_broken)
+{
+    if (attempt->has_output || attempt->is_cancelled || attempt->new_leases == MOST_NEW_LEASES)
+        return LEASE_ANY;
+    if (result->was_refused && lease_was_shared(attempt->lease))
+        return LEASE_ALONE;
+    bool is_dead = result->state == STATE_UNREACHABLE && link_broken;
+    return (is_dead || result->was_refused) && lease_was_open(attempt->lease) ? LEASE_NEW
+                                                                              : LEASE_ANY;
 }
 
 static void on_ended(void *self, const struct result *result, bool link_broken)
 {
     struct attempt *attempt = self;
+    /* A command that was left running holds one of the connection's few sessions. */
+    if (link_broken || result->still_running || result->was_refused)
+        lease_spoil(attempt->lease);
+    enum lease_want remedy = remedy_for(attempt, result, link_broken);
+    if (remedy != LEASE_ANY) {
+        attempt->new_leases++;
+        close_work(attempt);
+        lease_end(attempt->lease);
+        take_lease(attempt, remedy);
+        return;
+    }
     if (!attempt->comeback || !comeback_is_due(attempt->comeback, result)) {
         finish(attempt, result);
         return;
     }
     attempt->phase = PHASE_COMEBACK;
-    comeback_await(attempt->comeback, result, link_broken, attempt->connection);
-    attempt->connection = NULL;
+    comeback_await(attempt->comeback, result, link_broken, lease_take(attempt->lease));
+    attempt->lease = NULL;
     close_work(attempt);
 }
 
@@ -99,14 +135,24 @@ static void ask_leave(void *self)
 
 static void note_route(struct attempt *attempt)
 {
-    const char *detour = connection_detour(attempt->connection);
-    attempt->transport = connection_transport(attempt->connection);
-    attempt->warning = alloc_text(connection_warning(attempt->connection));
-    if (detour && attempt->workload->job->view.verbose) {
+    const struct connection *connection = lease_connection(attempt->lease);
+    const char *detour = connection_detour(connection);
+    attempt->transport = connection_transport(connection);
+    free(attempt->warning);
+    attempt->warning = alloc_text(connection_warning(connection));
+    if (detour && !lease_was_open(attempt->lease) && attempt->workload->job->view.verbose) {
         char *remark = alloc_format("going through ssh: %s", detour);
         post_text(attempt, EVENT_REMARK, remark);
         free(remark);
     }
+}
+
+static void start_work(struct attempt *attempt)
+{
+    static const struct execution_events events = {on_output, on_ended};
+    attempt->phase = PHASE_RUNNING;
+    attempt->work =
+        attempt->routine->start(&attempt->place, attempt->workload->input, &events, attempt);
 }
 
 static void on_opened(void *self)
@@ -115,10 +161,13 @@ static void on_opened(void *self)
     struct attempt *attempt = self;
     const struct rollout *rollout = &attempt->workload->job->rollout;
     note_route(attempt);
-    attempt->place.link = connection_link(attempt->connection);
-    if (rollout->verify || rollout->reboot) {
+    attempt->place.link = connection_link(lease_connection(attempt->lease));
+    if (attempt->has_leave) {
+        start_work(attempt);
+    } else if (rollout->verify || rollout->reboot) {
         attempt->phase = PHASE_BOOT_ID;
-        attempt->comeback = comeback_prepare(&attempt->place, attempt->dialer, &events, attempt);
+        attempt->comeback =
+            comeback_prepare(&attempt->place, pool_dialer(attempt->pool), &events, attempt);
     } else {
         ask_leave(attempt);
     }
@@ -130,38 +179,43 @@ static void on_failed(void *self, const struct link_failure *failure)
     finish(self, &(struct result){.state = failure->state, .error = failure->cause});
 }
 
-void attempt_start(struct attempt **handle, const struct workload *workload, uv_loop_t *loop,
-                   struct dialer *dialer, const struct task *task)
+static void take_lease(struct attempt *attempt, enum lease_want want)
 {
     static const struct link_events events = {on_opened, on_failed};
+    attempt->phase = PHASE_CONNECTING;
+    attempt->lease = lease_start(attempt->pool, &attempt->task, want, &events, attempt);
+    attempt->transport = connection_transport(lease_connection(attempt->lease));
+}
+
+void attempt_start(struct attempt **handle, const struct workload *workload, uv_loop_t *loop,
+                   struct pool *pool, const struct task *task)
+{
     struct attempt *attempt = alloc_zeroed(1, sizeof *attempt);
     *attempt = (struct attempt){
         .handle = handle,
         .workload = workload,
         .task = *task,
         .place = {loop, NULL, workload->vault, workload->job, &attempt->task},
-        .dialer = dialer,
+        .pool = pool,
         .routine = routine_of(workload->job),
         .started = clock_wall_ms(),
         .started_steady = clock_steady_ms(),
     };
-    attempt->connection = connection_open(dialer, task->node, &events, attempt);
-    attempt->transport = connection_transport(attempt->connection);
+    take_lease(attempt, LEASE_ANY);
     *handle = attempt;
 }
 
-void attempt_permit(struct attempt *attempt, size_t rank, bool permitted)
+void attempt_permit(struct attempt *attempt, const struct task *task, bool permitted)
 {
-    static const struct execution_events events = {on_output, on_ended};
-    if (attempt->task.rank != rank || attempt->phase != PHASE_READY)
+    if (attempt->has_leave)
         return;
     if (!permitted) {
         finish(attempt, &(struct result){.state = STATE_SKIPPED});
         return;
     }
-    attempt->phase = PHASE_RUNNING;
-    attempt->work =
-        attempt->routine->start(&attempt->place, attempt->workload->input, &events, attempt);
+    attempt->task = *task;
+    attempt->has_leave = true;
+    start_work(attempt);
 }
 
 void attempt_nudge(struct attempt *attempt)
@@ -172,6 +226,7 @@ void attempt_nudge(struct attempt *attempt)
 
 void attempt_cancel(struct attempt *attempt, const char *cause)
 {
+    attempt->is_cancelled = true;
     if (attempt->comeback)
         comeback_cancel(attempt->comeback, cause);
     if (attempt->phase == PHASE_RUNNING) {

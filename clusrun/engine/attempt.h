@@ -1,14 +1,15 @@
 /*
  * One task on its worker's loop: connect, get leave, run the command, await the node if asked to,
- * and post the result. It posts EVENT_END exactly once, and then frees itself.
+ * and post the result. It posts EVENT_END exactly once, and then frees itself. Where a
+ * connection that was lent turns out dead or full before anything was sent, it takes a new one.
  */
 #ifndef ENGINE_ATTEMPT_H
 #define ENGINE_ATTEMPT_H
 
 #include "clusrun/engine/input.h"
 #include "clusrun/engine/mailbox.h"
+#include "clusrun/engine/pool.h"
 #include "clusrun/model/job.h"
-#include "clusrun/transport/transport.h"
 
 /* What all tasks of a run share. */
 struct workload {
@@ -18,16 +19,17 @@ struct workload {
     struct input *input; /* or NULL */
     struct mailbox *mailbox;
     size_t fanout;
+    size_t kept; /* the connections of the ranks below this stay open */
 };
 
 struct attempt;
 
 /* `*handle` is the attempt for as long as it lasts, and NULL afterwards. */
 void attempt_start(struct attempt **handle, const struct workload *workload, uv_loop_t *loop,
-                   struct dialer *dialer, const struct task *task);
+                   struct pool *pool, const struct task *task);
 
-/* The answer to EVENT_READY. One for an earlier task of the same slot is passed over. */
-void attempt_permit(struct attempt *attempt, size_t rank, bool permitted);
+/* The answer to EVENT_READY, with the task as it is to run. A refusal also ends a login. */
+void attempt_permit(struct attempt *attempt, const struct task *task, bool permitted);
 
 void attempt_nudge(struct attempt *attempt); /* as execution_nudge */
 void attempt_cancel(struct attempt *attempt, const char *cause);

@@ -48,28 +48,48 @@ static size_t claim_descriptors(size_t needed)
     return limit.rlim_cur;
 }
 
-struct capacity capacity_claim(struct capacity wanted, size_t descriptors_per_task)
+/* `room` is what the limit leaves for threads, tasks and kept connections. */
+static struct capacity narrow(struct capacity capacity, size_t room, size_t per_connection,
+                              size_t per_task)
+{
+    capacity.threads =
+        least(capacity.threads, 1 + room / (TASKS_PER_THREAD * per_task + DESCRIPTORS_PER_THREAD));
+    room -= least(room, capacity.threads * DESCRIPTORS_PER_THREAD);
+    capacity.fanout = least(capacity.fanout, (capacity.kept ? room / 2 : room) / per_task);
+    capacity.fanout += capacity.fanout == 0;
+    room -= least(room, capacity.fanout * per_task);
+    capacity.kept = least(capacity.kept, room / per_connection);
+    return capacity;
+}
+
+struct capacity capacity_claim_with(struct capacity wanted, size_t per_connection, size_t others)
 {
     size_t suitable = least(least(count_cores(), MOST_DEFAULT_THREADS),
                             (wanted.fanout + TASKS_PER_THREAD - 1) / TASKS_PER_THREAD);
-    struct capacity capacity = {wanted.fanout,
-                                least(wanted.threads ? wanted.threads : suitable, wanted.fanout)};
+    struct capacity capacity = wanted;
+    capacity.threads = least(wanted.threads ? wanted.threads : suitable, wanted.fanout);
     size_t fixed = count_open_descriptors() + SPARE_DESCRIPTORS;
-    size_t needed =
-        fixed + capacity.threads * DESCRIPTORS_PER_THREAD + capacity.fanout * descriptors_per_task;
+    size_t connections = wanted.kept > wanted.fanout ? wanted.kept : wanted.fanout;
+    size_t needed = fixed + capacity.threads * DESCRIPTORS_PER_THREAD +
+                    connections * per_connection + wanted.fanout * others;
     size_t limit = claim_descriptors(needed);
     if (limit >= needed)
         return capacity;
 
-    size_t room = limit > fixed ? limit - fixed : 0;
-    capacity.threads = least(capacity.threads, 1 + room / (TASKS_PER_THREAD * descriptors_per_task +
-                                                           DESCRIPTORS_PER_THREAD));
-    room -= least(room, capacity.threads * DESCRIPTORS_PER_THREAD);
-    capacity.fanout = least(wanted.fanout, room / descriptors_per_task);
-    capacity.fanout += capacity.fanout == 0;
-    if (capacity.fanout < wanted.fanout)
+    capacity =
+        narrow(capacity, limit - least(limit, fixed), per_connection, per_connection + others);
+    if (capacity.kept < wanted.kept)
+        notice("running %zu at a time and keeping %zu of %zu connections open, as only %zu files "
+               "may be open; `ulimit -n %zu` would allow all",
+               capacity.fanout, capacity.kept, wanted.kept, limit, needed);
+    else if (capacity.fanout < wanted.fanout)
         notice("running %zu at a time, not %zu, as only %zu files may be open; `ulimit -n %zu` "
                "would allow all",
                capacity.fanout, wanted.fanout, limit, needed);
     return capacity;
+}
+
+struct capacity capacity_claim(struct capacity wanted, size_t descriptors_per_task)
+{
+    return capacity_claim_with(wanted, descriptors_per_task, 0);
 }

@@ -7,6 +7,7 @@
 struct capacity {
     size_t fanout;
     size_t threads;
+    size_t kept; /* nodes whose connections stay open while they have no task */
 };
 
 /*
@@ -15,5 +16,8 @@ struct capacity {
  * notice.
  */
 struct capacity capacity_claim(struct capacity wanted, size_t descriptors_per_task);
+
+/* The same where connections are kept. A task holds its connection's descriptors, and others. */
+struct capacity capacity_claim_with(struct capacity wanted, size_t per_connection, size_t others);
 
 #endif

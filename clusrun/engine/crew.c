@@ -35,7 +35,7 @@ void crew_join(struct crew *crew)
 
 struct worker *crew_worker(const struct crew *crew, const struct task *task)
 {
-    return crew->workers[task->slot % crew->count];
+    return crew->workers[task->rank % crew->count];
 }
 
 void crew_nudge(const struct crew *crew)

@@ -1,4 +1,4 @@
-/* The workers of a run. A task's slot decides which of them has it. Any thread may call. */
+/* The workers of a run. A node's tasks all go to the same one. Any thread may call. */
 #ifndef ENGINE_CREW_H
 #define ENGINE_CREW_H
 

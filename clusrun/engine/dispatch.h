@@ -1,12 +1,11 @@
-/* The calling thread's part in a run: hands tasks to the workers, and their events to the sinks. */
+/* The calling thread's part in a round: hands tasks to the workers, and their events to sinks. */
 #ifndef ENGINE_DISPATCH_H
 #define ENGINE_DISPATCH_H
 
-#include "clusrun/engine/attempt.h"
-#include "clusrun/engine/engine.h"
-#include "clusrun/engine/sinks.h"
+#include "clusrun/engine/agenda.h"
+#include "clusrun/engine/station.h"
 
-/* As engine_run. It supplies the workload's mailbox and fanout itself. */
-struct run_end dispatch_run(struct workload workload, struct sinks *sinks, struct tally *tally);
+/* Returns when the agenda is finished and no task is under way. */
+void dispatch_run(struct station *station, struct agenda *agenda, struct sinks *sinks);
 
 #endif

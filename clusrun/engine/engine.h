@@ -33,4 +33,19 @@ char *engine_describe(struct engine *engine, size_t rank, struct error *err);
 struct run_end engine_run(struct engine *engine, const struct sink *sinks, size_t sink_count,
                           struct tally *tally);
 
+/*
+ * Before the first run: makes each engine_run a round, after which the connections stay open and
+ * signals are still caught, until engine_free. Between rounds the job's run id, `wanted`, view and
+ * command (not its input) may be changed; engine_check tells whether the new command can be sent.
+ */
+void engine_keep(struct engine *engine);
+bool engine_check(const struct engine *engine, struct error *err);
+
+/*
+ * Between rounds: waits until `fd` (unless -1) is readable, or for the steady time `until` (unless
+ * 0). Returns the signal that came instead, or 0. It is given just once for a SIGINT, so that
+ * rounds can go on; any other stands, and cancels them.
+ */
+int engine_rest(struct engine *engine, int fd, uint64_t until);
+
 #endif

@@ -77,7 +77,7 @@ bool mailbox_post(struct mailbox *mailbox, enum event_kind kind, size_t slot, en
     return deliver(mailbox, event);
 }
 
-void mailbox_post_end(struct mailbox *mailbox, size_t slot, const struct result *result)
+struct event *mailbox_write_end(size_t slot, const struct result *result)
 {
     struct result copy = *result;
     const char **texts[] = {&copy.signal, &copy.error, &copy.note, &copy.transport};
@@ -95,7 +95,12 @@ void mailbox_post_end(struct mailbox *mailbox, size_t slot, const struct result 
         }
     }
     event->result = copy;
-    (void)deliver(mailbox, event);
+    return event;
+}
+
+void mailbox_post_end(struct mailbox *mailbox, struct event *end)
+{
+    (void)deliver(mailbox, end);
 }
 
 struct event *mailbox_take(struct mailbox *mailbox, uint64_t until)

@@ -28,10 +28,13 @@ struct mailbox;
 struct mailbox *mailbox_new(void (*has_room)(void *owner), void *owner);
 void mailbox_free(struct mailbox *mailbox);
 
-/* These copy, and never block. False means full: post no more output until `has_room`. */
+/* Copies, and never blocks. False means full: post no more output until `has_room`. */
 bool mailbox_post(struct mailbox *mailbox, enum event_kind kind, size_t slot, enum stream stream,
                   const char *data, size_t size);
-void mailbox_post_end(struct mailbox *mailbox, size_t slot, const struct result *result);
+
+/* In two steps, so that a task can let go of all that it shares before its end is known. */
+struct event *mailbox_write_end(size_t slot, const struct result *result);
+void mailbox_post_end(struct mailbox *mailbox, struct event *end);
 
 /* Takes all events, oldest first. Waits for one, an interruption, or (unless 0) the steady time. */
 struct event *mailbox_take(struct mailbox *mailbox, uint64_t until);

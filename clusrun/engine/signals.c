@@ -1,11 +1,13 @@
 #include "clusrun/engine/signals.h"
 
 #include "common/alloc.h"
-#include "common/timer.h"
+#include "common/clock.h"
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <uv.h>
 
 /* timeout(1) and some supervisors send one signal twice, to the process and to its group. */
 enum {
@@ -24,27 +26,27 @@ struct signals {
     uv_loop_t loop;
     uv_async_t quit;
     uv_signal_t watches[WATCH_COUNT];
-    struct timer *timer;
-    bool has_caught;
+    _Atomic uint64_t first_caught; /* when, or 0 */
     void (*caught)(void *owner, int signal);
     void *owner;
 };
 
-static void let_through(void *self)
-{
-    struct signals *signals = self;
-    MUST(uv_signal_stop(&signals->watches[WATCH_INT]));
-    MUST(uv_signal_stop(&signals->watches[WATCH_TERM]));
-}
-
 static void on_signal(uv_signal_t *watch, int number)
 {
     struct signals *signals = watch->data;
-    if (signals->has_caught)
-        return;
-    signals->has_caught = true;
-    signals->caught(signals->owner, number);
-    timer_set(signals->timer, ECHO_MS, let_through);
+    uint64_t now = clock_steady_ms();
+    uint64_t first = 0;
+    if (atomic_compare_exchange_strong(&signals->first_caught, &first, now) || number == SIGHUP) {
+        signals->caught(signals->owner, number);
+    } else if (now - first >= ECHO_MS) {
+        MUST(uv_signal_stop(watch));
+        MUST(raise(number));
+    }
+}
+
+void signals_forgive(struct signals *signals)
+{
+    atomic_store(&signals->first_caught, 0);
 }
 
 static void on_quit(uv_async_t *quit)
@@ -52,7 +54,6 @@ static void on_quit(uv_async_t *quit)
     struct signals *signals = quit->data;
     for (size_t i = 0; i < WATCH_COUNT; i++)
         uv_close((uv_handle_t *)&signals->watches[i], NULL);
-    timer_free(signals->timer);
     uv_close((uv_handle_t *)quit, NULL);
 }
 
@@ -77,7 +78,6 @@ struct signals *signals_catch(void (*caught)(void *owner, int signal), void *own
     }
     signals->caught = caught;
     signals->owner = owner;
-    signals->timer = timer_new(&signals->loop, signals);
     MUST(uv_async_init(&signals->loop, &signals->quit, on_quit));
     signals->quit.data = signals;
 

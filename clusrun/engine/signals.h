@@ -7,11 +7,13 @@
 struct signals;
 
 /*
- * `caught` is called once, on that thread, for the first SIGINT, SIGTERM or SIGHUP. From then on
+ * `caught` is called on that thread, for SIGINT, SIGTERM and SIGHUP. After the first of them,
  * SIGINT and SIGTERM kill the process. Under nohup, SIGHUP stays ignored.
  */
 struct signals *signals_catch(void (*caught)(void *owner, int signal), void *owner,
                               struct error *err);
 void signals_release(struct signals *signals); /* accepts NULL */
+
+void signals_forgive(struct signals *signals); /* the next one counts as the first; any thread */
 
 #endif

@@ -33,6 +33,7 @@ struct worker {
     /* Only its own thread touches these. */
     uv_loop_t loop;
     struct dialer *dialer;
+    struct pool *pool;
     struct attempt **attempts; /* by slot */
     const char *cancel_cause;
 };
@@ -42,14 +43,14 @@ static void carry_out(struct worker *worker, const struct order *order)
     struct attempt **attempt = &worker->attempts[order->task.slot];
     switch (order->kind) {
     case ORDER_BEGIN:
-        attempt_start(attempt, worker->workload, &worker->loop, worker->dialer, &order->task);
+        attempt_start(attempt, worker->workload, &worker->loop, worker->pool, &order->task);
         if (worker->cancel_cause)
             attempt_cancel(*attempt, worker->cancel_cause);
         break;
     case ORDER_PERMIT:
     case ORDER_FORBID:
         if (*attempt)
-            attempt_permit(*attempt, order->task.rank, order->kind == ORDER_PERMIT);
+            attempt_permit(*attempt, &order->task, order->kind == ORDER_PERMIT);
         break;
     case ORDER_NUDGE:
         for (size_t slot = 0; slot < worker->workload->fanout; slot++)
@@ -58,11 +59,12 @@ static void carry_out(struct worker *worker, const struct order *order)
         break;
     case ORDER_CANCEL:
         worker->cancel_cause = order->cause;
-        for (size_t slot = 0; slot < worker->workload->fanout; slot++)
+        for (size_t slot = 0; order->cause && slot < worker->workload->fanout; slot++)
             if (worker->attempts[slot])
                 attempt_cancel(worker->attempts[slot], order->cause);
         break;
     case ORDER_QUIT:
+        pool_close(worker->pool);
         dialer_close(worker->dialer);
         uv_close((uv_handle_t *)&worker->bell, NULL);
         break;
@@ -116,6 +118,7 @@ struct worker *worker_start(const struct workload *workload, struct error *err)
     worker->workload = workload;
     worker->attempts = alloc_zeroed(workload->fanout, sizeof(struct attempt *));
     worker->dialer = dialer_new(workload->transport, &worker->loop, workload->fanout);
+    worker->pool = pool_new(&worker->loop, worker->dialer, workload->kept);
     MUST(pthread_mutex_init(&worker->lock, NULL));
     MUST(uv_async_init(&worker->loop, &worker->bell, on_bell));
     worker->bell.data = worker;

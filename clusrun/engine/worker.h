@@ -13,6 +13,8 @@ void worker_join(struct worker *worker); /* once its tasks have ended; frees it 
 void worker_begin(struct worker *worker, const struct task *task);
 void worker_permit(struct worker *worker, const struct task *task, bool permitted);
 void worker_nudge(struct worker *worker);
-void worker_cancel(struct worker *worker, const char *cause); /* later tasks too; a literal */
+
+/* Later tasks too, until it is called with NULL. `cause` is a literal. */
+void worker_cancel(struct worker *worker, const char *cause);
 
 #endif

@@ -133,6 +133,10 @@ json_t *result_to_json(const char *node, const struct result *result)
     json_put_time(object, "started", result->started);
     json_put(object, "seconds", json_real((double)result->duration / 1000));
     json_put_text(object, "transport", result->transport);
+    if (result->round)
+        json_put(object, "round", json_integer((json_int_t)result->round));
+    if (result->unchanged)
+        json_put(object, "unchanged", json_true());
     if (result->note)
         json_put_text(object, "note", result->note);
     if (result->still_running)
@@ -155,6 +159,9 @@ static bool get_numbers(const json_t *object, struct result *result, struct erro
     if (seconds < 0 || seconds > LONGEST_SECONDS)
         return error_set(err, "\"seconds\" is not a duration");
     result->duration = (uint64_t)llround(seconds * 1000);
+
+    json_int_t round = json_integer_value(json_object_get(object, "round"));
+    result->round = round > 0 ? (size_t)round : 0;
     return true;
 }
 

@@ -3,6 +3,7 @@
 #define MODEL_RESULT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum state {
@@ -32,6 +33,9 @@ struct result {
     bool still_running;       /* a stop was asked for and not confirmed */
     int64_t started;          /* clock_wall_ms; 0 when skipped */
     uint64_t duration;        /* milliseconds */
+    bool was_refused;         /* denied after the login: the node would not start a session */
+    size_t round;             /* from 1 under --every; else 0 */
+    bool unchanged;           /* outcome and output are those of the round before */
 };
 
 const char *state_name(enum state state);

@@ -37,4 +37,14 @@ struct sink {
 
 void sink_free(struct sink sink); /* accepts a zeroed sink */
 
+/* Each calls the sink's function of that name, if it has one. */
+bool sink_start(struct sink sink, const struct task *task, const char *transport,
+                struct error *err);
+bool sink_output(struct sink sink, const struct task *task, enum stream stream, const char *data,
+                 size_t size, struct error *err);
+bool sink_end(struct sink sink, const struct task *task, const struct result *result,
+              struct error *err);
+bool sink_flush(struct sink sink, struct error *err);
+bool sink_finish(struct sink sink, const struct tally *tally, struct error *err);
+
 #endif

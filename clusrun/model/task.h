@@ -6,8 +6,9 @@
 
 struct task {
     const struct node *node;
-    size_t rank; /* the node's index in the job */
-    size_t slot; /* below the fanout, and unique among the tasks under way: an index for buffers */
+    size_t rank;  /* the node's index in the job */
+    size_t slot;  /* below the fanout, and unique among the tasks under way: an index for buffers */
+    size_t round; /* from 1 where the engine runs rounds; else 0 */
 };
 
 enum stream {

@@ -9,42 +9,48 @@
 #define RUNNING "running"
 
 static const char *const size_keys[STREAM_COUNT] = {"stdout_bytes", "stderr_bytes"};
+static const char *const offset_keys[STREAM_COUNT] = {"stdout_offset", "stderr_offset"};
 
-static void add_line(struct buffer *out, json_t *line)
+static void add_line(struct buffer *out, json_t *line, struct extent extent)
 {
+    for (enum stream stream = 0; extent.offsets && stream < STREAM_COUNT; stream++)
+        json_put(line, offset_keys[stream], json_integer((json_int_t)extent.offsets[stream]));
+    for (enum stream stream = 0; extent.sizes && stream < STREAM_COUNT; stream++)
+        json_put(line, size_keys[stream], json_integer((json_int_t)extent.sizes[stream]));
     json_write(out, line, 0);
     buffer_add_byte(out, '\n');
 }
 
-void ledger_add_running(struct buffer *out, const char *node, const char *transport,
-                        int64_t started)
+void ledger_add_running(struct buffer *out, const char *node, const struct result *result,
+                        struct extent extent)
 {
-    json_t *line =
-        result_to_json(node, &(struct result){.transport = transport, .started = started});
+    json_t *line = result_to_json(node, result);
     json_put_text(line, "state", RUNNING);
-    add_line(out, line);
+    add_line(out, line, extent);
 }
 
 void ledger_add_result(struct buffer *out, const char *node, const struct result *result,
-                       const uint64_t sizes[STREAM_COUNT])
+                       struct extent extent)
 {
-    json_t *line = result_to_json(node, result);
-    for (enum stream stream = 0; sizes && stream < STREAM_COUNT; stream++)
-        json_put(line, size_keys[stream], json_integer((json_int_t)sizes[stream]));
-    add_line(out, line);
+    add_line(out, result_to_json(node, result), extent);
 }
 
+/* A repeated run drops its older lines, so there the last one must tell all by itself. */
 static void note_holdings(struct holdings *holdings, const json_t *line, bool running)
 {
-    holdings->has_output = running || holdings->unfinished;
-    holdings->unfinished = running;
     holdings->is_whole = json_object_get(line, size_keys[STREAM_OUT]) != NULL;
+    bool is_of_round = json_object_get(line, offset_keys[STREAM_OUT]) != NULL;
+    holdings->has_output = running || holdings->unfinished || (is_of_round && holdings->is_whole);
+    holdings->unfinished = running;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         const json_t *size = json_object_get(line, size_keys[stream]);
         holdings->sizes[stream] = (uint64_t)json_integer_value(size);
-        if (running)
+        holdings->offsets[stream] =
+            (uint64_t)json_integer_value(json_object_get(line, offset_keys[stream]));
+        bool has_bytes = holdings->sizes[stream] || holdings->offsets[stream];
+        if (running || (is_of_round && (stream == STREAM_OUT || has_bytes)))
             holdings->may_own[stream] = true;
-        else if (size && stream == STREAM_ERR && !holdings->sizes[stream])
+        else if (size && stream == STREAM_ERR && !has_bytes)
             holdings->may_own[stream] = false;
     }
 }

@@ -9,11 +9,17 @@ enum {
     LEDGER_LINE_LIMIT = 1 << 20 /* bytes in a line */
 };
 
-/* Each appends a line. `sizes` are those of the node's whole output files; else it is NULL. */
-void ledger_add_running(struct buffer *out, const char *node, const char *transport,
-                        int64_t started);
+/* Where a task's output lies in its files. Each is by stream, or NULL. */
+struct extent {
+    const uint64_t *offsets; /* for files that earlier rounds have written to */
+    const uint64_t *sizes;   /* for output that is whole */
+};
+
+/* Each appends a line. For `running`, the result has only what is known at the start. */
+void ledger_add_running(struct buffer *out, const char *node, const struct result *result,
+                        struct extent extent);
 void ledger_add_result(struct buffer *out, const char *node, const struct result *result,
-                       const uint64_t sizes[STREAM_COUNT]);
+                       struct extent extent);
 
 /* What the lines say of one node's output files. */
 struct holdings {
@@ -21,6 +27,7 @@ struct holdings {
     bool has_output;            /* its latest attempt was started */
     bool may_own[STREAM_COUNT]; /* some attempt may have left this file behind */
     bool is_whole;              /* its result vouches for files of these sizes */
+    uint64_t offsets[STREAM_COUNT];
     uint64_t sizes[STREAM_COUNT];
 };
 

@@ -15,7 +15,14 @@ struct node_files {
     struct outcome_on_disk outcome;
 };
 
+/* What a node's earlier rounds have left. */
+struct earlier {
+    bool exists[STREAM_COUNT];
+    uint64_t lengths[STREAM_COUNT];
+};
+
 struct outputs {
+    struct earlier *earlier; /* by rank; NULL unless the run repeats */
     const struct folder *directory;
     const struct strlist *stems;
     struct node_files *slots;
@@ -66,8 +73,21 @@ void outputs_free(struct outputs *outputs)
         close(outputs->log_fd);
     prefixer_free(outputs->log_lines);
     outlet_free(outputs->log);
+    free(outputs->earlier);
     free(outputs->slots);
     free(outputs);
+}
+
+void outputs_repeat(struct outputs *outputs)
+{
+    outputs->earlier = alloc_zeroed(outputs->stems->count, sizeof *outputs->earlier);
+}
+
+const uint64_t *outputs_lengths(const struct outputs *outputs, size_t rank)
+{
+    return outputs->earlier && outputs->earlier[rank].exists[STREAM_OUT]
+               ? outputs->earlier[rank].lengths
+               : NULL;
 }
 
 static struct node_files *files_of(struct outputs *outputs, const struct task *task)
@@ -90,12 +110,32 @@ static bool fail(struct outputs *outputs, const struct task *task, enum stream s
     return false;
 }
 
+static int reopen(const struct outputs *outputs, const char *name, uint64_t length,
+                  struct error *err)
+{
+    struct stat status;
+    int fd = folder_open_file(outputs->directory, name, O_WRONLY | O_APPEND, &status, err);
+    if (fd >= 0 && (uint64_t)status.st_size == length)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    /* Someone has changed it, so the offsets on record would point at other bytes. */
+    if (fd >= 0 || !err->code)
+        err->code = ESTALE;
+    return -1;
+}
+
 static bool create(struct outputs *outputs, const struct task *task, enum stream stream,
                    struct error *err)
 {
     char *name = names_file(outputs->stems, task->rank, stream);
-    int fd = folder_create(outputs->directory, name, DEFFILEMODE, err);
+    struct earlier *earlier = outputs->earlier ? &outputs->earlier[task->rank] : NULL;
+    int fd = earlier && earlier->exists[stream]
+                 ? reopen(outputs, name, earlier->lengths[stream], err)
+                 : folder_create(outputs->directory, name, DEFFILEMODE, err);
     free(name);
+    if (earlier && fd >= 0)
+        earlier->exists[stream] = true;
     files_of(outputs, task)->fds[stream] = fd;
     return fd >= 0 || fail(outputs, task, stream, err->code, err);
 }
@@ -137,6 +177,10 @@ bool outputs_end(struct outputs *outputs, const struct task *task, struct outcom
         if (files->fds[stream] >= 0 && close(files->fds[stream]) != 0)
             ok = fail(outputs, task, stream, errno, err);
     *outcome = files->outcome;
+    for (enum stream stream = 0; outputs->earlier && stream < STREAM_COUNT; stream++) {
+        outcome->offsets[stream] = outputs->earlier[task->rank].lengths[stream];
+        outputs->earlier[task->rank].lengths[stream] += outcome->sizes[stream];
+    }
     *files = no_files;
     return ok;
 }

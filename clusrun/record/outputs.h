@@ -19,6 +19,12 @@ struct outputs *outputs_open(const struct folder *directory, const struct strlis
                              enum log_mode mode, struct error *err);
 void outputs_free(struct outputs *outputs); /* accepts NULL */
 
+/* From now on a node's later task adds to the files of its earlier one. */
+void outputs_repeat(struct outputs *outputs);
+
+/* With that: by stream, where the node's next output will lie. NULL if it has no files yet. */
+const uint64_t *outputs_lengths(const struct outputs *outputs, size_t rank);
+
 /* After a node's file has failed, no more of that node's bytes go to it: it never has a gap. */
 bool outputs_start(struct outputs *outputs, const struct task *task, struct error *err);
 bool outputs_add(struct outputs *outputs, const struct task *task, enum stream stream,
@@ -27,6 +33,7 @@ bool outputs_add(struct outputs *outputs, const struct task *task, enum stream s
 /* How a task's files came out. */
 struct outcome_on_disk {
     int fault; /* errno; 0 when they are whole */
+    uint64_t offsets[STREAM_COUNT];
     uint64_t sizes[STREAM_COUNT];
 };
 

@@ -21,6 +21,8 @@ static struct record *record_new(const struct job *job)
     record->started = clock_wall_ms();
     record->tally = tally_new(job->nodes, job->node_count);
     record->announced = alloc_zeroed(job->node_count, sizeof *record->announced);
+    if (job->every)
+        record->last_lines = alloc_zeroed(job->node_count, sizeof *record->last_lines);
     return record;
 }
 
@@ -36,6 +38,9 @@ void record_free(struct record *record)
     strlist_free(&record->stems);
     tally_free(record->tally);
     free(record->announced);
+    for (size_t rank = 0; record->last_lines && rank < record->job->node_count; rank++)
+        buffer_free(&record->last_lines[rank]);
+    free(record->last_lines);
     free(record);
 }
 
@@ -87,6 +92,8 @@ static bool open_directory(struct record *record, const char *path, struct error
     record->journals[COPY_DIRECTORY] = journal_create(directory, err);
     if (record->journals[COPY_DIRECTORY])
         record->outputs = outputs_open(directory, &record->stems, LOG_NEW, err);
+    if (record->outputs && record->job->every)
+        outputs_repeat(record->outputs);
     return record->outputs != NULL;
 }
 

@@ -28,6 +28,9 @@ enum record_status record_resume(const struct run *run, const struct job *job,
 /* To go first among the sinks. It belongs to the record: sink_free does nothing to it. */
 struct sink record_sink(struct record *record);
 
+/* Under job->every the sink serves round after round, and this comes after the last. */
+bool record_close(struct record *record, struct error *err);
+
 const char *record_directory(const struct record *record); /* where output goes, or NULL */
 
 void record_free(struct record *record); /* accepts NULL; releases the locks */

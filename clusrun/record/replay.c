@@ -21,29 +21,21 @@ struct replay {
 
 static void pass_start(struct replay *replay, const struct task *task, const char *transport)
 {
-    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++) {
-        const struct sink *sink = &replay->sinks[i];
-        replay->failed =
-            sink->type->start && !sink->type->start(sink->self, task, transport, replay->err);
-    }
+    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++)
+        replay->failed = !sink_start(replay->sinks[i], task, transport, replay->err);
 }
 
 static void pass_output(struct replay *replay, const struct task *task, enum stream stream,
                         const char *data, size_t size)
 {
-    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++) {
-        const struct sink *sink = &replay->sinks[i];
-        replay->failed = sink->type->output &&
-                         !sink->type->output(sink->self, task, stream, data, size, replay->err);
-    }
+    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++)
+        replay->failed = !sink_output(replay->sinks[i], task, stream, data, size, replay->err);
 }
 
 static void pass_end(struct replay *replay, const struct task *task, const struct result *result)
 {
-    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++) {
-        const struct sink *sink = &replay->sinks[i];
-        replay->failed = sink->type->end && !sink->type->end(sink->self, task, result, replay->err);
-    }
+    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++)
+        replay->failed = !sink_end(replay->sinks[i], task, result, replay->err);
 }
 
 /* Returns what is wrong with the file, in words that fit every node, or NULL. */
@@ -61,11 +53,15 @@ static const char *play_file(struct replay *replay, const struct task *task, enu
     if (fd < 0)
         return fault.code ? "a file cannot be opened" : "a file is a link or a special file";
 
+    /* While a run goes on, its next round may have added more. */
+    uint64_t most =
+        holdings->is_whole && replay->run->in_progress ? holdings->sizes[stream] : UINT64_MAX;
     uint64_t total = 0;
     ssize_t got = 1;
     while (got > 0 && !replay->failed) {
         char piece[PIECE_SIZE];
-        got = read(fd, piece, sizeof piece);
+        got = pread(fd, piece, most - total < sizeof piece ? most - total : sizeof piece,
+                    (off_t)(holdings->offsets[stream] + total));
         if (got > 0) {
             pass_output(replay, task, stream, piece, (size_t)got);
             total += (uint64_t)got;
@@ -109,7 +105,6 @@ bool run_replay(struct run *run, const struct sink *sinks, size_t sink_count, st
     for (size_t rank = 0; !replay.failed && rank < run_job(run)->node_count; rank++)
         play_node(&replay, rank);
     for (size_t i = 0; !replay.failed && i < sink_count; i++)
-        replay.failed =
-            sinks[i].type->finish && !sinks[i].type->finish(sinks[i].self, run_tally(run), err);
+        replay.failed = !sink_finish(sinks[i], run_tally(run), err);
     return !replay.failed;
 }

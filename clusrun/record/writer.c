@@ -7,13 +7,21 @@
 #include "common/clock.h"
 #include "common/visible.h"
 
-/* Frees the line. */
-static void add_line(struct record *record, struct buffer *line)
+/* Takes the line over. */
+static void add_line(struct record *record, size_t rank, struct buffer *line)
 {
     for (enum copy copy = 0; copy < COPY_COUNT; copy++)
         if (record->journals[copy])
             journal_add(record->journals[copy], line);
-    buffer_free(line);
+    record->journal_size += line->size;
+    buffer_free(record->last_lines ? &record->last_lines[rank] : line);
+    if (record->last_lines)
+        record->last_lines[rank] = *line;
+}
+
+static const uint64_t *next_offsets(const struct record *record, size_t rank)
+{
+    return record->outputs ? outputs_lengths(record->outputs, rank) : NULL;
 }
 
 static bool each_journal(struct record *record, bool (*act)(struct journal *, struct error *),
@@ -43,8 +51,12 @@ static bool record_start(void *self, const struct task *task, const char *transp
 {
     struct record *record = self;
     struct buffer line = {0};
-    ledger_add_running(&line, task->node->name, transport, clock_wall_ms());
-    add_line(record, &line);
+    struct result begun = {.transport = transport,
+                           .started = clock_wall_ms(),
+                           .round = record->job->every ? task->round : 0};
+    ledger_add_running(&line, task->node->name, &begun,
+                       (struct extent){.offsets = next_offsets(record, task->rank)});
+    add_line(record, task->rank, &line);
     record->announced[task->rank] = true;
     record->must_sync = true;
     /* The line comes before the file, so that no kill leaves a file that the record disowns. */
@@ -77,10 +89,13 @@ static void add_result(struct record *record, const struct task *task, const str
             recorded.error = "the command succeeded, but its output could not be stored";
         }
     }
+    struct extent extent = {.offsets = next_offsets(record, task->rank)};
+    if (on_disk)
+        extent = (struct extent){extent.offsets ? on_disk->offsets : NULL,
+                                 on_disk->fault ? NULL : on_disk->sizes};
     struct buffer line = {0};
-    ledger_add_result(&line, task->node->name, &recorded,
-                      on_disk && !on_disk->fault ? on_disk->sizes : NULL);
-    add_line(record, &line);
+    ledger_add_result(&line, task->node->name, &recorded, extent);
+    add_line(record, task->rank, &line);
     tally_set(record->tally, task->rank, &recorded);
 }
 
@@ -89,6 +104,7 @@ static bool record_end(void *self, const struct task *task, const struct result 
 {
     struct record *record = self;
     bool announced = record->announced[task->rank];
+    record->announced[task->rank] = false;
     if (result->state == STATE_SKIPPED && !announced) {
         /* A resumed run that never got to a node leaves its earlier result standing. */
         if (!record->resumed)
@@ -134,15 +150,20 @@ static bool write_summary(const struct record *record, struct error *err)
     return ok;
 }
 
-static bool record_finish(void *self, const struct tally *tally, struct error *err)
+bool record_close(struct record *record, struct error *err)
 {
-    struct record *record = self;
-    (void)tally;
     bool ok = !record->outputs || outputs_close(record->outputs, err);
     ok = each_journal(record, journal_close, err) && ok;
     ok = (!record->outputs || write_summary(record, err)) && ok;
     history_prune();
     return ok;
+}
+
+static bool record_finish(void *self, const struct tally *tally, struct error *err)
+{
+    struct record *record = self;
+    (void)tally;
+    return record->job->every ? record_renew(record, err) : record_close(record, err);
 }
 
 struct sink record_sink(struct record *record)

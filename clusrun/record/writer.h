@@ -26,6 +26,14 @@ struct record {
     struct tally *tally; /* as recorded, which is less than the run's when output was lost */
     bool *announced;     /* by rank: this attempt has a `running` line */
     bool must_sync;
+
+    /* Of a repeated run. */
+    struct buffer *last_lines; /* by rank */
+    size_t journal_size;
+    unsigned journals_set_aside;
 };
+
+/* Between rounds: starts the journals again from each node's last line, if they have grown long. */
+bool record_renew(struct record *record, struct error *err);
 
 #endif

@@ -48,14 +48,15 @@ static void a_result_comes_back_whole(void **state)
     struct error err;
     struct buffer text = {0};
     struct ledger ledger;
-    ledger_add_result(&text, "n2", &written, (uint64_t[]){5000000000, 0});
+    ledger_add_result(&text, "n2", &written, (struct extent){.sizes = (uint64_t[]){5000000000, 0}});
     assert_true(ledger_parse(&ledger, *state, text.data, text.size, &err));
     assert_int_equal(ledger.holdings[1].sizes[STREAM_OUT], 5000000000);
     assert_string_equal(tally_result(ledger.tally, 1)->error, written.error);
     assert_int_equal(tally_result(ledger.tally, 1)->duration, written.duration);
 
     struct buffer again = {0};
-    ledger_add_result(&again, "n2", tally_result(ledger.tally, 1), ledger.holdings[1].sizes);
+    ledger_add_result(&again, "n2", tally_result(ledger.tally, 1),
+                      (struct extent){.sizes = ledger.holdings[1].sizes});
     assert_string_equal(again.data, text.data);
     ledger_release(&ledger);
     buffer_free(&again);
@@ -65,9 +66,10 @@ static void a_result_comes_back_whole(void **state)
 static void a_file_cut_anywhere_opens_and_claims_only_whole_lines(void **state)
 {
     struct buffer text = {0};
-    ledger_add_running(&text, "n1", "native", 1);
+    ledger_add_running(&text, "n1", &(struct result){.transport = "native", .started = 1},
+                       (struct extent){0});
     size_t sent = text.size - 1;
-    ledger_add_result(&text, "n1", &(struct result){.state = STATE_OK}, NULL);
+    ledger_add_result(&text, "n1", &(struct result){.state = STATE_OK}, (struct extent){0});
     size_t done = text.size - 1;
     for (size_t size = 0; size <= text.size; size++) {
         struct error err;

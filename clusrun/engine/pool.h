@@ -1,0 +1,42 @@
+/*
+ * The connections of one loop, lent to its tasks. Those of the first nodes stay open for later
+ * tasks, and tasks that run on such a node together share them. The rules of link.h hold for it.
+ */
+#ifndef ENGINE_POOL_H
+#define ENGINE_POOL_H
+
+#include "clusrun/transport/transport.h"
+
+struct pool;
+struct lease;
+
+/* Keeps the connections of the ranks below `kept`. */
+struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept);
+void pool_close(struct pool *pool); /* after its leases, and before the dialer */
+
+struct dialer *pool_dialer(const struct pool *pool);
+
+enum lease_want {
+    LEASE_ANY,
+    LEASE_NEW,  /* a connection that is not open yet */
+    LEASE_ALONE /* the same, and from now on the node's tasks share none */
+};
+
+/*
+ * A node that timed out the last time is not waited for again: the lease soon fails with that
+ * cause, while the login goes on for the sake of a later one.
+ */
+struct lease *lease_start(struct pool *pool, const struct task *task, enum lease_want want,
+                          const struct link_events *events, void *owner);
+
+struct connection *lease_connection(const struct lease *lease);
+bool lease_was_open(const struct lease *lease); /* before the lease, so it may have died unseen */
+bool lease_was_shared(const struct lease *lease);
+
+void lease_spoil(struct lease *lease); /* the connection is lent no more */
+void lease_end(struct lease *lease);   /* accepts NULL */
+
+/* Ends a lease on a node whose connections are not kept, and leaves the closing to the caller. */
+struct connection *lease_take(struct lease *lease);
+
+#endif

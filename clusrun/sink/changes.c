@@ -1,0 +1,252 @@
+#include "clusrun/sink/changes.h"
+
+#include "clusrun/model/summary.h"
+#include "clusrun/sink/kinds.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/spool.h"
+#include "hostlists/nodeset.h"
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum manner {
+    MANNER_LIVE,  /* everything, as it comes */
+    MANNER_EACH,  /* a node that has changed, when it ends */
+    MANNER_WHOLE, /* all nodes when the round ends, if any has changed */
+};
+
+/* What is known of one node. */
+struct trace {
+    unsigned char digests[STREAM_COUNT][SHA256_DIGEST_LENGTH]; /* of its last round */
+    char *outcome;                                             /* likewise */
+    EVP_MD_CTX *digesting[STREAM_COUNT];                       /* NULL while there is no output */
+    struct spool held[STREAM_COUNT];
+    bool was_started;
+    bool has_changed;
+};
+
+struct changes {
+    const struct job *job;
+    struct console console;
+    enum manner later_manner;
+    struct trace *traces; /* by rank */
+    struct spool_file *file;
+
+    /* Of the round under way. */
+    size_t number;
+    time_t began;
+    enum manner manner;
+    struct sink format; /* opened when there is something to show */
+    bool has_heading;
+    bool has_new_outcome;
+    size_t changed_count;
+};
+
+static enum manner manner_of(const char *format)
+{
+    if (format_compares(format))
+        return MANNER_WHOLE;
+    return format && strcmp(format, "json") == 0 ? MANNER_LIVE : MANNER_EACH;
+}
+
+struct changes *changes_new(const struct job *job, struct console console, bool shows_unchanged)
+{
+    struct changes *changes = alloc_zeroed(1, sizeof *changes);
+    *changes = (struct changes){
+        .job = job,
+        .console = console,
+        .later_manner = shows_unchanged ? MANNER_LIVE : manner_of(job->view.format),
+        .traces = alloc_zeroed(job->node_count, sizeof *changes->traces),
+        .file = spool_file_new(),
+    };
+    return changes;
+}
+
+void changes_free(struct changes *changes)
+{
+    for (size_t rank = 0; rank < changes->job->node_count; rank++)
+        free(changes->traces[rank].outcome);
+    free(changes->traces);
+    spool_file_free(changes->file);
+    free(changes);
+}
+
+static void show_heading(struct changes *changes)
+{
+    char began[32] = "";
+    struct tm parts;
+    if (changes->has_heading || changes->job->view.no_summary)
+        return;
+    if (localtime_r(&changes->began, &parts))
+        (void)strftime(began, sizeof began, "%Y-%m-%d %H:%M:%S", &parts);
+    notice("round %zu, %s", changes->number, began);
+    changes->has_heading = true;
+}
+
+static struct sink format_of(struct changes *changes)
+{
+    struct error never;
+    if (!changes->format.type) {
+        show_heading(changes);
+        MUST(!format_open(changes->job, changes->console, &changes->format, &never));
+    }
+    return changes->format;
+}
+
+static bool changes_start(void *self, const struct task *task, const char *transport,
+                          struct error *err)
+{
+    struct changes *changes = self;
+    changes->traces[task->rank].was_started = true;
+    return changes->manner != MANNER_LIVE || sink_start(format_of(changes), task, transport, err);
+}
+
+static bool changes_output(void *self, const struct task *task, enum stream stream,
+                           const char *data, size_t size, struct error *err)
+{
+    struct changes *changes = self;
+    struct trace *trace = &changes->traces[task->rank];
+    if (!trace->digesting[stream]) {
+        trace->digesting[stream] = EVP_MD_CTX_new();
+        MUST(!trace->digesting[stream] ||
+             !EVP_DigestInit_ex(trace->digesting[stream], EVP_sha256(), NULL));
+    }
+    MUST(!EVP_DigestUpdate(trace->digesting[stream], data, size));
+    return changes->manner == MANNER_LIVE
+               ? sink_output(format_of(changes), task, stream, data, size, err)
+               : spool_add(changes->file, &trace->held[stream], data, size, err);
+}
+
+/* Makes this round the node's last, and notes how it differs from the one before. */
+static void compare(struct changes *changes, struct trace *trace, const struct result *result)
+{
+    struct buffer outcome = {0};
+    buffer_format(&outcome, "%s %d ", state_name(result->state), result->still_running);
+    summary_add_cause(&outcome, result);
+    trace->has_changed = !trace->outcome || strcmp(trace->outcome, outcome.data) != 0;
+    changes->has_new_outcome |= trace->has_changed;
+    free(trace->outcome);
+    trace->outcome = buffer_take(&outcome);
+
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
+        if (trace->digesting[stream])
+            MUST(!EVP_DigestFinal_ex(trace->digesting[stream], digest, NULL));
+        EVP_MD_CTX_free(trace->digesting[stream]);
+        trace->digesting[stream] = NULL;
+        trace->has_changed |= memcmp(digest, trace->digests[stream], sizeof digest) != 0;
+        memcpy(trace->digests[stream], digest, sizeof digest);
+    }
+    changes->changed_count += trace->has_changed;
+}
+
+struct playback {
+    struct sink format;
+    const struct task *task;
+    enum stream stream;
+    struct error *err;
+    bool ok;
+};
+
+static void play_piece(void *context, const char *data, size_t size)
+{
+    struct playback *playback = context;
+    playback->ok = playback->ok && sink_output(playback->format, playback->task, playback->stream,
+                                               data, size, playback->err);
+}
+
+/* Lets go of the task's held output, after showing it if `is_shown`. */
+static bool release(struct changes *changes, const struct task *task, const struct result *result,
+                    bool is_shown, struct error *err)
+{
+    struct trace *trace = &changes->traces[task->rank];
+    struct playback playback = {.task = task, .err = err, .ok = true};
+    if (is_shown) {
+        playback.format = format_of(changes);
+        playback.ok =
+            !trace->was_started || sink_start(playback.format, task, result->transport, err);
+    }
+    for (; playback.stream < STREAM_COUNT; playback.stream++) {
+        struct spool *held = &trace->held[playback.stream];
+        if (is_shown && !spool_read(changes->file, held, play_piece, &playback, err))
+            playback.ok = false;
+        spool_clear(changes->file, held);
+    }
+    return (!is_shown || sink_end(playback.format, task, result, err)) && playback.ok;
+}
+
+static bool changes_end(void *self, const struct task *task, const struct result *result,
+                        struct error *err)
+{
+    struct changes *changes = self;
+    struct trace *trace = &changes->traces[task->rank];
+    compare(changes, trace, result);
+    if (changes->manner != MANNER_LIVE)
+        return changes->manner == MANNER_WHOLE ||
+               release(changes, task, result, trace->has_changed, err);
+    struct result shown = *result;
+    shown.unchanged = !trace->has_changed;
+    return sink_end(format_of(changes), task, &shown, err);
+}
+
+static bool changes_flush(void *self, struct error *err)
+{
+    const struct changes *changes = self;
+    return !changes->format.type || sink_flush(changes->format, err);
+}
+
+static void name_changed(const struct changes *changes)
+{
+    const char **names = alloc_zeroed(changes->changed_count, sizeof *names);
+    size_t count = 0;
+    for (size_t rank = 0; rank < changes->job->node_count; rank++)
+        if (changes->traces[rank].has_changed)
+            names[count++] = changes->job->nodes[rank].name;
+    char *folded = nodeset_fold_names(names, count);
+    notice("changed: %s", folded);
+    free(folded);
+    free(names);
+}
+
+static bool changes_finish(void *self, const struct tally *tally, struct error *err)
+{
+    struct changes *changes = self;
+    bool ok = true;
+    for (size_t rank = 0; changes->manner == MANNER_WHOLE && rank < tally_size(tally); rank++) {
+        struct task task = {.node = tally_node(tally, rank), .rank = rank};
+        ok = release(changes, &task, tally_result(tally, rank), changes->changed_count, err) && ok;
+    }
+    ok = (!changes->format.type || sink_finish(changes->format, tally, err)) && ok;
+    sink_free(changes->format);
+    changes->format = (struct sink){0};
+
+    if (changes->number > 1 && changes->changed_count && !changes->job->view.no_summary)
+        name_changed(changes);
+    if (changes->has_new_outcome) {
+        struct sink summary = summary_open(changes->job, changes->console, NULL);
+        ok = sink_finish(summary, tally, err) && ok;
+        sink_free(summary);
+    }
+    return ok;
+}
+
+struct sink changes_round(struct changes *changes, size_t number)
+{
+    static const struct sink_type type = {.start = changes_start,
+                                          .output = changes_output,
+                                          .end = changes_end,
+                                          .flush = changes_flush,
+                                          .finish = changes_finish};
+    changes->number = number;
+    changes->began = time(NULL);
+    changes->manner = number == 1 ? MANNER_LIVE : changes->later_manner;
+    changes->has_heading = changes->has_new_outcome = false;
+    changes->changed_count = 0;
+    for (size_t rank = 0; rank < changes->job->node_count; rank++)
+        changes->traces[rank].was_started = false;
+    return (struct sink){&type, changes};
+}
