@@ -27,6 +27,8 @@ enum {
 struct secret {
     char *text;
     char *refusal;
+    bool is_wanted;
+    bool was_cut_off; /* its prompt was ended by us */
     size_t lent;
     size_t accepted;
     size_t rejected;
@@ -162,14 +164,14 @@ bool vault_ask_password(struct vault *vault, struct error *err)
 static void ask_for(struct vault *vault, size_t index)
 {
     struct secret *secret = table_value_at(vault->secrets, index);
-    if (secret->text || secret->refusal)
-        return;
     char *name = alloc_text(table_key_at(vault->secrets, index));
     struct error err;
     MUST(pthread_mutex_unlock(&vault->lock));
     char *text = vault_prompt(name, vault->cancel_fd, &err);
     MUST(pthread_mutex_lock(&vault->lock));
     secret->text = text;
+    secret->is_wanted = false;
+    secret->was_cut_off = vault->stopped;
     if (!text) {
         bool is_password = strcmp(name, VAULT_LOGIN) == 0 || strcmp(name, VAULT_SUDO) == 0;
         secret->refusal =
@@ -179,13 +181,23 @@ static void ask_for(struct vault *vault, size_t index)
     free(name);
 }
 
+static size_t first_wanted(const struct vault *vault)
+{
+    size_t index = 0;
+    while (index < table_count(vault->secrets) &&
+           !((const struct secret *)table_value_at(vault->secrets, index))->is_wanted)
+        index++;
+    return index;
+}
+
 static void *run_asker(void *argument)
 {
     struct vault *vault = argument;
     MUST(pthread_mutex_lock(&vault->lock));
-    for (size_t next = 0; !vault->stopped;) {
+    while (!vault->stopped) {
+        size_t next = first_wanted(vault);
         if (next < table_count(vault->secrets))
-            ask_for(vault, next++);
+            ask_for(vault, next);
         else
             MUST(pthread_cond_wait(&vault->wanted, &vault->lock));
     }
@@ -207,14 +219,15 @@ static bool start_asker(struct vault *vault, const char *name, struct error *err
     return true;
 }
 
-static enum vault_answer have_typed(struct vault *vault, const struct secret *secret,
-                                    const char *name, struct error *err)
+static enum vault_answer have_typed(struct vault *vault, struct secret *secret, const char *name,
+                                    struct error *err)
 {
     if (secret->refusal) {
         error_set(err, "%s", secret->refusal);
     } else if (vault->stopped) {
         error_set(err, "no %s was typed", name);
     } else if (vault->has_asker || start_asker(vault, name, err)) {
+        secret->is_wanted = true;
         MUST(pthread_cond_signal(&vault->wanted));
         return VAULT_WAIT;
     }
@@ -280,4 +293,19 @@ void vault_stop_asking(struct vault *vault)
         MUST(pthread_join(vault->asker, NULL));
         close(vault->cancel_fd);
     }
+}
+
+void vault_ask_again(struct vault *vault)
+{
+    MUST(pthread_mutex_lock(&vault->lock));
+    for (size_t i = 0; i < table_count(vault->secrets); i++) {
+        struct secret *secret = table_value_at(vault->secrets, i);
+        if (secret->was_cut_off) {
+            free(secret->refusal);
+            secret->refusal = NULL;
+        }
+        secret->is_wanted = secret->was_cut_off = false;
+    }
+    vault->stopped = vault->has_asker = false;
+    MUST(pthread_mutex_unlock(&vault->lock));
 }

@@ -56,4 +56,7 @@ uint64_t vault_last_wait(struct vault *vault);
 /* Ends an open prompt, restores the terminal, and refuses from now on whatever was not given. */
 void vault_stop_asking(struct vault *vault);
 
+/* Once that has returned: undoes it. What was not typed is asked for when it is next needed. */
+void vault_ask_again(struct vault *vault);
+
 #endif

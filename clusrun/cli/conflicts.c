@@ -1,5 +1,6 @@
 #include "clusrun/cli/conflicts.h"
 
+#include "clusrun/cli/rounds.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -52,5 +53,7 @@ bool conflicts_check(const struct options *options, struct error *err)
     if (options_is_typed(options, OPTION_VERIFY_TIMEOUT) && !options_has(options, OPTION_VERIFY) &&
         !options_has(options, OPTION_REBOOT))
         return error_set(err, "--verify-timeout does nothing without --verify or --reboot");
-    return true;
+    if (options_is_typed(options, OPTION_SHOW_UNCHANGED) && !options_has(options, OPTION_EVERY))
+        return error_set(err, "--show-unchanged does nothing without --every");
+    return rounds_check(options, err);
 }

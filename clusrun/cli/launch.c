@@ -3,6 +3,7 @@
 #include "clusrun/cli/job_options.h"
 #include "clusrun/cli/preview.h"
 #include "clusrun/cli/question.h"
+#include "clusrun/cli/repeat.h"
 #include "clusrun/cli/settings.h"
 #include "clusrun/engine/engine.h"
 #include "clusrun/engine/routine.h"
@@ -144,7 +145,9 @@ static int real_run(const struct launch *launch, struct error *err)
     int status = (int)opened;
     if (opened == RECORD_OK) {
         *err = (struct error){0}; /* a step that succeeded may have tried something in vain */
-        status = run_into_record(launch, record, format);
+        status = launch->job.every
+                     ? repeat_run(launch->call->options, &launch->job, launch->engine, record)
+                     : run_into_record(launch, record, format);
     }
     record_free(record);
     sink_free(format);
@@ -165,6 +168,7 @@ int launch(const struct invocation *call, const struct job *base, const struct r
     job->view = view_from_options(options);
     job->meter = meter_new();
     job->outputdir = options_text(options, OPTION_OUTPUTDIR);
+    job->every = options_number(options, OPTION_EVERY, 0);
     job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
 
     int status = STATUS_BAD_INPUT;

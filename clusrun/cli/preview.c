@@ -92,6 +92,7 @@ void preview_job(struct buffer *out, const struct job *job, const char *director
     const struct rollout *rollout = &job->rollout;
     add_command(out, &job->command);
     add_nodes(out, "nodes", names, count);
+    add_duration(out, "every", job->every);
     add_line(out, "outputdir", directory);
     buffer_format(out, "fanout: %zu\n", rollout->fanout);
     add_stages(out, rollout, names, count);

@@ -377,6 +377,7 @@ struct result shell_result(struct shell *shell)
         result.has_exit &= result.state == STATE_FAILED;
     } else if (!shell->was_sent) {
         result.state = shell->broke_link ? STATE_UNREACHABLE : STATE_DENIED;
+        result.was_refused = !shell->broke_link;
     } else if (shell->cause || !shell->exited) {
         result.state = STATE_LOST;
         result.error =

@@ -105,6 +105,7 @@ struct job {
     struct meter *meter;   /* where a job that moves files counts its bytes; may be NULL */
     const char *outputdir; /* as given, with {run} and {date} still in it */
     unsigned threads;
+    uint64_t every; /* from the start of one round to the start of the next */
     const struct setting *settings;
     size_t setting_count;
 };

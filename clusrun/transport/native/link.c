@@ -10,7 +10,8 @@
 /* libssh2 sends no two keepalives within two seconds. */
 enum {
     LEAST_ALIVE_INTERVAL_S = 2,
-    PACKET_SIZE = 32768
+    PACKET_SIZE = 32768,
+    FRESH_SPARE_MS = 200
 };
 
 enum phase {
@@ -38,6 +39,7 @@ struct native_link {
     bool is_opening;
     uint32_t opens;
     LIBSSH2_CHANNEL *spare; /* the last one opened, if no command has taken it yet */
+    uint64_t spare_opened;
 
     struct timer *alive_timer;
     uint64_t alive_interval;
@@ -188,6 +190,7 @@ static bool open_spare(struct native_link *link)
     link->spare =
         libssh2_channel_open_ex(raw, "session", 7, link->login.window, PACKET_SIZE, NULL, 0);
     int status = link->spare ? 0 : libssh2_session_last_errno(raw);
+    link->spare_opened = uv_now(link->login.loop);
     link->is_opening = status == LIBSSH2_ERROR_EAGAIN;
     if (status == LIBSSH2_ERROR_CHANNEL_FAILURE && first_waiting(link))
         native_channel_refuse(first_waiting(link), "the node refused to open a session");
@@ -196,13 +199,29 @@ static bool open_spare(struct native_link *link)
     return !link->is_opening;
 }
 
+static struct native_channel *add_channel(struct native_link *link,
+                                          const struct channel_request *request,
+                                          const struct channel_events *events, void *owner)
+{
+    struct native_channel *channel = native_channel_new(&link->context, request, events, owner);
+    link->channels = alloc_grow(link->channels, &link->channel_capacity, link->channel_count + 1,
+                                sizeof(struct native_channel *));
+    link->channels[link->channel_count++] = channel;
+    return channel;
+}
+
 static bool supply_channel(struct native_link *link, bool can_read)
 {
     struct native_channel *waiting = first_waiting(link);
     if (waiting && link->spare) {
-        /* One that the server closed while it lay idle is left to the session to free. */
-        if (libssh2_channel_eof(link->spare) != 1)
-            native_channel_attach(waiting, link->spare, link->opens - 1);
+        /* Opening another shows whether the node is still there, before a command is sent. */
+        bool is_stale = libssh2_channel_eof(link->spare) == 1 ||
+                        uv_now(link->login.loop) - link->spare_opened > FRESH_SPARE_MS;
+        struct native_channel *taker =
+            is_stale ? add_channel(link, &(struct channel_request){0}, NULL, NULL) : waiting;
+        native_channel_attach(taker, link->spare, link->opens - 1);
+        if (is_stale)
+            native_channel_close((struct channel *)taker);
         link->spare = NULL;
         return true;
     }
@@ -263,12 +282,8 @@ static struct channel *open_channel(struct link *base, const struct channel_requ
                                     const struct channel_events *events, void *owner)
 {
     struct native_link *link = (struct native_link *)base;
-    struct native_channel *channel = native_channel_new(&link->context, request, events, owner);
-    link->channels = alloc_grow(link->channels, &link->channel_capacity, link->channel_count + 1,
-                                sizeof(struct native_channel *));
-    link->channels[link->channel_count++] = channel;
     wake(link);
-    return (struct channel *)channel;
+    return (struct channel *)add_channel(link, request, events, owner);
 }
 
 static void release(void *self)
