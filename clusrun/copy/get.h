@@ -1,0 +1,33 @@
+/*
+ * What `get` asks of a node, as one piece for engine/dialogue.h.
+ *
+ * The node first prints records, each ended by a NUL, and then an empty one:
+ *   k KIBIBYTES           about how much a source holds
+ *   s CHECKSUM  NAME      with --checksum, for each regular file
+ *   f MODE SECONDS NAME   with --checksum, for each that could be skipped
+ * With --checksum it reads the names to skip, a line each, to the end of its input. Then it prints
+ * one tar archive for each source.
+ */
+#ifndef COPY_GET_H
+#define COPY_GET_H
+
+#include "common/strlist.h"
+
+enum {
+    GET_STATUS_INCOMPLETE = 3 /* some files are left out, and those that were sent are sound */
+};
+
+/* What all nodes share. */
+struct get_plan {
+    struct strlist sources;
+    char *directory;
+    struct strlist node_folders; /* by rank */
+    bool checksum;
+};
+
+char *get_piece(const struct get_plan *plan); /* to free() */
+
+bool get_can_skip(
+    const char *name); /* whether every tar reads it as itself in a list of patterns */
+
+#endif

@@ -1,0 +1,17 @@
+/* The tar archive of what one node lacks, made as it is read. One thread at a time uses it. */
+#ifndef COPY_PACK_H
+#define COPY_PACK_H
+
+#include "clusrun/copy/layout.h"
+
+struct pack;
+
+struct pack *pack_new(const struct layout *layout); /* keeps a copy of the layout */
+void pack_free(struct pack *pack);
+
+/* Appends about `size` bytes, and none at the end. Blocks. Fails if a file has changed. */
+bool pack_read(struct pack *pack, size_t size, struct buffer *out, struct error *err);
+
+uint64_t pack_progress(const struct pack *pack); /* the bytes of files so far */
+
+#endif

@@ -1,0 +1,42 @@
+/*
+ * What `put` says to a node, in pieces for engine/dialogue.h, and what it makes of the answers:
+ * find the target, survey what is there, prepare the stages, and receive the archive. No I/O.
+ */
+#ifndef COPY_PUT_H
+#define COPY_PUT_H
+
+#include "clusrun/copy/layout.h"
+
+#include <stdatomic.h>
+
+/* What all nodes share. */
+struct put_plan {
+    struct tree tree;
+    char *target;
+    bool has_one_source;
+    bool checksum;
+    /*
+     * Some node lacked the target, or may have in an earlier part of the run. A directory of that
+     * name may then be the copy that such a node made on a shared file system.
+     */
+    atomic_bool may_be_made;
+};
+
+/* One node's part. */
+struct put;
+
+struct put *put_new(struct put_plan *plan, const char *stage); /* both must last */
+void put_free(struct put *put);                                /* accepts NULL */
+
+char *put_first_piece(struct put *put); /* to free() */
+
+/* Takes a line from the node. Returns the next piece, to free(), once that is due; else NULL. */
+char *put_hear(struct put *put, const char *line);
+
+bool put_awaits_archive(const struct put *put);
+const struct layout *put_layout(const struct put *put);
+
+size_t put_equal_files(const struct put *put);
+uint64_t put_equal_bytes(const struct put *put);
+
+#endif

@@ -1,0 +1,25 @@
+/* A local script, made ready to run on nodes. Once loaded it is only read, so threads share it. */
+#ifndef PLAN_SCRIPT_H
+#define PLAN_SCRIPT_H
+
+#include "common/error.h"
+#include "common/strlist.h"
+
+struct script;
+
+/*
+ * Takes a private copy of the file ("-" is stdin), so that every node gets the same bytes. The copy
+ * has no byte order mark, and no CRLF if the first line ends in one. NULL means bad input.
+ */
+struct script *script_load(const char *path, const struct strlist *arguments, struct error *err);
+void script_free(struct script *script); /* accepts NULL */
+
+int script_descriptor(const struct script *script); /* of the copy, for pread */
+size_t script_size(const struct script *script);
+
+/* A piece for engine/dialogue.h. It answers `ready`, reads the copy, and answers `at DIRECTORY`. */
+char *script_upload(const struct script *script);
+
+char *script_command(const struct script *script, const char *directory); /* to free() */
+
+#endif

@@ -1,0 +1,152 @@
+# `get`: whole files, and only inside DIR/NODE. The local transport's nodes start in $HOME.
+
+TRANSPORTS=local
+# shellcheck source=copy/trees.sh
+source "$TOP/tests/e2e/copy/trees.sh"
+# shellcheck source=storage/storage.sh
+source "$TOP/tests/e2e/storage/storage.sh"
+
+test_tree_arrives_over_ssh_and_is_brought_up_to_date() {
+    make_tree tree
+    ln tree/data tree/twin
+    TRANSPORT=native run clusrun get -w 'n[1-2]' "$SCRATCH/tree" out/new
+    assert_status 0
+    assert_stdout
+    assert_copy tree out/new/n1/tree
+    assert_copy tree out/new/n2/tree
+
+    echo more | tee tree/new tree/data >tree/empty/new
+    TRANSPORT=openssh run clusrun get -w n1 "$SCRATCH/tree/" out/new
+    assert_status 0
+    assert_copy tree out/new/n1/tree
+    assert_equal "$(leftovers out)" ''
+}
+
+test_patterns_links_and_the_kernels_files() {
+    mkdir "$HOME/logs" "$HOME/real"
+    echo text | tee "$HOME"/{'logs/a b.log',logs/c.log,logs/d.txt,real/e,'[x]',x} >"$HOME/setuid"
+    chmod 6755 "$HOME/setuid"
+    ln -s real "$HOME/linked"
+    ln -s x "$HOME/alias"
+    mkfifo "$HOME/real/pipe"
+    run clusrun get -w n1 'logs/*.log' linked '~/alias' '[x]' setuid /proc/version out
+    assert_status 0
+    assert_has "$ERR" 'devices and pipes left out: 1'
+    assert_equal "$(cd out/n1 && find . -type f | LC_ALL=C sort | paste -sd,)" \
+        './[x],./a b.log,./alias,./c.log,./linked/e,./setuid,./version'
+    assert cmp /proc/version out/n1/version
+    assert_equal "$(stat -c %a out/n1/setuid)" 755
+    assert_equal "$(leftovers "$TMPDIR")" ''
+}
+
+test_missing_source_fails_the_node_and_the_rest_arrives() {
+    mkdir "$HOME"/{one,two}
+    touch "$HOME"/{one,two}/same
+    run clusrun get -w n1 --format json absent one/same out
+    assert_errors 'n1 failed: cannot find absent'
+    assert_listing out/n1 same
+    run clusrun get -w n2 --format json 'absent*' out
+    assert_errors 'n2 failed: cannot find absent*'
+    run clusrun get -w n2 --format json '*/same' out
+    assert_errors 'n2 failed: two of the sources are named same'
+    assert_listing out n1
+    run clusrun get -w n1 one out/n1/same/below
+    assert_status 2
+    assert_has "$ERR" 'cannot write in out/n1/same/below: Not a directory'
+}
+
+test_checksum_skips_equal_files_and_mends_the_rest() {
+    make_tree "$HOME/tree"
+    echo top | tee "$HOME/data" >"$HOME/same"
+    clusrun get -w n1 --checksum tree data same out
+    local copy=out/n1/tree kept
+    kept=$(stat -c %i "$copy"/{nothing,.hidden/deep/program} out/n1/{data,same})
+    printf X | dd of="$copy/data" conv=notrunc status=none
+    echo wrong >"$copy/back\\slash"
+    chmod 600 "$copy/.hidden/deep/program"
+    touch -d 1999-01-01 "$copy/nothing"
+    run clusrun get -w n1 --checksum --format json tree data same out
+    assert_json "$OUT" .note 'equal already, and not fetched: 11 of 33 files'
+    assert_copy "$HOME/tree" "$copy"
+    assert_equal "$(stat -c %i "$copy"/{nothing,.hidden/deep/program} out/n1/{data,same})" "$kept"
+}
+
+test_damaged_short_or_padded_file_is_not_kept() {
+    { echo new-content && head -c 200000 /dev/zero; } >"$HOME/file"
+    mkdir -p out/n1
+    echo old >out/n1/file
+    fails() {
+        run clusrun get -w n1 "${@:2}" file out
+        assert_status 1
+        assert_has "$ERR" "$1"
+        assert_equal "$(ls -A out/n1)" file
+        assert_file out/n1/file old
+    }
+    stand_in tar <<<'tar "$@" | sed s/new-content/bad-content/'
+    fails 'file has the wrong checksum' --checksum
+    stand_in tar <<<'tar "$@" | head -c 102400'
+    fails 'the node sent a damaged archive'
+    stand_in tar <<<'tar "$@"; echo "tar: file: File shrank by 9 bytes; padding with zeros" >&2; exit 1'
+    fails 'File shrank'
+
+    stand_in tar <<<'tar "$@"; echo "tar: file: file changed as we read it" >&2; exit 1'
+    run clusrun get -w n1 file out
+    assert_status 0
+    assert_has "$ERR" 'n1: tar: file: file changed as we read it'
+    assert cmp "$HOME/file" out/n1/file
+}
+
+test_full_disk_and_interruption_leave_nothing() {
+    head -c 3000000 /dev/urandom >"$HOME/file"
+    run_with_tmpfs size=128k out clusrun get -w n1 --format json file out
+    assert_errors 'n1 failed: cannot write file: No space left on device'
+    assert_equal "$(ls -A out)" ''
+
+    stand_in tar <<<'tar "$@" | head -c 1000000; sleep 600'
+    start clusrun get -w n1 --format json file out
+    wait_until compgen -G 'out/n1/.clusrun-*/file'
+    kill -INT "$RUN_PID"
+    finish
+    assert_errors 'n1 cancelled: interrupted'
+    assert_equal "$(ls -A out)" ''
+}
+
+test_names_and_links_from_a_node_stay_inside_its_directory() {
+    mkdir outside parts
+    echo precious >outside/file
+    echo planted | tee parts/file >"$HOME/wanted"
+    ln -s "$SCRATCH/outside" parts/link
+    ln -s "$SCRATCH/outside/file" parts/pointer
+    ln parts/file parts/twin
+    sends() {
+        stand_in tar <<<"tar -cPf - -C $SCRATCH/parts ${*:2}"
+        run clusrun get -w n1 wanted out
+        assert_has "$ERR" "$1"
+        assert_equal "$(ls -A outside)" file
+        assert_file outside/file precious
+        assert_equal "$(stat -c %h outside/file)$(leftovers out)" 1
+    }
+    sends 'leads out' --transform 's,^,../../../outside/,' file
+    sends 'leads out' --transform "s,^,$SCRATCH/outside/," file
+    sends 'as if a link or a file were a directory' --transform 's,^file,link/file,' link file
+    sends 'two things named pointer' --transform 's,^file,pointer,' pointer file
+    sends 'leads out' --transform "s,^file,$SCRATCH/outside/file,RSh" file twin
+    sends 'as if a link' --transform 's,^file,link/file,RSh' link file twin
+
+    # Links that one run has stored are replaced by the next, and not followed.
+    sends '1 ok' link pointer
+    sends '1 ok' --transform 's,^file,link/file,' file
+    sends '1 ok' --transform 's,^file,pointer,' file
+    assert_file out/n1/link/file planted
+    rm -r out/n1
+    ln -s ../outside out/n1
+    sends 'out/n1 is a symbolic link' file
+}
+
+test_resume_fetches_into_the_same_directory() {
+    run clusrun get -w 'n[1-2]' --checksum late out
+    assert_status 1
+    echo here >"$HOME/late"
+    (cd / && clusrun resume)
+    assert_file out/n2/late here
+}

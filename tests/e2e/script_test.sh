@@ -1,0 +1,95 @@
+# --script: the local file runs on the node as it would here, and is gone afterwards.
+
+TRANSPORTS=local
+
+test_arguments_stdin_and_status_over_ssh() {
+    {
+        echo '#!/bin/bash -u'
+        echo 'printf "<%s>" "${0##*/}" "$@" "${-//[^u]/}" "$CLUSRUN_NODE" "$PWD" "$(cat)"; echo'
+        echo 'echo "$0" >"$PLACE"'
+        seq -f ': %090.0f' 5000
+        echo 'exit 7'
+    } >'my script'
+    echo input >input
+    for TRANSPORT in native openssh; do
+        run clusrun -w n1 --stdin input --env "PLACE=$SCRATCH/place" --workdir /usr -S \
+            --script 'my script' 'a b' '$HOME' '' --flag
+        assert_status 7
+        assert_stdout 'n1: <my script><a b><$HOME><><--flag><u><n1></usr><input>'
+        assert not test -e "$(dirname "$(<place)")"
+    done
+}
+
+test_script_as_people_save_it() {
+    runs() {
+        printf '%b' "$1" >script
+        run clusrun -w n1 -N --script script
+        assert_status 0
+        assert_stdout "$2"
+    }
+    runs 'echo plain' plain
+    runs '\xef\xbb\xbf#! /usr/bin/env  bash \r\nif [[ a ]]; then\r\necho windows\r\nfi\r\n' windows
+    runs '\n#!/usr/bin/awk -f\nBEGIN { print "awk" }\n' awk
+    runs "#!/bin/sh\r\n$(printf '\\r\\n%.0s' {1..70000})echo 'a\rb' | wc -c\r" 4
+    runs '#!/bin/sh\nprintf "a\r\n" | wc -c\n' 3
+    assert_has "$ERR" 'only some lines of script end in CRLF'
+
+    run clusrun -w n1 --script /bin/echo a program
+    assert_stdout 'n1: a program'
+    run clusrun -w n1 --pty --script - <<<'test -t 1 && echo terminal'
+    assert_stdout 'n1: terminal'
+}
+
+test_unusable_script_runs_nothing() {
+    refused() {
+        run clusrun -w n1 "${@:2}"
+        assert_status 2
+        assert_has "$ERR" "$1"
+    }
+    printf '\xff\xfee\0c\0' >wide
+    printf '#!/bin/sh\recho\r' >mac
+    printf '#! \necho\n' >nameless
+    refused 'cannot read absent' --script absent
+    refused 'Is a directory' --script .
+    refused 'is empty' --script /dev/null
+    refused 'save it as UTF-8' --script wide
+    refused 'lone CR' --script mac
+    refused 'names no interpreter' --script nameless
+    refused 'cannot be used with --raw' --raw --script mac
+    refused 'cannot both read standard input' --script - --stdin -
+}
+
+test_nothing_is_left_after_a_stop_or_a_kill() {
+    echo "trap '' TERM; echo \$\$ >$SCRATCH/pid; echo \$0; exec sleep 600" >script
+    start clusrun -w n1 -N --script script
+    wait_until has "$OUT" /script
+    kill -KILL "$(<pid)"
+    finish
+    assert_has "$ERR" signaled
+    assert not test -e "$(dirname "$(<"$OUT")")"
+
+    echo 'echo $0; exec sleep 600' >script
+    start clusrun -w n1 -N --script script
+    wait_until has "$OUT" /script
+    kill -INT "$RUN_PID"
+    finish
+    assert not test -e "$(dirname "$(<"$OUT")")"
+
+    TRANSPORT=native start clusrun -w n1 -N --kill-on-disconnect --script script
+    wait_until has "$OUT" /script
+    kill -KILL "$RUN_PID"
+    wait_until not test -e "$(dirname "$(<"$OUT")")"
+}
+
+test_resume_runs_the_same_script_unless_told() {
+    echo 'echo first "$@"; test -e ~/mended' >script
+    run clusrun -w n1 --script script 'a  b'
+    run bash -c 'cd / && clusrun resume'
+    assert_stdout 'n1: first a  b'
+    echo 'echo second "$@"' >script
+    run clusrun resume
+    assert_status 2
+    assert_has "$ERR" 'has changed since the run began'
+    run clusrun resume --script script
+    assert_stdout 'n1: second a  b'
+}
