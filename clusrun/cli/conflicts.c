@@ -19,6 +19,7 @@ static const struct {
     {OPTION_SUDO, OPTION_RAW, NEEDS_SHELL},
     {OPTION_KILL_ON_DISCONNECT, OPTION_RAW, NEEDS_SHELL},
     {OPTION_REBOOT, OPTION_RAW, NEEDS_SHELL},
+    {OPTION_SCRIPT, OPTION_RAW, "the script is stored by a POSIX shell, which --raw does without"},
     {OPTION_STDIN, OPTION_PTY, "a terminal would change the bytes, and has no end of input"},
     {OPTION_STDIN, OPTION_NO_STDIN, "one sends input and the other forbids it"},
     {OPTION_STDIN, OPTION_REMOTE_STDIN, "a command has only one stdin"},

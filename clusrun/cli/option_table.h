@@ -47,6 +47,8 @@ enum option_id {
     OPTION_REMOTE_STDIN,
     OPTION_NO_STDIN,
     OPTION_ARGV,
+    OPTION_SCRIPT,
+    OPTION_CHECKSUM,
     OPTION_SUDO,
     OPTION_PTY,
     OPTION_RAW,
@@ -103,6 +105,7 @@ enum verb_bit {
     FOR_HISTORY = 1 << 3,
     FOR_REPORT = 1 << 4,
     FOR_KEYSCAN = 1 << 5,
+    FOR_COPY = 1 << 12,
     FOR_EVERY_VERB = 0xffff
 };
 

@@ -29,7 +29,7 @@ struct setting *settings_from_options(const struct options *options, size_t *cou
 static bool restore_one(const struct setting *setting, const char *directory, const char *origin,
                         struct options *options, struct error *err)
 {
-    enum option_id id = option_by_name(setting->name, FOR_RUN);
+    enum option_id id = option_by_name(setting->name, FOR_RUN | FOR_COPY);
     /* To go on without it could run the command in some other way than was asked for. */
     if (id == OPTION_COUNT || option_spec(id)->traits & TRAIT_UNRECORDED)
         return error_set(err, "this version does not know that option");
@@ -55,7 +55,7 @@ bool settings_restore(const struct job *recorded, const char *directory, struct 
         if (!restore_one(&recorded->settings[i], directory, origin, restored, err))
             ok = error_wrap(err, "%s used --%s", origin, recorded->settings[i].name);
     if (ok)
-        options_inherit(options, restored, FOR_RUN);
+        options_inherit(options, restored, FOR_RUN | FOR_COPY);
     options_free(restored);
     free(origin);
     return ok;

@@ -145,7 +145,7 @@ static bool is_relative_path(enum option_id id, const char *path)
     enum value_kind kind = option_spec(id)->kind;
     if ((kind != VALUE_PATH && kind != VALUE_SOURCE) || !*path || *path == '/')
         return false;
-    if (id == OPTION_STDIN)
+    if (id == OPTION_STDIN || id == OPTION_SCRIPT)
         return strcmp(path, "-") != 0;
     if (id == OPTION_SSH_CONFIG)
         return strcasecmp(path, "none") != 0;

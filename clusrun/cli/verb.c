@@ -7,6 +7,8 @@
 static const struct verb *const verbs[] = {
     &run_verb,     &resume_verb,
 
+    &put_verb,     &get_verb,
+
     &nodes_verb,
 
     &history_verb, &report_verb,
@@ -14,8 +16,7 @@ static const struct verb *const verbs[] = {
     &keyscan_verb,
 };
 
-static const char *const reserved[] = {"put",   "get", "check", "shell",
-                                       "rerun", "job", "usage", "tune"};
+static const char *const reserved[] = {"check", "shell", "rerun", "job", "usage", "tune"};
 
 const struct verb *verb_at(size_t index)
 {

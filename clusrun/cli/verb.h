@@ -54,6 +54,8 @@ struct verb {
 
 extern const struct verb run_verb;
 extern const struct verb resume_verb;
+extern const struct verb put_verb;
+extern const struct verb get_verb;
 extern const struct verb nodes_verb;
 extern const struct verb history_verb;
 extern const struct verb report_verb;

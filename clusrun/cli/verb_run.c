@@ -2,6 +2,7 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/cli/launch.h"
 #include "clusrun/cli/selectors.h"
+#include "clusrun/cli/source.h"
 #include "clusrun/cli/template.h"
 #include "clusrun/record/run_id.h"
 #include "common/quote.h"
@@ -11,15 +12,22 @@
 
 static char *command_text(const struct invocation *call)
 {
-    if (!options_has(call->options, OPTION_ARGV))
+    const char *script = options_text(call->options, OPTION_SCRIPT);
+    if (!script && !options_has(call->options, OPTION_ARGV))
         return strlist_join(&call->arguments, " ");
     struct buffer text = {0};
+    if (script) {
+        quote_word(&text, script);
+        buffer_add_text(&text, call->arguments.count ? " " : "");
+    }
     quote_command(&text, (const char *const *)call->arguments.items, call->arguments.count);
     return buffer_take(&text);
 }
 
 static bool check_has_command(const struct invocation *call, struct error *err)
 {
+    if (options_has(call->options, OPTION_SCRIPT))
+        return true;
     for (size_t i = 0; i < call->arguments.count; i++) {
         const char *word = call->arguments.items[i];
         if (word[strspn(word, " \t\r\n")])
@@ -33,8 +41,8 @@ static bool check_has_command(const struct invocation *call, struct error *err)
 static bool check_command_start(const struct invocation *call, const struct selection *selection,
                                 struct error *err)
 {
-    const char *first = call->arguments.items[0];
-    if (call->after_dashes || !selection_knows(selection, first))
+    const char *first = call->arguments.count ? call->arguments.items[0] : NULL;
+    if (!first || call->after_dashes || !selection_knows(selection, first))
         return true;
     return error_set(err,
                      "the command begins with '%s', which is a node's name; join nodes with commas "
@@ -53,6 +61,8 @@ static int run_on(const struct invocation *call, struct selection *selection, st
     char *text = command_text(call);
     const struct job base = {
         .run_id = run_id,
+        .arguments =
+            options_has(call->options, OPTION_SCRIPT) ? call->arguments : (struct strlist){0},
         .nodes = selection_nodes(selection),
         .node_count = count,
         .command.text = text,
@@ -89,4 +99,5 @@ const struct verb run_verb = {
                 "  clusrun /nodegroup:GPU /interleaved uptime\n",
     .takes_command = true,
     .run = run,
+    .plan = source_plan_script,
 };

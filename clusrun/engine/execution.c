@@ -22,6 +22,7 @@ struct execution {
     struct place place;
     const struct command *command;
     struct input *input;
+    void (*hungry)(void *owner);
     const struct execution_events *events;
     void *owner;
 
@@ -295,6 +296,10 @@ static void on_begun(void *self)
     if (execution->input)
         execution->feed = feed_start(execution->place.loop, execution->input, execution->shell,
                                      on_input_failed, execution);
+    if (execution->hungry) {
+        timer_clear(execution->limit);
+        execution->hungry(execution->owner);
+    }
 }
 
 static void on_data(void *self, enum stream stream, const char *data, size_t size)
@@ -322,6 +327,8 @@ static void on_drained(void *self)
     struct execution *execution = self;
     if (execution->feed)
         feed_drained(execution->feed);
+    if (execution->hungry && !execution->output_over)
+        execution->hungry(execution->owner);
 }
 
 static void on_exited(void *self)
@@ -344,22 +351,23 @@ static void start_command(struct execution *execution)
 {
     static const struct shell_events events = {on_begun, on_data, on_drained, on_exited,
                                                end_output};
-    execution->shell = shell_start(&execution->place, execution->command, execution->input != NULL,
-                                   &events, execution);
+    execution->shell = shell_start(&execution->place, execution->command,
+                                   execution->input || execution->hungry, &events, execution);
     if (execution->stopper)
         stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout)
         timer_set(execution->limit, execution->command->timeout, on_limit);
 }
 
-struct execution *execution_start(const struct place *place, const struct command *command,
-                                  struct input *input, const struct execution_events *events,
-                                  void *owner)
+static struct execution *start(const struct place *place, const struct command *command,
+                               struct input *input, void (*hungry)(void *owner),
+                               const struct execution_events *events, void *owner)
 {
     struct execution *execution = alloc_zeroed(1, sizeof *execution);
     *execution = (struct execution){.place = *place,
                                     .command = command,
                                     .input = input,
+                                    .hungry = hungry,
                                     .events = events,
                                     .owner = owner,
                                     .limit = timer_new(place->loop, execution),
@@ -372,6 +380,30 @@ struct execution *execution_start(const struct place *place, const struct comman
     if (command->timeout)
         timer_set(execution->limit, command->timeout + GUARD_START_MS, on_limit);
     return execution;
+}
+
+struct execution *execution_start(const struct place *place, const struct command *command,
+                                  struct input *input, const struct execution_events *events,
+                                  void *owner)
+{
+    return start(place, command, input, NULL, events, owner);
+}
+
+struct execution *execution_start_fed(const struct place *place, const struct command *command,
+                                      void (*hungry)(void *owner),
+                                      const struct execution_events *events, void *owner)
+{
+    return start(place, command, NULL, hungry, events, owner);
+}
+
+void execution_write(struct execution *execution, const char *data, size_t size)
+{
+    shell_write(execution->shell, data, size);
+}
+
+void execution_end_input(struct execution *execution)
+{
+    shell_end_input(execution->shell);
 }
 
 void execution_nudge(struct execution *execution)

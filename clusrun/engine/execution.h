@@ -21,6 +21,17 @@ struct execution_events {
 struct execution *execution_start(const struct place *place, const struct command *command,
                                   struct input *input, const struct execution_events *events,
                                   void *owner);
+
+/*
+ * The same for an owner that makes the input itself. `hungry` comes once the command has begun, and
+ * then whenever all that was written has been taken. The time limit covers only the beginning.
+ */
+struct execution *execution_start_fed(const struct place *place, const struct command *command,
+                                      void (*hungry)(void *owner),
+                                      const struct execution_events *events, void *owner);
+void execution_write(struct execution *execution, const char *data, size_t size);
+void execution_end_input(struct execution *execution);
+
 void execution_close(struct execution *execution); /* accepts NULL */
 
 /* There may be room for output again, or more input. */

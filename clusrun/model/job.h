@@ -21,6 +21,7 @@ struct access {
     struct strlist ssh_options; /* each KEY=VALUE */
     uint64_t connect_timeout;   /* else ssh_config's ConnectTimeout, else 15 s */
     unsigned connect_retries;
+    bool is_bulk; /* so much is sent that ssh, with its faster ciphers, is the better transport */
 };
 
 /* What runs on each node. */
@@ -95,6 +96,7 @@ struct job {
     struct strlist arguments;      /* the verb's own, where command.text does not say it all */
     const struct routine *routine; /* what a task does; NULL sends command.text */
     void *plan;                    /* the routine's */
+    char source_digest[65];        /* of the script or files that it sends; else empty */
     const struct node *nodes;      /* a node's index here is its rank */
     size_t node_count;
     const bool *wanted; /* by rank: which nodes a resumed run starts; NULL means all */

@@ -72,6 +72,8 @@ static void put_verb(json_t *head, const struct job *job)
 {
     if (job->verb)
         json_put_text(head, "verb", job->verb);
+    if (*job->source_digest)
+        json_put_text(head, "source", job->source_digest);
     if (!job->arguments.count)
         return;
     json_t *arguments = json_array();
@@ -163,6 +165,9 @@ static bool read_verb(struct manifest *manifest, struct error *err)
             return error_wrap(err, "argument %zu", i + 1);
         strlist_add(&manifest->job.arguments, value);
     }
+    const char *source = json_string_value(json_object_get(manifest->root, "source"));
+    (void)snprintf(manifest->job.source_digest, sizeof manifest->job.source_digest, "%s",
+                   source ? source : "");
     return get_optional(manifest, manifest->root, "verb", &manifest->job.verb, err);
 }
 

@@ -352,6 +352,10 @@ struct connection *connection_open(struct dialer *dialer, const struct node *nod
     struct connection *connection =
         new_connection(dialer, transport_kind(transport), events, owner);
     connection->request = transport_request(transport, node);
+    if (connection->kind == TRANSPORT_AUTO && shared(connection).access->is_bulk) {
+        connection->uses_ssh = true;
+        connection->detour = alloc_text("it is faster for this much data");
+    }
     return connection;
 }
 

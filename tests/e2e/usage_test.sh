@@ -56,7 +56,7 @@ test_bad_usage_connects_to_nothing() {
     refused 2 missing -w w1 --stdin missing cat
     refused 2 missing -w w1 --password-file missing true
     refused 2 missing -w w1 -i missing true
-    CLUSRUN_NODES=w1 refused 2 '-- put' put a b
+    CLUSRUN_NODES=w1 refused 2 'cannot read missing' put missing b
     assert_never_connected
     assert_equal "$(find "$XDG_STATE_HOME" -name run.json | wc -l)" 1
 }

@@ -1,5 +1,6 @@
 #include "clusrun/transport/openssh/arguments.h"
 
+#include "clusrun/ssh/algorithms.h"
 #include "common/alloc.h"
 
 #include <ctype.h>
@@ -108,6 +109,16 @@ static void add_patience(struct strlist *arguments, const struct login *login)
         add_option(arguments, "ServerAliveCountMax=%d", ALIVE_COUNT);
 }
 
+/* Only the order of ssh's own list changes. AES-GCM costs both ends about half of its first choice.
+ */
+static void add_bulk_cipher(struct strlist *arguments, const struct login *login)
+{
+    const char *usual = algorithms_default(ALGORITHMS_CIPHER);
+    if (login->access->is_bulk && !login->host->needs_ssh &&
+        strcmp(login->host->ciphers, usual) == 0)
+        add_option(arguments, "Ciphers=aes128-gcm@openssh.com,%s", usual);
+}
+
 static void add_user_options(struct strlist *arguments, const struct access *access)
 {
     for (size_t i = 0; i < access->identities.count; i++)
@@ -126,6 +137,7 @@ bool destination_arguments(const struct login *login, struct strlist *arguments,
     add_trust(arguments, login->host);
     if (!request->is_jump_host)
         add_user_options(arguments, login->access);
+    add_bulk_cipher(arguments, login);
     add_flag(arguments, "--", request->host);
     return true;
 }

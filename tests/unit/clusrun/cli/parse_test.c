@@ -74,8 +74,8 @@ static void test_later_verbs_never_become_commands(void **state)
 {
     (void)state;
     static const struct refusal cases[] = {
-        {"put a b", "-- put"}, {"get a b", "-- get"}, {"check", "-- check"}, {"shell", "-- shell"},
-        {"rerun", "-- rerun"}, {"job f", "-- job"},   {"usage", "-- usage"}, {"tune", "-- tune"},
+        {"check", "-- check"}, {"shell", "-- shell"}, {"rerun", "-- rerun"},
+        {"job f", "-- job"},   {"usage", "-- usage"}, {"tune", "-- tune"},
     };
     assert_lines_refused(cases, COUNT_OF(cases));
 }
