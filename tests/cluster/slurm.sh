@@ -9,7 +9,7 @@
 #   slurm_state_is NODE STATE       as sinfo says it: idle, mixed, allocated, drained, down
 #   slurm_is_quiet                  no job waits or runs
 #   signal_slurmd SIGNAL NODE       signals a slurmd and its steps: STOP freezes the node, KILL crashes it
-#   stop_slurm                      the harness does this too when the test ends
+#   stop_slurm                      an EXIT trap does this too when the test ends
 #
 # Afterwards srun, salloc, sinfo, squeue, scontrol and scancel on the PATH talk to this cluster, and
 # $SLURM_CONF is its config. A task finds its node's name in $SLURMD_NODENAME.
@@ -29,6 +29,10 @@ start_slurm_network() {
         ip address add 127.0.0.2/8 dev lo
         echo ready
         exec sleep infinity' || fail "no network namespace: $(<"$TEST_DIR/slurm-net/log")"
+    SLURM_NETWORK=$(readlink "/proc/$PID/ns/net")
+    # Held open, its number cannot pass to another namespace, whose processes are not ours to end.
+    exec 19<"/proc/$PID/ns/net"
+    trap stop_slurm EXIT
     SLURM_ENTER=(nsenter --net="/proc/$PID/ns/net" env SLURM_CONF="$SLURM_CONF"
         LD_LIBRARY_PATH="$(tool_libraries):$(dirname "$(tool_path slurm_plugin)")")
 }
@@ -70,10 +74,10 @@ write_slurm_commands() {
     PATH=$TEST_DIR/slurm/bin:$PATH
 }
 
-# slurm_daemon NAME READY PROGRAM ARGUMENT...: HOME lets the harness find steps that have detached.
+# slurm_daemon NAME READY PROGRAM ARGUMENT...
 slurm_daemon() {
     mkdir -p "$TEST_DIR/$1"
-    launch "$TEST_DIR/$1" "$2" HOME="$TEST_DIR/$1" "${SLURM_ENTER[@]}" "$(tool_path "$3")" "${@:4}" ||
+    launch "$TEST_DIR/$1" "$2" "${SLURM_ENTER[@]}" "$(tool_path "$3")" "${@:4}" ||
         fail "$1 did not start: $(<"$TEST_DIR/$1/log")"
 }
 
@@ -115,29 +119,29 @@ slurm_is_quiet() {
     jobs=$(squeue -h) && [[ -z $jobs ]]
 }
 
-# slurm_processes NAME...: those daemons, the steps that detached from them, and their tasks.
-slurm_processes() {
-    local name pid pids=()
-    for name; do
-        read -r pid _ <"$TEST_DIR/$name/pid"
-        pids+=("$pid")
-        while IFS=/ read -r _ _ pid _; do
-            pids+=("$pid")
-        done < <(grep -lszxF "HOME=$TEST_DIR/$name" /proc/[0-9]*/environ)
-    done
-    process_tree "${pids[@]}" | sort -u
-}
-
+# A step detaches from its slurmd and overwrites its own environment, so it is known by its tasks.
 signal_slurmd() {
-    local pids
-    mapfile -t pids < <(slurm_processes "slurmd-$2")
+    local pid parent pids
+    read -r pid _ <"$TEST_DIR/slurmd-$2/pid"
+    pids=("$pid")
+    for pid in $(slurm_processes); do
+        grep -qszxF "SLURMD_NODENAME=$2" "/proc/$pid/environ" || continue
+        parent=$(ps -o ppid= -p "$pid") || continue
+        [[ $(ps -o comm= -p "${parent// /}") != slurmstepd* ]] || pids+=("${parent// /}")
+        pids+=("$pid")
+    done
+    mapfile -t pids < <(process_tree "${pids[@]}" | awk '!seen[$0]++')
     # One of them may have ended since the list was made.
     kill -s "$1" "${pids[@]}" 2>/dev/null || true
 }
 
+slurm_processes() {
+    find /proc/[0-9]*/ns/net -maxdepth 0 -lname "net:?${SLURM_NETWORK//[^0-9]/}?" 2>/dev/null | cut -d/ -f3
+}
+
 stop_slurm() {
-    local names pids
-    mapfile -t names < <(cd "$TEST_DIR" && printf '%s\n' slurmd-* slurmctld munged)
-    mapfile -t pids < <(slurm_processes "${names[@]}")
+    local pids
+    trap - EXIT
+    mapfile -t pids < <(slurm_processes)
     kill -KILL "${pids[@]}" 2>/dev/null || true
 }

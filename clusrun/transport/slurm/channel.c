@@ -1,0 +1,328 @@
+#include "clusrun/transport/slurm/channel.h"
+
+#include "common/alloc.h"
+#include "common/queue.h"
+#include "common/timer.h"
+
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_WRITE = 256 << 10,
+    MOST_DELIVERY = 64 << 10,
+    MOST_HELD = 16 << 20 /* far past any window: the agent does not keep to its credit */
+};
+
+struct output {
+    struct buffer piece; /* still arriving */
+    size_t characters;
+    struct buffer held;
+    bool is_marked; /* all that the command itself wrote has come */
+    bool ended;
+};
+
+struct slurm_channel {
+    struct channel base;
+    struct slurm_place place;
+    struct slurm_channel *next;
+    const struct channel_events *events; /* NULL once it has ended or is closed */
+    void *owner;
+    struct timer *timer;
+    char *command; /* until it is ordered */
+
+    struct queue input;
+    bool is_writing;
+    bool owes_drained;
+    bool input_ended;
+    bool owes_input_end;
+
+    struct output outputs[STREAM_COUNT];
+    unsigned owed_credits;
+    bool paused;
+    bool owes_started;
+    bool has_status;
+    bool told_exit;
+    int status;
+    char *signal;
+
+    char *fault;
+    bool link_broken;
+};
+
+static void send_order(struct slurm_channel *channel, struct order order)
+{
+    order.channel = channel->place.number;
+    if (!channel->link_broken)
+        channel->place.route->send(channel->place.route->context, &order);
+}
+
+static void order_command(struct slurm_channel *channel)
+{
+    if (!channel->command)
+        return;
+    bool takes_input = channel->input.size || !channel->input_ended;
+    send_order(channel,
+               (struct order){AGENT_OPEN, .data = channel->command, .takes_input = takes_input});
+    channel->owes_input_end = takes_input;
+    free(channel->command);
+    channel->command = NULL;
+}
+
+static void order_input(struct slurm_channel *channel)
+{
+    if (channel->is_writing)
+        return;
+    struct buffer bytes = {0};
+    while (channel->input.size && bytes.size < MOST_WRITE) {
+        size_t size = 0;
+        const char *data = queue_front(&channel->input, &size);
+        size = size < MOST_WRITE ? size : MOST_WRITE;
+        buffer_add(&bytes, data, size);
+        queue_consume(&channel->input, size);
+    }
+    channel->is_writing = bytes.size > 0;
+    if (channel->is_writing) {
+        send_order(channel, (struct order){AGENT_WRITE, .data = bytes.data, .size = bytes.size});
+    } else if (channel->input_ended && channel->owes_input_end) {
+        channel->owes_input_end = false;
+        send_order(channel, (struct order){.verb = AGENT_END_INPUT});
+    }
+    buffer_free(&bytes);
+}
+
+/* Returns whether nothing is left. */
+static bool deliver_output(struct slurm_channel *channel, enum stream stream)
+{
+    struct buffer *held = &channel->outputs[stream].held;
+    while (channel->events && !channel->paused && held->size) {
+        size_t size = held->size < MOST_DELIVERY ? held->size : MOST_DELIVERY;
+        channel->events->data(channel->owner, stream, held->data, size);
+        buffer_consume(held, size);
+    }
+    if (!held->size)
+        buffer_free(held);
+    return !held->size;
+}
+
+/* Told any sooner, the owner could take a slow pump for a process left in the background. */
+static bool has_exited(const struct slurm_channel *channel)
+{
+    return channel->has_status && channel->outputs[STREAM_OUT].is_marked &&
+           channel->outputs[STREAM_ERR].is_marked;
+}
+
+static bool is_complete(const struct slurm_channel *channel)
+{
+    return has_exited(channel) && channel->outputs[STREAM_OUT].ended &&
+           channel->outputs[STREAM_ERR].ended;
+}
+
+static bool take(bool *flag)
+{
+    bool was_set = *flag;
+    *flag = false;
+    return was_set;
+}
+
+static void advance(void *self)
+{
+    struct slurm_channel *channel = self;
+    if (!channel->fault) {
+        order_command(channel);
+        order_input(channel);
+    }
+    if (take(&channel->owes_started) && channel->events)
+        channel->events->started(channel->owner);
+    if (take(&channel->owes_drained) && channel->events && !channel->input.size &&
+        !channel->is_writing && !channel->input_ended)
+        channel->events->drained(channel->owner);
+    bool is_empty = deliver_output(channel, STREAM_OUT);
+    is_empty &= deliver_output(channel, STREAM_ERR);
+    if (channel->events && has_exited(channel) && !channel->told_exit) {
+        channel->told_exit = true;
+        channel->events->exited(channel->owner, channel->status, channel->signal);
+    }
+    const struct channel_events *events = channel->events;
+    if (!events || !is_empty)
+        return;
+    for (; channel->owed_credits; channel->owed_credits--)
+        send_order(channel, (struct order){.verb = AGENT_CREDIT});
+    if (channel->fault || is_complete(channel)) {
+        channel->events = NULL;
+        events->ended(channel->owner, &(struct channel_end){.sent = !channel->command,
+                                                            .link_broken = channel->link_broken,
+                                                            .cause = channel->fault});
+    }
+}
+
+static void wake(struct slurm_channel *channel)
+{
+    if (channel->events)
+        timer_set(channel->timer, 0, advance);
+}
+
+static void fail(struct slurm_channel *channel, const char *cause)
+{
+    if (!channel->fault && !is_complete(channel))
+        channel->fault = alloc_text(cause);
+    wake(channel);
+}
+
+struct channel *slurm_channel_open(struct slurm_place place, const struct channel_request *request,
+                                   const struct channel_events *events, void *owner)
+{
+    struct slurm_channel *channel = alloc_zeroed(1, sizeof *channel);
+    *channel =
+        (struct slurm_channel){.base.type = place.type,
+                               .place = place,
+                               .next = *place.list,
+                               .events = events,
+                               .owner = owner,
+                               .timer = timer_new(place.loop, channel),
+                               .command = alloc_text(request->command ? request->command : "")};
+    *place.list = channel;
+    if (!request->command || request->pty)
+        fail(channel, "the slurm transport has no terminals or tunnels");
+    wake(channel);
+    return &channel->base;
+}
+
+void slurm_channel_write(struct channel *base, const char *data, size_t size)
+{
+    struct slurm_channel *channel = (struct slurm_channel *)base;
+    queue_add(&channel->input, data, size);
+    wake(channel);
+}
+
+void slurm_channel_end_input(struct channel *base)
+{
+    struct slurm_channel *channel = (struct slurm_channel *)base;
+    channel->input_ended = true;
+    wake(channel);
+}
+
+void slurm_channel_pause(struct channel *base, bool paused)
+{
+    struct slurm_channel *channel = (struct slurm_channel *)base;
+    channel->paused = paused;
+    wake(channel);
+}
+
+static void release(void *self)
+{
+    struct slurm_channel *channel = self;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        buffer_free(&channel->outputs[stream].piece);
+        buffer_free(&channel->outputs[stream].held);
+    }
+    queue_clear(&channel->input);
+    free(channel->command);
+    free(channel->signal);
+    free(channel->fault);
+    free(channel);
+}
+
+void slurm_channel_close(struct channel *base)
+{
+    struct slurm_channel *channel = (struct slurm_channel *)base;
+    struct slurm_channel **at = channel->place.list;
+    while (*at != channel)
+        at = &(*at)->next;
+    *at = channel->next;
+    if (!channel->command)
+        send_order(channel, (struct order){.verb = AGENT_CLOSE});
+    channel->events = NULL;
+    timer_free_then(channel->timer, release);
+}
+
+static bool add_line(struct output *output, const char *text)
+{
+    size_t length = strlen(text);
+    if (!length || length % 4 || output->piece.size + output->held.size > MOST_HELD)
+        return false;
+    int size = EVP_DecodeBlock((unsigned char *)buffer_reserve(&output->piece, length),
+                               (const unsigned char *)text, (int)length);
+    size -= (text[length - 1] == '=') + (text[length - 2] == '=');
+    if (size < 0)
+        return false;
+    buffer_commit(&output->piece, (size_t)size);
+    output->characters += length;
+    return true;
+}
+
+static bool end_piece(struct output *output, const char *count, const char *mark)
+{
+    if (!output->characters || strtoull(count, NULL, 10) != output->characters)
+        return false;
+    struct buffer *piece = &output->piece;
+    const char *found = memmem(piece->data, piece->size, mark, strlen(mark));
+    if (found) {
+        size_t before = (size_t)(found - piece->data);
+        buffer_add(&output->held, piece->data, before);
+        buffer_consume(piece, before + strlen(mark));
+        output->is_marked = true;
+    }
+    buffer_add(&output->held, piece->data, piece->size);
+    buffer_free(piece);
+    output->characters = 0;
+    return true;
+}
+
+static struct output *output_of(struct slurm_channel *channel, int letter)
+{
+    return &channel->outputs[letter == REPORT_ERR ? STREAM_ERR : STREAM_OUT];
+}
+
+static bool understand(struct slurm_channel *channel, enum agent_report kind, const char *text)
+{
+    switch (kind) {
+    case REPORT_OUT:
+    case REPORT_ERR:
+        return add_line(output_of(channel, (int)kind), text);
+    case REPORT_PIECE:
+        return *text && end_piece(output_of(channel, *text), text + 1, channel->place.route->mark);
+    case REPORT_STREAM_END:
+        output_of(channel, *text)->ended = true;
+        return output_of(channel, *text)->is_marked && !output_of(channel, *text)->characters;
+    case REPORT_STARTED:
+        return channel->owes_started = true;
+    case REPORT_WANTS_CREDIT:
+        return ++channel->owed_credits;
+    case REPORT_DRAINED:
+        channel->is_writing = false;
+        return channel->owes_drained = true;
+    case REPORT_EXIT:
+        channel->status = (int)strtol(text, NULL, 10);
+        return channel->has_status = *text && !text[strspn(text, "0123456789")];
+    case REPORT_SIGNAL:
+        free(channel->signal);
+        channel->signal = alloc_text(*text ? text : "unknown");
+        return channel->has_status = true;
+    default:
+        return false;
+    }
+}
+
+void slurm_channels_hear(struct slurm_channel *list, enum agent_report kind, unsigned number,
+                         const char *text)
+{
+    struct slurm_channel *channel = list;
+    while (channel && channel->place.number != number)
+        channel = channel->next;
+    if (!channel || channel->fault)
+        return;
+    if (kind == REPORT_FAULT)
+        fail(channel, text);
+    else if (!understand(channel, kind, text))
+        channel->fault = alloc_text("its output or its end did not arrive whole");
+    wake(channel);
+}
+
+void slurm_channels_break(struct slurm_channel *list, const char *cause)
+{
+    for (struct slurm_channel *channel = list; channel; channel = channel->next) {
+        channel->link_broken = true;
+        fail(channel, cause);
+    }
+}

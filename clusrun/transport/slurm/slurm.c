@@ -1,0 +1,270 @@
+#include "clusrun/transport/slurm/slurm.h"
+
+#include "clusrun/transport/slurm/step.h"
+#include "clusrun/transport/slurm/survey.h"
+#include "clusrun/transport/slurm/tool.h"
+#include "common/alloc.h"
+#include "common/table.h"
+#include "common/timer.h"
+
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    DEFAULT_PATIENCE_MS = 15000,
+    /* Each node is sent the orders of all that share its srun, and shares their fate if it dies. */
+    MOST_STEP_NODES = 512,
+};
+
+struct post {
+    struct seat *seat; /* NULL for a node that the run leaves out */
+    struct step *step;
+    bool is_asked_for;
+};
+
+struct slurm {
+    const struct job *job;
+    struct step_settings settings;
+    struct post *posts; /* by rank */
+    struct step **steps;
+    size_t step_count;
+    size_t step_capacity;
+
+    struct survey *survey;
+    struct tool *query;
+    struct timer *deadline;
+};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static const char *current_job(void)
+{
+    return variable("SLURM_JOB_ID");
+}
+
+static bool is_on_path(const char *program)
+{
+    struct strlist folders = {0};
+    strlist_split(&folders, variable("PATH") ? variable("PATH") : "/bin:/usr/bin", ":");
+    bool found = false;
+    for (size_t i = 0; i < folders.count && !found; i++) {
+        char *path = alloc_format("%s/%s", folders.items[i], program);
+        found = access(path, X_OK) == 0;
+        free(path);
+    }
+    strlist_free(&folders);
+    return found;
+}
+
+static bool is_own_account(const char *name)
+{
+    const struct passwd *account = getpwnam(name);
+    return account && account->pw_uid == getuid();
+}
+
+static bool check_options(const struct job *job, struct error *err)
+{
+    const struct access *access = &job->access;
+    if (access->user && !is_own_account(access->user))
+        return error_set(err, "--user %s: Slurm runs commands as you", access->user);
+    if (access->jump && strcmp(access->jump, "none") != 0)
+        return error_set(err, "--jump: srun reaches only the cluster that this machine is part of");
+    if (job->command.sudo)
+        return error_set(err, "--sudo: srun would send the password unencrypted to every node; "
+                              "write `sudo -n` in the command");
+    if (job->command.pty)
+        return error_set(err, "--pty: srun has a terminal for one task only");
+    return !job->rollout.reboot ||
+           error_set(err, "--reboot: a node that goes down leaves its job; use SSH or "
+                          "`scontrol reboot`");
+}
+
+bool slurm_check(const struct job *job, struct error *err)
+{
+    if (!check_options(job, err))
+        return error_wrap(err, "not possible with --transport slurm");
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        if (strcmp(job->nodes[rank].name, job->nodes[rank].host) != 0)
+            return error_set(err, "%s: --transport slurm takes Slurm's names, with no user or port",
+                             job->nodes[rank].name);
+    const char *id = current_job();
+    if (id && id[strspn(id, "0123456789")])
+        return error_set(err, "$SLURM_JOB_ID is '%s', which is not the number of a job", id);
+    return is_on_path("srun") ||
+           error_set(err, "--transport slurm needs srun, which is not in $PATH");
+}
+
+char *slurm_describe(void)
+{
+    return current_job() ? alloc_format("a step of job %s (slurm)", current_job())
+                         : alloc_text("a new job (slurm)");
+}
+
+static void end_query(struct slurm *slurm)
+{
+    tool_close(slurm->query, 0);
+    slurm->query = NULL;
+    timer_clear(slurm->deadline);
+}
+
+static void fail_all(struct slurm *slurm, const char *cause)
+{
+    for (size_t rank = 0; rank < slurm->job->node_count; rank++)
+        if (slurm->posts[rank].seat)
+            seat_fail(slurm->posts[rank].seat, cause);
+    end_query(slurm);
+}
+
+/* `filling` has the latest step for each kind of node. */
+static struct step *step_for(struct slurm *slurm, struct table *filling, struct prospect prospect)
+{
+    char *kind = alloc_format("%s|%s", prospect.partition, prospect.state);
+    void **slot = table_slot(filling, kind, strlen(kind));
+    free(kind);
+    if (*slot && step_size(*slot) < MOST_STEP_NODES)
+        return *slot;
+    struct step_settings settings = slurm->settings;
+    settings.partition = prospect.partition;
+    slurm->steps = (struct step **)alloc_grow((void *)slurm->steps, &slurm->step_capacity,
+                                              slurm->step_count + 1, sizeof(struct step *));
+    return *slot = slurm->steps[slurm->step_count++] = step_new(&settings);
+}
+
+static void share_out(struct slurm *slurm)
+{
+    struct table *filling = table_new();
+    for (size_t rank = 0; rank < slurm->job->node_count; rank++) {
+        struct post *post = &slurm->posts[rank];
+        struct prospect prospect;
+        struct error why;
+        if (!post->seat)
+            continue;
+        if (survey_judge(slurm->survey, seat_name(post->seat), &prospect, &why)) {
+            post->step = step_for(slurm, filling, prospect);
+            step_add(post->step, post->seat);
+        } else {
+            seat_fail(post->seat, why.text);
+        }
+    }
+    table_free(filling, NULL);
+    for (size_t rank = 0; rank < slurm->job->node_count; rank++)
+        if (slurm->posts[rank].step && slurm->posts[rank].is_asked_for)
+            step_start(slurm->posts[rank].step);
+}
+
+static void on_deadline(void *self)
+{
+    struct slurm *slurm = self;
+    struct error cause;
+    error_set(&cause, "timed out after %gs waiting for Slurm's controller",
+              (double)slurm->settings.patience / 1000);
+    fail_all(slurm, cause.text);
+}
+
+static void ask(struct slurm *slurm, void (*add_arguments)(const struct survey *, struct strlist *),
+                const struct tool_events *events)
+{
+    struct strlist arguments = {0};
+    add_arguments(slurm->survey, &arguments);
+    slurm->query = tool_start(slurm->settings.loop, &arguments, events, slurm);
+    timer_set(slurm->deadline, slurm->settings.patience, on_deadline);
+    strlist_free(&arguments);
+}
+
+static bool was_answered(struct slurm *slurm, const char *subject, const char *failure)
+{
+    struct error cause;
+    error_set(&cause, "cannot ask Slurm about %s: %s", subject, failure ? failure : "");
+    if (failure)
+        fail_all(slurm, cause.text);
+    end_query(slurm);
+    return !failure;
+}
+
+static void on_job_line(void *self, enum stream stream, char *line)
+{
+    const struct slurm *slurm = self;
+    if (stream == STREAM_OUT)
+        survey_read_squeue(slurm->survey, line);
+}
+
+static void on_job_known(void *self, const char *failure)
+{
+    if (was_answered(self, "the job in $SLURM_JOB_ID", failure))
+        share_out(self);
+}
+
+static void on_node_line(void *self, enum stream stream, char *line)
+{
+    const struct slurm *slurm = self;
+    if (stream == STREAM_OUT)
+        survey_read_sinfo(slurm->survey, line);
+}
+
+static void on_nodes_known(void *self, const char *failure)
+{
+    static const struct tool_events events = {.line = on_job_line, .ended = on_job_known};
+    struct slurm *slurm = self;
+    if (!was_answered(slurm, "its nodes", failure))
+        return;
+    if (slurm->settings.job)
+        ask(slurm, survey_squeue_arguments, &events);
+    else
+        share_out(slurm);
+}
+
+struct slurm *slurm_new(uv_loop_t *loop, const struct job *job, size_t window)
+{
+    static const struct tool_events events = {.line = on_node_line, .ended = on_nodes_known};
+    uint64_t patience = job->access.connect_timeout;
+    struct slurm *slurm = alloc_zeroed(1, sizeof *slurm);
+    *slurm = (struct slurm){
+        .job = job,
+        .settings = {loop, current_job(), NULL, patience ? patience : DEFAULT_PATIENCE_MS, window},
+        .posts = alloc_zeroed(job->node_count, sizeof(struct post)),
+        .survey = survey_new(current_job(), variable("SLURM_PARTITION")),
+        .deadline = timer_new(loop, slurm),
+    };
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        if (!job->wanted || job->wanted[rank])
+            slurm->posts[rank].seat = seat_new(loop, job->nodes[rank].name);
+    ask(slurm, survey_sinfo_arguments, &events);
+    return slurm;
+}
+
+struct link *slurm_open(struct slurm *slurm, const struct node *node,
+                        const struct link_events *events, void *owner)
+{
+    struct post *post = &slurm->posts[node - slurm->job->nodes];
+    if (!post->seat) {
+        post->seat = seat_new(slurm->settings.loop, node->name);
+        seat_fail(post->seat, "not among the nodes that were asked of Slurm");
+    }
+    post->is_asked_for = true;
+    if (post->step)
+        step_start(post->step);
+    return seat_link(post->seat, events, owner);
+}
+
+void slurm_close(struct slurm *slurm)
+{
+    if (!slurm)
+        return;
+    end_query(slurm);
+    for (size_t i = 0; i < slurm->step_count; i++)
+        step_close(slurm->steps[i]);
+    for (size_t rank = 0; rank < slurm->job->node_count; rank++)
+        if (slurm->posts[rank].seat)
+            seat_free(slurm->posts[rank].seat);
+    timer_free(slurm->deadline);
+    survey_free(slurm->survey);
+    free((void *)slurm->steps);
+    free(slurm->posts);
+    free(slurm);
+}

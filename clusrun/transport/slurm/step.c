@@ -1,0 +1,344 @@
+#include "clusrun/transport/slurm/step.h"
+
+#include "clusrun/transport/slurm/srun.h"
+#include "clusrun/transport/slurm/tool.h"
+#include "common/alloc.h"
+#include "common/table.h"
+#include "common/timer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    GATHER_MS = 2,     /* for equal orders to meet */
+    MOST_GATHERS = 50, /* for those that took the same input to ask for the next piece */
+    MISSED_BEATS = 4,
+    EXIT_GRACE_MS = 5000,
+};
+
+struct member {
+    struct step *step;
+    struct seat *seat;
+    bool has_answered;
+    size_t task;
+    unsigned silent_beats;
+    size_t unobeyed;
+    unsigned unobeyed_beats;
+    bool has_write_waiting;
+    bool is_in_write; /* of the latest orders that were sent */
+};
+
+struct step {
+    struct step_settings settings;
+    char *partition;
+    char mark[AGENT_MARK_SIZE];
+    struct member *members;
+    size_t count;
+    size_t capacity;
+    bool is_started;
+
+    /* Of the latest try. */
+    struct tool *srun;
+    struct table *by_name;
+    struct member **by_task;
+    size_t task_count;
+    size_t answers;
+    size_t failures;
+    struct error last_words; /* of any task */
+    struct timer *timer;
+
+    struct orders *orders; /* NULL until the seats open */
+    struct timer *gather;
+    unsigned gathers;
+    bool is_gathering;
+    bool is_sending;
+    size_t in_write;
+    bool has_write_waiting;
+    bool was_obeyed; /* by anybody, since the last beat */
+};
+
+static void launch(struct step *step);
+
+static void fail_member(struct member *member, const char *cause)
+{
+    if (seat_has_failed(member->seat))
+        return;
+    seat_fail(member->seat, cause);
+    member->step->failures++;
+    member->step->answers -= member->has_answered;
+}
+
+static void send_orders(void *self)
+{
+    struct step *step = self;
+    if (step->is_sending)
+        return;
+    if (step->has_write_waiting && step->in_write && ++step->gathers < MOST_GATHERS) {
+        timer_set(step->gather, GATHER_MS, send_orders);
+        return;
+    }
+    if (step->has_write_waiting)
+        step->in_write = 0;
+    for (size_t i = 0; step->has_write_waiting && i < step->count; i++) {
+        step->in_write += step->members[i].is_in_write = step->members[i].has_write_waiting;
+        step->members[i].has_write_waiting = false;
+    }
+    step->is_gathering = step->has_write_waiting = false;
+    step->gathers = 0;
+
+    struct buffer lines = {0};
+    orders_take(step->orders, &lines);
+    step->is_sending = lines.size > 0;
+    if (lines.size)
+        tool_write(step->srun, lines.data, lines.size);
+    buffer_free(&lines);
+}
+
+static void on_drained(void *self)
+{
+    struct step *step = self;
+    step->is_sending = false;
+    if (step->is_gathering)
+        timer_set(step->gather, GATHER_MS, send_orders);
+}
+
+static void take_order(void *self, const struct order *order)
+{
+    struct member *member = self;
+    struct step *step = member->step;
+    orders_add(step->orders, member->task, order);
+    member->unobeyed++;
+    if (order->verb == AGENT_WRITE)
+        step->has_write_waiting = member->has_write_waiting = true;
+    if (!step->is_gathering)
+        timer_set(step->gather, GATHER_MS, send_orders);
+    step->is_gathering = true;
+}
+
+/* Beats are counted, not timed, so that no node is blamed for the time that we were suspended. */
+static void on_beat(void *self)
+{
+    struct step *step = self;
+    for (size_t i = 0; i < step->count; i++) {
+        struct member *member = &step->members[i];
+        member->unobeyed_beats =
+            member->unobeyed && !step->was_obeyed ? member->unobeyed_beats + 1 : 0;
+        if (++member->silent_beats == MISSED_BEATS)
+            fail_member(member, "the node stopped answering");
+        else if (member->unobeyed_beats == MISSED_BEATS)
+            fail_member(member,
+                        "srun stopped passing on its input, as another node is not reading");
+    }
+    step->was_obeyed = false;
+    timer_set(step->timer, AGENT_BEAT_MS, on_beat);
+}
+
+static void open_seats(struct step *step)
+{
+    step->orders = orders_new(step->task_count);
+    timer_set(step->timer, AGENT_BEAT_MS, on_beat);
+    for (size_t task = 0; task < step->task_count; task++) {
+        struct member *member = step->by_task[task];
+        seat_open(member->seat, (struct seat_route){take_order, member, step->mark});
+    }
+}
+
+static void end_try(struct step *step, uint64_t grace)
+{
+    tool_close(step->srun, grace);
+    table_free(step->by_name, NULL);
+    free((void *)step->by_task);
+    step->srun = NULL;
+    step->by_name = NULL;
+    step->by_task = NULL;
+    timer_clear(step->timer);
+    timer_clear(step->gather);
+}
+
+/* Each try has fewer nodes than the one before. */
+static void try_without_failures(void *self)
+{
+    end_try(self, 0);
+    launch(self);
+}
+
+static void blame_the_silent(struct step *step, const char *cause)
+{
+    for (size_t i = 0; i < step->count; i++)
+        if (!step->members[i].has_answered || step->answers == step->task_count)
+            fail_member(&step->members[i], cause);
+}
+
+static void on_deadline(void *self)
+{
+    struct step *step = self;
+    struct error cause;
+    error_set(&cause, "timed out after %gs waiting for Slurm to %s",
+              (double)step->settings.patience / 1000,
+              step->answers || step->settings.job ? "start a task on it" : "allocate it");
+    blame_the_silent(step, cause.text);
+    try_without_failures(step);
+}
+
+static void on_ended(void *self, const char *failure)
+{
+    struct step *step = self;
+    struct error cause;
+    error_set(&cause, "srun ended: %s", failure ? failure : "its tasks are gone");
+    if (step->orders) {
+        for (size_t i = 0; i < step->count; i++)
+            fail_member(&step->members[i], cause.text);
+        end_try(step, 0);
+        return;
+    }
+    if (!step->failures)
+        blame_the_silent(step, cause.text);
+    try_without_failures(step);
+}
+
+static void check_roll(struct step *step)
+{
+    if (step->orders || step->answers + step->failures < step->task_count)
+        return;
+    if (step->failures)
+        timer_set(step->timer, 0, try_without_failures);
+    else
+        open_seats(step);
+}
+
+/* Slurm numbers the tasks in an order of its own, so a node is known only by the name it gives. */
+static void on_hello(struct step *step, const struct srun_report *report)
+{
+    struct member *member = table_get(step->by_name, report->text, strlen(report->text));
+    if (!member || seat_has_failed(member->seat) || step->orders)
+        return;
+    if (member->has_answered || step->by_task[report->task] || report->number != report->task) {
+        fail_member(member, "Slurm's tasks disagree about which of them is on this node");
+        return;
+    }
+    member->has_answered = true;
+    member->task = report->task;
+    step->by_task[report->task] = member;
+    step->answers++;
+}
+
+static void on_report(struct member *member, const struct srun_report *report)
+{
+    struct step *step = member->step;
+    member->silent_beats = 0;
+    if (report->kind == REPORT_GONE) {
+        fail_member(member, "Slurm's task on the node was ended");
+    } else if (report->kind == REPORT_OBEYED) {
+        member->unobeyed -= member->unobeyed > 0;
+        step->was_obeyed = true;
+    } else if (report->kind != REPORT_BEAT) {
+        if (report->kind == REPORT_DRAINED && member->is_in_write) {
+            member->is_in_write = false;
+            step->in_write--;
+        }
+        seat_hear(member->seat, report->kind, report->number, report->text);
+    }
+}
+
+static void on_blame(void *self, const char *name, const char *cause)
+{
+    struct step *step = self;
+    struct member *member = table_get(step->by_name, name, strlen(name));
+    struct error why;
+    bool has_words = !step->orders && step->last_words.text[0];
+    error_set(&why, "%s%s%s", cause, has_words ? ": " : "", has_words ? step->last_words.text : "");
+    if (member)
+        fail_member(member, why.text);
+}
+
+static void on_line(void *self, enum stream stream, char *line)
+{
+    struct step *step = self;
+    struct srun_report report;
+    size_t task = 0;
+    const char *words = srun_after_label(line, &task);
+    if (stream == STREAM_ERR && words)
+        error_set(&step->last_words, "%s", words);
+    else if (stream == STREAM_ERR)
+        srun_read_blame(line, on_blame, step);
+    else if (!srun_read_report(line, &report) || report.task >= step->task_count)
+        return;
+    else if (report.kind == REPORT_HELLO)
+        on_hello(step, &report);
+    else if (step->by_task[report.task])
+        on_report(step->by_task[report.task], &report);
+    check_roll(step);
+}
+
+static void launch(struct step *step)
+{
+    static const struct tool_events events = {on_line, on_drained, on_ended};
+    struct strlist names = {0};
+    step->by_name = table_new();
+    for (size_t i = 0; i < step->count; i++) {
+        struct member *member = &step->members[i];
+        const char *name = seat_name(member->seat);
+        member->has_answered = false;
+        if (seat_has_failed(member->seat))
+            continue;
+        *table_slot(step->by_name, name, strlen(name)) = member;
+        strlist_add(&names, name);
+    }
+    step->task_count = names.count;
+    step->answers = step->failures = 0;
+    step->last_words = (struct error){0};
+    if (!names.count)
+        return;
+
+    struct strlist arguments = {0};
+    srun_add_arguments(&arguments, &step->settings, &names);
+    agent_add_arguments(&arguments, step->settings.window, step->mark);
+    step->by_task = (struct member **)alloc_zeroed(names.count, sizeof(struct member *));
+    step->srun = tool_start(step->settings.loop, &arguments, &events, step);
+    timer_set(step->timer, step->settings.patience, on_deadline);
+    strlist_free(&arguments);
+    strlist_free(&names);
+}
+
+struct step *step_new(const struct step_settings *settings)
+{
+    struct step *step = alloc_zeroed(1, sizeof *step);
+    step->settings = *settings;
+    step->settings.partition = step->partition = alloc_text(settings->partition);
+    step->timer = timer_new(settings->loop, step);
+    step->gather = timer_new(settings->loop, step);
+    agent_make_mark(step->mark);
+    return step;
+}
+
+void step_add(struct step *step, struct seat *seat)
+{
+    step->members =
+        alloc_grow(step->members, &step->capacity, step->count + 1, sizeof *step->members);
+    step->members[step->count++] = (struct member){.step = step, .seat = seat};
+}
+
+size_t step_size(const struct step *step)
+{
+    return step->count;
+}
+
+void step_start(struct step *step)
+{
+    if (!step->is_started)
+        launch(step);
+    step->is_started = true;
+}
+
+void step_close(struct step *step)
+{
+    /* Agents leave when their input ends, but srun would wait for one that has failed. */
+    end_try(step, step->orders && !step->failures ? EXIT_GRACE_MS : 0);
+    if (step->orders)
+        orders_free(step->orders);
+    timer_free(step->timer);
+    timer_free(step->gather);
+    free(step->members);
+    free(step->partition);
+    free(step);
+}

@@ -1,0 +1,28 @@
+/*
+ * One srun, with an agent on each of some nodes. Its seats open together, once every agent has
+ * answered. srun is of no use while one of its nodes is missing, so then that seat fails and srun
+ * is started again for the rest. No command has been sent by that time.
+ */
+#ifndef TRANSPORT_SLURM_STEP_H
+#define TRANSPORT_SLURM_STEP_H
+
+#include "clusrun/transport/slurm/seat.h"
+
+struct step;
+
+struct step_settings {
+    uv_loop_t *loop;
+    const char *job;       /* the allocation that we are in, or NULL to make one */
+    const char *partition; /* to make it in; copied */
+    uint64_t patience;     /* for the allocation and the agents' answers, at each try */
+    size_t window;
+};
+
+struct step *step_new(const struct step_settings *settings);
+void step_close(struct step *step); /* before its seats are freed */
+
+void step_add(struct step *step, struct seat *seat); /* before the start */
+size_t step_size(const struct step *step);
+void step_start(struct step *step); /* does nothing the second time */
+
+#endif

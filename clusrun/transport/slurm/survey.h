@@ -1,0 +1,30 @@
+/* Which nodes Slurm will start tasks on, from the lines of sinfo and squeue. This does no I/O. */
+#ifndef TRANSPORT_SLURM_SURVEY_H
+#define TRANSPORT_SLURM_SURVEY_H
+
+#include "common/error.h"
+#include "common/strlist.h"
+
+struct survey;
+
+/* `job` is the allocation that we are in, and `partitions` a list to keep to. Each may be NULL. */
+struct survey *survey_new(const char *job, const char *partitions);
+void survey_free(struct survey *survey);
+
+void survey_sinfo_arguments(const struct survey *survey, struct strlist *arguments);
+void survey_read_sinfo(struct survey *survey, char *line); /* edits the line */
+
+/* Only for a job. */
+void survey_squeue_arguments(const struct survey *survey, struct strlist *arguments);
+void survey_read_squeue(struct survey *survey, const char *line);
+
+/* Nodes that agree in both can share an srun. In a job, both are empty. */
+struct prospect {
+    const char *partition;
+    const char *state; /* one node that is busy would keep those that are free waiting */
+};
+
+bool survey_judge(const struct survey *survey, const char *name, struct prospect *prospect,
+                  struct error *err);
+
+#endif
