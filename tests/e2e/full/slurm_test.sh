@@ -180,3 +180,22 @@ test_a_missing_end_is_lost() {
     run clusrun report --format json
     assert_json "$OUT" '"\(.node) \(.state)"' 'n3 lost' 'n4 lost' 'n5 ok'
 }
+
+test_scripts_copies_and_rounds() {
+    use_slurm 8
+    printf '%s\n' '#!/bin/bash' 'echo "$SLURMD_NODENAME $1 $(cat)"' >script
+    echo input >input
+    run clusrun -w 'n[1-2]' --stdin input --script script 'a b'
+    assert_stdout_unordered 'n1: n1 a b input' 'n2: n2 a b input'
+
+    head -c 300000 /dev/urandom >data
+    run clusrun put -w 'n[1-2]' data "$SCRATCH/copy"
+    assert_status 0
+    run clusrun get -w n2 "$SCRATCH/copy" back
+    assert_status 0
+    assert cmp data back/n2/copy
+
+    run clusrun -w 'n[1-2]' --every 100ms --count 3 "echo \$SLURM_JOB_ID >>$SCRATCH/jobs"
+    assert_status 0
+    assert_file jobs 4 4 4 4 4 4
+}
