@@ -36,6 +36,10 @@ struct engine *engine_new(const struct job *job, struct vault *vault, struct err
     workload->vault = vault;
     if (check_commands(job, err))
         workload->transport = transport_new(&job->access, vault, err);
+    if (workload->transport && !transport_admit(workload->transport, job, err)) {
+        engine_free(engine);
+        return NULL;
+    }
     if (workload->transport && job->command.input)
         workload->input = input_open(job->command.input, err);
     if (workload->transport && (workload->input || !job->command.input))

@@ -13,7 +13,7 @@
 
 /* How nodes are reached. */
 struct access {
-    const char *transport; /* auto (also when NULL), native, openssh or local */
+    const char *transport; /* auto (also when NULL), native, openssh, local or slurm */
     const char *user;      /* beats the `user` attribute, but not a user in the node's name */
     const char *ssh_config;
     const char *jump;

@@ -269,6 +269,12 @@ struct child *child_start(uv_loop_t *loop, const struct child_request *request, 
     return child;
 }
 
+void child_signal(const struct child *child, int signal)
+{
+    if (child->pid)
+        (void)kill(child->pid, signal);
+}
+
 void child_release(struct child *child)
 {
     if (!child)

@@ -27,6 +27,8 @@ struct child_request {
 /* Returns NULL when the program cannot be run. A helper also ends with the calling thread. */
 struct child *child_start(uv_loop_t *loop, const struct child_request *request, struct error *err);
 
+void child_signal(const struct child *child, int signal); /* unless it has ended */
+
 /* No event comes after this. Never keeps the loop from ending for long. Accepts NULL. */
 void child_release(struct child *child);
 

@@ -3,6 +3,7 @@
 #include "clusrun/transport/dialer.h"
 #include "clusrun/transport/local.h"
 #include "clusrun/transport/openssh/passenger.h"
+#include "clusrun/transport/slurm/slurm.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/timer.h"
@@ -340,7 +341,7 @@ static struct connection *new_connection(struct dialer *dialer, enum transport_k
     connection->deadline = timer_new(connection->loop, connection);
     if (kind == TRANSPORT_LOCAL)
         connection->link = local_open(connection->loop, &link_events, connection);
-    else
+    else if (kind != TRANSPORT_SLURM)
         timer_set(connection->step, 0, begin_try);
     return connection;
 }
@@ -356,6 +357,8 @@ struct connection *connection_open(struct dialer *dialer, const struct node *nod
         connection->uses_ssh = true;
         connection->detour = alloc_text("it is faster for this much data");
     }
+    if (connection->kind == TRANSPORT_SLURM)
+        connection->link = slurm_open(dialer_slurm(dialer), node, &link_events, connection);
     return connection;
 }
 
@@ -392,6 +395,8 @@ const char *connection_transport(const struct connection *connection)
 {
     if (connection->kind == TRANSPORT_LOCAL)
         return "local";
+    if (connection->kind == TRANSPORT_SLURM)
+        return "slurm";
     return connection->uses_ssh ? "openssh" : "native";
 }
 

@@ -1,6 +1,8 @@
 #include "clusrun/transport/dialer.h"
 
 #include "clusrun/transport/jump.h"
+#include "clusrun/transport/route.h"
+#include "clusrun/transport/slurm/slurm.h"
 #include "common/alloc.h"
 #include "common/table.h"
 
@@ -19,6 +21,7 @@ struct dialer {
     uv_loop_t *loop;
     uint32_t window;
     struct table *jumps; /* by their list of hops */
+    struct slurm *slurm;
 };
 
 struct dialer *dialer_new(struct transport *transport, uv_loop_t *loop, size_t fanout)
@@ -26,7 +29,7 @@ struct dialer *dialer_new(struct transport *transport, uv_loop_t *loop, size_t f
     size_t window = ALL_WINDOWS / fanout;
     window = window < LEAST_WINDOW ? LEAST_WINDOW : window > MOST_WINDOW ? MOST_WINDOW : window;
     struct dialer *dialer = alloc_zeroed(1, sizeof *dialer);
-    *dialer = (struct dialer){transport, loop, (uint32_t)window, table_new()};
+    *dialer = (struct dialer){transport, loop, (uint32_t)window, table_new(), NULL};
     return dialer;
 }
 
@@ -38,6 +41,7 @@ static void release_jump(void *jump)
 void dialer_close(struct dialer *dialer)
 {
     table_free(dialer->jumps, release_jump);
+    slurm_close(dialer->slurm);
     free(dialer);
 }
 
@@ -54,6 +58,13 @@ uv_loop_t *dialer_loop(const struct dialer *dialer)
 uint32_t dialer_window(const struct dialer *dialer)
 {
     return dialer->window;
+}
+
+struct slurm *dialer_slurm(struct dialer *dialer)
+{
+    if (!dialer->slurm)
+        dialer->slurm = slurm_new(dialer->loop, transport_job(dialer->transport), dialer->window);
+    return dialer->slurm;
 }
 
 struct carrier *dialer_tunnel(struct dialer *dialer, const struct ssh_host *host,

@@ -10,6 +10,8 @@ struct transport *dialer_transport(const struct dialer *dialer);
 uv_loop_t *dialer_loop(const struct dialer *dialer);
 uint32_t dialer_window(const struct dialer *dialer);
 
+struct slurm *dialer_slurm(struct dialer *dialer); /* starts it when first asked */
+
 /* A tunnel to the host through its ProxyJump, whose one login all tunnels of the loop share. */
 struct carrier *dialer_tunnel(struct dialer *dialer, const struct ssh_host *host,
                               const struct carrier_events *events, void *owner);

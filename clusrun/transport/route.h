@@ -9,10 +9,12 @@ enum transport_kind {
     TRANSPORT_AUTO,
     TRANSPORT_NATIVE,
     TRANSPORT_OPENSSH,
-    TRANSPORT_LOCAL
+    TRANSPORT_LOCAL,
+    TRANSPORT_SLURM
 };
 
 enum transport_kind transport_kind(const struct transport *transport);
+const struct job *transport_job(const struct transport *transport); /* the one admitted */
 
 /* A `struct login` with the parts that all nodes share filled in. */
 struct login transport_login(const struct transport *transport);

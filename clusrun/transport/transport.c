@@ -2,6 +2,7 @@
 
 #include "clusrun/transport/native/library.h"
 #include "clusrun/transport/route.h"
+#include "clusrun/transport/slurm/slurm.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 struct transport {
     enum transport_kind kind;
     const struct access *access;
+    const struct job *job;
     struct vault *vault;
     struct ssh_config *config;
     struct known_hosts *known_hosts;
@@ -18,10 +20,8 @@ struct transport {
 };
 
 static const char *const kind_names[] = {
-    [TRANSPORT_AUTO] = "auto",
-    [TRANSPORT_NATIVE] = "native",
-    [TRANSPORT_OPENSSH] = "openssh",
-    [TRANSPORT_LOCAL] = "local",
+    [TRANSPORT_AUTO] = "auto",   [TRANSPORT_NATIVE] = "native", [TRANSPORT_OPENSSH] = "openssh",
+    [TRANSPORT_LOCAL] = "local", [TRANSPORT_SLURM] = "slurm",
 };
 
 static bool parse_kind(const char *name, enum transport_kind *kind, struct error *err)
@@ -29,7 +29,8 @@ static bool parse_kind(const char *name, enum transport_kind *kind, struct error
     for (*kind = 0; *kind < COUNT_OF(kind_names); (*kind)++)
         if (!name || strcmp(name, kind_names[*kind]) == 0)
             return true;
-    return error_set(err, "unknown transport '%s'; use auto, native, openssh or local", name);
+    return error_set(err, "unknown transport '%s'; use auto, native, openssh, local or slurm",
+                     name);
 }
 
 static bool load_ssh(struct transport *transport, struct error *err)
@@ -54,7 +55,8 @@ struct transport *transport_new(const struct access *access, struct vault *vault
     transport->access = access;
     transport->vault = vault;
     if (parse_kind(access->transport, &transport->kind, err) &&
-        (transport->kind == TRANSPORT_LOCAL || load_ssh(transport, err)))
+        (transport->kind == TRANSPORT_LOCAL || transport->kind == TRANSPORT_SLURM ||
+         load_ssh(transport, err)))
         return transport;
     transport_free(transport);
     return NULL;
@@ -73,6 +75,17 @@ void transport_free(struct transport *transport)
     free(transport);
 }
 
+bool transport_admit(struct transport *transport, const struct job *job, struct error *err)
+{
+    transport->job = job;
+    return transport->kind != TRANSPORT_SLURM || slurm_check(job, err);
+}
+
+const struct job *transport_job(const struct transport *transport)
+{
+    return transport->job;
+}
+
 void transport_stop(struct transport *transport)
 {
     vault_stop_asking(transport->vault);
@@ -87,6 +100,7 @@ unsigned transport_descriptors(const struct transport *transport)
         [TRANSPORT_NATIVE] = 4,  /* the socket, and a ProxyCommand's process, stderr and question */
         [TRANSPORT_OPENSSH] = 6, /* ssh while it logs in, and our end of a tunnel */
         [TRANSPORT_LOCAL] = 12,  /* a command, its guard and a probe */
+        [TRANSPORT_SLURM] = 1,   /* hundreds share the four of one srun */
     };
     return most[transport->kind];
 }
@@ -95,6 +109,8 @@ char *transport_describe(struct transport *transport, const struct node *node, s
 {
     if (transport->kind == TRANSPORT_LOCAL)
         return alloc_text("this machine (local)");
+    if (transport->kind == TRANSPORT_SLURM)
+        return slurm_describe();
     struct ssh_request request = transport_request(transport, node);
     struct ssh_host *host = transport_resolve(transport, &request, err);
     if (!host)

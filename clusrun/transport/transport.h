@@ -21,6 +21,9 @@ struct transport *transport_new(const struct access *access, struct vault *vault
                                 struct error *err);
 void transport_free(struct transport *transport); /* accepts NULL; after every loop has ended */
 
+/* Whether it can carry the job, which must outlive it. Call it before any connection. */
+bool transport_admit(struct transport *transport, const struct job *job, struct error *err);
+
 /* Ends prompts and waits for the agent, now and later. Any thread may call it. */
 void transport_stop(struct transport *transport);
 

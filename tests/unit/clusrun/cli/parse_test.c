@@ -65,7 +65,7 @@ static void test_bad_words_are_refused_with_the_mend(void **state)
         {"--env 1A=b x", "'1A' is not a variable's name"},
         {"--env A;id=b x", "'A;id' is not a variable's name"},
         {"-o Port x", "-o: 'Port' is not KEY=VALUE"},
-        {"-R rsh x", "-R: 'rsh' is not one of auto, native, openssh, local"},
+        {"-R rsh x", "-R: 'rsh' is not one of auto, native, openssh, local, slurm"},
     };
     assert_lines_refused(cases, COUNT_OF(cases));
 }
