@@ -7,6 +7,18 @@
 
 #define BLANKS " \t\v\f"
 
+char *text_unpaste(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        bool is_space = from[0] == '\xc2' && from[1] == '\xa0';
+        *to++ = (char)(is_space ? ' ' : *from);
+        from += is_space;
+    }
+    *to = '\0';
+    return text;
+}
+
 char *text_lower(char *text)
 {
     for (char *at = text; *at; at++)

@@ -5,7 +5,8 @@
 #include "common/error.h"
 #include "common/strlist.h"
 
-/* These two edit `text` and return it, or a part of it. */
+/* These three edit `text` and return it, or a part of it. */
+char *text_unpaste(char *text); /* makes blanks of the no-break spaces that web pages leave */
 char *text_lower(char *text);
 char *text_trim(char *text);
 

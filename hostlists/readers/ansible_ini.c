@@ -54,14 +54,14 @@ static bool read_variable(const struct ini *ini, char *line, struct error *err)
     if (!value)
         return error_set(err, "expected NAME=VALUE");
     value = text_trim(value);
-    /* Ansible reads the value as a Python literal where it is one, which drops a comment. */
-    size_t digits = strspn(value, "0123456789");
     char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
     if (end) {
         *end = '\0';
         value++;
-    } else if (digits && value[digits + strspn(value + digits, " \t")] == '#') {
-        value[digits] = '\0';
+    } else {
+        /* Ansible keeps a comment after text, but `role=head # note` must not hide the head. */
+        value[strcspn(value, "#")] = '\0';
+        value = text_trim(value);
     }
     struct ansible_owner owner = {ANSIBLE_GROUP_INLINE, ini->group, NULL};
     ansible_add_variable(ini->ansible, &owner, text_trim(line), value);
@@ -118,7 +118,7 @@ bool ansible_read_ini(struct ansible *ansible, const char *path, const struct bu
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));) {
         ansible_at(ansible, path, lines_number(lines));
-        ok = read_line(&ini, text_trim(line), err) || lines_blame(lines, err);
+        ok = read_line(&ini, text_trim(text_unpaste(line)), err) || lines_blame(lines, err);
     }
     lines_free(lines);
     return ok;

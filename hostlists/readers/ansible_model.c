@@ -180,6 +180,17 @@ static bool changes_route(const char *name, const char *value)
            (strcasestr(value, "proxy") || strstr(value, "-J") || strstr(value, "-F"));
 }
 
+static const char *connection_attribute(const char *name)
+{
+    static const char *const names[][4] = {{"addr", "ansible_host", "ansible_ssh_host"},
+                                           {"user", "ansible_user", "ansible_ssh_user"},
+                                           {"port", "ansible_port", "ansible_ssh_port"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_is_one_of(name, names[i] + 1))
+            return names[i][0];
+    return NULL;
+}
+
 void ansible_add_variable(struct ansible *ansible, const struct ansible_owner *owner,
                           const char *name, const char *value)
 {
@@ -312,17 +323,6 @@ static int compare_variables(const void *left, const void *right)
     return order ? order : order_of((long)a->index, (long)b->index);
 }
 
-static const char *connection_attribute(const char *name)
-{
-    static const char *const names[][4] = {{"addr", "ansible_host", "ansible_ssh_host"},
-                                           {"user", "ansible_user", "ansible_ssh_user"},
-                                           {"port", "ansible_port", "ansible_ssh_port"}};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i][1]) == 0 || strcmp(name, names[i][2]) == 0)
-            return names[i][0];
-    return NULL;
-}
-
 /* With `{{ inventory_hostname }}` as %n. NULL for any other template. */
 static char *translate_value(const char *value)
 {
@@ -360,12 +360,16 @@ static bool add_variable(struct inventory *inventory, const struct variable *var
     const struct nodeset *hosts =
         variable->owner.group ? variable->owner.group->hosts : variable->owner.hosts;
     const char *name = connection_attribute(variable->name);
+    bool is_miscased = name && strpbrk(variable->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     if (!name && text_is_one_of(variable->name, shown))
         name = variable->name;
     char *value = translate_value(variable->value);
     bool ok = true;
     inventory_at(inventory, variable->place.path, variable->place.line);
-    if (name && !value)
+    if (is_miscased)
+        ok = error_set(err, "Ansible ignores %s; write it in lower case, or remove it",
+                       variable->name);
+    else if (name && !value)
         ok = error_set(err, "%s is a template, which only Ansible can fill in; write it out",
                        variable->name);
     else if (name)

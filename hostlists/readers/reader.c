@@ -16,7 +16,7 @@ bool reader_each_of(struct inventory *inventory, struct lines *lines, line_fn *r
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));) {
         inventory_at(inventory, lines_name(lines), lines_number(lines));
-        ok = read_line(context, line, err) || lines_blame(lines, err);
+        ok = read_line(context, text_unpaste(line), err) || lines_blame(lines, err);
     }
     lines_free(lines);
     return ok;

@@ -46,7 +46,12 @@ static void variables(void **state)
         {"[b]\nn1\n[a]\nn1\n[b:vars]\ncores=2\n[a:vars]\ncores=1\nansible_group_priority=2\n",
          "n1(cores=1) @b=n1 @a=n1"},
         {"[a]\nn1 ansible_user=new\n[a:vars]\nansible_ssh_user=old\n", "n1(user=old) @a=n1"},
+        {"[a]\nh\n[a:vars]\nrole=head # the only one\n", "h(role=head) @all= @a=h"},
+        {"[a]\nn1 x=1\xc2\xa0"
+         "ansible_port=2\n",
+         "n1(port=2) @a=n1"},
 
+        {"[a]\nn1 Ansible_Host=n2\n", "error: f:2: Ansible ignores Ansible_Host"},
         {"[a]\nn1 ansible_host={{ip}}\n", "error: f:2: ansible_host is a template"},
         {"[a]\nn1 ansible_host=-oX\n", "error: f:2: attribute addr"},
         {"[a]\n[a:vars]\nn1\n", "error: f:3: expected NAME=VALUE"},

@@ -42,6 +42,7 @@ static void groups(void **state)
         {"NodeName=n[1-2]\nNodeName=n3 Feature=x\nNodeSet=s Feature=x Nodes=n1\n"
          "PartitionName=p Nodes=s,n2\n",
          "n1 n2 n3 @x=n3 @s=n[1,3] @p=n[1-3]"},
+        {"NodeName=n1\nPartitionName=b\xc2\xa0Nodes=ALL\n", "n1 @b=n1"},
         {"NodeName=n[1-2]\nDownNodes=n1 Reason=\"no power\"\n", "n1(state=down) n2"},
         {"NodeName=n1 Feature=x\nNodeName=n2\nPartitionName=x Nodes=n2\n",
          "n1 n2 @feature:x=n1 @partition:x=n2"},
