@@ -67,6 +67,8 @@ const struct verb report_verb = {
                    "RUN is a run id or an output directory; the default is the last run. Nothing\n"
                    "is run. The exit status is that run's, or 3 if its output is not whole.\n",
     .examples = "  clusrun report\n"
+                "  clusrun report -b\n"
+                "  clusrun report --format html /shared/logs > /shared/logs/report.html\n"
                 "  clusrun report --format json /shared/logs | jq -r .node\n",
     .most_arguments = 1,
     .run = report,

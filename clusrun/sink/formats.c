@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct format {
     const char *name;
@@ -21,10 +22,9 @@ struct sink none_open(const struct job *job, struct console console)
 
 /* The first is the default. */
 static const struct format formats[] = {
-    {"prefix", prefix_open},
-    {"blocks", blocks_open},
-    {"json", json_lines_open},
-    {"none", none_open},
+    {"prefix", prefix_open}, {"blocks", blocks_open}, {"gather", gather_open},
+    {"diff", diff_open},     {"stats", stats_open},   {"json", json_lines_open},
+    {"html", html_open},     {"none", none_open},
 };
 
 const char *format_name_at(size_t index)
@@ -57,7 +57,10 @@ bool format_open(const struct job *job, struct console console, struct sink *sin
                  struct error *err)
 {
     const struct format *format = find(job->view.format, err);
-    if (format)
-        *sink = format->open(job, console);
-    return format != NULL;
+    if (!format)
+        return false;
+    if (format->open == html_open && isatty(console.out))
+        return error_set(err, "--format html writes a page to stdout: add '> report.html'");
+    *sink = format->open(job, console);
+    return true;
 }

@@ -30,6 +30,10 @@ void screen_free(void *self); /* frees `self` too */
 /* The formats, a file each, listed in formats.c. */
 struct sink prefix_open(const struct job *job, struct console console);
 struct sink blocks_open(const struct job *job, struct console console);
+struct sink gather_open(const struct job *job, struct console console);
+struct sink diff_open(const struct job *job, struct console console);
+struct sink stats_open(const struct job *job, struct console console);
+struct sink html_open(const struct job *job, struct console console);
 struct sink json_lines_open(const struct job *job, struct console console);
 struct sink none_open(const struct job *job, struct console console);
 

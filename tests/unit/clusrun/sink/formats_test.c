@@ -212,12 +212,30 @@ static void a_failed_write_keeps_errno(void **state)
     }
 }
 
+static void finishing_formats_keep_errno(void **state)
+{
+    (void)state;
+    static const char *const formats[] = {"gather", "diff", "stats"};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct shown shown;
+        open_on(&shown, formats[i], open("/dev/full", O_WRONLY));
+        send_text(&shown, 0, STREAM_OUT, "1\n");
+        end(&shown, 0, &success);
+        end(&shown, 1, &success);
+        assert_false(shown.sink.type->finish(shown.sink.self, NULL, &shown.err));
+        assert_int_equal(shown.err.code, ENOSPC);
+        sink_free(shown.sink);
+        close(shown.fd);
+    }
+}
+
 static void an_unknown_format_is_refused_with_the_choices(void **state)
 {
     (void)state;
     struct error err;
     assert_false(format_check("xml", &err));
-    assert_string_equal(err.text, "unknown format 'xml': use one of prefix, blocks, json, none");
+    assert_string_equal(err.text, "unknown format 'xml': use one of prefix, blocks, gather, diff, "
+                                  "stats, json, html, none");
 }
 
 int main(void)
@@ -229,6 +247,7 @@ int main(void)
         cmocka_unit_test(json_has_the_documented_fields),
         cmocka_unit_test(json_is_exact_across_spilled_blocks),
         cmocka_unit_test(a_failed_write_keeps_errno),
+        cmocka_unit_test(finishing_formats_keep_errno),
         cmocka_unit_test(an_unknown_format_is_refused_with_the_choices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,76 @@
+/* When all nodes have ended: how each other output differs from the commonest. */
+#include "clusrun/model/style.h"
+#include "clusrun/sink/gathering.h"
+#include "clusrun/sink/hunks.h"
+
+static void add_heading(struct outlet *outlet, const char *style, const char *mark,
+                        const struct group *group)
+{
+    struct buffer line = {0};
+    buffer_add_text(&line, mark);
+    group_add_label(&line, group);
+    screen_add_line(outlet, style, line.data);
+    buffer_free(&line);
+}
+
+static bool is_whole(const struct group *group)
+{
+    return !group->likeness.is_in_doubt && !group->likeness.texts[STREAM_OUT]->is_cut;
+}
+
+/* What the differences themselves cannot tell: that there are none, or no majority. */
+static void add_verdict(struct gathering *gathering, size_t compared)
+{
+    struct group **groups = gathering->answers.items;
+    struct buffer line = {0};
+    if (compared == 1 && is_whole(groups[0]))
+        buffer_add_text(&line, "clusrun: no differences in stdout among ");
+    else if (compared > 1 && groups[0]->count == groups[1]->count)
+        buffer_add_text(&line, "clusrun: no output is the commonest, so all are compared with ");
+    if (line.size && !gathering->job->view.no_summary) {
+        group_add_label(&line, groups[0]);
+        outlet_add_text(gathering->screen.outlets[STREAM_ERR], line.data);
+        outlet_end_line(gathering->screen.outlets[STREAM_ERR]);
+    }
+    buffer_free(&line);
+}
+
+static bool diff_finish(void *self, const struct tally *tally, struct error *err)
+{
+    struct gathering *gathering = self;
+    struct outlet *outlet = gathering->screen.outlets[STREAM_OUT];
+    struct groups *groups = &gathering->answers;
+    size_t compared = 0;
+    bool ok = true;
+    (void)tally;
+    groups_sort(groups);
+    for (size_t i = 0; i < groups->count && outlet_check(outlet, err); i++) {
+        const struct group *usual = groups->items[0];
+        const struct group *group = groups->items[i];
+        compared += group_was_run(group);
+        if (!group_was_run(group) || (i == 0 && !is_whole(group))) {
+            add_heading(outlet, STYLE_ODD, "=== ", group);
+        } else if (i > 0) {
+            add_heading(outlet, STYLE_BAD, "--- ", usual);
+            add_heading(outlet, STYLE_GOOD, "+++ ", group);
+            ok = hunks_show(outlet, usual->likeness.texts[STREAM_OUT],
+                            group->likeness.texts[STREAM_OUT], err) &&
+                 ok;
+        }
+    }
+    ok = gathering_show(gathering, STREAM_ERR, err) && ok;
+    add_verdict(gathering, compared);
+    return screen_flush(gathering, err) && ok;
+}
+
+static const struct sink_type diff_type = {
+    .output = screen_hold,
+    .end = gathering_end,
+    .finish = diff_finish,
+    .free = gathering_free,
+};
+
+struct sink diff_open(const struct job *job, struct console console)
+{
+    return (struct sink){&diff_type, gathering_new(sizeof(struct gathering), job, console)};
+}

@@ -1,0 +1,270 @@
+/* A run as one page. The outputs are plain HTML; report.js adds the map, the plot and the filter.
+ */
+#include "clusrun/model/json.h"
+#include "clusrun/model/summary.h"
+#include "clusrun/sink/gathering.h"
+#include "clusrun/sink/html/page.h"
+#include "common/alloc.h"
+#include "common/visible.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+/* Bytes of output, so that a browser can still open the page. */
+enum {
+    MOST_IN_ALL = 8 << 20,
+    MOST_OF_ONE = 256 << 10,
+    LEAST_OF_ONE = 256,
+    FIRST_SHOWN = 100 /* groups; laying out the rest would hold up the script */
+};
+
+PAGE_ASSET(report_style, "report.css");
+PAGE_ASSET(report_script, "report.js");
+
+struct row {
+    size_t rank;
+    size_t arrival;
+    const struct group *group;
+    json_t *cells; /* what report.js reads, but for the group's number */
+};
+
+struct report {
+    struct gathering gathering; /* its answers go by stderr too */
+    struct row *rows;
+    size_t row_count;
+    size_t row_capacity;
+    int64_t started;
+    struct buffer out;
+};
+
+static json_t *cells_of(const struct task *task, const struct result *result)
+{
+    struct buffer name = {0};
+    struct buffer outcome = {0};
+    visible_text(&name, task->node->name);
+    buffer_add_text(&outcome, state_name(result->state));
+    if (result->error || result->signal || result->exit) {
+        buffer_add_text(&outcome, ", ");
+        summary_add_cause(&outcome, result);
+    }
+    bool is_timed = result->state != STATE_SKIPPED && (result->duration || result->has_exit);
+    json_t *cells = json_pack("[sos]", buffer_text(&name),
+                              is_timed ? json_integer((json_int_t)result->duration) : json_null(),
+                              buffer_text(&outcome));
+    MUST(!cells);
+    buffer_free(&name);
+    buffer_free(&outcome);
+    return cells;
+}
+
+static bool report_end(void *self, const struct task *task, const struct result *result,
+                       struct error *err)
+{
+    struct report *report = self;
+    struct likeness likeness = {0};
+    bool ok = true;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        ok = gathering_keep(self, task, stream, &likeness.texts[stream], err) && ok;
+    report->rows = alloc_grow(report->rows, &report->row_capacity, report->row_count + 1,
+                              sizeof *report->rows);
+    report->rows[report->row_count] =
+        (struct row){task->rank, report->row_count,
+                     gathering_add_answer(self, likeness, task, result), cells_of(task, result)};
+    report->row_count++;
+    if (result->started && (!report->started || result->started < report->started))
+        report->started = result->started;
+    return ok;
+}
+
+static void send_on(struct report *report)
+{
+    outlet_add(report->gathering.screen.outlets[STREAM_OUT], report->out.data, report->out.size);
+    buffer_truncate(&report->out, 0);
+}
+
+static void add_heading(struct report *report, const struct tally *tally)
+{
+    const struct job *job = report->gathering.job;
+    struct buffer *out = &report->out;
+    buffer_add_text(out, "<h1><code>");
+    page_add_text(out, job->command.text ? job->command.text : "");
+    buffer_add_text(out, "</code></h1>\n<p class=\"faint\">clusrun run ");
+    page_add_text(out, job->run_id);
+
+    char when[64];
+    struct tm parts;
+    time_t seconds = report->started / 1000;
+    if (seconds && gmtime_r(&seconds, &parts) && strftime(when, sizeof when, "%F %T UTC", &parts))
+        buffer_format(out, ", started %s", when);
+
+    struct buffer summary = {0};
+    summary_add(&summary, tally, false);
+    buffer_add_text(out, "</p>\n<pre id=\"summary\">");
+    page_add_visible(out, summary.data);
+    buffer_free(&summary);
+    buffer_add_text(
+        out, "</pre>\n<div id=\"controls\" hidden><input id=\"filter\" type=\"search\" "
+             "aria-label=\"Filter\" placeholder=\"Filter by n[1-8], outcome or output\">"
+             "<span id=\"matches\" class=\"faint\" role=\"status\"></span></div>\n"
+             "<div id=\"views\" hidden>\n<h2>Nodes</h2>\n<div id=\"map\"></div>\n"
+             "<p id=\"pointed\" class=\"faint\">Point at a node for its name, or click it for its "
+             "output.</p>\n<h2>Durations</h2>\n"
+             "<canvas id=\"plot\" role=\"img\" aria-label=\"Seconds by node\"></canvas>\n"
+             "<p id=\"slowest\"></p>\n</div>\n");
+}
+
+/* The most bytes of one output to show. Short outputs leave their share to the long ones. */
+static uint64_t share_of(const struct groups *groups)
+{
+    uint64_t share = MOST_OF_ONE;
+    for (; share > LEAST_OF_ONE; share /= 2) {
+        uint64_t total = 0;
+        for (size_t i = 0; i < groups->count; i++) {
+            for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+                uint64_t size = groups->items[i]->likeness.texts[stream]->size;
+                total += size < share ? size : share;
+            }
+        }
+        if (total <= MOST_IN_ALL)
+            break;
+    }
+    return share;
+}
+
+static bool add_excerpt(struct buffer *out, const struct text *text, enum stream stream,
+                        uint64_t from, size_t size, struct error *err)
+{
+    char *bytes = alloc_zeroed(size + 1, 1);
+    bool ok = text_copy(text, from, bytes, size, err);
+    if (bytes[size - 1] != '\n')
+        bytes[size++] = '\n';
+    struct buffer shown = {0};
+    visible_add(&(struct visible){0}, &shown, bytes, size);
+    /* A browser drops the newline that follows the tag, and so keeps the output's own. */
+    buffer_format(out, "<pre class=\"%s\">\n", stream == STREAM_OUT ? "stdout" : "stderr");
+    page_add_visible(out, shown.data);
+    buffer_add_text(out, "</pre>");
+    buffer_free(&shown);
+    free(bytes);
+    return ok;
+}
+
+static bool add_output(struct buffer *out, const struct text *text, enum stream stream,
+                       uint64_t share, struct error *err)
+{
+    if (!text->size)
+        return true;
+    if (stream == STREAM_ERR)
+        buffer_add_text(out, "<p>stderr</p>");
+    if (text->size <= share)
+        return add_excerpt(out, text, stream, 0, (size_t)text->size, err);
+    size_t half = (size_t)share / 2;
+    bool ok = add_excerpt(out, text, stream, 0, half, err);
+    buffer_format(out, "<p>%" PRIu64 " bytes are left out here; an output directory has all.</p>",
+                  text->size - share);
+    return add_excerpt(out, text, stream, text->size - half, half, err) && ok;
+}
+
+static bool has_majority(const struct groups *groups)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < groups->count && group_was_run(groups->items[i]); i++)
+        total += groups->items[i]->count;
+    return total && groups->items[0]->count > total / 2;
+}
+
+static bool add_groups(struct report *report, struct error *err)
+{
+    const struct groups *groups = &report->gathering.answers;
+    struct buffer *out = &report->out;
+    struct buffer label = {0};
+    uint64_t share = share_of(groups);
+    bool compares = has_majority(groups) && groups->items[0]->likeness.state == STATE_OK;
+    bool ok = true;
+    buffer_format(out,
+                  "<h2>Output</h2>\n<noscript><style>.group[hidden] { display: block; }</style>"
+                  "</noscript>\n<div id=\"groups\"%s>\n",
+                  compares ? " data-majority=\"yes\"" : "");
+    for (size_t i = 0; i < groups->count; i++) {
+        const struct likeness *likeness = &groups->items[i]->likeness;
+        bool is_odd = compares && i > 0 && likeness->state == STATE_OK;
+        buffer_truncate(&label, 0);
+        group_add_label(&label, groups->items[i]);
+        buffer_format(out, "<section class=\"group %s\"%s><h3>",
+                      is_odd ? "odd" : state_name(likeness->state),
+                      i < FIRST_SHOWN ? "" : " hidden");
+        page_add_visible(out, label.data);
+        buffer_add_text(out, "</h3>");
+        for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+            ok = add_output(out, likeness->texts[stream], stream, share, err) && ok;
+        buffer_add_text(out, "</section>\n");
+        send_on(report);
+    }
+    buffer_add_text(out, "</div>\n<button id=\"more\" hidden></button>\n");
+    buffer_free(&label);
+    return ok;
+}
+
+static int compare_rows(const void *one, const void *other)
+{
+    const struct row *left = one;
+    const struct row *right = other;
+    if (left->rank != right->rank)
+        return left->rank < right->rank ? -1 : 1;
+    return left->arrival < right->arrival ? -1 : 1;
+}
+
+static void add_rows(struct report *report)
+{
+    json_t *rows = json_array();
+    if (report->row_count)
+        qsort(report->rows, report->row_count, sizeof *report->rows, compare_rows);
+    for (size_t i = 0; i < report->row_count; i++) {
+        const struct row *row = &report->rows[i];
+        MUST(json_array_append_new(row->cells, json_integer((json_int_t)row->group->place)));
+        MUST(json_array_append(rows, row->cells));
+    }
+    page_add_data(&report->out, "nodes", rows);
+}
+
+static bool report_finish(void *self, const struct tally *tally, struct error *err)
+{
+    struct report *report = self;
+    struct buffer title = {0};
+    summary_add_counts(&title, tally);
+    buffer_format(&title, " - clusrun %s", report->gathering.job->run_id);
+    const struct page page = {title.data, report_style, report_script};
+
+    groups_sort(&report->gathering.answers);
+    page_begin(&report->out, &page);
+    add_heading(report, tally);
+    bool ok = add_groups(report, err);
+    add_rows(report);
+    page_end(&report->out, &page);
+    send_on(report);
+    buffer_free(&title);
+    return screen_flush(self, err) && ok;
+}
+
+static void report_free(void *self)
+{
+    struct report *report = self;
+    for (size_t i = 0; i < report->row_count; i++)
+        json_decref(report->rows[i].cells);
+    free(report->rows);
+    buffer_free(&report->out);
+    gathering_free(self);
+}
+
+static const struct sink_type report_type = {
+    .output = screen_hold,
+    .end = report_end,
+    .finish = report_finish,
+    .free = report_free,
+};
+
+struct sink html_open(const struct job *job, struct console console)
+{
+    return (struct sink){&report_type, gathering_new(sizeof(struct report), job, console)};
+}

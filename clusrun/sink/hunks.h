@@ -1,0 +1,12 @@
+/* The difference between two texts of any size, as the hunks of a unified diff. */
+#ifndef SINK_HUNKS_H
+#define SINK_HUNKS_H
+
+#include "clusrun/model/outlet.h"
+#include "clusrun/sink/archive.h"
+
+/* Fails when the texts cannot be read or a hunk cannot be held. Check the outlet for the rest. */
+bool hunks_show(struct outlet *outlet, const struct text *old, const struct text *new,
+                struct error *err);
+
+#endif

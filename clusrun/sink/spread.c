@@ -1,0 +1,268 @@
+#include "clusrun/sink/spread.h"
+
+#include "clusrun/model/style.h"
+#include "clusrun/sink/groups.h"
+#include "common/alloc.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_ROWS = 10,
+    MOST_OUTLIER_LINES = 10, /* on each side */
+    BAR = 24,
+    LINE_WIDTH = 79
+};
+
+#define NUMBER "%.15g"
+
+/*
+ * An outlier is 3.5 standard deviations from the median. The deviation is judged from the distance
+ * that a half, or three quarters, of a normal distribution stay within, which outliers cannot sway.
+ */
+#define OUTLIER_DEVIATIONS 3.5
+#define DEVIATIONS_OF_HALF 0.6745
+#define DEVIATIONS_OF_THREE_QUARTERS 1.1503
+
+/* Some of the sorted samples. */
+struct range {
+    const struct sample *first;
+    size_t count;
+};
+
+struct row {
+    char *label;
+    struct range range;
+    bool is_odd;
+};
+
+struct spread {
+    struct buffer *out;
+    const char *unit;
+    bool colored;
+    struct range all;
+    struct range usual; /* all but the outliers */
+    struct row rows[MOST_ROWS + 4];
+    size_t row_count;
+};
+
+static int compare_numbers(const void *one, const void *other)
+{
+    double left = *(const double *)one;
+    double right = *(const double *)other;
+    return (left > right) - (left < right);
+}
+
+static double least_of(struct range range)
+{
+    return range.first->value;
+}
+
+static double most_of(struct range range)
+{
+    return range.first[range.count - 1].value;
+}
+
+static double median_of(struct range range)
+{
+    return (range.first[(range.count - 1) / 2].value + range.first[range.count / 2].value) / 2;
+}
+
+/* Each takes samples off `range`, and returns them. */
+static struct range take_below(struct range *range, double limit)
+{
+    struct range taken = {range->first, 0};
+    for (; range->count && least_of(*range) < limit; range->first++, range->count--)
+        taken.count++;
+    return taken;
+}
+
+static struct range take_above(struct range *range, double limit)
+{
+    size_t before = range->count;
+    while (range->count && most_of(*range) > limit)
+        range->count--;
+    return (struct range){range->first + range->count, before - range->count};
+}
+
+static struct range take_least(struct range *range)
+{
+    return take_below(range, nextafter(least_of(*range), INFINITY));
+}
+
+static struct range take_most(struct range *range)
+{
+    return take_above(range, nextafter(most_of(*range), -INFINITY));
+}
+
+static double outlier_distance(struct range all)
+{
+    if (all.count < 3)
+        return INFINITY;
+    double *distances = alloc_zeroed(all.count, sizeof *distances);
+    for (size_t i = 0; i < all.count; i++)
+        distances[i] = fabs(all.first[i].value - median_of(all));
+    qsort(distances, all.count, sizeof *distances, compare_numbers);
+    double deviation = distances[all.count / 2] / DEVIATIONS_OF_HALF;
+    if (deviation == 0)
+        deviation = distances[(all.count - 1) * 3 / 4] / DEVIATIONS_OF_THREE_QUARTERS;
+    free(distances);
+    return deviation * OUTLIER_DEVIATIONS;
+}
+
+/* Two spaces and the folded nodes, if they fit in `room` columns. */
+static bool add_nodes(struct buffer *out, struct range range, size_t room)
+{
+    struct group group = {0};
+    size_t before = out->size;
+    for (size_t i = 0; i < range.count; i++)
+        group_add_member(&group, &range.first[i].task);
+    buffer_add_text(out, "  ");
+    group_add_nodes(out, &group);
+    free(group.members);
+    if (out->size - before > room)
+        buffer_truncate(out, before);
+    return out->size > before;
+}
+
+static char *describe(const struct spread *spread, double value)
+{
+    return alloc_format(NUMBER "%s%s", value, *spread->unit ? " " : "", spread->unit);
+}
+
+static void add_figures(const struct spread *spread)
+{
+    static const char *const names[] = {"least", "median", "most"};
+    struct range for_least = spread->all;
+    struct range for_most = spread->all;
+    const struct range holders[] = {take_least(&for_least), {0}, take_most(&for_most)};
+    char *values[] = {describe(spread, least_of(spread->all)),
+                      describe(spread, median_of(spread->all)),
+                      describe(spread, most_of(spread->all))};
+    size_t width = 0;
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        width = strlen(values[i]) > width ? strlen(values[i]) : width;
+
+    buffer_format(spread->out, "count   %zu\n", spread->all.count);
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        buffer_format(spread->out, "%-8s%*s", names[i], (int)width, values[i]);
+        if (holders[i].count && !add_nodes(spread->out, holders[i], LINE_WIDTH / 2))
+            buffer_format(spread->out, "  on %zu nodes", holders[i].count);
+        buffer_add_byte(spread->out, '\n');
+        free(values[i]);
+    }
+}
+
+static void add_row(struct spread *spread, struct range range, bool is_odd)
+{
+    if (!range.count)
+        return;
+    char *label = least_of(range) == most_of(range)
+                      ? alloc_format(NUMBER, least_of(range))
+                      : alloc_format(NUMBER " to " NUMBER, least_of(range), most_of(range));
+    spread->rows[spread->row_count++] = (struct row){label, range, is_odd};
+}
+
+/* 1, 2 or 5 times a power of ten. */
+static double round_step(double at_least)
+{
+    double power = pow(10, floor(log10(at_least)));
+    double factor = at_least / power;
+    return power * (factor <= 1 ? 1 : factor <= 2 ? 2 : factor <= 5 ? 5 : 10);
+}
+
+static void add_bins(struct spread *spread)
+{
+    struct range rest = spread->usual;
+    double step = round_step((most_of(rest) - least_of(rest)) / MOST_ROWS);
+    /* 0.3 belongs above the edge that 3 times 0.1 stands for, though it is a little less. */
+    double slack = 1e-9;
+    double first = floor(least_of(rest) / step + slack);
+    for (int bin = 0; rest.count; bin++) {
+        double from = (first + bin) * step;
+        double to = (first + bin + 1) * step;
+        struct range range = take_below(&rest, bin > MOST_ROWS ? INFINITY : to - slack * step);
+        spread->rows[spread->row_count++] =
+            (struct row){alloc_format(NUMBER " to <" NUMBER, from, to), range, false};
+    }
+}
+
+static void add_usual_rows(struct spread *spread)
+{
+    struct range rest = spread->usual;
+    for (size_t values = 0; rest.count && values < MOST_ROWS; values++)
+        take_least(&rest);
+    if (rest.count) {
+        add_bins(spread);
+        return;
+    }
+    for (rest = spread->usual; rest.count;)
+        add_row(spread, take_least(&rest), false);
+}
+
+static void add_histogram(const struct spread *spread)
+{
+    size_t width = 0;
+    size_t tallest = 1;
+    for (size_t i = 0; i < spread->row_count; i++) {
+        const struct row *row = &spread->rows[i];
+        width = strlen(row->label) > width ? strlen(row->label) : width;
+        tallest = row->range.count > tallest ? row->range.count : tallest;
+    }
+    size_t digits = (size_t)log10((double)tallest) + 1;
+    size_t used = width + BAR + digits + 5;
+
+    buffer_add_byte(spread->out, '\n');
+    for (size_t i = 0; i < spread->row_count; i++) {
+        const struct row *row = &spread->rows[i];
+        char bar[BAR + 1] = {0};
+        memset(bar, ' ', BAR);
+        memset(bar, '#', (row->range.count * BAR + tallest - 1) / tallest);
+        buffer_format(spread->out, "  %*s  ", (int)width, row->label);
+        style_add(spread->out, spread->colored, row->is_odd ? STYLE_ODD : STYLE_NAME, bar);
+        buffer_format(spread->out, " %*zu", (int)digits, row->range.count);
+        if (row->range.count && used < LINE_WIDTH)
+            add_nodes(spread->out, row->range, LINE_WIDTH - used);
+        buffer_add_byte(spread->out, '\n');
+        free(row->label);
+    }
+}
+
+/* The furthest first. Past a few lines, the rest share one, so that every outlier is named. */
+static void add_outliers(const struct spread *spread, struct range rest, const char *label,
+                         struct range (*take_furthest)(struct range *))
+{
+    for (size_t line = 1; rest.count; line++) {
+        struct range range =
+            line < MOST_OUTLIER_LINES ? take_furthest(&rest) : take_below(&rest, INFINITY);
+        char *most = describe(spread, most_of(range));
+        style_add(spread->out, spread->colored, STYLE_ODD, label);
+        add_nodes(spread->out, range, SIZE_MAX);
+        buffer_add_text(spread->out, ": ");
+        if (least_of(range) < most_of(range))
+            buffer_format(spread->out, NUMBER " to ", least_of(range));
+        buffer_format(spread->out, "%s\n", most);
+        free(most);
+    }
+}
+
+void spread_add(struct buffer *out, struct sample *samples, size_t count, const char *unit,
+                bool colored)
+{
+    qsort(samples, count, sizeof *samples, compare_numbers); /* a sample begins with its value */
+    struct range all = {samples, count};
+    struct spread spread = {.out = out, .unit = unit, .colored = colored, .all = all, .usual = all};
+    double distance = outlier_distance(all);
+    struct range low = take_below(&spread.usual, median_of(all) - distance);
+    struct range high = take_above(&spread.usual, median_of(all) + distance);
+
+    add_figures(&spread);
+    add_row(&spread, low, true);
+    add_usual_rows(&spread);
+    add_row(&spread, high, true);
+    add_histogram(&spread);
+    buffer_add_text(out, low.count || high.count ? "\n" : "\nno outliers\n");
+    add_outliers(&spread, low, "low outlier ", take_least);
+    add_outliers(&spread, high, "high outlier", take_most);
+}
