@@ -37,6 +37,10 @@ clean:
 	@tests/cluster/demo down
 	rm -rf $(BUILD)
 
+# Styles and scripts that the assembler includes.
+HTML := clusrun/sink/html
+$(filter $(BUILD)/obj/$(HTML)/%,$(OBJECTS)): $(wildcard $(HTML)/*.css $(HTML)/*.js)
+
 include tests/targets.mk
 include clusrun/install/install.mk
 -include $(OBJECTS:.o=.d) $(MAIN:.o=.d)

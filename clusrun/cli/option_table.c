@@ -146,8 +146,10 @@ static const struct option_spec specs[OPTION_COUNT] = {
         .help = "the command reboots the node: wait until it is back"},
 
     [OPTION_FORMAT] = {"format", 0, SECTION_SHOW, FOR_SHOWING, VALUE_CHOICE,
-        "prefix|blocks|json|none",
+        "prefix|blocks|gather|diff|stats|json|html|none",
         .help = "how the nodes' output is shown (prefix)"},
+    [OPTION_GATHER] = {"gather", 'b', SECTION_SHOW, FOR_SHOWING, VALUE_NONE, NULL,
+        .help = "equal outputs once: the same as --format gather", .traits = TRAITS_OF_ONE_CALL},
     [OPTION_QUIET] = {"quiet", 'q', SECTION_SHOW, FOR_SHOWING, VALUE_NONE, NULL,
         .help = "the same as --format none", .traits = TRAITS_OF_ONE_CALL},
     [OPTION_NO_PREFIX] = {"no-prefix", 'N', SECTION_SHOW, FOR_SHOWING, VALUE_NONE, NULL,

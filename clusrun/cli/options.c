@@ -60,9 +60,9 @@ bool options_set(struct options *options, enum option_id id, const char *value, 
 {
     if (!value_check(option_spec(id), value, err))
         return false;
-    if (id == OPTION_QUIET) {
+    if (id == OPTION_QUIET || id == OPTION_GATHER) {
+        value = id == OPTION_QUIET ? "none" : "gather";
         id = OPTION_FORMAT;
-        value = "none";
     }
 
     struct entry *entry = &options->entries[id];

@@ -183,8 +183,8 @@ static bool refuse_typed_only(enum option_id id, enum profile_kind kind, struct 
     if (id == OPTION_ALL || id == OPTION_GROUP || id == OPTION_NODES || id == OPTION_HOSTFILE)
         return error_set(err, "this would add nodes to every selection; use '%s' here",
                          kind == PROFILE_TEMPLATE ? "nodes" : "default_nodes");
-    if (id == OPTION_QUIET)
-        return error_set(err, "write 'format: none'");
+    if (id == OPTION_QUIET || id == OPTION_GATHER)
+        return error_set(err, "write 'format: %s'", id == OPTION_QUIET ? "none" : "gather");
     return error_set(err, "this option is for the command line only");
 }
 
