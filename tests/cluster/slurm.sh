@@ -77,7 +77,9 @@ write_slurm_commands() {
 # slurm_daemon NAME READY PROGRAM ARGUMENT...
 slurm_daemon() {
     mkdir -p "$TEST_DIR/$1"
-    launch "$TEST_DIR/$1" "$2" "${SLURM_ENTER[@]}" "$(tool_path "$3")" "${@:4}" ||
+    # Slurm goes by its program's name, and as slurmctld-wlm it drops every node's Gres.
+    ln -sf "$(tool_path "$3")" "$TEST_DIR/$1/$3"
+    launch "$TEST_DIR/$1" "$2" "${SLURM_ENTER[@]}" "$TEST_DIR/$1/$3" "${@:4}" ||
         fail "$1 did not start: $(<"$TEST_DIR/$1/log")"
 }
 
