@@ -1,0 +1,155 @@
+#include "clusrun/check/script.h"
+
+#include "common/quote.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LONGEST_UPTIME = 14, /* in characters */
+    MOST_STDERR = 4000,
+    MOST_HELD = 4000, /* fits the smallest pipe */
+    LONGEST_FRAME = SCRIPT_MOST_OUTPUT + 2 * MOST_STDERR
+};
+
+/*
+ * Answers wait in a pipe until a `sleep` ends, whose own pipe is descriptor 5. That pipe also
+ * proves that the process to be woken is still ours.
+ */
+#define PREPARE                                                                                    \
+    "set +a; export LC_ALL=C; clusrun_hold=$1 clusrun_size=0 clusrun_time=; shift\n"               \
+    "clusrun_clock() { read -r clusrun_time clusrun_rest </proc/uptime; } 2>/dev/null\n"           \
+    "clusrun_ours() { [ /proc/$clusrun_sleep/fd/1 -ef /proc/self/fd/5 ]; } 2>/dev/null\n"          \
+    "clusrun_release() { clusrun_ours && kill -s KILL $clusrun_sleep; }\n"                         \
+    "clusrun_clock && [ /proc/self/fd/1 -ef /proc/$$/fd/1 ] || clusrun_hold=0\n"                   \
+    "{ sleep $clusrun_hold & echo $!; } | { read -r clusrun_sleep; exec 5<&0\n"
+
+/*
+ * No file is used, since a full disk is one of the things to find. Each check has pipes of its own,
+ * so what it leaves running cannot write into the next one's value. The status goes round `tail`,
+ * and comes first because `tail` writes only at the end.
+ */
+#define RUN_ONE                                                                                    \
+    "clusrun_frame=$({\n"                                                                          \
+    "clusrun_rest=$({ { {\n"                                                                       \
+    "/bin/sh -c \"$clusrun_run\" " SCRIPT_SHELL_NAME " </dev/null 3>&- 4>&- 5<&-; echo $? >&4\n"   \
+    "} | head -c %d >&3; } 2>&1 | tail -c %d; } 4>&1)\n"                                           \
+    "printf %s%%s \"$clusrun_rest\"\n"                                                             \
+    "} 3>&1)\n"                                                                                    \
+    "clusrun_clock; clusrun_frame=\"$clusrun_time\n${clusrun_frame}%s\"\n"                         \
+    "[ $((clusrun_size += ${#clusrun_frame})) -lt %d ] || clusrun_release\n"                       \
+    "printf %%s \"$clusrun_frame\" || break\n"
+
+/* It outlives a check's `kill 0`, so that the right check is blamed. */
+#define PASS_ON                                                                                    \
+    "trap '' TERM INT HUP; read -r clusrun_rest <&5; clusrun_clock; echo $clusrun_time; exec cat"
+
+/* One compound command, so that a script that arrives in part runs nothing. */
+char *script_text(const struct suite *suite, const char *mark)
+{
+    struct buffer out = {0};
+    buffer_format(&out, "{ " PREPARE "{ printf '%%s\\n%s' \"$clusrun_time\"\n", mark);
+    buffer_add_text(&out, "for clusrun_check do case $clusrun_check in\n");
+    for (size_t i = 0; i < suite_count(suite); i++) {
+        buffer_format(&out, "%zu) clusrun_run=", i);
+        quote_word(&out, suite_check(suite, i)->run);
+        buffer_add_text(&out, ";;\n");
+    }
+    buffer_format(&out, "esac\n" RUN_ONE, SCRIPT_MOST_OUTPUT + 1, MOST_STDERR, mark, mark,
+                  MOST_HELD);
+    buffer_add_text(&out, "done; clusrun_release; } | { " PASS_ON "; }; }; exit; }\n");
+    return buffer_take(&out);
+}
+
+/* Most shells have dropped NUL bytes already. */
+void frames_add(struct frames *frames, const char *data, size_t size)
+{
+    for (size_t at = 0; at < size; at++) {
+        size_t length = strnlen(data + at, size - at);
+        buffer_add(&frames->held, data + at, length);
+        at += length;
+    }
+}
+
+/* Ends the text before the next mark, and returns the offset past that mark, or 0. */
+static size_t cut_at_mark(struct frames *frames)
+{
+    struct buffer *held = &frames->held;
+    size_t length = strlen(frames->mark);
+    if (held->size < frames->searched + length)
+        return 0;
+    char *found = strstr(held->data + frames->searched, frames->mark);
+    if (!found) {
+        frames->searched = held->size - length + 1;
+        return 0;
+    }
+    *found = '\0';
+    frames->searched = (size_t)(found - held->data) + length;
+    return frames->searched;
+}
+
+/* Takes a line of seconds off the text. Returns milliseconds, or -1. */
+static int64_t take_uptime(const char **text)
+{
+    const char *line = *text;
+    size_t size = strcspn(line, "\n");
+    *text += size + (line[size] != '\0');
+    if (!size || size > LONGEST_UPTIME || strspn(line, "0123456789.") != size)
+        return -1;
+    return llround(strtod(line, NULL) * 1000);
+}
+
+static void read_beginning(struct frames *frames)
+{
+    const char *text = frames->held.data;
+    int64_t released = take_uptime(&text);
+    int64_t origin = take_uptime(&text);
+    frames->has_begun = true;
+    frames->origin = released >= origin ? origin : -1;
+    frames->released = frames->origin >= 0 ? released - origin : 0;
+}
+
+static struct answer read_answer(struct frames *frames)
+{
+    const char *rest = frames->held.data + frames->middle;
+    struct answer answer = {.out = frames->held.data, .err = rest, .status = -1};
+    int64_t ended = take_uptime(&answer.out) - frames->origin;
+    if (frames->origin >= 0 && ended >= frames->latest) {
+        answer.is_timed = true;
+        answer.started = frames->latest;
+        answer.ended = frames->latest = ended;
+        answer.was_held = ended <= frames->released && frames->used < MOST_HELD;
+    }
+    size_t digits = strspn(rest, "0123456789");
+    if (digits && digits <= 3 && (!rest[digits] || rest[digits] == '\n')) {
+        answer.status = (int)strtol(rest, NULL, 10);
+        answer.err += digits + (rest[digits] != '\0');
+    }
+    return answer;
+}
+
+enum frame_kind frames_next(struct frames *frames, struct answer *answer)
+{
+    if (frames->used) {
+        buffer_consume(&frames->held, frames->used);
+        frames->used = frames->searched = frames->middle = 0;
+    }
+    if (frames->has_begun && !frames->middle)
+        frames->middle = cut_at_mark(frames);
+    frames->used = cut_at_mark(frames);
+    if (!frames->used)
+        return frames->held.size > LONGEST_FRAME ? FRAME_GARBLED : FRAME_NONE;
+    if (!frames->has_begun) {
+        read_beginning(frames);
+        return FRAME_BEGIN;
+    }
+    *answer = read_answer(frames);
+    return FRAME_ANSWER;
+}
+
+void frames_reset(struct frames *frames)
+{
+    buffer_free(&frames->held);
+    *frames = (struct frames){.mark = frames->mark};
+}

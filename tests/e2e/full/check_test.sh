@@ -1,0 +1,82 @@
+# `clusrun check` on other servers and shells, and on nodes that break down.
+TRANSPORTS="native openssh"
+
+checks() {
+    printf '%s\n' checks: "${@/#/  - }" >site.yaml
+}
+
+FINDINGS='.nodes[] | .state, (.checks[] | "\(.name) \(.status) \(.value)")'
+
+test_any_login_shell_and_dropbear() {
+    start_dropbear bear
+    LOGIN_SHELL=tcsh start_sshd csh
+    echo 'echo Welcome' >"$NODE_HOME/.cshrc"
+    LOGIN_SHELL=zsh start_sshd zsh
+    cat >site.yaml <<'END'
+checks:
+  - name: text
+    run: |
+      printf '%s' 'it'\''s' \
+        "!\$\\"
+    equals: it's!$\
+  - {name: hangs, run: "trap '' TERM; sleep 600", timeout: 2s, severity: warning}
+  - {name: last, run: echo 3}
+END
+    run clusrun check -w bear,csh,zsh site.yaml
+    assert_status 1
+    sed -i 1d "$OUT"
+    assert_stdout 'warning   hangs  bear,csh,zsh: timed out after 2s' \
+        "ok        text   bear,csh,zsh: 'it's!\$\\'" 'ok        last   bear,csh,zsh: 3'
+}
+
+test_sudo_with_a_password() {
+    start_account_sshd box
+    (umask 077 && echo "$PASSWORD" >password)
+    checks '{name: who, run: id -u}' '{name: hangs, run: sleep 600, timeout: 1s}' '{name: stdin, run: wc -c}'
+    run clusrun check -w box -l "$ACCOUNT" --sudo --password-file password --format json site.yaml
+    assert_json "$OUT" "$FINDINGS" ok 'who ok 0' 'hangs critical null' 'stdin ok 0'
+    assert_json "$OUT" '.nodes[0].checks[1].error' 'timed out after 1s'
+    run clusrun check -w box -l "$ACCOUNT" --sudo --format json site.yaml
+    assert_status 2
+    assert_json "$OUT" '.nodes[0].state' denied
+}
+
+test_node_that_crashes_is_critical_and_keeps_its_findings() {
+    start_sshd box
+    checks '{name: a, run: echo 1, timeout: 3s}' "{name: b, run: 'sleep 3; touch $SCRATCH/began; sleep 20', severity: warning}"
+    start clusrun check -w box --format json site.yaml
+    wait_until test -e began
+    signal_server KILL box
+    finish
+    assert_status 2
+    assert_json "$OUT" "$FINDINGS" lost 'a ok 1' 'b unknown null'
+}
+
+test_node_that_freezes_is_given_up() {
+    start_sshd box
+    checks "{name: a, run: 'sleep 3; touch $SCRATCH/began; sleep 20', timeout: 5s, severity: warning}" \
+        '{name: b, run: id, severity: warning}'
+    start clusrun check -w box -o ServerAliveInterval=3 -o ServerAliveCountMax=2 --format json site.yaml
+    wait_until test -e began
+    signal_server STOP box
+    finish
+    assert_status 2
+    assert_json "$OUT" '.nodes[0] | .state, .checks[1].status' lost unknown
+}
+
+test_forced_command_passes_nothing() {
+    start_sshd box 'ForceCommand echo 1'
+    checks '{name: a, run: echo 1, severity: warning}'
+    run clusrun check -w box --format json site.yaml
+    assert_status 2
+    assert_json "$OUT" "$FINDINGS" failed 'a unknown null'
+}
+
+test_timeout_option_limits_all_checks_together() {
+    checks '{name: a, run: echo 1}' "{name: b, run: 'echo \$\$ >$SCRATCH/pid; sleep 600'}" '{name: c, run: id}'
+    run clusrun check -w n1 -u 5s --format json site.yaml
+    assert_status 2
+    assert_json "$OUT" "$FINDINGS" timeout 'a ok 1' 'b unknown null' 'c unknown null'
+    assert_json "$OUT" '.nodes[0].error' 'stopped after 5s, in the check b'
+    assert not process_alive "$(<pid)"
+}
