@@ -30,6 +30,9 @@ $(BUILD)/obj/%.o: %.c | check-deps
 	$(if $(V),,@echo "CC $<" &&) $(CC) $(BASE_FLAGS) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
 
+# The assembler includes these, which the compiler's list of dependencies misses.
+$(BUILD)/obj/clusrun/check/library.o: $(wildcard clusrun/check/shipped/*.yaml)
+
 check-deps:
 	@CC='$(CC)' tests/setup/deps --check build
 

@@ -36,16 +36,21 @@ static int print_and_free(char *text)
     return STATUS_OK;
 }
 
+static int refuse(const struct invocation *call, const struct error *err)
+{
+    return call->verb->refuse ? call->verb->refuse(err) : STATUS_BAD_INPUT;
+}
+
 static int carry_out(char **words, struct invocation *call, struct error *err)
 {
     if (!invocation_parse(words, call, err))
-        return STATUS_BAD_INPUT;
+        return refuse(call, err);
     if (options_has(call->options, OPTION_HELP))
         return print_and_free(help_text(call->verb));
     if (options_has(call->options, OPTION_VERSION))
         return print_and_free(version_text());
     if (!call->verb->ignores_defaults && !config_apply(call, err))
-        return STATUS_BAD_INPUT;
+        return refuse(call, err);
     return call->verb->run(call, err);
 }
 

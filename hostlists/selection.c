@@ -264,6 +264,18 @@ const struct node *selection_nodes(struct selection *selection)
     return selection->nodes;
 }
 
+struct nodeset *selection_parse(struct selection *selection, const char *text, struct error *err)
+{
+    static const struct selection_request none;
+    struct chooser chooser = {.request = &none,
+                              .inventory = selection->inventory,
+                              .selected = selection->names,
+                              .is_excluding = true};
+    struct nodeset *nodes = chooser_parse(&chooser, text, err);
+    nodeset_free(chooser.job);
+    return nodes;
+}
+
 const struct nodeset *selection_names(const struct selection *selection)
 {
     return selection->names;

@@ -66,6 +66,9 @@ size_t selection_count(const struct selection *selection);
 /* selection_count nodes, built at the first call. They live as long as the selection. */
 const struct node *selection_nodes(struct selection *selection);
 
+/* A further node set, whose groups and patterns mean what they do in an exclusion. To free. */
+struct nodeset *selection_parse(struct selection *selection, const char *text, struct error *err);
+
 const struct nodeset *selection_names(const struct selection *selection);
 const struct inventory *selection_inventory(const struct selection *selection);
 

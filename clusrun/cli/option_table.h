@@ -87,6 +87,10 @@ enum option_id {
     OPTION_HISTORY_FORMAT,
     OPTION_HISTORY_LIMIT,
 
+    /* Of `check` alone. */
+    OPTION_CHECK_FORMAT,
+    OPTION_OUTPUT,
+
     /* Of `keyscan` alone. */
     OPTION_YES,
     OPTION_REPLACE,
@@ -106,6 +110,7 @@ enum verb_bit {
     FOR_HISTORY = 1 << 3,
     FOR_REPORT = 1 << 4,
     FOR_KEYSCAN = 1 << 5,
+    FOR_CHECK = 1 << 10,
     FOR_COPY = 1 << 12,
     FOR_EVERY_VERB = 0xffff
 };

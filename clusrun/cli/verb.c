@@ -9,6 +9,8 @@ static const struct verb *const verbs[] = {
 
     &put_verb,     &get_verb,
 
+    &check_verb,
+
     &nodes_verb,
 
     &history_verb, &report_verb,
@@ -16,7 +18,7 @@ static const struct verb *const verbs[] = {
     &keyscan_verb,
 };
 
-static const char *const reserved[] = {"check", "shell", "rerun", "job", "usage", "tune"};
+static const char *const reserved[] = {"shell", "rerun", "job", "usage", "tune"};
 
 const struct verb *verb_at(size_t index)
 {

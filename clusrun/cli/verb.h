@@ -43,6 +43,9 @@ struct verb {
      */
     int (*run)(const struct invocation *call, struct error *err);
 
+    /* For a verb with its own way to end on bad options or a bad config. It may be NULL. */
+    int (*refuse)(const struct error *err);
+
     /*
      * For work that is more than one command: sets job->routine and job->plan from the options and
      * job->arguments, whose relative paths start at `cwd` (NULL: here). `launch` calls it for a new
@@ -56,6 +59,7 @@ extern const struct verb run_verb;
 extern const struct verb resume_verb;
 extern const struct verb put_verb;
 extern const struct verb get_verb;
+extern const struct verb check_verb;
 extern const struct verb nodes_verb;
 extern const struct verb history_verb;
 extern const struct verb report_verb;

@@ -6,6 +6,7 @@ BEGIN {
     level["model"] = 3
     level["ssh"] = 4
     level["sched"] = level["plan"] = level["transport"] = level["sink"] = level["record"] = 5
+    level["check"] = 5
     level["copy"] = 5
     level["engine"] = 6
     level["cli"] = 7

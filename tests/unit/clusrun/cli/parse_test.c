@@ -74,7 +74,7 @@ static void test_later_verbs_never_become_commands(void **state)
 {
     (void)state;
     static const struct refusal cases[] = {
-        {"check", "-- check"}, {"shell", "-- shell"}, {"rerun", "-- rerun"},
+        {"shell", "-- shell"}, {"rerun", "-- rerun"},
         {"job f", "-- job"},   {"usage", "-- usage"}, {"tune", "-- tune"},
     };
     assert_lines_refused(cases, COUNT_OF(cases));
