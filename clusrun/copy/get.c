@@ -32,8 +32,6 @@ static const char helpers[] =
     "  [ -f \"$path\" ] || fail \"$shown is the kernel's: name the files in it that are wanted\"\n"
     "  [ -n \"$scratch\" ] || make_scratch\n"
     "  try \"cannot read $shown\" cp -pL \"$path\" \"$scratch/$name\"; path=$scratch/$name; }\n"
-    "measure() { du -sHk \"$name\" 2>/dev/null | { read -r size rest; printf 'k %s\\0' \"$size\"; "
-    "}; }\n"
     "odd=$(printf '*[\\\\\\\\\\n\\r]*')\n"
     "records() { sed \"s/^/$1 /\" | tr '\\n' '\\000'; }\n"
     "survey() { exec 2>/dev/null; set -- find -H \"$name\" -type f\n"
@@ -58,12 +56,15 @@ static const char gather[] =
     "  IFS=; for match in $source; do admit \"$match\" && set -- \"$@\" \"$path\"; done\n"
     "  unset IFS; done\n"
     "[ $# != 0 ] || exit 1\n"
-    "for source; do visit measure \"$source\"; done\n";
+    "du -csHk \"$@\" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\\0' \"$size\"; "
+    "}\n";
 
 static const char compare[] =
     "[ -n \"$scratch\" ] || make_scratch; skip=$scratch/$stage\n"
+    "tar -cf - -X /dev/null /dev/null >/dev/null 2>&1 || { printf 'a\\0'; skip=; }\n"
     "{ for source; do visit survey \"$source\"; done; printf '\\0'; } &\n"
-    "keep_list() { cat >\"$skip\"; }; try 'cannot keep the list of equal files' keep_list; wait\n";
+    "keep_list() { cat >\"${skip:-/dev/null}\"; }; try 'cannot keep the list of equal files' "
+    "keep_list; wait\n";
 
 static const char send[] = "for source; do visit pack \"$source\"\n"
                            "  case $? in 0) ;; 3) status=3;; *) exit 1;; esac; done; exit $status";

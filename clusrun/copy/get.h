@@ -2,7 +2,8 @@
  * What `get` asks of a node, as one piece for engine/dialogue.h.
  *
  * The node first prints records, each ended by a NUL, and then an empty one:
- *   k KIBIBYTES           about how much a source holds
+ *   k KIBIBYTES           about how much the sources hold
+ *   a                     with --checksum: its tar cannot skip, so all will be sent
  *   s CHECKSUM  NAME      with --checksum, for each regular file
  *   f MODE SECONDS NAME   with --checksum, for each that could be skipped
  * With --checksum it reads the names to skip, a line each, to the end of its input. Then it prints

@@ -22,6 +22,7 @@ struct notes {
     struct landing *landing;
     struct spool_file *file;
     struct spool spool;
+    bool sends_all;
     size_t skipped;
 };
 
@@ -67,9 +68,13 @@ bool notes_add_record(struct notes *notes, const char *record, struct buffer *sk
                       struct error *err)
 {
     size_t length = strlen(record);
+    if (strcmp(record, "a") == 0) {
+        notes->sends_all = true;
+        return true;
+    }
     if (length <= SUM_START || !(*record == 'f' || (*record == 's' && length > SUM_NAME_START)))
         return error_set(err, "the node's list of its files cannot be read");
-    if (*record == 's' && get_can_skip(record + SUM_NAME_START)) {
+    if (*record == 's' && !notes->sends_all && get_can_skip(record + SUM_NAME_START)) {
         int fd = landing_find(notes->landing, LANDING_KEPT, record + SUM_NAME_START, false);
         if (fd >= 0 && has_sum(fd, record)) {
             buffer_format(skips, "%s\n", record + SUM_NAME_START);

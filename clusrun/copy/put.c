@@ -43,7 +43,8 @@ static const char surveyor[] =
     "enter() { cd -P \"$1\" 2>/dev/null || fail \"cannot enter the directory ${1#./}\"\n"
     "  here=${1%/}; here=${here#./}; }\n"
     "has() { for path; do [ -e \"$path\" ] || [ -h \"$path\" ] || return; done; }\n"
-    "holds() { count=0; for path in ./* ./.[!.]* ./..?*; do case $path in ./.clusrun-*) ;;\n"
+    "holds() { count=0; for path in ./* ./.[!.]* ./..?*; do case $path in ./.clusrun-*|./.nfs*) "
+    ";;\n"
     "  *) has \"$path\" && count=$((count + 1));; esac; done; [ $count = $1 ]; }\n"
     "dated() { [ \"$(date -r \"$2\" +%s 2>/dev/null)\" = $1 ]; }\n";
 

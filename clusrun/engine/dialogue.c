@@ -45,6 +45,7 @@ struct dialogue {
     bool begun;
     bool input_ended;
     bool ended;
+    bool dropped_data;                 /* after a stop, so that even a clean end is no success */
     struct buffer lines[STREAM_COUNT]; /* each stream's unfinished one */
     char *fault;
     char *stop_cause;
@@ -82,8 +83,10 @@ static bool take_remark(struct dialogue *dialogue, struct buffer *line)
 static bool on_output(void *self, enum stream stream, const char *data, size_t size)
 {
     struct dialogue *dialogue = self;
-    if (stream == STREAM_OUT && dialogue->events->data)
-        return dialogue->stop_cause || dialogue->events->data(dialogue->owner, data, size);
+    if (stream == STREAM_OUT && dialogue->events->data) {
+        dialogue->dropped_data = dialogue->stop_cause != NULL;
+        return dialogue->dropped_data || dialogue->events->data(dialogue->owner, data, size);
+    }
 
     bool has_room = true;
     struct buffer *line = &dialogue->lines[stream];
@@ -114,7 +117,9 @@ static void on_ended(void *self, const struct result *ending, bool link_broken)
     timer_clear(dialogue->limit);
     if (dialogue->lines[STREAM_ERR].size)
         (void)take_remark(dialogue, &dialogue->lines[STREAM_ERR]);
-    if (dialogue->stop_cause && (result.state == STATE_FAILED || result.state == STATE_SIGNALED))
+    bool has_failed = result.state == STATE_FAILED || result.state == STATE_SIGNALED ||
+                      (result.state == STATE_OK && dialogue->dropped_data);
+    if (dialogue->stop_cause && has_failed)
         result = (struct result){.state = dialogue->stopped_as, .error = dialogue->stop_cause};
     else if (result.state == STATE_FAILED && dialogue->fault)
         result.error = dialogue->fault;

@@ -178,24 +178,22 @@ char *script_upload(const struct script *script)
     return buffer_take(&piece);
 }
 
-static void add_words(struct buffer *out, const struct strlist *words)
+static void add_words(struct strlist *words, const struct strlist *more)
 {
-    for (size_t i = 0; i < words->count; i++) {
-        buffer_add_byte(out, ' ');
-        quote_word(out, words->items[i]);
-    }
+    for (size_t i = 0; i < more->count; i++)
+        strlist_add(words, more->items[i]);
 }
 
 /* The interpreter is started by name, so the script may lie where nothing may be executed. */
 char *script_command(const struct script *script, const char *directory)
 {
+    struct strlist words = {0};
+    strlist_add(&words, "exec");
+    add_words(&words, &script->interpreter);
+    strlist_adopt(&words, alloc_format("%s/%s", directory, script->name));
+    add_words(&words, &script->arguments);
     struct buffer command = {0};
-    buffer_add_text(&command, "exec");
-    add_words(&command, &script->interpreter);
-    buffer_add_byte(&command, ' ');
-    quote_word(&command, directory);
-    buffer_add_byte(&command, '/');
-    quote_word(&command, script->name);
-    add_words(&command, &script->arguments);
+    quote_command(&command, (const char *const *)words.items, words.count);
+    strlist_free(&words);
     return buffer_take(&command);
 }

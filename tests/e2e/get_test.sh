@@ -1,6 +1,6 @@
 # `get`: whole files, and only inside DIR/NODE. The local transport's nodes start in $HOME.
 
-TRANSPORTS=local
+export TRANSPORTS=local
 # shellcheck source=copy/trees.sh
 source "$TOP/tests/e2e/copy/trees.sh"
 # shellcheck source=storage/storage.sh
@@ -29,7 +29,7 @@ test_patterns_links_and_the_kernels_files() {
     ln -s real "$HOME/linked"
     ln -s x "$HOME/alias"
     mkfifo "$HOME/real/pipe"
-    run clusrun get -w n1 'logs/*.log' linked '~/alias' '[x]' setuid /proc/version out
+    run clusrun get -w n1 'logs/*.log' linked \~/alias '[x]' setuid /proc/version out
     assert_status 0
     assert_has "$ERR" 'devices and pipes left out: 1'
     assert_equal "$(cd out/n1 && find . -type f | LC_ALL=C sort | paste -sd,)" \

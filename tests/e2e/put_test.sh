@@ -1,7 +1,7 @@
 # `put`: where files go, and that none is ever there in part. The local transport's nodes all share
 # one file system, and start in $HOME.
 
-TRANSPORTS=local
+export TRANSPORTS=local
 # shellcheck source=copy/trees.sh
 source "$TOP/tests/e2e/copy/trees.sh"
 # shellcheck source=storage/storage.sh
@@ -14,6 +14,7 @@ test_tree_arrives_over_ssh_and_is_brought_up_to_date() {
     assert_status 0
     assert_stdout
     assert_copy tree there/tree
+    assert_equal "$(stat -c %a there/tree/.hidden/deep)" 2775
 
     echo more | tee tree/new tree/data tree/empty/new >tree/$'new\nline'
     TRANSPORT=openssh run clusrun put -w n1 tree/ "$SCRATCH/there/"
@@ -30,7 +31,7 @@ test_target_is_named_as_by_cp() {
     chmod 700 tree
     chmod 755 "$HOME/into"
     clusrun put -w n1 a renamed
-    clusrun put -w n1 a link tree '~/dir'
+    clusrun put -w n1 a link tree \~/dir
     clusrun put -w n1 tree fresh/
     clusrun put -w n1 tree fresh
     clusrun put -w n1 tree/. into
@@ -62,7 +63,7 @@ test_checksum_skips_equal_files_and_mends_the_rest() {
     make_tree tree
     clusrun put -w n1 --checksum tree .
     local copy=$HOME/tree kept
-    kept=$(stat -c %i "$copy"/{nothing,$'new\nline',.hidden/deep/program})
+    kept=$(stat -c %i "$copy"/{nothing,new?line,.hidden/deep/program})
     printf X | dd of="$copy/data" conv=notrunc status=none
     touch -r tree/data "$copy/data"
     echo wrong >"$copy/back\\slash"
@@ -71,7 +72,7 @@ test_checksum_skips_equal_files_and_mends_the_rest() {
     run clusrun put -w n1 --checksum --format json tree .
     assert_json "$OUT" .note 'equal already, and not sent: 29 of 31 files'
     assert_copy tree "$copy"
-    assert_equal "$(stat -c %i "$copy"/{nothing,$'new\nline',.hidden/deep/program})" "$kept"
+    assert_equal "$(stat -c %i "$copy"/{nothing,new?line,.hidden/deep/program})" "$kept"
 }
 
 test_damaged_or_short_archive_leaves_the_old_file() {

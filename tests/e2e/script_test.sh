@@ -1,6 +1,6 @@
 # --script: the local file runs on the node as it would here, and is gone afterwards.
 
-TRANSPORTS=local
+export TRANSPORTS=local
 
 test_arguments_stdin_and_status_over_ssh() {
     {
@@ -11,8 +11,9 @@ test_arguments_stdin_and_status_over_ssh() {
         echo 'exit 7'
     } >'my script'
     echo input >input
-    for TRANSPORT in native openssh; do
-        run clusrun -w n1 --stdin input --env "PLACE=$SCRATCH/place" --workdir /usr -S \
+    local transport
+    for transport in native openssh; do
+        TRANSPORT=$transport run clusrun -w n1 --stdin input --env "PLACE=$SCRATCH/place" --workdir /usr -S \
             --script 'my script' 'a b' '$HOME' '' --flag
         assert_status 7
         assert_stdout 'n1: <my script><a b><$HOME><><--flag><u><n1></usr><input>'

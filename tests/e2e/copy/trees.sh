@@ -6,7 +6,7 @@ ODD_NAMES=($'new\nline' $'ends\n' 'back\slash' "it's \"quoted\"" '-rf' '$(touch 
 # make_tree DIR: files of every kind, name and mode.
 make_tree() {
     local name
-    mkdir -p "$1"/{empty,.hidden/deep,$'odd\n dir'}
+    mkdir -p "$1"/{empty,.hidden/deep} "$1/odd"$'\n dir'
     head -c 300000 /dev/urandom >"$1/data"
     echo 'echo run' >"$1/.hidden/deep/program"
     : >"$1/nothing"

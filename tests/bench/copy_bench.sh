@@ -1,0 +1,81 @@
+# One large file and many small ones to many nodes, beside `clush --copy` and parallel-scp.
+
+NODES=${NODES:-16}
+MEGABYTES=${MEGABYTES:-256}
+FILES=${FILES:-2000}
+ROUNDS=${ROUNDS:-3}
+
+with_auto() {
+    "$CLUSRUN" put -F ssh_config -t 120 -w "c[1-$NODES]" "$1" .
+}
+
+with_native() {
+    "$CLUSRUN" put -F ssh_config -t 120 -w "c[1-$NODES]" -R native "$1" .
+}
+
+with_clush() {
+    clush -S -o '-F ssh_config' -t 120 -w "c[1-$NODES]" -p --copy "$1" --dest .
+}
+
+with_pscp() {
+    "$(command -v parallel-scp || echo pscp.pssh)" -r -x '-p -F ssh_config' -p "$NODES" -t 0 \
+        -h names "$1" .
+}
+
+# Each node needs a home of its own, or the tools would all write one file.
+start_nodes() {
+    local node
+    # shellcheck source=../cluster/server.sh
+    source "$TOP/tests/cluster/server.sh"
+    trap 'stop_servers "$PWD"' EXIT
+    seq -f 'c%.0f' "$NODES" >names
+    echo 'KexAlgorithms curve25519-sha256' >ssh_config
+    for node in $(<names); do
+        sshd_start "$PWD/$node" /bin/bash
+        known_host "$PORT" "$KEYS/host_ed25519.pub" >>known_hosts
+        host_block "$node" "$PORT" >>ssh_config
+    done
+    closing_blocks "$PWD/known_hosts" "$CLOSED_PORT" >>ssh_config
+}
+
+make_sources() {
+    local folder
+    head -c "${MEGABYTES}M" /dev/urandom >large
+    for ((folder = 0; folder < FILES / 50; folder++)); do
+        mkdir -p "small/$folder"
+        head -c $((50 * 2048)) /dev/urandom | split -b 2048 - "small/$folder/"
+    done
+}
+
+compare() {
+    local source=$1 tools=(auto native clush pscp) tool round node wall cpu
+    local -A labels=([auto]='clusrun put' [native]='clusrun put -R native' [clush]='clush --copy'
+        [pscp]=parallel-scp)
+    for ((round = 0; round < ROUNDS; round++)); do
+        for tool in "${tools[@]}"; do
+            measure "$source-$tool" "with_$tool" "$source"
+            for node in $(<names); do
+                diff -rq "$source" "$node/home/$source" || die "$tool's copy on $node is wrong"
+                rm -r "${node:?}/home/$source"
+            done
+        done
+    done
+
+    printf 'copy: %s to %s nodes, medians of %s rounds\n\n' "$2" "$NODES" "$ROUNDS"
+    table Tool 'Wall, s' 'Controller CPU, s' "Wall / clusrun's" "CPU / clusrun's"
+    for tool in "${tools[@]}"; do
+        wall=$(median "$source-$tool.wall")
+        cpu=$(median "$source-$tool.cpu")
+        row "${labels[$tool]}" "$(calculate %.2f "$wall")" "$(calculate %.2f "$cpu")" \
+            "$(calculate %.2f "$wall / $(median "$source-auto.wall")")" \
+            "$(calculate %.2f "$cpu / $(median "$source-auto.cpu")")"
+    done
+}
+
+bench() {
+    start_nodes
+    make_sources
+    compare large "one file of $MEGABYTES MiB"
+    echo
+    compare small "$(find small -type f | wc -l) files of 2 KiB, 50 a directory,"
+}
