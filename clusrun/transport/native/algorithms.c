@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* Cheapest first. libssh2's own lists have SHA-1, CBC and RC4, and it drops names that it lacks. */
+/* Cheapest first. libssh2's own lists have SHA-1, CBC and RC4. */
 #define KEY_EXCHANGES                                                                              \
     "curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,ecdh-sha2-nistp384,"        \
     "ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group16-sha512,"              \
@@ -34,13 +34,26 @@ bool algorithms_have(const char *list, struct wire name)
     return false;
 }
 
-/* Offers the names of `order` that are also in `filter`. */
+static bool is_among(const char **names, int count, struct wire name)
+{
+    for (int i = 0; i < count; i++)
+        if (wire_is(name, names[i]))
+            return true;
+    return false;
+}
+
+/*
+ * Offers the names of `order` that are also in `filter`. libssh2 would drop those that it lacks by
+ * itself, but 1.10 does it with a memcpy of overlapping bytes.
+ */
 static bool offer(LIBSSH2_SESSION *raw, int method, const char *order, const char *filter)
 {
+    const char **supported = NULL;
+    int count = libssh2_session_supported_algs(raw, method, &supported);
     struct buffer names = {0};
     while (*order) {
         struct wire name = next_name(&order);
-        if (!algorithms_have(filter, name))
+        if (!algorithms_have(filter, name) || !is_among(supported, count, name))
             continue;
         if (names.size)
             buffer_add_byte(&names, ',');
@@ -48,6 +61,8 @@ static bool offer(LIBSSH2_SESSION *raw, int method, const char *order, const cha
     }
     bool ok = names.size && libssh2_session_method_pref(raw, method, names.data) == 0;
     buffer_free(&names);
+    if (count > 0)
+        libssh2_free(raw, (void *)supported);
     return ok;
 }
 

@@ -122,8 +122,7 @@ static enum method choose(struct auth *auth)
 static int step_list(struct auth *auth)
 {
     LIBSSH2_SESSION *raw = session_raw(auth->session);
-    const char *user = auth->login->host->user;
-    const char *methods = libssh2_userauth_list(raw, user, (unsigned)strlen(user));
+    const char *methods = session_methods(auth->session, auth->login->host->user);
     if (!methods)
         return libssh2_userauth_authenticated(raw) ? 0 : libssh2_session_last_errno(raw);
     bool changed = auth->offered && strcmp(auth->offered, methods) != 0;

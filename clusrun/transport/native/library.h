@@ -9,7 +9,8 @@ void native_library_stop(void);
 char *native_library_versions(void); /* to free() */
 
 /* Of the library that is loaded, which may be newer than the one that we were built with. */
-bool native_has_rsa_sha2(void);   /* and certificates of every type */
-bool native_has_strict_kex(void); /* without which chacha20 and etm are open to Terrapin */
+bool native_has_rsa_sha2(void);       /* and certificates of every type */
+bool native_has_strict_kex(void);     /* without which chacha20 and etm are open to Terrapin */
+bool native_loses_method_lists(void); /* it frees only the last answer of libssh2_userauth_list */
 
 #endif

@@ -1,6 +1,8 @@
 #include "clusrun/transport/native/session.h"
 
+#include "clusrun/transport/native/library.h"
 #include "common/alloc.h"
+#include "common/strlist.h"
 #include "common/wire.h"
 
 #include <errno.h>
@@ -24,6 +26,7 @@ struct session {
     char *farewell; /* the text of the server's disconnect message */
     uint32_t statuses[MOST_STATUSES];
     size_t status_count;
+    struct strlist method_lists; /* libssh2's allocations; NULL for those that it has freed */
     void *login;
 };
 
@@ -84,6 +87,9 @@ static void look_for_status(struct session *session, unsigned char *memory, size
 static LIBSSH2_FREE_FUNC(on_free)
 {
     struct session *session = *abstract;
+    for (size_t i = 0; i < session->method_lists.count; i++)
+        if (session->method_lists.items[i] == ptr)
+            session->method_lists.items[i] = NULL;
     if (ptr && session->wipes)
         explicit_bzero(ptr, malloc_usable_size(ptr));
     else if (ptr && session->shook_hands)
@@ -126,6 +132,7 @@ void session_free(struct session *session)
     if (!session->shook_hands && !session->failure)
         (void)libssh2_session_handshake(session->raw, session->fd);
     (void)libssh2_session_free(session->raw);
+    strlist_free(&session->method_lists);
     conduit_close(session->conduit);
     free(session->failure);
     free(session->farewell);
@@ -147,6 +154,14 @@ int session_handshake(struct session *session)
     int status = libssh2_session_handshake(session->raw, session->fd);
     session->shook_hands = status == 0;
     return status;
+}
+
+const char *session_methods(struct session *session, const char *user)
+{
+    char *methods = libssh2_userauth_list(session->raw, user, (unsigned)strlen(user));
+    if (methods && native_loses_method_lists())
+        strlist_adopt(&session->method_lists, methods);
+    return methods;
 }
 
 const char *session_end(const struct session *session)

@@ -20,6 +20,7 @@ LIBSSH2_SESSION *session_raw(const struct session *session);
 struct conduit *session_conduit(const struct session *session);
 
 int session_handshake(struct session *session); /* as libssh2_session_handshake */
+const char *session_methods(struct session *session, const char *user); /* libssh2_userauth_list */
 
 /*
  * Why the session is of no more use, or NULL. libssh2 is never told that the socket has ended,
