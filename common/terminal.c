@@ -7,6 +7,7 @@
 #include "common/alloc.h"
 #include "common/file.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -33,6 +34,11 @@ size_t terminal_width(int fd)
     return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_WIDTH;
 }
 
+bool terminal_is_full(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0;
+}
+
 void terminal_take(void)
 {
     flockfile(stderr);
@@ -55,6 +61,8 @@ static bool is_in_use(void)
 
 void terminal_show_status(const char *text)
 {
+    if (terminal_is_full(STDERR_FILENO))
+        return;
     flockfile(stderr);
     /* Overwriting does not flicker as erasing would. In use, the row is no longer ours to erase. */
     __fpurge(stderr);

@@ -10,6 +10,7 @@
 
 bool terminal_is_capable(int fd); /* a terminal that obeys control sequences */
 size_t terminal_width(int fd);    /* 80 where it is not known */
+bool terminal_is_full(int fd);    /* a write would wait, be it a terminal or a pipe */
 
 /* Erases the status line, and keeps it and other threads' text away. Calls may nest. */
 void terminal_take(void);
@@ -17,7 +18,7 @@ void terminal_give(void);
 
 /*
  * Replaces the status line with `text`, which must fit on one row. It shows nothing while the
- * process is in the background, or a password is being typed.
+ * process is in the background, a password is being typed, or output is stopped.
  */
 void terminal_show_status(const char *text);
 

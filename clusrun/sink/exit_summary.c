@@ -3,6 +3,7 @@
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/terminal.h"
 #include "common/visible.h"
 
 #include <stdlib.h>
@@ -26,7 +27,9 @@ static bool exit_summary_finish(void *self, const struct tally *tally, struct er
         visible_text(&text, summary->directory);
         buffer_add_byte(&text, '\n');
     }
+    terminal_take();
     bool ok = file_write(summary->fd, text.data, text.size, "stderr", err);
+    terminal_give();
     buffer_free(&text);
     return ok;
 }

@@ -20,7 +20,7 @@ const char *format_name_at(size_t index); /* NULL past the last */
 /* Fails, listing the formats, unless `name` is one. NULL means the default. */
 bool format_check(const char *name, struct error *err);
 
-/* The sink of job->view.format. Fails as format_check does, and for a page on a terminal. */
+/* The sink of job->view.format. Fails as format_check does, and where a page makes no sense. */
 bool format_open(const struct job *job, struct console console, struct sink *sink,
                  struct error *err);
 

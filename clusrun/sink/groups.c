@@ -110,7 +110,7 @@ static const char *what_cannot_be_seen(const struct group *group)
     if (!text || group->likeness.is_in_doubt)
         return NULL;
     if (!text->size && group_was_run(group))
-        return "no output";
+        return err && err->size ? NULL : "no output";
     return text->lacks_newline ? "no newline at the end" : NULL;
 }
 

@@ -1,6 +1,7 @@
 # Peak memory when nodes print far more than the reader can take.
 
 MEGABYTES=${MEGABYTES:-1024}
+PARTIAL=(diff stats html none)
 
 # Waits three seconds, then reads at most 50 MB/s. Prints how many tildes came, since those are
 # the nodes' own bytes in every format.
@@ -11,13 +12,14 @@ slow_reader() {
         print $count + 0'
 }
 
-# peak FORMAT NODES COMMAND TILDES: prints the largest resident size, in MB.
+# peak FORMAT NODES COMMAND TILDES: prints the largest resident size, in MB. The formats that show
+# only a part of the output are held to what they store.
 peak() {
     local options=(--format "$1") count
-    [[ $1 != none ]] || options+=(-d output)
+    [[ " ${PARTIAL[*]} " != *" $1 "* ]] || options+=(-d output)
     count=$(/usr/bin/time -f %M -o kilobytes "$CLUSRUN" -F "$SSH_CONFIG" -R native -t 120 \
         "${options[@]}" -w "$2" "$3" 2>errors | slow_reader) || die "$1 failed: $(<errors)"
-    [[ $1 != none ]] || count=$(cat output/*.out | tr -cd '~' | wc -c)
+    [[ ! -d output ]] || count=$(cat output/*.out | tr -cd '~' | wc -c)
     rm -rf output
     expect "bytes through $1" "$count" "$4"
     calculate %.1f "$(<kilobytes) * 1024 / 1e6"
@@ -30,9 +32,12 @@ bench() {
 
     printf 'memory: peak resident MB while %s MiB go to a slow reader\n\n' "$MEGABYTES"
     table Format '64 nodes, 80-byte lines' 'One node, one line'
-    for format in prefix blocks json none; do
-        many=$(peak $format 'm[1-64]' "yes '$line' | head -n $lines" $((64 * lines * 79)))
-        one=$(peak $format m1 "head -c $bytes /dev/zero | tr '\\0' '~'" $bytes)
-        row "${format/none/none, with an output directory}" "$many" "$one"
+    for format in prefix blocks json gather "${PARTIAL[@]}"; do
+        # No two nodes print the same, so none of it can be dropped as a copy.
+        many=$(peak "$format" 'm[1-64]' "yes '$line' | head -n $lines; echo \$CLUSRUN_RANK" \
+            $((64 * lines * 79)))
+        one=$(peak "$format" m1 "head -c $bytes /dev/zero | tr '\\0' '~'" $bytes)
+        [[ " ${PARTIAL[*]} " != *" $format "* ]] || format+=', with an output directory'
+        row "$format" "$many" "$one"
     done
 }

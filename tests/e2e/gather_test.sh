@@ -132,6 +132,9 @@ test_a_page_is_the_same_later_and_holds_node_text_as_text() {
     terminal_finish
     assert_status 2
     assert_has "$OUT" "add '> report.html'"
+    run clusrun -R local -w n1 --format html --every 1 --count 1 "touch $SCRATCH/ran"
+    assert_status 2
+    assert_has "$ERR" 'cannot be used with --every'
     assert test ! -e ran
 }
 

@@ -116,3 +116,25 @@ test_a_terminal_shows_control_sequences_and_obeys_only_colours() {
     assert_has colored $' \033[31mred'
     assert_matches colored $'^\033\\[36mn1:(\033\\[(0|39|49)m)+ plain$'
 }
+
+test_a_stalled_reader_cannot_keep_a_stopped_run_from_ending() {
+    local reader redirection='>stalled'
+    [[ $TRANSPORT == native ]] || redirection+=' 2>&1'
+    mkfifo stalled
+    exec {reader}<>stalled
+    start bash -c "exec \"\$@\" $redirection" - clusrun -w 'n[1-2]' -d out "
+        test \$TEST_NODE = n2 && { touch $SCRATCH/n2; $(wait_for_go); echo done; exit; }
+        until test -e $SCRATCH/n2; do sleep .05; done
+        seq 100000; touch $SCRATCH/go; sleep 100"
+    wait_until test -e go
+    kill -TERM "$RUN_PID"
+    wait_until not process_alive "$RUN_PID"
+    finish
+    exec {reader}<&-
+    assert_status 143
+    assert cmp <(seq 100000) out/n1.out
+    assert_matches out/summary.txt '^n1 +cancelled'
+    assert_matches out/summary.txt '^n2 +(ok|cancelled)'
+    [[ $TRANSPORT != native ]] || assert_has "$ERR" 'stdout is not being read'
+    [[ $TRANSPORT != native ]] || assert_has "$ERR" 'clusrun: 2 nodes: '
+}

@@ -59,6 +59,17 @@ test_the_line_stays_away_from_a_password_prompt() {
     assert_has "$OUT" 'n1: in'
 }
 
+test_each_round_has_its_line() {
+    terminal_start clusrun -R local -w 'n[1-2]' -b --every 0.1 --count 2 \
+        "cd $SCRATCH; test -e \$CLUSRUN_NODE && { $(wait_for_go); echo again; }; touch \$CLUSRUN_NODE"
+    terminal_wait '2 nodes: 2 ok'
+    terminal_wait '0/2 done'
+    touch go
+    terminal_finish
+    assert_matches "$OUT" '^again$'
+    assert_lacks "$OUT" running
+}
+
 # record_terminal COMMAND TERM FILE: keeps every byte that the terminal gets.
 record_terminal() {
     SHELL=/bin/sh TERM=${2:-xterm} script -qec "$1" /dev/null >"$3" </dev/null
