@@ -23,9 +23,11 @@ static struct run_end run_round(void *self, size_t number)
     struct repeat *repeat = self;
     const struct job *job = repeat->job;
     struct tally *tally = tally_new(job->nodes, job->node_count);
+    struct sink progress = progress_open(job);
     const struct sink sinks[] = {record_sink(repeat->record),
-                                 changes_round(repeat->changes, number)};
+                                 changes_round(repeat->changes, number), progress};
     struct run_end end = engine_run(repeat->engine, sinks, COUNT_OF(sinks), tally);
+    sink_free(progress);
 
     int status = status_from_options(repeat->options, tally);
     repeat->status = status > repeat->status ? status : repeat->status;

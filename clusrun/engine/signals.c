@@ -1,5 +1,6 @@
 #include "clusrun/engine/signals.h"
 
+#include "clusrun/engine/stall.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 
@@ -26,10 +27,17 @@ struct signals {
     uv_loop_t loop;
     uv_async_t quit;
     uv_signal_t watches[WATCH_COUNT];
+    struct stall *stall;
     _Atomic uint64_t first_caught; /* when, or 0 */
     void (*caught)(void *owner, int signal);
     void *owner;
 };
+
+static bool is_stopping(void *self)
+{
+    const struct signals *signals = self;
+    return atomic_load(&signals->first_caught) != 0;
+}
 
 static void on_signal(uv_signal_t *watch, int number)
 {
@@ -38,6 +46,7 @@ static void on_signal(uv_signal_t *watch, int number)
     uint64_t first = 0;
     if (atomic_compare_exchange_strong(&signals->first_caught, &first, now) || number == SIGHUP) {
         signals->caught(signals->owner, number);
+        stall_watch(signals->stall, is_stopping, signals);
     } else if (now - first >= ECHO_MS) {
         MUST(uv_signal_stop(watch));
         MUST(raise(number));
@@ -54,6 +63,7 @@ static void on_quit(uv_async_t *quit)
     struct signals *signals = quit->data;
     for (size_t i = 0; i < WATCH_COUNT; i++)
         uv_close((uv_handle_t *)&signals->watches[i], NULL);
+    stall_free(signals->stall);
     uv_close((uv_handle_t *)quit, NULL);
 }
 
@@ -78,6 +88,7 @@ struct signals *signals_catch(void (*caught)(void *owner, int signal), void *own
     }
     signals->caught = caught;
     signals->owner = owner;
+    signals->stall = stall_new(&signals->loop);
     MUST(uv_async_init(&signals->loop, &signals->quit, on_quit));
     signals->quit.data = signals;
 

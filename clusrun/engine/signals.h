@@ -9,6 +9,7 @@ struct signals;
 /*
  * `caught` is called on that thread, for SIGINT, SIGTERM and SIGHUP. After the first of them,
  * SIGINT and SIGTERM kill the process. Under nohup, SIGHUP stays ignored.
+ * Call it on the thread that runs the sinks, which a signal frees from a reader that has stalled.
  */
 struct signals *signals_catch(void (*caught)(void *owner, int signal), void *owner,
                               struct error *err);
