@@ -122,7 +122,25 @@ bool config_apply(struct invocation *call, struct error *err)
 
     if (call->config->path && options_has(call->options, OPTION_VERBOSE))
         notice("config: %s", call->config->path);
-    return true;
+    return config_note_path(call->config, call->options, err);
+}
+
+bool config_note_path(const struct config *config, struct options *options, struct error *err)
+{
+    return !config->path || options_has(options, OPTION_CONFIG) ||
+           options_set(options, OPTION_CONFIG, config->path, config->path, err);
+}
+
+void config_add_exclusions(const struct config *config, struct options *options)
+{
+    const struct profile *profiles[] = {config->template, config->cluster, config->top};
+    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+        if (!profiles[i])
+            continue;
+        options_copy(options, profiles[i]->defaults, OPTION_EXCLUDE);
+        options_copy(options, profiles[i]->defaults, OPTION_EXCLUDE_GROUP);
+        options_copy(options, profiles[i]->defaults, OPTION_WHERE);
+    }
 }
 
 const struct profile *config_template(const struct config *config)

@@ -17,6 +17,12 @@ void config_free(struct config *config); /* accepts NULL */
 /* Loads call->config, and adds the defaults of its template, cluster and top level to the call. */
 bool config_apply(struct invocation *call, struct error *err);
 
+/* Sets --config to the file that was read, so that the record names where its limits are. */
+bool config_note_path(const struct config *config, struct options *options, struct error *err);
+
+/* Adds only what leaves nodes out, for a run whose other defaults are on record. */
+void config_add_exclusions(const struct config *config, struct options *options);
+
 /* Each is NULL when there is none, and accepts NULL. */
 const struct profile *config_template(const struct config *config);
 const char *config_default_nodes(const struct config *config);

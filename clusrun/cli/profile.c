@@ -193,7 +193,7 @@ static bool refuse_unknown(const struct pair *pair, struct error *err)
     static const char *const others[] = {"default_nodes", "clusters",   "templates",
                                          "max_nodes",     "max_fanout", "max_timeout"};
     struct spelling spelling = {.typed = pair->name};
-    const char *option = option_nearest(pair->name, FOR_RUN);
+    const char *option = option_nearest(pair->name, FOR_RECORDED);
     if (option)
         spelling_offer(&spelling, option);
     for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -227,7 +227,7 @@ static bool read_pair(struct profile *profile, const struct pair *pair, struct e
     if (strcmp(pair->name, "clusters") == 0 || strcmp(pair->name, "templates") == 0)
         return profile->kind == PROFILE_TOP || error_set(err, "this belongs at the top level");
 
-    enum option_id id = option_by_name(pair->name, FOR_RUN | FOR_COPY);
+    enum option_id id = option_by_name(pair->name, FOR_RECORDED);
     if (id == OPTION_COUNT && strncmp(pair->name, LIMIT_PREFIX, strlen(LIMIT_PREFIX)) == 0)
         return read_limit(profile, pair, err);
     if (id == OPTION_COUNT)

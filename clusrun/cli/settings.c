@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define RECORDED_ORIGIN "run "
+
 struct setting *settings_from_options(const struct options *options, size_t *count)
 {
     struct setting *settings = NULL;
@@ -29,17 +31,17 @@ struct setting *settings_from_options(const struct options *options, size_t *cou
 static bool restore_one(const struct setting *setting, const char *directory, const char *origin,
                         struct options *options, struct error *err)
 {
-    enum option_id id = option_by_name(setting->name, FOR_RUN | FOR_COPY);
+    enum option_id id = option_by_name(setting->name, FOR_RECORDED);
     /* To go on without it could run the command in some other way than was asked for. */
     if (id == OPTION_COUNT || option_spec(id)->traits & TRAIT_UNRECORDED)
         return error_set(err, "this version does not know that option");
     if (!setting->value)
         return options_set(options, id, NULL, origin, err);
 
-    /* These have done their work: the record has the nodes and knows its own directory. */
+    /* A resumed run can do without these: it has the nodes, and knows its own directory. */
     bool is_spent = option_spec(id)->kind == VALUE_SOURCE || id == OPTION_OUTPUTDIR;
-    char *value =
-        is_spent ? alloc_text(setting->value) : value_anchor(id, setting->value, directory, err);
+    char *value = is_spent && !directory ? alloc_text(setting->value)
+                                         : value_anchor(id, setting->value, directory, err);
     bool ok = value && options_set(options, id, value, origin, err);
     free(value);
     return ok;
@@ -48,14 +50,14 @@ static bool restore_one(const struct setting *setting, const char *directory, co
 bool settings_restore(const struct job *recorded, const char *directory, struct options *options,
                       struct error *err)
 {
-    char *origin = alloc_format("run %s", recorded->run_id);
+    char *origin = alloc_format(RECORDED_ORIGIN "%s", recorded->run_id);
     struct options *restored = options_new();
     bool ok = true;
     for (size_t i = 0; ok && i < recorded->setting_count; i++)
         if (!restore_one(&recorded->settings[i], directory, origin, restored, err))
             ok = error_wrap(err, "%s used --%s", origin, recorded->settings[i].name);
     if (ok)
-        options_inherit(options, restored, FOR_RUN | FOR_COPY);
+        options_inherit(options, restored, FOR_RECORDED);
     options_free(restored);
     free(origin);
     return ok;
@@ -67,4 +69,10 @@ const char *settings_find(const struct job *recorded, enum option_id id)
         if (strcmp(recorded->settings[i].name, option_spec(id)->name) == 0)
             return recorded->settings[i].value;
     return NULL;
+}
+
+bool settings_is_restored(const struct options *options, enum option_id id)
+{
+    const char *origin = options_origin(options, id);
+    return origin && strncmp(origin, RECORDED_ORIGIN, strlen(RECORDED_ORIGIN)) == 0;
 }

@@ -15,6 +15,8 @@ struct setting *settings_from_options(const struct options *options, size_t *cou
 bool settings_restore(const struct job *recorded, const char *directory, struct options *options,
                       struct error *err);
 
+bool settings_is_restored(const struct options *options, enum option_id id);
+
 /* The first value that was recorded for the option, or NULL. */
 const char *settings_find(const struct job *recorded, enum option_id id);
 

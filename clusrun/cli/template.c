@@ -1,8 +1,13 @@
 #include "clusrun/cli/template.h"
 
 #include "clusrun/cli/job_options.h"
+#include "clusrun/cli/settings.h"
 #include "clusrun/cli/values.h"
 #include "common/alloc.h"
+#include "common/notice.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 #define NO_BOUND UINT64_MAX
 
@@ -37,6 +42,32 @@ static uint64_t magnitude(enum option_id id, const char *value, size_t node_coun
     return id == OPTION_TIMEOUT && number == 0 ? NO_BOUND : number;
 }
 
+/* `limited` is the option whose limit this is. */
+static bool hold_to(const struct profile *template, enum option_id limited, struct options *options,
+                    enum option_id id, uint64_t otherwise, size_t node_count, struct error *err)
+{
+    const char *name = option_spec(id)->name;
+    const char *limit = options_text(template->limits, limited);
+    const char *value = options_text(options, id);
+    if (!limit)
+        return true;
+    uint64_t most = magnitude(limited, limit, node_count);
+    if ((value ? magnitude(id, value, node_count) : otherwise) <= most)
+        return true;
+    const char *origin = options_origin(template->limits, limited);
+    if (options_is_typed(options, id))
+        return error_set(err, "--%s %s is past the limit of %s in the template %s (%s)", name,
+                         value, limit, template->name, origin);
+
+    char *lowered = id == limited ? alloc_text(limit) : alloc_format("%" PRIu64, most);
+    if (value && settings_is_restored(options, id))
+        notice("lowering the recorded --%s %s to %s, the limit in the template %s", name, value,
+               lowered, template->name);
+    bool ok = options_set(options, id, lowered, origin, err);
+    free(lowered);
+    return ok;
+}
+
 bool template_enforce(const struct profile *template, struct options *options, size_t node_count,
                       struct error *err)
 {
@@ -48,17 +79,9 @@ bool template_enforce(const struct profile *template, struct options *options, s
 
     for (size_t i = 0; i < COUNT_OF(limitable); i++) {
         enum option_id id = limitable[i].id;
-        const char *limit = options_text(template->limits, id);
-        const char *value = options_text(options, id);
-        uint64_t wanted = value ? magnitude(id, value, node_count) : limitable[i].otherwise;
-        if (!limit || wanted <= magnitude(id, limit, node_count))
-            continue;
-        const char *origin = options_origin(template->limits, id);
-        if (options_is_typed(options, id))
-            return error_set(err, "--%s %s is past the limit of %s in the template %s (%s)",
-                             option_spec(id)->name, value, limit, template->name, origin);
-        if (!options_set(options, id, limit, origin, err))
+        if (!hold_to(template, id, options, id, limitable[i].otherwise, node_count, err))
             return false;
     }
-    return true;
+    /* The canaries are a batch too. */
+    return hold_to(template, OPTION_BATCH, options, OPTION_CANARY, 0, node_count, err);
 }

@@ -49,6 +49,8 @@ static void assert_configured(const char *yaml, const char *line, const char *op
     struct error err = {0};
     if (!configure(yaml, line, &call, &err))
         fail_msg("%s: %s", yaml, err.text);
+    assert_string_equal(options_text(call.options, OPTION_CONFIG), CONFIG_PATH);
+    options_switch_off(call.options, OPTION_CONFIG);
     assert_options(call.options, options);
     invocation_clear(&call);
 }

@@ -25,8 +25,9 @@ static void test_recorded_options_come_back(void **state)
 
     struct invocation again;
     assert_true(restore(settings, count, "/old", "resume -u 9 --env B=3 -i key2", &again, &err));
-    assert_options(again.options, "nodes=n1 identity=key2 ssh-config=/old/cfg "
-                                  "timeout=9 env=B=3 env=A=1 workdir=w sudo format=none");
+    assert_options(again.options,
+                   "nodes=n1 identity=key2 ssh-config=/old/cfg "
+                   "timeout=9 env=B=3 env=A=1 workdir=w sudo format=none config=/old/c");
     invocation_clear(&again);
     free(settings);
     invocation_clear(&first);
@@ -39,7 +40,7 @@ static void test_what_cannot_be_restored_is_refused(void **state)
         struct setting setting;
         const char *message;
     } cases[] = {
-        {{.name = "sweep", .value = "1-9"}, "run R used --sweep: this version does not know"},
+        {{.name = "warp", .value = "1-9"}, "run R used --warp: this version does not know"},
         {{.name = "fanout", .value = "0"}, "run R used --fanout: '0' is not"},
         {{.name = "user"}, "run R used --user: the value is empty"},
         {{.name = "stdin", .value = "in"}, "no telling where 'in' is"},

@@ -1,0 +1,59 @@
+#include "clusrun/cli/earlier.h"
+
+#include "clusrun/cli/config.h"
+#include "clusrun/cli/preview.h"
+#include "clusrun/cli/selectors.h"
+#include "clusrun/cli/template.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* A pipe has been read, and /dev/stdin or /dev/fd/63 is something else in this process. */
+bool earlier_is_stream(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0 ||
+        strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+        strncmp(path, "/proc/self/", strlen("/proc/self/")) == 0)
+        return true;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+char *earlier_node_list(const struct job *job)
+{
+    struct buffer list = {0};
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        if (!job->wanted || job->wanted[rank])
+            buffer_format(&list, "%s%s", list.size ? "," : "", job->nodes[rank].name);
+    return buffer_take(&list);
+}
+
+static bool check_nodes(const struct options *options, struct config *config, const struct job *job,
+                        struct error *err)
+{
+    if (!config_template(config)->nodes)
+        return true;
+    struct invocation call = {.options = options_new(), .config = config};
+    char *list = earlier_node_list(job);
+    options_copy(call.options, options, OPTION_INVENTORY);
+    struct selection *selection = options_set(call.options, OPTION_NODES, list, NULL, err)
+                                      ? select_nodes(&call, UNSELECTED_MEANS_ALL, err)
+                                      : NULL;
+    bool ok = selection != NULL;
+    selection_free(selection);
+    options_free(call.options);
+    free(list);
+    return ok;
+}
+
+bool earlier_enforce_template(struct options *options, const struct job *job, struct error *err)
+{
+    if (!options_has(options, OPTION_TEMPLATE))
+        return true;
+    struct config *config = config_load(options, err);
+    bool ok = config && check_nodes(options, config, job, err) &&
+              template_enforce(config_template(config), options, preview_node_count(job), err);
+    config_free(config);
+    return ok;
+}

@@ -1,0 +1,178 @@
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/earlier.h"
+#include "clusrun/cli/launch.h"
+#include "clusrun/cli/rerun_options.h"
+#include "clusrun/cli/settings.h"
+#include "clusrun/cli/values.h"
+#include "clusrun/record/run_id.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/quote.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool check_words(const struct invocation *call, size_t before, struct error *err)
+{
+    const struct strlist *words = &call->arguments;
+    if (before > 1)
+        return error_set(err, "'%s' is one word too many; a new command goes after --",
+                         words->items[1]);
+    if (before && !*words->items[0])
+        return error_set(err, "the run's name is empty; give a run id or an output directory");
+    bool is_blank = call->after_dashes && !options_has(call->options, OPTION_SCRIPT);
+    for (size_t i = before; i < words->count; i++)
+        is_blank = is_blank && !words->items[i][strspn(words->items[i], " \t\r\n")];
+    if (is_blank)
+        return error_set(err, "no command follows --; leave that out to keep the run's own");
+    return call->after_dashes || !options_has(call->options, OPTION_ARGV) ||
+           error_set(err, "--argv needs the command again, after --");
+}
+
+static bool check_typed(const struct options *options, const struct verb *verb, struct error *err)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (options_has(options, id) && !(option_spec(id)->verbs & verb->bit))
+            return error_set(err, "--%s is not an option of '%s', which made that run",
+                             option_spec(id)->name, verb->name);
+    return true;
+}
+
+static bool check_stream(const struct options *options, enum option_id id, struct error *err)
+{
+    const char *path = options_text(options, id);
+    const char *name = option_spec(id)->name;
+    return !path || options_is_typed(options, id) || !earlier_is_stream(path) ||
+           error_set(err, "the run read a stream (--%s %s), which was not kept; give --%s again",
+                     name, path, name);
+}
+
+/* Another verb's arguments are paths from where it ran, and typed ones must keep their meaning. */
+static bool move_to(const char *directory, struct options *options, struct error *err)
+{
+    char *here = getcwd(NULL, 0);
+    bool ok = true;
+    for (enum option_id id = 0; ok && id < OPTION_COUNT; id++) {
+        const struct strlist *values = options_list(options, id);
+        for (size_t i = 0; ok && i < values->count; i++) {
+            char *whole = value_anchor(id, values->items[i], here, err);
+            ok = whole != NULL;
+            if (ok)
+                options_respell(options, id, i, whole);
+        }
+    }
+    free(here);
+    return ok && ((directory && chdir(directory) == 0) ||
+                  error_system(err, directory ? errno : ENOENT,
+                               "give the arguments again after --, as %s, where the run was "
+                               "started, cannot be entered",
+                               directory ? directory : "the directory"));
+}
+
+static char *command_text(const struct options *options, const struct job *job,
+                          const struct strlist *words)
+{
+    const char *script = options_text(options, OPTION_SCRIPT);
+    if (!job->verb && !script && !options_has(options, OPTION_ARGV))
+        return strlist_join(words, " ");
+    struct buffer text = {0};
+    if (job->verb)
+        buffer_format(&text, "clusrun %s", job->verb);
+    else if (script)
+        quote_word(&text, script);
+    buffer_add_text(&text, text.size && words->count ? " " : "");
+    quote_command(&text, (const char *const *)words->items, words->count);
+    return buffer_take(&text);
+}
+
+/* `words` are those after --, or NULL. */
+static int start_copy(const struct invocation *call, const struct run *run,
+                      const struct rerun_choice *choice, const struct strlist *words,
+                      struct error *err)
+{
+    struct options *options = call->options;
+    const struct job *recorded = run_job(run);
+    struct job base = {.verb = recorded->verb,
+                       .arguments = words ? *words : recorded->arguments,
+                       .nodes = choice->nodes,
+                       .node_count = choice->node_count};
+    if (!conflicts_check(options, err) || !check_stream(options, OPTION_STDIN, err) ||
+        !check_stream(options, OPTION_SCRIPT, err) ||
+        !earlier_enforce_template(options, &base, err) ||
+        (base.verb && !words && !move_to(run_origin(run)->cwd, options, err)))
+        return STATUS_BAD_INPUT;
+
+    char *run_id = run_id_new();
+    char *text = words || options_is_typed(options, OPTION_SCRIPT)
+                     ? command_text(options, &base, &base.arguments)
+                     : alloc_text(recorded->command.text);
+    base.run_id = run_id;
+    base.command.text = text;
+    if (!base.verb && !options_has(options, OPTION_SCRIPT))
+        base.arguments = (struct strlist){0};
+    if (run_in_progress(run))
+        notice("warning: run %s is still in progress", recorded->run_id);
+    if (!options_has(options, OPTION_DRY_RUN))
+        notice("rerunning %s on %zu node%s: %s", recorded->run_id, base.node_count,
+               base.node_count == 1 ? "" : "s", text);
+    int status = launch(call, &base, NULL, err);
+    free(text);
+    free(run_id);
+    return status;
+}
+
+static int copy_run(const struct invocation *call, const struct run *run,
+                    const struct strlist *words, struct error *err)
+{
+    const struct job *recorded = run_job(run);
+    const struct verb *verb = recorded->verb ? verb_find(recorded->verb) : &run_verb;
+    if (!verb || (recorded->verb && !verb->plan)) {
+        error_set(err, "run %s was made by '%s', which cannot be rerun; start that again",
+                  recorded->run_id, recorded->verb);
+        return STATUS_BAD_INPUT;
+    }
+    struct rerun_choice choice = {0};
+    int status = STATUS_BAD_INPUT;
+    if (check_typed(call->options, verb, err) && rerun_choose(call, run, verb, &choice, err))
+        status = start_copy(call, run, &choice, words, err);
+    rerun_choice_free(&choice);
+    return status;
+}
+
+static int rerun(const struct invocation *call, struct error *err)
+{
+    size_t before = call->after_dashes ? call->before_dashes : call->arguments.count;
+    if (!check_words(call, before, err))
+        return STATUS_BAD_INPUT;
+    struct run *run = run_open_to_copy(before ? call->arguments.items[0] : NULL, err);
+    if (!run)
+        return STATUS_BAD_INPUT;
+    *err = (struct error){0};
+    struct strlist words = {0};
+    for (size_t i = before; i < call->arguments.count; i++)
+        strlist_add(&words, call->arguments.items[i]);
+    int status = copy_run(call, run, call->after_dashes ? &words : NULL, err);
+    strlist_free(&words);
+    run_free(run);
+    return status;
+}
+
+const struct verb rerun_verb = {
+    .name = "rerun",
+    .bit = FOR_RECORDED,
+    .summary = "copy an earlier run, with changes",
+    .usage = "[options] [RUN] [-- COMMAND...]",
+    .description =
+        "Starts a new run with the command, nodes and options of an earlier one. RUN is\n"
+        "a run id or an output directory; the default is the last run. An option given\n"
+        "here replaces the recorded one, a selector replaces the nodes, and words after\n"
+        "-- replace the command.\n",
+    .examples = "  clusrun rerun --dry-run\n"
+                "  clusrun rerun -g GPU --timeout 1h /shared/logs\n"
+                "  clusrun rerun -x n7 -- apt-get -y dist-upgrade\n",
+    .most_arguments = SIZE_MAX,
+    .ignores_defaults = true,
+    .run = rerun,
+};
