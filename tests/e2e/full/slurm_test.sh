@@ -181,7 +181,7 @@ test_a_missing_end_is_lost() {
     assert_json "$OUT" '"\(.node) \(.state)"' 'n3 lost' 'n4 lost' 'n5 ok'
 }
 
-test_scripts_copies_and_rounds() {
+test_scripts_copies_rounds_and_checks() {
     use_slurm 8
     printf '%s\n' '#!/bin/bash' 'echo "$SLURMD_NODENAME $1 $(cat)"' >script
     echo input >input
@@ -198,4 +198,8 @@ test_scripts_copies_and_rounds() {
     run clusrun -w 'n[1-2]' --every 100ms --count 3 "echo \$SLURM_JOB_ID >>$SCRATCH/jobs"
     assert_status 0
     assert_file jobs 4 4 4 4 4 4
+
+    echo "checks: [{name: job, run: printenv SLURM_JOB_ID, equals: 5}]" >checks.yaml
+    run clusrun check -w 'n[1-8]' --threads 2 checks.yaml
+    assert_status 0
 }
