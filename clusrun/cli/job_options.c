@@ -84,15 +84,6 @@ struct view view_from_options(const struct options *options)
     };
 }
 
-/* One loop owns an srun, and with it hundreds of nodes. */
-unsigned threads_from_options(const struct options *options)
-{
-    const char *transport = options_text(options, OPTION_TRANSPORT);
-    if (transport && strcmp(transport, "slurm") == 0)
-        return 1;
-    return (unsigned)options_number(options, OPTION_THREADS, 0);
-}
-
 int status_from_options(const struct options *options, const struct tally *tally)
 {
     return options_has(options, OPTION_HIGHEST_STATUS) ? tally_highest_status(tally)

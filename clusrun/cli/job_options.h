@@ -12,7 +12,6 @@ enum {
 struct access access_from_options(const struct options *options);
 struct command command_from_options(const struct options *options, const char *text);
 struct rollout rollout_from_options(const struct options *options);
-unsigned threads_from_options(const struct options *options);
 struct view view_from_options(const struct options *options);
 
 /* The exit status of a finished run, which -S changes. */

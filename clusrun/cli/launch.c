@@ -169,7 +169,7 @@ int launch(const struct invocation *call, const struct job *base, const struct r
     job->meter = meter_new();
     job->outputdir = options_text(options, OPTION_OUTPUTDIR);
     job->every = options_number(options, OPTION_EVERY, 0);
-    job->threads = threads_from_options(options);
+    job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
 
     int status = STATUS_BAD_INPUT;
     if (prepare(&launch, err))

@@ -203,7 +203,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [OPTION_VERBOSE] = {"verbose", 'v', SECTION_OTHER, FOR_EVERY_VERB, VALUE_NONE, NULL,
         .help = "say which files are read and how nodes are reached", .traits = TRAIT_UNRECORDED},
     [OPTION_CONFIG] = {"config", 0, SECTION_OTHER, FOR_EVERY_VERB, VALUE_PATH, "FILE",
-        .help = "read this config file", .traits = TRAITS_OF_ONE_CALL},
+        .help = "read this config file", .traits = TRAIT_TYPED_ONLY},
     [OPTION_HELP] = {"help", 'h', SECTION_OTHER, FOR_EVERY_VERB, VALUE_NONE, NULL,
         .help = "show this help", .traits = TRAITS_OF_ONE_CALL},
     [OPTION_VERSION] = {"version", 'V', SECTION_OTHER, FOR_EVERY_VERB, VALUE_NONE, NULL,

@@ -112,6 +112,7 @@ enum verb_bit {
     FOR_KEYSCAN = 1 << 5,
     FOR_CHECK = 1 << 10,
     FOR_COPY = 1 << 12,
+    FOR_RECORDED = FOR_RUN | FOR_COPY, /* the verbs that leave a run, and so `rerun` */
     FOR_EVERY_VERB = 0xffff
 };
 

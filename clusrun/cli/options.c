@@ -87,6 +87,18 @@ void options_switch_off(struct options *options, enum option_id id)
     decide(&options->entries[id], NULL);
 }
 
+/* The stronger values stay first, where ssh wants the -o that is to win. */
+static void add_weaker(struct entry *entry, const struct option_spec *spec,
+                       const struct strlist *values)
+{
+    struct strlist stronger = {.items = NULL, .count = entry->values.count};
+    for (size_t i = 0; i < values->count; i++) {
+        stronger.items = entry->values.items;
+        if (!find_rival(entry, spec, values->items[i]) && !strlist_has(&stronger, values->items[i]))
+            strlist_add(&entry->values, values->items[i]);
+    }
+}
+
 void options_inherit(struct options *options, const struct options *weaker, unsigned verbs)
 {
     /* The two ways to give a password are one choice. */
@@ -103,11 +115,23 @@ void options_inherit(struct options *options, const struct options *weaker, unsi
             continue;
         if (!entry->is_decided)
             decide(entry, from->origin);
-        /* The stronger values stay first, where ssh wants the -o that is to win. */
-        for (size_t i = 0; i < from->values.count; i++)
-            if (!find_rival(entry, spec, from->values.items[i]))
-                strlist_add(&entry->values, from->values.items[i]);
+        add_weaker(entry, spec, &from->values);
     }
+}
+
+void options_copy(struct options *options, const struct options *from, enum option_id id)
+{
+    const struct entry *source = &from->entries[id];
+    struct entry *entry = &options->entries[id];
+    if (source->values.count && !entry->is_decided)
+        decide(entry, source->origin);
+    add_weaker(entry, option_spec(id), &source->values);
+}
+
+void options_respell(struct options *options, enum option_id id, size_t index, char *value)
+{
+    free(options->entries[id].values.items[index]);
+    options->entries[id].values.items[index] = value;
 }
 
 bool options_has(const struct options *options, enum option_id id)

@@ -26,6 +26,12 @@ void options_switch_off(struct options *options, enum option_id id);
 /* Takes from `weaker` what `verbs` accept and `options` leaves open. */
 void options_inherit(struct options *options, const struct options *weaker, unsigned verbs);
 
+/* Adds the values of one option that `options` lacks. */
+void options_copy(struct options *options, const struct options *from, enum option_id id);
+
+/* Puts the same value in other words, which it takes over. */
+void options_respell(struct options *options, enum option_id id, size_t index, char *value);
+
 bool options_has(const struct options *options, enum option_id id);
 bool options_is_typed(const struct options *options, enum option_id id); /* on the command line */
 const char *options_origin(const struct options *options, enum option_id id);

@@ -122,6 +122,7 @@ static bool parse_word(struct parser *parser)
     bool options_ended = call->after_dashes || (call->verb->takes_command && call->arguments.count);
     if (!options_ended && strcmp(word, "--") == 0) {
         call->after_dashes = true;
+        call->before_dashes = call->arguments.count;
         return true;
     }
     if (!options_ended && looks_like_option(word))

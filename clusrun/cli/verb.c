@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const struct verb *const verbs[] = {
-    &run_verb,     &resume_verb,
+    &run_verb,     &resume_verb, &rerun_verb,
 
     &put_verb,     &get_verb,
 
@@ -18,7 +18,7 @@ static const struct verb *const verbs[] = {
     &keyscan_verb,
 };
 
-static const char *const reserved[] = {"shell", "rerun", "job", "usage", "tune"};
+static const char *const reserved[] = {"shell", "job", "usage", "tune"};
 
 const struct verb *verb_at(size_t index)
 {

@@ -21,6 +21,7 @@ struct invocation {
     struct options *options;
     struct strlist arguments; /* the words that are not options */
     bool after_dashes;        /* `--` came before them */
+    size_t before_dashes;     /* of them, where it came among them */
     bool hpc_pack;            /* a /switch was used */
     char *password;           /* from /password, or NULL */
     struct config *config;    /* NULL for a verb that ignores defaults */
@@ -57,6 +58,7 @@ struct verb {
 
 extern const struct verb run_verb;
 extern const struct verb resume_verb;
+extern const struct verb rerun_verb;
 extern const struct verb put_verb;
 extern const struct verb get_verb;
 extern const struct verb check_verb;

@@ -1,10 +1,9 @@
-#include "clusrun/cli/config.h"
 #include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/earlier.h"
 #include "clusrun/cli/job_options.h"
 #include "clusrun/cli/launch.h"
 #include "clusrun/cli/preview.h"
 #include "clusrun/cli/settings.h"
-#include "clusrun/cli/template.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "hostlists/nodeset.h"
@@ -13,24 +12,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A pipe has been read, and /dev/stdin or /dev/fd/63 is something else in this process. */
-static bool is_input_gone(const char *path)
-{
-    struct stat status;
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0 ||
-        strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
-        strncmp(path, "/proc/self/", strlen("/proc/self/")) == 0)
-        return true;
-    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-}
-
 static bool check_input(const struct options *options, const struct origin *origin,
                         struct error *err)
 {
     const char *path = options_text(options, OPTION_STDIN);
     if (!path || options_is_typed(options, OPTION_STDIN))
         return true;
-    if (is_input_gone(path))
+    if (earlier_is_stream(path))
         return error_set(err,
                          "the run read its input from a stream (--stdin %s), which was not kept; "
                          "give the same input again with --stdin FILE or --stdin -",
@@ -43,17 +31,6 @@ static bool check_input(const struct options *options, const struct origin *orig
                          "than the rest; if that is right, give --stdin again",
                          path);
     return true;
-}
-
-/* The config's defaults are in the record already. Only a template's limits are read anew. */
-static bool enforce_template(struct options *options, size_t node_count, struct error *err)
-{
-    if (!options_has(options, OPTION_TEMPLATE))
-        return true;
-    struct config *config = config_load(options, err);
-    bool ok = config && template_enforce(config_template(config), options, node_count, err);
-    config_free(config);
-    return ok;
 }
 
 static void name_nodes(struct strlist *names, const char *before, const char *after)
@@ -111,7 +88,7 @@ static int resume_run(const struct invocation *call, const struct run *run, stru
         notice("run %s: %s, so there is nothing to resume", base.run_id,
                tally_status(run_tally(run)) ? "only lost nodes are left" : "every node is ok");
     } else if (conflicts_check(options, err) && check_input(options, run_origin(run), err) &&
-               enforce_template(options, count, err)) {
+               earlier_enforce_template(options, &base, err)) {
         if (!options_has(options, OPTION_DRY_RUN))
             notice("resuming run %s on %zu of %zu nodes: %s", base.run_id, count, base.node_count,
                    base.command.text);

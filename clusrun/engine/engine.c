@@ -83,7 +83,7 @@ static struct capacity wanted_capacity(const struct engine *engine)
     /* Waiting for a node to come back takes its connection over. */
     bool keeps = engine->keeps && !job->rollout.verify && !job->rollout.reboot;
     return (struct capacity){.fanout = tasks < job->rollout.fanout ? tasks : job->rollout.fanout,
-                             .threads = job->threads,
+                             .threads = transport_threads(engine->workload.transport, job->threads),
                              .kept = keeps ? job->node_count : 0};
 }
 

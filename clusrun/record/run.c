@@ -14,6 +14,7 @@
 
 enum purpose {
     TO_READ,
+    TO_COPY,
     TO_RESUME /* a copy is locked before its results are read */
 };
 
@@ -66,7 +67,7 @@ static bool finish_move(struct stored *copy, struct error *err)
 
 static bool read_copy(struct run *run, struct stored *copy, enum purpose purpose, struct error *err)
 {
-    if (purpose == TO_READ) {
+    if (purpose != TO_RESUME) {
         run->in_progress = run->in_progress || folder_is_busy(copy->folder);
         return stored_read_results(copy, err);
     }
@@ -233,24 +234,30 @@ static bool history_vouches(const struct run *run)
     return is_last;
 }
 
-static bool check_resumable(const struct run *run, bool by_path, struct error *err)
+static bool check_trusted(const struct run *run, bool by_path, struct error *err)
 {
     const char *run_id = id_of(run->asked);
     if (!run->asked->is_own)
         return error_set(err,
                          "the record in %s is not yours alone, so others could have altered its "
-                         "command: resume where the run was started, or start a new one",
+                         "command: do this where the run was started, or start a new one",
                          folder_path(run->asked->folder));
     if (by_path && !run->directory.is_own && !history_vouches(run))
         return error_set(err,
                          "others can write in %s, and run %s is not the last that you put there: "
                          "give the id of the run that you mean",
                          folder_path(run->directory.folder), run_id);
-    if (run->asked->manifest.withheld)
-        return error_set(err,
-                         "the value of %s is kept only in the history where run %s was started: "
-                         "resume it there, or start a new one",
-                         run->asked->manifest.withheld, run_id);
+    return !run->asked->manifest.withheld ||
+           error_set(err,
+                     "the value of %s is kept only in the history where run %s was started: "
+                     "do this there, or start a new one",
+                     run->asked->manifest.withheld, run_id);
+}
+
+static bool check_resumable(const struct run *run, bool by_path, struct error *err)
+{
+    if (!check_trusted(run, by_path, err))
+        return false;
     return run->results->has_journal ||
            error_set(err, "%s has no " JOURNAL_FILE ", so what already ran is unknown",
                      folder_path(run->results->folder));
@@ -277,6 +284,16 @@ enum record_status run_open_to_resume(const char *reference, struct run **run, s
         *run = NULL;
     }
     return status;
+}
+
+struct run *run_open_to_copy(const char *reference, struct error *err)
+{
+    bool by_path = false;
+    struct run *run = open_for(reference, TO_COPY, &by_path, err);
+    if (!run || check_trusted(run, by_path, err))
+        return run;
+    run_free(run);
+    return NULL;
 }
 
 void run_free(struct run *run)

@@ -34,6 +34,9 @@ struct run *run_open_in_history(const char *run_id, struct error *err);
  */
 enum record_status run_open_to_resume(const char *reference, struct run **run, struct error *err);
 
+/* As run_open, for copying it as a new run: it is trusted as for resuming, but is not locked. */
+struct run *run_open_to_copy(const char *reference, struct error *err);
+
 void run_free(struct run *run); /* accepts NULL */
 
 /*

@@ -40,7 +40,7 @@ struct archive *archive_new(struct spool_file *file)
     return archive;
 }
 
-void archive_free(struct archive *archive)
+void archive_release(struct archive *archive)
 {
     for (size_t i = 0; i < table_count(archive->entries); i++) {
         struct entry *entry = table_value_at(archive->entries, i);

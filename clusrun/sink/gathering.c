@@ -19,7 +19,7 @@ void gathering_free(void *self)
     struct gathering *gathering = self;
     groups_free(&gathering->answers);
     groups_free(&gathering->complaints);
-    archive_free(gathering->archive);
+    archive_release(gathering->archive);
     screen_free(self);
 }
 

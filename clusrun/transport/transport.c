@@ -105,6 +105,12 @@ unsigned transport_descriptors(const struct transport *transport)
     return most[transport->kind];
 }
 
+/* One loop owns an srun, and with it hundreds of nodes. */
+unsigned transport_threads(const struct transport *transport, unsigned wanted)
+{
+    return transport->kind == TRANSPORT_SLURM ? 1 : wanted;
+}
+
 char *transport_describe(struct transport *transport, const struct node *node, struct error *err)
 {
     if (transport->kind == TRANSPORT_LOCAL)

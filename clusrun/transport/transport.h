@@ -30,6 +30,8 @@ void transport_stop(struct transport *transport);
 /* The most descriptors that one connection holds. */
 unsigned transport_descriptors(const struct transport *transport);
 
+unsigned transport_threads(const struct transport *transport, unsigned wanted); /* or 0 for any */
+
 /* Like "root@10.0.0.7:22 (native)", to free(); NULL when the node's settings are unusable. */
 char *transport_describe(struct transport *transport, const struct node *node, struct error *err);
 

@@ -74,8 +74,10 @@ static void test_later_verbs_never_become_commands(void **state)
 {
     (void)state;
     static const struct refusal cases[] = {
-        {"shell", "-- shell"}, {"rerun", "-- rerun"},
-        {"job f", "-- job"},   {"usage", "-- usage"}, {"tune", "-- tune"},
+        {"shell", "-- shell"},
+        {"job f", "-- job"},
+        {"usage", "-- usage"},
+        {"tune", "-- tune"},
     };
     assert_lines_refused(cases, COUNT_OF(cases));
 }
