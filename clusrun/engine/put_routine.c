@@ -125,6 +125,12 @@ static void release(void *self)
     free(run);
 }
 
+static void forgo(const struct job *job)
+{
+    const struct put_plan *plan = job->plan;
+    meter_forgo(job->meter, plan->tree.bytes);
+}
+
 static void free_plan(void *self)
 {
     struct put_plan *plan = self;
@@ -138,6 +144,7 @@ const struct routine put_routine = {
     .nudge = nudge,
     .stop = stop,
     .close = release,
+    .forgo = forgo,
     .free_plan = free_plan,
     .descriptors_per_task = 1,
 };

@@ -184,3 +184,15 @@ test_resume_sends_the_same_files_or_none() {
     assert_status 2
     assert_has "$ERR" 'the source has changed since the run began'
 }
+
+test_progress_counts_bytes_but_not_those_of_a_dead_node() {
+    head -c 3000000 /dev/zero >file
+    start_sshd slow
+    stand_in tar <<<"tar \"\$@\"; $(wait_for_go)"
+    echo "PATH=$PATH" >"$NODE_HOME/.bashrc"
+    TRANSPORT=native terminal_start clusrun put -w slow,dead file .
+    terminal_wait '3.0/3.0 MB'
+    touch go
+    terminal_finish
+    assert_status 1
+}
