@@ -10,7 +10,9 @@ LDFLAGS ?= -pie -Wl,-z,relro,-z,now
 # Warnings are errors in `make lint` only, so that a newer compiler cannot stop a user's build.
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla
-BASE_FLAGS := -std=c11 -D_GNU_SOURCE -pthread -I. $(shell pkg-config --cflags $(MODULES) 2>/dev/null)
+# Hidden, or a function of ours would replace one of the same name inside a library.
+BASE_FLAGS := -std=c11 -D_GNU_SOURCE -pthread -fvisibility=hidden -I. \
+	$(shell pkg-config --cflags $(MODULES) 2>/dev/null)
 LIBS := -pthread $(shell pkg-config --libs $(MODULES) 2>/dev/null) -lm
 
 SOURCES := $(sort $(shell find common hostlists clusrun -name '*.c' ! -path clusrun/main.c))

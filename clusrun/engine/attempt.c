@@ -67,6 +67,8 @@ static void finish(void *self, const struct result *outcome)
                      : NULL;
     if (attempt->warning)
         result.note = both ? both : attempt->warning;
+    if (attempt->phase < PHASE_RUNNING && attempt->routine->forgo)
+        attempt->routine->forgo(attempt->workload->job);
     *attempt->handle = NULL;
     struct event *end = mailbox_write_end(attempt->task.slot, &result);
 

@@ -15,8 +15,9 @@ struct routine {
     void (*nudge)(void *self);
     void (*stop)(void *self, enum state state, const char *cause);
     void (*close)(void *self);
-    void (*free_plan)(void *plan); /* may be NULL */
-    unsigned descriptors_per_task; /* the most that it holds open */
+    void (*forgo)(const struct job *job); /* a task ended without a start; may be NULL */
+    void (*free_plan)(void *plan);        /* may be NULL */
+    unsigned descriptors_per_task;        /* the most that it holds open */
 };
 
 const struct routine *routine_of(const struct job *job);
