@@ -106,7 +106,7 @@ static void keep_value(struct finding *finding, const struct check *check, const
 static void judge_ending(struct finding *finding, const struct answer *answer, bool is_missing)
 {
     const char *remark = finding->remark;
-    if (strlen(answer->out) > SCRIPT_MOST_OUTPUT) {
+    if (answer->is_flood) {
         finding_fail(finding, "printed more than %d KiB", SCRIPT_MOST_OUTPUT >> 10);
     } else if (is_missing && (!finding->exit || finding->exit == STATUS_NOT_FOUND)) {
         finding_fail(finding, "%s", remark);
@@ -156,12 +156,14 @@ void finding_judge(struct finding *finding, const struct check *check, const str
 {
     char *text = trimmed(answer->out);
     double seconds = 0;
-    if (check->clock && check_parse_number(text, &seconds) && isfinite(seconds)) {
+    bool is_time = check->clock && check_parse_number(text, &seconds) && isfinite(seconds);
+    if (is_time) {
         char *lead = clock_lead(text, seconds, span);
         free(text);
         text = lead;
     }
     keep_value(finding, check, text);
+    finding->has_number &= is_time || !check->clock;
     finding->is_done = true;
     finding->has_exit = answer->status >= 0;
     finding->exit = finding->has_exit ? answer->status : 0;

@@ -6,7 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* In place of the status when the reading shell failed, and before that shell's own. */
+#define NOT_READ "-"
+
 enum {
+    MOST_READER_KIB = 128 << 10,
+    SIGNAL_BASE = 128,
     LONGEST_UPTIME = 14, /* in characters */
     MOST_STDERR = 4000,
     MOST_HELD = 4000, /* fits the smallest pipe */
@@ -18,7 +23,7 @@ enum {
  * proves that the process to be woken is still ours.
  */
 #define PREPARE                                                                                    \
-    "set +a; export LC_ALL=C; clusrun_hold=$1 clusrun_size=0 clusrun_time=; shift\n"               \
+    "set +a; clusrun_hold=$1 clusrun_size=0 clusrun_time= clusrun_memory=$(ulimit -S -v); shift\n" \
     "clusrun_clock() { read -r clusrun_time clusrun_rest </proc/uptime; } 2>/dev/null\n"           \
     "clusrun_ours() { [ /proc/$clusrun_sleep/fd/1 -ef /proc/self/fd/5 ]; } 2>/dev/null\n"          \
     "clusrun_release() { clusrun_ours && kill -s KILL $clusrun_sleep; }\n"                         \
@@ -27,19 +32,28 @@ enum {
 
 /*
  * No file is used, since a full disk is one of the things to find. Each check has pipes of its own,
- * so what it leaves running cannot write into the next one's value. The status goes round `tail`,
- * and comes first because `tail` writes only at the end.
+ * so what it leaves running cannot write into the next one's value. The shells that read them have
+ * a limit on memory, which the check does not: that ends a flood, and costs far less than `head`.
  */
-#define RUN_ONE                                                                                    \
-    "clusrun_frame=$({\n"                                                                          \
-    "clusrun_rest=$({ { {\n"                                                                       \
-    "/bin/sh -c \"$clusrun_run\" " SCRIPT_SHELL_NAME " </dev/null 3>&- 4>&- 5<&-; echo $? >&4\n"   \
-    "} | head -c %d >&3; } 2>&1 | tail -c %d; } 4>&1)\n"                                           \
-    "printf %s%%s \"$clusrun_rest\"\n"                                                             \
-    "} 3>&1)\n"                                                                                    \
-    "clusrun_clock; clusrun_frame=\"$clusrun_time\n${clusrun_frame}%s\"\n"                         \
-    "[ $((clusrun_size += ${#clusrun_frame})) -lt %d ] || clusrun_release\n"                       \
-    "printf %%s \"$clusrun_frame\" || break\n"
+static void add_run(struct buffer *out, const char *mark)
+{
+    buffer_format(
+        out,
+        "clusrun_frame=$(exec 2>/dev/null 5<&-; ulimit -S -v %d; clusrun_frame=$(exec 3>&1\n"
+        "clusrun_rest=$(ulimit -S -v $clusrun_memory\n"
+        "exec /bin/sh -c \"$clusrun_run\" " SCRIPT_SHELL_NAME " </dev/null 2>&1 >&3 3>&-)\n"
+        "printf '%s%%s\\n' $?\n"
+        "if [ ${#clusrun_rest} -le %d ]; then printf %%s \"$clusrun_rest\"\n"
+        "else ulimit -S -v $clusrun_memory; printf %%s \"$clusrun_rest\" | tail -c %d; :; fi\n"
+        ") && [ ${#clusrun_frame} -le %d ] && printf %%s \"$clusrun_frame\"\n"
+        ") || clusrun_frame=%s" NOT_READ "$?\n",
+        MOST_READER_KIB, mark, MOST_STDERR, MOST_STDERR, LONGEST_FRAME - MOST_STDERR / 2, mark);
+    buffer_format(out,
+                  "clusrun_clock; clusrun_frame=\"$clusrun_time\n${clusrun_frame}%s\"\n"
+                  "[ $((clusrun_size += ${#clusrun_frame})) -lt %d ] || clusrun_release\n"
+                  "printf %%s \"$clusrun_frame\" || break\n",
+                  mark, MOST_HELD);
+}
 
 /* It outlives a check's `kill 0`, so that the right check is blamed. */
 #define PASS_ON                                                                                    \
@@ -56,8 +70,8 @@ char *script_text(const struct suite *suite, const char *mark)
         quote_word(&out, suite_check(suite, i)->run);
         buffer_add_text(&out, ";;\n");
     }
-    buffer_format(&out, "esac\n" RUN_ONE, SCRIPT_MOST_OUTPUT + 1, MOST_STDERR, mark, mark,
-                  MOST_HELD);
+    buffer_add_text(&out, "esac\n");
+    add_run(&out, mark);
     buffer_add_text(&out, "done; clusrun_release; } | { " PASS_ON "; }; }; exit; }\n");
     return buffer_take(&out);
 }
@@ -121,6 +135,11 @@ static struct answer read_answer(struct frames *frames)
         answer.ended = frames->latest = ended;
         answer.was_held = ended <= frames->released && frames->used < MOST_HELD;
     }
+    if (*rest == *NOT_READ) {
+        answer.is_flood = strtol(rest + 1, NULL, 10) < SIGNAL_BASE;
+        answer.err = "";
+    }
+    answer.is_flood |= strlen(answer.out) > SCRIPT_MOST_OUTPUT;
     size_t digits = strspn(rest, "0123456789");
     if (digits && digits <= 3 && (!rest[digits] || rest[digits] == '\n')) {
         answer.status = (int)strtol(rest, NULL, 10);

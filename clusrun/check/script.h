@@ -17,14 +17,14 @@
 #include "clusrun/check/suite.h"
 #include "common/buffer.h"
 
-#define SCRIPT_COMMAND "exec /bin/sh -s"
+#define SCRIPT_COMMAND "exec env LC_ALL=C /bin/sh -s"
 
 /* What a check's shell calls itself, which tells its complaints from those of programs. */
 #define SCRIPT_SHELL_NAME "clusrun-check"
 
 enum {
-    SCRIPT_TICK_MS = 10,           /* of the node's uptime */
-    SCRIPT_MOST_OUTPUT = 256 << 10 /* one byte more comes through, to show that there was more */
+    SCRIPT_TICK_MS = 10, /* of the node's uptime */
+    SCRIPT_MOST_OUTPUT = 256 << 10
 };
 
 char *script_text(const struct suite *suite, const char *mark); /* to free() */
@@ -34,6 +34,7 @@ struct answer {
     const char *out;
     const char *err; /* only its end */
     int status;      /* -1 if the shell that was to tell it did not */
+    bool is_flood;   /* it printed too much */
     bool is_timed;   /* the next two are known; they are milliseconds since the script started */
     int64_t started;
     int64_t ended;

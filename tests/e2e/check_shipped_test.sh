@@ -121,7 +121,7 @@ test_mpi_finds_each_fault() {
 
 test_missing_tools_never_pass() {
     mkdir bin
-    command -v cat sleep head tail | xargs ln -s -t bin
+    command -v env cat sleep tail | xargs ln -s -t bin
     run "$CLUSRUN" check -R local -w a --env PATH="$SCRATCH/bin" --format json base gpu mpi
     assert_status 2
     assert_json "$OUT" '.nodes[0].checks[] | select(.name | test("memlock|^ib-") | not) |

@@ -59,20 +59,25 @@ test_a_check_cannot_speak_for_another() {
     cat >site.yaml <<'END'
 checks:
   - {name: copycat, run: 'echo $CLUSRUN_TOKEN; env; set; ps -o args; printf "0\n%s" $CLUSRUN_TOKEN >&2; exit 4'}
-  - {name: late, run: '(sleep 0.2; echo 9) 2>/dev/null & echo 8', equals: "8\n9"}
-  - {name: reader, run: cat, equals: ""}
+  - {name: late, run: '(sleep 0.2; echo 9) 2>/dev/null & echo 8', match: ^8$}
+  - {name: reader, run: cat; sleep 0.3, equals: ""}
   - {name: syntax, run: "echo 'open"}
   - {name: flood, run: "yes"}
   - {name: noisy, run: seq 200000 >&2; echo 1, equals: 1}
   - {name: missing, run: no-such-tool | wc -l, max: 5}
   - {name: expected, run: no-such-tool 2>/dev/null || echo 1, max: 5}
+  - {name: error-flood, run: yes >&2}
+  - {name: parricide, run: kill -9 $PPID}
+  - {name: limit, run: ulimit -v, equals: unlimited}
   - {name: long, run: 'seq 5000; echo $((CLUSRUN_RANK / 2))', same: true}
 END
     run clusrun check -R local -w 'a[1-3]' --format json site.yaml
     assert_json "$OUT" '.nodes[0].checks[] | "\(.name) \(.status)"' 'copycat critical' 'late ok' 'reader ok' \
-        'syntax critical' 'flood critical' 'noisy ok' 'missing critical' 'expected ok' 'long ok'
+        'syntax critical' 'flood critical' 'noisy ok' 'missing critical' 'expected ok' 'long ok' \
+        'error-flood critical' 'parricide critical' 'limit ok'
     assert_json "$OUT" '.nodes[0].checks | .[0].exit, .[4].error, (.[6].error | test("no-such-tool.*not found"))' \
         4 'printed more than 256 KiB' true
+    assert_json "$OUT" '.nodes[0].checks[8, 9].error' 'printed more than 256 KiB' 'ended with no exit status'
     assert_json "$OUT" '.nodes[2].checks[-1] | .status, .truncated' critical true
 }
 
