@@ -33,7 +33,7 @@ static char *diff_of(const char *old, const char *new)
     assert_true(file_read_descriptor(fd, "the file", SIZE_MAX, &diff, &err));
     outlet_free(outlet);
     close(fd);
-    archive_free(archive);
+    archive_release(archive);
     spool_file_free(file);
     return buffer_take(&diff);
 }
