@@ -1,5 +1,7 @@
 #include "clusrun/transport/destination.h"
 
+#include "clusrun/ssh/public_key.h"
+#include "clusrun/transport/native/library.h"
 #include "clusrun/transport/openssh/query.h"
 #include "common/alloc.h"
 
@@ -225,6 +227,17 @@ static bool correct_types(struct destination *destination)
     return changed;
 }
 
+/* A node that was never asked for the key that it is known by has not been seen to change. */
+static void excuse_other_type(const struct destination *destination, struct error *why)
+{
+    const char *known = destination->host_key_types;
+    bool is_certificate = false;
+    enum key_family family = key_family_of_algorithm(known, strcspn(known, ","), &is_certificate);
+    if (family < KEY_FAMILIES && family >= (native_has_rsa_sha2() ? KEY_DSA : KEY_RSA))
+        error_set(why, "%s is known by its %s host key, which this libssh2 cannot ask for",
+                  destination->host->known_as, key_family_label(family));
+}
+
 void destination_judge(struct destination *destination, struct wire key, struct ruling *ruling)
 {
     const struct ssh_host *host = destination->host;
@@ -244,6 +257,7 @@ void destination_judge(struct destination *destination, struct wire key, struct 
     case HOST_KEY_OTHER_TYPE:
         /* With the right order and still the wrong type, it may be one that libssh2 lacks. */
         ruling->remedy = correct_types(destination) ? REMEDY_HOST_KEY : REMEDY_OPENSSH;
+        excuse_other_type(destination, &ruling->why);
         break;
     case HOST_KEY_AUTHORITY:
         ruling->remedy = REMEDY_OPENSSH;
