@@ -3,6 +3,10 @@
 #include "clusrun/sink/gathering.h"
 #include "clusrun/sink/hunks.h"
 
+enum {
+    LONGEST_REPEATED = 200 /* bytes of a heading */
+};
+
 static void add_heading(struct outlet *outlet, const char *style, const char *mark,
                         const struct group *group)
 {
@@ -11,6 +15,19 @@ static void add_heading(struct outlet *outlet, const char *style, const char *ma
     group_add_label(&line, group);
     screen_add_line(outlet, style, line.data);
     buffer_free(&line);
+}
+
+/* Thousands of scattered names above each of thousands of diffs would drown them. */
+static void add_usual_heading(struct outlet *outlet, const struct group *usual, struct buffer *line)
+{
+    if (!line->size) {
+        buffer_add_text(line, "--- ");
+        group_add_label(line, usual);
+    } else if (line->size > LONGEST_REPEATED) {
+        buffer_truncate(line, 0);
+        buffer_format(line, "--- as above (%zu)", usual->count);
+    }
+    screen_add_line(outlet, STYLE_BAD, line->data);
 }
 
 static bool is_whole(const struct group *group)
@@ -40,6 +57,7 @@ static bool diff_finish(void *self, const struct tally *tally, struct error *err
     struct gathering *gathering = self;
     struct outlet *outlet = gathering->screen.outlets[STREAM_OUT];
     struct groups *groups = &gathering->answers;
+    struct buffer usual_heading = {0};
     size_t compared = 0;
     bool ok = true;
     (void)tally;
@@ -51,13 +69,14 @@ static bool diff_finish(void *self, const struct tally *tally, struct error *err
         if (!group_was_run(group) || (i == 0 && !is_whole(group))) {
             add_heading(outlet, STYLE_ODD, "=== ", group);
         } else if (i > 0) {
-            add_heading(outlet, STYLE_BAD, "--- ", usual);
+            add_usual_heading(outlet, usual, &usual_heading);
             add_heading(outlet, STYLE_GOOD, "+++ ", group);
             ok = hunks_show(outlet, usual->likeness.texts[STREAM_OUT],
                             group->likeness.texts[STREAM_OUT], err) &&
                  ok;
         }
     }
+    buffer_free(&usual_heading);
     ok = gathering_show(gathering, STREAM_ERR, err) && ok;
     add_verdict(gathering, compared);
     return screen_flush(gathering, err) && ok;

@@ -14,6 +14,7 @@ enum {
     LONG_BAR = 20,
     WIDE = 130,
     GAP = 2,
+    SLOW_MS = 1000,                      /* a younger task is not worth naming */
     LONGEST_ESTIMATE = 500 * 3600 * 1000 /* milliseconds */
 };
 
@@ -137,7 +138,7 @@ static void describe(struct buffer *parts, const struct standing *standing)
         add_time(&parts[PART_LEFT], left + 999);
         buffer_add_text(&parts[PART_LEFT], " left");
     }
-    if (standing->running)
+    if (standing->running && standing->slowest[0].age >= SLOW_MS)
         add_straggler(&parts[PART_SLOWEST], &standing->slowest[0]);
 }
 
@@ -171,6 +172,8 @@ static void add_more_stragglers(struct layout *layout, const struct standing *st
     struct buffer *text = &layout->parts[PART_SLOWEST];
     for (size_t i = 1; text->size && i < standing->running && i < MOST_SLOWEST; i++) {
         size_t before = text->size;
+        if (standing->slowest[i].age < SLOW_MS)
+            return;
         add_straggler(text, &standing->slowest[i]);
         if (text->size - before > layout->room) {
             buffer_truncate(text, before);

@@ -9,11 +9,11 @@ RULE=---------------
 # compare FORMAT NODES COMMAND: runs it, and demands the same of a later report.
 compare() {
     run clusrun -w "$2" --format "$1" --no-summary -d out "$3"
-    local status=$STATUS
+    local live_status=$STATUS
     cp "$OUT" live.out
     cp "$ERR" live.err
     run clusrun report --format "$1" --no-summary out
-    assert_status "$status"
+    assert_status "$live_status"
     assert cmp live.out "$OUT"
     assert cmp live.err "$ERR"
 }
@@ -69,6 +69,11 @@ test_diff_is_what_diff_u_gives() {
     assert_has "$ERR" 'no differences in stdout among n[1-3] (3)'
     run clusrun -R local -w 'n[1-2]' --format diff 'echo $CLUSRUN_NODE'
     assert_has "$ERR" 'no output is the commonest, so all are compared with n1 (1)'
+
+    run clusrun -R local -w "$(printf '%0100d-a,%0100d-b,%0100d-c,' 1 2 3)n1,n2" --format diff \
+        'echo $((CLUSRUN_RANK < 3 ? 0 : CLUSRUN_RANK))'
+    assert_matches "$OUT" '^--- 0.*-c \(3\)$'
+    assert_equal "$(tail -n 5 "$OUT" | head -n 2)" $'--- as above (3)\n+++ n2 (1)'
 }
 
 test_output_that_was_not_kept_is_never_called_equal_or_empty() {

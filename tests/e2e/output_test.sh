@@ -119,7 +119,7 @@ test_a_terminal_shows_control_sequences_and_obeys_only_colours() {
 
 test_a_stalled_reader_cannot_keep_a_stopped_run_from_ending() {
     local reader redirection='>stalled'
-    [[ $TRANSPORT == native ]] || redirection+=' 2>&1'
+    [[ ${TRANSPORT-} == native ]] || redirection+=' 2>&1'
     mkfifo stalled
     exec {reader}<>stalled
     start bash -c "exec \"\$@\" $redirection" - clusrun -w 'n[1-2]' -d out "
@@ -135,6 +135,6 @@ test_a_stalled_reader_cannot_keep_a_stopped_run_from_ending() {
     assert cmp <(seq 100000) out/n1.out
     assert_matches out/summary.txt '^n1 +cancelled'
     assert_matches out/summary.txt '^n2 +(ok|cancelled)'
-    [[ $TRANSPORT != native ]] || assert_has "$ERR" 'stdout is not being read'
-    [[ $TRANSPORT != native ]] || assert_has "$ERR" 'clusrun: 2 nodes: '
+    [[ ${TRANSPORT-} != native ]] || assert_has "$ERR" 'stdout is not being read'
+    [[ ${TRANSPORT-} != native ]] || assert_has "$ERR" 'clusrun: 2 nodes: '
 }

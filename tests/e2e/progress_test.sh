@@ -9,14 +9,18 @@ screen_matches() {
     grep -qE -e "$1" "$OUT"
 }
 
+shows_another_time() {
+    terminal_shows ' so far' && not has "$OUT" "$1"
+}
+
 test_the_line_ticks_in_silence_names_the_slow_nodes_and_leaves_no_trace() {
     start_silent_listener mute
     terminal_start clusrun -w 'n[1-3],mute' -t 100 "case \$TEST_NODE in
         n1) echo first;; n2) exit 3;; n3) $(wait_for_go); echo last;; esac"
     wait_until screen_matches '^\[#+\.+\]  2/4 done  2 running  1 failed .* left  slowest: n3 [0-9]+s, mute connecting'
     local shown
-    shown=$(grep -oE '[0-9]+s so far' "$OUT")
-    wait_until not terminal_shows " $shown"
+    shown=$(grep -oE ' [0-9ms]+ so far' "$OUT")
+    wait_until shows_another_time "$shown"
     touch go
     terminal_wait '3/4 done'
     terminal_key C-c

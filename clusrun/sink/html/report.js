@@ -129,6 +129,12 @@ function drawPlot(timed) {
     for (const node of timed.filter((each) => each.group.kind === chip.className))
       pen.fillRect(x(node) - side / 2, y(node.ms) - side / 2, side, side);
   }
+  const slowest = timed.at(-1);
+  if (!slowest) return;
+  const isOnRight = x(slowest) > width / 2;
+  pen.fillStyle = color(canvas, "--ink");
+  pen.textAlign = isOnRight ? "right" : "left";
+  pen.fillText(slowest.name, x(slowest) + (isOnRight ? -8 : 8), y(slowest.ms) + 4);
 }
 
 function showDurations(selected) {
