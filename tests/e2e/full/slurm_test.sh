@@ -1,5 +1,5 @@
 # The slurm transport, on a real slurmctld with eight slurmd.
-TIME_LIMIT=300
+export TIME_LIMIT=300
 
 # shellcheck source=../../cluster/slurm.sh
 source "$TOP/tests/cluster/slurm.sh"
