@@ -167,11 +167,19 @@ void tool_write(struct tool *tool, const char *data, size_t size)
     pipes_write(tool->pipes, data, size);
 }
 
+/* srun waits for a dead node even after SIGTERM. Killed, it leaves a child to give the job back. */
+static void kill_outright(void *self)
+{
+    struct tool *tool = self;
+    child_signal(tool->child, SIGKILL);
+    dispose(tool);
+}
+
 static void terminate(void *self)
 {
     struct tool *tool = self;
     child_signal(tool->child, SIGTERM);
-    timer_set(tool->timer, TERM_PATIENCE_MS, dispose);
+    timer_set(tool->timer, TERM_PATIENCE_MS, kill_outright);
 }
 
 void tool_close(struct tool *tool, uint64_t grace)

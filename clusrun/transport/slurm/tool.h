@@ -22,7 +22,7 @@ struct tool *tool_start(uv_loop_t *loop, const struct strlist *arguments,
 void tool_write(struct tool *tool, const char *data, size_t size);
 
 /*
- * Ends its input, gives it `grace` milliseconds to exit, and then sends SIGTERM, on which srun
+ * Ends its input, gives it `grace` milliseconds to exit, and then makes it, so that srun
  * gives its job back. Never keeps the loop from ending for long. Accepts NULL.
  */
 void tool_close(struct tool *tool, uint64_t grace);

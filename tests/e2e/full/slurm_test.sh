@@ -16,6 +16,10 @@ count_in_controller_log() {
     grep -c -e "$1" "$TEST_DIR/slurmctld/log" || true
 }
 
+holds_no_nodes() {
+    [[ -z $(squeue -h -n clusrun -t PENDING,RUNNING) ]]
+}
+
 test_same_command_through_one_srun() {
     use_slurm 8
     mkdir "it's here"
@@ -124,7 +128,7 @@ test_unusable_nodes_do_not_sink_the_rest() {
         'n3 unreachable Slurm has it as down (away); it needs SSH' \
         'n4 unreachable timed out after 10s waiting for Slurm to allocate it' \
         'n9 unreachable Slurm has no node of this name in a partition that is open to you'
-    assert_equal "$(squeue -h -t PENDING)" ''
+    assert holds_no_nodes
 
     SLURM_PARTITION=other run clusrun -w 'n[6-7]' --format json true
     assert_json "$OUT" '"\(.node) \(.error)"' 'n6 not in partition other, which $SLURM_PARTITION names' 'n7 null'
@@ -138,6 +142,14 @@ test_unusable_nodes_do_not_sink_the_rest() {
     assert_json "$OUT" '"\(.node) \(.state)"' 'n1 ok' 'n5 unreachable' 'n6 ok'
     assert_has "$OUT" 'Slurm could not start a task on it'
     assert_equal "$(sort ran | xargs)" 'n1 n6'
+}
+
+# With one CPU a node, the second try has to wait until the first has given the others back.
+test_node_frozen_at_the_launch() {
+    SLURM_NODE_SETTINGS=CPUs=1 use_slurm 8
+    signal_slurmd STOP n2
+    run clusrun -w 'n[1-3]' --format json -t 15 true
+    assert_json "$OUT" '"\(.node) \(.state)"' 'n1 ok' 'n2 unreachable' 'n3 ok'
 }
 
 test_inside_an_allocation() {
@@ -179,6 +191,7 @@ test_a_missing_end_is_lost() {
     assert_has "$OUT" 'n5: 50000'
     run clusrun report --format json
     assert_json "$OUT" '"\(.node) \(.state)"' 'n3 lost' 'n4 lost' 'n5 ok'
+    WAIT_LIMIT=10 wait_until holds_no_nodes
 }
 
 test_scripts_copies_rounds_and_checks() {
