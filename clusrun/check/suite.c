@@ -226,7 +226,10 @@ static bool read_entry(const struct entry *entry, const struct yaml_item *key)
         return refuse_key(key, entry->err);
 
     bool ok = false;
-    if (entry->value->kind == YAML_EMPTY)
+    /* Unquoted, `run: ! grep error log` would run without its `!`. */
+    if (entry->value->has_tag)
+        error_set(entry->err, "YAML drops a leading ! as a tag; quote the whole value");
+    else if (entry->value->kind == YAML_EMPTY)
         error_set(entry->err, "it has no value; quote one that is empty, null or starts with #");
     else if (entry->value->kind != YAML_TEXT && keys[index].read != read_nodes)
         error_set(entry->err, "it must be one value; quote one that starts with [ or {");

@@ -80,3 +80,20 @@ test_timeout_option_limits_all_checks_together() {
     assert_json "$OUT" '.nodes[0].error' 'stopped after 5s, in the check b'
     assert not process_alive "$(<pid)"
 }
+
+test_every_follows_a_node_that_leaves_and_returns() {
+    start_sshd box
+    checks '{name: a, run: echo 1}'
+    start clusrun check -w box -t 2s -o ServerAliveInterval=1 -o ServerAliveCountMax=3 --every 200ms \
+        --format json --output now.json site.yaml
+    wait_until has now.json '"status":"ok","time"'
+    signal_server STOP box
+    wait_until has now.json '"status":"critical","time"'
+    signal_server CONT box
+    wait_until has now.json '"status":"ok","time"'
+    kill -INT "$RUN_PID"
+    finish
+    assert_status 130
+    assert_matches "$OUT" '^critical  \((lost|unreachable)\) +box: '
+    assert_equal "$(tail -n 1 "$OUT")" 'ok        a  box: 1'
+}

@@ -61,6 +61,7 @@ static void test_bad_files_give_file_and_line(void **state)
         {"checks: []", "f:1: no checks"},
         {"- {name: a, run: id}", "f:1: no checks"},
         {"checks: [{name: a, run: id}]\nchecsk: 1", "f:2: unknown key 'checsk'"},
+        {"checks:\n- name: a\n  run: ! grep error log", "f:3: run: YAML drops a leading !"},
         {"checks:\n- id", "f:2: a check must be"},
         {"checks:\n- run: id", "f:2: this check has no 'name'"},
         {"checks:\n- name: a", "f:2: the check 'a' has no 'run'"},
