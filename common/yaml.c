@@ -101,7 +101,10 @@ static struct owned_item *load_scalar(struct loader *loader)
     }
     bool is_empty = loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                     (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
-    return new_item(loader, is_empty ? YAML_EMPTY : YAML_TEXT, text);
+    const yaml_char_t *tag = loader->event.data.scalar.tag;
+    struct owned_item *scalar = new_item(loader, is_empty ? YAML_EMPTY : YAML_TEXT, text);
+    scalar->item.has_tag = tag && *tag == '!';
+    return scalar;
 }
 
 static struct owned_item *load_list(struct loader *loader, unsigned depth)

@@ -25,6 +25,7 @@ struct yaml_item {
     const struct yaml_item **keys;  /* a map's keys: use their `text` */
     const char *path;
     unsigned line;
+    bool has_tag; /* a text came after `!` or `!word`, which is no part of it */
 };
 
 /* Owns all its items. */
