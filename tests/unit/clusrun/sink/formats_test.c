@@ -16,7 +16,7 @@
 #define RULE "--------------------------"
 
 static const struct node nodes[] = {{.name = "n1"}, {.name = "n2"}};
-static const struct task tasks[] = {{&nodes[0], 0, 0}, {&nodes[1], 1, 7}};
+static const struct task tasks[] = {{.node = &nodes[0]}, {.node = &nodes[1], .rank = 1, .slot = 7}};
 static const struct result success = {.state = STATE_OK, .has_exit = true};
 
 /* A format whose stdout and stderr are one file, as after 2>&1. */
