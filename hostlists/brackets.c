@@ -220,11 +220,6 @@ const char *brackets_next(struct brackets *brackets)
         const struct range *range = &brackets->ranges[axis->range];
         if (range->last - axis->value >= range->step) {
             axis->value += range->step;
-            if (range->step == 1 && axis->value % 10) {
-                brackets->word[axis->end - 1]++;
-                if (index == brackets->axis_count)
-                    return brackets->word;
-            }
         } else if (axis->range + 1 < axis->end_range) {
             axis->value = brackets->ranges[++axis->range].first;
         } else {
@@ -234,4 +229,18 @@ const char *brackets_next(struct brackets *brackets)
         return restart_from(brackets, index);
     }
     return NULL;
+}
+
+struct digit_run brackets_take_run(struct brackets *brackets)
+{
+    if (!brackets->axis_count)
+        return (struct digit_run){0};
+    struct axis *axis = &brackets->axes[brackets->axis_count - 1];
+    const struct range *range = &brackets->ranges[axis->range];
+    uint64_t room = 9 - axis->value % 10;
+    if (room > range->last - axis->value)
+        room = range->last - axis->value;
+    uint64_t more = room / range->step;
+    axis->value += more * range->step;
+    return (struct digit_run){axis->end, more ? (unsigned)range->step : 0, (unsigned)more};
 }

@@ -19,4 +19,14 @@ uint64_t brackets_count(const struct brackets *brackets);
 /* The next word, or NULL. The last bracket counts fastest. Valid until the next call. */
 const char *brackets_next(struct brackets *brackets);
 
+/* A word and `more` after it, in each of which the digit before `end` has grown by `step`. */
+struct digit_run {
+    size_t end;
+    unsigned step;
+    unsigned more;
+};
+
+/* The run that starts at the last word returned, which stays as it is. The next word follows it. */
+struct digit_run brackets_take_run(struct brackets *brackets);
+
 #endif

@@ -16,6 +16,7 @@ struct fact {
     struct fact *next;
     struct origin origin;
     const char *name; /* shared, so equal names are equal pointers */
+    bool is_first;    /* of that name, so that no node has a rival for it */
     char value[];
 };
 
@@ -72,7 +73,7 @@ static const struct fact *find(const struct sheet *sheet, const char *name)
 static struct sheet *enter(struct sheet *sheet, const struct fact *fact, const struct fact **rival)
 {
     size_t count = sheet ? sheet->count : 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; !fact->is_first && i < count; i++) {
         if (sheet->facts[i]->name != fact->name)
             continue;
         *rival = sheet->facts[i];
@@ -111,7 +112,8 @@ bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *nam
     size_t size = strlen(value) + 1;
     char *lower = text_lower(alloc_text(name));
     struct fact *fact = alloc_zeroed(1, sizeof *fact + size);
-    *fact = (struct fact){facts->owned, *origin, share_name(facts, lower)};
+    bool is_first = !facts_mention(facts, lower);
+    *fact = (struct fact){facts->owned, *origin, share_name(facts, lower), is_first};
     memcpy(fact->value, value, size);
     fact->origin.is_hidden |= attribute_is_secret(lower);
     facts->owned = fact;
@@ -130,8 +132,10 @@ bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *nam
 void facts_overlay(struct facts *facts, struct facts *other,
                    void (*respell)(void *context, char name[NODE_NAME_SIZE]), void *context)
 {
-    for (struct fact *fact = other->owned; fact; fact = fact->next)
+    for (struct fact *fact = other->owned; fact; fact = fact->next) {
         fact->name = share_name(facts, fact->name);
+        fact->is_first = false;
+    }
     for (size_t i = 0; i < table_count(other->sheets); i++) {
         char node_name[NODE_NAME_SIZE];
         memccpy(node_name, table_key_at(other->sheets, i), '\0', sizeof node_name);

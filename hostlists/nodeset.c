@@ -185,12 +185,34 @@ const char *nodeset_name(const struct nodeset *set, size_t index, char name[NODE
     return name;
 }
 
-void nodeset_add(struct nodeset *set, const char *name)
+/* Returns the name's slot in set->recent. */
+static unsigned add(struct nodeset *set, const char *name)
 {
     struct key key;
     if (!make_key(name, &key))
         abort();
     put(set, make_block(set, key.text, key.length, key.hole_end), key.slot);
+    return key.slot;
+}
+
+void nodeset_add(struct nodeset *set, const char *name)
+{
+    add(set, name);
+}
+
+void nodeset_add_run(struct nodeset *set, const char *name, struct digit_run run)
+{
+    unsigned slot = add(set, name);
+    if (set->recent->hole_end == run.end) {
+        for (; run.more; run.more--)
+            put(set, set->recent, slot += run.step);
+        return;
+    }
+    char next[NODE_NAME_SIZE];
+    for (memccpy(next, name, '\0', sizeof next); run.more; run.more--) {
+        next[run.end - 1] = (char)(next[run.end - 1] + (char)run.step);
+        add(set, next);
+    }
 }
 
 void nodeset_add_matches(struct nodeset *set, const struct nodeset *other, const char *pattern)

@@ -136,7 +136,8 @@ static bool expand(const struct term *term, const struct nodeset_scope *scope, s
             ok = false;
         } else {
             checks = checks && (checks_each || !word[strspn(word, "0123456789.")]);
-            nodeset_add(out, word);
+            nodeset_add_run(out, word,
+                            checks ? (struct digit_run){0} : brackets_take_run(brackets));
         }
     }
     brackets_free(brackets);

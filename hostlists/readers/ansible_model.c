@@ -384,9 +384,10 @@ bool ansible_finish(struct ansible *ansible, struct error *err)
 {
     if (!add_groups(ansible, err))
         return false;
-    if (ansible->variables)
-        qsort(ansible->variables, ansible->variable_count, sizeof *ansible->variables,
-              compare_variables);
+    if (!ansible->variables)
+        return true;
+    qsort(ansible->variables, ansible->variable_count, sizeof *ansible->variables,
+          compare_variables);
     for (size_t i = 0; i < ansible->variable_count; i++)
         if (!add_variable(ansible->inventory, &ansible->variables[i], err))
             return false;

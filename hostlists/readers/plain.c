@@ -110,6 +110,18 @@ static bool sort_words(struct plain *plain, const struct strlist *words, struct 
     return true;
 }
 
+/* One entry shares its attributes among its nodes. An operator must stay within its own word. */
+static void join_simple_sets(struct strlist *sets)
+{
+    char *joined = strlist_join(sets, " ");
+    if (sets->count < 2 || strpbrk(joined, "!&^")) {
+        free(joined);
+        return;
+    }
+    strlist_free(sets);
+    strlist_adopt(sets, joined);
+}
+
 static bool read_line(void *context, char *line, struct error *err);
 
 static bool include(struct plain *plain, const char *rest, struct error *err)
@@ -136,6 +148,7 @@ static bool read_line(void *context, char *line, struct error *err)
     struct strlist attributes = {0};
     bool ok = text_words(line, TEXT_PLAIN, &words, err) &&
               sort_words(plain, &words, &sets, &attributes, err);
+    join_simple_sets(&sets);
     for (size_t i = 0; ok && i < sets.count; i++) {
         struct inventory_entry entry = {plain->group, sets.items[i], NULL, &attributes};
         ok = inventory_add_entry(plain->inventory, &entry, err);

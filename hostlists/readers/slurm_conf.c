@@ -126,7 +126,7 @@ static bool add_addresses(struct slurm *slurm, const struct nodeset *nodes, cons
     if (ok && addresses.count != 1 && addresses.count < count)
         ok = error_set(err, "%zu nodes have only %zu addresses; give each one", count,
                        addresses.count);
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; ok && addresses.items && i < count; i++) {
         char name[NODE_NAME_SIZE];
         ok = set_address(slurm, nodeset_name(nodes, i, name),
                          addresses.items[addresses.count == 1 ? 0 : i], err);

@@ -1,4 +1,5 @@
-# Large node sets, beside ClusterShell's nodeset. Both must print the same answer.
+# Large node sets, beside ClusterShell's nodeset. Both must print the same answer, and clusrun
+# should take under a tenth of the time.
 
 ROUNDS=${ROUNDS:-5}
 

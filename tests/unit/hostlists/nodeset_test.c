@@ -37,6 +37,8 @@ static void expands_in_the_order_named(void **state)
         {"n[098-100]", "n098 n099 n100"},
         {"n[0-30/12]", "n0 n12 n24"},
         {"r[1-2]n[9-10].ib", "r1n9.ib r1n10.ib r2n9.ib r2n10.ib"},
+        {"r100n[6-12/3]x", "r100n6x r100n9x r100n12x"},
+        {"n[8-10]5", "n85 n95 n105"},
         {"n[1-2][0-1]", "n10 n11 n20 n21"},
         {"n[1, 3 - 4] , m1\tm2", "n1 n3 n4 m1 m2"},
         {"k7,k07,k007,k010,k10", "k7 k07 k007 k010 k10"},
@@ -215,7 +217,7 @@ static void folding_then_expanding_gives_the_same_set(void **state)
 /* Writes one word with brackets, and lists its names with printf. */
 static void random_operand(uint64_t *seed, struct buffer *text, struct strlist *names)
 {
-    static const char *const prefixes[] = {"n", "n1", "r1n"};
+    static const char *const prefixes[] = {"n", "n1", "r100n"};
     const char *prefix = prefixes[random_below(seed, COUNT_OF(prefixes))];
     buffer_format(text, "%s[", prefix);
     for (size_t left = 1 + random_below(seed, 3); left; left--) {

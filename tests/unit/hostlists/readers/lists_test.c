@@ -8,6 +8,7 @@ static void plain(void **state)
         {"", " @f="},
         {"# n\xc5\x93uds\n\ncn[1-2],cn5\tcn7 # it's spare\n", "cn1 cn2 cn5 cn7 @f=cn[1-2,5,7]"},
         {"n1, n2,\nn3\n", "n1 n2 n3 @f=n[1-3]"},
+        {"n1 n[1-3]!n1\n", "n1 n2 n3 @f=n[1-3]"},
         {"alpha beta\n", "alpha beta @f=alpha,beta"},
         {"n[1, 2] Cores=4\nn2 cores=8\n", "n1(cores=4) n2(cores=8) @f=n[1-2]"},
         {"n1 note=\"fan #2\" addr=%n-ib load=5%%\n", "n1(note=fan #2 addr=n1-ib load=5%) @f=n1"},
