@@ -25,23 +25,20 @@ struct plain {
 static bool looks_like(const struct plain *plain, const char *word, const char *format,
                        const char *otherwise, struct error *err)
 {
+    /* Without any value, which may be a password. */
+    int shown = (int)strcspn(word, "=") + 1;
     return error_set(err,
-                     "'%s' does not belong in a plain host list; if this file is in %s format, "
+                     "'%.*s' does not belong in a plain host list; if this file is in %s format, "
                      "say %s:%s%s",
-                     word, format, format, plain->includes.path, otherwise);
+                     shown, word, format, format, plain->includes.path, otherwise);
 }
 
 static bool check_attribute(const struct plain *plain, const char *word, struct error *err)
 {
     size_t length = strcspn(word, "=");
     const char *comma = strchr(word, ',');
-    if (strncasecmp(word, "ansible_", strlen("ansible_")) == 0) {
-        /* Without its value, which may be a password. */
-        char *name = alloc_bytes(word, length);
-        looks_like(plain, name, "ansible", "", err);
-        free(name);
-        return false;
-    }
+    if (strncasecmp(word, "ansible_", strlen("ansible_")) == 0)
+        return looks_like(plain, word, "ansible", "", err);
     if (strncasecmp(word, "np=", 3) == 0)
         return looks_like(plain, word, "torque", "", err);
     if (comma && (comma < word + length || strchr(comma, '=')))

@@ -34,7 +34,8 @@ static void plain(void **state)
         {"n1 np=8\n", "error: say torque:f"},
         {"compute: n1\n", "error: say clustershell:f"},
         {"[web]\nn1\n", "error: say ansible:f"},
-        {"n1 ansible_password=hunter2\n", "error: 'ansible_password' does not belong"},
+        {"n1 ansible_password=hunter2\n", "error: 'ansible_password=' does not belong"},
+        {"n1 password=a,b=c\n", "error: 'password=' does not belong"},
         {"NodeName=n1\n", "error: say slurm:f"},
         {"n1\n  state = free\n", "error: say pbsnodes:f"},
     };
