@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     DEPTH_LIMIT = 64
@@ -214,13 +215,13 @@ static bool refuse_cycle(struct ansible_group *const *path, size_t depth, struct
     while (path[start] != path[depth])
         start++;
     struct strlist names = {0};
-    for (; start <= depth; start++)
-        strlist_add(&names, path[start]->name);
+    for (size_t i = start; i <= depth; i++)
+        strlist_add(&names, path[i]->name);
     char *cycle = strlist_join(&names, " -> ");
     error_set(err, "groups form a cycle: %s; take one out of it", cycle);
     free(cycle);
     strlist_free(&names);
-    return blame(&path[depth - 1]->place, err);
+    return blame(&path[start]->place, err);
 }
 
 /* Gathers the hosts of the group at path[depth] from its children. */
@@ -355,14 +356,13 @@ static char *translate_value(const char *value)
 static bool add_variable(struct inventory *inventory, const struct variable *variable,
                          struct error *err)
 {
-    static const char *const shown[] = {"cores", "slots", "cpu",  "gpus",
-                                        "gpu",   "state", "role", NULL};
+    static const char *const shown[] = {"cores", "slots", "cpu", "gpus", "gpu", "state", "role"};
     const struct nodeset *hosts =
         variable->owner.group ? variable->owner.group->hosts : variable->owner.hosts;
     const char *name = connection_attribute(variable->name);
     bool is_miscased = name && strpbrk(variable->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    if (!name && text_is_one_of(variable->name, shown))
-        name = variable->name;
+    for (size_t i = 0; !name && i < COUNT_OF(shown); i++)
+        name = strcasecmp(variable->name, shown[i]) == 0 ? shown[i] : NULL;
     char *value = translate_value(variable->value);
     bool ok = true;
     inventory_at(inventory, variable->place.path, variable->place.line);

@@ -38,7 +38,6 @@ static void prepare(struct selection_request *request, const char *way, const ch
         selection_request_add(request, SELECT_HOSTFILE, paths->items[0]);
     } else if (isupper((unsigned char)*way)) {
         setenv("SLURM_JOB_NODELIST", *way == 'S' ? "n[1-3]" : "", 1);
-        setenv(way, text, 1);
         strlist_add(&request->inventories, "/dev/null");
         selection_request_add(request, SELECT_NODES, "@job");
     } else {
@@ -81,18 +80,23 @@ static void try_way(const char *way, const char *text)
     char *folder = alloc_format("%s/clusrun-fuzz.XXXXXX", file_temporary_directory());
     MUST(!mkdtemp(folder));
     unsetenv("PBS_NODEFILE");
-    if (strcmp(way, "sinfo") == 0) {
+    bool is_sinfo = strcmp(way, "sinfo") == 0;
+    if (is_sinfo)
         prepare_sinfo(&request, text, folder, &paths);
-        setenv("PATH", folder, 1);
-    } else {
+    else
         prepare(&request, way, text, folder, &paths);
-    }
+    /* setenv would keep every value for ever, and set off a search for leaks each time. */
+    const char *variable = is_sinfo ? "PATH" : way;
+    char *setting = alloc_format("%s=%s", variable, is_sinfo ? folder : text);
+    MUST(putenv(setting));
 
     struct selection *selection = selection_resolve(&request, &err);
     if (selection)
         check(selection);
     selection_free(selection);
 
+    unsetenv(variable);
+    free(setting);
     if (search_path)
         setenv("PATH", search_path, 1);
     for (size_t i = 0; i < paths.count; i++)
