@@ -143,6 +143,11 @@ void config_add_exclusions(const struct config *config, struct options *options)
     }
 }
 
+bool config_has_template(const struct config *config, const char *name)
+{
+    return profile_find(config->top, PROFILE_TEMPLATE, name, &(struct error){0}) != NULL;
+}
+
 const struct profile *config_template(const struct config *config)
 {
     return config ? config->template : NULL;

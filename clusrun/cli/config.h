@@ -23,6 +23,8 @@ bool config_note_path(const struct config *config, struct options *options, stru
 /* Adds only what leaves nodes out, for a run whose other defaults are on record. */
 void config_add_exclusions(const struct config *config, struct options *options);
 
+bool config_has_template(const struct config *config, const char *name);
+
 /* Each is NULL when there is none, and accepts NULL. */
 const struct profile *config_template(const struct config *config);
 const char *config_default_nodes(const struct config *config);

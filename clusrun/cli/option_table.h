@@ -110,6 +110,7 @@ enum verb_bit {
     FOR_HISTORY = 1 << 3,
     FOR_REPORT = 1 << 4,
     FOR_KEYSCAN = 1 << 5,
+    FOR_JOB = 1 << 8,
     FOR_CHECK = 1 << 10,
     FOR_COPY = 1 << 12,
     FOR_RECORDED = FOR_RUN | FOR_COPY, /* the verbs that leave a run, and so `rerun` */

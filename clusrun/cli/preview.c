@@ -81,6 +81,21 @@ static void add_stages(struct buffer *out, const struct rollout *rollout, const 
     }
 }
 
+char *preview_held(const struct allocation *held)
+{
+    const char **names = alloc_zeroed(held->count, sizeof *names);
+    uintmax_t slots = 0;
+    for (size_t i = 0; i < held->count; i++) {
+        names[i] = held->shares[i].node.name;
+        slots += held->shares[i].slots;
+    }
+    char *folded = nodeset_fold_names(names, held->count);
+    char *text = alloc_format("%ju slot%s on %s", slots, slots == 1 ? "" : "s", folded);
+    free(folded);
+    free(names);
+    return text;
+}
+
 void preview_job(struct buffer *out, const struct job *job, const char *directory)
 {
     const char **names = alloc_zeroed(job->node_count, sizeof *names);
@@ -92,6 +107,9 @@ void preview_job(struct buffer *out, const struct job *job, const char *director
     const struct rollout *rollout = &job->rollout;
     add_command(out, &job->command);
     add_nodes(out, "nodes", names, count);
+    char *held = job->held.count ? preview_held(&job->held) : NULL;
+    add_line(out, "holds", held);
+    free(held);
     add_duration(out, "every", job->every);
     add_line(out, "outputdir", directory);
     buffer_format(out, "fanout: %zu\n", rollout->fanout);

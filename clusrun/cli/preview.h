@@ -10,4 +10,6 @@ size_t preview_node_count(const struct job *job); /* those that will be started 
 /* Appends whole lines: the command, the nodes and the rolling plan. `directory` may be NULL. */
 void preview_job(struct buffer *out, const struct job *job, const char *directory);
 
+char *preview_held(const struct allocation *held); /* like "10 slots on n[1-3]", to free() */
+
 #endif

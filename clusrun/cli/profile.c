@@ -43,6 +43,7 @@ static void free_one(struct profile *profile)
 {
     options_free(profile->limits);
     options_free(profile->defaults);
+    routes_release(&profile->routes);
     free(profile->children);
     free(profile->nodes);
     free(profile->name);
@@ -224,6 +225,9 @@ static bool read_pair(struct profile *profile, const struct pair *pair, struct e
         return read_nodes(profile, pair, err);
     if (strcmp(pair->name, "default-nodes") == 0)
         return error_set(err, "a template's nodes are given by 'nodes'");
+    if (strcmp(pair->name, "routes") == 0)
+        return is_template ? routes_read(&profile->routes, pair->value, err)
+                           : error_set(err, "only a template has routes");
     if (strcmp(pair->name, "clusters") == 0 || strcmp(pair->name, "templates") == 0)
         return profile->kind == PROFILE_TOP || error_set(err, "this belongs at the top level");
 

@@ -3,6 +3,7 @@
 #define CLI_PROFILE_H
 
 #include "clusrun/cli/options.h"
+#include "clusrun/cli/routes.h"
 #include "common/yaml.h"
 
 enum profile_kind {
@@ -18,6 +19,7 @@ struct profile {
     struct options *defaults;
     struct options *limits; /* a template's `max_` keys, under the options that they limit */
     size_t max_nodes;       /* or 0 */
+    struct routes routes;
 
     /* The top level's `clusters` and `templates`, in the file's order. */
     struct profile **children;

@@ -11,6 +11,8 @@ static const struct verb *const verbs[] = {
 
     &check_verb,
 
+    &job_verb,
+
     &nodes_verb,
 
     &history_verb, &report_verb,
@@ -18,7 +20,7 @@ static const struct verb *const verbs[] = {
     &keyscan_verb,
 };
 
-static const char *const reserved[] = {"shell", "job", "usage", "tune"};
+static const char *const reserved[] = {"shell", "usage", "tune"};
 
 const struct verb *verb_at(size_t index)
 {

@@ -5,6 +5,7 @@
 #ifndef MODEL_JOB_H
 #define MODEL_JOB_H
 
+#include "clusrun/model/allocation.h"
 #include "common/strlist.h"
 #include "hostlists/node.h"
 
@@ -101,6 +102,7 @@ struct job {
     size_t node_count;
     const bool *wanted; /* by rank: which nodes a resumed run starts; NULL means all */
     struct access access;
+    struct allocation held;
     struct command command;
     struct rollout rollout;
     struct view view;

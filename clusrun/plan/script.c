@@ -142,6 +142,19 @@ struct script *script_load(const char *path, const struct strlist *arguments, st
     return NULL;
 }
 
+struct script *script_from_text(const char *name, const char *text, struct error *err)
+{
+    struct script *script = alloc_zeroed(1, sizeof *script);
+    *script = (struct script){
+        .name = alloc_text(name), .copy = file_temporary(err), .size = strlen(text)};
+    strlist_add(&script->interpreter, "/bin/sh");
+    if (script->copy >= 0 &&
+        file_write(script->copy, text, script->size, "a script in the temporary directory", err))
+        return script;
+    script_free(script);
+    return NULL;
+}
+
 void script_free(struct script *script)
 {
     if (!script)

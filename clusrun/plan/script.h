@@ -12,6 +12,7 @@ struct script;
  * has no byte order mark, and no CRLF if the first line ends in one. NULL means bad input.
  */
 struct script *script_load(const char *path, const struct strlist *arguments, struct error *err);
+struct script *script_from_text(const char *name, const char *text, struct error *err); /* for sh */
 void script_free(struct script *script); /* accepts NULL */
 
 int script_descriptor(const struct script *script); /* of the copy, for pread */

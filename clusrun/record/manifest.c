@@ -1,6 +1,7 @@
 #include "clusrun/record/manifest.h"
 
 #include "clusrun/model/json.h"
+#include "clusrun/record/held.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/run_id.h"
 #include "common/alloc.h"
@@ -99,6 +100,7 @@ void manifest_write(struct buffer *out, const struct job *job, const char *direc
     json_write(out, head, 0);
     buffer_truncate(out, out->size - 1);
 
+    held_write(out, &job->held);
     buffer_add_text(out, ",\n\"options\":[");
     for (size_t i = 0; i < job->setting_count; i++) {
         buffer_add_text(out, i ? ",\n  " : "\n  ");
@@ -168,7 +170,8 @@ static bool read_verb(struct manifest *manifest, struct error *err)
     const char *source = json_string_value(json_object_get(manifest->root, "source"));
     (void)snprintf(manifest->job.source_digest, sizeof manifest->job.source_digest, "%s",
                    source ? source : "");
-    return get_optional(manifest, manifest->root, "verb", &manifest->job.verb, err);
+    return held_read(manifest->root, &manifest->texts, &manifest->job.held, err) &&
+           get_optional(manifest, manifest->root, "verb", &manifest->job.verb, err);
 }
 
 static bool read_settings(struct manifest *manifest, struct error *err)
@@ -287,6 +290,7 @@ bool manifest_parse(struct manifest *manifest, const char *data, size_t size, st
 void manifest_release(struct manifest *manifest)
 {
     strlist_free(&manifest->job.arguments);
+    held_release(&manifest->job.held);
     strlist_free(&manifest->stems);
     free(manifest->nodes);
     free(manifest->attributes);
