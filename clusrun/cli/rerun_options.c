@@ -52,12 +52,13 @@ static bool check_cluster(const struct options *options, const struct job *job, 
                      now);
 }
 
-static struct config *load_config(struct options *options, const struct run *run, struct error *err)
+static struct config *load_config(const struct options *typed, const struct run *run,
+                                  struct error *err)
 {
     static const enum option_id sources[] = {OPTION_CONFIG, OPTION_CLUSTER, OPTION_TEMPLATE};
     struct options *named = options_new();
     for (size_t i = 0; i < COUNT_OF(sources); i++)
-        options_copy(named, options, sources[i]);
+        options_copy(named, typed, sources[i]);
     struct config *config = settings_restore(run_job(run), run_origin(run)->cwd, named, err)
                                 ? config_load(named, err)
                                 : NULL;

@@ -38,9 +38,7 @@ static const char *const script[] = {
     "}",
     "carry() { (spent=0; pump $1) || say f $id 'its output could not be passed on'; }",
 
-    /* A shell cannot tell `exit 137` from signal 9, but setsid can. The first makes the second
-     * fork.
-     */
+    /* Unlike a shell, setsid tells `exit 137` from signal 9. The first makes the second fork. */
     "channel() {",
     "  drop ${inputs[*]} ${credits[*]} $life",
     "  exec 4> >(carry o)",

@@ -13,6 +13,8 @@ enum {
     GATHER_MS = 2,     /* for equal orders to meet */
     MOST_GATHERS = 50, /* for those that took the same input to ask for the next piece */
     MISSED_BEATS = 4,
+    /* Nodes that come back from a job with a dead node wait for the scheduler's periodic pass. */
+    SCHEDULER_PERIOD_MS = 60000,
     EXIT_GRACE_MS = 5000,
 };
 
@@ -36,6 +38,7 @@ struct step {
     size_t count;
     size_t capacity;
     bool is_started;
+    bool is_retried;
 
     /* Of the latest try. */
     struct tool *srun;
@@ -158,8 +161,12 @@ static void end_try(struct step *step, uint64_t grace)
 /* Each try has fewer nodes than the one before. */
 static void try_without_failures(void *self)
 {
-    end_try(self, 0);
-    launch(self);
+    struct step *step = self;
+    if (!step->is_retried && !step->settings.job)
+        step->settings.patience += SCHEDULER_PERIOD_MS;
+    step->is_retried = true;
+    end_try(step, 0);
+    launch(step);
 }
 
 static void blame_the_silent(struct step *step, const char *cause)

@@ -14,7 +14,7 @@ struct step_settings {
     uv_loop_t *loop;
     const char *job;       /* the allocation that we are in, or NULL to make one */
     const char *partition; /* to make it in; copied */
-    uint64_t patience;     /* for the allocation and the agents' answers, at each try */
+    uint64_t patience;     /* for the allocation and the agents' answers */
     size_t window;
 };
 

@@ -148,7 +148,7 @@ test_unusable_nodes_do_not_sink_the_rest() {
 test_node_frozen_at_the_launch() {
     SLURM_NODE_SETTINGS=CPUs=1 use_slurm 8
     signal_slurmd STOP n2
-    run clusrun -w 'n[1-3]' --format json -t 15 true
+    run clusrun -w 'n[1-3]' --format json -t 10 true
     assert_json "$OUT" '"\(.node) \(.state)"' 'n1 ok' 'n2 unreachable' 'n3 ok'
 }
 
