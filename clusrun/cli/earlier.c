@@ -34,7 +34,7 @@ static bool check_nodes(const struct options *options, struct config *config, co
 {
     if (!config_template(config)->nodes)
         return true;
-    struct invocation call = {.options = options_new(), .config = config};
+    struct invocation call = {.verb = &nodes_verb, .options = options_new(), .config = config};
     char *list = earlier_node_list(job);
     options_copy(call.options, options, OPTION_INVENTORY);
     struct selection *selection = options_set(call.options, OPTION_NODES, list, NULL, err)

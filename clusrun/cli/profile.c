@@ -81,12 +81,20 @@ const struct profile *profile_find(const struct profile *top, enum profile_kind 
     return NULL;
 }
 
+/* Unquoted, `verify: ! grep error log` would run without its `!`. */
+static bool check_untagged(const struct yaml_item *item, struct error *err)
+{
+    return !item->has_tag || error_set(err, "YAML drops a leading ! as a tag; quote the value");
+}
+
 /* A text or a list of texts, none of them blank. */
 static bool read_texts(const struct yaml_item *value, struct strlist *texts, struct error *err)
 {
     bool is_list = value->kind == YAML_LIST && value->count;
     for (size_t i = 0; i < (is_list ? value->count : 1); i++) {
         const struct yaml_item *item = is_list ? value->items[i] : value;
+        if (!check_untagged(item, err))
+            return false;
         if (item->count)
             return error_set(err, "expected text or a list of texts");
         if (item->kind != YAML_TEXT || !item->text[strspn(item->text, " \t\r\n")])
@@ -128,6 +136,8 @@ static bool read_value(struct options *options, enum option_id id, const char *t
 static bool read_assignments(const struct yaml_item *map, struct strlist *texts, struct error *err)
 {
     for (size_t i = 0; i < map->count; i++) {
+        if (!check_untagged(map->items[i], err))
+            return false;
         if (map->items[i]->kind != YAML_TEXT)
             return error_set(err, "the value of %s must be text; write '' for none",
                              map->keys[i]->text);

@@ -68,8 +68,7 @@ static const char *const script[] = {
     "  drop $credit",
     "  if ((takes)); then inputs[id]=$fd; else drop $fd; fi",
     "}",
-    /* A command that is slow to read must not hold up the orders. One that has stopped is no fault.
-     */
+    /* In the background, for a command that is slow to read. One that has stopped is no fault. */
     "write() {",
     "  exec 4>&${inputs[id]}; drop ${inputs[*]} ${credits[*]} $life",
     "  printf %s \"$data\" | base64 -d >&4",
