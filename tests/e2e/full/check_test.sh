@@ -1,5 +1,5 @@
 # `clusrun check` on other servers and shells, and on nodes that break down.
-TRANSPORTS="native openssh"
+export TRANSPORTS="native openssh"
 
 checks() {
     printf '%s\n' checks: "${@/#/  - }" >site.yaml
