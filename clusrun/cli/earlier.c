@@ -23,7 +23,9 @@ bool earlier_is_stream(const char *path)
 char *earlier_node_list(const struct job *job)
 {
     struct buffer list = {0};
-    for (size_t rank = 0; rank < job->node_count; rank++)
+    for (size_t i = 0; i < job->held.count; i++)
+        buffer_format(&list, "%s%s", i ? "," : "", job->held.shares[i].node.name);
+    for (size_t rank = 0; rank < job->node_count && !job->held.count; rank++)
         if (!job->wanted || job->wanted[rank])
             buffer_format(&list, "%s%s", list.size ? "," : "", job->nodes[rank].name);
     return buffer_take(&list);
@@ -52,8 +54,9 @@ bool earlier_enforce_template(struct options *options, const struct job *job, st
     if (!options_has(options, OPTION_TEMPLATE))
         return true;
     struct config *config = config_load(options, err);
+    size_t count = job->held.count ? job->held.count : preview_node_count(job);
     bool ok = config && check_nodes(options, config, job, err) &&
-              template_enforce(config_template(config), options, preview_node_count(job), err);
+              template_enforce(config_template(config), options, count, err);
     config_free(config);
     return ok;
 }

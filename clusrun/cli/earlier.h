@@ -8,7 +8,7 @@
 /* Whether a recorded path was a stream, which cannot be read a second time. */
 bool earlier_is_stream(const char *path);
 
-/* The wanted nodes as the text of a node set, in their order. To free(). */
+/* The wanted nodes, or all that a job file holds, as the text of a node set. To free(). */
 char *earlier_node_list(const struct job *job);
 
 /* Applies the limits of the template that `options` name, if any, to them and the wanted nodes. */

@@ -87,6 +87,19 @@ static char *command_text(const struct options *options, const struct job *job,
     return buffer_take(&text);
 }
 
+/* A job file's slots were chosen together, so they are taken again all or not at all. */
+static bool keep_slots(const struct job *recorded, bool is_changed, struct job *base,
+                       struct error *err)
+{
+    if (!recorded->held.count)
+        return true;
+    base->held = recorded->held;
+    memcpy(base->source_digest, recorded->source_digest, sizeof base->source_digest);
+    return !is_changed ||
+           error_set(err, "a job file chooses its own nodes; with another file, a selector or an "
+                          "exclusion, start it anew with 'clusrun job'");
+}
+
 /* `words` are those after --, or NULL. */
 static int start_copy(const struct invocation *call, const struct run *run,
                       const struct rerun_choice *choice, const struct strlist *words,
@@ -98,7 +111,8 @@ static int start_copy(const struct invocation *call, const struct run *run,
                        .arguments = words ? *words : recorded->arguments,
                        .nodes = choice->nodes,
                        .node_count = choice->node_count};
-    if (!conflicts_check(options, err) || !check_stream(options, OPTION_STDIN, err) ||
+    if (!keep_slots(recorded, words || choice->selection, &base, err) ||
+        !conflicts_check(options, err) || !check_stream(options, OPTION_STDIN, err) ||
         !check_stream(options, OPTION_SCRIPT, err) ||
         !earlier_enforce_template(options, &base, err) ||
         (base.verb && !words && !move_to(run_origin(run)->cwd, options, err)))

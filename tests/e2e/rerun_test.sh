@@ -134,3 +134,21 @@ test_limits_of_a_template_hold() {
     run clusrun rerun --template u -w n1
     assert_stdout 'n1: u'
 }
+
+test_a_job_keeps_its_slots_and_its_limits() {
+    echo 'a[1-3] cores=2' >all
+    echo 'templates: {q: {nodes: "a[1-3]"}}' >site.yaml
+    printf '%s\n' '#PBS -q q' '#PBS -l nodes=2:ppn=2' 'echo $A $(cat $PBS_NODEFILE); exit 1' >job.pbs
+    run clusrun job -R local -I all --config site.yaml job.pbs
+    assert_stdout 'a1: a1 a1 a2 a2'
+    run clusrun rerun --env A=again
+    assert_stdout 'a1: again a1 a1 a2 a2'
+    assert_refused 'chooses its own nodes' rerun -x a2
+
+    for verb in rerun resume; do
+        echo 'templates: {q: {nodes: a1}}' >site.yaml
+        assert_refused 'leave out a2' $verb
+        echo 'templates: {q: {max_nodes: 1}}' >site.yaml
+        assert_refused 'allows at most 1' $verb
+    done
+}
