@@ -1,26 +1,67 @@
 #include "clusrun/cli/last_run.h"
 
 #include "clusrun/cli/settings.h"
+#include "clusrun/cli/values.h"
 #include "clusrun/cli/verb.h"
 #include "clusrun/record/run.h"
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/table.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define PREFIX "last:"
 
-/* In another cluster, or behind another jump host, the same names are other machines. */
-static bool check_same_place(const struct invocation *call, const struct job *last,
+#define MAY_DIFFER                                                                                 \
+    "so its names may mean other nodes; give the same, or take the names from 'clusrun nodes'"
+
+/* With these, the same names can be other machines. */
+static const enum option_id routing[] = {OPTION_CLUSTER, OPTION_JUMP, OPTION_SSH_CONFIG,
+                                         OPTION_SSH_OPTION, OPTION_TRANSPORT};
+
+static bool bears_on_route(enum option_id id, const char *value)
+{
+    static const char *const keywords[] = {"hostname", "port", "proxy", "canonical"};
+    for (size_t i = 0; id == OPTION_SSH_OPTION && i < COUNT_OF(keywords); i++)
+        if (strncasecmp(value, keywords[i], strlen(keywords[i])) == 0)
+            return true;
+    return id == OPTION_TRANSPORT ? strcmp(value, "local") == 0 : id != OPTION_SSH_OPTION;
+}
+
+static void add_route(struct buffer *route, enum option_id id, const char *value, const char *cwd)
+{
+    struct error ignored;
+    if (!value || !bears_on_route(id, value))
+        return;
+    char *anchored = cwd ? value_anchor(id, value, cwd, &ignored) : NULL;
+    char *real = id == OPTION_SSH_CONFIG ? realpath(anchored ? anchored : value, NULL) : NULL;
+    buffer_format(route, " %s", real ? real : value);
+    free(real);
+    free(anchored);
+}
+
+static bool check_same_place(const struct invocation *call, const struct run *run,
                              enum option_id id, struct error *err)
 {
-    const char *then = settings_find(last, id);
-    const char *now = options_text(call->options, id);
-    if (call->verb->bit == FOR_NODES || strcasecmp(then ? then : "", now ? now : "") == 0)
-        return true;
-    return error_set(err,
-                     "the last run had %s--%s%s%s, so its names may mean other nodes; give the "
-                     "same, or take the names from 'clusrun nodes'",
-                     then ? "" : "no ", option_spec(id)->name, then ? " " : "", then ? then : "");
+    const struct job *last = run_job(run);
+    const char *name = option_spec(id)->name;
+    struct buffer then = {0};
+    struct buffer now = {0};
+    for (size_t i = 0; i < last->setting_count; i++)
+        if (strcmp(last->settings[i].name, name) == 0)
+            add_route(&then, id, last->settings[i].value, run_origin(run)->cwd);
+    const struct strlist *values = options_list(call->options, id);
+    for (size_t i = 0; i < values->count; i++)
+        add_route(&now, id, values->items[i], NULL);
+
+    bool same = strcasecmp(buffer_text(&then), buffer_text(&now)) == 0 ||
+                error_set(err, "the last run had %s--%s%s, " MAY_DIFFER, then.size ? "" : "no ",
+                          name, buffer_text(then.size ? &then : &now));
+    buffer_free(&then);
+    buffer_free(&now);
+    return same;
 }
 
 static bool add_nodes(const struct invocation *call, const struct run *run, bool wants_ok,
@@ -29,9 +70,9 @@ static bool add_nodes(const struct invocation *call, const struct run *run, bool
     const struct job *last = run_job(run);
     if (run_in_progress(run))
         return error_set(err, "the last run, %s, has not ended yet", last->run_id);
-    if (!check_same_place(call, last, OPTION_CLUSTER, err) ||
-        !check_same_place(call, last, OPTION_JUMP, err))
-        return false;
+    for (size_t i = 0; call->verb->bit != FOR_NODES && i < COUNT_OF(routing); i++)
+        if (!check_same_place(call, run, routing[i], err))
+            return false;
     for (size_t rank = 0; rank < last->node_count; rank++)
         if ((tally_result(run_tally(run), rank)->state == STATE_OK) == wants_ok)
             strlist_add(out, last->nodes[rank].name);
@@ -54,4 +95,49 @@ enum lookup last_run_group(void *context, const char *name, struct strlist *out,
     if (!ok)
         error_wrap(err, "@%s", name);
     return ok ? LOOKUP_FOUND : LOOKUP_FAILED;
+}
+
+static bool are_equal(const char *one, const char *other)
+{
+    return strcasecmp(one ? one : "", other ? other : "") == 0;
+}
+
+static bool check_same_targets(const struct job *last, struct selection *selection,
+                               bool same_network, struct error *err)
+{
+    struct table *recorded = table_new();
+    for (size_t rank = 0; rank < last->node_count; rank++)
+        *table_slot(recorded, last->nodes[rank].name, strlen(last->nodes[rank].name)) =
+            (void *)&last->nodes[rank];
+    bool same = true;
+    for (size_t i = 0; same && i < selection_count(selection); i++) {
+        const struct node *now = &selection_nodes(selection)[i];
+        const struct node *then = table_get(recorded, now->name, strlen(now->name));
+        same = !then ||
+               (then->port == now->port &&
+                are_equal(node_attribute(then, "addr"), node_attribute(now, "addr")) &&
+                (!same_network || are_equal(then->address, now->address))) ||
+               error_set(
+                   err,
+                   "the last run had an inventory with another address or port for %s, " MAY_DIFFER,
+                   now->name);
+    }
+    table_free(recorded, NULL);
+    return same;
+}
+
+bool last_run_check(const struct invocation *call, const struct selection_request *request,
+                    struct selection *selection, struct error *err)
+{
+    bool was_named = false;
+    for (size_t i = 0; i < request->selector_count; i++)
+        was_named |= request->selectors[i].text && strcasestr(request->selectors[i].text, PREFIX);
+    struct error none;
+    struct run *run = was_named && call->verb->bit != FOR_NODES ? run_open(NULL, &none) : NULL;
+    bool ok =
+        !run || check_same_targets(
+                    run_job(run), selection,
+                    are_equal(settings_find(run_job(run), OPTION_NETWORK), request->network), err);
+    run_free(run);
+    return ok;
 }

@@ -7,4 +7,11 @@
 /* For a selection_request's `find_group`. The context is the `const struct invocation`. */
 enum lookup last_run_group(void *context, const char *name, struct strlist *out, struct error *err);
 
+struct invocation;
+
+/* If the request named the last run: fails if a node's name now leads elsewhere than it did then.
+ */
+bool last_run_check(const struct invocation *call, const struct selection_request *request,
+                    struct selection *selection, struct error *err);
+
 #endif

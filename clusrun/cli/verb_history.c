@@ -51,6 +51,8 @@ static void add_object(struct buffer *out, const struct run *run)
     json_put_text(object, "command", job->command.text);
     json_put_text(object, "outputdir", job->outputdir);
     json_put(object, "nodes", json_integer((json_int_t)job->node_count));
+    if (job->sweep.count)
+        json_put(object, "steps", json_integer((json_int_t)job->sweep.count));
     json_put(object, "states", states);
     json_put(object, "in_progress", json_boolean(run_in_progress(run)));
     json_write(out, object, JSON_ENSURE_ASCII);

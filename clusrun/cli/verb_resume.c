@@ -25,7 +25,7 @@ static bool check_input(const struct options *options, const struct origin *orig
                          path);
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1000000 > origin->started)
+        status.st_ctim.tv_sec * 1000 + status.st_ctim.tv_nsec / 1000000 > origin->started)
         return error_set(err,
                          "%s has changed since the run began, so these nodes would get other input "
                          "than the rest; if that is right, give --stdin again",
@@ -42,6 +42,11 @@ static void name_nodes(struct strlist *names, const char *before, const char *af
     strlist_free(names);
 }
 
+static bool is_wanted(const struct result *result, bool include_lost)
+{
+    return result->state != STATE_OK && (include_lost || !result_is_in_doubt(result));
+}
+
 /* Returns an array by rank, to free(). */
 static bool *choose_nodes(const struct tally *tally, bool include_lost)
 {
@@ -50,48 +55,82 @@ static bool *choose_nodes(const struct tally *tally, bool include_lost)
     struct strlist unstopped = {0};
     for (size_t rank = 0; rank < tally_size(tally); rank++) {
         const struct result *result = tally_result(tally, rank);
-        if (result->state == STATE_LOST && !include_lost)
+        wanted[rank] = is_wanted(result, include_lost);
+        if (result->state == STATE_LOST && !wanted[rank])
             strlist_add(&lost, tally_node(tally, rank)->name);
-        else
-            wanted[rank] = result->state != STATE_OK;
-        if (wanted[rank] && result->still_running)
+        else if (result->still_running)
             strlist_add(&unstopped, tally_node(tally, rank)->name);
     }
     name_nodes(&lost, "leaving",
                " alone: lost, so the command may have run there; --include-lost runs it again");
-    name_nodes(&unstopped, "warning: the earlier command may still be running on",
-               ", where its stop was not confirmed");
+    if (include_lost)
+        name_nodes(&unstopped, "warning: the earlier command may still be running on",
+                   ", where its stop was not confirmed");
+    else
+        name_nodes(&unstopped, "leaving",
+                   " alone: the command may still be running there, as its stop was not "
+                   "confirmed; --include-lost runs it again");
     return wanted;
 }
 
-static int resume_run(const struct invocation *call, const struct run *run, struct error *err)
+/* Returns an array by position, to free(). */
+static bool *choose_steps(struct run *run, bool include_lost)
+{
+    size_t count = run_job(run)->sweep.count;
+    bool *wanted = alloc_zeroed(count, sizeof *wanted);
+    size_t left_alone = 0;
+    for (size_t position = 0, rank = 0; position < count; position++) {
+        const struct result *result = run_step(run, position, &rank);
+        wanted[position] = is_wanted(result, include_lost);
+        left_alone += !wanted[position] && result->state != STATE_OK;
+    }
+    if (left_alone)
+        notice("leaving %zu step%s alone: lost or not confirmed as stopped, so the command may "
+               "have run; --include-lost runs it again",
+               left_alone, left_alone == 1 ? "" : "s");
+    run_forget_steps(run, wanted);
+    return wanted;
+}
+
+static bool check_kind(const struct job *job, const struct options *options, struct error *err)
+{
+    if (options_has(options, OPTION_EVERY))
+        return error_set(err,
+                         "run %s repeated its command (--every), so it has nothing to resume: "
+                         "start it again",
+                         job->run_id);
+    return options_has(options, OPTION_SWEEP) == (job->sweep.count > 0) ||
+           error_set(err, "the record of run %s disagrees with itself about --sweep", job->run_id);
+}
+
+static int resume_run(const struct invocation *call, struct run *run, struct error *err)
 {
     struct options *options = call->options;
     struct job base = *run_job(run);
-    if (!settings_restore(&base, run_origin(run)->cwd, options, err))
+    if (!settings_restore(&base, run_origin(run)->cwd, options, err) ||
+        !check_kind(&base, options, err))
         return STATUS_BAD_INPUT;
-    if (options_has(options, OPTION_EVERY)) {
-        error_set(err,
-                  "run %s repeated its command (--every), so it has nothing to resume: start "
-                  "it again",
-                  base.run_id);
-        return STATUS_BAD_INPUT;
-    }
 
-    bool *wanted = choose_nodes(run_tally(run), options_has(options, OPTION_INCLUDE_LOST));
-    base.wanted = wanted;
-    size_t count = preview_node_count(&base);
+    bool is_sweep = base.sweep.count > 0;
+    bool include_lost = options_has(options, OPTION_INCLUDE_LOST);
+    bool *wanted =
+        is_sweep ? choose_steps(run, include_lost) : choose_nodes(run_tally(run), include_lost);
+    *(is_sweep ? &base.sweep.wanted : &base.wanted) = wanted;
+    size_t count = is_sweep ? sweep_wanted_count(&base.sweep) : preview_node_count(&base);
+    const char *unit = is_sweep ? "step" : "node";
     int status = STATUS_BAD_INPUT;
     if (count == 0) {
         status = status_from_options(options, run_tally(run));
         *err = (struct error){0};
-        notice("run %s: %s, so there is nothing to resume", base.run_id,
-               tally_status(run_tally(run)) ? "only lost nodes are left" : "every node is ok");
+        notice(tally_status(run_tally(run))
+                   ? "run %s: only lost %ss are left, so there is nothing to resume"
+                   : "run %s: every %s is ok, so there is nothing to resume",
+               base.run_id, unit);
     } else if (conflicts_check(options, err) && check_input(options, run_origin(run), err) &&
                earlier_enforce_template(options, &base, err)) {
         if (!options_has(options, OPTION_DRY_RUN))
-            notice("resuming run %s on %zu of %zu nodes: %s", base.run_id, count, base.node_count,
-                   base.command.text);
+            notice("resuming run %s on %zu of %zu %ss: %s", base.run_id, count,
+                   is_sweep ? base.sweep.count : base.node_count, unit, base.command.text);
         status = launch(call, &base, run, err);
     }
     free(wanted);

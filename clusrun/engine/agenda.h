@@ -27,8 +27,8 @@ struct agenda_type {
     /* Tells the tally and the sinks what they are to know. */
     void (*end)(struct agenda *agenda, uint64_t now, const struct task *task, enum reach reach,
                 const struct result *result);
-    void (*halt)(struct agenda *agenda);                              /* start no more */
-    uint64_t (*wake_time)(const struct agenda *agenda, uint64_t now); /* or 0 for none */
+    void (*halt)(struct agenda *agenda);                /* start no more */
+    uint64_t (*wake_time)(const struct agenda *agenda); /* or 0 for none */
     /* Nothing runs and nothing will. Tasks that are still logging in are not needed. */
     bool (*is_finished)(const struct agenda *agenda);
     void (*close)(struct agenda *agenda); /* accounts for what never started, and frees it */
@@ -43,5 +43,8 @@ struct agenda_setup {
 };
 
 struct agenda *agenda_of_nodes(struct agenda_setup setup);
+struct agenda *agenda_of_steps(struct agenda_setup setup);
+
+size_t agenda_slots_for_steps(const struct job *job); /* the most that its sweep can use */
 
 #endif

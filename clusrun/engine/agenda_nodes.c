@@ -35,13 +35,20 @@ static bool next(struct agenda *base, uint64_t now, struct task *task)
 
 static bool admit(struct agenda *base, uint64_t now, struct task *task)
 {
-    (void)base, (void)now, (void)task;
-    return true;
+    (void)now, (void)task;
+    return !scheduler_halted(((struct node_agenda *)base)->scheduler);
 }
 
 static void announce(const struct node_agenda *agenda, const struct task *task,
                      struct result result)
 {
+    static const char *const reasons[] = {
+        [HALT_CANARY] = "a canary did not pass",
+        [HALT_BUDGET] = "more nodes failed than --max-failures allows",
+        [HALT_ASKED] = "the run was stopped",
+    };
+    if (result.state == STATE_SKIPPED)
+        result.error = reasons[scheduler_halted(agenda->scheduler)];
     result.round = agenda->setup.job->every ? task->round : 0;
     tally_set(agenda->setup.tally, task->rank, &result);
     sinks_end(agenda->setup.sinks, task, &result);
@@ -61,9 +68,8 @@ static void halt(struct agenda *base)
     scheduler_halt(((struct node_agenda *)base)->scheduler);
 }
 
-static uint64_t wake_time(const struct agenda *base, uint64_t now)
+static uint64_t wake_time(const struct agenda *base)
 {
-    (void)now;
     return scheduler_pause_end(((const struct node_agenda *)base)->scheduler);
 }
 
@@ -74,17 +80,10 @@ static bool is_finished(const struct agenda *base)
 
 static void skip_the_rest(struct agenda *base)
 {
-    static const char *const reasons[] = {
-        [HALT_CANARY] = "a canary did not pass",
-        [HALT_BUDGET] = "more nodes failed than --max-failures allows",
-        [HALT_ASKED] = "the run was stopped",
-    };
     struct node_agenda *agenda = (struct node_agenda *)base;
-    struct result result = {.state = STATE_SKIPPED,
-                            .error = reasons[scheduler_halted(agenda->scheduler)]};
     for (size_t turn = scheduler_started(agenda->scheduler); turn < agenda->task_count; turn++) {
         struct task task = task_of(agenda, turn, 0);
-        announce(agenda, &task, result);
+        announce(agenda, &task, (struct result){.state = STATE_SKIPPED});
     }
     scheduler_free(agenda->scheduler);
     free(agenda->ranks);

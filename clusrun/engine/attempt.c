@@ -2,6 +2,7 @@
 
 #include "clusrun/engine/comeback.h"
 #include "clusrun/engine/routine.h"
+#include "clusrun/plan/step_job.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 
@@ -24,6 +25,7 @@ struct attempt {
     struct attempt **handle;
     const struct workload *workload;
     struct task task;
+    struct step_job step;
     struct place place;
     struct pool *pool;
     enum phase phase;
@@ -76,6 +78,7 @@ static void finish(void *self, const struct result *outcome)
     close_work(attempt);
     lease_end(attempt->lease);
     mailbox_post_end(attempt->workload->mailbox, end);
+    step_job_release(&attempt->step);
     free(both);
     free(attempt->warning);
     free(attempt);
@@ -108,7 +111,7 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
 {
     struct attempt *attempt = self;
     /* A command that was left running holds one of the connection's few sessions. */
-    if (link_broken || result->still_running || result->was_refused)
+    if (link_broken || result->still_running || result->state == STATE_DENIED)
         lease_spoil(attempt->lease);
     enum lease_want remedy = remedy_for(attempt, result, link_broken);
     if (remedy != LEASE_ANY) {
@@ -216,6 +219,13 @@ void attempt_permit(struct attempt *attempt, const struct task *task, bool permi
         return;
     }
     attempt->task = *task;
+    if (task->is_step) {
+        step_job_fill(&attempt->step, attempt->workload->job, task->index);
+        attempt->place.job = &attempt->step.job;
+        /* The login is the node's, and would make one step look slower than the others. */
+        attempt->started = clock_wall_ms();
+        attempt->started_steady = clock_steady_ms();
+    }
     attempt->has_leave = true;
     start_work(attempt);
 }
@@ -236,6 +246,7 @@ void attempt_cancel(struct attempt *attempt, const char *cause)
     } else if (attempt->phase != PHASE_COMEBACK) {
         struct error why;
         error_set(&why, "%s before the command was sent", cause);
-        finish(attempt, &(struct result){.state = STATE_CANCELLED, .error = why.text});
+        finish(attempt, &(struct result){
+                            .state = STATE_CANCELLED, .error = why.text, .was_called_off = true});
     }
 }

@@ -41,7 +41,8 @@ static void heed_stop(struct dispatch *dispatch)
         dispatch->agenda->type->halt(dispatch->agenda);
     size_t running = dispatch->slot_count - dispatch->free_count;
     if (signal == SIGINT && !dispatch->is_stopping && running)
-        notice("stopping %zu node%s; a second Ctrl-C leaves at once", running,
+        notice("stopping %zu %s%s; a second Ctrl-C leaves at once", running,
+               station_workload(dispatch->station)->job->sweep.count ? "step" : "node",
                running == 1 ? "" : "s");
     dispatch->is_stopping = signal != 0;
 }
@@ -68,7 +69,9 @@ static void admit(struct dispatch *dispatch, struct slot *slot, const char *tran
 {
     if (sinks_has_failed(dispatch->sinks) ||
         !dispatch->agenda->type->admit(dispatch->agenda, clock_steady_ms(), &slot->task)) {
-        answer(dispatch, slot, false);
+        /* After a signal it is being cancelled, which is what its result should say. */
+        if (!station_signal(dispatch->station))
+            answer(dispatch, slot, false);
         return;
     }
     sinks_start(dispatch->sinks, &slot->task, transport);
@@ -142,7 +145,7 @@ void dispatch_run(struct station *station, struct agenda *agenda, struct sinks *
 
     start_tasks(&dispatch);
     while (!is_over(&dispatch)) {
-        uint64_t until = agenda->type->wake_time(agenda, clock_steady_ms());
+        uint64_t until = dispatch.free_count ? agenda->type->wake_time(agenda) : 0;
         for (struct event *event = mailbox_take(workload->mailbox, until); event;
              event = mailbox_release(workload->mailbox, event))
             handle(&dispatch, event);

@@ -5,6 +5,7 @@
 #include "clusrun/engine/dispatch.h"
 #include "clusrun/engine/routine.h"
 #include "clusrun/plan/remote.h"
+#include "clusrun/plan/step_job.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/notice.h"
@@ -24,8 +25,12 @@ struct engine {
 static bool check_commands(const struct job *job, struct error *err)
 {
     struct command verify = comeback_verify_command(job);
-    return remote_check(job, &job->command, err) &&
-           (!verify.text || remote_check(job, &verify, err) || error_wrap(err, "--verify"));
+    struct step_job last = {0};
+    if (job->sweep.count)
+        step_job_fill(&last, job, sweep_index(&job->sweep, job->sweep.count - 1));
+    bool fits = remote_check(job, job->sweep.count ? &last.job.command : &job->command, err);
+    step_job_release(&last);
+    return fits && (!verify.text || remote_check(job, &verify, err) || error_wrap(err, "--verify"));
 }
 
 struct engine *engine_new(const struct job *job, struct vault *vault, struct error *err)
@@ -76,6 +81,9 @@ bool engine_check(const struct engine *engine, struct error *err)
 static struct capacity wanted_capacity(const struct engine *engine)
 {
     const struct job *job = engine->workload.job;
+    size_t threads = transport_threads(engine->workload.transport, job->threads);
+    if (job->sweep.count)
+        return (struct capacity){.fanout = agenda_slots_for_steps(job), .threads = threads};
     size_t tasks = 0;
     for (size_t rank = 0; rank < job->node_count; rank++)
         tasks += engine->keeps || !job->wanted || job->wanted[rank];
@@ -83,18 +91,23 @@ static struct capacity wanted_capacity(const struct engine *engine)
     /* Waiting for a node to come back takes its connection over. */
     bool keeps = engine->keeps && !job->rollout.verify && !job->rollout.reboot;
     return (struct capacity){.fanout = tasks < job->rollout.fanout ? tasks : job->rollout.fanout,
-                             .threads = transport_threads(engine->workload.transport, job->threads),
+                             .threads = threads,
                              .kept = keeps ? job->node_count : 0};
 }
 
-static void open_station(struct engine *engine, const struct sinks *sinks)
+static void open_station(struct engine *engine, size_t sink_descriptors)
 {
     struct workload *workload = &engine->workload;
-    struct capacity capacity = capacity_claim_with(
-        wanted_capacity(engine), transport_descriptors(workload->transport),
-        sinks_descriptors(sinks) + routine_of(workload->job)->descriptors_per_task);
+    struct capacity capacity =
+        capacity_claim_with(wanted_capacity(engine), transport_descriptors(workload->transport),
+                            sink_descriptors + routine_of(workload->job)->descriptors_per_task);
     workload->fanout = capacity.fanout;
     workload->kept = capacity.kept;
+    /* A sweep's nodes never have more connections between them than it has slots. */
+    if (workload->job->sweep.count)
+        workload->kept = workload->job->node_count;
+    if (capacity.threads > workload->job->node_count && workload->job->node_count)
+        capacity.threads = workload->job->node_count;
     struct error err;
     engine->station = station_open(*workload, capacity.threads, engine->keeps, &err);
     if (!engine->station)
@@ -106,10 +119,11 @@ struct run_end engine_run(struct engine *engine, const struct sink *sinks, size_
 {
     struct sinks *all = sinks_new(sinks, sink_count);
     if (!engine->station)
-        open_station(engine, all);
+        open_station(engine, sinks_descriptors(all));
     engine->rounds += engine->keeps;
-    struct agenda *agenda = agenda_of_nodes((struct agenda_setup){
-        engine->workload.job, engine->workload.fanout, engine->rounds, all, tally});
+    const struct job *job = engine->workload.job;
+    struct agenda_setup setup = {job, engine->workload.fanout, engine->rounds, all, tally};
+    struct agenda *agenda = job->sweep.count ? agenda_of_steps(setup) : agenda_of_nodes(setup);
     if (engine->station) {
         dispatch_run(engine->station, agenda, all);
         station_end_prompts(engine->station);
@@ -133,6 +147,8 @@ struct run_end engine_run(struct engine *engine, const struct sink *sinks, size_
 
 int engine_rest(struct engine *engine, int fd, uint64_t until)
 {
+    if (!engine->station)
+        open_station(engine, engine->workload.job->outputdir ? STREAM_COUNT : 0);
     struct pollfd waits[] = {
         {.fd = engine->station ? station_alarm(engine->station) : -1, .events = POLLIN},
         {.fd = fd, .events = POLLIN}};

@@ -42,9 +42,9 @@ void engine_keep(struct engine *engine);
 bool engine_check(const struct engine *engine, struct error *err);
 
 /*
- * Between rounds: waits until `fd` (unless -1) is readable, or for the steady time `until` (unless
- * 0). Returns the signal that came instead, or 0. It is given just once for a SIGINT, so that
- * rounds can go on; any other stands, and cancels them.
+ * Before or between rounds: waits until `fd` (unless -1) is readable, or for the steady time
+ * `until` (unless 0). Returns the signal that came instead, or 0. It is given just once for a
+ * SIGINT, so that rounds can go on; any other stands, and cancels them.
  */
 int engine_rest(struct engine *engine, int fd, uint64_t until);
 

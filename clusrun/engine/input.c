@@ -15,7 +15,9 @@
 
 enum {
     PIECE_SIZE = 64 * 1024,
-    READ_AHEAD = 1 << 20
+    READ_AHEAD = 1 << 20,
+    /* Ctrl-C also ends the writer of a pipe, and the nodes must be stopped before they see that. */
+    END_DELAY_MS = 100
 };
 
 struct input {
@@ -24,6 +26,7 @@ struct input {
     int store; /* the source itself, or its copy */
     int bell;  /* tells the copier that `wanted` or `stopping` has changed */
     uint64_t base;
+    struct stat opened_as;
     pthread_t copier;
     void (*has_more)(void *owner);
     void *owner;
@@ -48,6 +51,7 @@ static bool choose_store(struct input *input, struct error *err)
         return error_system(err, errno, "cannot read %s", input->name);
     if (S_ISDIR(status.st_mode))
         return error_system(err, EISDIR, "cannot read %s", input->name);
+    input->opened_as = status;
     /* Small files are copied too, since those of /proc and /sys do not tell their size. */
     off_t position = lseek(input->source, 0, SEEK_CUR);
     if (S_ISREG(status.st_mode) && position >= 0 && status.st_size - position > READ_AHEAD) {
@@ -102,6 +106,8 @@ static bool copy_piece(struct input *input)
     ssize_t got = read(input->source, piece, sizeof piece);
     if (got < 0 && (errno == EINTR || errno == EAGAIN))
         return true;
+    if (got == 0 && !S_ISREG(input->opened_as.st_mode))
+        (void)poll(NULL, 0, END_DELAY_MS);
     bool ok = got < 0 ? error_system(&err, errno, "cannot read %s", input->name)
                       : file_write(input->store, piece, (size_t)got,
                                    "the copy of --stdin in the temporary directory", &err);
@@ -167,6 +173,18 @@ enum input_state input_check(struct input *input, uint64_t offset, size_t *size,
     return state;
 }
 
+static bool check_unchanged(const struct input *input, struct error *err)
+{
+    struct stat now;
+    const struct stat *then = &input->opened_as;
+    if (fstat(input->source, &now) != 0)
+        return error_system(err, errno, "cannot read %s", input->name);
+    return (now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+            now.st_mtim.tv_nsec == then->st_mtim.tv_nsec) ||
+           error_set(err, "%s %s while it was being sent", input->name,
+                     now.st_size < then->st_size ? "shrank" : "changed");
+}
+
 bool input_read(const struct input *input, uint64_t offset, size_t size, struct buffer *out,
                 struct error *err)
 {
@@ -175,5 +193,7 @@ bool input_read(const struct input *input, uint64_t offset, size_t size, struct 
     if (got < 0)
         return error_system(err, errno, "cannot read %s", input->name);
     buffer_commit(out, (size_t)got);
-    return (size_t)got == size || error_set(err, "%s shrank while it was being sent", input->name);
+    if ((size_t)got != size)
+        return error_set(err, "%s shrank while it was being sent", input->name);
+    return is_copied(input) || check_unchanged(input, err);
 }

@@ -134,6 +134,14 @@ struct event *mailbox_release(struct mailbox *mailbox, struct event *event)
     return next;
 }
 
+bool mailbox_is_full(struct mailbox *mailbox)
+{
+    MUST(pthread_mutex_lock(&mailbox->lock));
+    bool is_full = mailbox->is_full;
+    MUST(pthread_mutex_unlock(&mailbox->lock));
+    return is_full;
+}
+
 void mailbox_interrupt(struct mailbox *mailbox)
 {
     MUST(pthread_mutex_lock(&mailbox->lock));

@@ -40,6 +40,7 @@ void mailbox_post_end(struct mailbox *mailbox, struct event *end);
 struct event *mailbox_take(struct mailbox *mailbox, uint64_t until);
 
 struct event *mailbox_release(struct mailbox *mailbox, struct event *event); /* returns the next */
+bool mailbox_is_full(struct mailbox *mailbox);
 void mailbox_interrupt(struct mailbox *mailbox);
 
 #endif

@@ -8,9 +8,7 @@
 #include <sys/queue.h>
 
 enum {
-    /* sshd allows ten sessions by default, and a task needs a second one to stop its command. */
-    DEFAULT_SESSIONS = 10,
-    SESSIONS_PER_TASK = 2,
+    DEFAULT_SESSIONS = 10, /* sshd's MaxSessions */
     SPARE_SESSIONS = 2, /* one that is still closing, and one that the link opens to listen with */
     GRACE_MS = 1000,    /* for a node that timed out the last time */
 };
@@ -47,6 +45,7 @@ struct pool {
     struct dialer *dialer;
     struct dock *docks; /* by rank */
     size_t kept;
+    size_t sessions_per_task;
 };
 
 struct lease {
@@ -60,10 +59,10 @@ struct lease {
     void *owner;
 };
 
-struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept)
+struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_t sessions)
 {
     struct pool *pool = alloc_zeroed(1, sizeof *pool);
-    *pool = (struct pool){loop, dialer, alloc_zeroed(kept, sizeof *pool->docks), kept};
+    *pool = (struct pool){loop, dialer, alloc_zeroed(kept, sizeof *pool->docks), kept, sessions};
     return pool;
 }
 
@@ -154,7 +153,7 @@ static struct line *open_line(struct pool *pool, struct dock *dock, const struct
     return line;
 }
 
-static size_t tasks_per_line(const struct node *node)
+static size_t tasks_per_line(const struct node *node, size_t sessions_per_task)
 {
     const char *stated = node_attribute(node, "max_sessions");
     uint64_t sessions = 0;
@@ -163,17 +162,13 @@ static size_t tasks_per_line(const struct node *node)
         sessions = DEFAULT_SESSIONS;
     else if (!number_parse(stated, 0, UINT16_MAX, &sessions, &ignored))
         return 1;
-    return sessions < SPARE_SESSIONS + SESSIONS_PER_TASK
+    return sessions < SPARE_SESSIONS + sessions_per_task
                ? 1
-               : (size_t)(sessions - SPARE_SESSIONS) / SESSIONS_PER_TASK;
+               : (size_t)(sessions - SPARE_SESSIONS) / sessions_per_task;
 }
 
-static struct line *find_room(struct dock *dock, const struct node *node, enum lease_want want)
+static struct line *find_room(struct dock *dock, enum lease_want want)
 {
-    if (want == LEASE_ALONE)
-        dock->tasks_per_line = 1;
-    if (!dock->tasks_per_line)
-        dock->tasks_per_line = tasks_per_line(node);
     struct line *found = NULL; /* the last is the oldest, and the likeliest to be open */
     for (struct line *line = LIST_FIRST(&dock->lines); line; line = LIST_NEXT(line, siblings))
         if (line->lease_count < dock->tasks_per_line &&
@@ -199,7 +194,11 @@ struct lease *lease_start(struct pool *pool, const struct task *task, enum lease
     *lease =
         (struct lease){.timer = timer_new(pool->loop, lease), .events = events, .owner = owner};
     struct dock *dock = task->rank < pool->kept ? &pool->docks[task->rank] : NULL;
-    struct line *line = dock ? find_room(dock, task->node, want) : NULL;
+    if (dock && want == LEASE_ALONE)
+        dock->tasks_per_line = 1;
+    else if (dock && !dock->tasks_per_line)
+        dock->tasks_per_line = tasks_per_line(task->node, pool->sessions_per_task);
+    struct line *line = dock ? find_room(dock, want) : NULL;
     join(lease, line ? line : open_line(pool, dock, task->node));
 
     if (lease->was_open) {

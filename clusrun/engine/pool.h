@@ -10,8 +10,8 @@
 struct pool;
 struct lease;
 
-/* Keeps the connections of the ranks below `kept`. */
-struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept);
+/* Keeps the connections of the ranks below `kept`. A task may open `sessions` at once. */
+struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_t sessions);
 void pool_close(struct pool *pool); /* after its leases, and before the dialer */
 
 struct dialer *pool_dialer(const struct pool *pool);

@@ -80,6 +80,11 @@ void sinks_end(struct sinks *all, const struct task *task, const struct result *
     CALL_EACH(all, end, task, result, &all->err)
 }
 
+void sinks_withdraw(struct sinks *all, const struct task *task, const struct result *result)
+{
+    CALL_EACH(all, withdraw, task, result, &all->err)
+}
+
 void sinks_flush(struct sinks *all)
 {
     CALL_EACH(all, flush, &all->err)

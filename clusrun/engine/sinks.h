@@ -16,6 +16,7 @@ void sinks_start(struct sinks *all, const struct task *task, const char *transpo
 void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,
                   size_t size);
 void sinks_end(struct sinks *all, const struct task *task, const struct result *result);
+void sinks_withdraw(struct sinks *all, const struct task *task, const struct result *result);
 void sinks_flush(struct sinks *all);
 void sinks_finish(struct sinks *all, const struct tally *tally);
 

@@ -90,6 +90,14 @@ static void nudge(void *self)
     crew_nudge(station->crew);
 }
 
+/* A nudge also resumes output. If there is no room for that, another comes when there is. */
+static void on_more_input(void *self)
+{
+    const struct station *station = self;
+    if (!mailbox_is_full(station->workload.mailbox))
+        nudge(self);
+}
+
 struct station *station_open(struct workload workload, size_t threads, bool lasting,
                              struct error *err)
 {
@@ -110,7 +118,7 @@ struct station *station_open(struct workload workload, size_t threads, bool last
         return NULL;
     }
     if (workload.input)
-        input_start(workload.input, nudge, station);
+        input_start(workload.input, on_more_input, station);
     return station;
 }
 

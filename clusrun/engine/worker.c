@@ -118,7 +118,9 @@ struct worker *worker_start(const struct workload *workload, struct error *err)
     worker->workload = workload;
     worker->attempts = alloc_zeroed(workload->fanout, sizeof(struct attempt *));
     worker->dialer = dialer_new(workload->transport, &worker->loop, workload->fanout);
-    worker->pool = pool_new(&worker->loop, worker->dialer, workload->kept);
+    /* One for the command and one to stop it with; a routine may have a helper on the node too. */
+    size_t sessions = workload->job->routine ? 3 : 2;
+    worker->pool = pool_new(&worker->loop, worker->dialer, workload->kept, sessions);
     MUST(pthread_mutex_init(&worker->lock, NULL));
     MUST(uv_async_init(&worker->loop, &worker->bell, on_bell));
     worker->bell.data = worker;

@@ -126,6 +126,8 @@ json_t *result_to_json(const char *node, const struct result *result)
 {
     json_t *object = json_object();
     json_put_text(object, "node", node);
+    if (result->is_step)
+        json_put(object, "index", json_integer((json_int_t)result->index));
     json_put_text(object, "state", state_name(result->state));
     json_put(object, "exit", result->has_exit ? json_integer(result->exit) : json_null());
     json_put_text(object, "signal", result->signal);
@@ -162,6 +164,12 @@ static bool get_numbers(const json_t *object, struct result *result, struct erro
 
     json_int_t round = json_integer_value(json_object_get(object, "round"));
     result->round = round > 0 ? (size_t)round : 0;
+
+    const json_t *index = json_object_get(object, "index");
+    if (index && (!json_is_integer(index) || json_integer_value(index) < 0))
+        return error_set(err, "\"index\" is not an index");
+    result->is_step = index != NULL;
+    result->index = (uint64_t)json_integer_value(index);
     return true;
 }
 

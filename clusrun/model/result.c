@@ -25,3 +25,15 @@ bool state_parse(const char *name, enum state *state)
     }
     return false;
 }
+
+bool result_is_in_doubt(const struct result *result)
+{
+    return result->state == STATE_LOST || result->still_running;
+}
+
+bool result_was_never_sent(const struct result *result)
+{
+    return result->state == STATE_SKIPPED || result->state == STATE_UNREACHABLE ||
+           result->state == STATE_UNTRUSTED || result->state == STATE_DENIED ||
+           result->was_called_off;
+}

@@ -34,9 +34,17 @@ struct result {
     int64_t started;          /* clock_wall_ms; 0 when skipped */
     uint64_t duration;        /* milliseconds */
     bool was_refused;         /* denied after the login: the node would not start a session */
+    bool was_called_off;      /* cancelled before the command was sent */
     size_t round;             /* from 1 under --every; else 0 */
     bool unchanged;           /* outcome and output are those of the round before */
+    bool is_step;             /* of a sweep, with this index */
+    uint64_t index;
 };
+
+/* The command may have done its work, or still be at it, so it is not run again unasked. */
+bool result_is_in_doubt(const struct result *result);
+
+bool result_was_never_sent(const struct result *result);
 
 const char *state_name(enum state state);
 bool state_parse(const char *name, enum state *state);

@@ -24,6 +24,13 @@ struct sink_type {
                    size_t size, struct error *err);
     bool (*end)(void *self, const struct task *task, const struct result *result,
                 struct error *err);
+    /*
+     * Only in a sweep. In place of `end`: the step was not sent after all, and will start
+     * elsewhere. For a task that is no step: its node has dropped out. Steps never started get no
+     * call at all.
+     */
+    bool (*withdraw)(void *self, const struct task *task, const struct result *result,
+                     struct error *err);
     bool (*flush)(void *self, struct error *err);
     bool (*finish)(void *self, const struct tally *tally, struct error *err);
     void (*free)(void *self);

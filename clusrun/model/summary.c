@@ -1,5 +1,6 @@
 #include "clusrun/model/summary.h"
 
+#include "clusrun/model/steps.h"
 #include "common/alloc.h"
 #include "common/table.h"
 #include "common/visible.h"
@@ -34,8 +35,7 @@ struct remark {
 
 static const char *unconfirmed_stop(const struct result *result)
 {
-    return result->still_running ? "the stop was not confirmed: the command may still be running"
-                                 : NULL;
+    return result->still_running ? SUMMARY_UNCONFIRMED_STOP : NULL;
 }
 
 static const char *output_error(const struct result *result)
@@ -112,11 +112,21 @@ static int largest_first(const void *one, const void *other)
     return left->order < right->order ? -1 : 1;
 }
 
+static void add_label(struct buffer *out, const char *label, const char *color)
+{
+    buffer_format(out, "  %s%-*s%s ", color ? color : "", LABEL_WIDTH, label, color ? PLAIN : "");
+}
+
+void summary_add_label(struct buffer *out, const char *label, bool is_failure, bool colored)
+{
+    add_label(out, label, !colored ? NULL : is_failure ? RED : YELLOW);
+}
+
 static void add_line(struct buffer *out, const char *label, const char *color,
                      const struct group *group)
 {
     char *nodes = nodeset_fold_names(group->names, group->count);
-    buffer_format(out, "  %s%-*s%s ", color ? color : "", LABEL_WIDTH, label, color ? PLAIN : "");
+    add_label(out, label, color);
     visible_text(out, nodes);
     buffer_format(out, "%s%s\n", *group->cause ? ": " : "", group->cause);
     free(nodes);
@@ -186,9 +196,17 @@ static struct table *group_by_remark(const struct tally *tally, const struct rem
 
 void summary_add(struct buffer *out, const struct tally *tally, bool colored)
 {
+    const struct steps *steps = tally_steps(tally);
+    if (steps)
+        buffer_format(out, "%zu step%s on ", steps_total(steps),
+                      steps_total(steps) == 1 ? "" : "s");
     buffer_format(out, "%zu node%s: ", tally_size(tally), tally_size(tally) == 1 ? "" : "s");
     summary_add_counts(out, tally);
     buffer_add_byte(out, '\n');
+    if (steps) {
+        steps_add_lines(out, steps, colored);
+        return;
+    }
     for (unsigned position = 1; position < STATE_COUNT; position++) {
         enum state state = state_at(position);
         const char *color = state == STATE_SKIPPED ? YELLOW : RED;

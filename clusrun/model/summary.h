@@ -5,6 +5,11 @@
 #include "clusrun/model/tally.h"
 #include "common/buffer.h"
 
+#define SUMMARY_UNCONFIRMED_STOP "the stop was not confirmed: the command may still be running"
+
+/* The first column of a line below the counts. */
+void summary_add_label(struct buffer *out, const char *label, bool is_failure, bool colored);
+
 /* `exit 3`, `signal KILL`, `connection refused`, or nothing. */
 void summary_add_cause(struct buffer *out, const struct result *result);
 

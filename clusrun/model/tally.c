@@ -1,5 +1,6 @@
 #include "clusrun/model/tally.h"
 
+#include "clusrun/model/steps.h"
 #include "common/alloc.h"
 #include "common/table.h"
 
@@ -16,6 +17,8 @@ struct tally {
     struct result *results;
     size_t counts[STATE_COUNT];
     struct table *texts; /* most nodes share a few causes, so each is kept once */
+    struct steps *steps;
+    int highest_of_steps;
 };
 
 struct tally *tally_new(const struct node *nodes, size_t count)
@@ -33,6 +36,7 @@ void tally_free(struct tally *tally)
 {
     if (!tally)
         return;
+    steps_free(tally->steps);
     table_free(tally->texts, free);
     free(tally->results);
     free(tally);
@@ -48,14 +52,52 @@ static const char *keep(struct tally *tally, const char *text)
     return *kept;
 }
 
+void tally_expect_steps(struct tally *tally, const struct sweep *sweep)
+{
+    if (!tally->steps)
+        tally->steps = steps_new(sweep);
+}
+
+struct steps *tally_steps(const struct tally *tally)
+{
+    return tally->steps;
+}
+
+static int status_of(const struct result *result)
+{
+    /* A Windows node can send a status that would wrap around to 0 as ours. */
+    if (result->has_exit && result->exit != 0)
+        return result->exit > 0 && result->exit < STATUS_NONE ? result->exit : STATUS_NONE;
+    return result->state == STATE_OK ? 0 : STATUS_NONE;
+}
+
+/* Returns whether it is to be the node's result too. */
+static bool add_step(struct tally *tally, size_t rank, const struct result *result)
+{
+    if (result->state == STATE_SKIPPED)
+        return false;
+    steps_add(tally->steps, tally->nodes[rank].name, result);
+    if (result->is_step && status_of(result) > tally->highest_of_steps)
+        tally->highest_of_steps = status_of(result);
+    struct result *shown = &tally->results[rank];
+    bool replaces =
+        shown->state == STATE_SKIPPED || (shown->state == STATE_OK && result->state != STATE_OK);
+    if (!shown->output_error)
+        shown->output_error = keep(tally, result->output_error);
+    return replaces;
+}
+
 void tally_set(struct tally *tally, size_t rank, const struct result *result)
 {
+    if (tally->steps && !add_step(tally, rank, result))
+        return;
     struct result copy = *result;
     copy.signal = keep(tally, result->signal);
     copy.error = keep(tally, result->error);
     copy.note = keep(tally, result->note);
     copy.transport = keep(tally, result->transport);
-    copy.output_error = keep(tally, result->output_error);
+    copy.output_error =
+        tally->steps ? tally->results[rank].output_error : keep(tally, result->output_error);
     tally->counts[tally->results[rank].state]--;
     tally->counts[copy.state]++;
     tally->results[rank] = copy;
@@ -78,24 +120,19 @@ const struct result *tally_result(const struct tally *tally, size_t rank)
 
 size_t tally_count(const struct tally *tally, enum state state)
 {
-    return tally->counts[state];
+    return tally->steps ? steps_count(tally->steps, state) : tally->counts[state];
 }
 
 int tally_status(const struct tally *tally)
 {
-    return tally->counts[STATE_OK] == tally->size ? 0 : 1;
-}
-
-static int status_of(const struct result *result)
-{
-    /* A Windows node can send a status that would wrap around to 0 as ours. */
-    if (result->has_exit && result->exit != 0)
-        return result->exit > 0 && result->exit < STATUS_NONE ? result->exit : STATUS_NONE;
-    return result->state == STATE_OK ? 0 : STATUS_NONE;
+    size_t total = tally->steps ? steps_total(tally->steps) : tally->size;
+    return tally_count(tally, STATE_OK) == total ? 0 : 1;
 }
 
 int tally_highest_status(const struct tally *tally)
 {
+    if (tally->steps)
+        return tally_count(tally, STATE_SKIPPED) ? STATUS_NONE : tally->highest_of_steps;
     int highest = 0;
     for (size_t rank = 0; rank < tally->size; rank++) {
         int status = status_of(&tally->results[rank]);

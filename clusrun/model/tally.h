@@ -3,8 +3,9 @@
 #define MODEL_TALLY_H
 
 #include "clusrun/model/result.h"
-#include "hostlists/node.h"
+#include "clusrun/model/sweep.h"
 
+struct steps;
 struct tally;
 
 /* Every node starts as skipped. The nodes must outlive the tally. */
@@ -12,6 +13,13 @@ struct tally *tally_new(const struct node *nodes, size_t count);
 void tally_free(struct tally *tally); /* accepts NULL */
 
 void tally_set(struct tally *tally, size_t rank, const struct result *result); /* copies it */
+
+/*
+ * For a sweep; a second call does nothing. From now on results go to the steps, and a node shows
+ * its first that is not ok. Counts and statuses are then those of the steps.
+ */
+void tally_expect_steps(struct tally *tally, const struct sweep *sweep);
+struct steps *tally_steps(const struct tally *tally); /* or NULL */
 
 size_t tally_size(const struct tally *tally);
 const struct node *tally_node(const struct tally *tally, size_t rank);

@@ -1,6 +1,7 @@
 #include "clusrun/record/ledger.h"
 
 #include "clusrun/model/json.h"
+#include "clusrun/record/step_ledger.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -72,10 +73,13 @@ static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t
     struct strlist texts = {0};
     struct result result;
     bool ok = result_from_json(line, &texts, &result, err);
-    if (ok) {
+    struct holdings *holdings = &ledger->holdings[rank];
+    if (ok && ledger->steps)
+        ok = step_ledger_enter(ledger->steps, rank, &result, running, &holdings, err);
+    else if (ok)
         tally_set(ledger->tally, rank, &result);
-        note_holdings(&ledger->holdings[rank], line, running);
-    }
+    if (ok && holdings)
+        note_holdings(holdings, line, running);
     strlist_free(&texts);
     return ok;
 }
@@ -109,6 +113,7 @@ bool ledger_parse(struct ledger *ledger, const struct manifest *manifest, const 
     *ledger = (struct ledger){
         .tally = tally_new(job->nodes, job->node_count),
         .holdings = alloc_zeroed(job->node_count, sizeof *ledger->holdings),
+        .steps = job->sweep.count ? step_ledger_new(job) : NULL,
     };
     for (size_t number = 1; ledger->whole_size < size; number++) {
         size_t at = ledger->whole_size;
@@ -117,12 +122,17 @@ bool ledger_parse(struct ledger *ledger, const struct manifest *manifest, const 
         if (ledger->whole_size == at)
             break;
     }
+    if (ledger->steps) {
+        tally_free(ledger->tally);
+        ledger->tally = step_ledger_tally(ledger->steps, NULL);
+    }
     return true;
 }
 
 void ledger_release(struct ledger *ledger)
 {
     tally_free(ledger->tally);
+    step_ledger_free(ledger->steps);
     free(ledger->holdings);
     *ledger = (struct ledger){0};
 }

@@ -31,10 +31,13 @@ struct holdings {
     uint64_t sizes[STREAM_COUNT];
 };
 
+struct step_ledger;
+
 /* A plain value that owns all it points to. */
 struct ledger {
     struct tally *tally;
     struct holdings *holdings; /* by rank */
+    struct step_ledger *steps; /* in place of those, for a sweep; else NULL */
     size_t whole_size;         /* of the data, without a torn last line */
 };
 

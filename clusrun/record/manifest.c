@@ -96,6 +96,11 @@ void manifest_write(struct buffer *out, const struct job *job, const char *direc
     put_origin(head, started);
     json_put_text(head, "command", job->command.text);
     put_verb(head, job);
+    if (job->sweep.count) {
+        char *sweep = sweep_text(&job->sweep);
+        json_put_text(head, "sweep", sweep);
+        free(sweep);
+    }
     json_put_text(head, "outputdir", directory);
     json_write(out, head, 0);
     buffer_truncate(out, out->size - 1);
@@ -172,6 +177,13 @@ static bool read_verb(struct manifest *manifest, struct error *err)
                    source ? source : "");
     return held_read(manifest->root, &manifest->texts, &manifest->job.held, err) &&
            get_optional(manifest, manifest->root, "verb", &manifest->job.verb, err);
+}
+
+static bool read_sweep(struct manifest *manifest, struct error *err)
+{
+    const char *text = NULL;
+    return get_optional(manifest, manifest->root, "sweep", &text, err) &&
+           (!text || sweep_parse(text, &manifest->job.sweep, err) || error_wrap(err, "\"sweep\""));
 }
 
 static bool read_settings(struct manifest *manifest, struct error *err)
@@ -284,7 +296,8 @@ bool manifest_parse(struct manifest *manifest, const char *data, size_t size, st
     if (!manifest->root)
         return error_set(err, "it is not the record of a run: line %d: %s", fault.line, fault.text);
     return check_format(manifest->root, err) && read_head(manifest, err) &&
-           read_verb(manifest, err) && read_settings(manifest, err) && read_nodes(manifest, err);
+           read_verb(manifest, err) && read_sweep(manifest, err) && read_settings(manifest, err) &&
+           read_nodes(manifest, err);
 }
 
 void manifest_release(struct manifest *manifest)

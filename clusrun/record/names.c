@@ -4,6 +4,7 @@
 #include "common/buffer.h"
 #include "common/table.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,7 +53,10 @@ struct strlist names_of_nodes(const struct node *nodes, size_t count)
     return stems;
 }
 
-char *names_file(const struct strlist *stems, size_t rank, enum stream stream)
+char *names_file(const struct strlist *stems, const struct task *task, enum stream stream)
 {
-    return alloc_format("%s.%s", stems->items[rank], stream == STREAM_OUT ? "out" : "err");
+    const char *stem = stems->items[task->rank];
+    const char *ending = stream == STREAM_OUT ? "out" : "err";
+    return task->is_step ? alloc_format("%s.%" PRIu64 ".%s", stem, task->index, ending)
+                         : alloc_format("%s.%s", stem, ending);
 }

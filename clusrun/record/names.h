@@ -17,7 +17,8 @@
  */
 struct strlist names_of_nodes(const struct node *nodes, size_t count);
 
-char *names_file(const struct strlist *stems, size_t rank, enum stream stream); /* to free() */
+/* Like n1.out, or n1.7.out for a step. To free(). */
+char *names_file(const struct strlist *stems, const struct task *task, enum stream stream);
 
 char *names_lowered(const char *name); /* as a share that ignores case sees it; to free() */
 

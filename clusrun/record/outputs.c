@@ -103,7 +103,7 @@ static struct node_files *files_of(struct outputs *outputs, const struct task *t
 static bool fail(struct outputs *outputs, const struct task *task, enum stream stream, int code,
                  struct error *err)
 {
-    char *name = names_file(outputs->stems, task->rank, stream);
+    char *name = names_file(outputs->stems, task, stream);
     files_of(outputs, task)->outcome.fault = code;
     error_system(err, code, "cannot write %s/%s", folder_path(outputs->directory), name);
     free(name);
@@ -128,7 +128,7 @@ static int reopen(const struct outputs *outputs, const char *name, uint64_t leng
 static bool create(struct outputs *outputs, const struct task *task, enum stream stream,
                    struct error *err)
 {
-    char *name = names_file(outputs->stems, task->rank, stream);
+    char *name = names_file(outputs->stems, task, stream);
     struct earlier *earlier = outputs->earlier ? &outputs->earlier[task->rank] : NULL;
     int fd = earlier && earlier->exists[stream]
                  ? reopen(outputs, name, earlier->lengths[stream], err)
@@ -162,7 +162,9 @@ static bool add_to_file(struct outputs *outputs, const struct task *task, enum s
 bool outputs_add(struct outputs *outputs, const struct task *task, enum stream stream,
                  const char *data, size_t size, struct error *err)
 {
-    bool logged = prefixer_add(outputs->log_lines, task, stream, data, size, err);
+    struct task_label label;
+    bool logged =
+        prefixer_add(outputs->log_lines, task_labelled(task, &label), stream, data, size, err);
     return add_to_file(outputs, task, stream, data, size, err) && logged &&
            outlet_check(outputs->log, err);
 }
@@ -170,7 +172,8 @@ bool outputs_add(struct outputs *outputs, const struct task *task, enum stream s
 bool outputs_end(struct outputs *outputs, const struct task *task, struct outcome_on_disk *outcome,
                  struct error *err)
 {
-    bool ok = prefixer_end(outputs->log_lines, task, err);
+    struct task_label label;
+    bool ok = prefixer_end(outputs->log_lines, task_labelled(task, &label), err);
     ok = outlet_flush(outputs->log, err) && ok;
     struct node_files *files = files_of(outputs, task);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
@@ -183,6 +186,18 @@ bool outputs_end(struct outputs *outputs, const struct task *task, struct outcom
     }
     *files = no_files;
     return ok;
+}
+
+void outputs_withdraw(struct outputs *outputs, const struct task *task)
+{
+    struct node_files *files = files_of(outputs, task);
+    if (files->fds[STREAM_OUT] >= 0) {
+        char *name = names_file(outputs->stems, task, STREAM_OUT);
+        close(files->fds[STREAM_OUT]);
+        (void)folder_remove(outputs->directory, name);
+        free(name);
+    }
+    *files = no_files;
 }
 
 bool outputs_flush(struct outputs *outputs, struct error *err)

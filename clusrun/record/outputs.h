@@ -41,6 +41,9 @@ struct outcome_on_disk {
 bool outputs_end(struct outputs *outputs, const struct task *task, struct outcome_on_disk *outcome,
                  struct error *err);
 
+/* In place of that, for a task that had no output: removes its empty file. */
+void outputs_withdraw(struct outputs *outputs, const struct task *task);
+
 bool outputs_flush(struct outputs *outputs, struct error *err);
 bool outputs_close(struct outputs *outputs, struct error *err);
 

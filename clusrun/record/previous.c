@@ -1,6 +1,7 @@
 #include "clusrun/record/previous.h"
 
 #include "clusrun/record/names.h"
+#include "clusrun/record/step_ledger.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -14,19 +15,26 @@ static void add_name(struct table *names, const char *name)
     *table_slot(names, name, strlen(name)) = names;
 }
 
+static void add_if_owned(struct table *files, const struct stored *run, const struct task *task,
+                         enum stream stream)
+{
+    char *name = names_file(&run->manifest.stems, task, stream);
+    if (stored_owns(run, name))
+        add_name(files, name);
+    free(name);
+}
+
 /* The files in the run's folder that the run wrote, as keys in the order of moving. */
 static struct table *files_of(const struct stored *run, const struct ledger *ledger)
 {
     struct table *files = table_new();
-    for (size_t rank = 0; rank < run->manifest.job.node_count; rank++) {
-        for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-            if (!ledger->holdings[rank].may_own[stream])
-                continue;
-            char *name = names_file(&run->manifest.stems, rank, stream);
-            if (stored_owns(run, name))
-                add_name(files, name);
-            free(name);
-        }
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct task task = {0};
+        for (; task.rank < run->manifest.job.node_count; task.rank++)
+            if (ledger->holdings[task.rank].may_own[stream])
+                add_if_owned(files, run, &task, stream);
+        for (size_t i = 0; ledger->steps && step_ledger_attempt(ledger->steps, i, &task); i++)
+            add_if_owned(files, run, &task, stream);
     }
     for (size_t i = 0; i < COUNT_OF(run_files); i++)
         if (stored_owns(run, run_files[i]))
@@ -73,20 +81,61 @@ static bool check_free(const struct others *others, const struct table *leaving,
                      file_oddity(&status) ? file_oddity(&status) : "a file");
 }
 
+static bool check_task_free(const struct others *others, const struct table *leaving,
+                            const struct strlist *stems, const struct task *task, struct error *err)
+{
+    bool ok = true;
+    for (enum stream stream = 0; ok && stream < STREAM_COUNT; stream++) {
+        char *name = names_file(stems, task, stream);
+        ok = check_free(others, leaving, name, err);
+        free(name);
+    }
+    return ok;
+}
+
+/* Any node may get any index, so this goes through the files: those like STEM.INDEX.ENDING. */
+static bool check_steps_free(const struct others *others, const struct table *leaving,
+                             const struct strlist *stems, const struct sweep *sweep,
+                             struct error *err)
+{
+    struct table *ranks = table_new();
+    for (size_t rank = 0; rank < stems->count; rank++) {
+        char *lowered = names_lowered(stems->items[rank]);
+        *table_slot(ranks, lowered, strlen(lowered)) = &stems->items[rank];
+        free(lowered);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < table_count(others->by_lowered_name); i++) {
+        const char *name = table_key_at(others->by_lowered_name, i);
+        const char *ending = strrchr(name, '.');
+        const char *number = ending ? memrchr(name, '.', (size_t)(ending - name)) : NULL;
+        char **stem = number ? table_get(ranks, name, (size_t)(number - name)) : NULL;
+        if (!stem)
+            continue;
+        struct task task = {.rank = (size_t)(stem - stems->items),
+                            .is_step = true,
+                            .index = strtoull(number + 1, NULL, 10)};
+        size_t position = 0;
+        ok = !sweep_find(sweep, task.index, &position) ||
+             check_task_free(others, leaving, stems, &task, err);
+    }
+    table_free(ranks, NULL);
+    return ok;
+}
+
 static bool check_room(const struct folder *directory, const struct table *leaving,
-                       const struct strlist *stems, const bool *wanted, struct error *err)
+                       const struct strlist *stems, const struct sweep *sweep, const bool *wanted,
+                       struct error *err)
 {
     struct others others = {directory, table_new()};
     bool ok = find_others(&others, leaving, err);
     for (size_t i = 0; ok && i < COUNT_OF(run_files); i++)
         ok = check_free(&others, leaving, run_files[i], err);
-    for (size_t rank = 0; ok && rank < stems->count; rank++) {
-        for (enum stream stream = 0; ok && stream < STREAM_COUNT; stream++) {
-            char *name = names_file(stems, rank, stream);
-            ok = (wanted && !wanted[rank]) || check_free(&others, leaving, name, err);
-            free(name);
-        }
-    }
+    if (sweep->count)
+        ok = ok && check_steps_free(&others, leaving, stems, sweep, err);
+    for (size_t rank = 0; ok && !sweep->count && rank < stems->count; rank++)
+        ok = (wanted && !wanted[rank]) ||
+             check_task_free(&others, leaving, stems, &(struct task){.rank = rank}, err);
     table_free(others.by_lowered_name, NULL);
     return ok;
 }
@@ -121,7 +170,7 @@ bool previous_move_run(const struct stored *run, struct error *err)
 }
 
 bool previous_make_room(const struct folder *directory, const struct strlist *stems,
-                        struct error *err)
+                        const struct sweep *sweep, struct error *err)
 {
     struct stored earlier = {0};
     bool has_earlier = folder_has(directory, MANIFEST_FILE, NULL);
@@ -133,7 +182,7 @@ bool previous_make_room(const struct folder *directory, const struct strlist *st
         }
     }
     struct table *leaving = has_earlier ? files_of(&earlier, &earlier.ledger) : table_new();
-    bool ok = check_room(directory, leaving, stems, NULL, err) &&
+    bool ok = check_room(directory, leaving, stems, sweep, NULL, err) &&
               (!has_earlier || move_files(&earlier, leaving, err));
     table_free(leaving, NULL);
     stored_release(&earlier);
@@ -144,7 +193,8 @@ bool previous_check_room(const struct stored *run, const struct ledger *ledger, 
                          struct error *err)
 {
     struct table *own = files_of(run, ledger);
-    bool ok = check_room(run->folder, own, &run->manifest.stems, wanted, err);
+    bool ok =
+        check_room(run->folder, own, &run->manifest.stems, &run->manifest.job.sweep, wanted, err);
     table_free(own, NULL);
     return ok;
 }

@@ -9,7 +9,7 @@
  * If anything else is in the new run's way, it fails before it has moved a file.
  */
 bool previous_make_room(const struct folder *directory, const struct strlist *stems,
-                        struct error *err);
+                        const struct sweep *sweep, struct error *err);
 
 /* Only the move, which goes on where a killed one stopped. The results must have been read. */
 bool previous_move_run(const struct stored *run, struct error *err);

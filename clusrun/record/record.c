@@ -4,6 +4,7 @@
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/previous.h"
+#include "clusrun/record/step_ledger.h"
 #include "clusrun/record/writer.h"
 #include "common/alloc.h"
 #include "common/clock.h"
@@ -20,6 +21,8 @@ static struct record *record_new(const struct job *job)
     record->job = job;
     record->started = clock_wall_ms();
     record->tally = tally_new(job->nodes, job->node_count);
+    if (job->sweep.count)
+        tally_expect_steps(record->tally, &job->sweep);
     record->announced = alloc_zeroed(job->node_count, sizeof *record->announced);
     if (job->every)
         record->last_lines = alloc_zeroed(job->node_count, sizeof *record->last_lines);
@@ -86,7 +89,7 @@ static bool open_directory(struct record *record, const char *path, struct error
     record->folders[COPY_DIRECTORY] = directory;
     record->stems = names_of_nodes(record->job->nodes, record->job->node_count);
     if (!directory || !lock_directory(directory, record->job, err) ||
-        !previous_make_room(directory, &record->stems, err) ||
+        !previous_make_room(directory, &record->stems, &record->job->sweep, err) ||
         !write_manifest(record, COPY_DIRECTORY, err))
         return false;
     record->journals[COPY_DIRECTORY] = journal_create(directory, err);
@@ -173,7 +176,11 @@ enum record_status record_resume(const struct run *run, const struct job *job,
 {
     *record = record_new(job);
     (*record)->resumed = run;
-    for (size_t rank = 0; rank < job->node_count; rank++)
+    if (job->sweep.count) {
+        tally_free((*record)->tally);
+        (*record)->tally = step_ledger_tally(run->results->ledger.steps, job->sweep.wanted);
+    }
+    for (size_t rank = 0; !job->sweep.count && rank < job->node_count; rank++)
         tally_set((*record)->tally, rank, tally_result(run_tally(run), rank));
     if (!reopen_copy(*record, COPY_HISTORY, &run->history, err) ||
         !reopen_directory(*record, err)) {

@@ -1,6 +1,7 @@
 /* A stored run, played into sinks as if it were happening. */
 #include "clusrun/record/copies.h"
 #include "clusrun/record/names.h"
+#include "clusrun/record/step_ledger.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,7 +46,7 @@ static const char *play_file(struct replay *replay, const struct task *task, enu
     const struct stored *directory = &replay->run->directory;
     struct error fault;
     struct stat status;
-    char *name = names_file(&directory->manifest.stems, task->rank, stream);
+    char *name = names_file(&directory->manifest.stems, task, stream);
     int fd = folder_open_file(stored_folder_of(directory, name), name, O_RDONLY, &status, &fault);
     free(name);
     if (fd < 0 && fault.code == ENOENT)
@@ -75,35 +76,62 @@ static const char *play_file(struct replay *replay, const struct task *task, enu
                : NULL;
 }
 
-static void play_node(struct replay *replay, size_t rank)
+/* What is wrong with the stored output goes into `stored`, which a tally is to get. */
+static void play_task(struct replay *replay, const struct task *task,
+                      const struct holdings *holdings, struct result *stored)
 {
     const struct run *run = replay->run;
-    struct tally *tally = run_tally(run);
-    const struct holdings *holdings = &run->results->ledger.holdings[rank];
-    struct task task = {.node = tally_node(tally, rank), .rank = rank};
-    struct result result = *tally_result(tally, rank);
     if (holdings->has_output) {
-        pass_start(replay, &task, result.transport);
+        pass_start(replay, task, stored->transport);
         for (enum stream stream = 0; run->directory.folder && stream < STREAM_COUNT; stream++) {
             const char *fault =
-                holdings->may_own[stream] ? play_file(replay, &task, stream, holdings) : NULL;
-            result.output_error = result.output_error ? result.output_error : fault;
+                holdings->may_own[stream] ? play_file(replay, task, stream, holdings) : NULL;
+            stored->output_error = stored->output_error ? stored->output_error : fault;
         }
         if (run->lacks_directory)
-            result.output_error = run->absence.text;
-        tally_set(tally, rank, &result);
-        /* That is no fault, so it stays out of the tally and the summary. */
-        if (!run->directory.folder && !run->lacks_directory)
-            result.output_error = "not stored: the run had no output directory";
+            stored->output_error = run->absence.text;
     }
-    pass_end(replay, &task, &result);
+    struct result shown = *stored;
+    /* That is no fault, so it stays out of the tally and the summary. */
+    if (holdings->has_output && !run->directory.folder && !run->lacks_directory)
+        shown.output_error = "not stored: the run had no output directory";
+    pass_end(replay, task, &shown);
+}
+
+static void play_nodes(struct replay *replay)
+{
+    struct tally *tally = run_tally(replay->run);
+    for (size_t rank = 0; !replay->failed && rank < tally_size(tally); rank++) {
+        struct task task = {.node = tally_node(tally, rank), .rank = rank};
+        struct result result = *tally_result(tally, rank);
+        play_task(replay, &task, &replay->run->results->ledger.holdings[rank], &result);
+        tally_set(tally, rank, &result);
+    }
+}
+
+static void play_steps(struct replay *replay)
+{
+    const struct job *job = run_job(replay->run);
+    for (size_t position = 0; !replay->failed && position < job->sweep.count; position++) {
+        struct step_entry *entry = step_ledger_at(replay->run->results->ledger.steps, position);
+        struct task task = {.node = &job->nodes[entry->rank],
+                            .rank = entry->rank,
+                            .is_step = true,
+                            .index = entry->result.index};
+        if (entry->result.state != STATE_SKIPPED)
+            play_task(replay, &task, &entry->holdings, &entry->result);
+    }
 }
 
 bool run_replay(struct run *run, const struct sink *sinks, size_t sink_count, struct error *err)
 {
     struct replay replay = {run, sinks, sink_count, err, false};
-    for (size_t rank = 0; !replay.failed && rank < run_job(run)->node_count; rank++)
-        play_node(&replay, rank);
+    if (run_job(run)->sweep.count) {
+        play_steps(&replay);
+        run_forget_steps(run, NULL); /* none, but counts them anew with the faults just found */
+    } else {
+        play_nodes(&replay);
+    }
     for (size_t i = 0; !replay.failed && i < sink_count; i++)
         replay.failed = !sink_finish(sinks[i], run_tally(run), err);
     return !replay.failed;

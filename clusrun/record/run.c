@@ -6,6 +6,7 @@
 #include "clusrun/record/names.h"
 #include "clusrun/record/previous.h"
 #include "clusrun/record/run_id.h"
+#include "clusrun/record/step_ledger.h"
 #include "common/alloc.h"
 
 #include <errno.h>
@@ -80,7 +81,9 @@ static bool check_same_nodes(const struct run *run, struct error *err)
 {
     const struct job *kept = &run->history.manifest.job;
     const struct job *shared = &run->directory.manifest.job;
-    bool same = kept->node_count == shared->node_count;
+    bool same =
+        kept->node_count == shared->node_count && kept->sweep.count == shared->sweep.count &&
+        kept->sweep.start == shared->sweep.start && kept->sweep.stride == shared->sweep.stride;
     for (size_t rank = 0; same && rank < kept->node_count; rank++)
         same = strcmp(kept->nodes[rank].name, shared->nodes[rank].name) == 0;
     return same || error_set(err, "the nodes in %s/" MANIFEST_FILE " were altered",
@@ -318,6 +321,21 @@ const struct origin *run_origin(const struct run *run)
 struct tally *run_tally(const struct run *run)
 {
     return run->results->ledger.tally;
+}
+
+const struct result *run_step(const struct run *run, size_t position, size_t *rank)
+{
+    const struct step_entry *entry = step_ledger_at(run->results->ledger.steps, position);
+    *rank = entry->rank;
+    return &entry->result;
+}
+
+void run_forget_steps(struct run *run, const bool *again)
+{
+    struct ledger *ledger =
+        run->results == &run->history ? &run->history.ledger : &run->directory.ledger;
+    tally_free(ledger->tally);
+    ledger->tally = step_ledger_tally(ledger->steps, again);
 }
 
 bool run_in_progress(const struct run *run)

@@ -40,14 +40,23 @@ struct run *run_open_to_copy(const char *reference, struct error *err);
 void run_free(struct run *run); /* accepts NULL */
 
 /*
- * Only run_id, verb, arguments, nodes, command.text, settings and outputdir (the absolute path, or
- * NULL) are filled in: the rest follows from the settings.
+ * Only run_id, verb, arguments, nodes, sweep, command.text, settings and outputdir (the absolute
+ * path, or NULL) are filled in: the rest follows from the settings.
  */
 const struct job *run_job(const struct run *run);
 const struct origin *run_origin(const struct run *run);
 
 /* A node that was sent the command and has no result is lost. A resumed run may go on in it. */
 struct tally *run_tally(const struct run *run);
+
+/*
+ * For a sweep: the latest result of the step at a position, with its index and duration, and the
+ * rank of the node that had it. One that never started is skipped, and has no node.
+ */
+const struct result *run_step(const struct run *run, size_t position, size_t *rank);
+
+/* Before it is resumed: makes run_tally forget the steps that are to run again (by position). */
+void run_forget_steps(struct run *run, const bool *again);
 
 bool run_in_progress(const struct run *run); /* then the lost nodes may only be unfinished */
 

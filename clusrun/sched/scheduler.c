@@ -54,10 +54,15 @@ void scheduler_free(struct scheduler *scheduler)
     free(scheduler);
 }
 
+size_t scheduler_due(const struct scheduler *scheduler, uint64_t now)
+{
+    return scheduler->halt || now < scheduler->pause_end ? 0
+                                                         : scheduler->wave_end - scheduler->started;
+}
+
 bool scheduler_next(struct scheduler *scheduler, uint64_t now, size_t *task)
 {
-    if (scheduler->halt || scheduler->started == scheduler->wave_end ||
-        scheduler->running == scheduler->fanout || now < scheduler->pause_end)
+    if (!scheduler_due(scheduler, now) || scheduler->running == scheduler->fanout)
         return false;
     scheduler->pause_end = 0;
     scheduler->running++;

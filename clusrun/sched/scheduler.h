@@ -23,6 +23,9 @@ void scheduler_free(struct scheduler *scheduler); /* accepts NULL */
 /* Gives a task to start now, if there is one. */
 bool scheduler_next(struct scheduler *scheduler, uint64_t now, size_t *task);
 
+/* How many may start now, if the fanout is left aside. */
+size_t scheduler_due(const struct scheduler *scheduler, uint64_t now);
+
 /* A task that was given out has ended. */
 void scheduler_done(struct scheduler *scheduler, size_t task, bool ok, uint64_t now);
 

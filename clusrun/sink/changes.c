@@ -50,7 +50,7 @@ static enum manner manner_of(const char *format)
 {
     if (format_compares(format))
         return MANNER_WHOLE;
-    return format && strcmp(format, "json") == 0 ? MANNER_LIVE : MANNER_EACH;
+    return format_is_complete(format) ? MANNER_LIVE : MANNER_EACH;
 }
 
 struct changes *changes_new(const struct job *job, struct console console, bool shows_unchanged)

@@ -12,3 +12,8 @@ bool format_compares(const char *name)
             return false;
     return name != NULL;
 }
+
+bool format_is_complete(const char *name)
+{
+    return name && strcmp(name, "json") == 0;
+}

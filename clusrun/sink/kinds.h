@@ -8,4 +8,7 @@
  */
 bool format_compares(const char *name);
 
+/* Whether it writes out all fields of a result, and so tells rounds and steps apart by itself. */
+bool format_is_complete(const char *name);
+
 #endif

@@ -1,0 +1,254 @@
+#include "clusrun/cli/config.h"
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/launch.h"
+#include "clusrun/cli/prompt.h"
+#include "clusrun/cli/selectors.h"
+#include "clusrun/cli/template.h"
+#include "clusrun/record/run_id.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/visible.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t"
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+#define SHELL_MARKS "\"'`\\$*?[]{}()<>!#"
+
+enum {
+    LONGEST_NODE_LABEL = 40
+};
+
+struct session {
+    struct launch *launch;
+    struct options *options;
+    struct prompt *prompt;
+    char *nodes; /* as the prompt names them */
+    bool is_over;
+    int status; /* to exit with */
+};
+
+static int wait_for_input(void *self, int fd)
+{
+    const struct session *session = self;
+    return engine_rest(launch_engine(session->launch), fd, 0);
+}
+
+static void end_with(struct session *session, int status)
+{
+    session->is_over = true;
+    session->status = status;
+}
+
+/* Someone at the prompt sees what went wrong. The later lines of a file may count on this one. */
+static void refuse(struct session *session, int status, const struct error *why)
+{
+    if (*why->text)
+        notice("%s", why->text);
+    if (!prompt_is_interactive(session->prompt))
+        end_with(session, status);
+}
+
+static void heed_signal(struct session *session, int signal)
+{
+    if (signal && (signal != SIGINT || !prompt_is_interactive(session->prompt)))
+        end_with(session, STATUS_SIGNAL_BASE + signal);
+}
+
+static int run_command(struct session *session, const char *text)
+{
+    struct error err = {0};
+    struct run_end end = {0};
+    int status = launch_command(session->launch, text, &end, &err);
+    if (*err.text || end.store_failed)
+        refuse(session, status, &err);
+    else if (!prompt_is_interactive(session->prompt) && status > session->status)
+        session->status = status;
+    heed_signal(session, end.signal);
+    heed_signal(session, engine_rest(launch_engine(session->launch), -1, 1));
+    return status;
+}
+
+static char *path_from(const char *current, const char *target)
+{
+    bool stands_alone = target[0] == '/' || target[0] == '~';
+    return stands_alone || !current ? alloc_text(target) : alloc_format("%s/%s", current, target);
+}
+
+static void change_directory(struct session *session, const struct strlist *words)
+{
+    struct error err = {0};
+    const char *target = words->count > 1 ? words->items[1] : "~";
+    if (options_has(session->options, OPTION_RAW))
+        error_set(&err, "cd does not work with --raw");
+    else if (words->count > 2 || target[0] == '-' || strpbrk(target, SHELL_MARKS) ||
+             (target[0] == '~' && target[1] && target[1] != '/'))
+        error_set(&err, "cd takes one plain path here; for more, write 'cd PATH && COMMAND'");
+    if (*err.text) {
+        refuse(session, STATUS_BAD_INPUT, &err);
+        return;
+    }
+    char *before = alloc_text(options_text(session->options, OPTION_WORKDIR));
+    char *after = path_from(before, target);
+    MUST(!options_set(session->options, OPTION_WORKDIR, after, NULL, &err));
+    if (run_command(session, "true") != STATUS_OK) {
+        MUST(!options_set(session->options, OPTION_WORKDIR, before ? before : "~", NULL, &err));
+        error_set(&err, "the directory is still %s, as not every node entered %s",
+                  before ? before : "~", after);
+        if (!session->is_over)
+            refuse(session, STATUS_NODES_FAILED, &err);
+    }
+    free(after);
+    free(before);
+}
+
+static void change_format(struct session *session, const struct strlist *words)
+{
+    struct error err;
+    if (strcmp(words->items[0], ":format") != 0 || words->count != 2)
+        error_set(&err, "the shell itself knows only 'cd PATH', ':format NAME' and 'exit'");
+    else if (options_set(session->options, OPTION_FORMAT, words->items[1], NULL, &err))
+        return;
+    refuse(session, STATUS_BAD_INPUT, &err);
+}
+
+/* After `DIR=/tmp/x` alone, `rm -r $DIR/` would mean something else than its author thinks. */
+static bool only_changes_its_shell(const struct strlist *words)
+{
+    static const char *const setters[] = {"export", "setenv", "unset", "umask",  "set",
+                                          "alias",  "pushd",  "popd",  "source", "."};
+    for (size_t i = 0; words->count > 1 && i < COUNT_OF(setters); i++)
+        if (strcmp(words->items[0], setters[i]) == 0)
+            return true;
+    const char *first = words->items[0];
+    size_t name = strspn(first, NAME_LETTERS);
+    if (!name || first[name] != '=')
+        return false;
+    const char *last = words->items[words->count - 1];
+    const char *closing = strchr("\"'`", first[name + 1])        ? &first[name + 1]
+                          : strncmp(first + name, "=$(", 3) == 0 ? ")"
+                                                                 : "";
+    return words->count == 1 || last[strlen(last) - 1] == *closing;
+}
+
+static void take_line(struct session *session, const char *line, const struct strlist *words)
+{
+    const char *first = words->items[0];
+    bool is_simple = !strpbrk(line, ";&|");
+    struct error err;
+    if (words->count == 1 && (strcmp(first, "exit") == 0 || strcmp(first, "quit") == 0)) {
+        session->is_over = true;
+    } else if (first[0] == ':' && first[1]) {
+        change_format(session, words);
+    } else if (is_simple && strcmp(first, "cd") == 0) {
+        change_directory(session, words);
+    } else if (is_simple && only_changes_its_shell(words)) {
+        error_set(&err, "not run: each line gets a new shell, so this would not last; put the "
+                        "command after it on the same line, or start with --env");
+        refuse(session, STATUS_BAD_INPUT, &err);
+    } else {
+        (void)run_command(session, line + strspn(line, BLANKS));
+    }
+}
+
+static enum prompt_answer ask(const struct session *session, struct buffer *line, struct error *err)
+{
+    struct buffer label = {0};
+    const char *directory = options_text(session->options, OPTION_WORKDIR);
+    visible_text(&label, session->nodes);
+    if (directory) {
+        buffer_add_byte(&label, ' ');
+        visible_text(&label, directory);
+    }
+    buffer_add_text(&label, "> ");
+    enum prompt_answer answer = prompt_read(session->prompt, label.data, line, err);
+    buffer_free(&label);
+    return answer;
+}
+
+static void take_turn(struct session *session)
+{
+    struct buffer line = {0};
+    struct strlist words = {0};
+    struct error err;
+    switch (ask(session, &line, &err)) {
+    case PROMPT_LINE:
+        strlist_split(&words, buffer_text(&line), BLANKS);
+        if (words.count && words.items[0][0] != '#')
+            take_line(session, line.data, &words);
+        break;
+    case PROMPT_END:
+        session->is_over = true;
+        break;
+    case PROMPT_SIGNAL:
+        heed_signal(session, prompt_signal(session->prompt));
+        break;
+    case PROMPT_FAILED:
+        refuse(session, STATUS_BAD_INPUT, &err);
+        break;
+    }
+    strlist_free(&words);
+    buffer_free(&line);
+}
+
+static int converse(struct launch *launch, void *self)
+{
+    struct session *session = self;
+    session->launch = launch;
+    session->prompt = prompt_new(wait_for_input, session);
+    engine_keep(launch_engine(launch));
+    /* This begins the watch for signals, before anything invites a Ctrl-C. */
+    heed_signal(session, engine_rest(launch_engine(launch), -1, 1));
+    if (prompt_is_interactive(session->prompt))
+        notice("each line runs on every node; Ctrl-C stops it, and Ctrl-D leaves");
+    while (!session->is_over)
+        take_turn(session);
+    prompt_free(session->prompt);
+    return session->status;
+}
+
+static char *name_nodes(const struct selection *selection)
+{
+    char *folded = nodeset_fold(selection_names(selection));
+    if (strlen(folded) <= LONGEST_NODE_LABEL)
+        return folded;
+    free(folded);
+    return alloc_format("%zu nodes", selection_count(selection));
+}
+
+static int open_shell(const struct invocation *call, struct error *err)
+{
+    struct selection *selection =
+        conflicts_check(call->options, err) ? select_nodes(call, UNSELECTED_ASKS, err) : NULL;
+    int status = STATUS_BAD_INPUT;
+    if (selection && template_enforce(config_template(call->config), call->options,
+                                      selection_count(selection), err)) {
+        struct session session = {.options = call->options, .nodes = name_nodes(selection)};
+        char *run_id = run_id_new();
+        const struct job base = {.run_id = run_id,
+                                 .nodes = selection_nodes(selection),
+                                 .node_count = selection_count(selection),
+                                 .command.text = "(each line of the shell)"};
+        status = launch_commands(call, &base, converse, &session, err);
+        free(run_id);
+        free(session.nodes);
+    }
+    selection_free(selection);
+    return status;
+}
+
+const struct verb shell_verb = {
+    .name = "shell",
+    .bit = FOR_SHELL,
+    .summary = "type one command after another, over open connections",
+    .usage = "[options]",
+    .description = "Runs each line of stdin on every node, over connections that stay open. On a\n"
+                   "terminal there is a prompt with history, and Ctrl-C stops only the command.\n"
+                   "Each line gets a new shell on the node; only 'cd PATH' lasts. ':format NAME'\n"
+                   "changes the view, and 'exit' or Ctrl-D leaves.\n",
+    .examples = "  clusrun shell -g GPU\n"
+                "  clusrun shell -a --sudo -d '/shared/logs/{run}' <steps.txt\n",
+    .run = open_shell,
+};

@@ -1,0 +1,122 @@
+#include "clusrun/sink/steps.h"
+
+#include "clusrun/sink/kinds.h"
+#include "common/alloc.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct disguise {
+    struct sink format;
+    const struct sweep *sweep;
+    struct task_label label;
+
+    /* For a format that compares; else NULL or unused. */
+    struct job job;
+    struct node *nodes; /* by position */
+    struct tally *tally;
+};
+
+static const struct task *disguised(struct disguise *disguise, const struct task *task)
+{
+    if (!disguise->nodes)
+        return task_labelled(task, &disguise->label);
+    size_t position = 0;
+    MUST(!sweep_find(disguise->sweep, task->index, &position));
+    disguise->label.task =
+        (struct task){.node = &disguise->nodes[position], .rank = position, .slot = task->slot};
+    return &disguise->label.task;
+}
+
+static bool disguise_start(void *self, const struct task *task, const char *transport,
+                           struct error *err)
+{
+    struct disguise *disguise = self;
+    return sink_start(disguise->format, disguised(disguise, task), transport, err);
+}
+
+static bool disguise_output(void *self, const struct task *task, enum stream stream,
+                            const char *data, size_t size, struct error *err)
+{
+    struct disguise *disguise = self;
+    return sink_output(disguise->format, disguised(disguise, task), stream, data, size, err);
+}
+
+static bool disguise_end(void *self, const struct task *task, const struct result *result,
+                         struct error *err)
+{
+    struct disguise *disguise = self;
+    const struct task *shown = disguised(disguise, task);
+    if (disguise->tally)
+        tally_set(disguise->tally, shown->rank, result);
+    return sink_end(disguise->format, shown, result, err);
+}
+
+static bool disguise_flush(void *self, struct error *err)
+{
+    const struct disguise *disguise = self;
+    return sink_flush(disguise->format, err);
+}
+
+static bool disguise_finish(void *self, const struct tally *tally, struct error *err)
+{
+    const struct disguise *disguise = self;
+    bool ok = true;
+    for (size_t rank = 0; disguise->tally && rank < disguise->job.node_count; rank++) {
+        const struct result *result = tally_result(disguise->tally, rank);
+        struct task task = {.node = &disguise->nodes[rank], .rank = rank};
+        if (result->state == STATE_SKIPPED && (!disguise->job.wanted || disguise->job.wanted[rank]))
+            ok = sink_end(disguise->format, &task, result, err) && ok;
+    }
+    return sink_finish(disguise->format, disguise->tally ? disguise->tally : tally, err) && ok;
+}
+
+static void disguise_free(void *self)
+{
+    struct disguise *disguise = self;
+    sink_free(disguise->format);
+    tally_free(disguise->tally);
+    for (size_t position = 0; position < disguise->job.node_count; position++)
+        free((void *)disguise->nodes[position].name);
+    free(disguise->nodes);
+    free(disguise);
+}
+
+static void make_nodes(struct disguise *disguise, const struct job *job)
+{
+    const struct sweep *sweep = &job->sweep;
+    disguise->nodes = alloc_zeroed(sweep->count, sizeof *disguise->nodes);
+    for (size_t position = 0; position < sweep->count; position++) {
+        struct node *node = &disguise->nodes[position];
+        node->name = node->host = alloc_format("step%" PRIu64, sweep_index(sweep, position));
+    }
+    disguise->tally = tally_new(disguise->nodes, sweep->count);
+    disguise->job = *job;
+    disguise->job.nodes = disguise->nodes;
+    disguise->job.node_count = sweep->count;
+    disguise->job.wanted = sweep->wanted;
+    disguise->job.sweep = (struct sweep){0};
+}
+
+bool format_open_for_steps(const struct job *job, struct console console, struct sink *sink,
+                           struct error *err)
+{
+    static const struct sink_type type = {.start = disguise_start,
+                                          .output = disguise_output,
+                                          .end = disguise_end,
+                                          .flush = disguise_flush,
+                                          .finish = disguise_finish,
+                                          .free = disguise_free};
+    if (!job->sweep.count || format_is_complete(job->view.format))
+        return format_open(job, console, sink, err);
+    struct disguise *disguise = alloc_zeroed(1, sizeof *disguise);
+    disguise->sweep = &job->sweep;
+    if (format_compares(job->view.format))
+        make_nodes(disguise, job);
+    if (!format_open(disguise->nodes ? &disguise->job : job, console, &disguise->format, err)) {
+        disguise_free(disguise);
+        return false;
+    }
+    *sink = (struct sink){&type, disguise};
+    return true;
+}

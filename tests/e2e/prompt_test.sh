@@ -1,0 +1,97 @@
+# clusrun shell: one command after another, over connections that stay open.
+
+count_is() {
+    terminal_read
+    [[ $(grep -c -- "$1" "$OUT") == "$2" ]]
+}
+
+at_prompt() {
+    terminal_read
+    [[ $(grep . "$OUT" | tail -n 1) =~ ^$1\>\ *$ ]]
+}
+
+use_prompt_with() {
+    start_sshd a
+    mkdir sub
+    terminal_start env LC_ALL=C.UTF-8 clusrun shell -R "$1" -w a
+    wait_until at_prompt a
+    terminal send-keys -t "$TERMINAL" -l "touch $SCRATCH/never"
+    terminal_wait never
+    terminal_key C-c
+    wait_until at_prompt a
+    terminal_type 'echo é$((6 * 7))'
+    terminal_wait 'a: é42'
+    wait_until at_prompt a
+
+    terminal_type "echo \$\$ >$SCRATCH/pid; exec sleep 100"
+    wait_until test -s pid
+    terminal_key C-c
+    terminal_wait '1 cancelled'
+    wait_until at_prompt a
+    assert not process_alive "$(<pid)"
+    terminal_key Up Up Enter
+    wait_until count_is 'a: é42' 2
+    wait_until at_prompt a
+    terminal_key C-d
+    terminal_finish
+    assert_status 0
+    assert not test -e never
+    assert_equal "$(grep -c '^Accepted' "$SERVER_LOG")" 1
+}
+
+test_ctrl_c_stops_the_command_and_not_the_shell() {
+    use_prompt_with native
+    assert_equal "$(stat -c %a "$XDG_STATE_HOME/clusrun/shell_history")" 600
+    terminal_start env LC_ALL=C.UTF-8 "$CLUSRUN" shell -R local -w b
+    wait_until at_prompt b
+    terminal_key Up Enter
+    terminal_wait 'b: é42'
+    wait_until at_prompt b
+    terminal_type 'kill -s TERM $PPID; sleep 100'
+    terminal_finish
+    assert_status 143
+}
+
+test_ctrl_c_leaves_ssh_connected() {
+    use_prompt_with openssh
+}
+
+test_password_is_asked_for_again_after_ctrl_c() {
+    start_account_sshd a
+    terminal_start clusrun shell -w a --sudo
+    wait_until at_prompt a
+    terminal_type 'id -un'
+    terminal_wait 'sudo password:'
+    terminal_key C-c
+    wait_until at_prompt a
+    terminal_type 'id -un'
+    wait_until count_is 'clusrun: sudo password:' 2
+    terminal_type "$PASSWORD"
+    wait_until at_prompt a
+    terminal_type 'id -un'
+    wait_until count_is 'a: root' 2
+}
+
+test_lines_from_a_file_are_runs_of_their_own() {
+    mkdir -p top/sub
+    printf '\xef\xbb\xbf# steps\r\n\r\ncd %s/top\r\n  cd sub\r\npwd; cat\r\n:format json\r\nX=1 printenv X\r\nexit 3' \
+        "$SCRATCH" >steps
+    run "$CLUSRUN" shell -R local -w a --no-summary -d 'out/{run}' <steps
+    assert_status 1
+    assert_equal "$(head -n 1 "$OUT")" "a: $SCRATCH/top/sub"
+    assert_equal "$(tail -n +2 "$OUT" | jq -c '[.exit, .stdout]' | xargs -d '\n')" '[0,"1\n"] [3,""]'
+    assert_equal "$(find out -name a.out | wc -l)" 5
+    run "$CLUSRUN" resume --dry-run
+    assert_has "$OUT" 'command: exit 3'
+    assert_has "$OUT" "workdir: $SCRATCH/top/sub"
+}
+
+test_file_stops_where_later_lines_would_be_misled() {
+    local case
+    for case in '1 cd /nowhere' '2 cd $DIR' '2 DIR=/tmp/x' '2 DIR="a b"' '2 export DIR=x' '2 :format odd' '2 :what'; do
+        printf '%s\n' "${case#* }" "touch $SCRATCH/ran" >steps
+        run "$CLUSRUN" shell -R local -w a <steps
+        assert_status "${case%% *}"
+    done
+    assert not test -e ran
+}
