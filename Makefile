@@ -1,6 +1,6 @@
 # `make` builds build/clusrun. The demo, the tests and the checks are in tests/targets.mk.
 BUILD ?= build
-MODULES := libssh2 libcrypto libuv jansson yaml-0.1 libarchive expat
+MODULES := libssh2 libcrypto libuv jansson yaml-0.1 libarchive expat libedit
 
 # The defaults harden the program as distributions do. A packager's own flags replace them.
 CFLAGS ?= -O2 -g -fstack-protector-strong -fstack-clash-protection -fPIE

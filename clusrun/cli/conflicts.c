@@ -23,6 +23,9 @@ static const struct {
     {OPTION_STDIN, OPTION_PTY, "a terminal would change the bytes, and has no end of input"},
     {OPTION_STDIN, OPTION_NO_STDIN, "one sends input and the other forbids it"},
     {OPTION_STDIN, OPTION_REMOTE_STDIN, "a command has only one stdin"},
+    {OPTION_SWEEP, OPTION_EVERY, "each index runs exactly once"},
+    {OPTION_SWEEP, OPTION_REBOOT, "other steps may be running on the node"},
+    {OPTION_SWEEP, OPTION_VERIFY, "make the test a part of the command"},
     {OPTION_ASK_PASS, OPTION_PASSWORD_FILE, "give the password in one way only"},
 };
 
@@ -56,5 +59,7 @@ bool conflicts_check(const struct options *options, struct error *err)
         return error_set(err, "--verify-timeout does nothing without --verify or --reboot");
     if (options_is_typed(options, OPTION_SHOW_UNCHANGED) && !options_has(options, OPTION_EVERY))
         return error_set(err, "--show-unchanged does nothing without --every");
+    if (options_is_typed(options, OPTION_PER_NODE) && !options_has(options, OPTION_SWEEP))
+        return error_set(err, "--per-node does nothing without --sweep");
     return rounds_check(options, err);
 }

@@ -10,12 +10,14 @@
 #include "clusrun/model/meter.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/record.h"
-#include "clusrun/sink/formats.h"
+#include "clusrun/record/run_id.h"
+#include "clusrun/sink/steps.h"
 #include "common/alloc.h"
 #include "common/visible.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct launch {
     const struct invocation *call;
@@ -24,6 +26,12 @@ struct launch {
     char *directory; /* the output directory as a path here, or NULL */
     struct vault *vault;
     struct engine *engine;
+    struct setting *settings;
+    char *run_id; /* of the latest launch_command */
+    bool has_password;
+    struct run_end end;
+    int (*drive)(struct launch *launch, void *context); /* or NULL */
+    void *context;
 };
 
 static bool find_directory(struct launch *launch, struct error *err)
@@ -47,6 +55,26 @@ static bool make_plan(struct launch *launch, struct error *err)
     return !verb->plan || verb->plan(launch->call->options, cwd, job, err);
 }
 
+static bool read_sweep(struct launch *launch, struct error *err)
+{
+    const struct options *options = launch->call->options;
+    struct job *job = &launch->job;
+    if (!options_has(options, OPTION_SWEEP))
+        return true;
+    job->sweep.per_node = (size_t)options_number(options, OPTION_PER_NODE, 0);
+    job->rollout.fanout = (size_t)options_number(options, OPTION_FANOUT, job->node_count);
+    return launch->resumed || sweep_parse(options_text(options, OPTION_SWEEP), &job->sweep, err) ||
+           error_wrap(err, "--sweep");
+}
+
+static bool check_format(const struct job *job, struct error *err)
+{
+    if (job->every && job->view.format && strcmp(job->view.format, "html") == 0)
+        return error_set(err, "--format html is one page, so it cannot show --every; give "
+                              "--outputdir, and use 'clusrun report --format html' at any time");
+    return format_check(job->view.format, err);
+}
+
 /* Everything that can be found wrong without asking, writing or connecting. */
 static bool prepare(struct launch *launch, struct error *err)
 {
@@ -55,8 +83,8 @@ static bool prepare(struct launch *launch, struct error *err)
         vault_set_password(launch->vault, launch->call->password);
     if (password_file && !vault_read_password(launch->vault, password_file, err))
         return false;
-    if (!format_check(launch->job.view.format, err) || !find_directory(launch, err) ||
-        !make_plan(launch, err))
+    if (!check_format(&launch->job, err) || !read_sweep(launch, err) ||
+        !find_directory(launch, err) || !make_plan(launch, err))
         return false;
     launch->engine = engine_new(&launch->job, launch->vault, err);
     return launch->engine != NULL;
@@ -103,15 +131,18 @@ static bool confirm(const struct launch *launch, struct error *err)
     return answer == ANSWER_YES || error_set(err, "not confirmed; nothing was run");
 }
 
-static bool ask_user(const struct launch *launch, struct error *err)
+static bool ask_user(struct launch *launch, struct error *err)
 {
     const struct options *options = launch->call->options;
     if (options_has(options, OPTION_CONFIRM) && !confirm(launch, err))
         return false;
-    return !options_has(options, OPTION_ASK_PASS) || vault_ask_password(launch->vault, err);
+    if (!options_has(options, OPTION_ASK_PASS) || launch->has_password)
+        return true;
+    launch->has_password = vault_ask_password(launch->vault, err);
+    return launch->has_password;
 }
 
-static int run_into_record(const struct launch *launch, struct record *record, struct sink format)
+static int run_into_record(struct launch *launch, struct record *record, struct sink format)
 {
     const struct job *job = &launch->job;
     struct sink summary = summary_open(job, STANDARD_CONSOLE, record_directory(record));
@@ -121,6 +152,7 @@ static int run_into_record(const struct launch *launch, struct record *record, s
     struct tally *tally = fresh ? fresh : run_tally(launch->resumed);
 
     struct run_end end = engine_run(launch->engine, sinks, COUNT_OF(sinks), tally);
+    launch->end = end;
     int status = status_from_options(launch->call->options, tally);
     if (end.store_failed)
         status = STATUS_NOT_STORED;
@@ -132,10 +164,11 @@ static int run_into_record(const struct launch *launch, struct record *record, s
     return status;
 }
 
-static int real_run(const struct launch *launch, struct error *err)
+static int real_run(struct launch *launch, struct error *err)
 {
     struct sink format = {0};
-    if (!ask_user(launch, err) || !format_open(&launch->job, STANDARD_CONSOLE, &format, err))
+    if (!ask_user(launch, err) ||
+        !format_open_for_steps(&launch->job, STANDARD_CONSOLE, &format, err))
         return STATUS_BAD_INPUT;
 
     struct record *record = NULL;
@@ -154,33 +187,82 @@ static int real_run(const struct launch *launch, struct error *err)
     return status;
 }
 
-int launch(const struct invocation *call, const struct job *base, const struct run *resumed,
-           struct error *err)
+/* What may change from one command to the next. */
+static void take_command(struct launch *launch, const char *text)
 {
-    const struct options *options = call->options;
-    struct launch launch = {.call = call, .resumed = resumed, .job = *base, .vault = vault_new()};
-    struct job *job = &launch.job;
-    struct setting *settings = settings_from_options(options, &job->setting_count);
-    job->settings = settings;
-    job->access = access_from_options(options);
-    job->command = command_from_options(options, base->command.text);
-    job->rollout = rollout_from_options(options);
+    const struct options *options = launch->call->options;
+    struct job *job = &launch->job;
+    free(launch->settings);
+    job->settings = launch->settings = settings_from_options(options, &job->setting_count);
+    job->command = command_from_options(options, text);
     job->view = view_from_options(options);
+}
+
+int launch_command(struct launch *launch, const char *text, struct run_end *end, struct error *err)
+{
+    free(launch->run_id);
+    free(launch->directory);
+    launch->directory = NULL;
+    launch->job.run_id = launch->run_id = run_id_new();
+    launch->end = (struct run_end){0};
+    take_command(launch, text);
+    int status = find_directory(launch, err) && engine_check(launch->engine, err)
+                     ? real_run(launch, err)
+                     : STATUS_BAD_INPUT;
+    *end = launch->end;
+    return status;
+}
+
+struct engine *launch_engine(const struct launch *launch)
+{
+    return launch->engine;
+}
+
+static int carry_out(struct launch *launch, struct error *err)
+{
+    if (!prepare(launch, err))
+        return STATUS_BAD_INPUT;
+    if (options_has(launch->call->options, OPTION_DRY_RUN))
+        return dry_run(launch, err);
+    *err = (struct error){0};
+    return launch->drive ? launch->drive(launch, launch->context) : real_run(launch, err);
+}
+
+static int launch_job(struct launch launch, struct error *err)
+{
+    const struct options *options = launch.call->options;
+    struct job *job = &launch.job;
+    launch.vault = vault_new();
+    take_command(&launch, job->command.text);
+    job->access = access_from_options(options);
+    job->rollout = rollout_from_options(options);
     job->meter = meter_new();
     job->outputdir = options_text(options, OPTION_OUTPUTDIR);
     job->every = options_number(options, OPTION_EVERY, 0);
     job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
 
-    int status = STATUS_BAD_INPUT;
-    if (prepare(&launch, err))
-        status =
-            options_has(options, OPTION_DRY_RUN) ? dry_run(&launch, err) : real_run(&launch, err);
+    int status = carry_out(&launch, err);
     engine_free(launch.engine);
     if (job->plan && job->routine->free_plan)
         job->routine->free_plan(job->plan);
     meter_free(job->meter);
     vault_free(launch.vault);
     free(launch.directory);
-    free(settings);
+    free(launch.settings);
+    free(launch.run_id);
     return status;
+}
+
+int launch(const struct invocation *call, const struct job *base, const struct run *resumed,
+           struct error *err)
+{
+    return launch_job((struct launch){.call = call, .resumed = resumed, .job = *base}, err);
+}
+
+int launch_commands(const struct invocation *call, const struct job *base,
+                    int (*drive)(struct launch *launch, void *context), void *context,
+                    struct error *err)
+{
+    return launch_job(
+        (struct launch){.call = call, .job = *base, .drive = drive, .context = context}, err);
 }

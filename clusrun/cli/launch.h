@@ -3,7 +3,7 @@
 #define CLI_LAUNCH_H
 
 #include "clusrun/cli/verb.h"
-#include "clusrun/model/job.h"
+#include "clusrun/engine/engine.h"
 #include "clusrun/record/run.h"
 
 /*
@@ -12,5 +12,16 @@
  */
 int launch(const struct invocation *call, const struct job *base, const struct run *resumed,
            struct error *err);
+
+struct launch;
+
+/* As launch, but once all is checked, `drive` runs the commands and returns the exit status. */
+int launch_commands(const struct invocation *call, const struct job *base,
+                    int (*drive)(struct launch *launch, void *context), void *context,
+                    struct error *err);
+
+/* For `drive`: a new run of `text`, with the call's options as they are now. */
+int launch_command(struct launch *launch, const char *text, struct run_end *end, struct error *err);
+struct engine *launch_engine(const struct launch *launch);
 
 #endif

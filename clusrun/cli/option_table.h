@@ -57,6 +57,8 @@ enum option_id {
     OPTION_EVERY,
     OPTION_ROUNDS,
     OPTION_SHOW_UNCHANGED,
+    OPTION_SWEEP,
+    OPTION_PER_NODE,
     OPTION_DRY_RUN,
     OPTION_CONFIRM,
 
@@ -113,6 +115,7 @@ enum verb_bit {
     FOR_JOB = 1 << 8,
     FOR_CHECK = 1 << 10,
     FOR_COPY = 1 << 12,
+    FOR_SHELL = 1 << 13,
     FOR_RECORDED = FOR_RUN | FOR_COPY, /* the verbs that leave a run, and so `rerun` */
     FOR_EVERY_VERB = 0xffff
 };

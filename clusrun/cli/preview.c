@@ -96,6 +96,24 @@ char *preview_held(const struct allocation *held)
     return text;
 }
 
+static void add_sweep(struct buffer *out, const struct job *job)
+{
+    size_t steps = sweep_wanted_count(&job->sweep);
+    size_t seats = 0;
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        seats += sweep_seats(&job->sweep, &job->nodes[rank]);
+    char *range = sweep_text(&job->sweep);
+    char *first = sweep_fill(job->command.text, job->sweep.start);
+    buffer_format(out, "sweep: %s (%zu steps to run, in %zu slots)\n", range, steps, seats);
+    add_line(out, "first step", first);
+    if (job->rollout.canary)
+        buffer_format(out, "canary steps: %zu\n", job->rollout.canary);
+    if (job->rollout.batch.given)
+        buffer_format(out, "steps a batch: %zu\n", value_nodes(job->rollout.batch, steps));
+    free(first);
+    free(range);
+}
+
 void preview_job(struct buffer *out, const struct job *job, const char *directory)
 {
     const char **names = alloc_zeroed(job->node_count, sizeof *names);
@@ -113,7 +131,12 @@ void preview_job(struct buffer *out, const struct job *job, const char *director
     add_duration(out, "every", job->every);
     add_line(out, "outputdir", directory);
     buffer_format(out, "fanout: %zu\n", rollout->fanout);
-    add_stages(out, rollout, names, count);
+    if (job->sweep.count) {
+        add_sweep(out, job);
+        count = sweep_wanted_count(&job->sweep);
+    } else {
+        add_stages(out, rollout, names, count);
+    }
     add_duration(out, "pause", rollout->pause);
     if (rollout->max_failures.given)
         buffer_format(out, "max failures: %zu\n", value_nodes(rollout->max_failures, count));

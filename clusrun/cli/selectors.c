@@ -138,6 +138,10 @@ struct selection *select_nodes(const struct invocation *call, enum unselected un
     request.is_preview = unselected == UNSELECTED_MEANS_ALL;
 
     struct selection *selection = ok ? selection_resolve(&request, err) : NULL;
+    if (selection && !last_run_check(call, &request, selection, err)) {
+        selection_free(selection);
+        selection = NULL;
+    }
     selection_request_free(&request);
     if (ok && !selection)
         mention_config(call->options, err);

@@ -53,6 +53,7 @@ static const struct switch_spec specs[] = {
     {"user", "USER", OPTION_USER, "log in as USER; system is root", apply_user},
     {"password", "PASSWORD", OPTION_ASK_PASS, "the password of login and sudo; * asks",
      apply_password},
+    {"parametric", "RANGE", OPTION_SWEEP, "as --sweep", NULL},
     {"?", NULL, OPTION_HELP, "show this help", NULL},
 };
 
@@ -80,9 +81,7 @@ static const struct switch_spec *find_switch(const char *name, struct error *err
             return &specs[i];
         spelling_offer(&spelling, specs[i].name);
     }
-    if (strcasecmp(name, "parametric") == 0)
-        error_set(err, "/parametric: this version has no parametric sweeps");
-    else if (spelling.nearest)
+    if (spelling.nearest)
         error_set(err, "unknown switch /%s; did you mean /%s?", name, spelling.nearest);
     else
         error_set(err,

@@ -9,7 +9,7 @@ static const struct verb *const verbs[] = {
 
     &put_verb,     &get_verb,
 
-    &check_verb,
+    &check_verb,   &shell_verb,
 
     &job_verb,
 
@@ -20,7 +20,7 @@ static const struct verb *const verbs[] = {
     &keyscan_verb,
 };
 
-static const char *const reserved[] = {"shell", "usage", "tune"};
+static const char *const reserved[] = {"usage", "tune"};
 
 const struct verb *verb_at(size_t index)
 {

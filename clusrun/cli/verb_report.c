@@ -1,7 +1,7 @@
 #include "clusrun/cli/job_options.h"
 #include "clusrun/cli/verb.h"
 #include "clusrun/record/run.h"
-#include "clusrun/sink/formats.h"
+#include "clusrun/sink/steps.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 
@@ -32,7 +32,7 @@ static int show(const struct options *options, struct run *run, struct error *er
     struct job job = *run_job(run);
     struct sink sinks[2];
     job.view = view_from_options(options);
-    if (!format_open(&job, STANDARD_CONSOLE, &sinks[0], err))
+    if (!format_open_for_steps(&job, STANDARD_CONSOLE, &sinks[0], err))
         return STATUS_BAD_INPUT;
     sinks[1] = summary_open(&job, STANDARD_CONSOLE, run_directory(run));
     introduce(run, &job);

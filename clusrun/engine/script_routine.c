@@ -120,7 +120,8 @@ static void on_line(void *self, const char *line)
     } else if (run->pump && !run->execution && strncmp(line, "at /", strlen("at /")) == 0) {
         dialogue_lift_limit(run->keeper);
         run->command = job->command;
-        run->command.text = run->text = script_command(job->plan, line + strlen("at "));
+        run->command.text = run->text =
+            script_command(job->plan, line + strlen("at "), run->place.task);
         run->execution = execution_start(&run->place, &run->command, run->input, &events, run);
     }
 }

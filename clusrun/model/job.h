@@ -6,6 +6,7 @@
 #define MODEL_JOB_H
 
 #include "clusrun/model/allocation.h"
+#include "clusrun/model/sweep.h"
 #include "common/strlist.h"
 #include "hostlists/node.h"
 
@@ -101,6 +102,7 @@ struct job {
     const struct node *nodes;      /* a node's index here is its rank */
     size_t node_count;
     const bool *wanted; /* by rank: which nodes a resumed run starts; NULL means all */
+    struct sweep sweep;
     struct access access;
     struct allocation held;
     struct command command;

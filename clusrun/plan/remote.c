@@ -165,6 +165,8 @@ char *remote_command(const struct job *job, const struct task *task, const struc
     strlist_adopt(variables, alloc_format("CLUSRUN_RANK=%zu", task->rank));
     strlist_adopt(variables, alloc_format("CLUSRUN_COUNT=%zu", job->node_count));
     strlist_adopt(variables, alloc_format("CLUSRUN_RUN=%s", job->run_id ? job->run_id : ""));
+    if (task->is_step)
+        strlist_adopt(variables, alloc_format("CLUSRUN_INDEX=%" PRIu64, task->index));
     for (size_t i = 0; i < command->environment.count; i++)
         strlist_add(variables, command->environment.items[i]);
     strlist_adopt(variables, alloc_format(REMOTE_TOKEN_VARIABLE "=%s", token));

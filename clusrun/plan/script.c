@@ -198,13 +198,16 @@ static void add_words(struct strlist *words, const struct strlist *more)
 }
 
 /* The interpreter is started by name, so the script may lie where nothing may be executed. */
-char *script_command(const struct script *script, const char *directory)
+char *script_command(const struct script *script, const char *directory, const struct task *task)
 {
     struct strlist words = {0};
     strlist_add(&words, "exec");
     add_words(&words, &script->interpreter);
     strlist_adopt(&words, alloc_format("%s/%s", directory, script->name));
-    add_words(&words, &script->arguments);
+    for (size_t i = 0; i < script->arguments.count; i++) {
+        const char *word = script->arguments.items[i];
+        strlist_adopt(&words, task->is_step ? sweep_fill(word, task->index) : alloc_text(word));
+    }
     struct buffer command = {0};
     quote_command(&command, (const char *const *)words.items, words.count);
     strlist_free(&words);

@@ -2,6 +2,8 @@
 #ifndef PLAN_SCRIPT_H
 #define PLAN_SCRIPT_H
 
+#include "clusrun/model/sweep.h"
+#include "clusrun/model/task.h"
 #include "common/error.h"
 #include "common/strlist.h"
 
@@ -21,6 +23,7 @@ size_t script_size(const struct script *script);
 /* A piece for engine/dialogue.h. It answers `ready`, reads the copy, and answers `at DIRECTORY`. */
 char *script_upload(const struct script *script);
 
-char *script_command(const struct script *script, const char *directory); /* to free() */
+char *script_command(const struct script *script, const char *directory,
+                     const struct task *task); /* to free() */
 
 #endif

@@ -149,6 +149,17 @@ static bool progress_end(void *self, const struct task *task, const struct resul
     return true;
 }
 
+static bool progress_withdraw(void *self, const struct task *task, const struct result *result,
+                              struct error *err)
+{
+    struct progress *progress = self;
+    (void)result;
+    (void)err;
+    *lock_slot(progress, task) = (struct under_way){0};
+    MUST(pthread_mutex_unlock(&progress->lock));
+    return true;
+}
+
 static bool progress_flush(void *self, struct error *err)
 {
     struct progress *progress = self;
@@ -197,6 +208,7 @@ static const struct sink_type progress_type = {
     .begin = progress_begin,
     .start = progress_start,
     .end = progress_end,
+    .withdraw = progress_withdraw,
     .flush = progress_flush,
     .finish = progress_finish,
     .free = progress_free,
@@ -217,6 +229,8 @@ static bool is_wanted(const struct job *job)
 
 static size_t count_tasks(const struct job *job)
 {
+    if (job->sweep.count)
+        return sweep_wanted_count(&job->sweep);
     size_t count = 0;
     for (size_t rank = 0; rank < job->node_count; rank++)
         count += !job->wanted || job->wanted[rank];

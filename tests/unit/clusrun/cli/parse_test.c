@@ -74,7 +74,6 @@ static void test_later_verbs_never_become_commands(void **state)
 {
     (void)state;
     static const struct refusal cases[] = {
-        {"shell", "-- shell"},
         {"job f", "-- job"},
         {"usage", "-- usage"},
         {"tune", "-- tune"},

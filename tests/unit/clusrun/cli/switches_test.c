@@ -35,7 +35,7 @@ static void test_a_doubtful_switch_runs_nothing(void **state)
         {"/all /exclude:_ x", "/exclude: the value is empty"},
         {"/all:no x", "/all takes no value"},
         {"/env:A x", "/env: write it as NAME=VALUE"},
-        {"/Parametric:1-100 x", "/parametric: this version has no"},
+        {"/Parametric x", "/parametric needs a value"},
         {"/password:a --ask-pass x", "in one way only"},
     };
     assert_lines_refused(cases, COUNT_OF(cases));
