@@ -3,6 +3,7 @@
 #include "common/quote.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,7 +24,8 @@ enum {
  * proves that the process to be woken is still ours.
  */
 #define PREPARE                                                                                    \
-    "set +a; clusrun_hold=$1 clusrun_size=0 clusrun_time= clusrun_memory=$(ulimit -S -v); shift\n" \
+    "set +a; clusrun_hold=$1 clusrun_size=0 clusrun_time= clusrun_memory=$(ulimit -S -v) "         \
+    "clusrun_core=$(ulimit -S -c); shift\n"                                                        \
     "clusrun_clock() { read -r clusrun_time clusrun_rest </proc/uptime; } 2>/dev/null\n"           \
     "clusrun_ours() { [ /proc/$clusrun_sleep/fd/1 -ef /proc/self/fd/5 ]; } 2>/dev/null\n"          \
     "clusrun_release() { clusrun_ours && kill -s KILL $clusrun_sleep; }\n"                         \
@@ -34,13 +36,15 @@ enum {
  * No file is used, since a full disk is one of the things to find. Each check has pipes of its own,
  * so what it leaves running cannot write into the next one's value. The shells that read them have
  * a limit on memory, which the check does not: that ends a flood, and costs far less than `head`.
+ * At that limit dash crashes, where other shells exit.
  */
 static void add_run(struct buffer *out, const char *mark)
 {
     buffer_format(
         out,
-        "clusrun_frame=$(exec 2>/dev/null 5<&-; ulimit -S -v %d; clusrun_frame=$(exec 3>&1\n"
-        "clusrun_rest=$(ulimit -S -v $clusrun_memory\n"
+        "clusrun_frame=$(exec 2>/dev/null 5<&-; ulimit -S -v %d; ulimit -S -c 0\n"
+        "clusrun_frame=$(exec 3>&1\n"
+        "clusrun_rest=$(ulimit -S -v $clusrun_memory; ulimit -S -c $clusrun_core\n"
         "exec /bin/sh -c \"$clusrun_run\" " SCRIPT_SHELL_NAME " </dev/null 2>&1 >&3 3>&-)\n"
         "printf '%s%%s\\n' $?\n"
         "if [ ${#clusrun_rest} -le %d ]; then printf %%s \"$clusrun_rest\"\n"
@@ -136,7 +140,8 @@ static struct answer read_answer(struct frames *frames)
         answer.was_held = ended <= frames->released && frames->used < MOST_HELD;
     }
     if (*rest == *NOT_READ) {
-        answer.is_flood = strtol(rest + 1, NULL, 10) < SIGNAL_BASE;
+        long status = strtol(rest + 1, NULL, 10);
+        answer.is_flood = status < SIGNAL_BASE || status == SIGNAL_BASE + SIGSEGV;
         answer.err = "";
     }
     answer.is_flood |= strlen(answer.out) > SCRIPT_MOST_OUTPUT;
