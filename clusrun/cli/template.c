@@ -79,7 +79,9 @@ bool template_enforce(const struct profile *template, struct options *options, s
 
     for (size_t i = 0; i < COUNT_OF(limitable); i++) {
         enum option_id id = limitable[i].id;
-        if (!hold_to(template, id, options, id, limitable[i].otherwise, node_count, err))
+        bool uses_all = id == OPTION_FANOUT && options_has(options, OPTION_SWEEP);
+        if (!hold_to(template, id, options, id, uses_all ? node_count : limitable[i].otherwise,
+                     node_count, err))
             return false;
     }
     /* The canaries are a batch too. */

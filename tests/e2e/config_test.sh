@@ -82,6 +82,10 @@ test_template_is_default_and_limit() {
     assert_has "$ERR" 'past the limit of 24h'
     assert not test -e ran
 
+    echo 'templates: {wide: {max_fanout: 300}}' >wide.yaml
+    run clusrun --config wide.yaml --template wide -R local -w 'a[1-400]' --sweep 1000 --dry-run true
+    assert_has "$OUT" 'fanout: 300'
+
     run clusrun --template short -w n1 --format json sleep 60
     assert_json "$OUT" .state timeout
     run clusrun resume -u 1h

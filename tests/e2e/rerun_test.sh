@@ -76,6 +76,12 @@ test_scripts_and_copies() {
     run clusrun rerun -- echo plain
     assert_stdout plain
 
+    run clusrun rerun --sweep 1-2 -- 'echo step*'
+    run clusrun rerun --sweep 3-4
+    assert_stdout step3 step4
+    run clusrun rerun
+    assert_stdout step3 step4
+
     run clusrun put -R local -w a one.sh "$SCRATCH/there"
     echo changed >one.sh
     cd elsewhere || return

@@ -19,8 +19,9 @@ enum {
 };
 
 struct post {
-    struct seat *seat; /* NULL for a node that the run leaves out */
+    struct seat *seat;
     struct step *step;
+    bool is_wanted; /* the others are not held unless a later round asks for them */
     bool is_asked_for;
 };
 
@@ -116,15 +117,15 @@ static void end_query(struct slurm *slurm)
 static void fail_all(struct slurm *slurm, const char *cause)
 {
     for (size_t rank = 0; rank < slurm->job->node_count; rank++)
-        if (slurm->posts[rank].seat)
-            seat_fail(slurm->posts[rank].seat, cause);
+        seat_fail(slurm->posts[rank].seat, cause);
     end_query(slurm);
 }
 
 /* `filling` has the latest step for each kind of node. */
-static struct step *step_for(struct slurm *slurm, struct table *filling, struct prospect prospect)
+static struct step *step_for(struct slurm *slurm, struct table *filling, struct prospect prospect,
+                             bool is_wanted)
 {
-    char *kind = alloc_format("%s|%s", prospect.partition, prospect.state);
+    char *kind = alloc_format("%s|%s|%d", prospect.partition, prospect.state, is_wanted);
     void **slot = table_slot(filling, kind, strlen(kind));
     free(kind);
     if (*slot && step_size(*slot) < MOST_STEP_NODES)
@@ -143,10 +144,8 @@ static void share_out(struct slurm *slurm)
         struct post *post = &slurm->posts[rank];
         struct prospect prospect;
         struct error why;
-        if (!post->seat)
-            continue;
         if (survey_judge(slurm->survey, seat_name(post->seat), &prospect, &why)) {
-            post->step = step_for(slurm, filling, prospect);
+            post->step = step_for(slurm, filling, prospect, post->is_wanted);
             step_add(post->step, post->seat);
         } else {
             seat_fail(post->seat, why.text);
@@ -232,8 +231,8 @@ struct slurm *slurm_new(uv_loop_t *loop, const struct job *job, size_t window)
         .deadline = timer_new(loop, slurm),
     };
     for (size_t rank = 0; rank < job->node_count; rank++)
-        if (!job->wanted || job->wanted[rank])
-            slurm->posts[rank].seat = seat_new(loop, job->nodes[rank].name);
+        slurm->posts[rank] = (struct post){.seat = seat_new(loop, job->nodes[rank].name),
+                                           .is_wanted = !job->wanted || job->wanted[rank]};
     ask(slurm, survey_sinfo_arguments, &events);
     return slurm;
 }
@@ -242,10 +241,6 @@ struct link *slurm_open(struct slurm *slurm, const struct node *node,
                         const struct link_events *events, void *owner)
 {
     struct post *post = &slurm->posts[node - slurm->job->nodes];
-    if (!post->seat) {
-        post->seat = seat_new(slurm->settings.loop, node->name);
-        seat_fail(post->seat, "not among the nodes that were asked of Slurm");
-    }
     post->is_asked_for = true;
     if (post->step)
         step_start(post->step);
@@ -260,8 +255,7 @@ void slurm_close(struct slurm *slurm)
     for (size_t i = 0; i < slurm->step_count; i++)
         step_close(slurm->steps[i]);
     for (size_t rank = 0; rank < slurm->job->node_count; rank++)
-        if (slurm->posts[rank].seat)
-            seat_free(slurm->posts[rank].seat);
+        seat_free(slurm->posts[rank].seat);
     timer_free(slurm->deadline);
     survey_free(slurm->survey);
     free((void *)slurm->steps);

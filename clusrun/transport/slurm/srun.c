@@ -16,6 +16,9 @@ enum {
 void srun_add_arguments(struct strlist *arguments, const struct step_settings *settings,
                         const struct strlist *names)
 {
+    /* These size a new job, but would narrow a step that is to share all of one. */
+    if (settings->job)
+        strlist_split(arguments, "--unset=SLURM_EXCLUSIVE --unset=SRUN_CPUS_PER_TASK", " ");
     /* Where it sees this variable, srun lets the other tasks live when one node's stream breaks. */
     strlist_add(arguments, "SLURM_PTY_PORT=0");
     strlist_split(

@@ -32,12 +32,27 @@ struct tool {
 
 /* Each is the start of a variable's name. */
 static const char *const withheld[] = {
-    "SINFO_",           "SQUEUE_",           "SRUN_CPUS_PER_TASK",  "SRUN_EXPORT_ENV",
-    "SLURM_BCAST",      "SLURM_CPU_BIND",    "SLURM_CPUS_PER_",     "SLURM_DEBUG",
-    "SLURMD_DEBUG",     "SLURM_EXACT",       "SLURM_EXPORT_ENV",    "SLURM_DISTRIBUTION",
-    "SLURM_GPUS=",      "SLURM_GPUS_PER_T",  "SLURM_HOSTFILE",      "SLURM_NPROCS",
-    "SLURM_NTASKS",     "SLURM_STD",         "SLURM_TRES_PER_TASK", "SLURM_UNBUFFEREDIO",
-    "SLURM_SRUN_MULTI", "SLURM_SRUN_REDUCE",
+    "SINFO_",
+    "SQUEUE_",
+    "SRUN_EXPORT_ENV",
+    "SLURM_BCAST",
+    "SLURM_CPU_BIND",
+    "SLURM_CPUS_PER_",
+    "SLURM_DEBUG",
+    "SLURMD_DEBUG",
+    "SLURM_EXACT",
+    "SLURM_EXPORT_ENV",
+    "SLURM_DISTRIBUTION",
+    "SLURM_GPUS=",
+    "SLURM_GPUS_PER_T",
+    "SLURM_HOSTFILE",
+    "SLURM_NPROCS",
+    "SLURM_NTASKS",
+    "SLURM_STD",
+    "SLURM_TRES_PER_TASK",
+    "SLURM_UNBUFFEREDIO",
+    "SLURM_SRUN_MULTI",
+    "SLURM_SRUN_REDUCE",
 };
 
 static void add_clean_start(struct strlist *words)
@@ -143,7 +158,7 @@ struct tool *tool_start(uv_loop_t *loop, const struct strlist *arguments,
     tool->owner = owner;
     tool->timer = timer_new(loop, tool);
     tool->pipes = pipes_new(loop, &pipes_events, tool);
-    error_set(&tool->complaint, "%s ended without a word", arguments->items[0]);
+    error_set(&tool->complaint, "no reason was given");
 
     struct strlist words = {0};
     add_clean_start(&words);

@@ -16,7 +16,10 @@ struct tool_events {
     void (*ended)(void *owner, const char *failure);
 };
 
-/* It does not see the variables that would change the shape of its tasks or of its output. */
+/*
+ * The arguments are those of env(1). The program does not see the variables that would change the
+ * shape of its tasks or of its output.
+ */
 struct tool *tool_start(uv_loop_t *loop, const struct strlist *arguments,
                         const struct tool_events *events, void *owner);
 void tool_write(struct tool *tool, const char *data, size_t size);

@@ -157,7 +157,7 @@ test_inside_an_allocation() {
     SLURM_STDOUTMODE=elsewhere SLURM_UNBUFFEREDIO=1 SINFO_PARTITION=none run salloc -Q -w 'n[2-5]' -n 8 bash -c '
         srun sleep 300 2>/dev/null &
         scontrol update NodeName=n3 State=DRAIN Reason=later
-        clusrun -w "n[4,3,1]" --format json "printf \$SLURMD_NODENAME:\$SLURM_JOB_ID"'
+        SLURM_EXCLUSIVE=exclusive clusrun -w "n[4,3,1]" --format json "printf \$SLURMD_NODENAME:\$SLURM_JOB_ID"'
     assert_status 1
     assert_json "$OUT" '"\(.node) \(.state) \(.error // .stdout)"' 'n4 ok n4:1' 'n3 ok n3:1' \
         'n1 unreachable not in the allocation of job 1'
@@ -215,4 +215,15 @@ test_scripts_copies_rounds_and_checks() {
     echo "checks: [{name: job, run: printenv SLURM_JOB_ID, equals: 5}]" >checks.yaml
     run clusrun check -w 'n[1-8]' --threads 2 checks.yaml
     assert_status 0
+}
+
+test_sweep_and_shell() {
+    use_slurm 8
+    SRUN_CPUS_PER_TASK=2 run clusrun -w 'n[1-4]' -N --sweep 1-40 --per-node 2 'echo * $SLURM_CPUS_ON_NODE'
+    assert_status 0
+    assert_stdout_unordered {1..40}' 2'
+
+    run clusrun shell -w 'n[1-2]' <<<$'echo $SLURM_JOB_ID\necho again $SLURM_JOB_ID'
+    assert_status 0
+    assert_matches "$OUT" 'again 2$'
 }
