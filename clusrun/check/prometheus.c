@@ -3,6 +3,7 @@
 #include "common/visible.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 struct cell {
     const struct finding *finding;
@@ -67,19 +68,27 @@ static void add_cells(struct buffer *out, const struct board *board, const char 
                       bool (*end)(struct buffer *out, struct cell cell))
 {
     const struct suite *suite = board_suite(board);
+    struct buffer *labels = alloc_zeroed(suite_count(suite), sizeof *labels);
+    for (size_t index = 0; index < suite_count(suite); index++)
+        add_label(&labels[index], ',', "check", suite_check(suite, index)->name);
+
     for (size_t rank = 0; rank < board_size(board); rank++) {
+        struct buffer series = {0};
+        open_series(&series, name, board);
+        add_label(&series, ',', "node", board_node_name(board, rank));
         for (size_t index = 0; index < suite_count(suite); index++) {
             struct cell cell = {board_finding(board, rank, index), suite_check(suite, index)};
-            if (!cell.finding)
-                continue;
             size_t start = out->size;
-            open_series(out, name, board);
-            add_label(out, ',', "node", board_node_name(board, rank));
-            add_label(out, ',', "check", cell.check->name);
-            if (!end(out, cell))
+            buffer_add(out, series.data, series.size);
+            buffer_add(out, labels[index].data, labels[index].size);
+            if (!cell.finding || !end(out, cell))
                 buffer_truncate(out, start);
         }
+        buffer_free(&series);
     }
+    for (size_t index = 0; index < suite_count(suite); index++)
+        buffer_free(&labels[index]);
+    free(labels);
 }
 
 void report_prometheus(struct buffer *out, const struct board *board)
