@@ -42,6 +42,15 @@ static bool check_paths(const struct strlist *paths, const struct verb *verb, st
            error_set(err, "one of the paths is empty; is a shell variable not set?");
 }
 
+static bool check_remote_path(const char *path, struct error *err)
+{
+    return path[0] != '~' || !path[1] || path[1] == '/' ||
+           error_set(err,
+                     "%s: write another user's home directory in full, or put ./ before a "
+                     "name that begins with ~",
+                     path);
+}
+
 /* `resume` accepts them for the sake of commands. */
 static bool check_options(const struct options *options, const struct job *job, struct error *err)
 {
@@ -72,7 +81,8 @@ static bool plan_put(const struct options *options, const char *cwd, struct job 
                      struct error *err)
 {
     const struct strlist *paths = &job->arguments;
-    if (!check_paths(paths, &put_verb, err) || !check_options(options, job, err))
+    if (!check_paths(paths, &put_verb, err) || !check_options(options, job, err) ||
+        !check_remote_path(paths->items[paths->count - 1], err))
         return false;
     struct put_plan *plan = alloc_zeroed(1, sizeof *plan);
     job->routine = &put_routine;
@@ -123,6 +133,9 @@ static bool plan_get(const struct options *options, const char *cwd, struct job 
     const struct strlist *paths = &job->arguments;
     if (!check_paths(paths, &get_verb, err) || !check_options(options, job, err))
         return false;
+    for (size_t i = 0; i + 1 < paths->count; i++)
+        if (!check_remote_path(paths->items[i], err))
+            return false;
     struct get_plan *plan = alloc_zeroed(1, sizeof *plan);
     job->routine = &get_routine;
     job->plan = plan;

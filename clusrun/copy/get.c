@@ -32,6 +32,10 @@ static const char helpers[] =
     "  [ -f \"$path\" ] || fail \"$shown is the kernel's: name the files in it that are wanted\"\n"
     "  [ -n \"$scratch\" ] || make_scratch\n"
     "  try \"cannot read $shown\" cp -pL \"$path\" \"$scratch/$name\"; path=$scratch/$name; }\n"
+    /* In some shells `.*` matches . and .., which would fetch the directory's parent. */
+    "dots() { count=; rest=$1/; while [ -n \"$rest\" ]; do\n"
+    "  case $rest in ./*|../*) count=$count.;; esac; rest=${rest#*/}; done; }\n"
+    "is_stray() { dots \"$2\"; written=$count; dots \"$1\"; [ \"$count\" != \"$written\" ]; }\n"
     "odd=$(printf '*[\\\\\\\\\\n\\r]*')\n"
     "records() { sed \"s/^/$1 /\" | tr '\\n' '\\000'; }\n"
     "survey() { exec 2>/dev/null; set -- find -H \"$name\" -type f\n"
@@ -53,7 +57,10 @@ static const char helpers[] =
 /* A source is a pattern only where nothing has that very name. */
 static const char gather[] =
     "; do if [ -e \"$source\" ]; then admit \"$source\" && set -- \"$@\" \"$path\"; continue; fi\n"
-    "  IFS=; for match in $source; do admit \"$match\" && set -- \"$@\" \"$path\"; done\n"
+    "  IFS=; found=; for match in $source; do\n"
+    "    is_stray \"$match\" \"$source\" || { found=y; admit \"$match\" && set -- \"$@\" "
+    "\"$path\"; }; done\n"
+    "  [ -n \"$found\" ] || leave_out \"cannot find ${source#./}\"\n"
     "  unset IFS; done\n"
     "[ $# != 0 ] || exit 1\n"
     "du -csHk \"$@\" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\\0' \"$size\"; "

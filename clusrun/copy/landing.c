@@ -231,6 +231,18 @@ bool landing_add_hard_link(struct landing *landing, const char *name, const char
     return ok;
 }
 
+/* Only in the stage, where nobody else can put a link in the file's place. */
+static int open_unreadable(const struct spot *spot, mode_t mode)
+{
+    if (fchmodat(spot->parent, spot->leaf, S_IRUSR, 0) != 0)
+        return -1;
+    int fd = openat(spot->parent, spot->leaf, O_RDONLY | O_CLOEXEC);
+    if (fchmodat(spot->parent, spot->leaf, mode & ALLPERMS, 0) == 0)
+        return fd;
+    close_if_open(fd);
+    return -1;
+}
+
 int landing_find(struct landing *landing, enum landing_side side, const char *name,
                  bool is_directory)
 {
@@ -240,10 +252,35 @@ int landing_find(struct landing *landing, enum landing_side side, const char *na
     int fd = -1;
     if (reach(landing->sides[side], name, false, &spot, &ignored) &&
         fstatat(spot.parent, spot.leaf, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (is_directory ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode)))
+        (is_directory ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))) {
         fd = openat(spot.parent, spot.leaf, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        if (fd < 0 && errno == EACCES && side == LANDING_STAGED)
+            fd = open_unreadable(&spot, status.st_mode);
+    }
     close_if_open(spot.parent);
     return fd;
+}
+
+/* Before anything is moved, so that a conflict leaves all the old files. */
+static bool check_way(int from, int to, struct error *err)
+{
+    struct strlist names = {0};
+    bool ok = (to >= 0 && from >= 0 && list_names(from, &names)) ||
+              error_system(err, errno, "cannot compare what has arrived with what is here");
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const char *name = names.items[i];
+        if (!is_directory_at(to, name))
+            continue;
+        int source = open_directory(from, name);
+        int target = open_directory(to, name);
+        ok = is_directory_at(from, name)
+                 ? check_way(source, target, err)
+                 : error_set(err, "cannot store %s: a directory here has that name", name);
+        close_if_open(source);
+        close_if_open(target);
+    }
+    strlist_free(&names);
+    return ok;
 }
 
 static bool merge(int from, int to, struct error *err);
@@ -285,5 +322,7 @@ static bool merge(int from, int to, struct error *err)
 bool landing_commit(struct landing *landing, struct error *err)
 {
     landing->is_new = false;
-    return merge(landing->sides[LANDING_STAGED], landing->sides[LANDING_KEPT], err);
+    int staged = landing->sides[LANDING_STAGED];
+    int kept = landing->sides[LANDING_KEPT];
+    return check_way(staged, kept, err) && merge(staged, kept, err);
 }

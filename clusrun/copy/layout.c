@@ -55,6 +55,9 @@ void layout_add_stage(const struct layout *layout, size_t directory, struct buff
 {
     layout_add_final(layout, directory, out);
     add_name(out, layout->stage);
+    /* Two directories here may be one on the node, as /bin and /usr/bin are. */
+    if (directory != NO_PARENT)
+        buffer_format(out, "-%zu", directory);
 }
 
 void layout_add_staged(const struct layout *layout, size_t index, struct buffer *out)

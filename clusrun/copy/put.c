@@ -36,7 +36,9 @@ struct put {
 static const char surveyor[] =
     "folder() { if [ -d \"$2\" ]; then echo \"has $1\"; elif [ -e \"$2\" ] || [ -h \"$2\" ]; then\n"
     "  fail \"$here/${2#./} is in the way of a directory\"; fi; }\n"
-    "files() { for path; do [ ! -e \"$path\" ] || [ -f \"$path\" ] || [ -h \"$path\" ] ||\n"
+    /* A file in the place of a link such as /lib or /dev/stdout would break the node. */
+    "symlink() { [ -h \"$1\" ] || files \"$1\"; }\n"
+    "files() { for path; do [ ! -e \"$path\" ] || [ -f \"$path\" ] ||\n"
     "  fail \"$here/${path#./} is a directory or a special file, and is left alone\"; done; }\n"
     "sums() { find \"$@\" -prune -type f -exec sha256sum {} + 2>/dev/null; }\n"
     "sum_is() { [ -f \"$2\" ] && [ ! -h \"$2\" ] && [ \"$(sha256sum <\"$2\")\" = \"$1  -\" ]; }\n"
@@ -69,7 +71,10 @@ static bool copies_one_directory(const struct put_plan *plan)
     return plan->has_one_source && S_ISDIR(plan->tree.entries[0].mode);
 }
 
-/* A copy has just the source's names in it, and the time of the source's first file. */
+/*
+ * A copy has the source's names in it, and the time of the source's first file. --verify may have
+ * added more, so other names count against it only where there is no file to go by.
+ */
 static void add_likeness(struct buffer *piece, const struct put *put)
 {
     const struct tree *tree = &put->plan->tree;
@@ -79,12 +84,15 @@ static void add_likeness(struct buffer *piece, const struct put *put)
     for (; index < tree->count && tree->entries[index].parent == 0; index++)
         if (index <= MOST_COMPARED_NAMES)
             words_add_final(piece, &inside, index);
-    buffer_format(piece, " && holds %zu", index - 1);
+    size_t name_count = index - 1;
     for (index = 1; index < tree->count && !S_ISREG(tree->entries[index].mode);)
         index++;
     if (index < tree->count) {
-        buffer_format(piece, " && dated %jd", (intmax_t)tree->entries[index].modified.tv_sec);
+        time_t modified = tree->entries[index].modified.tv_sec;
+        buffer_format(piece, " && dated %jd", (intmax_t)(modified < 0 ? 0 : modified));
         words_add_final(piece, &inside, index);
+    } else {
+        buffer_format(piece, " && holds %zu", name_count);
     }
     buffer_add_text(piece, " && found=copy\n");
 }
@@ -155,6 +163,12 @@ static void ask_about(struct put *put, size_t index, struct buffer *piece, struc
     const struct entry *entry = &put->plan->tree.entries[index];
     if (S_ISDIR(entry->mode)) {
         buffer_format(piece, "folder %zu", index);
+        words_add_final(piece, &put->layout, index);
+        buffer_add_byte(piece, '\n');
+        return;
+    }
+    if (S_ISLNK(entry->mode)) {
+        buffer_add_text(piece, "symlink");
         words_add_final(piece, &put->layout, index);
         buffer_add_byte(piece, '\n');
         return;

@@ -32,8 +32,10 @@ struct unpack {
 
     struct buffer input;
     bool has_all;
-    struct archive *archive;
-    bool archive_ended;
+    bool has_archive;
+    struct archive *archive;      /* NULL between those of two sources */
+    la_int64_t position;          /* of the input's first byte in the archive */
+    size_t supplied;              /* of the input; libarchive reads past an archive's end */
     char block[BLOCK_SIZE];       /* libarchive's until it asks again */
     struct archive_entry *header; /* of the file that is being written, or NULL */
     int fd;
@@ -87,13 +89,14 @@ static bool read_records(struct unpack *unpack, struct buffer *reply, struct err
 static la_ssize_t supply(struct archive *archive, void *self, const void **block)
 {
     struct unpack *unpack = self;
-    size_t size = unpack->input.size < BLOCK_SIZE ? unpack->input.size : BLOCK_SIZE;
+    size_t size = unpack->input.size - unpack->supplied;
+    size = size < BLOCK_SIZE ? size : BLOCK_SIZE;
     if (!size && !unpack->has_all) {
         archive_set_error(archive, EINVAL, "a header is too long");
         return -1;
     }
-    memcpy(unpack->block, buffer_text(&unpack->input), size);
-    buffer_consume(&unpack->input, size);
+    memcpy(unpack->block, buffer_text(&unpack->input) + unpack->supplied, size);
+    unpack->supplied += size;
     *block = unpack->block;
     return (la_ssize_t)size;
 }
@@ -104,13 +107,36 @@ static bool blame_archive(struct unpack *unpack, struct error *err)
     return error_set(err, "the node sent a damaged archive: %s", why ? why : "it cannot be read");
 }
 
+/* A source that is skipped is all padding, and any number of those may follow one another. */
 static bool open_archive(struct unpack *unpack, struct error *err)
 {
+    size_t padding = 0;
+    while (padding < unpack->input.size && !unpack->input.data[padding])
+        padding++;
+    buffer_consume(&unpack->input, padding);
+    unpack->has_archive = true;
+    if (padding)
+        return true;
     struct archive *archive = unpack->archive = archive_read_new();
-    MUST(!archive || archive_read_support_format_tar(archive) ||
-         archive_read_set_options(archive, "read_concatenated_archives"));
+    MUST(!archive || archive_read_support_format_tar(archive));
     return archive_read_open(archive, unpack, NULL, supply, NULL) == ARCHIVE_OK ||
            blame_archive(unpack, err);
+}
+
+static void drop_used_input(struct unpack *unpack)
+{
+    size_t used = (size_t)(archive_filter_bytes(unpack->archive, 0) - unpack->position);
+    buffer_consume(&unpack->input, used);
+    unpack->supplied -= used;
+    unpack->position += (la_int64_t)used;
+}
+
+static void close_archive(struct unpack *unpack)
+{
+    (void)archive_read_free(unpack->archive);
+    unpack->archive = NULL;
+    unpack->position = 0;
+    unpack->supplied = 0;
 }
 
 static bool store_entry(struct unpack *unpack, struct archive_entry *header, struct error *err)
@@ -122,6 +148,9 @@ static bool store_entry(struct unpack *unpack, struct archive_entry *header, str
     mode_t mode = archive_entry_mode(header);
     if (!name || (S_ISLNK(mode) && !target))
         return blame_archive(unpack, err);
+    if (strstr(name, unpack->stage))
+        return error_set(err, "%s is inside the source, on a file system that the node shares",
+                         unpack->plan->directory);
     if (original)
         return landing_add_hard_link(landing, name, original, err);
     if (S_ISLNK(mode))
@@ -145,10 +174,13 @@ static bool read_header(struct unpack *unpack, struct error *err)
 {
     struct archive_entry *header = NULL;
     int status = archive_read_next_header(unpack->archive, &header);
-    unpack->archive_ended = status == ARCHIVE_EOF;
+    drop_used_input(unpack);
     if (status == ARCHIVE_OK || status == ARCHIVE_WARN)
         return store_entry(unpack, header, err);
-    return unpack->archive_ended || blame_archive(unpack, err);
+    if (status != ARCHIVE_EOF)
+        return blame_archive(unpack, err);
+    close_archive(unpack);
+    return true;
 }
 
 static bool end_file(struct unpack *unpack, const char *name, struct error *err)
@@ -171,6 +203,7 @@ static bool read_data(struct unpack *unpack, struct error *err)
     size_t size = 0;
     la_int64_t offset = 0;
     int status = archive_read_data_block(unpack->archive, &data, &size, &offset);
+    drop_used_input(unpack);
     if (status == ARCHIVE_EOF)
         return end_file(unpack, name, err);
     if (status != ARCHIVE_OK || offset != unpack->written)
@@ -180,16 +213,22 @@ static bool read_data(struct unpack *unpack, struct error *err)
     return file_write(unpack->fd, data, size, name, err);
 }
 
+static bool can_go_on(const struct unpack *unpack)
+{
+    return unpack->has_all ? unpack->archive || unpack->input.size
+                           : unpack->input.size - unpack->supplied >= LOOKAHEAD;
+}
+
 static bool read_archive(struct unpack *unpack, struct error *err)
 {
     bool ok = true;
-    while (ok && !unpack->archive_ended && (unpack->has_all || unpack->input.size >= LOOKAHEAD)) {
+    while (ok && can_go_on(unpack)) {
         if (!unpack->archive)
             ok = open_archive(unpack, err);
         else
             ok = unpack->header ? read_data(unpack, err) : read_header(unpack, err);
     }
-    return ok && (!unpack->archive_ended || !unpack->input.size || blame_archive(unpack, err));
+    return ok;
 }
 
 bool unpack_feed(struct unpack *unpack, const char *data, size_t size, struct buffer *reply,
@@ -210,7 +249,7 @@ bool unpack_feed(struct unpack *unpack, const char *data, size_t size, struct bu
 
 bool unpack_finish(struct unpack *unpack, bool is_complete, struct error *err)
 {
-    if (!unpack->status.has_records)
+    if (!unpack->status.has_records || !(unpack->has_archive || unpack->input.size))
         return error_set(err, "the node sent no files");
     unpack->has_all = true;
     return read_archive(unpack, err) &&

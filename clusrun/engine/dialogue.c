@@ -18,7 +18,7 @@ enum {
 
 /* On one line, since csh cannot quote a newline. */
 static const char listener[] =
-    "stage=$1 scratch=; export LC_ALL=C; umask 077; undo() { :; }; "
+    "stage=$1 scratch=; export LC_ALL=C; unset TMOUT; umask 077; undo() { :; }; "
     "trap 'exit 1' HUP INT PIPE TERM; "
     "trap 'trap \"\" HUP INT PIPE TERM; undo; [ -z \"$scratch\" ] || rm -rf \"$scratch\"' EXIT; "
     "complain() { printf '" FAULT "%s\\n' \"$1\" | head -n 10 >&2; }; "
@@ -28,9 +28,10 @@ static const char listener[] =
     "{ echo \"" FAULT "the node has no $tool\" >&2; exit 1; }; done; }; "
     "make_scratch() { for base in \"${TMPDIR:-/tmp}\" /var/tmp /dev/shm \"$HOME\"; do "
     "case $base in /*) scratch=$base/$stage;; *) continue;; esac; "
-    "mkdir \"$scratch\" 2>/dev/null || continue; [ $# = 0 ] && return; "
-    "true >\"$scratch/x\" && chmod 700 \"$scratch/x\" && [ -x \"$scratch/x\" ] && "
-    "rm \"$scratch/x\" && return; rm -rf \"$scratch\"; done; scratch=; "
+    "mkdir \"$scratch\" 2>/dev/null || continue; probe=$scratch/$stage; "
+    "echo 2>/dev/null >\"$probe\" && true >\"$probe\" && "
+    "{ [ $# = 0 ] || { chmod 700 \"$probe\" && [ -x \"$probe\" ]; }; } && return; "
+    "rm -rf \"$scratch\"; done; scratch=; "
     "fail \"cannot make a temporary directory${1:+ in which programs may be run}\"; }; "
     "need head; while read -r size; do eval \"$(head -c \"$size\")\"; done; exit 1";
 
@@ -54,8 +55,9 @@ struct dialogue {
 
 static void drop_stage(struct dialogue *dialogue, struct buffer *line)
 {
-    size_t length = strlen(dialogue->stage);
     for (char *at = line->data; (at = strstr(at, dialogue->stage));) {
+        size_t length = strlen(dialogue->stage);
+        length += strspn(at + length, "-0123456789");
         if (at[length] != '/') {
             memset(at + strlen(".clusrun-"), 'X', REMOTE_TOKEN_SIZE - 1);
             continue;

@@ -4,8 +4,8 @@
  * It has the job's --sudo and --timeout. The rules of link.h hold for it.
  *
  * A piece runs with LC_ALL=C and umask 077, must `exit 0` for the result to be ok, and may use:
- *   $stage               a hidden name that nothing else has; it is left out of messages
- *   fail CAUSE           ends with CAUSE as the result's error; `complain` goes on instead
+ *   $stage               a hidden name that nothing else has; left out of messages, also with
+ * -NUMBER fail CAUSE           ends with CAUSE as the result's error; `complain` goes on instead
  *   try WHAT COMMAND...  fails with what COMMAND said, if that fails
  *   need TOOL...         fails if one is missing
  *   make_scratch [-x]    makes the directory $scratch, with -x where programs may be run

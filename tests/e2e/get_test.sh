@@ -39,6 +39,32 @@ test_patterns_links_and_the_kernels_files() {
     assert_equal "$(leftovers "$TMPDIR")" ''
 }
 
+test_pattern_never_matches_a_parent() {
+    mkdir -p "$HOME"/{skel,bare}
+    touch "$HOME"/{beside,skel/.profile,skel/plain}
+    clusrun get -w n1 'bare/../skel/.*' out
+    assert_equal "$(ls -A out/n1)" .profile
+    run clusrun get -w n1 --format json 'bare/.*' out
+    assert_errors 'n1 failed: cannot find bare/.*'
+}
+
+test_directory_in_the_way_leaves_all_the_old_files() {
+    mkdir -p "$HOME/tree" out/n1/tree/5
+    touch "$HOME"/tree/{1..9}
+    run clusrun get -w n1 --format json tree out
+    assert_errors 'n1 failed: cannot store 5: a directory here has that name'
+    assert_listing out/n1/tree 5
+}
+
+test_copy_into_its_own_source_is_stopped() {
+    mkdir "$HOME/tree"
+    stand_in tar <<<"until compgen -G '$HOME/tree/out/n1/.clusrun-*' >/dev/null; do sleep 0.05; done; tar \"\$@\""
+    run clusrun get -w n1 tree "$HOME/tree/out"
+    assert_status 1
+    assert_has "$ERR" 'out is inside the source'
+    assert_equal "$(ls -A "$HOME/tree/out")" ''
+}
+
 test_missing_source_fails_the_node_and_the_rest_arrives() {
     mkdir "$HOME"/{one,two}
     touch "$HOME"/{one,two}/same
@@ -50,6 +76,9 @@ test_missing_source_fails_the_node_and_the_rest_arrives() {
     run clusrun get -w n2 --format json '*/same' out
     assert_errors 'n2 failed: two of the sources are named same'
     assert_listing out n1
+    run clusrun get -w n1 \~alice/file out
+    assert_status 2
+    assert_has "$ERR" "another user's home directory"
     run clusrun get -w n1 one out/n1/same/below
     assert_status 2
     assert_has "$ERR" 'cannot write in out/n1/same/below: Not a directory'
@@ -71,6 +100,15 @@ test_checksum_skips_equal_files_and_mends_the_rest() {
     assert_equal "$(stat -c %i "$copy"/{nothing,.hidden/deep/program} out/n1/{data,same})" "$kept"
 }
 
+test_checksum_skips_many_sources_in_a_row() {
+    touch "$HOME"/{01..40}.log
+    clusrun get -w n1 '*.log' out
+    echo more >"$HOME/39.log"
+    run clusrun get -w n1 --checksum --format json '*.log' out
+    assert_json "$OUT" .note 'equal already, and not fetched: 39 of 40 files'
+    assert_file out/n1/39.log more
+}
+
 test_damaged_short_or_padded_file_is_not_kept() {
     { echo new-content && head -c 200000 /dev/zero; } >"$HOME/file"
     mkdir -p out/n1
@@ -88,6 +126,8 @@ test_damaged_short_or_padded_file_is_not_kept() {
     fails 'the node sent a damaged archive'
     stand_in tar <<<'tar "$@"; echo "tar: file: File shrank by 9 bytes; padding with zeros" >&2; exit 1'
     fails 'File shrank'
+    stand_in tar <<<'true'
+    fails 'the node sent no files'
 
     stand_in tar <<<'tar "$@"; echo "tar: file: file changed as we read it" >&2; exit 1'
     run clusrun get -w n1 file out

@@ -51,6 +51,21 @@ test_nodes_that_share_the_target_make_one_copy() {
     done
 }
 
+test_shared_copy_is_known_after_verify_has_added_to_it() {
+    mkdir tree
+    touch -d 1960-01-01 tree/file
+    clusrun put -w 'n[1-2]' --canary 1 --verify 'touch new/log' tree new
+    assert_listing "$HOME/new" file log
+}
+
+test_two_directories_that_are_one_on_the_node() {
+    mkdir -p root/{bin,usr/bin} "$HOME/usr/bin"
+    touch root/bin/one root/usr/bin/two
+    ln -s usr/bin "$HOME/bin"
+    clusrun put -w n1 root/. .
+    assert_equal "$(ls -A "$HOME/usr/bin")" $'one\ntwo'
+}
+
 test_node_that_loses_the_race_for_a_directory_merges_into_it() {
     make_tree tree
     stand_in tar <<<'tar "$@" && mkdir -p tree/.hidden && echo old >tree/data'
@@ -132,12 +147,17 @@ test_what_is_in_the_way_is_left_alone() {
     mkdir -p tree "$HOME/file"
     touch file other "$HOME/tree"
     mkfifo "$HOME/pipe"
+    mkdir "$HOME/links"
+    ln -s ../file "$HOME/links/other"
+    ln -s ../pipe "$HOME/links/file"
     fails() {
         run clusrun put -w n1 --format json "${@:2}"
         assert_errors "n1 failed: $1"
     }
     fails './file is a directory or a special file, and is left alone' other file .
     fails './pipe is a directory or a special file, and is left alone' file pipe
+    fails 'links/other is a directory or a special file, and is left alone' other links
+    fails 'links/file is a directory or a special file, and is left alone' file links
     fails './tree is in the way of a directory' tree .
     fails 'there is no directory absent/' file absent/file
     fails 'there is no directory absent/' file absent/
@@ -160,6 +180,7 @@ test_bad_source_is_refused_before_any_node() {
     refused 'one/same and two/same would have the same name' {one,two}/same .
     refused 'with_pipe/pipe: it is a device, a pipe or a socket' with_pipe .
     refused "'n2', is a node's name" n2 one .
+    refused "another user's home directory" one \~alice
     refused "--pty is not an option of 'put'" --pty one .
     assert not test -e "$HOME/one"
 }

@@ -144,11 +144,34 @@ test_script_with_a_noexec_or_full_temporary_directory() {
     with_mounts 'mount -t tmpfs -o noexec tmpfs small' "${node[@]}" --script /bin/echo program
     assert_stdout program
 
+    mkdir spare
+    with_mounts 'mount -t tmpfs -o size=4k tmpfs small; echo >small/full; mount --bind spare /var/tmp' \
+        "${node[@]}" --script script
+    assert_stdout /var/tmp
+
     seq -f ': %090.0f' 5000 >>script
     with_mounts 'mount -t tmpfs -o size=64k tmpfs small' "${node[@]}" --script script
     assert_status 1
     assert_stdout
     assert_matches "$ERR" 'cannot store the script in .*No space left'
+}
+
+test_script_outlasts_an_idle_limit_for_shells() {
+    cp "$BASH" sh
+    echo 'sleep 3; test -e "$0"' >script
+    TMOUT=2 with_mounts 'mount --bind sh /bin/sh' clusrun -R local -w n1 --script script
+    assert_status 0
+}
+
+test_checksum_of_a_file_that_its_owner_may_not_read() {
+    ((EUID == 0)) || skip "giving up capabilities needs root"
+    echo secret >"$HOME/shadow"
+    stand_in tar <<<'tar --mode=0 "$@"'
+    run setpriv --bounding-set=-dac_override,-dac_read_search \
+        clusrun get -R local -w n1 --checksum shadow out
+    assert_status 0
+    assert_file out/n1/shadow secret
+    assert_equal "$(stat -c %a out/n1/shadow)" 0
 }
 
 test_timeout_leaves_nothing() {

@@ -1,7 +1,7 @@
 #include "clusrun/copy/unpack.h"
 #include "tests/unit/clusrun/ssh/scratch.h"
 
-/* What a node sends for two sources: no records, and two archives with long names in them. */
+/* What a node sends for two sources: no records, and archives with long names and much padding. */
 static struct buffer make_stream(void)
 {
     assert_true(shell("rm -rf tree out; mkdir tree out; long=$(printf %%0200d 0)\n"
@@ -9,7 +9,8 @@ static struct buffer make_stream(void)
                       "for size in 0 1 511 512 513 32768 70000; do\n"
                       "  head -c $size /dev/urandom >tree/$long/$long/$long/$size\n"
                       "  ln -s $long/$long/$long/$size tree/$long$size; done\n"
-                      "{ printf 'k 5\\0\\0'; tar -cf - ./tree; tar -cf - ./single; } >stream"));
+                      "{ printf 'k 5\\0\\0'; tar -cf - ./tree; head -c 204800 /dev/zero\n"
+                      "  tar -cf - ./single; } >stream"));
     struct buffer stream = {0};
     struct error err;
     assert_true(file_read("stream", SIZE_MAX, &stream, &err));
