@@ -189,17 +189,16 @@ static bool edit_line(struct prompt *prompt, const char *label, struct buffer *l
     return is_whole;
 }
 
+/* A CR ends a line too, so CRLF adds a blank one. */
 static bool read_line(struct prompt *prompt, struct buffer *line)
 {
     char byte = 0;
-    while (!prompt->fault && read_byte(prompt, &byte) && byte != '\n') {
+    while (!prompt->fault && read_byte(prompt, &byte) && byte != '\n' && byte != '\r') {
         buffer_add_byte(line, byte);
         if (!byte || line->size > LINE_LIMIT)
             prompt->fault = byte ? E2BIG : EILSEQ;
     }
-    bool has_line = byte == '\n' || line->size;
-    if (line->size && line->data[line->size - 1] == '\r')
-        buffer_truncate(line, line->size - 1);
+    bool has_line = byte == '\n' || byte == '\r' || line->size;
     if (strncmp(buffer_text(line), BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         buffer_consume(line, strlen(BYTE_ORDER_MARK));
     return has_line;

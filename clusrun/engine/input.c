@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -98,6 +99,14 @@ void input_free(struct input *input)
     free(input);
 }
 
+/* The very signal that this waits for may be handled on this thread. */
+static void delay_the_end(void)
+{
+    struct timespec left = {.tv_nsec = END_DELAY_MS * 1000000L};
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}
+
 /* Returns whether there may be more. */
 static bool copy_piece(struct input *input)
 {
@@ -107,7 +116,7 @@ static bool copy_piece(struct input *input)
     if (got < 0 && (errno == EINTR || errno == EAGAIN))
         return true;
     if (got == 0 && !S_ISREG(input->opened_as.st_mode))
-        (void)poll(NULL, 0, END_DELAY_MS);
+        delay_the_end();
     bool ok = got < 0 ? error_system(&err, errno, "cannot read %s", input->name)
                       : file_write(input->store, piece, (size_t)got,
                                    "the copy of --stdin in the temporary directory", &err);

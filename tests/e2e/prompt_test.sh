@@ -74,7 +74,7 @@ test_password_is_asked_for_again_after_ctrl_c() {
 
 test_lines_from_a_file_are_runs_of_their_own() {
     mkdir -p top/sub
-    printf '\xef\xbb\xbf# steps\r\n\r\ncd %s/top\r\n  cd sub\r\npwd; cat\r\n:format json\r\nX=1 printenv X\r\nexit 3' \
+    printf '\xef\xbb\xbf# steps\r\n\r\ncd %s/top\r\n  cd sub\rpwd; cat\r\n:format json\r\nX=1 printenv X\r\nexit 3' \
         "$SCRATCH" >steps
     run "$CLUSRUN" shell -R local -w a --no-summary -d 'out/{run}' <steps
     assert_status 1

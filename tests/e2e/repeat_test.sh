@@ -3,7 +3,7 @@
 export TRANSPORTS="native openssh"
 
 once() {
-    [[ $TRANSPORT == native ]] || skip "the transport makes no difference"
+    [[ ${TRANSPORT-} == native ]] || skip "the transport makes no difference"
 }
 
 logins() {
@@ -138,4 +138,14 @@ test_changed_file_or_closed_reader_ends_the_rounds() {
     assert_equal "$(wc -l <a.runs)" 2
     run bash -c 'set -o pipefail; "$CLUSRUN" -R local -w b --every 1ms --show-unchanged echo x | head -n 1'
     assert_status 141
+}
+
+test_comparing_format_shows_all_nodes_again_after_a_change() {
+    once
+    run "$CLUSRUN" -R local -w 'c[1-3]' --every 1ms --count 3 -b --no-summary \
+        "$(counted 'test $CLUSRUN_NODE$r = c23 && echo odd || echo same')"
+    assert_status 0
+    assert_equal "$(grep -oE 'c(\[[0-9,-]+\]|2)|same|odd' "$OUT" | xargs)" 'c[1-3] same c[1,3] same c2 odd'
+    run "$CLUSRUN" -R local -w c --every 1 --format html true
+    assert_status 2
 }

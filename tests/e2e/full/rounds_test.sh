@@ -26,16 +26,18 @@ assert_flat() {
 
 test_thousands_of_rounds() {
     LOGIN_SHELL=dash start_sshd a
-    start clusrun -w a --every 1ms -d out echo x
-    assert_flat out/a.out 3000 6000
+    add_host 'b c d' "$PORT"
+    start clusrun -w a,b,c,d --every 1ms -d out echo x
+    # From when results.jsonl has been set aside twice, as its copy stays on the heap.
+    assert_flat out/a.out 1500 3500
     kill -s TERM "$RUN_PID"
     finish
     assert_status 143
-    assert_equal "$(grep -c '^Accepted' "$SERVER_LOG")" 1
+    assert_equal "$(grep -c '^Accepted' "$SERVER_LOG")" 4
     assert test "$(stat -c %s out/results.jsonl)" -lt 1100000
-    assert_equal "$(cat out/previous/*/results.jsonl.* out/results.jsonl | jq .round | sort -nu | head -n 6000 | tail -n 1)" 6000
+    assert_equal "$(cat out/previous/*/results.jsonl.* out/results.jsonl | jq .round | sort -nu | head -n 3500 | tail -n 1)" 3500
     run "$CLUSRUN" report --format json
-    assert_json "$OUT" '.round >= 6000' true
+    assert_json "$OUT" '.round >= 3500' true true true true
 }
 
 test_thousands_of_steps() {
@@ -58,4 +60,18 @@ test_input_does_not_resume_output_that_nobody_reads() {
     [[ ${SANITIZER-} ]] || assert test "$(resident_kb)" -lt 60000
     kill -s KILL "$RUN_PID"
     finish
+}
+
+# The server's probes make the link hold a session in reserve, which must not pass for a sign of life.
+test_node_that_froze_while_idle_is_sent_nothing() {
+    start_sshd a 'ClientAliveInterval 1' 'ClientAliveCountMax 100'
+    start clusrun -w a -t 1 -o ServerAliveInterval=4 -o ServerAliveCountMax=1 --every 6s --count 2 \
+        --format json "echo >>$SCRATCH/ran"
+    wait_until has "$OUT" '"round":1'
+    sleep 2.5
+    signal_server STOP a
+    finish
+    signal_server CONT a
+    assert_json "$OUT" '"\(.round) \(.state)"' '1 ok' '2 unreachable'
+    assert_equal "$(wc -l <ran)" 1
 }
