@@ -1,7 +1,7 @@
 /*
  * Lets a run that was told to stop reach its end although nobody reads stdout or stderr. Once one
- * of them has had no room for some seconds, it is made a closed pipe, so the write that waits
- * fails.
+ * of them has been full and unread for some seconds, it is made a closed pipe, so the write that
+ * waits fails. A reader that is only slow gets everything.
  */
 #ifndef ENGINE_STALL_H
 #define ENGINE_STALL_H

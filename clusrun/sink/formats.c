@@ -61,9 +61,6 @@ bool format_open(const struct job *job, struct console console, struct sink *sin
         return false;
     if (format->open == html_open && isatty(console.out))
         return error_set(err, "--format html writes a page to stdout: add '> report.html'");
-    if (format->open == html_open && job->every)
-        return error_set(err, "--format html writes one page, so it cannot be used with --every: "
-                              "keep the run with --outputdir, and use 'clusrun report'");
     *sink = format->open(job, console);
     return true;
 }

@@ -14,7 +14,7 @@ struct disguise {
     /* For a format that compares; else NULL or unused. */
     struct job job;
     struct node *nodes; /* by position */
-    struct tally *tally;
+    bool *has_ended;    /* by position */
 };
 
 static const struct task *disguised(struct disguise *disguise, const struct task *task)
@@ -47,8 +47,8 @@ static bool disguise_end(void *self, const struct task *task, const struct resul
 {
     struct disguise *disguise = self;
     const struct task *shown = disguised(disguise, task);
-    if (disguise->tally)
-        tally_set(disguise->tally, shown->rank, result);
+    if (disguise->has_ended)
+        disguise->has_ended[shown->rank] = true;
     return sink_end(disguise->format, shown, result, err);
 }
 
@@ -60,22 +60,22 @@ static bool disguise_flush(void *self, struct error *err)
 
 static bool disguise_finish(void *self, const struct tally *tally, struct error *err)
 {
+    static const struct result skipped = {.state = STATE_SKIPPED};
     const struct disguise *disguise = self;
     bool ok = true;
-    for (size_t rank = 0; disguise->tally && rank < disguise->job.node_count; rank++) {
-        const struct result *result = tally_result(disguise->tally, rank);
+    for (size_t rank = 0; rank < disguise->job.node_count; rank++) {
         struct task task = {.node = &disguise->nodes[rank], .rank = rank};
-        if (result->state == STATE_SKIPPED && (!disguise->job.wanted || disguise->job.wanted[rank]))
-            ok = sink_end(disguise->format, &task, result, err) && ok;
+        if (!disguise->has_ended[rank] && (!disguise->job.wanted || disguise->job.wanted[rank]))
+            ok = sink_end(disguise->format, &task, &skipped, err) && ok;
     }
-    return sink_finish(disguise->format, disguise->tally ? disguise->tally : tally, err) && ok;
+    return sink_finish(disguise->format, tally, err) && ok;
 }
 
 static void disguise_free(void *self)
 {
     struct disguise *disguise = self;
     sink_free(disguise->format);
-    tally_free(disguise->tally);
+    free(disguise->has_ended);
     for (size_t position = 0; position < disguise->job.node_count; position++)
         free((void *)disguise->nodes[position].name);
     free(disguise->nodes);
@@ -90,7 +90,7 @@ static void make_nodes(struct disguise *disguise, const struct job *job)
         struct node *node = &disguise->nodes[position];
         node->name = node->host = alloc_format("step%" PRIu64, sweep_index(sweep, position));
     }
-    disguise->tally = tally_new(disguise->nodes, sweep->count);
+    disguise->has_ended = alloc_zeroed(sweep->count, sizeof *disguise->has_ended);
     disguise->job = *job;
     disguise->job.nodes = disguise->nodes;
     disguise->job.node_count = sweep->count;

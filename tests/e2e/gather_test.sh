@@ -139,7 +139,7 @@ test_a_page_is_the_same_later_and_holds_node_text_as_text() {
     assert_has "$OUT" "add '> report.html'"
     run clusrun -R local -w n1 --format html --every 1 --count 1 "touch $SCRATCH/ran"
     assert_status 2
-    assert_has "$ERR" 'cannot be used with --every'
+    assert_has "$ERR" 'cannot show --every'
     assert test ! -e ran
 }
 
@@ -150,4 +150,34 @@ test_a_terminal_gets_colour_and_no_control_sequences() {
     terminal capture-pane -p -e -t "$TERMINAL" >colored
     assert_has colored $'\033[31m-usual'
     assert_has colored $'\033[32m+\\x1b[2Jodd'
+}
+
+test_a_slow_reader_gets_everything_after_a_signal() {
+    local reader piece
+    mkfifo pipe
+    "$CLUSRUN" -R local -w a -b "seq 30000; touch $SCRATCH/up; sleep 100" >pipe 2>"$ERR" &
+    RUN_PID=$!
+    exec {reader}<pipe
+    wait_until test -e up
+    kill -s TERM "$RUN_PID"
+    # Too little to make room, for longer than a reader that has stalled is given.
+    for piece in {1..9}; do
+        dd bs="$piece" count=1 status=none <&"$reader" >>shown
+        sleep .5
+    done
+    cat <&"$reader" >>shown
+    finish
+    assert_status 143
+    assert cmp <(seq 30000) <(tail -n +4 shown)
+}
+
+test_a_page_of_a_sweep_sums_up_its_steps() {
+    run clusrun -w 'n1,dead' --sweep 3 -d out --format html "test * != 2 -o -e $SCRATCH/mended"
+    assert_status 1
+    assert_has "$OUT" '3 steps on 2 nodes: 2 ok, 1 failed'
+    assert_has "$OUT" 'step 2 on n1: exit 1'
+    touch mended
+    run clusrun resume --format html out
+    assert_status 0
+    assert_has "$OUT" '<title>3 ok - '
 }
