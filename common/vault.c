@@ -28,7 +28,6 @@ struct secret {
     char *text;
     char *refusal;
     bool is_wanted;
-    bool was_cut_off; /* its prompt was ended by us */
     size_t lent;
     size_t accepted;
     size_t rejected;
@@ -171,7 +170,6 @@ static void ask_for(struct vault *vault, size_t index)
     MUST(pthread_mutex_lock(&vault->lock));
     secret->text = text;
     secret->is_wanted = false;
-    secret->was_cut_off = vault->stopped;
     if (!text) {
         bool is_password = strcmp(name, VAULT_LOGIN) == 0 || strcmp(name, VAULT_SUDO) == 0;
         secret->refusal =
@@ -300,11 +298,9 @@ void vault_ask_again(struct vault *vault)
     MUST(pthread_mutex_lock(&vault->lock));
     for (size_t i = 0; i < table_count(vault->secrets); i++) {
         struct secret *secret = table_value_at(vault->secrets, i);
-        if (secret->was_cut_off) {
-            free(secret->refusal);
-            secret->refusal = NULL;
-        }
-        secret->is_wanted = secret->was_cut_off = false;
+        free(secret->refusal);
+        secret->refusal = NULL;
+        secret->is_wanted = false;
     }
     vault->stopped = vault->has_asker = false;
     MUST(pthread_mutex_unlock(&vault->lock));
