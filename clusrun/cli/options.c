@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct entry {
     bool is_decided;       /* also for a flag that is switched off */
@@ -99,6 +100,18 @@ static void add_weaker(struct entry *entry, const struct option_spec *spec,
     }
 }
 
+static bool sets_ssh_keyword(const struct options *options, const char *keyword)
+{
+    const struct strlist *lines = options_list(options, OPTION_SSH_OPTION);
+    for (size_t i = 0; i < lines->count; i++) {
+        const char *line = lines->items[i] + strspn(lines->items[i], " \t");
+        if (strcspn(line, "= \t") == strlen(keyword) &&
+            strncasecmp(line, keyword, strlen(keyword)) == 0)
+            return true;
+    }
+    return false;
+}
+
 void options_inherit(struct options *options, const struct options *weaker, unsigned verbs)
 {
     /* The two ways to give a password are one choice. */
@@ -106,6 +119,10 @@ void options_inherit(struct options *options, const struct options *weaker, unsi
         options->entries[OPTION_ASK_PASS].is_decided = true;
         options->entries[OPTION_PASSWORD_FILE].is_decided = true;
     }
+    /* -l and -J win over -o, which weaker ones must not. */
+    options->entries[OPTION_USER].is_decided |= sets_ssh_keyword(options, "User");
+    options->entries[OPTION_JUMP].is_decided |=
+        sets_ssh_keyword(options, "ProxyJump") || sets_ssh_keyword(options, "ProxyCommand");
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_spec *spec = option_spec(id);
         const struct entry *from = &weaker->entries[id];

@@ -102,3 +102,16 @@ test_example_in_the_manual() {
     assert_has "$OUT" 'nodes: node[01-06,08] (7)'
     assert_has "$OUT" 'canary: node01 (1)'
 }
+
+test_typed_ssh_option_beats_a_user_or_jump_from_elsewhere() {
+    printf '%s\n' "user: $USER" 'jump: n2' >site.yaml
+    run clusrun --config site.yaml -w n1 -o user=bob -o 'ProxyJump n3' --dry-run true
+    assert_matches "$OUT" '^n1: bob@.* through n3 '
+    run clusrun --config site.yaml -w n1 -o "UserKnownHostsFile=$KNOWN_HOSTS" false
+    run clusrun rerun --dry-run
+    assert_matches "$OUT" "^n1: $USER@.* through n2 "
+    for verb in rerun resume; do
+        run clusrun "$verb" -o User=bob -o ProxyJump=n3 --dry-run
+        assert_matches "$OUT" '^n1: bob@.* through n3 '
+    done
+}
