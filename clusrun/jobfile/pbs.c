@@ -211,8 +211,6 @@ static bool read_line(struct pbs *pbs, char *line, bool is_first, struct error *
 {
     line += strspn(line, BLANKS);
     char *options = options_in(line);
-    if (!pbs->has_command && strchr(line, '\r'))
-        return error_set(err, "a line ends in a lone CR; save the file with LF");
     if (is_first && strncmp(line, "#!", 2) == 0)
         return read_interpreter(pbs, line + 2, err);
     if (options && pbs->has_command)
@@ -235,22 +233,42 @@ static bool check_whole(const struct pbs *pbs, const char *path, struct error *e
     return pbs->has_command || error_set(err, "%s has no command to run", path);
 }
 
+/* All that follows the opening comments. There a lone CR may be data, as in an argument of tr. */
+static void add_body(struct buffer *script, const char *text, unsigned comment_lines)
+{
+    char lone_cr = strchr(text, '\n') ? '\r' : '\n';
+    for (; comment_lines && *text; comment_lines--) {
+        text += strcspn(text, "\r\n");
+        text += (text[0] == '\r' && text[1] == '\n') + (text[0] != '\0');
+    }
+    for (; *text; text++)
+        if (*text != '\r' || text[1] != '\n')
+            buffer_add_byte(script, (char)(*text == '\r' ? lone_cr : *text));
+}
+
 bool pbs_read(struct jobfile *file, const char *path, const char *data, size_t size,
               struct error *err)
 {
     struct lines *lines = lines_from(path, data, size, err);
     struct pbs pbs = {.file = file, .resources = {.file = file, .path = path}};
     struct buffer script = {0};
+    unsigned comment_lines = 0;
     bool is_first = true;
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));) {
         bool is_blank = !line[strspn(line, BLANKS)];
-        /* A continued directive is no command, and the shell's line numbers stay right. */
-        buffer_format(&script, "%s%s\n", pbs.directive.size ? "#" : "", line);
+        /* Behind a # a continued directive is no command, and line numbers stay right. */
+        char *comment = alloc_format("%s%s\n", pbs.directive.size ? "#" : "", line);
         pbs.resources.line = lines_number(lines);
         ok = read_line(&pbs, line, is_first, err) || lines_blame(lines, err);
         is_first &= is_blank;
+        comment_lines += !pbs.has_command;
+        buffer_add_text(&script, pbs.has_command ? "" : comment);
+        free(comment);
     }
+    char *text = alloc_bytes(data, size);
+    add_body(&script, text, comment_lines);
+    free(text);
     file->script = buffer_take(&script);
     buffer_free(&pbs.directive);
     lines_free(lines);
