@@ -1,0 +1,95 @@
+#include "clusrun/record/attempts.h"
+
+#include "clusrun/model/json.h"
+#include "clusrun/record/copies.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Of one node, or of one step on one node. */
+struct track {
+    size_t starts;
+    bool is_running;
+};
+
+struct walk {
+    const struct manifest *manifest;
+    struct table *tracks;
+    struct attempt_gaps *gaps;
+};
+
+static struct track *track_of(struct walk *walk, const struct past_attempt *attempt, size_t round)
+{
+    const uint64_t key[] = {attempt->rank, attempt->index};
+    void **slot = table_slot(walk->tracks, key, sizeof key);
+    if (!*slot) {
+        *slot = alloc_zeroed(1, sizeof(struct track));
+        walk->gaps->lacks_rounds |= round > 1;
+    }
+    return *slot;
+}
+
+static bool was_sent(enum state state, bool was_running)
+{
+    return state == STATE_OK || state == STATE_FAILED || state == STATE_SIGNALED ||
+           state == STATE_TIMEOUT || state == STATE_LOST ||
+           (state == STATE_CANCELLED && was_running);
+}
+
+/* Whether the line ends an attempt. The ledger has vouched for it. */
+static bool read_line(struct walk *walk, json_t *line, struct past_attempt *attempt)
+{
+    const json_t *index = json_object_get(line, "index");
+    const char *node = json_string_value(json_object_get(line, "node"));
+    const char *state = json_string_value(json_object_get(line, "state"));
+    bool is_start = state && strcmp(state, "running") == 0;
+    if (is_start)
+        json_put_text(line, "state", state_name(STATE_LOST));
+    struct strlist texts = {0};
+    struct result result;
+    bool ok = node && manifest_find(walk->manifest, node, &attempt->rank) &&
+              result_from_json(line, &texts, &result, &(struct error){0});
+    strlist_free(&texts);
+    if (!ok)
+        return false;
+
+    attempt->is_step = index != NULL;
+    attempt->index = (uint64_t)json_integer_value(index);
+    struct track *track = track_of(walk, attempt, result.round);
+    bool was_running = track->is_running;
+    bool is_end = !is_start && was_sent(result.state, was_running);
+    track->is_running = is_start;
+    track->starts += is_start || (is_end && !was_running);
+    walk->gaps->unfinished += is_start;
+    walk->gaps->unfinished -= !is_start && was_running;
+    attempt->number = result.round ? result.round : track->starts;
+    attempt->started = result.started;
+    attempt->duration = result.duration;
+    return is_end;
+}
+
+bool attempts_visit(const struct run *run,
+                    bool (*visit)(void *context, const struct past_attempt *attempt,
+                                  struct error *err),
+                    void *context, struct attempt_gaps *gaps, struct error *err)
+{
+    const struct stored *stored = run->results;
+    *gaps = (struct attempt_gaps){0};
+    if (!stored->has_journal)
+        return error_set(err, "its results are missing, so what ran is unknown");
+    struct walk walk = {&stored->manifest, table_new(), gaps};
+    const char *data = buffer_text(&stored->journal);
+    bool ok = true;
+    for (size_t at = 0, size = stored->ledger.whole_size; ok && at < size;) {
+        const char *newline = memchr(data + at, '\n', size - at);
+        size_t length = newline ? (size_t)(newline + 1 - (data + at)) : size - at;
+        json_t *line = json_loadb(data + at, length, 0, NULL);
+        struct past_attempt attempt = {0};
+        ok = !line || !read_line(&walk, line, &attempt) || visit(context, &attempt, err);
+        json_decref(line);
+        at += length;
+    }
+    table_free(walk.tracks, free);
+    return ok;
+}

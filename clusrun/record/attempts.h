@@ -1,0 +1,28 @@
+/* Every time that a run's command was sent, in resumed parts and in rounds too. */
+#ifndef RECORD_ATTEMPTS_H
+#define RECORD_ATTEMPTS_H
+
+#include "clusrun/record/run.h"
+
+struct past_attempt {
+    size_t rank;
+    bool is_step; /* of a sweep, with this index */
+    uint64_t index;
+    size_t number; /* from 1 for each node and index, or the round; later lines never change it */
+    int64_t started;
+    uint64_t duration;
+};
+
+/* What the record cannot tell. */
+struct attempt_gaps {
+    size_t unfinished; /* attempts that were started and have no result */
+    bool lacks_rounds; /* the early ones of a long --every */
+};
+
+/* Visits those that have a result, in the order in which they ended. Stops if `visit` fails. */
+bool attempts_visit(const struct run *run,
+                    bool (*visit)(void *context, const struct past_attempt *attempt,
+                                  struct error *err),
+                    void *context, struct attempt_gaps *gaps, struct error *err);
+
+#endif
