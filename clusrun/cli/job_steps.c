@@ -36,7 +36,8 @@ static char *path_from(const char *directory, const char *path)
 static struct step *add_step(struct planner *planner, enum step_kind kind, char *label)
 {
     struct step *step = &planner->plan->steps[planner->plan->count++];
-    *step = (struct step){.kind = kind, .label = label};
+    step->kind = kind;
+    step->label = label;
     return step;
 }
 

@@ -82,11 +82,11 @@ void decimal_add(struct decimal *sum, const struct decimal *number)
     BN_free(aligned);
 }
 
-struct decimal *decimal_times(const struct decimal *first, const struct decimal *second)
+struct decimal *decimal_times(const struct decimal *number, const struct decimal *factor)
 {
-    struct decimal *product = decimal_new(0, first->places + second->places);
+    struct decimal *product = decimal_new(0, number->places + factor->places);
     BN_CTX *scratch = BN_CTX_new();
-    MUST(!scratch || !BN_mul(product->units, first->units, second->units, scratch));
+    MUST(!scratch || !BN_mul(product->units, number->units, factor->units, scratch));
     BN_CTX_free(scratch);
     return product;
 }
@@ -103,7 +103,8 @@ bool decimal_is_above_one(const struct decimal *number)
 char *decimal_text(const struct decimal *number)
 {
     char *digits = BN_bn2dec(number->units);
-    MUST(!digits);
+    if (!digits)
+        abort();
     struct buffer padded = {0};
     for (size_t length = strlen(digits); length <= number->places; length++)
         buffer_add_byte(&padded, '0');

@@ -15,7 +15,7 @@ void decimal_free(struct decimal *number);                    /* accepts NULL */
 struct decimal *decimal_parse(const char *text, struct error *err);
 
 void decimal_add(struct decimal *sum, const struct decimal *number);
-struct decimal *decimal_times(const struct decimal *first, const struct decimal *second);
+struct decimal *decimal_times(const struct decimal *number, const struct decimal *factor);
 
 bool decimal_is_above_one(const struct decimal *number);
 

@@ -1,6 +1,6 @@
 # `clusrun usage`: what recorded runs cost.
 
-TRANSPORTS=local
+export TRANSPORTS=local
 RUN=20260131-120000-07ba7f3c
 
 rates() {
@@ -18,6 +18,11 @@ record() {
 # result NODE STATE SECONDS [MEMBERS]
 result() {
     echo "{\"node\":\"$1\",\"state\":\"$2\",\"started\":\"2026-01-31T12:00:00.000Z\",\"seconds\":$3${4-}}"
+}
+
+# gold WORDS: what a shell passes to gcharge in each line of the output.
+gold() {
+    bash -c "gcharge() { echo \"$1\"; }; $(<"$OUT")"
 }
 
 refused() {
@@ -44,8 +49,7 @@ test_example_of_the_manual_in_every_format() {
     assert_json "$OUT" '.total, (.rows[] | [.cpu, .charge])' 276416 '[null,19744]' '["genoa",256672]'
     TZ=UTC run clusrun usage --format gcharge --discount 0.5 out
     local times="-t 1234 -s '2026-01-31 12:00:00' -e '2026-01-31 12:20:34' -X 'WallDuration=1234'"
-    gcharge() { echo "$*"; }
-    assert_equal "$(source "$OUT")" "-J $RUN.n1.1 -u ann -m head -P 16 -N 1 ${times//\'/} -X Discount=0.5
+    assert_equal "$(gold '$*')" "-J $RUN.n1.1 -u ann -m head -P 16 -N 1 ${times//\'/} -X Discount=0.5
 -J $RUN.gpu01.1 -u ann -m head -P 32 -N 1 ${times//\'/} -X CpuType=genoa -X Gpus=4 -X GpuType=h100 -X Discount=0.5"
 }
 
@@ -83,8 +87,7 @@ test_names_stay_text() {
     run clusrun usage --rates rates --format json out
     assert_equal "$(jq -r '.rows[0].user' "$OUT")" "$name"
     run clusrun usage --format gcharge out
-    gcharge() { echo "$4"; }
-    assert_equal "$(source "$OUT")" "=cmd|\"a\", '\$(touch hit)'\\x0a\\x1b[2J"
+    assert_equal "$(gold '$4')" "=cmd|\"a\", '\$(touch hit)'\\x0a\\x1b[2J"
     assert not test -e hit
 }
 

@@ -1,6 +1,6 @@
 # `clusrun job`: the slots that a job file gets, and how it runs on the first of its nodes.
 
-TRANSPORTS=local
+export TRANSPORTS=local
 
 use_inventory() {
     mkdir site
@@ -58,8 +58,8 @@ echo "$PBS_NODEFILE" >place
 #PBS -l walltime=1
 exit 7
 END
-    for TRANSPORT in native openssh; do
-        FROM_HERE=here run clusrun job -a -S -d out job.pbs
+    for transport in native openssh; do
+        TRANSPORT=$transport FROM_HERE=here run clusrun job -a -S -d out job.pbs
         assert_status 7
         assert_stdout "n5: n5|$SCRATCH|two words|7|3 n5 3 n6 3 n1 1|a, \$b|here" \
             $'n5: n5\tn5\tn5\tn6\tn6\tn6\tn1'

@@ -78,6 +78,22 @@ END
     assert_ten_ranks "$OUT" '3 n1 3 n2 3 n3 1 n4'
 }
 
+test_wall_time_ends_the_ranks_on_every_node() {
+    prepare
+    cat >job.pbs <<'END'
+#PBS -l nodes=3,walltime=15
+cd "$PBS_O_WORKDIR"
+mpirun sh -c 'echo $$ >>pids; exec sleep 600'
+END
+    run clusrun job "${OPTIONS[@]}" --format json job.pbs
+    assert_json "$OUT" .state timeout
+    assert_equal "$(wc -l <pids)" 3
+    local pid
+    while read -r pid; do
+        wait_until not process_alive "$pid"
+    done <pids
+}
+
 test_pbs_script_passes_its_node_file_to_mpirun() {
     prepare
     cat >job.pbs <<'END'
