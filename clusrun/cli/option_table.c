@@ -205,6 +205,17 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 0, SECTION_SHOW, FOR_CHECK, VALUE_PATH, "FILE",
         .help = "replace FILE with them, in one step", .traits = TRAITS_OF_ONE_CALL},
 
+    /* Of `usage` alone. */
+    [OPTION_RATES] = {"rates", 0, SECTION_SHOW, FOR_USAGE, VALUE_PATH, "FILE",
+        .help = "what a core-second and a GPU-second cost", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_DISCOUNT] = {"discount", 0, SECTION_SHOW, FOR_USAGE, VALUE_TEXT, "X",
+        .help = "multiply the charges by X: 0.8 is 20% off", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_BY] = {"by", 0, SECTION_SHOW, FOR_USAGE, VALUE_CHOICE, "user|node|cpu|run",
+        .help = "what a row is (user)", .traits = TRAITS_OF_ONE_CALL},
+    [OPTION_USAGE_FORMAT] = {"format", 0, SECTION_SHOW, FOR_USAGE, VALUE_CHOICE,
+        "table|csv|json|gcharge",
+        .help = "how the charges are printed (table)", .traits = TRAITS_OF_ONE_CALL},
+
     /* Of `keyscan` alone. */
     [OPTION_YES] = {"yes", 'y', SECTION_OTHER, FOR_KEYSCAN, VALUE_NONE, NULL,
         .help = "enrol the keys without asking", .traits = TRAITS_OF_ONE_CALL},

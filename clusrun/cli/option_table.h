@@ -93,6 +93,12 @@ enum option_id {
     OPTION_CHECK_FORMAT,
     OPTION_OUTPUT,
 
+    /* Of `usage` alone. */
+    OPTION_RATES,
+    OPTION_DISCOUNT,
+    OPTION_BY,
+    OPTION_USAGE_FORMAT,
+
     /* Of `keyscan` alone. */
     OPTION_YES,
     OPTION_REPLACE,
@@ -113,6 +119,7 @@ enum verb_bit {
     FOR_REPORT = 1 << 4,
     FOR_KEYSCAN = 1 << 5,
     FOR_JOB = 1 << 8,
+    FOR_USAGE = 1 << 9,
     FOR_CHECK = 1 << 10,
     FOR_COPY = 1 << 12,
     FOR_SHELL = 1 << 13,

@@ -11,7 +11,7 @@ static const struct verb *const verbs[] = {
 
     &check_verb,   &shell_verb,
 
-    &job_verb,
+    &job_verb,     &usage_verb,
 
     &nodes_verb,
 
@@ -20,7 +20,7 @@ static const struct verb *const verbs[] = {
     &keyscan_verb,
 };
 
-static const char *const reserved[] = {"usage", "tune"};
+static const char *const reserved[] = {"tune"};
 
 const struct verb *verb_at(size_t index)
 {

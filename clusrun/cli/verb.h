@@ -64,6 +64,7 @@ extern const struct verb get_verb;
 extern const struct verb check_verb;
 extern const struct verb job_verb;
 extern const struct verb shell_verb;
+extern const struct verb usage_verb;
 extern const struct verb nodes_verb;
 extern const struct verb history_verb;
 extern const struct verb report_verb;

@@ -74,8 +74,6 @@ static void test_later_verbs_never_become_commands(void **state)
 {
     (void)state;
     static const struct refusal cases[] = {
-        {"job f", "-- job"},
-        {"usage", "-- usage"},
         {"tune", "-- tune"},
     };
     assert_lines_refused(cases, COUNT_OF(cases));
