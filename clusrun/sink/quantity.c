@@ -61,11 +61,29 @@ static size_t unit_length(const char *text)
     return length;
 }
 
+/* The seconds in a unit of time that has no prefix, or 0. */
+static double seconds_in(const char *text, size_t length)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } times[] = {{"s", 1},       {"sec", 1},     {"second", 1},    {"min", 60},
+                 {"minute", 60}, {"h", 3600},    {"hr", 3600},     {"hour", 3600},
+                 {"d", 86400},   {"day", 86400}, {"week", 604800}, {"year", 31536000}};
+    length -= length > 2 && text[length - 1] == 's';
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (strlen(times[i].name) == length && strncmp(text, times[i].name, length) == 0)
+            return times[i].seconds;
+    return 0;
+}
+
 /* After a space, most words are no unit. Those that change with the size of the number matter. */
 static bool is_scaled_unit(const char *text, size_t length)
 {
     static const char *const bases[] = {"B",  "b", "bit", "bits", "bytes", "Bytes", "bps",
                                         "Hz", "W", "s",   "sec",  "min",   "%"};
+    if (seconds_in(text, length))
+        return true;
     size_t before_slash = strcspn(text, "/");
     length = before_slash < length ? before_slash : length;
     size_t prefix = 0;
@@ -103,11 +121,14 @@ bool quantity_find(const char *text, struct quantity *quantity)
     return true;
 }
 
-/* Returns the unit without its prefix. */
+/* Returns the unit without its prefix; for a time, that is the second. */
 static const char *take_prefix(const char *unit, double *scale)
 {
     static const char large[] = "KMGTP";
     static const char small[] = "mun";
+    *scale = seconds_in(unit, strlen(unit));
+    if (*scale)
+        return "s";
     const char *prefix = *unit ? strchr(large, *unit == 'k' ? 'K' : *unit) : NULL;
     if (prefix) {
         *scale = pow(!unit[1] || unit[1] == 'i' ? 1024 : 1000, (double)(prefix - large + 1));
@@ -115,7 +136,8 @@ static const char *take_prefix(const char *unit, double *scale)
     }
     prefix = *unit && (unit[1] == 's' || unit[1] == 'W') ? strchr(small, *unit) : NULL;
     *scale = prefix ? pow(1000, (double)(small - prefix - 1)) : 1;
-    return prefix ? unit + 1 : unit;
+    unit += prefix != NULL;
+    return strcmp(unit, "sec") == 0 ? "s" : unit;
 }
 
 bool quantity_convert(double *value, const char *from, const char *to)

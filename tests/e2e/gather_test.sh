@@ -181,3 +181,12 @@ test_a_page_of_a_sweep_sums_up_its_steps() {
     assert_status 0
     assert_has "$OUT" '<title>3 ok - '
 }
+
+test_stats_tells_minutes_from_weeks() {
+    run "$CLUSRUN" -R local -w 'n[1-5]' --format stats 'case $CLUSRUN_NODE in
+        n1) echo up 1 week ;; n2) echo up 5 weeks ;; n3) echo up 5 minutes ;; *) echo up 5 weeks ;; esac'
+    assert_status 0
+    assert_matches "$OUT" '^count +5$'
+    assert_matches "$OUT" '^least +0.00049603 weeks +n3$'
+    assert_matches "$OUT" '^ +1 +#+ +1 +n1$'
+}

@@ -62,16 +62,17 @@ static void pieces_of_other_things_are_no_numbers(void **state)
     }
 }
 
-static void only_prefixes_are_converted(void **state)
+static void only_prefixes_and_times_are_converted(void **state)
 {
     (void)state;
     static const struct {
         const char *from, *to;
         double of_two; /* 0 where there is no conversion */
     } cases[] = {
-        {"GB/s", "MB/s", 2000}, {"G", "M", 2048}, {"Gi", "Mi", 2048},  {"GiB", "MB", 2147.5},
-        {"kB", "B", 2000},      {"K", "", 2048},  {"us", "ms", 0.002}, {"s", "ms", 2000},
-        {"MB", "Mb", 0},        {"m", "s", 0},    {"min", "s", 0},     {"%", "", 0},
+        {"GB/s", "MB/s", 2000}, {"G", "M", 2048},  {"Gi", "Mi", 2048},  {"GiB", "MB", 2147.5},
+        {"kB", "B", 2000},      {"K", "", 2048},   {"us", "ms", 0.002}, {"s", "ms", 2000},
+        {"MB", "Mb", 0},        {"m", "s", 0},     {"min", "s", 120},   {"hours", "min", 120},
+        {"ms", "sec", 0.002},   {"days", "MB", 0}, {"%", "", 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double value = 2;
@@ -85,7 +86,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_found_as_commands_print_them),
         cmocka_unit_test(pieces_of_other_things_are_no_numbers),
-        cmocka_unit_test(only_prefixes_are_converted),
+        cmocka_unit_test(only_prefixes_and_times_are_converted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
