@@ -1,0 +1,265 @@
+#include "clusrun/cli/config.h"
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/job_options.h"
+#include "clusrun/cli/question.h"
+#include "clusrun/cli/selectors.h"
+#include "clusrun/cli/settings.h"
+#include "clusrun/cli/template.h"
+#include "clusrun/cli/tune_rounds.h"
+#include "clusrun/cli/tune_wishes.h"
+#include "clusrun/model/json.h"
+#include "clusrun/record/location.h"
+#include "clusrun/record/run_id.h"
+#include "clusrun/record/tuned.h"
+#include "clusrun/sink/html/tuning.h"
+#include "clusrun/tune/outcome.h"
+#include "clusrun/tune/steps.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/visible.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct session {
+    const struct options *options;
+    struct selection *selection;
+    struct node *nodes; /* the selection's, without head nodes */
+    char *run_id;
+    char *title;
+    char *directory;
+    struct setting *settings;
+    struct job job;
+    struct tune_setup setup;
+};
+
+static const char *text_or(const struct options *options, enum option_id id, const char *otherwise)
+{
+    return options_text(options, id) ? options_text(options, id) : otherwise;
+}
+
+static bool choose_nodes(struct session *session, const struct invocation *call, struct error *err)
+{
+    session->selection = select_nodes(call, UNSELECTED_ASKS, err);
+    if (!session->selection)
+        return false;
+    const struct node *selected = selection_nodes(session->selection);
+    size_t count = 0;
+    session->nodes = alloc_zeroed(selection_count(session->selection), sizeof *selected);
+    for (size_t i = 0; i < selection_count(session->selection); i++) {
+        const char *role = node_attribute(&selected[i], "role");
+        if (role && strcasecmp(role, "head") == 0)
+            notice("%s is a head node, so it takes no part", selected[i].name);
+        else
+            session->nodes[count++] = selected[i];
+    }
+    session->job.nodes = session->nodes;
+    session->job.node_count = count;
+    return count ? template_enforce(config_template(call->config), call->options, count, err)
+                 : error_set(err, "only head nodes are selected; select compute nodes");
+}
+
+static void make_job(struct session *session)
+{
+    const struct options *options = session->options;
+    struct job *job = &session->job;
+    session->setup.launcher = (struct launcher){
+        .program = text_or(options, OPTION_HPL, "hpcc"),
+        .mpirun = text_or(options, OPTION_MPIRUN, "mpirun"),
+        .environment = options_list(options, OPTION_ENV),
+        .names_network = options_has(options, OPTION_NETWORK),
+    };
+    session->title = alloc_format("clusrun tune --hpl %s", session->setup.launcher.program);
+    job->run_id = session->run_id = run_id_new();
+    job->settings = session->settings = settings_from_options(options, &job->setting_count);
+    job->verb = tune_verb.name;
+    job->access = access_from_options(options);
+    job->command = command_from_options(options, session->title);
+    job->command.kill_on_disconnect = true;
+    job->rollout.fanout = rollout_from_options(options).fanout;
+    job->view = view_from_options(options);
+    job->outputdir = options_text(options, OPTION_OUTPUTDIR);
+    job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
+    job->every = 1; /* the record then takes round after round */
+    session->setup.job = job;
+}
+
+/* Everything that can be found wrong without asking, writing or connecting. */
+static bool prepare(struct session *session, const struct invocation *call, struct error *err)
+{
+    const char *password_file = options_text(call->options, OPTION_PASSWORD_FILE);
+    struct tune_setup *setup = &session->setup;
+    struct wishes wishes;
+    if (!conflicts_check(call->options, err) || !choose_nodes(session, call, err) ||
+        !wishes_from_options(call->options, &wishes, err) ||
+        (password_file && !vault_read_password(setup->vault, password_file, err)))
+        return false;
+    make_job(session);
+    if (session->job.outputdir &&
+        !(session->directory = location_resolve(session->job.outputdir, session->run_id, err)))
+        return false;
+    setup->tuning = tuning_new(&wishes, session->nodes, session->job.node_count, err);
+    if (!setup->tuning || !steps_check(setup->tuning, err))
+        return false;
+    struct engine *engine = engine_new(&session->job, setup->vault, err);
+    bool is_usable = engine != NULL;
+    engine_free(engine);
+    return is_usable;
+}
+
+static void add_choices(struct buffer *out, const char *label, const struct choices *choices,
+                        const struct choices *seconds)
+{
+    buffer_format(out, "%s: %s", label, choices->count ? "" : "to be chosen");
+    for (size_t i = 0; i < choices->count; i++) {
+        buffer_format(out, "%s%u", i ? "," : "", choices->values[i]);
+        if (seconds)
+            buffer_format(out, "x%u", seconds->values[i]);
+    }
+    buffer_add_byte(out, '\n');
+}
+
+static void add_plan(struct buffer *out, const struct session *session)
+{
+    const struct wishes *wishes = &session->setup.tuning->wishes;
+    char *nodes = tuning_fold_team(session->setup.tuning);
+    buffer_format(out, "nodes: %s (%zu)\nhpl: ", nodes, session->job.node_count);
+    visible_text(out, session->setup.launcher.program);
+    buffer_add_text(out, "\nmpirun: ");
+    visible_text(out, session->setup.launcher.mpirun);
+    for (size_t i = 0; i < wishes->steps.count; i++)
+        buffer_format(out, "%s%s",
+                      i ? "," : "\nsteps: ", step_name((enum step)wishes->steps.values[i]));
+    buffer_add_byte(out, '\n');
+    add_choices(out, "problem size", &wishes->start.sizes, NULL);
+    add_choices(out, "block size", &wishes->start.blocks, NULL);
+    add_choices(out, "grid", &wishes->start.rows, &wishes->start.columns);
+    if (wishes->budget)
+        buffer_format(out, "budget: %.12gs\n", (double)wishes->budget / 1000);
+    free(nodes);
+}
+
+static void warn(const struct session *session)
+{
+    uint64_t budget = session->setup.tuning->wishes.budget;
+    char *nodes = tuning_fold_team(session->setup.tuning);
+    char *span = budget ? alloc_format("for up to %.12gs", (double)budget / 1000)
+                        : alloc_text("with no time limit");
+    notice("warning: %s will be fully loaded, cores and memory, %s; other work there will suffer, "
+           "and will spoil the result",
+           nodes, span);
+    free(span);
+    free(nodes);
+}
+
+static bool confirm(const struct session *session, struct error *err)
+{
+    struct buffer question = {0};
+    add_plan(&question, session);
+    buffer_add_text(&question, "Load these nodes?");
+    enum answer answer = question_ask(question.data);
+    buffer_free(&question);
+    if (answer == ANSWER_NO_TERMINAL)
+        return error_set(err, "--confirm needs a terminal to ask on; nothing was run");
+    return answer == ANSWER_YES || error_set(err, "not confirmed; nothing was run");
+}
+
+static void show(const struct session *session)
+{
+    const struct tuning *tuning = session->setup.tuning;
+    const struct trial *best = tuning_best(tuning);
+    const char *format = text_or(session->options, OPTION_TUNE_FORMAT, "text");
+    bool is_text = strcmp(format, "text") == 0;
+    json_t *outcome = outcome_json(tuning, session->run_id, session->setup.launcher.program);
+    struct buffer out = {0};
+    if (is_text)
+        outcome_add_text(&out, tuning);
+    if (strcmp(format, "html") == 0)
+        tuning_page(&out, outcome);
+    if (strcmp(format, "json") == 0) {
+        json_write(&out, json_incref(outcome), 0);
+        buffer_add_byte(&out, '\n');
+    }
+    if (best && (strcmp(format, "dat") == 0 || (is_text && !session->directory))) {
+        buffer_add_text(&out, is_text ? "\n" : "");
+        input_write(&out, best->problem, &tuning->wishes.start.method);
+    }
+    (void)fputs(buffer_text(&out), stdout);
+    (void)fflush(stdout); /* main finds a failure */
+    buffer_free(&out);
+    json_decref(outcome);
+}
+
+static int carry_out(struct session *session, struct error *err)
+{
+    struct tune_setup *setup = &session->setup;
+    if (session->directory && !tuned_check_room(session->directory, err))
+        return STATUS_NOT_STORED;
+    warn(session);
+    if ((options_has(session->options, OPTION_CONFIRM) && !confirm(session, err)) ||
+        (options_has(session->options, OPTION_ASK_PASS) && !vault_ask_password(setup->vault, err)))
+        return STATUS_BAD_INPUT;
+    enum record_status opened = record_open(&session->job, &setup->record, err);
+    if (opened != RECORD_OK)
+        return (int)opened;
+    *err = (struct error){0}; /* a step that succeeded may have tried something in vain */
+
+    struct run_end end = tune_rounds(setup);
+    show(session);
+    if (record_directory(setup->record) && !end.store_failed)
+        notice("%s" TUNED_PAGE " and " TUNED_RESULT " are in %s",
+               tuning_best(setup->tuning) ? TUNED_INPUT ", " : "", record_directory(setup->record));
+    if (setup->tuning->error)
+        error_set(err, "the tuning ended early: %s", setup->tuning->error);
+    if (end.signal)
+        return STATUS_SIGNAL_BASE + end.signal;
+    if (end.store_failed)
+        return STATUS_NOT_STORED;
+    return tuning_is_flawless(setup->tuning) ? STATUS_OK : STATUS_NODES_FAILED;
+}
+
+static int dry_run(const struct session *session)
+{
+    struct buffer plan = {0};
+    add_plan(&plan, session);
+    (void)fputs(plan.data, stdout);
+    buffer_free(&plan);
+    return STATUS_OK;
+}
+
+static int run(const struct invocation *call, struct error *err)
+{
+    struct session session = {.options = call->options, .setup.vault = vault_new()};
+    int status = STATUS_BAD_INPUT;
+    if (prepare(&session, call, err))
+        status = options_has(call->options, OPTION_DRY_RUN) ? dry_run(&session)
+                                                            : carry_out(&session, err);
+    record_free(session.setup.record);
+    tuning_free(session.setup.tuning);
+    vault_free(session.setup.vault);
+    free(session.settings);
+    free(session.directory);
+    free(session.title);
+    free(session.run_id);
+    free(session.nodes);
+    selection_free(session.selection);
+    return status;
+}
+
+const struct verb tune_verb = {
+    .name = "tune",
+    .bit = FOR_TUNE,
+    .summary = "find slow nodes and the best LINPACK parameters",
+    .usage = "[options]",
+    .description =
+        "Runs HPL in steps, which loads the nodes fully: consistency (each node alone;\n"
+        "slow and faulty ones are left out), block-size, grid and problem-size. The step\n"
+        "measure only runs the values at hand. It reports the best GFLOPS, the efficiency\n"
+        "and the winning HPL.dat. See 'man clusrun-tune'.\n",
+    .examples = "  clusrun tune -g CPU --budget 2h -d /shared/linpack\n"
+                "  clusrun tune -a --steps consistency --tolerance 5%\n"
+                "  clusrun tune -a --hpl /opt/hpl/xhpl --from HPL.dat --steps grid,problem-size\n",
+    .run = run,
+};

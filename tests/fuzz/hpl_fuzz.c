@@ -1,0 +1,67 @@
+/* One text as each thing that `tune` reads: HPL.dat, tune.json, a list, and a node's output. */
+#include "clusrun/sink/html/tuning.h"
+#include "clusrun/tune/outcome.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static bool read_input(const struct buffer *text, struct start *start)
+{
+    struct error err;
+    struct lines *lines = lines_from("HPL.dat", buffer_text(text), text->size, &err);
+    bool ok = lines && start_read(lines, start, &err);
+    lines_free(lines);
+    return ok;
+}
+
+static void check_round_trip(const struct start *start)
+{
+    struct start again;
+    struct buffer text = {0};
+    input_write(&text,
+                (struct problem){start->sizes.values[0], start->blocks.values[0],
+                                 start->rows.values[0], start->columns.values[0]},
+                &start->method);
+    if (!read_input(&text, &again) || again.sizes.values[0] != start->sizes.values[0] ||
+        memcmp(&again.method, &start->method, sizeof again.method) != 0)
+        abort();
+    buffer_free(&text);
+}
+
+static void check_page(const char *text)
+{
+    struct buffer page = {0};
+    json_t *outcome = json_loads(text, 0, NULL);
+    tuning_page(&page, outcome);
+    if (strstr(page.data, "<script"))
+        abort();
+    json_decref(outcome);
+    buffer_free(&page);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct buffer bytes = {0};
+    struct start start;
+    struct error err;
+    buffer_add(&bytes, data, size);
+    const char *text = buffer_text(&bytes);
+    if (read_input(&bytes, &start))
+        check_round_trip(&start);
+    (void)outcome_read_start("tune.json", &bytes, &start, &err);
+    (void)start_parse_grids(text, &start, &err);
+    (void)start_parse_numbers(text, MOST_SIZE, &start.sizes, &err);
+    (void)steps_parse(text, &start.sizes, &err);
+    (void)machine_survey(&(struct machine){0}, text, &err);
+    free(reading_complaint(text, text));
+    check_page(text);
+
+    struct reading reading = reading_of(text, (struct problem){400, 80, 1, 2});
+    bool has_proof = reading.gflops > 0 && strstr(text, "PASSED");
+    if (reading.verdict == VERDICT_PASSED ? !has_proof : !*reading.cause || reading.gflops > 0)
+        abort();
+    buffer_free(&bytes);
+    return 0;
+}
