@@ -267,16 +267,18 @@ static void climb(struct search *search)
     bool goes_on = try(search, problem);
     for (size_t i = 0; goes_on && i < COUNT_OF(rungs); i++) {
         unsigned wanted = whole_blocks(limit * rungs[i], problem.block);
-        unsigned size = held_to_time(search, wanted, problem.size);
-        if (wanted <= problem.size)
-            continue;
-        if (size < wanted) {
-            say(search, "there is memory for N=%u, but time only for N=%u",
-                whole_blocks(limit, problem.block), size);
-            search->tuning->skipped++;
+        /* A small trial is mostly launch, and so overstates: after one cut short, judge again. */
+        while (goes_on && problem.size < wanted) {
+            unsigned size = held_to_time(search, wanted, problem.size);
+            if (size < wanted && size < problem.size * 1.05) {
+                say(search, "there is memory for N=%u, but time only for N=%u",
+                    whole_blocks(limit, problem.block), problem.size);
+                search->tuning->skipped++;
+                return;
+            }
+            problem.size = size;
+            goes_on = try(search, problem);
         }
-        problem.size = size;
-        goes_on = try(search, problem) && size == wanted;
     }
 }
 

@@ -130,8 +130,8 @@ static void test_no_budget_is_overrun_and_ample_ones_are_used(void **state)
             assert_non_null(strstr(tuning->error ? tuning->error : "", "time"));
         if (budget > 60000)
             assert_true(tuning_is_flawless(tuning));
-        if (budget > 60000 && budget < HOUR / 3)
-            assert_true(tuning->skipped && cluster.clock > budget / 2);
+        if (budget > 60000 && budget < HOUR / 3 && !(tuning->skipped && cluster.clock > budget / 2))
+            fail_msg("only %.0f of %.0f ms were used", (double)cluster.clock, (double)budget);
         tuning_free(tuning);
     }
 }
