@@ -150,11 +150,7 @@ static struct reading read_node(const struct rounds *rounds, size_t rank, struct
     return reading.verdict == VERDICT_PASSED ? reading : failure_of(rounds, rank, reading.cause);
 }
 
-/*
- * The engine stops what it started, but ranks on other nodes depend on mpirun to end them. So the
- * wanted nodes are searched for the ranks' mark.
- */
-static void clear_up(struct rounds *rounds)
+static void stop_ranks(struct rounds *rounds)
 {
     if (rounds->end.signal) { /* an engine that was told to stop starts nothing more */
         engine_free(rounds->engine);
@@ -168,6 +164,18 @@ static void clear_up(struct rounds *rounds)
     run_round(rounds, buffer_take(&script), SHORT_ROUND_MS, false);
     free(guard);
     buffer_free(&order);
+}
+
+/*
+ * The engine stops what it started, but ranks on other nodes depend on mpirun to end them. So the
+ * wanted nodes are searched for the ranks' mark.
+ */
+static void clear_up(struct rounds *rounds)
+{
+    int signal = rounds->end.signal;
+    stop_ranks(rounds);
+    if (rounds->end.signal != signal) /* the first Ctrl-C must not spare them */
+        stop_ranks(rounds);
 
     struct nodeset *unsure = nodeset_new();
     for (size_t rank = 0; rank < rounds->job.node_count; rank++) {

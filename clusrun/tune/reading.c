@@ -122,6 +122,10 @@ struct reading reading_of(const char *output, struct problem asked)
 
 char *reading_complaint(const char *output, const char *errors)
 {
+    /* Open MPI buries the remedy in a page of warnings. */
+    if (strstr(errors, "attempt to run as root"))
+        return alloc_text("Open MPI refuses to run as root; log in as another user (-l), or give "
+                          "--mpirun 'mpirun --allow-run-as-root'");
     const char *text = strstr(errors, ">>> ");
     text = text ? text : strstr(output, ">>> ");
     const char *end = text ? strstr(text, "<<<") : NULL;
@@ -138,6 +142,7 @@ char *reading_complaint(const char *output, const char *errors)
         if (!is_rule)
             buffer_format(&line, "%s%.*s", line.size ? " " : "", COMPLAINT_BYTES, word);
     }
+    buffer_add_text(&line, line.size < COMPLAINT_BYTES ? "" : " ...");
     strlist_free(&words);
     free(passage);
     return buffer_take(&line);

@@ -2,10 +2,11 @@
 # wrongly or hang. full/tune_test.sh runs the real ones.
 
 prepare() {
-    printf '%s\n' 'n[1-5] cores=2 ghz=3 addr.fast=%n.fast' 'n6 role=head' >hosts
+    printf '%s\n' 'n[1-5] cores=2 ghz=3 addr.fast=%n.fast addr.loop=127.0.0.1' 'n6 role=head' >hosts
     cat >mpirun <<'END'
 #!/bin/sh
 cp "$2" "${0%/*}/machines"
+echo "${OMPI_MCA_btl_tcp_if_include-}" >"${0%/*}/subnet"
 shift 4
 exec "$@"
 END
@@ -68,12 +69,15 @@ test_bad_nodes_are_named_and_left_out() {
     assert_matches out/previous/*/HPL.dat '^32 +NBs'
 }
 
-assert_stopped_with_results() {
-    assert not process_alive "$(cat stray)"
-    assert_json out/tune.json '[.state, .best.nb, .trials[1].state]' '["failed",16,"stopped"]'
-    assert_matches out/HPL.dat '^16 +NBs'
-    assert_equal "$(find "$TMPDIR" -name 'clusrun-tune.*')" ''
-    rm stray
+test_network_and_a_login_shell_that_is_not_posix() {
+    need_command tcsh
+    need_command ip
+    prepare
+    LOGIN_SHELL=tcsh start_sshd n2
+    run clusrun "${TUNE[@]}" -w n2,n4 --network loop --steps consistency,measure --format json
+    assert_status 0
+    assert_json "$OUT" '[.state, .best.nodes]' '["ok","n[2,4]"]'
+    assert_file subnet 127.0.0.1/8
 }
 
 test_a_stop_leaves_no_hpl_and_keeps_the_results() {
@@ -86,7 +90,10 @@ test_a_stop_leaves_no_hpl_and_keeps_the_results() {
     finish
     assert_status 143
     assert_has "$OUT" 'best: 10 GFLOPS'
-    assert_stopped_with_results
+    assert not process_alive "$(cat stray)"
+    assert_json out/tune.json '[.state, .best.nb, .trials[1].state]' '["failed",16,"stopped"]'
+    assert_matches out/HPL.dat '^16 +NBs'
+    assert_equal "$(find "$TMPDIR" -name 'clusrun-tune.*')" ''
 }
 
 test_the_budget_ends_a_trial_that_hangs() {

@@ -52,15 +52,37 @@ test_every_step_with_real_hpl() {
     assert_equal "$(find "$TMPDIR" -name 'clusrun-tune.*')" ''
 }
 
-test_ctrl_c_ends_the_ranks_on_every_node() {
+start_long_trial() {
     prepare
-    start clusrun "${TUNE[@]}" --steps problem-size --problem-size 64,3000 --block-size 32 --budget 0
+    start clusrun "${TUNE[@]}" --steps problem-size --problem-size 64,3000 --block-size 32 \
+        --budget 0
     WAIT_LIMIT=200 wait_until has "$ERR" 'N=3000'
     WAIT_LIMIT=90 wait_until ranks_are 2
+}
+
+test_ctrl_c_ends_the_ranks_on_every_node() {
+    start_long_trial
     kill -INT "$RUN_PID"
     finish
     assert_status 130
     assert ranks_are 0
     assert_json out/tune.json '[.best.n, .trials[1].state]' '[64,"stopped"]'
     assert_matches out/HPL.dat '^64 +Ns'
+}
+
+test_a_killed_tuning_leaves_no_ranks_and_keeps_its_results() {
+    start_long_trial
+    kill -KILL "$RUN_PID"
+    finish
+    wait_until ranks_are 0
+    assert_json out/tune.json '[.state, .best.n]' '["running",64]'
+}
+
+test_a_launcher_that_refuses_is_an_error_and_no_zero() {
+    prepare
+    run clusrun "${TUNE[@]}" --steps grid --memory 64K \
+        --mpirun 'mpirun --allow-run-as-root --map-by nothing' --format json
+    assert_status 1
+    assert_json "$OUT" '[.best, .trials[].gflops]' '[null,null]'
+    assert_matches "$ERR" 'ended early: exit [0-9]+: .*nothing'
 }
