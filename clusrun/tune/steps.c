@@ -252,7 +252,7 @@ static void vary_grid(struct search *search)
 static unsigned held_to_time(const struct search *search, unsigned size, unsigned least)
 {
     uint64_t timeout = search->tuning->wishes.timeout;
-    double room = fmin(search->due - now(search), timeout ? (double)timeout : INFINITY) * 0.85;
+    double room = fmin(search->due - now(search), timeout ? (double)timeout : INFINITY) * 0.75;
     while (size > least && estimate(search, size) > room)
         size = whole_blocks(size * 0.97, search->current.block);
     return size > least ? size : least;
