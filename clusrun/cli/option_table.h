@@ -99,6 +99,22 @@ enum option_id {
     OPTION_BY,
     OPTION_USAGE_FORMAT,
 
+    /* Of `tune` alone. */
+    OPTION_HPL,
+    OPTION_MPIRUN,
+    OPTION_STEPS,
+    OPTION_BUDGET,
+    OPTION_TUNE_FROM,
+    OPTION_PROBLEM_SIZE,
+    OPTION_BLOCK_SIZE,
+    OPTION_GRID,
+    OPTION_MEMORY,
+    OPTION_RANKS_PER_NODE,
+    OPTION_TOLERANCE,
+    OPTION_FLOPS_PER_CYCLE,
+    OPTION_GHZ,
+    OPTION_TUNE_FORMAT,
+
     /* Of `keyscan` alone. */
     OPTION_YES,
     OPTION_REPLACE,
@@ -123,6 +139,7 @@ enum verb_bit {
     FOR_CHECK = 1 << 10,
     FOR_COPY = 1 << 12,
     FOR_SHELL = 1 << 13,
+    FOR_TUNE = 1 << 14,
     FOR_RECORDED = FOR_RUN | FOR_COPY, /* the verbs that leave a run, and so `rerun` */
     FOR_EVERY_VERB = 0xffff
 };

@@ -100,19 +100,13 @@ static bool parse_letters(struct parser *parser, const char *word)
     return true;
 }
 
-static bool parse_verb(struct parser *parser)
+static void parse_verb(struct parser *parser)
 {
     const char *word = *parser->next;
     const struct verb *verb = word ? verb_find(word) : NULL;
     parser->call->verb = verb ? verb : &run_verb;
     if (verb)
         parser->next++;
-    else if (word && verb_is_reserved(word))
-        return error_set(parser->err,
-                         "'%s' is kept for a verb that this version does not have; to run a "
-                         "command of that name on the nodes, write 'clusrun [options] -- %s ...'",
-                         word, word);
-    return true;
 }
 
 static bool parse_word(struct parser *parser)
@@ -140,8 +134,7 @@ bool invocation_parse(char **words, struct invocation *call, struct error *err)
 {
     *call = (struct invocation){.options = options_new()};
     struct parser parser = {.next = words, .call = call, .err = err};
-    if (!parse_verb(&parser))
-        return false;
+    parse_verb(&parser);
     while (*parser.next)
         if (!parse_word(&parser))
             return false;

@@ -241,7 +241,7 @@ static bool read_pair(struct profile *profile, const struct pair *pair, struct e
     if (strcmp(pair->name, "clusters") == 0 || strcmp(pair->name, "templates") == 0)
         return profile->kind == PROFILE_TOP || error_set(err, "this belongs at the top level");
 
-    enum option_id id = option_by_name(pair->name, FOR_RECORDED);
+    enum option_id id = option_by_name(pair->name, FOR_RECORDED | FOR_TUNE);
     if (id == OPTION_COUNT && strncmp(pair->name, LIMIT_PREFIX, strlen(LIMIT_PREFIX)) == 0)
         return read_limit(profile, pair, err);
     if (id == OPTION_COUNT)

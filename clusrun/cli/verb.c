@@ -13,14 +13,14 @@ static const struct verb *const verbs[] = {
 
     &job_verb,     &usage_verb,
 
+    &tune_verb,
+
     &nodes_verb,
 
     &history_verb, &report_verb,
 
     &keyscan_verb,
 };
-
-static const char *const reserved[] = {"tune"};
 
 const struct verb *verb_at(size_t index)
 {
@@ -33,12 +33,4 @@ const struct verb *verb_find(const char *name)
         if (strcmp(verbs[i]->name, name) == 0)
             return verbs[i];
     return NULL;
-}
-
-bool verb_is_reserved(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(reserved); i++)
-        if (strcmp(reserved[i], name) == 0)
-            return true;
-    return false;
 }

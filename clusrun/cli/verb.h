@@ -65,6 +65,7 @@ extern const struct verb check_verb;
 extern const struct verb job_verb;
 extern const struct verb shell_verb;
 extern const struct verb usage_verb;
+extern const struct verb tune_verb;
 extern const struct verb nodes_verb;
 extern const struct verb history_verb;
 extern const struct verb report_verb;
@@ -72,8 +73,5 @@ extern const struct verb keyscan_verb;
 
 const struct verb *verb_at(size_t index);       /* NULL past the last */
 const struct verb *verb_find(const char *name); /* or NULL */
-
-/* Whether the word is kept for a verb of a later release, and so is never sent to nodes. */
-bool verb_is_reserved(const char *name);
 
 #endif

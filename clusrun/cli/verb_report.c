@@ -1,4 +1,5 @@
 #include "clusrun/cli/job_options.h"
+#include "clusrun/cli/tune_report.h"
 #include "clusrun/cli/verb.h"
 #include "clusrun/record/run.h"
 #include "clusrun/sink/steps.h"
@@ -29,6 +30,8 @@ static void introduce(const struct run *run, const struct job *job)
 
 static int show(const struct options *options, struct run *run, struct error *err)
 {
+    if (tune_report_is_wanted(options, run))
+        return tune_report(run, err);
     struct job job = *run_job(run);
     struct sink sinks[2];
     job.view = view_from_options(options);

@@ -4,6 +4,7 @@
 #include "clusrun/cli/launch.h"
 #include "clusrun/cli/preview.h"
 #include "clusrun/cli/settings.h"
+#include "clusrun/record/tuned.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "hostlists/nodeset.h"
@@ -107,6 +108,11 @@ static int resume_run(const struct invocation *call, struct run *run, struct err
 {
     struct options *options = call->options;
     struct job base = *run_job(run);
+    if (tuned_is_kind(&base)) {
+        error_set(err, "a tuning is not resumed; go on from it with 'clusrun tune --from %s'",
+                  base.run_id);
+        return STATUS_BAD_INPUT;
+    }
     if (!settings_restore(&base, run_origin(run)->cwd, options, err) ||
         !check_kind(&base, options, err))
         return STATUS_BAD_INPUT;

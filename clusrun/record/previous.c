@@ -2,6 +2,7 @@
 
 #include "clusrun/record/names.h"
 #include "clusrun/record/step_ledger.h"
+#include "clusrun/record/tuned.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -36,6 +37,9 @@ static struct table *files_of(const struct stored *run, const struct ledger *led
         for (size_t i = 0; ledger->steps && step_ledger_attempt(ledger->steps, i, &task); i++)
             add_if_owned(files, run, &task, stream);
     }
+    for (size_t i = 0; tuned_file(i); i++)
+        if (tuned_owns(run, tuned_file(i)))
+            add_name(files, tuned_file(i));
     for (size_t i = 0; i < COUNT_OF(run_files); i++)
         if (stored_owns(run, run_files[i]))
             add_name(files, run_files[i]);

@@ -7,7 +7,7 @@ BEGIN {
     level["ssh"] = 4
     level["sched"] = level["plan"] = level["transport"] = level["sink"] = level["record"] = 5
     level["check"] = 5
-    level["copy"] = 5
+    level["copy"] = level["tune"] = 5
     level["jobfile"] = level["usage"] = 5
     level["engine"] = 6
     level["cli"] = 7

@@ -70,15 +70,6 @@ static void test_bad_words_are_refused_with_the_mend(void **state)
     assert_lines_refused(cases, COUNT_OF(cases));
 }
 
-static void test_later_verbs_never_become_commands(void **state)
-{
-    (void)state;
-    static const struct refusal cases[] = {
-        {"tune", "-- tune"},
-    };
-    assert_lines_refused(cases, COUNT_OF(cases));
-}
-
 static void test_contradictions_are_refused(void **state)
 {
     (void)state;
@@ -151,7 +142,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_options_and_command_are_told_apart),
         cmocka_unit_test(test_bad_words_are_refused_with_the_mend),
-        cmocka_unit_test(test_later_verbs_never_become_commands),
         cmocka_unit_test(test_contradictions_are_refused),
         cmocka_unit_test(test_values_reach_the_job),
         cmocka_unit_test(test_no_verb_has_two_options_of_one_name),
