@@ -1,6 +1,6 @@
 # What nodes print arrives whole and exact, in every format.
 # shellcheck disable=SC2016 # the nodes expand these
-TRANSPORTS="native openssh"
+export TRANSPORTS="native openssh"
 
 # shellcheck source=storage/storage.sh
 source "$TOP/tests/e2e/storage/storage.sh"

@@ -1,7 +1,7 @@
 # The formats that compare nodes take a gigabyte in under 100 MB, though no two outputs are equal.
-APT_PACKAGES="time"
-DNF_PACKAGES="time"
-TIME_LIMIT=900
+export APT_PACKAGES="time"
+export DNF_PACKAGES="time"
+export TIME_LIMIT=900
 
 # assert_peak WORDS...: runs clusrun, and leaves in `count` how many of the letter Q it showed.
 assert_peak() {

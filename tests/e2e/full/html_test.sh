@@ -1,8 +1,8 @@
 # The page of `report --format html`, in a real browser.
 # shellcheck disable=SC2016 # the nodes expand these
-APT_PACKAGES="chromium fonts-dejavu-core"
-DNF_PACKAGES="chromium"
-TIME_LIMIT=600
+export APT_PACKAGES="chromium fonts-dejavu-core"
+export DNF_PACKAGES="chromium"
+export TIME_LIMIT=600
 
 # browse <<STEPS: runs the JavaScript on the report of `out`, and leaves what it says in `said`.
 browse() {

@@ -1,6 +1,6 @@
 # Each reader beside the tool whose format it reads, and host files beside the launchers.
-APT_PACKAGES="genders clustershell ansible-core openmpi-bin mpich"
-DNF_PACKAGES="genders clustershell ansible-core"
+export APT_PACKAGES="genders clustershell ansible-core openmpi-bin mpich"
+export DNF_PACKAGES="genders clustershell ansible-core"
 # shellcheck source=../../cluster/slurm.sh
 source "$TOP/tests/cluster/slurm.sh"
 

@@ -1,6 +1,6 @@
 # The controller is killed at seeded random moments. Its record opens, and claims only what is true.
 # shellcheck disable=SC2016 # the nodes expand these
-TIME_LIMIT=900
+export TIME_LIMIT=900
 
 # shellcheck source=../storage/storage.sh
 source "$TOP/tests/e2e/storage/storage.sh"

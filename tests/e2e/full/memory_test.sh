@@ -1,8 +1,8 @@
 # A gigabyte of output passes through every format in under 100 MB, and none of it is lost.
-APT_PACKAGES="time"
-DNF_PACKAGES="time"
-TRANSPORTS="native openssh"
-TIME_LIMIT=900
+export APT_PACKAGES="time"
+export DNF_PACKAGES="time"
+export TRANSPORTS="native openssh"
+export TIME_LIMIT=900
 
 # assert_bounded NODES COMMAND: the command prints 1,024,000,000 of the letter Q in all.
 assert_bounded() {
