@@ -1,33 +1,15 @@
 # One short command on many nodes, beside the tools that clusrun replaces.
 
+# shellcheck source=peers.sh
+source "$TOP/tests/bench/peers.sh"
+
 NODES=${NODES:-256}
 FANOUT=${FANOUT:-64}
 ROUNDS=${ROUNDS:-5}
 
-with_clusrun() {
-    "$CLUSRUN" -F ssh_config -f "$FANOUT" -t 120 -w "m[1-$NODES]" "$1"
-}
-
-with_pdsh() {
-    PDSH_SSH_ARGS_APPEND='-F ssh_config' pdsh -S -R ssh -f "$FANOUT" -w "m[1-$NODES]" "$1"
-}
-
-with_clush() {
-    clush -S -n -o '-F ssh_config' -f "$FANOUT" -t 120 -w "m[1-$NODES]" "$1"
-}
-
-with_pssh() {
-    "$(command -v parallel-ssh || echo pssh)" -i -x '-F ssh_config' -p "$FANOUT" -t 0 -h names "$1"
-}
-
-with_xargs() {
-    xargs -a names -P "$FANOUT" -I {} ssh -F ssh_config {} "$1"
-}
-
 bench() {
     local tools=(clusrun pdsh clush pssh xargs) tool round before wall cpu
-    echo 'KexAlgorithms curve25519-sha256' | cat - "$SSH_CONFIG" >ssh_config
-    seq -f 'm%.0f' "$NODES" >names
+    prepare_peers
 
     for tool in "${tools[@]}"; do
         measure warm-up "with_$tool" 'echo ran on $TEST_NODE'
