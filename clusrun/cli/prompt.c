@@ -6,9 +6,11 @@
 #include <errno.h>
 #include <histedit.h>
 #include <locale.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -16,6 +18,7 @@
 
 enum {
     REMEMBERED_LINES = 1000,
+    PASTE_GAP_MS = 200,  /* a long paste arrives in pieces */
     LINE_LIMIT = 1 << 16 /* bytes; more than can be sent */
 };
 
@@ -154,6 +157,19 @@ bool prompt_is_interactive(const struct prompt *prompt)
 int prompt_signal(const struct prompt *prompt)
 {
     return prompt->signal;
+}
+
+bool prompt_drop_waiting(struct prompt *prompt)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
+    bool has_dropped = false;
+    /* Outside the editor, a line without its end cannot be seen waiting. */
+    (void)el_set(prompt->editor, EL_PREP_TERM, 1);
+    while (poll(&input, 1, PASTE_GAP_MS) > 0 && input.revents == POLLIN &&
+           tcflush(STDIN_FILENO, TCIFLUSH) == 0)
+        has_dropped = true;
+    (void)el_set(prompt->editor, EL_PREP_TERM, 0);
+    return has_dropped;
 }
 
 /* The file is read anew, so that what another shell has added to it stays. */

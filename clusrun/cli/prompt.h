@@ -25,4 +25,7 @@ enum prompt_answer prompt_read(struct prompt *prompt, const char *label, struct 
                                struct error *err);
 int prompt_signal(const struct prompt *prompt); /* after PROMPT_SIGNAL */
 
+/* Throws away what was pasted or typed ahead on the terminal. Returns whether there was any. */
+bool prompt_drop_waiting(struct prompt *prompt);
+
 #endif

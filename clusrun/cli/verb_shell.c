@@ -3,10 +3,12 @@
 #include "clusrun/cli/launch.h"
 #include "clusrun/cli/prompt.h"
 #include "clusrun/cli/selectors.h"
+#include "clusrun/cli/shell_line.h"
 #include "clusrun/cli/template.h"
 #include "clusrun/record/run_id.h"
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/number.h"
 #include "common/visible.h"
 
 #include <signal.h>
@@ -14,7 +16,6 @@
 #include <string.h>
 
 #define BLANKS " \t"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 #define SHELL_MARKS "\"'`\\$*?[]{}()<>!#"
 
 enum {
@@ -42,13 +43,15 @@ static void end_with(struct session *session, int status)
     session->status = status;
 }
 
-/* Someone at the prompt sees what went wrong. The later lines of a file may count on this one. */
+/* Later lines may count on this one: those of a file, and those pasted or typed ahead. */
 static void refuse(struct session *session, int status, const struct error *why)
 {
     if (*why->text)
         notice("%s", why->text);
     if (!prompt_is_interactive(session->prompt))
         end_with(session, status);
+    else if (prompt_drop_waiting(session->prompt))
+        notice("the lines after it were dropped");
 }
 
 static void heed_signal(struct session *session, int signal)
@@ -114,23 +117,33 @@ static void change_format(struct session *session, const struct strlist *words)
     refuse(session, STATUS_BAD_INPUT, &err);
 }
 
-/* After `DIR=/tmp/x` alone, `rm -r $DIR/` would mean something else than its author thinks. */
-static bool only_changes_its_shell(const struct strlist *words)
+/* `exit 0` in the middle of a file must not go to the nodes and let the rest run. */
+static bool leave(struct session *session, const struct strlist *words)
 {
-    static const char *const setters[] = {"export", "setenv", "unset", "umask",  "set",
-                                          "alias",  "pushd",  "popd",  "source", "."};
-    for (size_t i = 0; words->count > 1 && i < COUNT_OF(setters); i++)
-        if (strcmp(words->items[0], setters[i]) == 0)
-            return true;
-    const char *first = words->items[0];
-    size_t name = strspn(first, NAME_LETTERS);
-    if (!name || first[name] != '=')
+    uint64_t status = 0;
+    struct error not_a_status;
+    if ((strcmp(words->items[0], "exit") != 0 && strcmp(words->items[0], "quit") != 0) ||
+        (words->count > 1 && words->items[1][0] != '#' &&
+         !number_parse(words->items[1], 0, UINT8_MAX, &status, &not_a_status)))
         return false;
-    const char *last = words->items[words->count - 1];
-    const char *closing = strchr("\"'`", first[name + 1])        ? &first[name + 1]
-                          : strncmp(first + name, "=$(", 3) == 0 ? ")"
-                                                                 : "";
-    return words->count == 1 || last[strlen(last) - 1] == *closing;
+    end_with(session, (int)status > session->status ? (int)status : session->status);
+    return true;
+}
+
+/*
+ * The body of an `if` or a here-document would run as commands, and after `DIR=/tmp/x` alone,
+ * `rm -r $DIR/` would mean something else than its author thinks.
+ */
+static bool check_line(const struct session *session, const char *line, struct error *err)
+{
+    enum line_kind kind = shell_line_kind(line);
+    if (kind == LINE_IN_VAIN)
+        return error_set(err, "not run: each line gets a new shell, so this would not last; put "
+                              "the command after it on the same line, give 'cd PATH' a line of its "
+                              "own, or start with --env");
+    return kind == LINE_WHOLE || options_has(session->options, OPTION_RAW) ||
+           error_set(err, "not run: this command goes on past its line; write it on one line, or "
+                          "use 'clusrun --script FILE'");
 }
 
 static void take_line(struct session *session, const char *line, const struct strlist *words)
@@ -138,19 +151,16 @@ static void take_line(struct session *session, const char *line, const struct st
     const char *first = words->items[0];
     bool is_simple = !strpbrk(line, ";&|");
     struct error err;
-    if (words->count == 1 && (strcmp(first, "exit") == 0 || strcmp(first, "quit") == 0)) {
-        session->is_over = true;
-    } else if (first[0] == ':' && first[1]) {
+    if (leave(session, words))
+        return;
+    if (first[0] == ':' && first[1])
         change_format(session, words);
-    } else if (is_simple && strcmp(first, "cd") == 0) {
+    else if (is_simple && strcmp(first, "cd") == 0)
         change_directory(session, words);
-    } else if (is_simple && only_changes_its_shell(words)) {
-        error_set(&err, "not run: each line gets a new shell, so this would not last; put the "
-                        "command after it on the same line, or start with --env");
-        refuse(session, STATUS_BAD_INPUT, &err);
-    } else {
+    else if (check_line(session, line, &err))
         (void)run_command(session, line + strspn(line, BLANKS));
-    }
+    else
+        refuse(session, STATUS_BAD_INPUT, &err);
 }
 
 static enum prompt_answer ask(const struct session *session, struct buffer *line, struct error *err)

@@ -74,7 +74,7 @@ test_password_is_asked_for_again_after_ctrl_c() {
 
 test_lines_from_a_file_are_runs_of_their_own() {
     mkdir -p top/sub
-    printf '\xef\xbb\xbf# steps\r\n\r\ncd %s/top\r\n  cd sub\rpwd; cat\r\n:format json\r\nX=1 printenv X\r\nexit 3' \
+    printf '\xef\xbb\xbf# steps\r\n\r\ncd %s/top\r\n  cd sub\rpwd; cat\r\n:format json\r\nX=1 printenv X\r\n(exit 3)' \
         "$SCRATCH" >steps
     run "$CLUSRUN" shell -R local -w a --no-summary -d 'out/{run}' <steps
     assert_status 1
@@ -82,16 +82,28 @@ test_lines_from_a_file_are_runs_of_their_own() {
     assert_equal "$(tail -n +2 "$OUT" | jq -c '[.exit, .stdout]' | xargs -d '\n')" '[0,"1\n"] [3,""]'
     assert_equal "$(find out -name a.out | wc -l)" 5
     run "$CLUSRUN" resume --dry-run
-    assert_has "$OUT" 'command: exit 3'
+    assert_has "$OUT" 'command: (exit 3)'
     assert_has "$OUT" "workdir: $SCRATCH/top/sub"
 }
 
 test_file_stops_where_later_lines_would_be_misled() {
     local case
-    for case in '1 cd /nowhere' '2 cd $DIR' '2 DIR=/tmp/x' '2 DIR="a b"' '2 export DIR=x' '2 :format odd' '2 :what'; do
+    for case in '1 cd /nowhere' '2 cd $DIR' '2 DIR=/tmp/x' '2 DIR="a b"' '2 export DIR=x' '2 :format odd' '2 :what' \
+        '2 cd / || exit' '2 A=1 B=2' '2 cat <<EOF' '2 if false; then' '2 true &&' '0 exit 0' '7 exit 7'; do
         printf '%s\n' "${case#* }" "touch $SCRATCH/ran" >steps
         run "$CLUSRUN" shell -R local -w a <steps
         assert_status "${case%% *}"
     done
+    assert not test -e ran
+}
+
+test_rest_of_a_refused_paste_is_dropped() {
+    terminal_start "$CLUSRUN" shell -R local -w a
+    wait_until at_prompt a
+    terminal send-keys -t "$TERMINAL" -l "$(printf '%s\n' 'cat <<EOF' "touch $SCRATCH/ran" 'EOF')"
+    terminal_wait 'the lines after it were dropped'
+    wait_until at_prompt a
+    terminal_type 'echo $((6 * 7))'
+    terminal_wait 'a: 42'
     assert not test -e ran
 }
