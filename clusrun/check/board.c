@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/table.h"
+#include "hostlists/inventory.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -37,10 +38,28 @@ static bool is_among(const struct table *names, const char *name)
     return table_get(names, key, lower_case(name, key)) != NULL;
 }
 
+/* As a node's name it would match none, and the check would be left out in silence. */
+static bool check_no_bare_group(const struct selection *selection, const char *text,
+                                struct error *err)
+{
+    struct strlist words = {0};
+    bool ok = true;
+    strlist_split(&words, text, ", !&^");
+    for (size_t i = 0; ok && i < words.count; i++)
+        if (inventory_has_group(selection_inventory(selection), words.items[i]) &&
+            !selection_knows(selection, words.items[i]))
+            ok = error_set(err, "'%s' is a group, not a node; write \"@%s\"", words.items[i],
+                           words.items[i]);
+    strlist_free(&words);
+    return ok;
+}
+
 static bool apply_to_set(struct board *board, size_t index, const struct yaml_item *item,
                          struct selection *selection, struct error *err)
 {
-    struct nodeset *set = selection_parse(selection, item->text, err);
+    struct nodeset *set = check_no_bare_group(selection, item->text, err)
+                              ? selection_parse(selection, item->text, err)
+                              : NULL;
     if (!set) {
         error_wrap(err, "nodes");
         return yaml_item_blame(item, err);

@@ -52,8 +52,42 @@ static const char *skip_shell_name(const char *line)
     return line + strspn(line, " ");
 }
 
+static bool ends_with(const char *line, const char *ending)
+{
+    size_t size = strlen(line);
+    return size >= strlen(ending) && strcmp(line + size - strlen(ending), ending) == 0;
+}
+
+/* The words of the check's shell, of one that it started, and of programs that start others. */
+static bool tells_of_missing(const char *line)
+{
+    static const char *const own[] = {"not found", "No such file", "Permission denied",
+                                      "cannot execute", "Exec format error"};
+    static const char *const anyones[] = {
+        ": command not found",  ": Command not found.", ": failed to run command ",
+        ": failed to execute ", ": can't execute '",    ": error while loading shared libraries: "};
+    static const char *const starters[] = {"sh: ",  "/bin/sh: ",      "bash: ", "/bin/bash: ",
+                                           "env: ", "/usr/bin/env: ", "nice: ", "xargs: "};
+    for (size_t i = 0; skip_shell_name(line) != line && i < COUNT_OF(own); i++)
+        if (strstr(line, own[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(anyones); i++)
+        if (strstr(line, anyones[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(starters); i++)
+        if (strncmp(line, starters[i], strlen(starters[i])) == 0 &&
+            ends_with(line, ": No such file or directory"))
+            return true;
+    /* dash and BusyBox, which give a line number, under the name of any script. */
+    const char *colon = strchr(line, ':');
+    if (!colon)
+        return false;
+    colon += strncmp(colon, ": line ", strlen(": line ")) == 0 ? strlen(" line") : 0;
+    return colon[1] == ' ' && strspn(colon + 2, "0123456789") && ends_with(line, ": not found");
+}
+
 /*
- * Keeps the last line as the remark, or the one where the shell misses something, and says whether
+ * Keeps the last line as the remark, or the one where a shell misses something, and says whether
  * it did: `missing-tool | wc -l` prints 0 and exits 0.
  */
 static bool read_stderr(struct finding *finding, const char *text)
@@ -64,8 +98,7 @@ static bool read_stderr(struct finding *finding, const char *text)
     bool is_missing = false;
     for (size_t i = 0; i < lines.count && !is_missing; i++) {
         remark = skip_shell_name(lines.items[i]);
-        is_missing = remark != lines.items[i] &&
-                     (strstr(remark, "not found") || strstr(remark, "No such file"));
+        is_missing = tells_of_missing(lines.items[i]);
     }
     if (remark)
         finding->remark = alloc_bytes(remark, fitting_size(remark, LONGEST_REMARK));

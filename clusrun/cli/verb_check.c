@@ -203,9 +203,9 @@ static struct run_end run_round(void *self, size_t number)
     struct checkup *checkup = self;
     const struct job *job = &checkup->job;
     struct tally *tally = tally_new(job->nodes, job->node_count);
-    struct sink progress = job->every ? (struct sink){0} : progress_open(job);
+    struct sink progress = progress_open(job);
     board_open(checkup->board);
-    struct run_end end = engine_run(checkup->engine, &progress, progress.type != NULL, tally);
+    struct run_end end = engine_run(checkup->engine, &progress, 1, tally);
     sink_free(progress);
     board_close(checkup->board, tally);
     enum grade grade = board_score(checkup->board).grade;

@@ -191,3 +191,25 @@ test_every_shows_what_changed_over_one_login() {
     assert_has a.prom 'clusrun_check_value{suite="site",node="solo",check="count"} 5'
     assert_equal "$(grep -c '^Accepted publickey' "$SERVER_LOG")" 1
 }
+
+test_tool_that_cannot_start_fails_its_check_at_any_depth() {
+    local way
+    touch plain
+    echo no-such-tool >script
+    echo 'checks:' >tools.yaml
+    for way in 'bash -c no-such-tool' 'sh -c no-such-tool' "sh $SCRATCH/script" 'env no-such-tool' \
+        'timeout 9 no-such-tool' 'nice no-such-tool' 'bash -c /no/such/tool' "$SCRATCH/plain"; do
+        echo "- {name: '${way##"$SCRATCH"}', run: '$way | wc -l', max: 0}" >>tools.yaml
+    done
+    echo "- {name: remark, run: 'echo gpu3: not found >&2; echo 0', max: 0}" >>tools.yaml
+    run clusrun check -w n1 --format json tools.yaml
+    assert_status 2
+    assert_json "$OUT" '.nodes[0].checks[] | select(.status == "ok").name' remark
+}
+
+test_group_without_its_sign_is_refused() {
+    printf '%s\n' checks: '- {name: a, run: "true"}' '- {name: b, run: "false", nodes: GPU}' >c.yaml
+    run clusrun check -w n1 c.yaml
+    assert_status 3
+    assert_has "$OUT" "c.yaml:3: nodes: 'GPU' is a group, not a node"
+}

@@ -101,3 +101,13 @@ test_pipes_files_and_dumb_terminals_get_no_line_and_no_colour() {
     assert not grep -qE $'\033\\[[0-9;]*m' plain
     assert_has colored $'\r\033[K\033[36mn1:\033[0m text'
 }
+
+test_a_round_of_checks_has_its_line() {
+    echo "checks: [{name: a, run: 'until test -e $SCRATCH/go; do sleep .05; done'}]" >c.yaml
+    terminal_start "$CLUSRUN" check -R local -w a --every 1 --count 1 c.yaml
+    terminal_wait '0/1 done'
+    touch go
+    terminal_finish
+    assert_status 0
+    assert_lacks "$OUT" '0/1 done'
+}
