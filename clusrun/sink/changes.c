@@ -165,6 +165,9 @@ static bool release(struct changes *changes, const struct task *task, const stru
 {
     struct trace *trace = &changes->traces[task->rank];
     struct playback playback = {.task = task, .err = err, .ok = true};
+    struct result shown = *result;
+    if (trace->held[STREAM_OUT].cut || trace->held[STREAM_ERR].cut)
+        shown.output_error = "cut short: it could not be held in a temporary file";
     if (is_shown) {
         playback.format = format_of(changes);
         playback.ok =
@@ -176,7 +179,7 @@ static bool release(struct changes *changes, const struct task *task, const stru
             playback.ok = false;
         spool_clear(changes->file, held);
     }
-    return (!is_shown || sink_end(playback.format, task, result, err)) && playback.ok;
+    return (!is_shown || sink_end(playback.format, task, &shown, err)) && playback.ok;
 }
 
 static bool changes_end(void *self, const struct task *task, const struct result *result,

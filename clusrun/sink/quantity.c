@@ -82,7 +82,7 @@ static bool is_scaled_unit(const char *text, size_t length)
 {
     static const char *const bases[] = {"B",  "b", "bit", "bits", "bytes", "Bytes", "bps",
                                         "Hz", "W", "s",   "sec",  "min",   "%"};
-    if (seconds_in(text, length))
+    if (seconds_in(text, length) > 0)
         return true;
     size_t before_slash = strcspn(text, "/");
     length = before_slash < length ? before_slash : length;
@@ -127,7 +127,7 @@ static const char *take_prefix(const char *unit, double *scale)
     static const char large[] = "KMGTP";
     static const char small[] = "mun";
     *scale = seconds_in(unit, strlen(unit));
-    if (*scale)
+    if (*scale > 0)
         return "s";
     const char *prefix = *unit ? strchr(large, *unit == 'k' ? 'K' : *unit) : NULL;
     if (prefix) {

@@ -149,3 +149,11 @@ test_comparing_format_shows_all_nodes_again_after_a_change() {
     run "$CLUSRUN" -R local -w c --every 1 --format html true
     assert_status 2
 }
+
+test_later_round_that_cannot_be_held_is_never_called_equal() {
+    once
+    run env TMPDIR="$SCRATCH/none" "$CLUSRUN" -R local -w a,b --every 0.1 --count 2 --format diff \
+        "cd $SCRATCH; mkdir \$CLUSRUN_NODE 2>/dev/null || { seq 20000; echo \$CLUSRUN_NODE; }"
+    assert_status 3
+    assert_matches "$OUT" '^=== .*cut short'
+}
