@@ -36,15 +36,14 @@ static const char *const script[] = {
     /* Without /proc, grep or awk, all that can be done is to signal the group and hope. */
     "blind() { [ \"$leader\" -gt 1 ] && kill -s TERM -- \"-$leader\" && sleep $grace &&",
     "kill -s KILL -- \"-$leader\"; exit 2; };",
-    "list() { known=$({ grep -las \"$variable[=]$token\" /proc/[0-9]*/environ "
-    "/proc/[0-9]*/cmdline;",
-    "grep -Has '' /proc/[0-9]*/stat; } |",
+    "list() { known=$({ grep -las \"$variable[=]$token\" /proc/[0-9]*/environ",
+    "/proc/[0-9]*/cmdline; grep -Has '' /proc/[0-9]*/stat; } |",
     "awk -v shell=\"$1\" -v leader=\"$leader\" -v known=\" $known\" \"$lister\"); };",
     "send() { for p in $known; do kill -s \"$1\" \"${p%:*}\"; done; };",
     "clock() { read -r now rest </proc/uptime; now=${now%.*}${now#*.}; };",
     "any_alive() { for p in $known; do read -r line <\"/proc/${p%:*}/stat\" &&",
     "case ${line##*) } in [ZX]*) ;; *) return 0;; esac; done; return 1; };",
-    "await() { while clock; [ \"$now\" -lt \"$due\" ] && any_alive; do sleep 0.05 || sleep 1; "
+    "await() { while clock; [ \"$now\" -lt \"$due\" ] && any_alive; do sleep 0.05 || sleep 1;",
     "done; };",
     /* A watch notes the shell now, as its id may be reused by the time that it is needed. */
     "while read -r order; do set -- $order; [ \"$1\" = dismiss ] && exit 0; token=$2 leader=$3;",

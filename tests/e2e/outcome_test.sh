@@ -9,7 +9,7 @@ test_exit_255_a_signal_and_a_closed_port_differ() {
     assert_json "$OUT" '[.node, .state, .exit, .signal]' '["n1","ok",0,null]' \
         '["n2","failed",3,null]' '["n3","failed",255,null]' '["n4","signaled",null,"KILL"]' \
         '["down","unreachable",null,null]'
-    assert_json "$OUT" 'select(.node == "n1") | .transport' "$TRANSPORT"
+    assert_json "$OUT" 'select(.node == "n1") | .transport' "${TRANSPORT:?}"
     assert_matches "$ERR" 'failed +n2: exit 3'
     assert_matches "$ERR" 'unreachable +down: .*refused'
 }

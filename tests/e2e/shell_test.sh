@@ -77,7 +77,7 @@ test_command_is_never_rewritten() {
 
 test_start_up_files_run_once_and_print_to_stderr() {
     start_sshd node
-    echo 'printf "welcome\nno newline"; greet() { echo hello; }' >"$NODE_HOME/.bashrc"
+    echo 'echo welcome; printf "no newline"; greet() { echo hello; }' >"$NODE_HOME/.bashrc"
     run clusrun -w node --format json greet
     assert_status 0
     assert_json "$OUT" '[.stdout, .stderr]' '["hello\n","welcome\nno newline"]'

@@ -37,7 +37,7 @@ last_result() {
 }
 
 need_ssh() {
-    [[ $TRANSPORT != local ]] || skip "needs a server"
+    [[ ${TRANSPORT:?} != local ]] || skip "needs a server"
 }
 
 stop_tree_with() {
