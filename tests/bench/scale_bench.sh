@@ -25,8 +25,8 @@ reach() {
 
 weigh() {
     local addresses
-    addresses=$("${INSIDE[@]}" ss -Htn state established dport = :22 | awk '{ print $4 }' |
-        sort -u | wc -l)
+    addresses=$("${INSIDE[@]}" ss -Htn state established dst 127.1.0.0/16 |
+        awk '{ sub(/:.*/, "", $4); print $4 }' | sort -u | wc -l)
     expect 'addresses with an open connection' "$addresses" "$count"
     row "$count" "$(pss "$1")" "$(find "/proc/$1/fd" -mindepth 1 | wc -l)"
 }

@@ -6,6 +6,9 @@
 source "$TOP/tests/cluster/server.sh"
 
 WIDE=$CLUSTER/wide
+# sshd queues only 128 connections a port, and real nodes do not share a queue. It takes 16 ports.
+PORTS=16
+FIRST_PORT=2200
 
 # addresses NAME NETWORK COUNT: prints a name and an address a line.
 addresses() {
@@ -21,7 +24,7 @@ start_wide() {
     trap 'stop_servers "$WIDE"; rm -rf "$WIDE"' EXIT
     write_accounts "$WIDE/sshd" /bin/bash
     write_sshd_config "$WIDE/sshd" "HostKey \"$KEYS/host_ed25519\"" 'MaxStartups 20000' \
-        'LoginGraceTime 600'
+        'LoginGraceTime 600' "$(seq -f 'Port %.0f' $FIRST_PORT $((FIRST_PORT + PORTS - 1)))"
     sed -i 's/^ListenAddress .*/ListenAddress 0.0.0.0/' "$WIDE/sshd/sshd_config"
     wrap_accounts "$WIDE/sshd"
     supply_privsep_directory
@@ -40,8 +43,11 @@ start_wide() {
 
     addresses w 1 "$1" >live
     addresses d 2 "$2" >dead
-    { sed 's/ / addr=/' live && sed 's/ / port=23 addr=/' dead; } >hostlists/all
-    sed "s|.* \(.*\)|\1 $(cut -d' ' -f1,2 "$KEYS/host_ed25519.pub")|" live dead >known_hosts
+    awk -v first=$FIRST_PORT -v ports=$PORTS -v key="$(<"$KEYS/host_ed25519.pub")" '{
+        port = FILENAME == "dead" ? 23 : first + NR % ports
+        print $1, "addr=" $2, "port=" port >"hostlists/all"
+        print "[" $2 "]:" port, key >"known_hosts"
+    }' live dead
     printf '%s\n' "IdentityFile \"$KEYS/id_ed25519\"" "UserKnownHostsFile \"$PWD/known_hosts\"" \
         'GlobalKnownHostsFile /dev/null' 'StrictHostKeyChecking yes' >ssh_config
     WIDE_CLUSRUN=("${INSIDE[@]}" "$CLUSRUN" -F ssh_config -I hostlists)
