@@ -53,7 +53,7 @@ void quote_command(struct buffer *out, const char *const *words, size_t count)
     }
     if (strchr(buffer_text(&text), '\n')) {
         struct buffer line = {0};
-        quote_one_line(&line, text.data);
+        quote_one_line(&line, buffer_text(&text));
         buffer_add_text(out, "exec /bin/sh -c ");
         quote_word(out, line.data);
         buffer_free(&line);

@@ -12,7 +12,9 @@ assert_ran() {
 
 test_exactly_the_failed_and_the_skipped() {
     touch broken.n3
-    run clusrun -w 'n[1-6]' -d logs --batch 2 --max-failures 0 "$(noting)"
+    # n3 fails only once the other node of its batch has begun, which would else be skipped.
+    run clusrun -w 'n[1-6]' -d logs --batch 2 --max-failures 0 \
+        "$(noting) || { until grep -q 'n[45]' $SCRATCH/ran; do sleep 0.1; done; false; }"
     assert_status 1
     assert_ran n1 n2 n3 n4
     id=$(jq -r .run logs/run.json)

@@ -103,7 +103,9 @@ test_timeout_and_interrupt_stop_the_processes() {
 test_rolling_rules_and_resume() {
     use_slurm 8
     run clusrun -w 'n[8,1-7]' --canary 1 --batch 2 --max-failures 0 -d out --format json \
-        --verify "echo \$SLURMD_NODENAME >>$SCRATCH/verified" "test -e $SCRATCH/mended -o \$CLUSRUN_NODE != n2"
+        --verify "echo \$SLURMD_NODENAME >>$SCRATCH/verified" \
+        "test -e $SCRATCH/mended -o \$CLUSRUN_NODE != n2 ||
+        { until grep -q n1 $SCRATCH/verified; do sleep 0.1; done; false; }"
     assert_json "$OUT" '"\(.node) \(.state)"' n{8,1}' ok' 'n2 failed' n{3..7}' skipped'
     assert_file verified n8 n1
     touch mended
