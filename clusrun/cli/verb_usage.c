@@ -39,6 +39,7 @@ static bool charge_attempt(void *self, const struct past_attempt *attempt, struc
         .is_step = attempt->is_step,
         .index = attempt->index,
         .number = attempt->number,
+        .is_trial = attempt->is_trial,
         .started = attempt->started,
         .duration = attempt->duration,
         .shares = job->held.count ? job->held.shares : &share,

@@ -2,8 +2,11 @@
 
 #include "clusrun/model/json.h"
 #include "clusrun/record/copies.h"
+#include "clusrun/record/tuned.h"
 #include "common/alloc.h"
+#include "hostlists/nodeset.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +20,8 @@ struct walk {
     const struct manifest *manifest;
     struct table *tracks;
     struct attempt_gaps *gaps;
+    bool (*visit)(void *context, const struct past_attempt *attempt, struct error *err);
+    void *context;
 };
 
 static struct track *track_of(struct walk *walk, const struct past_attempt *attempt, size_t round)
@@ -50,8 +55,10 @@ static bool read_line(struct walk *walk, json_t *line, struct past_attempt *atte
     struct result result;
     bool ok = node && manifest_find(walk->manifest, node, &attempt->rank) &&
               result_from_json(line, &texts, &result, &(struct error){0});
+    /* A tuning's verdict on a node is written like a command, but nothing carried it there. */
+    bool is_verdict = ok && tuned_is_kind(&walk->manifest->job) && !result.transport;
     strlist_free(&texts);
-    if (!ok)
+    if (!ok || is_verdict)
         return false;
 
     attempt->is_step = index != NULL;
@@ -69,6 +76,49 @@ static bool read_line(struct walk *walk, json_t *line, struct past_attempt *atte
     return is_end;
 }
 
+/* The journal has only the node that launched a trial, which is the first of them. */
+static bool visit_trial(const struct walk *walk, const json_t *trial, size_t number,
+                        struct error *err)
+{
+    const char *text = json_string_value(json_object_get(trial, "nodes"));
+    const json_t *seconds = json_object_get(trial, "seconds");
+    if (!text || !json_is_number(seconds) || json_number_value(seconds) < 0 ||
+        json_number_value(seconds) >= 1e10)
+        return error_set(err, "it needs nodes and seconds");
+    struct nodeset *set = nodeset_parse(text, NULL, err);
+    if (!set)
+        return false;
+    struct past_attempt attempt = {.number = number,
+                                   .is_trial = true,
+                                   .duration =
+                                       (uint64_t)llround(json_number_value(seconds) * 1000)};
+    const struct job *job = &walk->manifest->job;
+    size_t found = 0;
+    bool ok = true;
+    for (; ok && attempt.rank < job->node_count; attempt.rank++)
+        if (nodeset_has(set, job->nodes[attempt.rank].name) && found++)
+            ok = walk->visit(walk->context, &attempt, err);
+    ok =
+        ok && (found == nodeset_count(set) || error_set(err, "it names a node that the run lacks"));
+    nodeset_free(set);
+    return ok;
+}
+
+static bool visit_trials(const struct walk *walk, const struct run *run, struct error *err)
+{
+    struct buffer text = {0};
+    bool ok = tuned_read(run, &text, err);
+    json_t *root = ok ? json_loadb(buffer_text(&text), text.size, 0, NULL) : NULL;
+    const json_t *trials = json_object_get(root, "trials");
+    ok = ok && (json_is_array(trials) || error_set(err, TUNED_RESULT " has no list of trials"));
+    for (size_t i = 0; ok && i < json_array_size(trials); i++)
+        ok = visit_trial(walk, json_array_get(trials, i), i + 1, err) ||
+             error_wrap(err, "trial %zu in " TUNED_RESULT, i + 1);
+    json_decref(root);
+    buffer_free(&text);
+    return ok;
+}
+
 bool attempts_visit(const struct run *run,
                     bool (*visit)(void *context, const struct past_attempt *attempt,
                                   struct error *err),
@@ -78,7 +128,7 @@ bool attempts_visit(const struct run *run,
     *gaps = (struct attempt_gaps){0};
     if (!stored->has_journal)
         return error_set(err, "its results are missing, so what ran is unknown");
-    struct walk walk = {&stored->manifest, table_new(), gaps};
+    struct walk walk = {&stored->manifest, table_new(), gaps, visit, context};
     const char *data = buffer_text(&stored->journal);
     bool ok = true;
     for (size_t at = 0, size = stored->ledger.whole_size; ok && at < size;) {
@@ -91,5 +141,5 @@ bool attempts_visit(const struct run *run,
         at += length;
     }
     table_free(walk.tracks, free);
-    return ok;
+    return ok && (!tuned_is_kind(&stored->manifest.job) || visit_trials(&walk, run, err));
 }

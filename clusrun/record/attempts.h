@@ -9,6 +9,7 @@ struct past_attempt {
     bool is_step; /* of a sweep, with this index */
     uint64_t index;
     size_t number; /* from 1 for each node and index, or the round; later lines never change it */
+    bool is_trial; /* of a tuning, launched from another node; `number` is then the trial's */
     int64_t started;
     uint64_t duration;
 };
@@ -19,7 +20,7 @@ struct attempt_gaps {
     bool lacks_rounds; /* the early ones of a long --every */
 };
 
-/* Visits those that have a result, in the order in which they ended. Stops if `visit` fails. */
+/* Visits those with a result as they ended, then a tuning's trials. Stops if `visit` fails. */
 bool attempts_visit(const struct run *run,
                     bool (*visit)(void *context, const struct past_attempt *attempt,
                                   struct error *err),

@@ -48,7 +48,7 @@ static void add_line(struct buffer *out, const struct use *use, const struct gro
     buffer_format(&id, "%s.%s", use->run_id, group->first_node);
     if (use->is_step)
         buffer_format(&id, ".%" PRIu64, use->index);
-    buffer_format(&id, ".%zu", use->number);
+    buffer_format(&id, ".%s%zu", use->is_trial ? "trial" : "", use->number);
     uint64_t seconds = (use->duration + 999) / 1000;
 
     buffer_add_text(out, "gcharge");

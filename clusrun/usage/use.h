@@ -12,6 +12,7 @@ struct use {
     bool is_step;        /* of a sweep, with this index */
     uint64_t index;
     size_t number;     /* of the attempt or the round */
+    bool is_trial;     /* the number is that of a tuning's trial */
     int64_t started;   /* clock_wall_ms */
     uint64_t duration; /* milliseconds */
     const struct share *shares;

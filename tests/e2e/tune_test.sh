@@ -69,6 +69,24 @@ test_bad_nodes_are_named_and_left_out() {
     assert_matches out/previous/*/HPL.dat '^32 +NBs'
 }
 
+test_every_node_of_a_trial_is_charged() {
+    prepare
+    echo 'core_second: 1' >rates
+    run clusrun "${TUNE[@]}" -R local -w 'n[2-4]' --steps consistency,measure,measure -d out
+    run clusrun usage --format gcharge
+    assert_stderr
+    assert_equal "$(cut -d' ' -f3 "$OUT" | cut -d. -f2- | sort | xargs)" \
+        'n2.1 n2.2 n2.3 n2.4 n3.1 n3.2 n4.1 n4.2 n4.trial2 n4.trial3'
+    local ms
+    ms=$(jq -s '[(.[] | select(.node == "n4")), .[-1].trials[1:][] | .seconds * 1000 | round] | add' \
+        out/results.jsonl out/tune.json)
+    run clusrun usage --rates rates --by node --format json out
+    assert_json "$OUT" '.rows[] | select(.node == "n4") | .charge * 1000 | round' $((2 * ms))
+    echo '{}' >out/tune.json
+    run clusrun usage --rates rates out
+    assert_status 2
+}
+
 test_network_and_a_login_shell_that_is_not_posix() {
     need_command tcsh
     need_command ip
