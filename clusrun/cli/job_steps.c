@@ -10,6 +10,8 @@
 #include "clusrun/plan/remote.h"
 #include "clusrun/plan/script.h"
 #include "common/alloc.h"
+#include "common/notice.h"
+#include "common/table.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +23,8 @@ struct planner {
     const char *origin;
     struct job_plan *plan;
     struct strlist hidden; /* by staging: a name for its files while they travel */
+    struct table *sources; /* both are sets of what real_name gives */
+    struct table *targets;
 };
 
 /* To free(). `directory` may be NULL. */
@@ -31,6 +35,46 @@ static char *path_from(const char *directory, const char *path)
     for (size_t length = strlen(whole); length > 1 && whole[length - 1] == '/';)
         whole[--length] = '\0';
     return whole;
+}
+
+/* One spelling for a path here, whether or not its last part exists. To free(). */
+static char *real_name(const char *path)
+{
+    char *whole = realpath(path, NULL);
+    if (whole)
+        return whole;
+    char *start = alloc_bytes(path, (size_t)(basename(path) - path));
+    char *directory = realpath(start, NULL);
+    whole = directory ? alloc_format("%s/%s", directory, basename(path)) : alloc_text(path);
+    free(directory);
+    free(start);
+    return whole;
+}
+
+/* Returns whether it is new to the set. */
+static bool add_name(struct table *set, const char *path)
+{
+    char *name = real_name(path);
+    void **slot = table_slot(set, name, strlen(name));
+    bool is_new = !*slot;
+    *slot = set;
+    free(name);
+    return is_new;
+}
+
+/* Whether the node's file is a source itself, if the node shares this machine's paths and home. */
+static bool may_be_source(const struct planner *planner, const char *name)
+{
+    const char *workdir = planner->job->command.workdir;
+    char *on_node = path_from(workdir, name);
+    bool is_at_home = workdir && strncmp(on_node, "~/", 2) == 0;
+    char *here = path_from(getenv("HOME"), on_node + (is_at_home ? 2 : 0));
+    char *real = real_name(here);
+    bool is_source = table_get(planner->sources, real, strlen(real)) != NULL;
+    free(real);
+    free(here);
+    free(on_node);
+    return is_source;
 }
 
 static struct step *add_step(struct planner *planner, enum step_kind kind, char *label)
@@ -54,6 +98,7 @@ static bool add_stage_in(struct planner *planner, size_t index, struct error *er
 
     struct strlist sources = {0};
     strlist_adopt(&sources, path_from(planner->origin, staging->source));
+    (void)add_name(planner->sources, sources.items[0]);
     bool ok = tree_list(&plan->tree, &sources, false, err);
     if (ok && staging->creation == CREATION_APPEND && S_ISDIR(plan->tree.entries[0].mode))
         ok = error_set(err, "%s is a directory, and cannot be appended", sources.items[0]);
@@ -84,6 +129,8 @@ static bool add_stage_out(struct planner *planner, size_t index, struct error *e
     bool ok = *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0
                   ? delivery_check(&step->delivery, err)
                   : error_set(err, "give the directory's own name");
+    if (ok && !add_name(planner->targets, target) && staging->creation != CREATION_APPEND)
+        ok = error_set(err, "%s is the Target of an earlier file too, which would be lost", target);
     return ok || error_wrap(err, "%s", step->label);
 }
 
@@ -92,7 +139,11 @@ static bool add_removal(struct planner *planner, enum step_kind kind, struct err
     struct strlist paths = {0};
     for (size_t i = 0; i < planner->file->staging_count; i++) {
         const struct staging *staging = &planner->file->stagings[i];
-        if (kind == STEP_RETREAT ? staging->source != NULL : staging->is_temporary)
+        if (kind == STEP_DELETE && staging->is_temporary && may_be_source(planner, staging->name))
+            notice("not acted on: DeleteOnTermination of %s, which on a shared file system is the "
+                   "Source itself",
+                   staging->name);
+        else if (kind == STEP_RETREAT ? staging->source != NULL : staging->is_temporary)
             strlist_add(&paths, kind == STEP_RETREAT ? planner->hidden.items[i] : staging->name);
     }
     struct command command = {.workdir = planner->job->command.workdir,
@@ -127,7 +178,12 @@ bool job_steps_plan(const struct jobfile *file, const char *origin, bool uses_ad
     job->routine = &job_routine;
     job->plan = plan;
 
-    struct planner planner = {.file = file, .job = job, .origin = origin, .plan = plan};
+    struct planner planner = {.file = file,
+                              .job = job,
+                              .origin = origin,
+                              .plan = plan,
+                              .sources = table_new(),
+                              .targets = table_new()};
     bool ok = true;
     for (size_t i = 0; ok && i < file->staging_count; i++) {
         char token[REMOTE_TOKEN_SIZE];
@@ -140,5 +196,7 @@ bool job_steps_plan(const struct jobfile *file, const char *origin, bool uses_ad
         ok = !file->stagings[i].target || add_stage_out(&planner, i, err);
     ok = ok && add_removal(&planner, STEP_DELETE, err);
     strlist_free(&planner.hidden);
+    table_free(planner.sources, NULL);
+    table_free(planner.targets, NULL);
     return ok;
 }

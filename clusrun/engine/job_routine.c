@@ -146,6 +146,18 @@ static void start_step(struct job_run *run, const struct step *step)
             ->start(&run->step_place, step->kind == STEP_JOB ? run->input : NULL, &events, run);
 }
 
+static void name_leftovers(struct job_run *run)
+{
+    bool is_left = false;
+    for (size_t i = 0; i < run->plan->count; i++) {
+        enum step_kind kind = run->plan->steps[i].kind;
+        is_left = run->has_passed[i] ? kind == STEP_STAGE_IN : is_left;
+    }
+    if (is_left && !run->has_run)
+        add_failure(run, run->result.state, "left in the working directory",
+                    "what had been staged in, as .staged-*");
+}
+
 /* The routine ends only after its errand, so that is never abandoned. */
 static void advance(struct job_run *run)
 {
@@ -163,6 +175,7 @@ static void advance(struct job_run *run)
                         : run->is_stopped ? run->stop_cause
                                           : "the connection broke");
     }
+    name_leftovers(run);
     (void)errand_start(run->place.loop, &delivery, run, run);
 }
 

@@ -23,9 +23,9 @@ static bool check_target(const struct delivery *delivery, struct error *err)
     if (delivery->creation == CREATION_KEEP)
         return error_set(err, "%s is there already, and the job says dontOverwrite",
                          delivery->target);
-    return S_ISREG(status.st_mode) || S_ISLNK(status.st_mode) ||
-           error_set(err, "%s is a directory or a special file; name a new path, or a file",
-                     delivery->target);
+    return S_ISREG(status.st_mode) ||
+           error_set(err, "%s is a %s; name a new path, or a file", delivery->target,
+                     S_ISLNK(status.st_mode) ? "symbolic link" : "directory or a special file");
 }
 
 bool delivery_check(const struct delivery *delivery, struct error *err)
@@ -52,7 +52,9 @@ static bool copy_all(int from, int to, const char *name, struct error *err)
 static bool append(const struct delivery *delivery, struct error *err)
 {
     int from = open(delivery->arrival, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    int to = from < 0 ? -1 : open(delivery->target, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+    int to = from < 0
+                 ? -1
+                 : open(delivery->target, O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC | O_NOCTTY);
     bool ok = to >= 0 ? copy_all(from, to, delivery->target, err)
                       : error_system(err, errno, "cannot append to %s", delivery->target);
     if (to >= 0 && close(to) != 0 && ok)

@@ -42,7 +42,7 @@ bool jsdl_is_true(const char *text)
 /* Spaces are part of a value, unless an editor has put it on a line of its own. */
 static const char *value_of(struct element *element)
 {
-    const char *text = buffer_text(&element->text);
+    const char *text = xml_text(element);
     return text[strspn(text, " \t")] == '\n' ? xml_word(element) : text;
 }
 
@@ -143,7 +143,7 @@ static void name_the_rest(struct jobfile *file, struct element *element)
         if (*element->attributes.items[i])
             jobfile_pass_over(file, element->path, element->line, "the attribute %s of %s",
                               element->attributes.items[i], element->name);
-    if (element->first_child && *xml_word(element))
+    if ((element->first_child || !element->is_text_used) && *xml_word(element))
         jobfile_pass_over(file, element->path, element->line, "the loose text in %s",
                           element->name);
     for (struct element *child = element->first_child; child; child = child->next)

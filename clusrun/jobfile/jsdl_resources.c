@@ -191,6 +191,9 @@ static bool read_spmd(struct jobfile *file, const struct element *program, struc
     if (strncmp(name, "mpirun", strlen("mpirun")) != 0 &&
         strncmp(name, "mpiexec", strlen("mpiexec")) != 0)
         file->mpi_processes = all.element ? all.least : JOBFILE_ALL_PROCESSES;
+    else if (all.element && all.least < size->cpus.least)
+        jobfile_pass_over(file, program->path, all.element->line,
+                          "NumberOfProcesses, as %s is started as it stands", name);
     return true;
 }
 

@@ -99,8 +99,12 @@ static bool read_staging(struct jobfile *file, struct element *element, struct s
     }
     /* A file that was not carried may be the only copy. */
     struct element *removal = is_foreign ? NULL : xml_next(element, NULL, "DeleteOnTermination");
-    staging->is_temporary = removal && jsdl_is_true(xml_word(removal));
-    return true;
+    const char *word = removal ? xml_word(removal) : "false";
+    staging->is_temporary = jsdl_is_true(word);
+    if (staging->is_temporary || strcasecmp(word, "false") == 0 || strcmp(word, "0") == 0)
+        return true;
+    error_set(err, "write true or false");
+    return xml_blame(removal, err);
 }
 
 bool jsdl_read_stagings(struct jobfile *file, const struct element *description, struct error *err)

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define RANK_LIST "OMPI_MCA_mca_base_env_list"
+
 enum {
     LONGEST_VARIABLE = 128 * 1024 - 64 /* with a longer one, Linux starts no program */
 };
@@ -192,6 +194,26 @@ static void add_its_variables(struct buffer *out, const struct launcher *launche
     }
 }
 
+/* Open MPI gives ranks on other nodes only the variables that are listed. Hydra gives them all. */
+static void add_rank_variables(struct buffer *out, const struct launcher *launcher)
+{
+    const struct strlist *lists[] = {&launcher->file->environment,
+                                     &launcher->job->command.environment};
+    struct buffer names = {0};
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < lists[list]->count; i++) {
+            const char *setting = lists[list]->items[i];
+            if (strncmp(setting, "OMPI_", strlen("OMPI_")) != 0) /* these travel unasked */
+                buffer_format(&names, "%s%.*s", names.size ? ";" : "", (int)strcspn(setting, "="),
+                              setting);
+        }
+    }
+    if (names.size)
+        buffer_format(out, "export " RANK_LIST "=\"${" RANK_LIST ":+$" RANK_LIST ";}%s\"\n",
+                      names.data);
+    buffer_free(&names);
+}
+
 /* The length of `$NAME` or `${NAME}` at `text` if PBS would expand it in a path; else 0. */
 static size_t variable_length(const char *text)
 {
@@ -314,6 +336,8 @@ bool launcher_write(struct buffer *out, const struct launcher *launcher, struct 
                              "one, or give --env PBS_O_WORKDIR=DIR\\n' \"$PBS_O_WORKDIR\" >&2; "
                              "exit 1; }\n");
     add_its_variables(out, launcher);
+    if (file->mpi_processes)
+        add_rank_variables(out, launcher);
     add_streams(out, file);
     if (file->script)
         add_script_start(out, file);

@@ -26,21 +26,46 @@ struct pbs {
 #define PASS_OVER(pbs, ...)                                                                        \
     jobfile_pass_over((pbs)->file, (pbs)->resources.path, (pbs)->resources.line, __VA_ARGS__)
 
+/*
+ * As in -v "A=1,B='x,y'": quotes that open before an item's = hold a list, as they would for a
+ * shell, and only those after it protect commas. A newline, which no line holds, stands for one.
+ */
+static bool read_word(const char **text, struct buffer *word, struct error *err)
+{
+    const char *at = *text;
+    char list_quote = '\0';
+    char quote = '\0';
+    bool is_in_value = false;
+    for (; *at && (quote || list_quote || !strchr(BLANKS, *at)); at++) {
+        bool is_mark = *at == '"' || *at == '\'';
+        if (*at == list_quote && quote)
+            break;
+        if (*at == quote) {
+            quote = '\0';
+        } else if (*at == list_quote) {
+            list_quote = '\0';
+        } else if (is_mark && !quote && !list_quote) {
+            *(is_in_value ? &quote : &list_quote) = *at;
+        } else if (is_mark && !quote && is_in_value && at[-1] == '=') {
+            quote = *at;
+        } else {
+            is_in_value = quote || *at == '=' || (is_in_value && *at != ',');
+            buffer_add_byte(word, (char)(quote && *at == ',' ? '\n' : *at));
+        }
+    }
+    *text = at;
+    return !(quote || list_quote) || error_set(err, "a quote is not closed");
+}
+
 /* A # starts a comment only where a word could start: `nodes=2#excl` and `-N a#1` are whole. */
 static bool split_words(const char *at, struct strlist *words, struct error *err)
 {
     for (at += strspn(at, BLANKS); *at && *at != '#'; at += strspn(at, BLANKS)) {
         struct buffer word = {0};
-        char quote = '\0';
-        for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
-            if (quote ? *at == quote : *at == '"' || *at == '\'')
-                quote = (char)(quote ? '\0' : *at);
-            else /* A newline, which no line holds, stands for a quoted comma. */
-                buffer_add_byte(&word, (char)(quote && *at == ',' ? '\n' : *at));
-        }
+        bool ok = read_word(&at, &word, err);
         strlist_adopt(words, buffer_take(&word));
-        if (quote)
-            return error_set(err, "a quote is not closed");
+        if (!ok)
+            return false;
     }
     return true;
 }
@@ -218,7 +243,7 @@ static bool read_line(struct pbs *pbs, char *line, bool is_first, struct error *
     else if (options)
         return read_directive(pbs, options, err);
     else if (pbs->directive.size)
-        return read_directive(pbs, line, err);
+        return read_directive(pbs, line + (*line == '#'), err);
     pbs->has_command |= *line && *line != '#';
     return true;
 }

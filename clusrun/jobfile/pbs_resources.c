@@ -165,6 +165,14 @@ static bool read_place(struct pbs_resources *resources, char *value)
     return true;
 }
 
+static bool read_hosts(struct jobfile *file, const char *value, struct error *err)
+{
+    if (file->candidates.count)
+        return error_set(err, "the hosts are given already; join them with +");
+    strlist_split(&file->candidates, value ? value : "", "+");
+    return file->candidates.count || error_set(err, "it needs = and a value, with no blanks");
+}
+
 static bool read_resource(struct pbs_resources *resources, char *name, struct error *err)
 {
     static const char *const sizes[] = {"nodes", "select", "procs", "ncpus"};
@@ -175,6 +183,8 @@ static bool read_resource(struct pbs_resources *resources, char *name, struct er
                          : error_set(err, "it needs = and a value, with no blanks");
     if (is(name, "walltime"))
         return read_wall_time(resources, value, err);
+    if (is(name, "host") || is(name, "vnode") || is(name, "hostlist"))
+        return read_hosts(resources->file, value, err);
     if (is(name, "place") && value)
         return read_place(resources, value);
     if (is(name, "ppn"))

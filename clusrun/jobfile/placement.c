@@ -264,7 +264,7 @@ static int by_difficulty(const void *first, const void *second)
 static bool place_all(struct board *board, struct error *err)
 {
     if (!board->count)
-        return error_set(err, "none of the job's CandidateHosts is among the nodes it may use");
+        return error_set(err, "none of the hosts that the job names is among the nodes it may use");
     for (size_t i = 0; i < board->file->demand_count; i++) {
         const struct demand *demand = &board->file->demands[i];
         if (demand->host && !place_named(board, demand, err))

@@ -161,12 +161,18 @@ const char *xml_attribute(struct element *element, const char *name)
     return NULL;
 }
 
+const char *xml_text(struct element *element)
+{
+    element->is_text_used = true;
+    return buffer_text(&element->text);
+}
+
 const char *xml_word(struct element *element)
 {
     struct buffer *text = &element->text;
     while (text->size && strchr(SPACE, text->data[text->size - 1]))
         buffer_truncate(text, text->size - 1);
-    return buffer_text(text) + strspn(buffer_text(text), SPACE);
+    return xml_text(element) + strspn(buffer_text(text), SPACE);
 }
 
 bool xml_blame(const struct element *element, struct error *err)

@@ -17,6 +17,7 @@ struct element {
     struct buffer text;
     struct strlist attributes; /* names and values in turn; xml_attribute blanks the name */
     bool is_used;
+    bool is_text_used;
 
     struct element *parent;
     struct element *first_child;
@@ -37,6 +38,7 @@ bool xml_only(const struct element *parent, const char *name, struct element **c
               struct error *err);
 
 const char *xml_attribute(struct element *element, const char *name); /* or NULL */
+const char *xml_text(struct element *element); /* marked as used, as by the next */
 const char *xml_word(struct element *element); /* its text, with no white space at the ends */
 
 /* Puts "PATH:LINE: NAME: " before the error's text, and returns false. */

@@ -235,6 +235,33 @@ test_failed_staging_is_no_success_and_loses_nothing() {
     refused 'cannot write in' -w n1 job.jsdl
 }
 
+test_staging_destroys_no_original() {
+    local delete='<DeleteOnTermination>true</DeleteOnTermination>'
+    mkdir work
+    ln -s work link
+    echo data | tee work/in >"$HOME/in"
+    jsdl "$(shell_program true)" "$(staging in Source link/in "$delete") $(staging copy Source work/in "$delete")"
+    run clusrun job -w n1 job.jsdl
+    assert_status 0
+    assert_has "$ERR" 'not acted on: DeleteOnTermination of in,'
+    assert_equal "$(ls -A work)" in
+    jsdl '<Executable>true</Executable>' "$(staging in Source "$HOME/in" "$delete")"
+    run clusrun job -w n1 job.jsdl
+    assert_has "$ERR" 'not acted on: DeleteOnTermination of in,'
+    assert_file "$HOME/in" data
+
+    jsdl "$(shell_program true)" "$(staging in Target link)"
+    refused 'link is a symbolic link' -w n1 job.jsdl
+    jsdl "$(shell_program true)" "$(staging a Target work/same) $(staging b Target link/same)"
+    refused 'is the Target of an earlier file too' -w n1 job.jsdl
+    jsdl "$(shell_program 'echo b >b')" \
+        "$(staging in Target both) $(staging b Target both '<CreationFlag>append</CreationFlag>')"
+    run clusrun job -w n1 job.jsdl
+    assert_file both data b
+    jsdl "$(shell_program true)" "$(staging in Target x "${delete/true/yes}")"
+    refused 'DeleteOnTermination: write true or false' -w n1 job.jsdl
+}
+
 test_wall_time_and_a_signal_stop_the_job() {
     mkdir work
     jsdl "$(shell_program 'echo $$ >pid; echo up; exec sleep 600')<WallTimeLimit>2</WallTimeLimit>" \
@@ -252,6 +279,23 @@ test_wall_time_and_a_signal_stop_the_job() {
     assert_has "$ERR" "not acted on: the job's wall time"
     assert_has "$ERR" 'staging out pid: not done'
     assert not process_alive "$(<work/pid)"
+}
+
+second_file_travels() {
+    (($(find work -mindepth 1 -maxdepth 1 | wc -l) > 1))
+}
+
+test_a_signal_during_staging_names_what_is_left() {
+    mkdir work
+    echo data >small
+    truncate -s 8G large
+    jsdl "$(shell_program true)" "$(staging small Source small) $(staging large Source large)"
+    TRANSPORT=native start clusrun job -w n1 job.jsdl
+    wait_until second_file_travels
+    kill -INT "$RUN_PID"
+    finish
+    assert_status 130
+    assert_has "$ERR" 'left in the working directory: what had been staged in, as .staged-*'
 }
 
 test_unusable_file_runs_nothing() {

@@ -78,6 +78,20 @@ END
     assert_ten_ranks "$OUT" '3 n1 3 n2 3 n3 1 n4'
 }
 
+test_every_spmd_rank_gets_the_environment() {
+    prepare
+    cat >job.jsdl <<'END'
+<JobDefinition><JobDescription><Application><SPMDApplication>
+  <Executable>sh</Executable><Argument>-c</Argument><Argument>echo "$TEST_NODE|$A|$B"</Argument>
+  <Environment name="A">a; $(id)</Environment>
+  <NumberOfProcesses>2</NumberOfProcesses><ProcessesPerHost>1</ProcessesPerHost>
+</SPMDApplication></Application></JobDescription></JobDefinition>
+END
+    run clusrun job "${OPTIONS[@]}" --env B=a --env B=b job.jsdl
+    assert_status 0
+    assert_stdout_unordered 'n1|a; $(id)|b' 'n2|a; $(id)|b'
+}
+
 test_wall_time_ends_the_ranks_on_every_node() {
     prepare
     cat >job.pbs <<'END'

@@ -86,6 +86,14 @@ static void test_pbs(void **state)
         {PBS("-l nodes=1\n#PBS -l nodes=2"), "a1 b1; -l nodes, which line 2 replaces"},
         {PBS("-l nodes=2,\\\n walltime=5"), "a1 b1 5s"},
         {"\xef\xbb\xbf\r\n#!/bin/sh\r\n\t#pbs\t-l\tNODES=2:PPN=2 \r\n# PBS -l x\r\ntrue", "a2 b2"},
+        {PBS("-l nodes=2 \\\n#  -l walltime=5"), "a1 b1 5s"},
+        {PBS("-l host=c,ncpus=2"), "c2"},
+        {PBS("-l hostlist=d+b -l procs=6"), "b4 d2"},
+        {PBS("-l host=c,nodes=2"), "!can give only 1"},
+        {PBS("-l host=z"), "!none of the hosts that the job names"},
+        {PBS("-l host=b -l host=c"), "!given already"},
+        {PBS("-l host"), "!needs = and a value"},
+        {PBS("-v \"A='x\""), "!quote is not closed"},
         {PBS("-l nodes=0"), "!f:1: -l nodes=0: "},
         {PBS("-l nodes=2:ppn=x"), "!f:1: -l nodes=2:ppn=x: "},
         {PBS("-l nodes=2+"), "!must start with a count or a host"},
@@ -128,10 +136,34 @@ static void test_script_keeps_its_lines_and_its_data(void **state)
     }
 }
 
+static void test_quotes_hold_a_list_or_a_value(void **state)
+{
+    static const char *const cases[][2] = {
+        {PBS("-v \"A=1 2,B=3\""), "A=1 2|B=3"},
+        {PBS("-v A='1,B=2',C=\"it's\""), "A=1,B=2|C=it's"},
+        {PBS("-v a=10,\"A='x,y'\",'B=\"z\"'"), "a=10|A=x,y|B=z"},
+        {PBS("-v \"A=it's,B=\""), "A=it's|B="},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct jobfile file;
+        assert_true(
+            jobfile_parse(&file, "f", cases[i][0], strlen(cases[i][0]), &(struct error){0}));
+        char *all = strlist_join(&file.environment, "|");
+        assert_string_equal(all, cases[i][1]);
+        free(all);
+        jobfile_release(&file);
+    }
+}
+
 static void test_jsdl(void **state)
 {
     static const char *const cases[][2] = {
         {"\n" SIZED(""), "a1"},
+        {SIZED("10"), "a1; the loose text in Resources"},
+        {JSDL("SPMDApplication", IN("Executable", "mpirun") IN("NumberOfProcesses", "2"),
+              CPUS(EXACT(4))),
+         "a4; NumberOfProcesses, as mpirun is started as it stands"},
         {SIZED(CPUS(EXACT(10.0))), "a8 b2"},
         {SIZED(CPUS(RANGE(4, 14))), "a8 b4 c2"},
         {SIZED(CPUS(RANGE(4, 2147483647))), "a8 b4 c4 d4"},
@@ -160,7 +192,7 @@ static void test_jsdl(void **state)
         {SIZED(CPUS(EXACT(0))), "!1 at least"},
         {SIZED(CPUS(RANGE(4, 2))), "!above its upper bound"},
         {SIZED(CPUS(EXACT(1)) CPUS(EXACT(2))), "!given twice"},
-        {SIZED(IN("CandidateHosts", IN("HostName", "z"))), "!none of the job's CandidateHosts"},
+        {SIZED(IN("CandidateHosts", IN("HostName", "z"))), "!none of the hosts that the job names"},
         {JSDL("POSIXApplication", "", ""), "!no Executable"},
         {JSDL("Other", "", ""), "!nothing to run"},
         {"<Job/>", "!not JSDL"},
@@ -253,6 +285,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_pbs),
         cmocka_unit_test(test_script_keeps_its_lines_and_its_data),
+        cmocka_unit_test(test_quotes_hold_a_list_or_a_value),
         cmocka_unit_test(test_jsdl),
         cmocka_unit_test(test_xml_in_utf16_and_past_its_depth),
         cmocka_unit_test(test_request_is_met_whenever_it_can_be),
