@@ -77,19 +77,19 @@ static bool may_be_source(const struct planner *planner, const char *name)
     return is_source;
 }
 
-static struct step *add_step(struct planner *planner, enum step_kind kind, char *label)
+static struct step *add_step(struct planner *planner, enum step_kind kind, const char *label,
+                             const char *name)
 {
     struct step *step = &planner->plan->steps[planner->plan->count++];
     step->kind = kind;
-    step->label = label;
+    step->label = alloc_format("%s%s", label, name);
     return step;
 }
 
 static bool add_stage_in(struct planner *planner, size_t index, struct error *err)
 {
     const struct staging *staging = &planner->file->stagings[index];
-    struct step *step =
-        add_step(planner, STEP_STAGE_IN, alloc_format("staging in %s", staging->name));
+    struct step *step = add_step(planner, STEP_STAGE_IN, "staging in ", staging->name);
     struct put_plan *plan = alloc_zeroed(1, sizeof *plan);
     step->routine = &put_routine;
     step->plan = plan;
@@ -110,8 +110,7 @@ static bool add_stage_out(struct planner *planner, size_t index, struct error *e
 {
     const struct staging *staging = &planner->file->stagings[index];
     const char *hidden = planner->hidden.items[index];
-    struct step *step =
-        add_step(planner, STEP_STAGE_OUT, alloc_format("staging out %s", staging->name));
+    struct step *step = add_step(planner, STEP_STAGE_OUT, "staging out ", staging->name);
     struct get_plan *plan = alloc_zeroed(1, sizeof *plan);
     step->routine = &get_routine;
     step->plan = plan;
@@ -149,7 +148,7 @@ static bool add_removal(struct planner *planner, enum step_kind kind, struct err
     struct command command = {.workdir = planner->job->command.workdir,
                               .sudo = planner->job->command.sudo};
     if (paths.count) {
-        struct step *step = add_step(planner, kind, alloc_text("DeleteOnTermination"));
+        struct step *step = add_step(planner, kind, "DeleteOnTermination", "");
         command.text = step->command = launcher_removal(&paths, kind == STEP_RETREAT);
     }
     strlist_free(&paths);
@@ -161,7 +160,7 @@ static bool add_job(struct planner *planner, bool uses_addresses, struct error *
 {
     const struct launcher launcher = {planner->file, planner->job, planner->origin, uses_addresses,
                                       &planner->hidden};
-    struct step *step = add_step(planner, STEP_JOB, alloc_text("the job did not start"));
+    struct step *step = add_step(planner, STEP_JOB, "the job did not start", "");
     struct buffer text = {0};
     step->routine = &script_routine;
     if (launcher_write(&text, &launcher, err))

@@ -30,7 +30,9 @@ struct shown {
 static void open_on(struct shown *shown, const char *format, int fd)
 {
     *shown = (struct shown){.job.view.format = format, .fd = fd};
-    assert_true(format_open(&shown->job, (struct console){fd, fd}, &shown->sink, &shown->err));
+    struct sink sink;
+    assert_true(format_open(&shown->job, (struct console){fd, fd}, &sink, &shown->err));
+    shown->sink = sink;
 }
 
 static void open_on_file(struct shown *shown, const char *format)
