@@ -27,6 +27,7 @@ struct session {
     uint32_t statuses[MOST_STATUSES];
     size_t status_count;
     struct strlist method_lists; /* libssh2's allocations; NULL for those that it has freed */
+    void *host_key;              /* likewise */
     void *login;
 };
 
@@ -47,12 +48,24 @@ static LIBSSH2_RECV_FUNC(on_receive)
     return (ssize_t)size;
 }
 
+/* libssh2 loses its copy of the host key at each later key exchange. */
+static void free_lost_host_key(struct session *session)
+{
+    void *key = (void *)libssh2_session_hostkey(session->raw, NULL, NULL);
+    if (key && key != session->host_key) {
+        free(session->host_key);
+        session->host_key = key;
+    }
+}
+
 static LIBSSH2_SEND_FUNC(on_send)
 {
     (void)socket, (void)flags;
     struct session *session = *abstract;
-    if (!session->closing)
+    if (!session->closing) {
+        free_lost_host_key(session);
         conduit_queue(session->conduit, buffer, length);
+    }
     return (ssize_t)length;
 }
 
@@ -90,6 +103,8 @@ static LIBSSH2_FREE_FUNC(on_free)
     for (size_t i = 0; i < session->method_lists.count; i++)
         if (session->method_lists.items[i] == ptr)
             session->method_lists.items[i] = NULL;
+    if (ptr == session->host_key)
+        session->host_key = NULL;
     if (ptr && session->wipes)
         explicit_bzero(ptr, malloc_usable_size(ptr));
     else if (ptr && session->shook_hands)

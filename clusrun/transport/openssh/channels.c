@@ -233,7 +233,7 @@ static void tell_data(struct proxy_channel *channel, enum stream stream)
     if (channel->events && !channel->paused && held->size) {
         channel->events->data(channel->owner, stream, held->data, held->size);
         channel->credit += (uint32_t)held->size;
-        buffer_truncate(held, 0);
+        buffer_free(held);
     }
 }
 

@@ -15,7 +15,7 @@ enum {
     MUX_MSG_HELLO = 1,
     MUX_VERSION = 4,
     PACKET_LIMIT = 512 * 1024, /* twice what ssh accepts from a server */
-    READ_SIZE = 65536,
+    READ_SIZE = 49152,
     PASSED_LIMIT = 3
 };
 
@@ -136,6 +136,8 @@ static void read_some(struct control *control)
         if (rest.failed) {
             if (input->size > PACKET_LIMIT)
                 end(control);
+            else if (!input->size)
+                buffer_free(input);
             return;
         }
         take_packet(control, packet);
