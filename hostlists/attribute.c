@@ -22,9 +22,9 @@ struct meaning {
 };
 
 static const struct meaning meanings[] = {
-    {"addr", 0, 0},        {"user", 0, 0}, {"port", 1, 65535},   {"cores", 0, 1000000},
-    {"slots", 0, 1000000}, {"cpu", 0, 0},  {"gpus", 0, 1000000}, {"gpu", 0, 0},
-    {"state", 0, 0},       {"role", 0, 0},
+    {"addr", 0, 0},        {"user", 0, 0}, {"port", 1, 65535},         {"cores", 0, 1000000},
+    {"slots", 0, 1000000}, {"cpu", 0, 0},  {"gpus", 0, 1000000},       {"gpu", 0, 0},
+    {"state", 0, 0},       {"role", 0, 0}, {"max_sessions", 1, 65535},
 };
 
 static const struct meaning *number_meaning(const char *name)

@@ -48,7 +48,7 @@ static void a_mark_is_found_however_it_is_split(void **state)
     for (int round = 0; round < 500; round++) {
         struct buffer held = {0};
         struct buffer passed = {0};
-        struct mark mark = {MARK_NONE};
+        struct mark mark = {.kind = MARK_NONE};
         for (size_t at = 0; mark.kind == MARK_NONE;) {
             size_t size = 1 + random_below(&seed, 5);
             assert_true(at + size < sizeof stream);

@@ -18,7 +18,7 @@ enum {
 
 /* One child on a loop of its own. It asserts nothing, since threads use it too. */
 struct run {
-    uv_loop_t loop;
+    uv_loop_t *loop;
     struct child *child;
     int output;
     int status;
@@ -37,7 +37,6 @@ static void start(struct run *run, const char *words, struct child_request reque
     int ends[2];
     strlist_split(&arguments, words, "|");
     MUST(pipe2(ends, O_CLOEXEC));
-    MUST(uv_loop_init(&run->loop));
     request.arguments = &arguments;
     request.fds[0] = request.fds[2] = -1;
     request.fds[1] = ends[1];
@@ -45,7 +44,7 @@ static void start(struct run *run, const char *words, struct child_request reque
     request.owner = run;
     run->status = 1000;
     run->output = ends[0];
-    run->child = child_start(&run->loop, &request, &err);
+    run->child = child_start(run->loop, &request, &err);
     MUST(run->child == NULL);
     close(ends[1]);
     strlist_free(&arguments);
@@ -54,16 +53,16 @@ static void start(struct run *run, const char *words, struct child_request reque
 static void release(struct run *run)
 {
     child_release(run->child);
-    MUST(uv_run(&run->loop, UV_RUN_DEFAULT));
-    MUST(uv_loop_close(&run->loop));
+    MUST(uv_run(run->loop, UV_RUN_DEFAULT));
 }
 
-static bool prints(const char *words, struct child_request request, const char *wanted, int status)
+static bool prints(uv_loop_t *loop, const char *words, struct child_request request,
+                   const char *wanted, int status)
 {
-    struct run run;
+    struct run run = {.loop = loop};
     char text[256] = "";
     start(&run, words, request);
-    MUST(uv_run(&run.loop, UV_RUN_DEFAULT));
+    MUST(uv_run(run.loop, UV_RUN_DEFAULT));
     release(&run);
     bool matches = read(run.output, text, sizeof text - 1) >= 0 && strcmp(text, wanted) == 0;
     close(run.output);
@@ -78,8 +77,8 @@ static void gets_its_environment_and_directory(void **state)
     MUST(setenv("KEPT_NOT", "ours", 1));
     strlist_add(&environment, "KEPT_NOT=theirs");
     struct child_request request = {.environment = &environment, .directory = "/usr"};
-    assert_true(prints("printenv|KEPT|KEPT_NOT", request, "ours\ntheirs\n", 0));
-    assert_true(prints("sh|-c|pwd; exit 7", request, "/usr\n", 7));
+    assert_true(prints(uv_default_loop(), "printenv|KEPT|KEPT_NOT", request, "ours\ntheirs\n", 0));
+    assert_true(prints(uv_default_loop(), "sh|-c|pwd; exit 7", request, "/usr\n", 7));
     strlist_free(&environment);
 }
 
@@ -93,34 +92,47 @@ static void starts_with_default_signals_whatever_ours_are(void **state)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGCHLD, SIG_IGN);
     struct child_request request = {0};
-    assert_true(prints("sh|-c|kill -PIPE $$", request, "", -SIGPIPE));
-    assert_true(prints("grep|SigBlk|/proc/self/status", request, "SigBlk:\t0000000000000000\n", 0));
+    assert_true(prints(uv_default_loop(), "sh|-c|kill -PIPE $$", request, "", -SIGPIPE));
+    assert_true(prints(uv_default_loop(), "grep|SigBlk|/proc/self/status", request,
+                       "SigBlk:\t0000000000000000\n", 0));
 }
 
-static void *list_descriptors(void *failures)
+struct lister {
+    pthread_t thread;
+    uv_loop_t loop;
+    int failures;
+};
+
+static void *list_descriptors(void *self)
 {
+    struct lister *lister = self;
     for (int i = 0; i < ROUNDS; i++) /* 3 is the directory that ls is reading */
-        *(int *)failures +=
-            !prints("ls|/proc/self/fd", (struct child_request){0}, "0\n1\n2\n3\n", 0);
+        lister->failures += !prints(&lister->loop, "ls|/proc/self/fd", (struct child_request){0},
+                                    "0\n1\n2\n3\n", 0);
     return NULL;
 }
 
 static void inherits_nothing_from_other_threads(void **state)
 {
     (void)state;
-    pthread_t threads[THREAD_COUNT];
-    int failures[THREAD_COUNT] = {0};
+    struct lister listers[THREAD_COUNT] = {0};
+    /* Loops outlast the threads, as the engine's do: ThreadSanitizer misses libuv's closes. */
     for (int i = 0; i < THREAD_COUNT; i++)
-        MUST(pthread_create(&threads[i], NULL, list_descriptors, &failures[i]));
+        MUST(uv_loop_init(&listers[i].loop));
     for (int i = 0; i < THREAD_COUNT; i++)
-        MUST(pthread_join(threads[i], NULL));
-    assert_memory_equal(failures, (int[THREAD_COUNT]){0}, sizeof failures);
+        MUST(pthread_create(&listers[i].thread, NULL, list_descriptors, &listers[i]));
+    for (int i = 0; i < THREAD_COUNT; i++)
+        MUST(pthread_join(listers[i].thread, NULL));
+    for (int i = 0; i < THREAD_COUNT; i++) {
+        MUST(uv_loop_close(&listers[i].loop));
+        assert_int_equal(listers[i].failures, 0);
+    }
 }
 
 static void ends_a_stubborn_helper_and_its_children_on_release(void **state)
 {
     (void)state;
-    struct run run;
+    struct run run = {.loop = uv_default_loop()};
     char byte = 0;
     start(&run, "sh|-c|trap '' TERM; sleep 600 & echo; wait",
           (struct child_request){.is_helper = true});
