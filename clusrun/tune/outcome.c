@@ -181,7 +181,9 @@ static void add_best(struct buffer *out, const struct tuning *tuning, const stru
     }
     buffer_format(out, "efficiency: %.1f%% of a peak of ", best->reading.gflops / best->peak * 100);
     add_rate(out, best->peak);
-    if (has_guessed_peak(tuning))
+    if (best->reading.gflops > best->peak)
+        buffer_add_text(out, " (so that peak is too low; see --flops-per-cycle and --ghz)");
+    else if (has_guessed_peak(tuning))
         buffer_add_text(out, " (an estimate; see --flops-per-cycle and --ghz)");
     buffer_add_byte(out, '\n');
 }

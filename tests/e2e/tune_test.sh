@@ -69,6 +69,13 @@ test_bad_nodes_are_named_and_left_out() {
     assert_matches out/previous/*/HPL.dat '^32 +NBs'
 }
 
+test_a_peak_below_the_result_is_called_too_low() {
+    prepare
+    run clusrun "${TUNE[@]}" -R local -w n2,n4 --steps measure --memory 1M --ghz 0.1
+    assert_status 0
+    assert_matches "$OUT" '^efficiency: [0-9]{3,}\.[0-9]% .*that peak is too low'
+}
+
 test_every_node_of_a_trial_is_charged() {
     prepare
     echo 'core_second: 1' >rates
