@@ -156,11 +156,9 @@ static struct line *open_line(struct pool *pool, struct dock *dock, const struct
 static size_t tasks_per_line(const struct node *node, size_t sessions_per_task)
 {
     const char *stated = node_attribute(node, "max_sessions");
-    uint64_t sessions = 0;
+    uint64_t sessions = DEFAULT_SESSIONS;
     struct error ignored;
-    if (!stated)
-        sessions = DEFAULT_SESSIONS;
-    else if (!number_parse(stated, 0, UINT16_MAX, &sessions, &ignored))
+    if (stated && !number_parse(stated, 0, UINT16_MAX, &sessions, &ignored))
         return 1;
     return sessions < SPARE_SESSIONS + sessions_per_task
                ? 1

@@ -24,6 +24,7 @@ static void plain(void **state)
         {"n1 cores=many\n", "error: f:1: attribute cores"},
         {"n1 addr=-oProxyCommand\n", "error: f:1: attribute addr"},
         {"n1 port=0\n", "error: f:1: attribute port"},
+        {"n1 max_sessions=0\n", "error: f:1: attribute max_sessions"},
         {"n1 note=\"open\n", "error: f:1: a quote is not closed"},
         {"#include f\n", "error: includes form a cycle"},
         {"#include gone\n", "error: gone"},
