@@ -98,8 +98,9 @@ static void end_try(struct connection *connection, const struct link_failure *fa
 /* The spread keeps nodes that one server dropped together from all coming back together. */
 static uint64_t backoff(unsigned drops)
 {
-    uint64_t base = (uint64_t)FIRST_BACKOFF_MS
-                    << (drops < MOST_BACKOFF_DOUBLINGS ? drops : MOST_BACKOFF_DOUBLINGS);
+    if (drops > MOST_BACKOFF_DOUBLINGS)
+        drops = MOST_BACKOFF_DOUBLINGS;
+    uint64_t base = (uint64_t)FIRST_BACKOFF_MS << drops;
     return base / 4 + uv_hrtime() / 1000 % base;
 }
 

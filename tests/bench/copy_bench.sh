@@ -51,8 +51,10 @@ compare() {
     local source=$1 tools=(auto native clush pscp) tool round node wall cpu
     local -A labels=([auto]='clusrun put' [native]='clusrun put -R native' [clush]='clush --copy'
         [pscp]=parallel-scp)
-    for ((round = 0; round < ROUNDS; round++)); do
-        for tool in "${tools[@]}"; do
+    # Not in turns: a virtual machine gives idle memory back during the slowest tool's round, and
+    # the tool after it would pay for that every time.
+    for tool in "${tools[@]}"; do
+        for ((round = 0; round < ROUNDS; round++)); do
             measure "$source-$tool" "with_$tool" "$source"
             for node in $(<names); do
                 diff -rq "$source" "$node/home/$source" || die "$tool's copy on $node is wrong"
