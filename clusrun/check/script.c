@@ -59,15 +59,19 @@ static void add_run(struct buffer *out, const char *mark)
                   mark, MOST_HELD);
 }
 
-/* It outlives a check's `kill 0`, so that the right check is blamed. */
-#define PASS_ON                                                                                    \
-    "trap '' TERM INT HUP; read -r clusrun_rest <&5; clusrun_clock; echo $clusrun_time; exec cat"
+/*
+ * It outlives a check's `kill 0`, so that the right check is blamed. It is born ignoring these
+ * signals, since the first check may run before it has had a turn.
+ */
+#define PASS_ON "read -r clusrun_rest <&5; clusrun_clock; echo $clusrun_time; exec cat"
+#define OUTLIVED "TERM INT HUP"
 
 /* One compound command, so that a script that arrives in part runs nothing. */
 char *script_text(const struct suite *suite, const char *mark)
 {
     struct buffer out = {0};
-    buffer_format(&out, "{ " PREPARE "{ printf '%%s\\n%s' \"$clusrun_time\"\n", mark);
+    buffer_add_text(&out, "{ " PREPARE "trap '' " OUTLIVED "; { trap - " OUTLIVED "\n");
+    buffer_format(&out, "printf '%%s\\n%s' \"$clusrun_time\"\n", mark);
     buffer_add_text(&out, "for clusrun_check do case $clusrun_check in\n");
     for (size_t i = 0; i < suite_count(suite); i++) {
         buffer_format(&out, "%zu) clusrun_run=", i);

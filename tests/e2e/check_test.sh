@@ -55,6 +55,13 @@ test_hung_check_is_stopped_and_the_others_report() {
     assert_equal "$(grep -c '^Accepted publickey' "$SERVER_LOG")" 1
 }
 
+# The shells of a node start in any order, so it takes many nodes to meet each.
+test_a_first_check_that_kills_its_group_is_the_one_blamed() {
+    checks '{name: fatal, run: kill 0}' '{name: last, run: echo 3}'
+    run clusrun check -R local -f 32 -w 'a[1-200]' --format json site.yaml
+    assert_json "$OUT" '[.nodes[] | [.state, .checks[].status] | join(" ")] | unique[]' 'ok critical ok'
+}
+
 test_a_check_cannot_speak_for_another() {
     cat >site.yaml <<'END'
 checks:
