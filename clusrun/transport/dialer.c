@@ -12,7 +12,7 @@
 /* What all paused channels may hold together, and the bounds for one. */
 enum {
     ALL_WINDOWS = 16 << 20,
-    LEAST_WINDOW = 128 << 10,
+    LEAST_WINDOW = 64 << 10,
     MOST_WINDOW = 2 << 20
 };
 
