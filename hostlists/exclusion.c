@@ -45,6 +45,8 @@ void exclusion_free(struct exclusion *exclusion)
 void exclusion_note(struct exclusion *exclusion, const struct nodeset *from,
                     const struct nodeset *unwanted, bool is_typed)
 {
+    if (nodeset_covers(from, unwanted))
+        return;
     struct nodeset *missed = nodeset_copy(unwanted);
     nodeset_subtract(missed, from);
     nodeset_unite(exclusion->missed, missed);

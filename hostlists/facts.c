@@ -192,6 +192,11 @@ bool facts_make_node(const struct facts *facts, const char *node_name, const cha
     return ok;
 }
 
+const struct table *facts_nodes(const struct facts *facts)
+{
+    return facts->sheets;
+}
+
 const struct table *facts_names(const struct facts *facts)
 {
     return facts->names;

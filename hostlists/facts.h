@@ -38,6 +38,9 @@ char *facts_get(const struct facts *facts, const char *node_name, const char *na
 bool facts_make_node(const struct facts *facts, const char *node_name, const char *network,
                      struct node *node, struct error *err);
 
+/* Its keys are the names of the nodes that have any. */
+const struct table *facts_nodes(const struct facts *facts);
+
 /* Its keys are the names of the attributes that any node has. */
 const struct table *facts_names(const struct facts *facts);
 bool facts_mention(const struct facts *facts, const char *name);

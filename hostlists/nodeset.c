@@ -164,6 +164,18 @@ bool nodeset_has(const struct nodeset *set, const char *name)
     return block && bit_of(block->present, key.slot);
 }
 
+bool nodeset_covers(const struct nodeset *set, const struct nodeset *other)
+{
+    for (size_t i = 0; i < table_count(other->blocks); i++) {
+        const struct block *theirs = table_value_at(other->blocks, i);
+        const struct block *ours = table_get(set->blocks, theirs->key, theirs->length);
+        for (size_t word = 0; word < COUNT_OF(theirs->present); word++)
+            if (theirs->present[word] & ~(ours ? ours->present[word] : 0))
+                return false;
+    }
+    return true;
+}
+
 bool nodeset_is_plain(const struct nodeset *set)
 {
     for (size_t i = 0; i < table_count(set->blocks); i++) {

@@ -42,6 +42,7 @@ struct nodeset *nodeset_parse(const char *text, const struct nodeset_scope *scop
 
 size_t nodeset_count(const struct nodeset *set);
 bool nodeset_has(const struct nodeset *set, const char *name);
+bool nodeset_covers(const struct nodeset *set, const struct nodeset *other); /* has all its names */
 
 /* Whether every name is a lower-case host with no user or port, and so has no other spelling. */
 bool nodeset_is_plain(const struct nodeset *set);

@@ -64,9 +64,13 @@ static bool gather(struct selection *selection, struct chooser *chooser, struct 
         struct nodeset *nodes = chooser_evaluate(chooser, &selectors[i], err);
         if (!nodes)
             return false;
-        nodeset_unite(selection->named, nodes);
         (i && request->intersect ? nodeset_intersect : nodeset_unite)(selection->names, nodes);
-        nodeset_free(nodes);
+        if (i) {
+            nodeset_unite(selection->named, nodes);
+            nodeset_free(nodes);
+        } else {
+            selection->named = nodes;
+        }
         if (nodeset_count(selection->named) > NODESET_LIMIT)
             return error_set(err, "the selection is past the limit of ten million nodes");
     }
@@ -186,7 +190,6 @@ static bool is_within_count(void *left, const char *name)
     return true;
 }
 
-/* Builds what may fail now, so that selection_nodes cannot. */
 static bool build_nodes(struct selection *selection, struct error *err)
 {
     size_t count = nodeset_count(selection->names);
@@ -201,6 +204,29 @@ static bool build_nodes(struct selection *selection, struct error *err)
     return true;
 }
 
+/*
+ * Finds what may fail now, so that selection_nodes cannot. Nodes with no attributes cannot, and a
+ * caller that wants only names does not pay for them.
+ */
+static bool check_nodes(struct selection *selection, struct error *err)
+{
+    const struct facts *facts = inventory_facts(selection->inventory);
+    const struct table *described = facts_nodes(facts);
+    size_t count = table_count(described);
+    if (selection->network || count >= nodeset_count(selection->names) ||
+        (count && !nodeset_is_plain(selection->names)))
+        return build_nodes(selection, err);
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        const char *name = table_key_at(described, i);
+        struct node node = {0};
+        ok = !nodeset_has(selection->names, name) || facts_make_node(facts, name, NULL, &node, err);
+        node_release(&node);
+    }
+    return ok;
+}
+
 static bool choose(struct selection *selection, struct chooser *chooser, struct error *err)
 {
     const struct selection_request *request = chooser->request;
@@ -211,10 +237,7 @@ static bool choose(struct selection *selection, struct chooser *chooser, struct 
         return false;
     if (request->pick)
         nodeset_filter(selection->names, is_within_count, &(size_t){request->pick});
-    /* Nodes with no attributes cannot fail, and a caller that wants only names never pays. */
-    bool may_fail =
-        selection->network || table_count(facts_names(inventory_facts(selection->inventory)));
-    return !may_fail || build_nodes(selection, err);
+    return check_nodes(selection, err);
 }
 
 struct selection *selection_resolve(const struct selection_request *request, struct error *err)
@@ -223,10 +246,8 @@ struct selection *selection_resolve(const struct selection_request *request, str
     if (!inventory)
         return NULL;
     struct selection *selection = alloc_zeroed(1, sizeof *selection);
-    *selection = (struct selection){.inventory = inventory,
-                                    .names = nodeset_new(),
-                                    .named = nodeset_new(),
-                                    .network = alloc_text(request->network)};
+    *selection = (struct selection){
+        .inventory = inventory, .names = nodeset_new(), .network = alloc_text(request->network)};
     struct chooser chooser = {
         .request = request, .inventory = inventory, .selected = selection->names};
     bool ok = choose(selection, &chooser, err);

@@ -305,10 +305,15 @@ static void functions_agree_with_a_naive_model(void **state)
         struct error err;
         random_operand(&seed, &text, &names);
         struct nodeset *operand = nodeset_parse(buffer_text(&text), NULL, &err);
+        bool is_covered = true;
+        for (size_t i = 0; i < names.count; i++)
+            is_covered &= strlist_has(&model, names.items[i]);
+        assert_int_equal(nodeset_covers(set, operand), is_covered);
         size_t choice = random_below(&seed, COUNT_OF(functions));
         functions[choice](set, operand);
         apply_naively(&model, ",,,!&"[choice], &names);
         assert_same_names(set, &model, true);
+        assert_true(functions[choice] != nodeset_unite || nodeset_covers(set, operand));
         nodeset_free(operand);
         strlist_free(&names);
         buffer_free(&text);

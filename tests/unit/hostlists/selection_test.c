@@ -92,6 +92,15 @@ static void selectors(void **state)
     assert_each(samples, COUNT_OF(samples));
 }
 
+static void a_value_that_is_bad_for_one_node(void **state)
+{
+    (void)state;
+    put_file("list", "a,its-name-is-so-long-that-five-of-them-are-no-host-name addr=%n%n%n%n%n\n");
+    assert_selects("Ilist w*", "error: attribute addr");
+    assert_selects("Ilist w*,z[1-3]", "error: attribute addr");
+    assert_selects("Ilist wa,z[1-2]", "a>aaaaa z1 z2");
+}
+
 static void exclusions(void **state)
 {
     (void)state;
@@ -215,8 +224,13 @@ static void job(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        site_test(selectors),  site_test(exclusions),       site_test(filters),
-        site_test(host_files), site_test(ambiguous_groups), site_test(job),
+        site_test(selectors),
+        site_test(exclusions),
+        site_test(filters),
+        site_test(host_files),
+        site_test(ambiguous_groups),
+        site_test(job),
+        site_test(a_value_that_is_bad_for_one_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
