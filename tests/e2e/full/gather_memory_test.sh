@@ -3,6 +3,9 @@ export APT_PACKAGES="time"
 export DNF_PACKAGES="time"
 export TIME_LIMIT=900
 
+# shellcheck source=../storage/storage.sh
+source "$TOP/tests/e2e/storage/storage.sh"
+
 # assert_peak WORDS...: runs clusrun, and leaves in `count` how many of the letter Q it showed.
 assert_peak() {
     command time -o peak -f '%x %M %U %S' clusrun "$@" | tr -dc Q | wc -c >count
@@ -12,6 +15,7 @@ assert_peak() {
 # assert_bounded NODES COMMAND IN_DIFF: the command prints 1,024,000,000 of the letter Q in all.
 assert_bounded() {
     [[ -z ${SANITIZER-} ]] || skip "a sanitizer's own memory hides the program's"
+    claim_the_disk
     assert_peak -w "$1" -f 64 --format gather -d out "$2; echo \$CLUSRUN_RANK"
     assert_file count 1024000000
     assert_peak report --format diff out

@@ -4,10 +4,14 @@ export DNF_PACKAGES="time"
 export TRANSPORTS="native openssh"
 export TIME_LIMIT=900
 
+# shellcheck source=../storage/storage.sh
+source "$TOP/tests/e2e/storage/storage.sh"
+
 # assert_bounded NODES COMMAND: the command prints 1,024,000,000 of the letter Q in all.
 assert_bounded() {
     local format
     [[ -z ${SANITIZER-} ]] || skip "a sanitizer's own memory hides the program's"
+    claim_the_disk
     for format in prefix blocks json; do
         # The reader stalls at first, so the nodes are far ahead of it.
         command time -o peak -f '%x %M' clusrun -w "$1" --format "$format" -d out "$2" |

@@ -51,3 +51,9 @@ assert_states() {
 wait_for_go() {
     echo "until [ -e $SCRATCH/go ]; do sleep 0.05; done"
 }
+
+# For a test that writes gigabytes: waits until no other such test runs, so that they do not add up.
+claim_the_disk() {
+    exec 18>"$CLUSTER/disk.lock"
+    flock 18
+}
