@@ -1,7 +1,8 @@
 # The formats that compare nodes take a gigabyte in under 100 MB, though no two outputs are equal.
 export APT_PACKAGES="time"
 export DNF_PACKAGES="time"
-export TIME_LIMIT=900
+# The wait for the disk counts too.
+export TIME_LIMIT=1800
 
 # shellcheck source=../storage/storage.sh
 source "$TOP/tests/e2e/storage/storage.sh"

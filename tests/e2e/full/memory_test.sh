@@ -2,7 +2,8 @@
 export APT_PACKAGES="time"
 export DNF_PACKAGES="time"
 export TRANSPORTS="native openssh"
-export TIME_LIMIT=900
+# The wait for the disk counts too.
+export TIME_LIMIT=1800
 
 # shellcheck source=../storage/storage.sh
 source "$TOP/tests/e2e/storage/storage.sh"
