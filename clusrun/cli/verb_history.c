@@ -3,6 +3,7 @@
 #include "clusrun/model/summary.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/run.h"
+#include "common/alloc.h"
 #include "common/notice.h"
 #include "common/visible.h"
 
@@ -11,13 +12,43 @@
 #include <string.h>
 #include <time.h>
 
-#define ROW_FORMAT "%-24s  %-16s  %-20s  "
+#define LEAD_FORMAT "%-24s  %-16s  "
 
 enum {
     DEFAULT_LIMIT = 20
 };
 
-static void add_row(struct buffer *out, const struct run *run)
+/* Rows wait here until the width of their results is known. */
+struct page {
+    struct strlist leads;
+    struct strlist results;
+    struct strlist commands;
+    int result_width; /* never shrinks from one page to the next */
+};
+
+static void add_row(struct page *page, const char *run_id, const char *started, const char *result,
+                    const char *command)
+{
+    struct buffer shown = {0};
+    visible_text(&shown, command);
+    strlist_adopt(&page->leads, alloc_format(LEAD_FORMAT, run_id, started));
+    strlist_add(&page->results, result);
+    strlist_adopt(&page->commands, buffer_take(&shown));
+    if ((int)strlen(result) > page->result_width)
+        page->result_width = (int)strlen(result);
+}
+
+static void print_page(struct page *page)
+{
+    for (size_t row = 0; row < page->leads.count; row++)
+        (void)printf("%s%-*s  %s\n", page->leads.items[row], page->result_width,
+                     page->results.items[row], page->commands.items[row]);
+    strlist_free(&page->leads);
+    strlist_free(&page->results);
+    strlist_free(&page->commands);
+}
+
+static void add_run(struct page *page, const struct run *run)
 {
     char started[32] = "";
     struct tm parts;
@@ -30,12 +61,13 @@ static void add_row(struct buffer *out, const struct run *run)
         buffer_add_text(&result, "in progress");
     else
         summary_add_counts(&result, run_tally(run));
-    buffer_format(out, ROW_FORMAT, run_job(run)->run_id, started, buffer_text(&result));
-    visible_text(out, run_job(run)->command.text);
+    add_row(page, run_job(run)->run_id, started, buffer_text(&result), run_job(run)->command.text);
     buffer_free(&result);
+    if (page->leads.count > DEFAULT_LIMIT)
+        print_page(page);
 }
 
-static void add_object(struct buffer *out, const struct run *run)
+static void print_object(const struct run *run)
 {
     const struct job *job = run_job(run);
     json_t *states = json_object();
@@ -55,11 +87,14 @@ static void add_object(struct buffer *out, const struct run *run)
         json_put(object, "steps", json_integer((json_int_t)job->sweep.count));
     json_put(object, "states", states);
     json_put(object, "in_progress", json_boolean(run_in_progress(run)));
-    json_write(out, object, JSON_ENSURE_ASCII);
+    struct buffer line = {0};
+    json_write(&line, object, JSON_ENSURE_ASCII);
+    (void)puts(buffer_text(&line));
+    buffer_free(&line);
 }
 
 /* One damaged record must not hide the others. One with no run.json yet is no run at all. */
-static bool print_run(const char *run_id, bool as_json)
+static bool list_run(struct page *page, const char *run_id, bool as_json)
 {
     struct error fault;
     struct run *run = run_open_in_history(run_id, &fault);
@@ -68,10 +103,10 @@ static bool print_run(const char *run_id, bool as_json)
             notice("%s", fault.text);
         return false;
     }
-    struct buffer line = {0};
-    (as_json ? add_object : add_row)(&line, run);
-    (void)puts(buffer_text(&line));
-    buffer_free(&line);
+    if (as_json)
+        print_object(run);
+    else
+        add_run(page, run);
     run_free(run);
     return true;
 }
@@ -85,12 +120,14 @@ static int history(const struct invocation *call, struct error *err)
     if (!history_list(&ids, err))
         return STATUS_BAD_INPUT;
 
+    struct page page = {0};
     if (ids.count && !as_json)
-        (void)printf(ROW_FORMAT "COMMAND\n", "RUN", "STARTED", "RESULT");
+        add_row(&page, "RUN", "STARTED", "RESULT", "COMMAND");
     size_t next = 0;
     for (uint64_t shown = 0; next < ids.count && (!limit || shown < limit) && !ferror(stdout);)
-        shown += print_run(ids.items[next++], as_json);
+        shown += list_run(&page, ids.items[next++], as_json);
 
+    print_page(&page);
     (void)fflush(stdout);
     if (next < ids.count && !ferror(stdout) && !options_has(call->options, OPTION_HISTORY_LIMIT))
         notice("%zu more in the history: --limit 0 lists all", ids.count - next);

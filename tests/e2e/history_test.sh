@@ -36,6 +36,26 @@ test_history_lists_runs_newest_first() {
     assert_equal "$(find "$(history_folder)" -perm /077)" ''
 }
 
+test_history_columns_line_up_beside_a_long_result() {
+    run clusrun -w n1,n2,dead 'test $TEST_NODE = n1'
+    run clusrun -w n1 true
+    run clusrun history
+    assert_equal "$(cut -c 45- "$OUT")" "$(printf '%-29s  %s\n' RESULT COMMAND '1 ok' true \
+        '1 ok, 1 failed, 1 unreachable' 'test $TEST_NODE = n1')"
+}
+
+test_history_lists_every_run_once_past_its_default_limit() {
+    local number
+    for number in {1..23}; do
+        "$CLUSRUN" -R local -w a --no-summary "true $number"
+    done
+    run clusrun history
+    assert_equal "$(wc -l <"$OUT")" 21
+    assert_has "$ERR" '3 more in the history'
+    run clusrun history --limit 0
+    assert_equal "$(awk '{ print $NF }' "$OUT" | xargs)" "COMMAND $(echo {23..1})"
+}
+
 test_report_shows_what_the_run_showed() {
     local format
     for format in prefix blocks json; do
