@@ -102,6 +102,20 @@ test_lost_nodes_are_left_alone() {
     assert_ran n2
 }
 
+test_node_that_was_not_verified_gets_the_command_again() {
+    start clusrun -w n1 --verify "touch $SCRATCH/checked; test -e $SCRATCH/well" "$(noting)"
+    wait_until test -e checked
+    kill -s INT "$RUN_PID"
+    finish
+    assert_status 130
+    assert_ran n1
+
+    touch well
+    run clusrun resume
+    assert_status 0
+    assert_ran n1
+}
+
 test_relative_paths_start_where_the_run_did() {
     cp "$SSH_CONFIG" ssh_config
     echo first >input
