@@ -1,6 +1,7 @@
 #include "hostlists/listing.h"
 
 #include "common/alloc.h"
+#include "common/columns.h"
 #include "common/table.h"
 #include "common/visible.h"
 #include "hostlists/attribute.h"
@@ -74,29 +75,11 @@ static void add_cell(struct strlist *cells, const char *text)
     strlist_adopt(cells, buffer_take(&cell));
 }
 
-static size_t width_of(const char *text)
-{
-    size_t width = 0;
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
-}
-
 static void write_cells(FILE *out, struct strlist *cells, size_t columns)
 {
-    size_t *widths = alloc_zeroed(columns, sizeof *widths);
-    for (size_t i = 0; i < cells->count; i++)
-        if (widths[i % columns] < width_of(cells->items[i]))
-            widths[i % columns] = width_of(cells->items[i]);
-    for (size_t i = 0; i < cells->count; i++) {
-        fputs(cells->items[i], out);
-        if ((i + 1) % columns == 0)
-            fputc('\n', out);
-        else
-            fprintf(out, "%*s", (int)(widths[i % columns] - width_of(cells->items[i])) + 2, "");
-    }
+    int *widths = alloc_zeroed(columns, sizeof *widths);
+    columns_write(out, cells, widths, columns);
     free(widths);
-    strlist_free(cells);
 }
 
 /* The attributes with a meaning come first. Too many others would make the table unreadable. */

@@ -3,7 +3,7 @@
 #include "clusrun/model/summary.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/run.h"
-#include "common/alloc.h"
+#include "common/columns.h"
 #include "common/notice.h"
 #include "common/visible.h"
 
@@ -12,18 +12,16 @@
 #include <string.h>
 #include <time.h>
 
-#define LEAD_FORMAT "%-24s  %-16s  "
-
 enum {
-    DEFAULT_LIMIT = 20
+    DEFAULT_LIMIT = 20,
+    COLUMNS = 4,
+    PAGE_ROWS = DEFAULT_LIMIT + 1 /* the default listing, with its headings, is one page */
 };
 
 /* Rows wait here until the width of their results is known. */
 struct page {
-    struct strlist leads;
-    struct strlist results;
-    struct strlist commands;
-    int result_width; /* never shrinks from one page to the next */
+    struct strlist cells;
+    int widths[COLUMNS];
 };
 
 static void add_row(struct page *page, const char *run_id, const char *started, const char *result,
@@ -31,21 +29,12 @@ static void add_row(struct page *page, const char *run_id, const char *started, 
 {
     struct buffer shown = {0};
     visible_text(&shown, command);
-    strlist_adopt(&page->leads, alloc_format(LEAD_FORMAT, run_id, started));
-    strlist_add(&page->results, result);
-    strlist_adopt(&page->commands, buffer_take(&shown));
-    if ((int)strlen(result) > page->result_width)
-        page->result_width = (int)strlen(result);
-}
-
-static void print_page(struct page *page)
-{
-    for (size_t row = 0; row < page->leads.count; row++)
-        (void)printf("%s%-*s  %s\n", page->leads.items[row], page->result_width,
-                     page->results.items[row], page->commands.items[row]);
-    strlist_free(&page->leads);
-    strlist_free(&page->results);
-    strlist_free(&page->commands);
+    strlist_add(&page->cells, run_id);
+    strlist_add(&page->cells, started);
+    strlist_add(&page->cells, result);
+    strlist_adopt(&page->cells, buffer_take(&shown));
+    if (page->cells.count / COLUMNS == PAGE_ROWS)
+        columns_write(stdout, &page->cells, page->widths, COLUMNS);
 }
 
 static void add_run(struct page *page, const struct run *run)
@@ -63,8 +52,6 @@ static void add_run(struct page *page, const struct run *run)
         summary_add_counts(&result, run_tally(run));
     add_row(page, run_job(run)->run_id, started, buffer_text(&result), run_job(run)->command.text);
     buffer_free(&result);
-    if (page->leads.count > DEFAULT_LIMIT)
-        print_page(page);
 }
 
 static void print_object(const struct run *run)
@@ -120,14 +107,14 @@ static int history(const struct invocation *call, struct error *err)
     if (!history_list(&ids, err))
         return STATUS_BAD_INPUT;
 
-    struct page page = {0};
+    struct page page = {.widths = {24, 16}}; /* an id and a time */
     if (ids.count && !as_json)
         add_row(&page, "RUN", "STARTED", "RESULT", "COMMAND");
     size_t next = 0;
     for (uint64_t shown = 0; next < ids.count && (!limit || shown < limit) && !ferror(stdout);)
         shown += list_run(&page, ids.items[next++], as_json);
 
-    print_page(&page);
+    columns_write(stdout, &page.cells, page.widths, COLUMNS);
     (void)fflush(stdout);
     if (next < ids.count && !ferror(stdout) && !options_has(call->options, OPTION_HISTORY_LIMIT))
         notice("%zu more in the history: --limit 0 lists all", ids.count - next);

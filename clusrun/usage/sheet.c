@@ -1,6 +1,7 @@
 #include "clusrun/usage/sheet.h"
 
 #include "clusrun/model/json.h"
+#include "common/columns.h"
 #include "common/visible.h"
 
 #include <ctype.h>
@@ -14,14 +15,6 @@ struct column {
     int whole;
     int fraction;
 };
-
-static int width_of(const char *text)
-{
-    int width = 0;
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
-}
 
 static int larger(int first, int second)
 {
@@ -62,12 +55,12 @@ static void write_table(const struct sheet *sheet, struct buffer *out)
         const char *name = sheet->rows[i].name;
         struct buffer shown = {0};
         visible_text(&shown, i == sheet->count ? "total" : name ? name : "-");
-        width = larger(width, width_of(buffer_text(&shown)));
+        width = larger(width, columns_width(buffer_text(&shown)));
         strlist_adopt(&names, buffer_take(&shown));
     }
     for (const char *letter = sheet->by; *letter; letter++)
         buffer_add_byte(out, (char)toupper((unsigned char)*letter));
-    buffer_format(out, "%*s", width - width_of(sheet->by), "");
+    buffer_format(out, "%*s", width - columns_width(sheet->by), "");
     struct column columns[SHEET_FIGURES];
     for (size_t figure = 0; figure < SHEET_FIGURES; figure++) {
         columns[figure] = measure(sheet, figure);
@@ -76,7 +69,7 @@ static void write_table(const struct sheet *sheet, struct buffer *out)
     }
     buffer_add_byte(out, '\n');
     for (size_t i = 0; i <= sheet->count; i++) {
-        buffer_format(out, "%s%*s", names.items[i], width - width_of(names.items[i]), "");
+        buffer_format(out, "%s%*s", names.items[i], width - columns_width(names.items[i]), "");
         add_table_row(out, &sheet->rows[i], columns);
     }
     strlist_free(&names);
