@@ -4,6 +4,7 @@
 
 #include <libssh2.h>
 #include <openssl/crypto.h>
+#include <string.h>
 
 void native_library_start(void)
 {
@@ -17,8 +18,11 @@ void native_library_stop(void)
 
 char *native_library_versions(void)
 {
-    return alloc_format("libssh2 %s, OpenSSL %s", libssh2_version(0),
-                        OpenSSL_version(OPENSSL_VERSION_STRING));
+    /* Of "OpenSSL 3.0.15 3 Sep 2024", the date is left out. */
+    const char *openssl = OpenSSL_version(OPENSSL_VERSION);
+    size_t length = strcspn(openssl, " ") + 1;
+    length += strcspn(openssl + length, " ");
+    return alloc_format("libssh2 %s, %.*s", libssh2_version(0), (int)length, openssl);
 }
 
 bool native_has_rsa_sha2(void)
