@@ -80,7 +80,8 @@ bool mailbox_post(struct mailbox *mailbox, enum event_kind kind, size_t slot, en
 struct event *mailbox_write_end(size_t slot, const struct result *result)
 {
     struct result copy = *result;
-    const char **texts[] = {&copy.signal, &copy.error, &copy.note, &copy.transport};
+    const char **texts[] = {&copy.signal, &copy.error, &copy.note, &copy.transport,
+                            &copy.output_error};
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += *texts[i] ? strlen(*texts[i]) + 1 : 0;

@@ -143,6 +143,8 @@ json_t *result_to_json(const char *node, const struct result *result)
         json_put_text(object, "note", result->note);
     if (result->still_running)
         json_put(object, "still_running", json_true());
+    if (result->output_open)
+        json_put(object, "output_open", json_true());
     if (result->output_error)
         json_put_text(object, "output_error", result->output_error);
     return object;
@@ -176,8 +178,10 @@ static bool get_numbers(const json_t *object, struct result *result, struct erro
 bool result_from_json(const json_t *object, struct strlist *keep, struct result *result,
                       struct error *err)
 {
-    *result =
-        (struct result){.still_running = json_is_true(json_object_get(object, "still_running"))};
+    *result = (struct result){
+        .output_open = json_is_true(json_object_get(object, "output_open")),
+        .still_running = json_is_true(json_object_get(object, "still_running")),
+    };
     const char *state = json_string_value(json_object_get(object, "state"));
     if (!state || !state_parse(state, &result->state))
         return error_set(err, "\"state\" is not one of the states");

@@ -27,9 +27,10 @@ struct result {
     int exit;
     const char *signal;       /* without SIG: `KILL` */
     const char *error;        /* the cause; it leaves out the node's name, so equal causes fold */
-    const char *note;         /* worth knowing though no failure, such as output left open */
+    const char *note;         /* worth knowing though no failure */
     const char *transport;    /* the one that was really used */
     const char *output_error; /* why the node's output is not whole where it is kept */
+    bool output_open;         /* still open when we stopped listening, so it may be cut */
     bool still_running;       /* a stop was asked for and not confirmed */
     int64_t started;          /* clock_wall_ms; 0 when skipped */
     uint64_t duration;        /* milliseconds */

@@ -138,6 +138,7 @@ void steps_add(struct steps *steps, const char *node, const struct result *resul
     file_under(steps, KIND_WARNING, result->still_running ? SUMMARY_UNCONFIRMED_STOP : NULL, node,
                result);
     file_under(steps, KIND_OUTPUT, result->output_error, node, result);
+    file_under(steps, KIND_OUTPUT, result->output_open ? SUMMARY_OUTPUT_OPEN : NULL, node, result);
     file_under(steps, KIND_NOTE, result->note, node, result);
 }
 

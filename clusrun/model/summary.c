@@ -43,6 +43,11 @@ static const char *output_error(const struct result *result)
     return result->output_error;
 }
 
+static const char *output_open(const struct result *result)
+{
+    return result->output_open ? SUMMARY_OUTPUT_OPEN : NULL;
+}
+
 static const char *note(const struct result *result)
 {
     return result->note;
@@ -51,6 +56,7 @@ static const char *note(const struct result *result)
 static const struct remark remarks[] = {
     {"warning", unconfirmed_stop},
     {"output", output_error},
+    {"output", output_open},
     {"note", note},
 };
 

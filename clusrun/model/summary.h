@@ -6,6 +6,7 @@
 #include "common/buffer.h"
 
 #define SUMMARY_UNCONFIRMED_STOP "the stop was not confirmed: the command may still be running"
+#define SUMMARY_OUTPUT_OPEN "may be cut short: it was still open after the command had ended"
 
 /* The first column of a line below the counts. */
 void summary_add_label(struct buffer *out, const char *label, bool is_failure, bool colored);

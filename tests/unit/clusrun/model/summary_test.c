@@ -28,7 +28,7 @@ static void each_kind_of_failure_has_a_line(void **state)
 {
     (void)state;
     static const struct result results[] = {
-        {.state = STATE_OK, .has_exit = true, .note = "output left open"},
+        {.state = STATE_OK, .has_exit = true, .note = "a new key", .output_open = true},
         {.state = STATE_FAILED, .has_exit = true, .exit = 1},
         {.state = STATE_FAILED, .has_exit = true, .exit = 3},
         {.state = STATE_FAILED, .has_exit = true, .exit = 3},
@@ -43,15 +43,17 @@ static void each_kind_of_failure_has_a_line(void **state)
     struct buffer out = {0};
     summary_add(&out, tally, false);
     assert_string_equal(
-        out.data, "9 nodes: 1 ok, 3 failed, 1 signaled, 1 timeout, 1 unreachable, 2 skipped\n"
-                  "  failed      n[3-4]: exit 3\n"
-                  "  failed      n2: exit 1\n"
-                  "  signaled    n5: signal KILL\n"
-                  "  timeout     n6: after 1s\n"
-                  "  unreachable n7: bad\\x0a\\x1b[2Jbanner\n"
-                  "  skipped     n[8-9]\n"
-                  "  warning     n6: the stop was not confirmed: the command may still be running\n"
-                  "  note        n1: output left open\n");
+        out.data,
+        "9 nodes: 1 ok, 3 failed, 1 signaled, 1 timeout, 1 unreachable, 2 skipped\n"
+        "  failed      n[3-4]: exit 3\n"
+        "  failed      n2: exit 1\n"
+        "  signaled    n5: signal KILL\n"
+        "  timeout     n6: after 1s\n"
+        "  unreachable n7: bad\\x0a\\x1b[2Jbanner\n"
+        "  skipped     n[8-9]\n"
+        "  warning     n6: the stop was not confirmed: the command may still be running\n"
+        "  output      n1: may be cut short: it was still open after the command had ended\n"
+        "  note        n1: a new key\n");
     buffer_free(&out);
     tally_free(tally);
 }

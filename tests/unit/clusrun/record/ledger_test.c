@@ -41,6 +41,7 @@ static void a_result_comes_back_whole(void **state)
         .note = "\xef\xbf\xbd",
         .transport = "openssh",
         .output_error = "full",
+        .output_open = true,
         .still_running = true,
         .started = 1798224954123,
         .duration = 315360000001,
@@ -53,6 +54,7 @@ static void a_result_comes_back_whole(void **state)
     assert_int_equal(ledger.holdings[1].sizes[STREAM_OUT], 5000000000);
     assert_string_equal(tally_result(ledger.tally, 1)->error, written.error);
     assert_int_equal(tally_result(ledger.tally, 1)->duration, written.duration);
+    assert_true(tally_result(ledger.tally, 1)->output_open);
 
     struct buffer again = {0};
     ledger_add_result(&again, "n2", tally_result(ledger.tally, 1),
