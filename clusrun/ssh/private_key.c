@@ -1,14 +1,17 @@
+/* OpenSSL 1.1.1 can only build a key from its numbers by calls that OpenSSL 3 keeps as deprecated.
+ */
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include "clusrun/ssh/private_key.h"
 
 #include "clusrun/ssh/public_key.h"
 #include "common/alloc.h"
 
 #include <limits.h>
-#include <openssl/core_names.h>
 #include <openssl/ec.h>
 #include <openssl/err.h>
-#include <openssl/param_build.h>
 #include <openssl/pem.h>
+#include <openssl/rsa.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,25 +30,25 @@ struct private_key {
 
 static const struct {
     const char *ssh_name;
-    const char *openssl_name;
+    int nid;
 } curves[KEY_FAMILIES] = {
-    [KEY_ECDSA_256] = {"nistp256", "prime256v1"},
-    [KEY_ECDSA_384] = {"nistp384", "secp384r1"},
-    [KEY_ECDSA_521] = {"nistp521", "secp521r1"},
+    [KEY_ECDSA_256] = {"nistp256", NID_X9_62_prime256v1},
+    [KEY_ECDSA_384] = {"nistp384", NID_secp384r1},
+    [KEY_ECDSA_521] = {"nistp521", NID_secp521r1},
 };
 
 static const struct {
     const char *name;
     enum key_family family;
-    const char *digest;
+    const EVP_MD *(*digest)(void);
 } algorithms[] = {
     {"ssh-ed25519", KEY_ED25519, NULL},
-    {"ecdsa-sha2-nistp256", KEY_ECDSA_256, "SHA256"},
-    {"ecdsa-sha2-nistp384", KEY_ECDSA_384, "SHA384"},
-    {"ecdsa-sha2-nistp521", KEY_ECDSA_521, "SHA512"},
-    {"rsa-sha2-512", KEY_RSA, "SHA512"},
-    {"rsa-sha2-256", KEY_RSA, "SHA256"},
-    {"ssh-rsa", KEY_RSA, "SHA1"},
+    {"ecdsa-sha2-nistp256", KEY_ECDSA_256, EVP_sha256},
+    {"ecdsa-sha2-nistp384", KEY_ECDSA_384, EVP_sha384},
+    {"ecdsa-sha2-nistp521", KEY_ECDSA_521, EVP_sha512},
+    {"rsa-sha2-512", KEY_RSA, EVP_sha512},
+    {"rsa-sha2-256", KEY_RSA, EVP_sha256},
+    {"ssh-rsa", KEY_RSA, EVP_sha1},
 };
 
 static void add_number(struct buffer *out, const BIGNUM *number)
@@ -55,81 +58,88 @@ static void add_number(struct buffer *out, const BIGNUM *number)
     buffer_commit(out, size);
 }
 
-/* The number belongs to `pool`, which wipes it. */
-static BIGNUM *read_number(struct wire *wire, BN_CTX *pool)
+/* The caller frees it with BN_clear_free. NULL, with the wire marked as failed, if there is none.
+ */
+static BIGNUM *read_number(struct wire *wire)
 {
     struct wire bytes = wire_string(wire);
-    BIGNUM *number = BN_CTX_get(pool);
-    if (!number || bytes.size > LARGEST_NUMBER || !BN_bin2bn(bytes.data, (int)bytes.size, number))
-        wire->failed = true;
-    else
+    BIGNUM *number =
+        bytes.size <= LARGEST_NUMBER ? BN_bin2bn(bytes.data, (int)bytes.size, NULL) : NULL;
+    if (number)
         BN_set_flags(number, BN_FLG_CONSTTIME);
+    else
+        wire->failed = true;
     return number;
 }
 
-static bool describe_ecdsa(struct wire *secret, enum key_family family, OSSL_PARAM_BLD *parts,
-                           BN_CTX *pool)
+static bool read_ecdsa(struct wire *secret, enum key_family family, EVP_PKEY *key)
 {
     wire_string(secret); /* the curve again */
     struct wire point = wire_string(secret);
-    const BIGNUM *scalar = read_number(secret, pool);
-    return !secret->failed &&
-           OSSL_PARAM_BLD_push_utf8_string(parts, OSSL_PKEY_PARAM_GROUP_NAME,
-                                           curves[family].openssl_name, 0) &&
-           OSSL_PARAM_BLD_push_octet_string(parts, OSSL_PKEY_PARAM_PUB_KEY, point.data,
-                                            point.size) &&
-           OSSL_PARAM_BLD_push_BN(parts, OSSL_PKEY_PARAM_PRIV_KEY, scalar);
+    BIGNUM *scalar = read_number(secret);
+    EC_KEY *ec = EC_KEY_new_by_curve_name(curves[family].nid);
+    bool ok = !secret->failed && ec && EC_KEY_oct2key(ec, point.data, point.size, NULL) &&
+              EC_KEY_set_private_key(ec, scalar) && EVP_PKEY_set1_EC_KEY(key, ec);
+    EC_KEY_free(ec);
+    BN_clear_free(scalar);
+    return ok;
 }
 
 /* OpenSSL wants the exponent reduced for each prime, which the file leaves out. */
-static bool describe_prime(struct wire *secret, const BIGNUM *exponent, const char *factor_name,
-                           const char *exponent_name, OSSL_PARAM_BLD *parts, BN_CTX *pool)
+static BIGNUM *reduce_exponent(const BIGNUM *exponent, const BIGNUM *prime)
 {
-    const BIGNUM *prime = read_number(secret, pool);
-    BIGNUM *less_one = BN_CTX_get(pool);
-    BIGNUM *reduced = BN_CTX_get(pool);
-    return !secret->failed && reduced && BN_sub(less_one, prime, BN_value_one()) &&
-           BN_mod(reduced, exponent, less_one, pool) &&
-           OSSL_PARAM_BLD_push_BN(parts, factor_name, prime) &&
-           OSSL_PARAM_BLD_push_BN(parts, exponent_name, reduced);
+    BN_CTX *scratch = BN_CTX_secure_new();
+    BIGNUM *less_one = BN_new();
+    BIGNUM *reduced = BN_new();
+    if (!exponent || !prime || !scratch || !less_one || !reduced ||
+        !BN_sub(less_one, prime, BN_value_one()) || !BN_mod(reduced, exponent, less_one, scratch)) {
+        BN_clear_free(reduced);
+        reduced = NULL;
+    }
+    BN_clear_free(less_one);
+    BN_CTX_free(scratch);
+    return reduced;
 }
 
-static bool describe_rsa(struct wire *secret, OSSL_PARAM_BLD *parts, BN_CTX *pool)
+static bool read_rsa(struct wire *secret, EVP_PKEY *key)
 {
-    const BIGNUM *modulus = read_number(secret, pool);
-    const BIGNUM *public_exponent = read_number(secret, pool);
-    const BIGNUM *exponent = read_number(secret, pool);
-    const BIGNUM *coefficient = read_number(secret, pool);
-    return !secret->failed && OSSL_PARAM_BLD_push_BN(parts, OSSL_PKEY_PARAM_RSA_N, modulus) &&
-           OSSL_PARAM_BLD_push_BN(parts, OSSL_PKEY_PARAM_RSA_E, public_exponent) &&
-           OSSL_PARAM_BLD_push_BN(parts, OSSL_PKEY_PARAM_RSA_D, exponent) &&
-           OSSL_PARAM_BLD_push_BN(parts, OSSL_PKEY_PARAM_RSA_COEFFICIENT1, coefficient) &&
-           describe_prime(secret, exponent, OSSL_PKEY_PARAM_RSA_FACTOR1,
-                          OSSL_PKEY_PARAM_RSA_EXPONENT1, parts, pool) &&
-           describe_prime(secret, exponent, OSSL_PKEY_PARAM_RSA_FACTOR2,
-                          OSSL_PKEY_PARAM_RSA_EXPONENT2, parts, pool);
+    /* The names of RFC 8017. Those before DP are in the file, in this order. */
+    enum {
+        N,
+        E,
+        D,
+        QINV,
+        P,
+        Q,
+        DP,
+        DQ,
+        PARTS
+    };
+    BIGNUM *part[PARTS];
+    for (size_t i = 0; i < DP; i++)
+        part[i] = read_number(secret);
+    part[DP] = reduce_exponent(part[D], part[P]);
+    part[DQ] = reduce_exponent(part[D], part[Q]);
+
+    RSA *rsa = !secret->failed && part[DP] && part[DQ] ? RSA_new() : NULL;
+    for (size_t i = 0; !rsa && i < PARTS; i++)
+        BN_clear_free(part[i]);
+    /* These take the numbers over, and fail only if one is missing. */
+    bool ok = rsa && RSA_set0_key(rsa, part[N], part[E], part[D]) &&
+              RSA_set0_factors(rsa, part[P], part[Q]) &&
+              RSA_set0_crt_params(rsa, part[DP], part[DQ], part[QINV]) &&
+              EVP_PKEY_set1_RSA(key, rsa);
+    RSA_free(rsa);
+    return ok;
 }
 
 static EVP_PKEY *key_from_numbers(struct wire *secret, enum key_family family)
 {
-    BN_CTX *pool = BN_CTX_secure_new();
-    OSSL_PARAM_BLD *parts = OSSL_PARAM_BLD_new();
-    EVP_PKEY_CTX *maker = EVP_PKEY_CTX_new_from_name(NULL, family == KEY_RSA ? "RSA" : "EC", NULL);
-    EVP_PKEY *key = NULL;
-    if (pool && parts && maker) {
-        BN_CTX_start(pool);
-        bool ok = family == KEY_RSA ? describe_rsa(secret, parts, pool)
-                                    : describe_ecdsa(secret, family, parts, pool);
-        OSSL_PARAM *parameters = ok ? OSSL_PARAM_BLD_to_param(parts) : NULL;
-        if (parameters && EVP_PKEY_fromdata_init(maker) == 1)
-            (void)EVP_PKEY_fromdata(maker, &key, EVP_PKEY_KEYPAIR, parameters);
-        OSSL_PARAM_free(parameters);
-        BN_CTX_end(pool);
-    }
-    EVP_PKEY_CTX_free(maker);
-    OSSL_PARAM_BLD_free(parts);
-    BN_CTX_free(pool);
-    return key;
+    EVP_PKEY *key = EVP_PKEY_new();
+    if (key && (family == KEY_RSA ? read_rsa(secret, key) : read_ecdsa(secret, family, key)))
+        return key;
+    EVP_PKEY_free(key);
+    return NULL;
 }
 
 static EVP_PKEY *key_from_secret(struct wire secret, enum key_family family)
@@ -205,50 +215,47 @@ static enum private_key_state read_key(const void *text, int size, EVP_PKEY **ke
     return state;
 }
 
-static enum key_family family_of(const EVP_PKEY *key)
+static enum key_family family_of(EVP_PKEY *key)
 {
-    if (EVP_PKEY_is_a(key, "ED25519"))
+    int type = EVP_PKEY_base_id(key);
+    if (type == EVP_PKEY_ED25519)
         return KEY_ED25519;
-    if (EVP_PKEY_is_a(key, "RSA"))
+    if (type == EVP_PKEY_RSA)
         return KEY_RSA;
-    char curve[64] = "";
-    (void)EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL);
-    for (enum key_family family = KEY_ECDSA_256; family <= KEY_ECDSA_521; family++) {
-        if (strcmp(curve, curves[family].openssl_name) == 0)
+    const EC_KEY *ec = type == EVP_PKEY_EC ? EVP_PKEY_get0_EC_KEY(key) : NULL;
+    for (enum key_family family = KEY_ECDSA_256; ec && family <= KEY_ECDSA_521; family++) {
+        if (EC_GROUP_get_curve_name(EC_KEY_get0_group(ec)) == curves[family].nid)
             return family;
     }
     return KEY_FAMILIES;
 }
 
-static bool add_parameter(struct buffer *blob, const EVP_PKEY *key, const char *name)
-{
-    BIGNUM *number = NULL;
-    if (!EVP_PKEY_get_bn_param(key, name, &number))
-        return false;
-    add_number(blob, number);
-    BN_free(number);
-    return true;
-}
-
 static bool add_public_half(struct buffer *blob, EVP_PKEY *key, enum key_family family)
 {
     wire_add_text(blob, key_family_name(family));
-    if (family == KEY_RSA)
-        return add_parameter(blob, key, OSSL_PKEY_PARAM_RSA_E) &&
-               add_parameter(blob, key, OSSL_PKEY_PARAM_RSA_N);
-    if (family != KEY_ED25519) {
-        wire_add_text(blob, curves[family].ssh_name);
-        (void)EVP_PKEY_set_utf8_string_param(key, OSSL_PKEY_PARAM_EC_POINT_CONVERSION_FORMAT,
-                                             "uncompressed");
+    if (family == KEY_RSA) {
+        const RSA *rsa = EVP_PKEY_get0_RSA(key);
+        if (!rsa)
+            return false;
+        add_number(blob, RSA_get0_e(rsa));
+        add_number(blob, RSA_get0_n(rsa));
+        return true;
     }
     unsigned char point[LARGEST_POINT];
-    size_t size = 0;
-    const char *name =
-        family == KEY_ED25519 ? OSSL_PKEY_PARAM_PUB_KEY : OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY;
-    if (!EVP_PKEY_get_octet_string_param(key, name, point, sizeof point, &size))
-        return false;
+    size_t size = sizeof point;
+    if (family == KEY_ED25519) {
+        if (!EVP_PKEY_get_raw_public_key(key, point, &size))
+            return false;
+    } else {
+        const EC_KEY *ec = EVP_PKEY_get0_EC_KEY(key);
+        const EC_POINT *public_point = EC_KEY_get0_public_key(ec);
+        size = public_point ? EC_POINT_point2oct(EC_KEY_get0_group(ec), public_point,
+                                                 POINT_CONVERSION_UNCOMPRESSED, point, size, NULL)
+                            : 0;
+        wire_add_text(blob, curves[family].ssh_name);
+    }
     wire_add_string(blob, point, size);
-    return true;
+    return size;
 }
 
 /* A PEM file has no blob of its own. Where a file has one, it must belong to the secret. */
@@ -322,9 +329,8 @@ bool private_key_sign(const struct private_key *key, const char *algorithm, stru
     unsigned char raw[LARGEST_NUMBER];
     size_t size = sizeof raw;
     EVP_MD_CTX *signer = EVP_MD_CTX_new();
-    bool ok = signer &&
-              EVP_DigestSignInit_ex(signer, NULL, algorithms[row].digest, NULL, NULL, key->key,
-                                    NULL) == 1 &&
+    const EVP_MD *digest = algorithms[row].digest ? algorithms[row].digest() : NULL;
+    bool ok = signer && EVP_DigestSignInit(signer, NULL, digest, NULL, key->key) == 1 &&
               EVP_DigestSign(signer, raw, &size, data.data, data.size) == 1;
     EVP_MD_CTX_free(signer);
     if (ok && curves[key->family].ssh_name)
