@@ -1,0 +1,58 @@
+#include "common/thread.h"
+
+#include "common/alloc.h"
+
+#include <malloc.h>
+#include <sys/resource.h>
+
+enum {
+    SMALL_STACK = 1 << 20,
+    ARENA_SIZE = 64 << 20,       /* the address space that glibc reserves for a thread's heap */
+    PROCESSES_PER_THREAD = 8,    /* a pool takes an eighth of the limit on processes */
+    MEMORY_PER_THREAD = 8 << 20, /* and its stacks an eighth of the memory */
+    MOST_ARENAS = 8,
+};
+
+static rlim_t least(rlim_t one, rlim_t other)
+{
+    return one < other ? one : other;
+}
+
+static rlim_t limit_of(int resource)
+{
+    struct rlimit limit;
+    MUST(getrlimit((unsigned)resource, &limit));
+    return limit.rlim_cur;
+}
+
+static rlim_t memory_limit(void)
+{
+    return least(limit_of(RLIMIT_AS), limit_of(RLIMIT_DATA));
+}
+
+void thread_fit_limits(void)
+{
+    if (memory_limit() == RLIM_INFINITY)
+        return;
+    /* Otherwise every stack is as large as `ulimit -s`, which clusters often set very high. */
+    pthread_attr_t attributes;
+    MUST(pthread_attr_init(&attributes));
+    MUST(pthread_attr_setstacksize(&attributes, SMALL_STACK));
+    MUST(pthread_setattr_default_np(&attributes));
+    MUST(pthread_attr_destroy(&attributes));
+    (void)mallopt(M_ARENA_MAX, (int)least(1 + memory_limit() / 8 / ARENA_SIZE, MOST_ARENAS));
+}
+
+size_t thread_allowance(size_t wanted)
+{
+    rlim_t room =
+        least(limit_of(RLIMIT_NPROC) / PROCESSES_PER_THREAD, memory_limit() / MEMORY_PER_THREAD);
+    return (size_t)least(wanted, room ? room : 1);
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data, struct error *err)
+{
+    return pthread_create(thread, NULL, run, data) == 0 ||
+           error_set(err, "cannot start a thread: too many processes or too little memory "
+                          "(see ulimit -u and -v)");
+}
