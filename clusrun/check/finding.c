@@ -161,7 +161,10 @@ static char *broken_rule(const struct finding *finding, const struct check *chec
         return alloc_text("is not a number");
     if (check->equals && strcmp(text, check->equals) != 0)
         return alloc_format(finding->has_number ? "is not %s" : "is not '%s'", check->equals);
-    if (check->pattern && regexec(check->pattern, text, 0, NULL, 0) != 0)
+    enum match match = check->pattern ? check_pattern_search(check->pattern, text) : MATCH_FOUND;
+    if (match == MATCH_TOO_COSTLY)
+        return alloc_format("is too long to be searched for '%s'", check->match);
+    if (match == MATCH_NONE)
         return alloc_format("does not match '%s'", check->match);
     if (check->min.text && finding->number < check->min.number)
         return alloc_format("is below %s", check->min.text);

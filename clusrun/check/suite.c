@@ -1,6 +1,5 @@
 #include "clusrun/check/suite.h"
 
-#include "clusrun/check/pattern.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"

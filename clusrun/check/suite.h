@@ -2,9 +2,9 @@
 #ifndef CHECK_SUITE_H
 #define CHECK_SUITE_H
 
+#include "clusrun/check/pattern.h"
 #include "common/yaml.h"
 
-#include <regex.h>
 #include <stdint.h>
 
 enum {
@@ -37,7 +37,7 @@ struct check {
 
     const char *equals; /* or NULL */
     const char *match;  /* or NULL */
-    regex_t *pattern;
+    struct check_pattern *pattern;
     struct bound min;
     struct bound max;
     struct bound outlier;
