@@ -11,7 +11,7 @@
  * the end of another's in the list to skip, and the last dot follows a link to a directory.
  */
 static const char helpers[] =
-    "unset TAR_OPTIONS; status=0 seen=/ skip=; exec 3>&1\n"
+    "unset TAR_OPTIONS; status=0 seen=/ skip=\n"
     "leave_out() { complain \"$1\"; status=3; }\n"
     "split() { path=$1; while [ \"$path\" != / ] && [ \"$path\" != \"${path%/}\" ]; do\n"
     "    path=${path%/}; done; name=${path##*/}\n"
@@ -63,18 +63,21 @@ static const char gather[] =
     "  [ -n \"$found\" ] || leave_out \"cannot find ${source#./}\"\n"
     "  unset IFS; done\n"
     "[ $# != 0 ] || exit 1\n"
-    "du -csHk \"$@\" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\\0' \"$size\"; "
-    "}\n";
+    "answer() { exec 3>&1\n"
+    "  du -csHk \"$@\" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\\0' \"$size\"; "
+    "}\n"
+    "  compare \"$@\"; for source; do visit pack \"$source\"\n"
+    "    case $? in 0) ;; 3) status=3;; *) exit 1;; esac; done; exit $status; }\n";
 
-static const char compare[] =
-    "[ -n \"$scratch\" ] || make_scratch; skip=$scratch/$stage\n"
-    "tar -cf - -X /dev/null /dev/null >/dev/null 2>&1 || { printf 'a\\0'; skip=; }\n"
-    "{ for source; do visit survey \"$source\"; done; printf '\\0'; } &\n"
-    "keep_list() { cat >\"${skip:-/dev/null}\"; }; try 'cannot keep the list of equal files' "
-    "keep_list; wait\n";
+static const char without_checksum[] = "compare() { printf '\\0'; }\n";
 
-static const char send[] = "for source; do visit pack \"$source\"\n"
-                           "  case $? in 0) ;; 3) status=3;; *) exit 1;; esac; done; exit $status";
+static const char with_checksum[] =
+    "[ -n \"$scratch\" ] || make_scratch; list=$scratch/$stage; keep_list() { cat >\"$list\"; }\n"
+    "survey_all() { for source; do visit survey \"$source\"; done; printf '\\0'; }\n"
+    "compare() { skip=$list\n"
+    "  tar -cf - -X /dev/null /dev/null >/dev/null 2>&1 || { printf 'a\\0'; skip=; }\n"
+    "  ready survey_all \"$@\"\n"
+    "  try 'cannot keep the list of equal files' keep_list; wait; took <\"$list\"; }\n";
 
 char *get_piece(const struct get_plan *plan)
 {
@@ -86,7 +89,8 @@ char *get_piece(const struct get_plan *plan)
         words_add(&piece, path);
         free(path);
     }
-    buffer_format(&piece, "%s%s%s", gather, plan->checksum ? compare : "printf '\\0'\n", send);
+    buffer_format(&piece, "%s%ssend answer \"$@\"; finish $?", gather,
+                  plan->checksum ? with_checksum : without_checksum);
     return buffer_take(&piece);
 }
 

@@ -11,6 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+    TAR_BLOCK = 512
+};
+
 struct pack {
     struct layout layout;
     char *stage;
@@ -18,9 +22,9 @@ struct pack {
     struct archive *archive;
     struct archive_entry *header;
     struct buffer path;
-    struct buffer *out; /* during pack_read */
-    size_t next;        /* past the last entry comes the seal */
-    int fd;             /* of the entry before `next`, while it is being read */
+    struct buffer *out; /* during a call that appends */
+    size_t next;
+    int fd; /* of the entry before `next`, while it is being read */
     uint64_t left;
     uint64_t progress;
 };
@@ -118,28 +122,37 @@ static bool copy_data(struct pack *pack, size_t room, struct error *err)
     return ok;
 }
 
-static bool seal(struct pack *pack, struct error *err)
-{
-    pack->next++;
-    (void)layout_add_seal(&pack->layout, &pack->path);
-    bool ok = write_header(pack, &(struct entry){.path = pack->stage, .mode = S_IFREG}, err);
-    MUST(ok && archive_write_close(pack->archive));
-    return ok;
-}
-
 bool pack_read(struct pack *pack, size_t size, struct buffer *out, struct error *err)
 {
     size_t count = pack->layout.tree->count;
     bool ok = true;
     pack->out = out;
-    while (ok && out->size < size && pack->next <= count) {
+    while (ok && out->size < size && (pack->next < count || pack->fd >= 0)) {
         if (pack->fd >= 0)
             ok = copy_data(pack, size - out->size, err);
         else
-            ok = pack->next < count ? begin_entry(pack, err) : seal(pack, err);
+            ok = begin_entry(pack, err);
     }
     pack->out = NULL;
     return ok;
+}
+
+void pack_begin_seal(struct pack *pack, struct buffer *out)
+{
+    const struct entry seal = {.path = pack->stage, .mode = S_IFREG | S_IRUSR, .size = TAR_BLOCK};
+    struct error err;
+    pack->out = out;
+    (void)layout_add_seal(&pack->layout, &pack->path);
+    MUST(!write_header(pack, &seal, &err));
+    pack->out = NULL;
+}
+
+/* An archive ends with two blocks of zeros. */
+void pack_end_seal(const struct cksum *sum, struct buffer *out)
+{
+    char blocks[3 * TAR_BLOCK] = {0};
+    cksum_make_trailer(sum, blocks, TAR_BLOCK, sizeof blocks - TAR_BLOCK);
+    buffer_add(out, blocks, sizeof blocks);
 }
 
 uint64_t pack_progress(const struct pack *pack)

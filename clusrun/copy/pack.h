@@ -3,6 +3,7 @@
 #define COPY_PACK_H
 
 #include "clusrun/copy/layout.h"
+#include "common/cksum.h"
 
 struct pack;
 
@@ -11,6 +12,13 @@ void pack_free(struct pack *pack);
 
 /* Appends about `size` bytes, and none at the end. Blocks. Fails if a file has changed. */
 bool pack_read(struct pack *pack, size_t size, struct buffer *out, struct error *err);
+
+/*
+ * After those, and without blocking: the last file, which holds the cksum of the whole archive.
+ * The first appends its header, and the second the rest, given the sum of all up to there.
+ */
+void pack_begin_seal(struct pack *pack, struct buffer *out);
+void pack_end_seal(const struct cksum *sum, struct buffer *out);
 
 uint64_t pack_progress(const struct pack *pack); /* the bytes of files so far */
 

@@ -34,13 +34,14 @@ struct put {
 };
 
 static const char surveyor[] =
-    "folder() { if [ -d \"$2\" ]; then echo \"has $1\"; elif [ -e \"$2\" ] || [ -h \"$2\" ]; then\n"
+    "folder() { if [ -d \"$2\" ]; then say \"has $1\"; elif [ -e \"$2\" ] || [ -h \"$2\" ]; then\n"
     "  fail \"$here/${2#./} is in the way of a directory\"; fi; }\n"
     /* A file in the place of a link such as /lib or /dev/stdout would break the node. */
     "symlink() { [ -h \"$1\" ] || files \"$1\"; }\n"
     "files() { for path; do [ ! -e \"$path\" ] || [ -f \"$path\" ] ||\n"
     "  fail \"$here/${path#./} is a directory or a special file, and is left alone\"; done; }\n"
-    "sums() { find \"$@\" -prune -type f -exec sha256sum {} + 2>/dev/null; }\n"
+    "sums() { find \"$@\" -prune -type f -exec sha256sum {} + 2>/dev/null |\n"
+    "  sed \"s/^/$stage:/\"; }\n"
     "sum_is() { [ -f \"$2\" ] && [ ! -h \"$2\" ] && [ \"$(sha256sum <\"$2\")\" = \"$1  -\" ]; }\n"
     "enter() { cd -P \"$1\" 2>/dev/null || fail \"cannot enter the directory ${1#./}\"\n"
     "  here=${1%/}; here=${here#./}; }\n"
@@ -129,7 +130,7 @@ char *put_first_piece(struct put *put)
         add_likeness(&piece, put);
     buffer_add_text(&piece, "else ");
     add_fallback(&piece, put, path);
-    buffer_add_text(&piece, "fi; echo \"found $found\"");
+    buffer_add_text(&piece, "fi; say \"found $found\"");
     free(path);
     return buffer_take(&piece);
 }
@@ -178,7 +179,7 @@ static void ask_about(struct put *put, size_t index, struct buffer *piece, struc
     if (entry->digest && is_shown)
         buffer_add_text(sums, files->data + start);
     else if (entry->digest)
-        buffer_format(piece, "sum_is %s%s && echo has %zu\n", entry->digest->text,
+        buffer_format(piece, "sum_is %s%s && say 'has %zu'\n", entry->digest->text,
                       files->data + start, index);
 }
 
@@ -201,7 +202,7 @@ static char *survey(struct put *put)
     words_add_command(&piece, "sums", &sums);
     if (!piece.size)
         return NULL;
-    buffer_add_text(&piece, "echo done");
+    buffer_add_text(&piece, "say done");
     return buffer_take(&piece);
 }
 

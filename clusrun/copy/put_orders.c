@@ -29,11 +29,15 @@ static const char helpers[] =
     "verify() { said=$(printf '%s\\n' \"$@\" | sha256sum -c 2>&1) ||\n"
     "  damaged \"$(printf '%s\\n' \"$said\" | grep -v ': OK$')\"; }\n"
     /* GNU tar reads the variable: larger writes, and no complaint about a clock that is behind. */
-    "receive() { echo ready\n"
-    "  said=$(TAR_OPTIONS='-b 256 --warning=no-timestamp' tar -xpof - 2>&1) || case $said in\n"
-    "    *'Wrote only'*) fail \"cannot write in ${here:-/}: no space is left: $said\";;\n"
-    "    *) fail \"cannot write in ${here:-/}: $said\";; esac\n"
-    "  [ -e \"$1\" ] || fail 'the copy was cut short'; }\n"
+    "extract() { said=$(TAR_OPTIONS='-b 256 --warning=no-timestamp' tar -xpof - 2>&1) ||\n"
+    "  case $said in *'Wrote only'*) fail \"cannot write in ${here:-/}: no space is left: "
+    "$said\";;\n"
+    "    *[Cc]hecksum*|*magic*|*'next header'*|*'EOF in'*|*'short read'*|*'not look like'*)\n"
+    "      bad_input;;\n"
+    "    *) fail \"cannot write in ${here:-/}: $said\";; esac; cat >/dev/null; }\n"
+    "take_archive() { receive extract || exit 1; [ -e \"$1\" ] || fail 'the copy was cut short'\n"
+    "  read -r sealed <\"$1\"; [ \"$sum\" = \"$sealed\" ] || [ \"$sum\" = \"${sealed#* }\" ] ||\n"
+    "    bad_input; }\n"
     "set_all() { try \"cannot set the modes and times in ${here:-/}\" \"$@\"; }\n"
     "export TZ=UTC0\n";
 
@@ -147,7 +151,7 @@ static void add_part(struct buffer *piece, struct draft *draft, size_t number)
     buffer_format(piece, "place_%zu() { :%s\n}\n", number, buffer_text(&draft->place));
     buffer_format(piece, "discard_%zu() { %s%s; }\n", number,
                   draft->new_stages.size ? "rm -rf" : ":", buffer_text(&draft->new_stages));
-    buffer_format(piece, "finish_%zu() { :\n", number);
+    buffer_format(piece, "adjust_%zu() { :\n", number);
     add_groups(piece, draft->times);
     add_groups(piece, draft->modes);
     buffer_format(piece, "}\nparts=\"$parts %zu\"\n", number);
@@ -161,11 +165,11 @@ static void add_ending(struct buffer *piece, const struct layout *layout)
 {
     struct buffer seal = {0};
     if (layout_add_seal(layout, &seal)) {
-        buffer_add_text(piece, "receive");
+        buffer_add_text(piece, "take_archive");
         words_add(piece, seal.data);
     }
     buffer_add_text(piece, "\neach verify; each place; each discard; undo() { :; }\n"
-                           "each finish; exit 0");
+                           "each adjust; finish");
     buffer_free(&seal);
 }
 
@@ -182,7 +186,7 @@ char *orders_next(struct orders *orders, const struct layout *layout)
         order_entry(orders, layout, &draft);
     add_part(&piece, &draft, number);
     if (orders->next < layout->tree->count)
-        buffer_add_text(&piece, "echo done");
+        buffer_add_text(&piece, "say done");
     else
         add_ending(&piece, layout);
     return buffer_take(&piece);

@@ -128,9 +128,8 @@ static void start_turn(struct get_run *run)
     const struct result *result = &run->result;
     turn->is_last = run->has_ended;
     turn->is_complete = run->has_ended && result->state == STATE_OK;
-    turn->is_sound =
-        turn->is_complete || (run->has_ended && result->state == STATE_FAILED && result->has_exit &&
-                              result->exit == GET_STATUS_INCOMPLETE);
+    turn->is_sound = turn->is_complete || (run->has_ended && dialogue_is_confirmed(run->dialogue) &&
+                                           result->exit == GET_STATUS_INCOMPLETE);
     run->is_busy = true;
     (void)errand_start(run->place.loop, &type, turn, run);
 }

@@ -48,6 +48,8 @@ static void send_piece(void *owner, void *data)
         return;
     }
     dialogue_send(pump->dialogue, pump->piece.data, pump->piece.size);
+    if (pump->is_over)
+        dialogue_await_answer(pump->dialogue);
     if (pump->sent)
         pump->sent(pump->owner, pump->is_over);
 }

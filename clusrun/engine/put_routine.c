@@ -31,13 +31,25 @@ static void free_pack(void *pack)
     pack_free(pack);
 }
 
+static void send_seal(struct put_run *run)
+{
+    struct buffer part = {0};
+    pack_begin_seal(run->pack, &part);
+    dialogue_send(run->dialogue, part.data, part.size);
+    buffer_truncate(&part, 0);
+    pack_end_seal(dialogue_input_sum(run->dialogue), &part);
+    dialogue_send(run->dialogue, part.data, part.size);
+    dialogue_end_input(run->dialogue);
+    buffer_free(&part);
+}
+
 static void on_sent(void *self, bool is_last)
 {
     struct put_run *run = self;
     meter_advance(run->place.job->meter, pack_progress(run->pack) - run->metered);
     run->metered = pack_progress(run->pack);
     if (is_last)
-        dialogue_end_input(run->dialogue);
+        send_seal(run);
 }
 
 static void on_begun(void *self)
