@@ -94,12 +94,22 @@ wrap_accounts() {
         NSS_WRAPPER_PASSWD="$1/passwd" NSS_WRAPPER_GROUP="$1/group")
 }
 
+# sshd_program [DIR]: the sshd that tests/setup/with-conda-forge has put in PATH, unless the server
+# in DIR needs PAM; else the system's.
+sshd_program() {
+    if [[ ${1-} ]] && grep -q '^UsePAM yes' "$1/sshd_config"; then
+        tool_path sshd
+    else
+        command -v clusrun-test-sshd || tool_path sshd
+    fi
+}
+
 # Root's sshd wants an empty directory that its package would have made. Where a private mount
 # namespace cannot supply it, as in most containers, it has to be made for real.
 supply_privsep_directory() {
     local missing
     ((EUID == 0)) || return 0
-    missing=$("${LAUNCHER[@]}" "$(tool_path sshd)" -t -f /dev/null -h "$KEYS/host_ed25519" 2>&1 |
+    missing=$("${LAUNCHER[@]}" "$(sshd_program)" -t -f /dev/null -h "$KEYS/host_ed25519" 2>&1 |
         sed -n 's/^Missing privilege separation directory: \([^\r]*\).*/\1/p') || true
     if [[ $missing == /run/* ]] && can_unshare; then
         LAUNCHER=(unshare --mount sh -c 'mount -t tmpfs -o mode=755 run /run && mkdir "$0" && exec "$@"'
@@ -110,9 +120,10 @@ supply_privsep_directory() {
     fi
 }
 
-# The settings that only OpenSSH 9.8 and later know.
+# From OpenSSH 9.8 on, an sshd that is only unpacked has to be told where its other programs are.
 modern_sshd_settings() {
     local session auth
+    [[ $(sshd_program "$1") == "$TOOLS"/* ]] || return 0
     session=$(first_file {"$TOOLS",}/usr/lib{,exec}/openssh/sshd-session) || return 0
     echo "SshdSessionPath \"$session\""
     echo 'PerSourcePenalties no'
@@ -130,7 +141,6 @@ write_sshd_config() {
         grep -q '^HostKey ' <<<"$lines" || printf 'HostKey "%s"\n' "$KEYS"/host_{ed25519,ecdsa,rsa}
         grep -q '^Subsystem ' <<<"$lines" || echo 'Subsystem sftp internal-sftp'
         grep -q '^MaxStartups ' <<<"$lines" || echo 'MaxStartups 2000'
-        modern_sshd_settings
         cat <<END
 ListenAddress 127.0.0.1
 PidFile none
@@ -139,18 +149,20 @@ StrictModes no
 PermitRootLogin prohibit-password
 PasswordAuthentication no
 KbdInteractiveAuthentication no
-UsePAM no
 PrintMotd no
 PrintLastLog no
 SetEnv TEST_NODE=${dir##*/}
 END
-        sed -n '/^Match /,$p' <<<"$lines"
     } >"$dir/sshd_config"
+    {
+        modern_sshd_settings "$dir"
+        sed -n '/^Match /,$p' <<<"$lines"
+    } >>"$dir/sshd_config"
 }
 
 launch_sshd() {
     launch "$1" 'Server listening on 127.0.0.1' \
-        "${LAUNCHER[@]}" "$(tool_path sshd)" -D -e -f "$1/sshd_config" -p "$PORT"
+        "${LAUNCHER[@]}" "$(sshd_program "$1")" -D -e -f "$1/sshd_config" -p "$PORT"
 }
 
 # sshd_start DIR SHELL LINE...: uses the keys in $KEYS.

@@ -55,7 +55,7 @@ test_type_of_host_key_follows_what_is_known() {
     done
     run clusrun -v -w three true
     assert_lacks "$ERR" changed
-    [[ $TRANSPORT$(transport_from_1_11) != autoopenssh ]] || assert_has "$ERR" 'by its RSA host key'
+    [[ $TRANSPORT$(native_from 1.11.0) != autoopenssh ]] || assert_has "$ERR" 'by its RSA host key'
 }
 
 test_accept_new_takes_one_key_for_one_name() {

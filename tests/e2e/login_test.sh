@@ -63,21 +63,24 @@ test_user_certificates() {
         ssh-keygen -q -s ca -I tester -n "$(id -un)" "id_$type.pub"
         add_host "$type" "$PORT" "IdentityFile $SCRATCH/id_$type"
     done
-    assert_runs ecdsa native
-    assert_runs ed25519,rsa "$(transport_from_1_11)"
+    assert_runs ecdsa "$(native_from 1.10.0)"
+    assert_runs ed25519 "$(native_from 1.11.0)"
+    assert_runs rsa "$(native_from 1.11.1)"
 
     start_agent id_ecdsa
     add_host held "$PORT" 'IdentityFile none'
-    assert_runs held native
+    assert_runs held "$(native_from 1.10.0)"
     mv id_ecdsa-cert.pub elsewhere
-    assert_runs ecdsa native -o IdentityAgent=none -o "CertificateFile=$SCRATCH/elsewhere"
+    assert_runs ecdsa "$(native_from 1.10.0)" -o IdentityAgent=none \
+        -o "CertificateFile=$SCRATCH/elsewhere"
 }
 
 test_servers_with_only_newer_algorithms() {
     start_sshd chacha 'Ciphers chacha20-poly1305@openssh.com'
     start_sshd etm 'Ciphers aes256-ctr' 'MACs hmac-sha2-512-etm@openssh.com'
     start_sshd rsa "HostKey $KEYS/host_rsa"
-    assert_runs chacha,etm,rsa "$(transport_from_1_11)"
+    assert_runs chacha,etm "$(native_from 1.11.1)"
+    assert_runs rsa "$(native_from 1.11.0)"
 }
 
 test_post_quantum_server() {
@@ -94,7 +97,7 @@ test_dropbear() {
     add_host ecdsa "$PORT" "IdentityFile $KEYS/id_ecdsa"
     add_host rsa "$PORT" "IdentityFile $KEYS/id_rsa"
     assert_runs small,ecdsa native
-    assert_runs rsa "$(transport_from_1_11)"
+    assert_runs rsa "$(native_from 1.11.0)"
 }
 
 test_debian_style_config_stays_native() {

@@ -9,6 +9,8 @@
     "curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,ecdh-sha2-nistp384,"        \
     "ecdh-sha2-nistp521,diffie-hellman-group14-sha256,diffie-hellman-group16-sha512,"              \
     "diffie-hellman-group18-sha512,diffie-hellman-group-exchange-sha256"
+/* Not key exchanges: they ask for the server's signature algorithms, and for Terrapin's fix. */
+#define MARKERS "ext-info-c,kex-strict-c-v00@openssh.com"
 #define CIPHERS "aes128-ctr,aes192-ctr,aes256-ctr"
 #define NEWER_CIPHERS ",chacha20-poly1305@openssh.com,aes128-gcm@openssh.com,aes256-gcm@openssh.com"
 #define MACS "hmac-sha2-256,hmac-sha2-512"
@@ -43,26 +45,35 @@ static bool is_among(const char **names, int count, struct wire name)
 }
 
 /*
- * Offers the names of `order` that are also in `filter`. libssh2 would drop those that it lacks by
+ * Appends the names of `order` that are also in `filter`. libssh2 would drop those that it lacks by
  * itself, but 1.10 does it with a memcpy of overlapping bytes.
  */
-static bool offer(LIBSSH2_SESSION *raw, int method, const char *order, const char *filter)
+static void add_supported(LIBSSH2_SESSION *raw, int method, const char *order, const char *filter,
+                          struct buffer *names)
 {
     const char **supported = NULL;
     int count = libssh2_session_supported_algs(raw, method, &supported);
-    struct buffer names = {0};
     while (*order) {
         struct wire name = next_name(&order);
         if (!algorithms_have(filter, name) || !is_among(supported, count, name))
             continue;
-        if (names.size)
-            buffer_add_byte(&names, ',');
-        buffer_add(&names, name.data, name.size);
+        if (names->size)
+            buffer_add_byte(names, ',');
+        buffer_add(names, name.data, name.size);
     }
-    bool ok = names.size && libssh2_session_method_pref(raw, method, names.data) == 0;
-    buffer_free(&names);
     if (count > 0)
         libssh2_free(raw, (void *)supported);
+}
+
+static bool offer(LIBSSH2_SESSION *raw, int method, const char *order, const char *filter)
+{
+    struct buffer names = {0};
+    add_supported(raw, method, order, filter, &names);
+    /* A library that supports a marker acts as if it had been sent, whatever our list says. */
+    if (names.size && method == LIBSSH2_METHOD_KEX && !native_adds_kex_markers())
+        add_supported(raw, method, MARKERS, MARKERS, &names);
+    bool ok = names.size && libssh2_session_method_pref(raw, method, names.data) == 0;
+    buffer_free(&names);
     return ok;
 }
 

@@ -53,9 +53,14 @@ assert_runs() {
     assert_equal "$(sort runs)" "$(clusrun nodes -w "$1" --format list | sort)"
 }
 
-# The transport that `auto` ends with for what libssh2 gained in 1.11.
-transport_from_1_11() {
-    if "$CLUSRUN" --version | grep -q 'libssh2 1\.10\.'; then echo openssh; else echo native; fi
+# libssh2_is_from VERSION: the library in use is that one or later.
+libssh2_is_from() {
+    { echo "$1"; "$CLUSRUN" --version | sed -n 's/^libssh2 \([0-9.]*\).*/\1/p'; } | sort -CV
+}
+
+# native_from VERSION: the transport that `auto` ends with for what libssh2 gained in that version.
+native_from() {
+    if libssh2_is_from "$1"; then echo native; else echo openssh; fi
 }
 
 lock_key() {
