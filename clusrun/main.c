@@ -38,20 +38,33 @@ static int print_and_free(char *text)
 
 static int refuse(const struct invocation *call, const struct error *err)
 {
-    return call->verb->refuse ? call->verb->refuse(err) : STATUS_BAD_INPUT;
+    int status = call->verb->refuse ? call->verb->refuse(err) : STATUS_BAD_INPUT;
+    notice("%s", err->text);
+    return status;
 }
 
-static int carry_out(char **words, struct invocation *call, struct error *err)
+/* The verb has an error of its own, which is shown only beside a failure of its own. */
+static int run_verb_of(const struct invocation *call)
 {
-    if (!invocation_parse(words, call, err))
-        return refuse(call, err);
+    struct error err = {0};
+    int status = call->verb->run(call, &err);
+    if (status != STATUS_OK && *err.text)
+        notice("%s", err.text);
+    return status;
+}
+
+static int carry_out(char **words, struct invocation *call)
+{
+    struct error err;
+    if (!invocation_parse(words, call, &err))
+        return refuse(call, &err);
     if (options_has(call->options, OPTION_HELP))
         return print_and_free(help_text(call->verb));
     if (options_has(call->options, OPTION_VERSION))
         return print_and_free(version_text());
-    if (!call->verb->ignores_defaults && !config_apply(call, err))
-        return refuse(call, err);
-    return call->verb->run(call, err);
+    if (!call->verb->ignores_defaults && !config_apply(call, &err))
+        return refuse(call, &err);
+    return run_verb_of(call);
 }
 
 static int finish_stdout(int status)
@@ -83,10 +96,7 @@ int main(int argc, char **argv)
         return finish_stdout(print_and_free(complete_line(argv[2])));
 
     struct invocation call;
-    struct error err = {0};
-    int status = finish_stdout(carry_out(argv + 1, &call, &err));
-    if (status != STATUS_OK && *err.text)
-        notice("%s", err.text);
+    int status = finish_stdout(carry_out(argv + 1, &call));
     invocation_clear(&call);
     return status;
 }

@@ -52,3 +52,10 @@ bool error_wrap(struct error *err, const char *format, ...)
     va_end(arguments);
     return false;
 }
+
+bool error_dismiss(struct error *err)
+{
+    err->code = 0;
+    *err->text = '\0';
+    return true;
+}

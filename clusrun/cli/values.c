@@ -140,10 +140,17 @@ static size_t format_length(const struct option_spec *spec, const char *value)
     return spec->kind == VALUE_SOURCE && length && value[length] == ':' ? length + 1 : 0;
 }
 
+const char *value_path(enum option_id id, const char *value)
+{
+    const struct option_spec *spec = option_spec(id);
+    return spec->kind == VALUE_PATH || spec->kind == VALUE_SOURCE
+               ? value + format_length(spec, value)
+               : NULL;
+}
+
 static bool is_relative_path(enum option_id id, const char *path)
 {
-    enum value_kind kind = option_spec(id)->kind;
-    if ((kind != VALUE_PATH && kind != VALUE_SOURCE) || !*path || *path == '/')
+    if (!path || !*path || *path == '/')
         return false;
     if (id == OPTION_STDIN || id == OPTION_SCRIPT)
         return strcmp(path, "-") != 0;
@@ -156,11 +163,11 @@ static bool is_relative_path(enum option_id id, const char *path)
 
 char *value_anchor(enum option_id id, const char *value, const char *directory, struct error *err)
 {
-    int format = (int)format_length(option_spec(id), value);
-    const char *path = value + format;
+    const char *path = value_path(id, value);
     if (!is_relative_path(id, path))
         return alloc_text(value);
 
+    int format = (int)(path - value);
     bool is_at_home = strncmp(path, "~/", 2) == 0;
     const char *base = is_at_home ? getenv("HOME") : directory;
     if (base && *base)

@@ -13,6 +13,9 @@ struct amount value_amount(const struct option_spec *spec, const char *value);
 size_t value_nodes(struct amount amount, size_t node_count); /* rounded down */
 void value_exit_codes(const char *value, bool codes[256]);
 
+/* The part of `value` that names a local file; NULL for an option of another kind. */
+const char *value_path(enum option_id id, const char *value);
+
 /*
  * For a value that was written down elsewhere: a copy to free(), in which a local path that is
  * relative starts from `directory`. NULL when that is needed and `directory` is NULL.
