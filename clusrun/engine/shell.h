@@ -6,7 +6,7 @@
 #define ENGINE_SHELL_H
 
 #include "clusrun/model/job.h"
-#include "clusrun/transport/link.h"
+#include "clusrun/transport/transport.h"
 #include "common/vault.h"
 
 #include <uv.h>
@@ -18,6 +18,8 @@ struct place {
     struct vault *vault;
     const struct job *job;
     const struct task *task;
+    struct dialer *dialer; /* for another connection, when the link has no room for a session */
+    bool link_is_shared;   /* with other tasks, so the pool is to hear of a refusal */
 };
 
 struct shell;

@@ -72,6 +72,7 @@ struct channel {
 
 struct link_type {
     const char *name;
+    bool exit_follows_output; /* no network can hold back what a command wrote before its exit */
     /* On an opened link; any number of channels, at any time. On a broken one it ends at once. */
     struct channel *(*open_channel)(struct link *link, const struct channel_request *request,
                                     const struct channel_events *events, void *owner);
@@ -80,6 +81,11 @@ struct link_type {
     void (*end_input)(struct channel *channel); /* after what is queued */
     /* While paused no `data` comes, and a bounded amount is held; the link stays alive. */
     void (*pause)(struct channel *channel, bool paused);
+    /*
+     * Asks the server for an answer on a started channel, one at a time. It arrives behind all that
+     * the server had sent by then, unless the channel ends first. NULL where there is no such way.
+     */
+    void (*ping)(struct channel *channel, void (*answered)(void *owner));
     void (*close_channel)(struct channel *channel); /* does not stop the command */
     void (*close)(struct link *link);
 };

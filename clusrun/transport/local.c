@@ -201,6 +201,7 @@ struct link *local_open(uv_loop_t *loop, const struct link_events *events, void 
 {
     static const struct link_type type = {
         .name = "local",
+        .exit_follows_output = true,
         .open_channel = open_channel,
         .write = write_input,
         .end_input = end_input,

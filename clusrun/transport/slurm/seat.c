@@ -117,6 +117,7 @@ struct link *seat_link(struct seat *seat, const struct link_events *events, void
         .write = slurm_channel_write,
         .end_input = slurm_channel_end_input,
         .pause = slurm_channel_pause,
+        .exit_follows_output = true,
         .close_channel = slurm_channel_close,
         .close = close_link,
     };
