@@ -70,7 +70,7 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
         return;
     }
     run->has_result = true;
-    dialogue_say(run->keeper, alloc_text("rm -rf \"$scratch\" || exit 1; scratch=; exit 0"));
+    dialogue_say(run->keeper, alloc_text("rm -rf \"$scratch\" || exit 1; scratch=; finish"));
     dialogue_stop(run->keeper, STATE_TIMEOUT, "no answer");
 }
 

@@ -184,10 +184,10 @@ char *script_upload(const struct script *script)
     quote_word(&piece, script->name);
     buffer_format(&piece,
                   "\nstore() { head -c %zu >\"$file\" && chmod 700 \"$file\"; }\n"
-                  "echo ready; try \"cannot store the script in ${scratch%%/*}\" store\n"
-                  "[ $(wc -c <\"$file\") = %zu ] || fail 'the script was cut short'\n"
-                  "printf 'at %%s\\n' \"$scratch\"",
-                  script->size, script->size);
+                  "ready; try \"cannot store the script in ${scratch%%/*}\" store\n"
+                  "took <\"$file\"\n"
+                  "say \"at $scratch\"",
+                  script->size);
     return buffer_take(&piece);
 }
 
