@@ -35,6 +35,7 @@ struct native_channel {
     bool input_ends;
     bool paused;
     bool exited;
+    void (*answered)(void *owner); /* set while a ping is under way */
     const struct channel_events *events;
     void *owner;
 };
@@ -148,6 +149,22 @@ static bool send_input(struct native_channel *channel)
     return true;
 }
 
+/* Of the requests that libssh2 can make of a running command, only this one has an answer. */
+static bool step_ping(struct native_channel *channel)
+{
+    if (channel->phase != PHASE_RUNNING || !channel->answered)
+        return false;
+    int status = libssh2_channel_setenv(channel->raw, "CLUSRUN_PING", "1");
+    if (status == LIBSSH2_ERROR_TIMEOUT)
+        return true; /* ask again: it is for the keepalives to give up on a node */
+    if (status != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED && !went_through(channel, status))
+        return false;
+    void (*answered)(void *owner) = channel->answered;
+    channel->answered = NULL;
+    answered(channel->owner);
+    return true;
+}
+
 static bool notice_exit(struct native_channel *channel)
 {
     struct session *session = channel->context->session;
@@ -181,6 +198,7 @@ static bool step_running(struct native_channel *channel)
     bool moved = pass_on(channel, STREAM_OUT);
     moved |= pass_on(channel, STREAM_ERR);
     moved |= send_input(channel);
+    moved |= step_ping(channel);
     moved |= notice_exit(channel);
     return notice_end(channel) || moved;
 }
@@ -292,6 +310,13 @@ void native_channel_pause(struct channel *base, bool paused)
     if (channel->paused && !paused)
         wake(channel);
     channel->paused = paused;
+}
+
+void native_channel_ping(struct channel *base, void (*answered)(void *owner))
+{
+    struct native_channel *channel = (struct native_channel *)base;
+    channel->answered = answered;
+    wake(channel);
 }
 
 void native_channel_close(struct channel *base)

@@ -40,6 +40,7 @@ LIBSSH2_CHANNEL *native_channel_raw(const struct native_channel *channel); /* or
 void native_channel_write(struct channel *base, const char *data, size_t size);
 void native_channel_end_input(struct channel *base);
 void native_channel_pause(struct channel *base, bool paused);
+void native_channel_ping(struct channel *base, void (*answered)(void *owner));
 void native_channel_close(struct channel *base);
 
 #endif

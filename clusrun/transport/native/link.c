@@ -311,6 +311,7 @@ static const struct link_type native_type = {
     .write = native_channel_write,
     .end_input = native_channel_end_input,
     .pause = native_channel_pause,
+    .ping = native_channel_ping,
     .close_channel = native_channel_close,
     .close = close_link,
 };

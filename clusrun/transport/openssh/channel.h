@@ -50,10 +50,12 @@ struct proxy_channel {
     struct buffer held[STREAM_COUNT];
     int status;
     char *signal;
+    void (*answered)(void *owner); /* set while a ping is under way */
 
     bool paused;
     bool input_ended;
     bool released; /* the owner has closed it */
+    bool got_answer;
     bool got_exit;
     bool got_eof;
     bool got_close;

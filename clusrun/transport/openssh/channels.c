@@ -261,6 +261,12 @@ static void tell_progress(struct proxy_channel *channel)
         channel->told_exited = true;
         channel->events->exited(channel->owner, channel->status, channel->signal);
     }
+    if (channel->events && channel->got_answer) {
+        void (*answered)(void *owner) = channel->answered;
+        channel->got_answer = false;
+        channel->answered = NULL;
+        answered(channel->owner);
+    }
     if (channel->events && has_drained(channel)) {
         channel->owes_drained = false;
         channel->events->drained(channel->owner);
@@ -382,6 +388,16 @@ void channels_pause(struct channel *base, bool paused)
     if (channel->paused && !paused)
         wake(channel);
     channel->paused = paused;
+}
+
+void channels_ping(struct channel *base, void (*answered)(void *owner))
+{
+    struct proxy_channel *channel = (struct proxy_channel *)base;
+    if (!is_live(channel))
+        return;
+    channel->answered = answered;
+    struct buffer message = begin_request(channel, "keepalive@openssh.com", true);
+    finish(channel, &message, NULL, 0);
 }
 
 void channels_close(struct channel *base)

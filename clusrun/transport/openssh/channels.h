@@ -41,6 +41,7 @@ struct channel *channels_open(struct channels *channels, const struct link_type 
 void channels_write(struct channel *base, const char *data, size_t size);
 void channels_end_input(struct channel *base);
 void channels_pause(struct channel *base, bool paused);
+void channels_ping(struct channel *base, void (*answered)(void *owner));
 void channels_close(struct channel *base);
 
 #endif

@@ -42,6 +42,7 @@ static bool take_open_failure(struct proxy_channel *channel, struct wire body)
 static bool take_reply(struct proxy_channel *channel, bool accepted)
 {
     bool is_terminal = channel->phase == PHASE_TERMINAL;
+    channel->got_answer = channel->answered != NULL;
     if (!is_terminal && channel->phase != PHASE_COMMAND_SENT)
         return true;
     if (accepted) {

@@ -171,6 +171,7 @@ struct link *openssh_open(const struct login *login)
         .write = channels_write,
         .end_input = channels_end_input,
         .pause = channels_pause,
+        .ping = channels_ping,
         .close_channel = channels_close,
         .close = close_link,
     };
