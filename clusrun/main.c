@@ -2,6 +2,7 @@
 #include "clusrun/cli/complete.h"
 #include "clusrun/cli/config.h"
 #include "clusrun/cli/help.h"
+#include "clusrun/cli/needless.h"
 #include "clusrun/cli/parse.h"
 #include "clusrun/engine/version.h"
 #include "common/askpass.h"
@@ -64,6 +65,7 @@ static int carry_out(char **words, struct invocation *call)
         return print_and_free(version_text());
     if (!call->verb->ignores_defaults && !config_apply(call, &err))
         return refuse(call, &err);
+    needless_announce(call);
     return run_verb_of(call);
 }
 

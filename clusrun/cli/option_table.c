@@ -1,8 +1,10 @@
 #include "clusrun/cli/option_table.h"
 
 #include "clusrun/model/sweep.h"
+#include "common/alloc.h"
 #include "common/spelling.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -17,6 +19,7 @@ enum {
     TRAITS_OF_SELECTOR = TRAIT_REPEATS | TRAIT_TYPED_ONLY,
     TRAITS_OF_SUM = TRAIT_REPEATS | TRAIT_ADDS_UP,
     TRAITS_OF_ONE_CALL = TRAIT_TYPED_ONLY | TRAIT_UNRECORDED,
+    TRAITS_OF_WORK = TRAIT_TYPED_ONLY | TRAIT_ONCE,
 
     MOST_NODES = 10000000
 };
@@ -107,15 +110,15 @@ static const struct option_spec specs[OPTION_COUNT] = {
         VALUE_TEXT, "DIR",
         .help = "run the command in this directory of the node"},
     [OPTION_STDIN] = {"stdin", 0, SECTION_RUN, FOR_COMMANDS | FOR_JOB, VALUE_PATH, "FILE|-",
-        .help = "send a file, or this stdin, to every node's stdin", .traits = TRAIT_TYPED_ONLY},
+        .help = "send a file, or this stdin, to every node's stdin", .traits = TRAITS_OF_WORK},
     [OPTION_REMOTE_STDIN] = {"remote-stdin", 0, SECTION_RUN, FOR_RUN, VALUE_TEXT, "FILE",
-        .help = "use a file on the node as the command's stdin", .traits = TRAIT_TYPED_ONLY},
+        .help = "use a file on the node as the command's stdin", .traits = TRAITS_OF_WORK},
     [OPTION_NO_STDIN] = {"no-stdin", 'n', SECTION_RUN, FOR_COMMANDS | FOR_JOB, VALUE_NONE, NULL,
         .help = "send no input, and do not ask about a file on stdin", .traits = TRAITS_OF_ONE_CALL},
     [OPTION_ARGV] = {"argv", 0, SECTION_RUN, FOR_RUN, VALUE_NONE, NULL,
         .help = "keep each word of the command as one argument", .traits = TRAIT_TYPED_ONLY},
     [OPTION_SCRIPT] = {"script", 0, SECTION_RUN, FOR_COMMANDS, VALUE_PATH, "FILE|-",
-        .help = "run a local script; other words are its arguments", .traits = TRAIT_TYPED_ONLY},
+        .help = "run a local script; other words are its arguments", .traits = TRAITS_OF_WORK},
     [OPTION_CHECKSUM] = {"checksum", 0, SECTION_RUN, FOR_COPY, VALUE_NONE, NULL,
         .help = "verify each file, and skip those that are equal"},
     [OPTION_SUDO] = {"sudo", 0, SECTION_RUN, FOR_STARTING | FOR_CHECK, VALUE_NONE, NULL,
@@ -140,7 +143,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
         VALUE_NONE, NULL,
         .help = "with --every, show every round in full"},
     [OPTION_SWEEP] = {"sweep", 0, SECTION_RUN, FOR_RUN, VALUE_TEXT, "[START-]END[:STEP]",
-        .help = "run once for each index, which replaces each *", .traits = TRAIT_TYPED_ONLY},
+        .help = "run once for each index, which replaces each *", .traits = TRAITS_OF_WORK},
     [OPTION_PER_NODE] = {"per-node", 0, SECTION_RUN, FOR_COMMANDS, VALUE_NUMBER, "N",
         .help = "a sweep's steps at once on a node (its cores, or 1)",
         .least = 1, .most = SWEEP_MOST_PER_NODE},
@@ -160,7 +163,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [OPTION_MAX_FAILURES] = {"max-failures", 0, SECTION_ROLL, FOR_ROLLING, VALUE_AMOUNT, "N|P%",
         .help = "start no more nodes once more than this are not ok", .most = MOST_NODES},
     [OPTION_VERIFY] = {"verify", 0, SECTION_ROLL, FOR_ROLLING, VALUE_TEXT, "COMMAND",
-        .help = "afterwards, repeat this on the node until it exits 0"},
+        .help = "afterwards, repeat this on the node until it exits 0", .traits = TRAIT_ONCE},
     [OPTION_VERIFY_TIMEOUT] = {"verify-timeout", 0, SECTION_ROLL, FOR_ROLLING, VALUE_DURATION,
         "TIME",
         .help = "limit for a node to come back and pass (10m)", .least = 1},
@@ -214,7 +217,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
         "nagios|json|prometheus|junit",
         .help = "how the findings are written (nagios)", .traits = TRAITS_OF_ONE_CALL},
     [OPTION_OUTPUT] = {"output", 0, SECTION_SHOW, FOR_CHECK, VALUE_PATH, "FILE",
-        .help = "replace FILE with them, in one step", .traits = TRAITS_OF_ONE_CALL},
+        .help = "replace FILE with them, in one step", .traits = TRAITS_OF_ONE_CALL | TRAIT_ONCE},
 
     /* Of `usage` alone. */
     [OPTION_RATES] = {"rates", 0, SECTION_SHOW, FOR_USAGE, VALUE_PATH, "FILE",
@@ -293,6 +296,23 @@ enum option_id option_by_letter(char letter, unsigned verbs)
     while (id < OPTION_COUNT && !(specs[id].verbs & verbs && letter && specs[id].letter == letter))
         id++;
     return id;
+}
+
+static bool can_switch_off(enum option_id id)
+{
+    if (id == OPTION_READY || id == OPTION_VERBOSE)
+        return true;
+    return specs[id].section != SECTION_SELECT && id != OPTION_CONFIG && id != OPTION_SCRIPT &&
+           !(specs[id].traits & (TRAIT_ADDS_UP | TRAIT_UNRECORDED));
+}
+
+enum option_id option_by_opposite(const char *name, unsigned verbs)
+{
+    char *opposite = strncmp(name, "no-", strlen("no-")) == 0 ? alloc_text(name + strlen("no-"))
+                                                              : alloc_format("no-%s", name);
+    enum option_id id = option_by_name(opposite, verbs);
+    free(opposite);
+    return id != OPTION_COUNT && can_switch_off(id) ? id : OPTION_COUNT;
 }
 
 const char *option_nearest(const char *name, unsigned verbs)

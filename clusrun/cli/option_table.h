@@ -175,7 +175,8 @@ enum option_trait {
     TRAIT_ADDS_UP = 1 << 1,    /* the config's values stay when the command line gives others */
     TRAIT_TYPED_ONLY = 1 << 2, /* refused in the config */
     TRAIT_UNRECORDED = 1 << 3, /* about this call and not the run, so not kept for `resume` */
-    TRAIT_PRIVATE = 1 << 4     /* see `is_private` in model/job.h */
+    TRAIT_PRIVATE = 1 << 4,    /* see `is_private` in model/job.h */
+    TRAIT_ONCE = 1 << 5        /* two typed values are refused: the first is work left undone */
 };
 
 struct option_spec {
@@ -196,6 +197,12 @@ const struct option_spec *option_spec(enum option_id id);
 /* Both give OPTION_COUNT when none of `verbs` takes such an option. Names are never shortened. */
 enum option_id option_by_name(const char *name, unsigned verbs);
 enum option_id option_by_letter(char letter, unsigned verbs);
+
+/*
+ * The option that `name` switches off, as no-sudo does sudo, and prefix does no-prefix; else
+ * OPTION_COUNT. Those that keep a run from the wrong nodes or command cannot be switched off.
+ */
+enum option_id option_by_opposite(const char *name, unsigned verbs);
 
 /* The name that `name` was probably meant to be, or NULL. */
 const char *option_nearest(const char *name, unsigned verbs);

@@ -2,6 +2,7 @@
 
 #include "clusrun/cli/values.h"
 #include "common/alloc.h"
+#include "common/notice.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,22 @@ bool options_set(struct options *options, enum option_id id, const char *value, 
     return true;
 }
 
+bool options_set_typed(struct options *options, enum option_id id, const char *value,
+                       struct error *err)
+{
+    const struct option_spec *spec = option_spec(id);
+    const char *earlier = spec->traits & TRAIT_REPEATS ? NULL : options_text(options, id);
+    bool differs = value && earlier && strcmp(value, earlier) != 0;
+    if (differs && spec->traits & TRAIT_ONCE)
+        return error_set(err, "it takes one value, but is given both '%s' and '%s'", earlier,
+                         value);
+    /* Nobody expects two numbers or two choices to add up. */
+    if (differs &&
+        (spec->kind == VALUE_TEXT || spec->kind == VALUE_PATH || spec->kind == VALUE_EXIT_CODES))
+        notice("--%s is given twice: '%s' replaces '%s'", spec->name, value, earlier);
+    return options_set(options, id, value, NULL, err);
+}
+
 void options_switch_off(struct options *options, enum option_id id)
 {
     strlist_free(&options->entries[id].values);
@@ -159,6 +176,11 @@ bool options_has(const struct options *options, enum option_id id)
 bool options_is_typed(const struct options *options, enum option_id id)
 {
     return options_has(options, id) && !options->entries[id].origin;
+}
+
+bool options_is_switched_off(const struct options *options, enum option_id id)
+{
+    return options->entries[id].is_decided && !options_has(options, id);
 }
 
 const char *options_origin(const struct options *options, enum option_id id)

@@ -20,6 +20,13 @@ void options_free(struct options *options); /* accepts NULL */
 bool options_set(struct options *options, enum option_id id, const char *value, const char *origin,
                  struct error *err);
 
+/*
+ * options_set for the command line. Where a name or a path replaces another that was typed, it
+ * says so, or refuses for TRAIT_ONCE.
+ */
+bool options_set_typed(struct options *options, enum option_id id, const char *value,
+                       struct error *err);
+
 /* Drops its values, and keeps a weaker source from giving others. */
 void options_switch_off(struct options *options, enum option_id id);
 
@@ -34,6 +41,7 @@ void options_respell(struct options *options, enum option_id id, size_t index, c
 
 bool options_has(const struct options *options, enum option_id id);
 bool options_is_typed(const struct options *options, enum option_id id); /* on the command line */
+bool options_is_switched_off(const struct options *options, enum option_id id);
 const char *options_origin(const struct options *options, enum option_id id);
 const char *options_text(const struct options *options, enum option_id id); /* or NULL */
 const struct strlist *options_list(const struct options *options, enum option_id id);

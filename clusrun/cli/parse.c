@@ -33,7 +33,7 @@ static bool take_option(struct parser *parser, enum option_id id, const char *ty
                              spec->value, *parser->next);
         value = *parser->next++;
     }
-    return options_set(parser->call->options, id, value, NULL, parser->err) ||
+    return options_set_typed(parser->call->options, id, value, parser->err) ||
            error_wrap(parser->err, "%s", typed);
 }
 
@@ -43,6 +43,11 @@ static bool refuse_option(const struct parser *parser, const char *typed, const 
 {
     const struct verb *verb = parser->call->verb;
     const char *nearest = option_nearest(name, verb->bit);
+    /* To suggest --exclude for --no-exclude would turn the meaning round. */
+    if (strncmp(name, "no-", strlen("no-")) == 0 &&
+        option_by_name(name + strlen("no-"), verb->bit) != OPTION_COUNT)
+        return error_set(parser->err, "%s: --%s cannot be switched off", typed,
+                         name + strlen("no-"));
     if (is_of_other_verb)
         return error_set(parser->err, "%s is not an option of '%s'; see 'clusrun %s --help'", typed,
                          verb->name, verb->name);
@@ -51,16 +56,34 @@ static bool refuse_option(const struct parser *parser, const char *typed, const 
     return error_set(parser->err, "unknown option %s; see 'clusrun %s --help'", typed, verb->name);
 }
 
+/* Only `rerun` inherits values that no other value can undo, such as that of --verify. */
+static bool take_opposite(struct parser *parser, enum option_id id, const char *typed,
+                          const char *attached)
+{
+    if (attached)
+        return error_set(parser->err, "%s: it takes no value", typed);
+    if (option_spec(id)->kind != VALUE_NONE && parser->call->verb != &rerun_verb)
+        return error_set(parser->err, "%s is an option of 'rerun' only; give --%s another value",
+                         typed, option_spec(id)->name);
+    options_switch_off(parser->call->options, id);
+    return true;
+}
+
 static bool parse_long(struct parser *parser, const char *word)
 {
     size_t length = strcspn(word, "=");
     char *typed = alloc_bytes(word, length);
     const char *name = typed + 2;
     enum option_id id = option_by_name(name, parser->call->verb->bit);
-    bool ok = id == OPTION_COUNT
-                  ? refuse_option(parser, typed, name,
-                                  option_by_name(name, FOR_EVERY_VERB) != OPTION_COUNT)
-                  : take_option(parser, id, typed, word[length] ? word + length + 1 : NULL);
+    enum option_id opposite = option_by_opposite(name, parser->call->verb->bit);
+    const char *attached = word[length] ? word + length + 1 : NULL;
+    bool ok = false;
+    if (id != OPTION_COUNT)
+        ok = take_option(parser, id, typed, attached);
+    else if (opposite != OPTION_COUNT)
+        ok = take_opposite(parser, opposite, typed, attached);
+    else
+        refuse_option(parser, typed, name, option_by_name(name, FOR_EVERY_VERB) != OPTION_COUNT);
     free(typed);
     return ok;
 }

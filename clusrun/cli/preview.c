@@ -55,6 +55,14 @@ static void add_command(struct buffer *out, const struct command *command)
     add_duration(out, "timeout", command->timeout);
 }
 
+size_t preview_batch_size(const struct rollout *rollout, size_t count)
+{
+    if (!rollout->batch.given && !rollout->pause)
+        return 0;
+    size_t size = rollout->batch.given ? value_nodes(rollout->batch, count) : rollout->fanout;
+    return size ? size : 1;
+}
+
 static void add_stages(struct buffer *out, const struct rollout *rollout, const char *const *names,
                        size_t count)
 {
@@ -64,12 +72,8 @@ static void add_stages(struct buffer *out, const struct rollout *rollout, const 
     size_t done = rollout->canary < count ? rollout->canary : count;
     if (done)
         add_nodes(out, "canary", names, done);
-    if (!rollout->batch.given && !rollout->pause)
-        return;
-
-    size_t size = rollout->batch.given ? value_nodes(rollout->batch, count) : rollout->fanout;
-    size = size ? size : 1;
-    for (size_t number = 1; done < count; number++, done += size) {
+    size_t size = preview_batch_size(rollout, count);
+    for (size_t number = 1; size && done < count; number++, done += size) {
         size_t left = count - done;
         if (number > MOST_LISTED) {
             buffer_format(out, "batches after those: %zu\n", (left + size - 1) / size);

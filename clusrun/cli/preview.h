@@ -7,6 +7,9 @@
 
 size_t preview_node_count(const struct job *job); /* those that will be started */
 
+/* For a run on `count` nodes; 0 when it has no batches. */
+size_t preview_batch_size(const struct rollout *rollout, size_t count);
+
 /* Appends whole lines: the command, the nodes and the rolling plan. `directory` may be NULL. */
 void preview_job(struct buffer *out, const struct job *job, const char *directory);
 

@@ -38,6 +38,8 @@ static void drop_rivals(const struct invocation *call, bool selects)
         drop_recorded(options, selectors[i]);
     if (selects)
         drop_recorded(options, OPTION_PICK);
+    if (options_is_switched_off(options, OPTION_EVERY))
+        drop_recorded(options, OPTION_ROUNDS);
     if (call->after_dashes)
         drop_recorded(options, OPTION_SCRIPT);
 }

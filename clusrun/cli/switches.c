@@ -18,7 +18,7 @@ static bool apply_interleaved(char *value, struct invocation *call, struct error
 static bool apply_user(char *value, struct invocation *call, struct error *err)
 {
     const char *user = strcasecmp(value, "system") == 0 ? "root" : value;
-    return options_set(call->options, OPTION_USER, user, NULL, err);
+    return options_set_typed(call->options, OPTION_USER, user, err);
 }
 /* NOLINTEND(readability-non-const-parameter) */
 
@@ -109,7 +109,7 @@ bool switch_parse(char *word, struct invocation *call, struct error *err)
     call->hpc_pack = true;
     char *value = spec->value ? rest + 1 : NULL;
     bool ok = spec->apply ? spec->apply(value, call, err)
-                          : options_set(call->options, spec->option, value, NULL, err);
+                          : options_set_typed(call->options, spec->option, value, err);
     return ok || error_wrap(err, "/%s", spec->name);
 }
 

@@ -27,8 +27,9 @@ static bool check_words(const struct invocation *call, size_t before, struct err
         is_blank = is_blank && !words->items[i][strspn(words->items[i], " \t\r\n")];
     if (is_blank)
         return error_set(err, "no command follows --; leave that out to keep the run's own");
-    return call->after_dashes || !options_has(call->options, OPTION_ARGV) ||
-           error_set(err, "--argv needs the command again, after --");
+    bool is_off = options_is_switched_off(call->options, OPTION_ARGV);
+    return call->after_dashes || !(is_off || options_has(call->options, OPTION_ARGV)) ||
+           error_set(err, "--%sargv needs the command again, after --", is_off ? "no-" : "");
 }
 
 static bool check_typed(const struct options *options, const struct verb *verb, struct error *err)
@@ -181,9 +182,10 @@ const struct verb rerun_verb = {
     .description =
         "Starts a new run with the command, nodes and options of an earlier one. RUN is\n"
         "a run id or an output directory; the default is the last run. An option given\n"
-        "here replaces the recorded one, a selector replaces the nodes, and words after\n"
-        "-- replace the command.\n",
+        "here replaces the recorded one, and --no-OPTION drops it. A selector replaces\n"
+        "the nodes, and words after -- replace the command.\n",
     .examples = "  clusrun rerun --dry-run\n"
+                "  clusrun rerun --no-sudo --no-canary\n"
                 "  clusrun rerun -g GPU --timeout 1h /shared/logs\n"
                 "  clusrun rerun -x n7 -- apt-get -y dist-upgrade\n",
     .most_arguments = SIZE_MAX,
