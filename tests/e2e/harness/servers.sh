@@ -76,6 +76,21 @@ start_silent_listener() {
     add_host "$1" "$PORT"
 }
 
+# start_relay SERVER NAME=FAULT...
+start_relay() {
+    local port name blocks
+    port=$(node_port "$1")
+    RELAY=$(mktemp -d "$TEST_DIR/relay.XXXXXX")
+    touch "$RELAY"/{faults,connections}
+    launch "$RELAY" ready "$TOP/tests/e2e/harness/relay" "$RELAY" "$port" "${@:2}" ||
+        fail "the relay did not start: $(<"$RELAY/log")"
+    blocks=$(while read -r name PORT; do
+        host_block "$name" "$PORT" "HostKeyAlias [127.0.0.1]:$port"
+    done <"$RELAY/ports" && cat "$TEST_DIR/hosts")
+    printf '%s\n' "$blocks" >"$TEST_DIR/hosts"
+    write_ssh_config
+}
+
 # The files that replace the machine's own inside the account server's mount namespace.
 write_private_etc() {
     local etc=$SERVER/etc service
