@@ -154,7 +154,7 @@ static int run_into_record(struct launch *launch, struct record *record, struct 
     struct run_end end = engine_run(launch->engine, sinks, COUNT_OF(sinks), tally);
     launch->end = end;
     int status = status_from_options(launch->call->options, tally);
-    if (end.store_failed)
+    if (end.store_failed || tally_lacks_output(tally))
         status = STATUS_NOT_STORED;
     if (end.signal)
         status = STATUS_SIGNAL_BASE + end.signal;

@@ -9,14 +9,6 @@
 #include <errno.h>
 #include <signal.h>
 
-static bool lacks_output(const struct tally *tally)
-{
-    for (size_t rank = 0; rank < tally_size(tally); rank++)
-        if (tally_result(tally, rank)->output_error)
-            return true;
-    return false;
-}
-
 static void introduce(const struct run *run, const struct job *job)
 {
     if (!job->view.no_summary)
@@ -47,10 +39,11 @@ static int show(const struct options *options, struct run *run, struct error *er
         *err = (struct error){0};
         return STATUS_SIGNAL_BASE + SIGPIPE;
     }
-    if (shown && lacks_output(run_tally(run)) && job.view.no_summary)
+    if (shown && tally_lacks_output(run_tally(run)) && job.view.no_summary)
         notice("some of the output is not whole: the summary says which");
-    return shown && !lacks_output(run_tally(run)) ? status_from_options(options, run_tally(run))
-                                                  : STATUS_NOT_STORED;
+    return shown && !tally_lacks_output(run_tally(run))
+               ? status_from_options(options, run_tally(run))
+               : STATUS_NOT_STORED;
 }
 
 static int report(const struct invocation *call, struct error *err)

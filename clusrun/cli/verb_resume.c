@@ -126,7 +126,8 @@ static int resume_run(const struct invocation *call, struct run *run, struct err
     const char *unit = is_sweep ? "step" : "node";
     int status = STATUS_BAD_INPUT;
     if (count == 0) {
-        status = status_from_options(options, run_tally(run));
+        status = tally_lacks_output(run_tally(run)) ? STATUS_NOT_STORED
+                                                    : status_from_options(options, run_tally(run));
         *err = (struct error){0};
         notice(tally_status(run_tally(run))
                    ? "run %s: only lost %ss are left, so there is nothing to resume"

@@ -50,8 +50,7 @@ static void announce(const struct node_agenda *agenda, const struct task *task,
     if (result.state == STATE_SKIPPED)
         result.error = reasons[scheduler_halted(agenda->scheduler)];
     result.round = agenda->setup.job->every ? task->round : 0;
-    tally_set(agenda->setup.tally, task->rank, &result);
-    sinks_end(agenda->setup.sinks, task, &result);
+    sinks_end(agenda->setup.sinks, task, &result, agenda->setup.tally);
 }
 
 static void end(struct agenda *base, uint64_t now, const struct task *task, enum reach reach,

@@ -86,8 +86,7 @@ static void end(struct agenda *base, uint64_t now, const struct task *task, enum
     of_step.is_step = true;
     of_step.index = task->index;
     if (how != STEP_UNSTARTED) {
-        tally_set(agenda->setup.tally, task->rank, &of_step);
-        sinks_end(agenda->setup.sinks, task, &of_step);
+        sinks_end(agenda->setup.sinks, task, &of_step, agenda->setup.tally);
     } else if (task->is_step) {
         sinks_withdraw(agenda->setup.sinks, task, &of_step);
     }

@@ -13,6 +13,8 @@ struct sinks {
     bool has_failed;
     bool lost_reader;
     struct error err;
+    int *faults; /* by slot: the errno with which a sink lost output of the task there, or 0 */
+    size_t slot_count;
 };
 
 struct sinks *sinks_new(const struct sink *sinks, size_t count)
@@ -27,6 +29,7 @@ struct sinks *sinks_new(const struct sink *sinks, size_t count)
 void sinks_free(struct sinks *all)
 {
     free(all->has_complained);
+    free(all->faults);
     free(all);
 }
 
@@ -69,15 +72,45 @@ void sinks_start(struct sinks *all, const struct task *task, const char *transpo
     CALL_EACH(all, start, task, transport, &all->err)
 }
 
+static int *fault_of(struct sinks *all, const struct task *task)
+{
+    size_t known = all->slot_count;
+    all->faults = alloc_grow(all->faults, &all->slot_count, task->slot + 1, sizeof *all->faults);
+    while (known < all->slot_count)
+        all->faults[known++] = 0;
+    return &all->faults[task->slot];
+}
+
 void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,
                   size_t size)
 {
-    CALL_EACH(all, output, task, stream, data, size, &all->err)
+    for (size_t i = 0; i < all->count; i++) {
+        if (sink_output(all->each[i], task, stream, data, size, &all->err))
+            continue;
+        complain(all, i);
+        *fault_of(all, task) = all->err.code ? all->err.code : EIO;
+    }
 }
 
-void sinks_end(struct sinks *all, const struct task *task, const struct result *result)
+void sinks_end(struct sinks *all, const struct task *task, const struct result *result,
+               struct tally *tally)
 {
-    CALL_EACH(all, end, task, result, &all->err)
+    struct result settled = *result;
+    struct error cause;
+    if (result->output_error) {
+        if (!all->has_failed)
+            notice("%s: %s", task->node->name, result->output_error);
+        all->has_failed = true;
+        result_lose_output(&settled, result->output_error);
+    }
+    if (*fault_of(all, task)) {
+        error_system(&cause, *fault_of(all, task), RESULT_NOT_STORED);
+        result_lose_output(&settled, cause.text);
+        *fault_of(all, task) = 0;
+    }
+    CALL_EACH(all, settle, task, &settled, &all->err)
+    tally_set(tally, task->rank, &settled);
+    CALL_EACH(all, end, task, &settled, &all->err)
 }
 
 void sinks_withdraw(struct sinks *all, const struct task *task, const struct result *result)

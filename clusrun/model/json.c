@@ -139,6 +139,8 @@ json_t *result_to_json(const char *node, const struct result *result)
         json_put(object, "round", json_integer((json_int_t)result->round));
     if (result->unchanged)
         json_put(object, "unchanged", json_true());
+    if (result->is_earlier)
+        json_put(object, "earlier", json_true());
     if (result->note)
         json_put_text(object, "note", result->note);
     if (result->still_running)

@@ -37,3 +37,13 @@ bool result_was_never_sent(const struct result *result)
            result->state == STATE_UNTRUSTED || result->state == STATE_DENIED ||
            result->was_called_off;
 }
+
+void result_lose_output(struct result *result, const char *cause)
+{
+    if (!result->output_error)
+        result->output_error = cause;
+    if (result->state == STATE_OK) {
+        result->state = STATE_LOST;
+        result->error = "the command succeeded, but its output could not be stored";
+    }
+}

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define RESULT_NOT_STORED "not stored in full" /* an output_error begins so, before its cause */
+
 enum state {
     STATE_SKIPPED, /* never tried; first, so that a zeroed result claims nothing */
     STATE_OK,
@@ -38,7 +40,8 @@ struct result {
     bool was_called_off;      /* cancelled before the command was sent */
     size_t round;             /* from 1 under --every; else 0 */
     bool unchanged;           /* outcome and output are those of the round before */
-    bool is_step;             /* of a sweep, with this index */
+    bool is_earlier; /* a resumed run did not send the command again, so this result stands */
+    bool is_step;    /* of a sweep, with this index */
     uint64_t index;
 };
 
@@ -46,6 +49,13 @@ struct result {
 bool result_is_in_doubt(const struct result *result);
 
 bool result_was_never_sent(const struct result *result);
+
+/*
+ * Sets output_error, unless it is set. Scripts take `ok` to mean that the output is whole, so that
+ * becomes `lost`: the one other state in which a command that did its work is not run again
+ * unasked.
+ */
+void result_lose_output(struct result *result, const char *cause);
 
 const char *state_name(enum state state);
 bool state_parse(const char *name, enum state *state);

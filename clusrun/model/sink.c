@@ -20,6 +20,9 @@ bool sink_output(struct sink sink, const struct task *task, enum stream stream, 
 bool sink_end(struct sink sink, const struct task *task, const struct result *result,
               struct error *err)
 {
+    struct result settled = *result;
+    if (sink.type->settle)
+        return sink.type->settle(sink.self, task, &settled, err);
     return !sink.type->end || sink.type->end(sink.self, task, result, err);
 }
 

@@ -7,7 +7,8 @@
  * `flush`, which comes whenever events run out, and always between `start` and the sending.
  *
  * After a failure no more nodes start, but the running ones finish and the sink is still called for
- * them, so it can save what it is able to. Only its first error is shown.
+ * them, so it can save what it is able to. Only its first error is shown. `output` fails only when
+ * bytes of that task are lost, which goes into its result; other faults wait for `end` or `flush`.
  */
 #ifndef MODEL_SINK_H
 #define MODEL_SINK_H
@@ -22,6 +23,11 @@ struct sink_type {
     bool (*start)(void *self, const struct task *task, const char *transport, struct error *err);
     bool (*output)(void *self, const struct task *task, enum stream stream, const char *data,
                    size_t size, struct error *err);
+    /*
+     * The record has this in place of `end`. It comes before any `end`, and amends the result to
+     * what it has stored, so that all sinks tell the same. New strings last until its next call.
+     */
+    bool (*settle)(void *self, const struct task *task, struct result *result, struct error *err);
     bool (*end)(void *self, const struct task *task, const struct result *result,
                 struct error *err);
     /*
@@ -44,7 +50,7 @@ struct sink {
 
 void sink_free(struct sink sink); /* accepts a zeroed sink */
 
-/* Each calls the sink's function of that name, if it has one. */
+/* Each calls the sink's function of that name, if it has one; sink_end also settles. */
 bool sink_start(struct sink sink, const struct task *task, const char *transport,
                 struct error *err);
 bool sink_output(struct sink sink, const struct task *task, enum stream stream, const char *data,

@@ -123,6 +123,14 @@ size_t tally_count(const struct tally *tally, enum state state)
     return tally->steps ? steps_count(tally->steps, state) : tally->counts[state];
 }
 
+bool tally_lacks_output(const struct tally *tally)
+{
+    for (size_t rank = 0; rank < tally->size; rank++)
+        if (tally->results[rank].output_error)
+            return true;
+    return false;
+}
+
 int tally_status(const struct tally *tally)
 {
     size_t total = tally->steps ? steps_total(tally->steps) : tally->size;

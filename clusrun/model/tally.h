@@ -26,6 +26,8 @@ const struct node *tally_node(const struct tally *tally, size_t rank);
 const struct result *tally_result(const struct tally *tally, size_t rank);
 size_t tally_count(const struct tally *tally, enum state state);
 
+bool tally_lacks_output(const struct tally *tally); /* some result has an output_error */
+
 /* 0 when every node is ok, else 1. */
 int tally_status(const struct tally *tally);
 

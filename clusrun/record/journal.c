@@ -13,6 +13,8 @@ struct journal {
     int fd;
     char *path;
     struct buffer unwritten;
+    off_t size;     /* of the file */
+    off_t reserved; /* where the space that was set aside ends */
 };
 
 static struct journal *adopt(const struct folder *folder, int fd)
@@ -21,6 +23,7 @@ static struct journal *adopt(const struct folder *folder, int fd)
         return NULL;
     struct journal *journal = alloc_zeroed(1, sizeof *journal);
     journal->fd = fd;
+    journal->size = lseek(fd, 0, SEEK_END);
     journal->path = alloc_format("%s/" JOURNAL_FILE, folder_path(folder));
     return journal;
 }
@@ -59,12 +62,46 @@ bool journal_write(struct journal *journal, struct error *err)
 {
     while (journal->unwritten.size) {
         ssize_t written = write(journal->fd, journal->unwritten.data, journal->unwritten.size);
-        if (written >= 0)
+        if (written >= 0) {
             buffer_consume(&journal->unwritten, (size_t)written);
-        else if (errno != EINTR)
+            journal->size += written;
+        } else if (errno != EINTR) {
             return error_system(err, errno, "cannot write %s", journal->path);
+        }
     }
     return true;
+}
+
+void journal_take_back(struct journal *journal, size_t size)
+{
+    if (size > journal->unwritten.size) {
+        off_t start = journal->size - (off_t)(size - journal->unwritten.size);
+        if (ftruncate(journal->fd, start) != 0)
+            return; /* the line is finished later instead, and the next one supersedes it */
+        journal->size = journal->reserved = lseek(journal->fd, start, SEEK_SET);
+        size = journal->unwritten.size;
+    }
+    buffer_truncate(&journal->unwritten, journal->unwritten.size - size);
+}
+
+bool journal_reserve(struct journal *journal, size_t size, struct error *err)
+{
+    off_t needed = (off_t)(journal->unwritten.size + size);
+    if (journal->size + needed <= journal->reserved)
+        return true;
+    /* Twice as much, so that it lasts for a while. */
+    if (fallocate(journal->fd, FALLOC_FL_KEEP_SIZE, journal->size, 2 * needed) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT))
+        return error_system(err, errno, "cannot write %s", journal->path);
+    journal->reserved = journal->size + 2 * needed;
+    return true;
+}
+
+static void release_reserve(const struct journal *journal)
+{
+    /* If this fails, only some space stays taken until the file is removed. */
+    if (journal->reserved > journal->size)
+        (void)!ftruncate(journal->fd, journal->size);
 }
 
 bool journal_sync(struct journal *journal, struct error *err)
@@ -75,6 +112,7 @@ bool journal_sync(struct journal *journal, struct error *err)
 bool journal_close(struct journal *journal, struct error *err)
 {
     bool ok = journal_write(journal, err);
+    release_reserve(journal);
     if (close(journal->fd) != 0 && ok)
         ok = error_system(err, errno, "cannot write %s", journal->path);
     journal->fd = -1;

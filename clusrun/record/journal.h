@@ -17,6 +17,15 @@ void journal_add(struct journal *journal, const struct buffer *lines);
 /* What a full disk refuses is kept for the next call, so only the last line can ever be torn. */
 bool journal_write(struct journal *journal, struct error *err);
 
+/* After a failed write, or before any: removes the last `size` bytes that were added. */
+void journal_take_back(struct journal *journal, size_t size);
+
+/*
+ * Sets disk space aside for `size` more bytes, so that they can be written when the disk has filled
+ * up. It fails only for lack of space: a file system that cannot reserve any is no error.
+ */
+bool journal_reserve(struct journal *journal, size_t size, struct error *err);
+
 bool journal_sync(struct journal *journal, struct error *err);
 bool journal_close(struct journal *journal, struct error *err); /* writes first */
 

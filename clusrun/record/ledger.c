@@ -68,7 +68,7 @@ static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t
     bool running = state && strcmp(state, RUNNING) == 0;
     if (running) {
         json_put_text(line, "state", state_name(STATE_LOST));
-        json_put_text(line, "error", "the command was started and no result was recorded");
+        json_put_text(line, "error", LEDGER_NO_RESULT);
     }
     struct strlist texts = {0};
     struct result result;

@@ -4,6 +4,8 @@
 
 #include "clusrun/record/manifest.h"
 
+#define LEDGER_NO_RESULT "the command was started and no result was recorded"
+
 enum {
     LEDGER_LIMIT = 512 << 20,   /* bytes in the file */
     LEDGER_LINE_LIMIT = 1 << 20 /* bytes in a line */

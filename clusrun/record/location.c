@@ -1,8 +1,8 @@
 #include "clusrun/record/location.h"
 
+#include "clusrun/record/run_id.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
-#include "common/clock.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -99,14 +99,13 @@ char *location_of_share(const char *given, const char *mount_table, struct error
 }
 
 /* To the millisecond, since each run is to get a directory of its own. */
-static void add_date(struct buffer *path)
+static void add_date(struct buffer *path, int64_t wall_ms)
 {
     char text[32];
     struct tm parts;
-    int64_t now = clock_wall_ms();
-    time_t seconds = now / 1000;
+    time_t seconds = wall_ms / 1000;
     MUST(!localtime_r(&seconds, &parts) || !strftime(text, sizeof text, "%Y-%m-%d_%H%M%S", &parts));
-    buffer_format(path, "%s.%03d", text, (int)(now % 1000));
+    buffer_format(path, "%s.%03d", text, (int)(wall_ms % 1000));
 }
 
 /* The length of a `{word}` at `text`, or 0. */
@@ -118,7 +117,8 @@ static size_t placeholder_length(const char *text)
     return length > 1 && text[length] == '}' ? length + 1 : 0;
 }
 
-static bool fill_in(struct buffer *path, const char *given, const char *run_id, struct error *err)
+static bool fill_in(struct buffer *path, const char *given, const char *run_id, unsigned later_ms,
+                    struct error *err)
 {
     for (const char *at = given; *at;) {
         size_t length = placeholder_length(at);
@@ -127,7 +127,7 @@ static bool fill_in(struct buffer *path, const char *given, const char *run_id, 
         else if (strncmp(at, "{run}", length) == 0)
             buffer_add_text(path, run_id);
         else if (strncmp(at, "{date}", length) == 0)
-            add_date(path);
+            add_date(path, run_id_time(run_id) + later_ms);
         else
             return error_set(err, "unknown %.*s in the output directory: use {run} or {date}",
                              (int)length, at);
@@ -147,6 +147,12 @@ static bool check_spelling(const char *given, struct error *err)
 
 char *location_resolve(const char *given, const char *run_id, struct error *err)
 {
+    return location_resolve_later(given, run_id, 0, err);
+}
+
+char *location_resolve_later(const char *given, const char *run_id, unsigned later_ms,
+                             struct error *err)
+{
     if (!check_spelling(given, err))
         return NULL;
 
@@ -157,7 +163,7 @@ char *location_resolve(const char *given, const char *run_id, struct error *err)
         buffer_add_text(&path, home);
         given++;
     }
-    char *resolved = fill_in(&path, given, run_id, err)
+    char *resolved = fill_in(&path, given, run_id, later_ms, err)
                          ? location_of_share(buffer_text(&path), LOCATION_MOUNT_TABLE, err)
                          : NULL;
     buffer_free(&path);

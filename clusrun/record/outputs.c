@@ -165,8 +165,7 @@ bool outputs_add(struct outputs *outputs, const struct task *task, enum stream s
     struct task_label label;
     bool logged =
         prefixer_add(outputs->log_lines, task_labelled(task, &label), stream, data, size, err);
-    return add_to_file(outputs, task, stream, data, size, err) && logged &&
-           outlet_check(outputs->log, err);
+    return add_to_file(outputs, task, stream, data, size, err) && logged;
 }
 
 bool outputs_end(struct outputs *outputs, const struct task *task, struct outcome_on_disk *outcome,

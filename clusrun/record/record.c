@@ -15,6 +15,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_LATER_MS = 1000 /* bounds the search for a free {date} */
+};
+
 static struct record *record_new(const struct job *job)
 {
     struct record *record = alloc_zeroed(1, sizeof *record);
@@ -24,6 +28,8 @@ static struct record *record_new(const struct job *job)
     if (job->sweep.count)
         tally_expect_steps(record->tally, &job->sweep);
     record->announced = alloc_zeroed(job->node_count, sizeof *record->announced);
+    record->most_tasks =
+        job->rollout.fanout < job->node_count ? job->rollout.fanout : job->node_count;
     if (job->every)
         record->last_lines = alloc_zeroed(job->node_count, sizeof *record->last_lines);
     return record;
@@ -41,6 +47,7 @@ void record_free(struct record *record)
     strlist_free(&record->stems);
     tally_free(record->tally);
     free(record->announced);
+    free(record->superseded);
     for (size_t rank = 0; record->last_lines && rank < record->job->node_count; rank++)
         buffer_free(&record->last_lines[rank]);
     free(record->last_lines);
@@ -75,21 +82,42 @@ static bool lock_directory(struct folder *directory, const struct job *job, stru
     if (err->code == EBUSY || err->code == ENOLCK) {
         struct error cause = *err;
         error_set(err, "%s: put {run} in the path to give each run its own", cause.text);
+        err->code = cause.code;
     } else if (err->code) {
         error_wrap(err, "the output directory cannot be written");
     }
     return false;
 }
 
-/* run.json comes first: whatever a kill leaves after it, a later run knows for this run's. */
-static bool open_directory(struct record *record, const char *path, struct error *err)
+/* Makes and locks it. With {date} each run gets its own, so one that is taken is passed over. */
+static struct folder *claim_directory(const struct job *job, struct error *err)
 {
-    struct folder *directory =
-        file_make_directories(path, ACCESSPERMS, err) ? folder_open(path, err) : NULL;
+    bool is_dated = strstr(job->outputdir, "{date}") != NULL;
+    for (unsigned later_ms = 0;; later_ms++) {
+        char *path = location_resolve_later(job->outputdir, job->run_id, later_ms, err);
+        struct folder *directory =
+            path && file_make_directories(path, ACCESSPERMS, err) ? folder_open(path, err) : NULL;
+        free(path);
+        if (!directory)
+            return NULL;
+        bool is_locked = lock_directory(directory, job, err);
+        bool is_taken = is_locked ? folder_has(directory, MANIFEST_FILE, NULL) : err->code == EBUSY;
+        bool tries_next = is_dated && is_taken && later_ms < MOST_LATER_MS;
+        if (is_locked && !tries_next)
+            return directory;
+        folder_free(directory);
+        if (!tries_next)
+            return NULL;
+    }
+}
+
+/* run.json comes first: whatever a kill leaves after it, a later run knows for this run's. */
+static bool open_directory(struct record *record, struct error *err)
+{
+    struct folder *directory = claim_directory(record->job, err);
     record->folders[COPY_DIRECTORY] = directory;
     record->stems = names_of_nodes(record->job->nodes, record->job->node_count);
-    if (!directory || !lock_directory(directory, record->job, err) ||
-        !previous_make_room(directory, &record->stems, &record->job->sweep, err) ||
+    if (!directory || !previous_make_room(directory, &record->stems, &record->job->sweep, err) ||
         !write_manifest(record, COPY_DIRECTORY, err))
         return false;
     record->journals[COPY_DIRECTORY] = journal_create(directory, err);
@@ -109,7 +137,7 @@ static void open_history(struct record *record)
     if (record->folders[COPY_HISTORY])
         record->journals[COPY_HISTORY] = journal_create(record->folders[COPY_HISTORY], &err);
     if (record->journals[COPY_HISTORY] && write_manifest(record, COPY_HISTORY, &err) &&
-        history_set_last(run_id, &err))
+        record_reserve(record, COPY_HISTORY, &err) && history_set_last(run_id, &err))
         return;
 
     notice("this run is not kept in the history: %s", err.text);
@@ -128,11 +156,10 @@ enum record_status record_open(const struct job *job, struct record **record, st
     char *path = job->outputdir ? location_resolve(job->outputdir, job->run_id, err) : NULL;
     if (job->outputdir && !path)
         return RECORD_BAD_INPUT;
+    free(path);
 
     struct record *opened = record_new(job);
-    bool ok = !path || open_directory(opened, path, err);
-    free(path);
-    if (!ok) {
+    if (job->outputdir && !open_directory(opened, err)) {
         record_free(opened);
         return RECORD_CANNOT_STORE;
     }
@@ -179,6 +206,7 @@ enum record_status record_resume(const struct run *run, const struct job *job,
     if (job->sweep.count) {
         tally_free((*record)->tally);
         (*record)->tally = step_ledger_tally(run->results->ledger.steps, job->sweep.wanted);
+        (*record)->superseded = alloc_zeroed(job->sweep.count, sizeof(bool));
     }
     for (size_t rank = 0; !job->sweep.count && rank < job->node_count; rank++)
         tally_set((*record)->tally, rank, tally_result(run_tally(run), rank));

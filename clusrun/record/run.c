@@ -153,8 +153,8 @@ static bool open_by_path(struct run *run, const char *given, enum purpose purpos
 }
 
 /*
- * Both copies get the same lines, the history first. So the directory has more only when the run
- * was resumed on another machine, or a power cut took the history's last lines.
+ * Both copies get the same lines. The directory has more when the run was resumed on another
+ * machine, or the history missed its last lines through a kill, a power cut or a full disk.
  */
 static void choose_copies(struct run *run)
 {

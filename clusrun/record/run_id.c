@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <time.h>
@@ -21,6 +22,15 @@ char *run_id_at(int64_t wall_ms)
 char *run_id_new(void)
 {
     return run_id_at(clock_wall_ms());
+}
+
+int64_t run_id_time(const char *run_id)
+{
+    struct tm parts = {0};
+    MUST(!run_id_is_valid(run_id) || !strptime(run_id, "%Y%m%d-%H%M%S", &parts));
+    /* The last five hexadecimal digits are random, and those before them are milliseconds. */
+    return (int64_t)timegm(&parts) * 1000 +
+           (int64_t)(strtoul(strrchr(run_id, '-') + 1, NULL, 16) >> 20);
 }
 
 bool run_id_is_valid(const char *text)

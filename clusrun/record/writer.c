@@ -7,6 +7,16 @@
 #include "common/clock.h"
 #include "common/visible.h"
 
+enum {
+    BYTES_PER_TASK = 1024 /* its lines usually take less than half of that */
+};
+
+bool record_reserve(struct record *record, enum copy copy, struct error *err)
+{
+    return !record->journals[copy] ||
+           journal_reserve(record->journals[copy], record->most_tasks * BYTES_PER_TASK, err);
+}
+
 /* Takes the line over. */
 static void add_line(struct record *record, size_t rank, struct buffer *line)
 {
@@ -87,6 +97,10 @@ static bool record_start(void *self, const struct task *task, const char *transp
                          struct error *err)
 {
     struct record *record = self;
+    if (task->slot >= record->most_tasks)
+        record->most_tasks = task->slot + 1;
+    if (!record_reserve(record, COPY_HISTORY, err) || !record_reserve(record, COPY_DIRECTORY, err))
+        return false;
     struct buffer line = {0};
     struct result begun = {.transport = transport,
                            .started = clock_wall_ms(),
@@ -111,57 +125,104 @@ static bool record_output(void *self, const struct task *task, enum stream strea
     return !record->outputs || outputs_add(record->outputs, task, stream, data, size, err);
 }
 
-/*
- * A script that reads only `state` takes `ok` to mean that the files are whole. `lost` is the one
- * other state that keeps a command which did its work from being run again unasked.
- */
-static void add_result(struct record *record, const struct task *task, const struct result *result,
-                       const struct outcome_on_disk *on_disk)
+/* Returns the size of its line. */
+static size_t add_result(struct record *record, const struct task *task,
+                         const struct result *result, const struct outcome_on_disk *on_disk)
 {
-    struct error fault;
-    struct result recorded = *result;
-    if (on_disk && on_disk->fault) {
-        error_system(&fault, on_disk->fault, "not stored in full");
-        recorded.output_error = fault.text;
-        if (recorded.state == STATE_OK) {
-            recorded.state = STATE_LOST;
-            recorded.error = "the command succeeded, but its output could not be stored";
-        }
-    }
     struct extent extent = {.offsets = next_offsets(record, task->rank)};
     if (on_disk)
         extent = (struct extent){extent.offsets ? on_disk->offsets : NULL,
                                  on_disk->fault ? NULL : on_disk->sizes};
     struct buffer line = {0};
-    ledger_add_result(&line, task->node->name, &recorded, extent);
+    ledger_add_result(&line, task->node->name, result, extent);
+    size_t size = line.size;
     add_line(record, task->rank, &line);
-    tally_set(record->tally, task->rank, &recorded);
+    return size;
 }
 
-static bool record_end(void *self, const struct task *task, const struct result *result,
-                       struct error *err)
+/* A result that cannot be written leaves `running` as the last line, which reads as lost. */
+static bool write_result(struct record *record, const struct task *task, struct result *result,
+                         const struct outcome_on_disk *on_disk, struct error *err)
+{
+    struct journal *first =
+        record->journals[record->journals[COPY_DIRECTORY] ? COPY_DIRECTORY : COPY_HISTORY];
+    size_t size = add_result(record, task, result, on_disk);
+    if (!first || journal_write(first, err))
+        return true;
+    for (enum copy copy = 0; copy < COPY_COUNT; copy++)
+        if (record->journals[copy])
+            journal_take_back(record->journals[copy], size);
+    if (result->state != STATE_LOST)
+        result->error = LEDGER_NO_RESULT;
+    result->state = STATE_LOST;
+    add_result(record, task, result, on_disk);
+    return false;
+}
+
+static bool close_files(struct record *record, const struct task *task, struct result *result,
+                        struct outcome_on_disk *on_disk, struct error *err)
+{
+    bool ok = outputs_end(record->outputs, task, on_disk, err);
+    if (on_disk->fault && result->state != STATE_SKIPPED) {
+        error_system(&record->cause, on_disk->fault, RESULT_NOT_STORED);
+        result_lose_output(result, record->cause.text);
+    }
+    return ok;
+}
+
+/* Replaces the result of a try that sent nothing with the one that stays on record. */
+static void let_earlier_stand(struct record *record, const struct task *task, struct result *result)
+{
+    size_t rank = 0;
+    const struct result *earlier = earlier_result(record, task, &rank);
+    if (earlier->state == STATE_SKIPPED)
+        return;
+    error_set(&record->cause, "the result is of an earlier try, as this one sent nothing: %s",
+              result->error ? result->error : state_name(result->state));
+    *result = *earlier;
+    result->note = record->cause.text;
+    result->is_earlier = true;
+}
+
+static void mark_superseded(struct record *record, const struct task *task)
+{
+    size_t position = 0;
+    if (record->superseded && task->is_step &&
+        sweep_find(&record->job->sweep, task->index, &position))
+        record->superseded[position] = true;
+}
+
+static bool record_settle(void *self, const struct task *task, struct result *result,
+                          struct error *err)
 {
     struct record *record = self;
     bool announced = task->is_step || record->announced[task->rank];
     record->announced[task->rank] = false;
-    bool is_still_in_doubt = leaves_doubt(record, task, result);
-    if (!announced && (result->state == STATE_SKIPPED || is_still_in_doubt)) {
-        /* A resumed run that never got to a node leaves its earlier result standing. */
-        if (!record->resumed)
-            add_result(record, task, result, NULL);
+    bool is_skipped = result->state == STATE_SKIPPED;
+    bool earlier_stands =
+        leaves_doubt(record, task, result) || (record->resumed && is_skipped && !announced);
+    if (earlier_stands && !announced) {
+        let_earlier_stand(record, task, result);
         return true;
     }
     struct outcome_on_disk on_disk;
     bool has_files = announced && record->outputs;
-    bool ok = !has_files || outputs_end(record->outputs, task, &on_disk, err);
-    if (is_still_in_doubt)
+    bool ok = !has_files || close_files(record, task, result, &on_disk, err);
+    if (earlier_stands) {
         restate_earlier(record, task);
-    else
-        add_result(record, task, result,
-                   has_files && result->state != STATE_SKIPPED ? &on_disk : NULL);
-    /* At once: the next sink may block on a slow reader for as long as it likes. */
-    return each_journal(record, journal_write, err) &&
-           (announced || keep_earlier_attempt(record, task, err)) && ok;
+        let_earlier_stand(record, task, result);
+    } else if (announced && !is_skipped) {
+        ok = write_result(record, task, result, has_files ? &on_disk : NULL, err) && ok;
+    } else {
+        add_result(record, task, result, NULL);
+    }
+    mark_superseded(record, task);
+    tally_set(record->tally, task->rank, result);
+    /* At once, as the next sink may block on a slow reader. A node with no line reads as skipped.
+     */
+    return (is_skipped && !announced) ||
+           (each_journal(record, journal_write, err) &&
+            (announced || keep_earlier_attempt(record, task, err)) && ok);
 }
 
 static bool record_withdraw(void *self, const struct task *task, const struct result *result,
@@ -176,10 +237,13 @@ static bool record_withdraw(void *self, const struct task *task, const struct re
         if (record->outputs)
             outputs_withdraw(record->outputs, task);
     }
-    if (task->is_step && leaves_doubt(record, task, result))
+    if (task->is_step && leaves_doubt(record, task, result)) {
         restate_earlier(record, task);
-    else
+    } else {
         add_result(record, task, &recorded, NULL);
+        mark_superseded(record, task);
+        tally_set(record->tally, task->rank, &recorded);
+    }
     return each_journal(record, journal_write, err);
 }
 
@@ -224,17 +288,32 @@ bool record_close(struct record *record, struct error *err)
     return ok;
 }
 
+/* The steps that a resumed sweep never got to keep their earlier results, so the tallies need them.
+ */
+static void count_untouched_steps(struct record *record)
+{
+    const struct sweep *sweep = &record->job->sweep;
+    for (size_t position = 0, rank = 0; record->superseded && position < sweep->count; position++) {
+        if (!sweep->wanted[position] || record->superseded[position])
+            continue;
+        const struct result *earlier = run_step(record->resumed, position, &rank);
+        tally_set(record->tally, rank, earlier);
+        tally_set(run_tally(record->resumed), rank, earlier);
+    }
+}
+
 static bool record_finish(void *self, const struct tally *tally, struct error *err)
 {
     struct record *record = self;
     (void)tally;
+    count_untouched_steps(record);
     return record->job->every ? record_renew(record, err) : record_close(record, err);
 }
 
 struct sink record_sink(struct record *record)
 {
 #define FUNCTIONS                                                                                  \
-    .start = record_start, .output = record_output, .end = record_end,                             \
+    .start = record_start, .output = record_output, .settle = record_settle,                       \
     .withdraw = record_withdraw, .flush = record_flush, .finish = record_finish
     static const struct sink_type without_files = {FUNCTIONS};
     static const struct sink_type with_files = {FUNCTIONS, .descriptors_per_task = STREAM_COUNT};

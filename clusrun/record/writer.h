@@ -23,15 +23,21 @@ struct record {
     struct strlist stems;
     struct outputs *outputs; /* NULL without a directory */
 
-    struct tally *tally; /* as recorded, which is less than the run's when output was lost */
+    struct tally *tally; /* every node's last result, over all rounds */
     bool *announced;     /* by rank: this attempt has a `running` line */
+    bool *superseded;    /* by position, in a resumed sweep: the step has a new line that counts */
     bool must_sync;
+    size_t most_tasks;  /* that can be under way at once, as far as is known */
+    struct error cause; /* holds a text of the result that was last settled */
 
     /* Of a repeated run. */
     struct buffer *last_lines; /* by rank */
     size_t journal_size;
     unsigned journals_set_aside;
 };
+
+/* Makes sure that a copy, if there is one, has room for the lines of all tasks under way. */
+bool record_reserve(struct record *record, enum copy copy, struct error *err);
 
 /* Between rounds: starts the journals again from each node's last line, if they have grown long. */
 bool record_renew(struct record *record, struct error *err);

@@ -33,7 +33,7 @@ static bool blocks_end(void *self, const struct task *task, const struct result 
 {
     struct screen *screen = self;
     bool ok = true;
-    if (result->state != STATE_SKIPPED)
+    if (result->state != STATE_SKIPPED && !result->is_earlier)
         add_header(screen->outlets[STREAM_OUT], task->node, result);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         struct spool *output = holding_of(&screen->held, task, stream);

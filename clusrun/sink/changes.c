@@ -125,7 +125,8 @@ static bool changes_output(void *self, const struct task *task, enum stream stre
 static void compare(struct changes *changes, struct trace *trace, const struct result *result)
 {
     struct buffer outcome = {0};
-    buffer_format(&outcome, "%s %d ", state_name(result->state), result->still_running);
+    buffer_format(&outcome, "%s %d%d%d ", state_name(result->state), result->still_running,
+                  result->output_open, result->output_error != NULL);
     summary_add_cause(&outcome, result);
     trace->has_changed = !trace->outcome || strcmp(trace->outcome, outcome.data) != 0;
     changes->has_new_outcome |= trace->has_changed;
@@ -165,9 +166,6 @@ static bool release(struct changes *changes, const struct task *task, const stru
 {
     struct trace *trace = &changes->traces[task->rank];
     struct playback playback = {.task = task, .err = err, .ok = true};
-    struct result shown = *result;
-    if (trace->held[STREAM_OUT].cut || trace->held[STREAM_ERR].cut)
-        shown.output_error = "cut short: it could not be held in a temporary file";
     if (is_shown) {
         playback.format = format_of(changes);
         playback.ok =
@@ -179,7 +177,7 @@ static bool release(struct changes *changes, const struct task *task, const stru
             playback.ok = false;
         spool_clear(changes->file, held);
     }
-    return (!is_shown || sink_end(playback.format, task, &shown, err)) && playback.ok;
+    return (!is_shown || sink_end(playback.format, task, result, err)) && playback.ok;
 }
 
 static bool changes_end(void *self, const struct task *task, const struct result *result,

@@ -138,6 +138,11 @@ void remark_add_outcome(struct buffer *out, const struct result *result)
         if (result->has_exit && result->error)
             buffer_format(out, ", exit %d", result->exit);
     }
+    if (result->is_earlier)
+        buffer_add_text(out, "; from an earlier try");
+    if (result->output_open)
+        buffer_add_text(out, out->size > start ? "; output may be cut short"
+                                               : "output may be cut short");
     if (result->output_error) {
         buffer_add_text(out, out->size > start ? "; output: " : "output: ");
         visible_text(out, result->output_error);

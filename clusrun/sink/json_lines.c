@@ -87,13 +87,8 @@ static bool json_lines_end(void *self, const struct task *task, const struct res
 {
     struct screen *screen = self;
     struct outlet *outlet = screen->outlets[STREAM_OUT];
-    struct result shown = *result;
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        if (holding_of(&screen->held, task, stream)->cut)
-            shown.output_error = "cut short: it could not be held in a temporary file";
-
     struct buffer fields = {0};
-    json_write(&fields, result_to_json(task->node->name, &shown), flags_for(outlet));
+    json_write(&fields, result_to_json(task->node->name, result), flags_for(outlet));
     outlet_add(outlet, fields.data, fields.size - 1); /* the object stays open */
     buffer_free(&fields);
 
@@ -101,7 +96,7 @@ static bool json_lines_end(void *self, const struct task *task, const struct res
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         struct spool *output = holding_of(&screen->held, task, stream);
         outlet_add_text(outlet, ",\"");
-        if (shown.output_error && !output->size) {
+        if (result->output_error && !output->size) {
             outlet_add_text(outlet, keys[stream]);
             outlet_add_text(outlet, "\":null");
         } else {

@@ -12,8 +12,7 @@ static bool prefix_output(void *self, const struct task *task, enum stream strea
                           size_t size, struct error *err)
 {
     struct prefix *prefix = self;
-    return prefixer_add(prefix->lines, task, stream, data, size, err) &&
-           screen_check(&prefix->screen, err);
+    return prefixer_add(prefix->lines, task, stream, data, size, err);
 }
 
 static bool prefix_end(void *self, const struct task *task, const struct result *result,

@@ -1,6 +1,6 @@
 /*
  * Preloaded to make a local directory behave like a poor network share: no links of either kind, no
- * flags to rename, and fixed permissions. The environment adds faults:
+ * flags to rename, no reserving of space, and fixed permissions. The environment adds faults:
  *
  *   FAIL_CLOSE=SUFFIX   closing a file of that name, open for writing, reports a full quota
  *   NO_LOCKS=1          the server has no lock manager
@@ -52,6 +52,11 @@ int linkat(int from, const char *target, int to, const char *name, int flags)
 int fchmod(int fd, mode_t mode)
 {
     return REFUSED(EPERM, &fd, &mode);
+}
+
+int fallocate(int fd, int mode, off_t offset, off_t size)
+{
+    return REFUSED(EOPNOTSUPP, &fd, &mode, &offset, &size);
 }
 
 int renameat2(int from, const char *name, int to, const char *new_name, unsigned flags)

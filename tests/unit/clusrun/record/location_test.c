@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The answer, or else the error, matches the pattern. Frees the answer. */
@@ -53,12 +54,14 @@ static void shares_are_found_in_the_mount_table(void **state)
     close(fd);
 }
 
+#define RUN_ID "20260131-120000-07ba7f3c"
+
 static void placeholders_are_filled_in(void **state)
 {
     (void)state;
     static const char *const cases[][2] = {
-        {"logs/{run}/{run}", "logs/ID/ID"},
-        {"a-{date}", "a-2???[-]??[-]??_??????.???"},
+        {"logs/{run}/{run}", "logs/" RUN_ID "/" RUN_ID},
+        {"{date}/a-{date}", "2026-01-31_140000.123/a-2026-01-31_140000.123"},
         {"{}/{1}/{run", "{}/{1}/{run"},
         {"~/logs", "/home/ops/logs"},
         {"~logs", "~logs"},
@@ -68,8 +71,10 @@ static void placeholders_are_filled_in(void **state)
     };
     struct error err;
     assert_int_equal(setenv("HOME", "/home/ops", 1), 0);
+    assert_int_equal(setenv("TZ", "EET-2", 1), 0);
+    tzset();
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        expect(location_resolve(cases[i][0], "ID", &err), &err, cases[i][1]);
+        expect(location_resolve(cases[i][0], RUN_ID, &err), &err, cases[i][1]);
 }
 
 int main(void)
