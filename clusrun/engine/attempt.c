@@ -156,6 +156,7 @@ static void start_work(struct attempt *attempt)
 {
     static const struct execution_events events = {on_output, on_ended};
     attempt->phase = PHASE_RUNNING;
+    attempt->place.link_is_shared = lease_was_shared(attempt->lease);
     attempt->work =
         attempt->routine->start(&attempt->place, attempt->workload->input, &events, attempt);
 }
@@ -200,7 +201,11 @@ void attempt_start(struct attempt **handle, const struct workload *workload, uv_
         .handle = handle,
         .workload = workload,
         .task = *task,
-        .place = {loop, NULL, workload->vault, workload->job, &attempt->task},
+        .place = {.loop = loop,
+                  .vault = workload->vault,
+                  .job = workload->job,
+                  .task = &attempt->task,
+                  .dialer = pool_dialer(pool)},
         .pool = pool,
         .routine = routine_of(workload->job),
         .started = clock_wall_ms(),

@@ -292,8 +292,10 @@ bool comeback_is_due(const struct comeback *comeback, const struct result *comma
 void comeback_await(struct comeback *comeback, const struct result *command, bool link_broken,
                     struct connection *connection)
 {
-    comeback->result = (struct result){
-        .state = command->state, .has_exit = command->has_exit, .exit = command->exit};
+    comeback->result = (struct result){.state = command->state,
+                                       .has_exit = command->has_exit,
+                                       .exit = command->exit,
+                                       .output_open = command->output_open};
     comeback->result.note = comeback->note = alloc_text(
         command->state == STATE_OK ? command->note
                                    : "the command was cut off before it gave an exit status");

@@ -35,6 +35,7 @@ struct command {
     const char *remote_input; /* a file on the node to use as stdin */
     uint64_t timeout;
     bool ok_codes[256];
+    bool is_argv; /* the text is a program and its arguments, each quoted */
     bool sudo;
     bool pty;
     bool raw;
