@@ -7,7 +7,8 @@ LINTS := lint-format lint-shell lint-includes lint-man lint-exit lint-tidy
 
 lint:
 	@$(DEPS) build test lint
-	@$(MAKE) $(AGAIN) --keep-going --output-sync BUILD=$(BUILD)/lint WERROR=-Werror $(LINTS)
+	@$(MAKE) $(AGAIN) --keep-going --output-sync BUILD=$(BUILD)/lint \
+		WERROR='-Werror -include tests/lint/const_strings.h' $(LINTS)
 	@echo 'Lint found nothing'
 
 format:
