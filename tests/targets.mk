@@ -47,12 +47,22 @@ test-full: deps
 	@$(DEPS) $(FULL_TESTS)
 	@$(MAKE) $(AGAIN) e2e TESTS='$(FULL_TESTS)'
 
+LOGIN_TESTS := $(wildcard $(foreach topic,*login host_keys keyscan jump openssh password, \
+	tests/e2e/$(topic)_test.sh tests/e2e/full/$(topic)_test.sh))
+
+# Ubuntu 24.04's version of libssh2, against the newest OpenSSH.
+test-new-openssh: deps
+	@$(MAKE) $(AGAIN) $(BUILD)/libssh2-1.11.0/clusrun
+	@tests/setup/with-conda-forge --openssh 1.11.0 $(BUILD)/libssh2-1.11.0 \
+		tests/e2e/run $(or $(TESTS),$(LOGIN_TESTS))
+
 test-new-libssh2: deps
-	@$(MAKE) $(AGAIN) $(BUILD)/new-libssh2/clusrun
-	@tests/setup/with-new-libssh2 $(BUILD)/new-libssh2 tests/e2e/run $(TESTS)
+	@$(MAKE) $(AGAIN) $(BUILD)/libssh2-1.11.1/clusrun
+	@SKIP_TRANSPORTS='openssh local' tests/setup/with-conda-forge 1.11.1 $(BUILD)/libssh2-1.11.1 \
+		tests/e2e/run $(TESTS)
 
 # The same objects, linked to look for libraries beside the program first.
-$(BUILD)/new-libssh2/clusrun: $(MAIN) $(LIBRARY)
+$(BUILD)/libssh2-%/clusrun: $(MAIN) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) '-Wl,-rpath,$$ORIGIN/lib' -o $@ $^ $(LIBS)
 
@@ -85,4 +95,4 @@ bench:
 include tests/lint/lint.mk
 -include $(TEST_OBJECTS:.o=.d)
 .PHONY: deps demo demo-up demo-down unit e2e test test-full test-new-libssh2 test-asan test-tsan \
-	fuzz run-fuzzers bench
+	test-new-openssh fuzz run-fuzzers bench
