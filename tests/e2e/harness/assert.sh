@@ -61,8 +61,12 @@ wait_until() {
     done
 }
 
+# Only status 1 means "false". Any other is trouble, such as a mistyped command or a missing file.
 not() {
-    ! "$@"
+    local status=0
+    "$@" || status=$?
+    ((status <= 1)) || fail "status $status from: $*"
+    ((status == 1))
 }
 
 assert() {
