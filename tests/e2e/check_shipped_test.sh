@@ -9,7 +9,7 @@ tool() {
 
 # The file as shipped, but reading /proc, /sys and /etc under a folder for each node.
 rerooted() {
-    sed -E "s#(/proc/|/sys/|/etc/fstab)#$SCRATCH/\$CLUSRUN_NODE&#" "$TOP/clusrun/check/shipped/$1.yaml" >"$1.yaml"
+    sed -E "s#(/proc/|/sys/|/run/|/etc/fstab)#$SCRATCH/\$CLUSRUN_NODE&#g" "$TOP/clusrun/check/shipped/$1.yaml" >"$1.yaml"
 }
 
 put() {
@@ -43,12 +43,13 @@ esac
 END
     tool date <<<'[ $CLUSRUN_NODE = bad ] && exec /bin/date -d "-1 hour" "$1"; /bin/date +%s.%%N'
     tool uname <<<'[ $CLUSRUN_NODE = bad ] && echo 5.4.0 || echo 6.8.0'
-    tool getconf <<<'echo 4'
     tool systemctl <<<'[ $CLUSRUN_NODE != bad ] || printf "%s.service loaded failed failed X\n" munge "* slurmd"'
     for node in a b bad; do
         put $node/etc/fstab '# /dev/x /old ext4 rw' '/dev/b /home/ xfs defaults' 'nas:/ /apps nfs ro,hard'
         put $node/proc/mounts '/dev/a / ext4 rw,errors=remount-ro' '/dev/b /home xfs rw' 'nas:/ /apps nfs ro' \
             '/dev/x /old ext4 ro' '/dev/loop0 /snap/x squashfs ro'
+        put $node/proc/stat 'cpu 9' cpu{0..3}' 1' 'intr 5'
+        mkdir -p $node/run/systemd/system
         put $node/proc/loadavg '9.00 4.00 1.00 1/100 1'
     done
     put bad/proc/mounts '/dev/a / ext4 ro,relatime' '/dev/b /home xfs ro'
@@ -64,32 +65,94 @@ END
         "bad failed-units: 'munge.service slurmd.service' is not 'none'"
 }
 
-test_gpu_finds_each_fault() {
-    tool nvidia-smi <<END
-[ \$CLUSRUN_NODE != dead ] || { echo 'NVIDIA-SMI has failed'; exit 9; }
-case \${1#--query-gpu=} in
-index) f=1 ;; driver_version) f=2 ;; ecc.mode.current) f=3 ;;
-index,ecc.errors.uncorrected.volatile.total) f=1,4 ;; index,temperature.gpu) f=1,5 ;; *) exit 2 ;;
-esac
-cut -d, -f\$f "$SCRATCH/gpus/\$CLUSRUN_NODE" | sed 's/,/, /'
+# Reads gpus/NODE, with a line for each GPU: index, driver, ECC mode, errors, degrees, MIG devices.
+nvidia_smi() {
+    tool nvidia-smi <<'END'
+[ $CLUSRUN_NODE != dead ] || { echo 'NVIDIA-SMI has failed'; exit 9; }
+case $CLUSRUN_NODE$1 in old*mig.mode*) echo 'Field "mig.mode.current" is not a valid field to query.'; exit 2 ;; esac
+awk -F, -v query="${1#--query-gpu=}" '
+    query == "-L" {
+        print "GPU " $1 ": A100 (UUID: GPU-0)"
+        for (i = 0; i < $6 + 0; i++) print "  MIG 1g.5gb      Device  " i ": (UUID: MIG-0)"
+        next
+    }
+    {
+        value["index"] = $1; value["driver_version"] = $2; value["ecc.mode.current"] = $3
+        value["ecc.errors.uncorrected.volatile.total"] = $4; value["temperature.gpu"] = $5
+        value["mig.mode.current"] = $6 ? "Enabled" : "[N/A]"
+        count = split(query, names, ",")
+        for (i = 1; i <= count; i++) printf "%s%s", value[names[i]], (i < count ? ", " : "\n")
+    }' "${0%/bin/*}/gpus/$CLUSRUN_NODE"
 END
+}
+
+test_gpu_finds_each_fault() {
+    nvidia_smi
     for node in a b c listed; do
         put gpus/$node 0,550.54.15,Enabled,0,9 1,550.54.15,Enabled,0,41
     done
     put gpus/worn 0,550.54.15,Enabled,12,91 '1,550.54.15,Enabled,3,100'
-    put gpus/plain '0,550.54.15,Disabled,[N/A],40' 1,550.54.15,Enabled,0,40
+    put gpus/plain '0,550.54.15,Disabled,[N/A],40' '1,550.54.15,Enabled,[N/A],40'
     put gpus/short 0,535.183.01,Enabled,0,40
     put inventory/all 'a b c worn plain short dead'
     check -I inventory -a gpu
     assert_json "$OUT" '.nodes[] | select(.node == "dead").checks | map(.error) | unique[]' "exit 9 after 'NVIDIA-SMI has failed'"
     check -I inventory -a -x dead gpu
     assert_failures 'worn gpu-ecc-errors: 12 is above 0 (GPU 0)' 'worn gpu-temperature: 100 is above 85 (GPU 1)' \
-        "plain gpu-ecc-mode: 'Disabled,Enabled' is not 'Enabled'" "plain gpu-ecc-errors: '[N/A]' is not a number (GPU 0)" \
+        "plain gpu-ecc-mode: 'Disabled,Enabled' does not match '^(Enabled|not supported)$'" \
+        "plain gpu-ecc-errors: '[N/A]' is not a number (GPU 1)" \
         'short gpu-same-count: 1, where most have 2' "short gpu-driver: '535.183.01', where most have '550.54.15'"
     put inventory/all 'a b gpus=2' 'listed gpus=4' 'short gpus=1'
     check -I inventory -a gpu
     assert_failures 'listed gpu-count: exit 1 after 2: the inventory says gpus=4' \
         "short gpu-driver: '535.183.01', where most have '550.54.15'"
+}
+
+test_gpu_with_mig_or_without_ecc_is_healthy() {
+    nvidia_smi
+    put gpus/mig '0,550.54.15,Enabled,[N/A],40,7'
+    put gpus/mixed '0,550.54.15,Enabled,[N/A],40,7' 1,550.54.15,Enabled,0,40
+    put gpus/geforce '0,550.54.15,[N/A],[N/A],40'
+    put gpus/old '0,550.54.15,[Not Supported],[Not Supported],40'
+    cp gpus/mig gpus/whole
+    cp gpus/mig gpus/untyped
+    printf 'NodeName=%s Gres=%s\n' mig gpu:1g.5gb:7 mixed gpu:a100:1,gpu:nvidia_a100_1g.5gb:7 \
+        whole gpu:a100:1 untyped gpu:7 geforce gpu old gpu >slurm.conf
+    check -I slurm.conf -a gpu
+    assert_failures
+    assert_status 0
+
+    put gpus/mig '0,550.54.15,Enabled,[N/A],40,6'
+    put gpus/geforce '0,550.54.15,[Unknown Error],[Unknown Error],40'
+    sed -i 's/whole Gres=gpu:a100:1/whole Gres=gpu:a100:7/' slurm.conf
+    check -I slurm.conf -a gpu
+    assert_failures 'mig gpu-count: exit 1 after 1: the inventory says gpus=7, and with MIG there are 6' \
+        'whole gpu-count: exit 1 after 1: the inventory says gpus=7, and with MIG there are 7' \
+        "geforce gpu-ecc-mode: '[Unknown Error]' does not match '^(Enabled|not supported)$'" \
+        "geforce gpu-ecc-errors: '[Unknown Error]' is not a number (GPU 0)"
+}
+
+# BusyBox is /bin/sh and every tool, on a node with a full disk and no systemd.
+test_shipped_checks_work_on_busybox() {
+    need_command busybox
+    unshare --map-root-user --mount true 2>/dev/null || skip "needs root or a user namespace, to replace /bin/sh"
+    nvidia_smi
+    put gpus/a '0,550.54.15,Enabled,[N/A],40,7' '1,550.54.15,[N/A],[N/A],41'
+    tool mpirun <<<'echo "mpirun (Open MPI) 5.0.7"'
+    put inventory/all 'a gpus=8'
+    mkdir 'full 1' busybox
+    busybox --install -s busybox
+    run unshare --map-root-user --mount bash -ec '
+        mount -t tmpfs -o size=8k,nr_inodes=2 small "$PWD/full 1"
+        head -c 8192 /dev/zero >"full 1/file"
+        [[ ! -d /run/systemd ]] || mount -t tmpfs empty /run/systemd
+        mount --bind "$(command -v busybox)" "$(realpath /bin/sh)"
+        exec "$@"' - env SHELL=/bin/sh "$CLUSRUN" check -R local -I inventory -a --format json \
+        --env "PATH=$SCRATCH/bin:$SCRATCH/busybox" base gpu mpi
+    assert_json "$OUT" '.nodes[0].checks[] | select(.exit != 0 and (.name | test("^ib-") | not))'
+    assert_json "$OUT" '.nodes[0].checks[] | select(.name == "load").number | type' number
+    assert_json "$OUT" '.nodes[0].checks[] | select(.name | test("^disk-")).number' 100 100
+    assert_json "$OUT" '.nodes[0].checks[] | select(.name | test("^gpu|skew|units|version")).error // empty'
 }
 
 test_mpi_finds_each_fault() {

@@ -13,7 +13,19 @@ checks:
   # Percent used of the fullest local file system. Images are always full, and are left out.
   - name: disk-space
     run: |
-      table=$(df -Pl -x squashfs -x iso9660 -x udf -x erofs -x efivarfs) || exit
+      if df -l / >/dev/null 2>&1; then
+        table=$(df -Pl -x squashfs -x iso9660 -x udf -x erofs -x efivarfs) || exit
+      else # BusyBox's df cannot choose file systems, so they are named.
+        table=$(sed 's/\\/\\0/g' /proc/mounts | {
+          while read -r source place type rest; do
+            case $source in (*:* | //*) continue ;; esac
+            case $type in (squashfs | iso9660 | udf | erofs | efivarfs | autofs | afs | gpfs | fuse.*) continue ;; esac
+            place=$(printf %b "$place")
+            [ ! -e "$place" ] || set -- "$@" "$place"
+          done
+          df -P "$@"
+        }) || exit
+      fi
       printf '%s\n' "$table" | awk '
         NR > 1 && match($0, /[0-9]+% +\//) {
           used = substr($0, RSTART, RLENGTH) + 0
@@ -30,7 +42,19 @@ checks:
   # The same for inodes. A file system that has no fixed number of them counts as 0.
   - name: disk-inodes
     run: |
-      table=$(df -Pli -x squashfs -x iso9660 -x udf -x erofs -x efivarfs) || exit
+      if df -l / >/dev/null 2>&1; then
+        table=$(df -Pli -x squashfs -x iso9660 -x udf -x erofs -x efivarfs) || exit
+      else # BusyBox's df cannot choose file systems, so they are named.
+        table=$(sed 's/\\/\\0/g' /proc/mounts | {
+          while read -r source place type rest; do
+            case $source in (*:* | //*) continue ;; esac
+            case $type in (squashfs | iso9660 | udf | erofs | efivarfs | autofs | afs | gpfs | fuse.*) continue ;; esac
+            place=$(printf %b "$place")
+            [ ! -e "$place" ] || set -- "$@" "$place"
+          done
+          df -Pi "$@"
+        }) || exit
+      fi
       printf '%s\n' "$table" | awk '
         NR > 1 && match($0, /[0-9]+% +\//) {
           used = substr($0, RSTART, RLENGTH) + 0
@@ -68,8 +92,8 @@ checks:
   # The five-minute load for each CPU: 1 is a busy node, and much more an overloaded one.
   - name: load
     run: |
-      cpus=$(getconf _NPROCESSORS_ONLN) || exit
-      awk -v cpus="$cpus" '{ printf "%.2f\n", $2 / cpus }' /proc/loadavg
+      awk '/^cpu[0-9]/ { cpus++ } FILENAME ~ /loadavg$/ { printf "%.2f\n", $2 / cpus }' \
+        /proc/stat /proc/loadavg
     max: 1.5
     severity: warning
     timeout: 10s
@@ -80,9 +104,15 @@ checks:
     severity: warning
     timeout: 10s
 
+  # systemd makes this directory when it is the node's init system.
   - name: failed-units
     run: |
-      units=$(systemctl list-units --state=failed --no-legend --no-pager --plain --full) || exit
+      units=
+      if [ -d /run/systemd/system ]; then
+        units=$(systemctl list-units --state=failed --no-legend --no-pager --plain --full) || exit
+      else
+        echo systemd does not run here >&2
+      fi
       printf '%s\n' "$units" | awk '
         NF { list = list " " ($1 == "*" ? $2 : $1) }
         END { print (list == "" ? "none" : list) }'
