@@ -14,6 +14,7 @@ enum {
     MOST_READER_KIB = 128 << 10,
     SIGNAL_BASE = 128,
     LONGEST_UPTIME = 14, /* in characters */
+    LONGEST_SIZE_LINE = 7,
     MOST_STDERR = 4000,
     MOST_HELD = 4000, /* fits the smallest pipe */
     LONGEST_FRAME = SCRIPT_MOST_OUTPUT + 2 * MOST_STDERR
@@ -53,25 +54,28 @@ static void add_run(struct buffer *out, const char *mark)
         ") || clusrun_frame=%s" NOT_READ "$?\n",
         MOST_READER_KIB, mark, MOST_STDERR, MOST_STDERR, LONGEST_FRAME - MOST_STDERR / 2, mark);
     buffer_format(out,
-                  "clusrun_clock; clusrun_frame=\"$clusrun_time\n${clusrun_frame}%s\"\n"
-                  "[ $((clusrun_size += ${#clusrun_frame})) -lt %d ] || clusrun_release\n"
-                  "printf %%s \"$clusrun_frame\" || break\n",
-                  mark, MOST_HELD);
+                  "clusrun_clock; clusrun_frame=\"$clusrun_time\n$clusrun_frame\"\n"
+                  "[ $((clusrun_size += ${#clusrun_frame} + %zu)) -lt %d ] || clusrun_release\n"
+                  "clusrun_send \"$clusrun_frame\" || break\n",
+                  2 * strlen(mark) + LONGEST_SIZE_LINE, MOST_HELD);
 }
 
 /*
  * It outlives a check's `kill 0`, so that the right check is blamed. It is born ignoring these
  * signals, since the first check may run before it has had a turn.
  */
-#define PASS_ON "read -r clusrun_rest <&5; clusrun_clock; echo $clusrun_time; exec cat"
+#define PASS_ON                                                                                    \
+    "read -r clusrun_started; read -r clusrun_rest <&5; clusrun_clock; "                           \
+    "clusrun_send \"$clusrun_time\n$clusrun_started\"; exec cat"
 #define OUTLIVED "TERM INT HUP"
 
 /* One compound command, so that a script that arrives in part runs nothing. */
 char *script_text(const struct suite *suite, const char *mark)
 {
     struct buffer out = {0};
-    buffer_add_text(&out, "{ " PREPARE "trap '' " OUTLIVED "; { trap - " OUTLIVED "\n");
-    buffer_format(&out, "printf '%%s\\n%s' \"$clusrun_time\"\n", mark);
+    buffer_format(&out, "{ clusrun_send() { printf '%s%%s\\n%%s%s' ${#1} \"$1\"; }\n", mark, mark);
+    buffer_add_text(&out, PREPARE "trap '' " OUTLIVED "; { trap - " OUTLIVED "\n");
+    buffer_add_text(&out, "echo $clusrun_time\n");
     buffer_add_text(&out, "for clusrun_check do case $clusrun_check in\n");
     for (size_t i = 0; i < suite_count(suite); i++) {
         buffer_format(&out, "%zu) clusrun_run=", i);
@@ -94,21 +98,16 @@ void frames_add(struct frames *frames, const char *data, size_t size)
     }
 }
 
-/* Ends the text before the next mark, and returns the offset past that mark, or 0. */
-static size_t cut_at_mark(struct frames *frames)
+/* Drops what other processes have printed before a frame. Returns whether one has begun. */
+static bool find_frame(struct frames *frames)
 {
     struct buffer *held = &frames->held;
     size_t length = strlen(frames->mark);
-    if (held->size < frames->searched + length)
-        return 0;
-    char *found = strstr(held->data + frames->searched, frames->mark);
-    if (!found) {
-        frames->searched = held->size - length + 1;
-        return 0;
-    }
-    *found = '\0';
-    frames->searched = (size_t)(found - held->data) + length;
-    return frames->searched;
+    if (held->size < length)
+        return false;
+    const char *found = strstr(held->data, frames->mark);
+    buffer_consume(held, found ? (size_t)(found - held->data) : held->size - length + 1);
+    return found != NULL;
 }
 
 /* Takes a line of seconds off the text. Returns milliseconds, or -1. */
@@ -122,9 +121,8 @@ static int64_t take_uptime(const char **text)
     return llround(strtod(line, NULL) * 1000);
 }
 
-static void read_beginning(struct frames *frames)
+static void read_beginning(struct frames *frames, const char *text)
 {
-    const char *text = frames->held.data;
     int64_t released = take_uptime(&text);
     int64_t origin = take_uptime(&text);
     frames->has_begun = true;
@@ -132,10 +130,9 @@ static void read_beginning(struct frames *frames)
     frames->released = frames->origin >= 0 ? released - origin : 0;
 }
 
-static struct answer read_answer(struct frames *frames)
+static struct answer read_answer(struct frames *frames, const char *text, const char *rest)
 {
-    const char *rest = frames->held.data + frames->middle;
-    struct answer answer = {.out = frames->held.data, .err = rest, .status = -1};
+    struct answer answer = {.out = text, .err = rest, .status = -1};
     int64_t ended = take_uptime(&answer.out) - frames->origin;
     if (frames->origin >= 0 && ended >= frames->latest) {
         answer.is_timed = true;
@@ -159,20 +156,36 @@ static struct answer read_answer(struct frames *frames)
 
 enum frame_kind frames_next(struct frames *frames, struct answer *answer)
 {
-    if (frames->used) {
-        buffer_consume(&frames->held, frames->used);
-        frames->used = frames->searched = frames->middle = 0;
-    }
-    if (frames->has_begun && !frames->middle)
-        frames->middle = cut_at_mark(frames);
-    frames->used = cut_at_mark(frames);
-    if (!frames->used)
-        return frames->held.size > LONGEST_FRAME ? FRAME_GARBLED : FRAME_NONE;
+    struct buffer *held = &frames->held;
+    size_t length = strlen(frames->mark);
+    if (frames->used)
+        buffer_consume(held, frames->used);
+    frames->used = 0;
+    if (!find_frame(frames))
+        return FRAME_NONE;
+    char *line = held->data + length;
+    size_t digits = strspn(line, "0123456789");
+    size_t size = strtoul(line, NULL, 10);
+    if (digits >= LONGEST_SIZE_LINE || (line[digits] && line[digits] != '\n') ||
+        size > LONGEST_FRAME)
+        return FRAME_GARBLED;
+    size_t whole = length + digits + 1 + size + length;
+    if (held->size < whole)
+        return FRAME_NONE;
+    char *text = line + digits + 1;
+    if (memcmp(text + size, frames->mark, length) != 0)
+        return FRAME_GARBLED;
+    text[size] = '\0';
+    frames->used = whole;
     if (!frames->has_begun) {
-        read_beginning(frames);
+        read_beginning(frames, text);
         return FRAME_BEGIN;
     }
-    *answer = read_answer(frames);
+    char *middle = strstr(text, frames->mark);
+    if (!middle)
+        return FRAME_GARBLED;
+    *middle = '\0';
+    *answer = read_answer(frames, text, middle + length);
     return FRAME_ANSWER;
 }
 

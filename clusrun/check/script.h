@@ -6,10 +6,11 @@
  * more than the login does, so the answers of quick checks come all at once. Readings of the node's
  * uptime say when things happened; a node that has none holds nothing back. It prints
  *
- *     RELEASED \n STARTED \n mark
- *     ENDED \n STDOUT mark STATUS \n STDERR mark       for each check
+ *     mark SIZE \n RELEASED \n STARTED mark
+ *     mark SIZE \n ENDED \n STDOUT mark STATUS \n STDERR mark       for each check
  *
- * The mark is random, and is in no argument or variable, so a check cannot print it.
+ * The mark is random, and is in no argument or variable, so a check cannot print it. A process left
+ * by a start-up file may print too. That is dropped between frames, and found by SIZE inside one.
  */
 #ifndef CHECK_SCRIPT_H
 #define CHECK_SCRIPT_H
@@ -45,9 +46,7 @@ struct answer {
 struct frames {
     const char *mark;
     struct buffer held;
-    size_t used;     /* by the frame last returned */
-    size_t searched; /* no mark but the middle one starts before this */
-    size_t middle;   /* just past the frame's first mark, or 0 */
+    size_t used; /* by the frame last returned */
     bool has_begun;
     int64_t origin;   /* the node's uptime at the start, or -1 */
     int64_t released; /* when holding back ended, in milliseconds since the start */
@@ -58,7 +57,7 @@ enum frame_kind {
     FRAME_NONE, /* until more is added */
     FRAME_BEGIN,
     FRAME_ANSWER,
-    FRAME_GARBLED /* more than any frame can hold */
+    FRAME_GARBLED /* its size is wrong */
 };
 
 void frames_add(struct frames *frames, const char *data, size_t size);

@@ -1,5 +1,6 @@
 #include "clusrun/engine/check_routine.h"
 
+#include "clusrun/engine/dialogue.h"
 #include "clusrun/model/summary.h"
 #include "clusrun/plan/remote.h"
 #include "common/alloc.h"
@@ -177,7 +178,7 @@ static bool on_output(void *self, enum stream stream, const char *data, size_t s
     struct answer answer;
     for (enum frame_kind kind; (kind = frames_next(&visit->frames, &answer)) != FRAME_NONE;) {
         if (kind == FRAME_GARBLED || (kind == FRAME_ANSWER && !is_in_check(visit))) {
-            give_up(visit, STATE_FAILED, "the node's answer is garbled");
+            give_up(visit, STATE_FAILED, "the node's answer is garbled; " DIALOGUE_NOISE_HINT);
             break;
         }
         if (kind == FRAME_BEGIN)

@@ -74,8 +74,8 @@ static void test_shells_agree_however_the_stream_is_cut(void **state)
 static void test_times_count_from_the_start(void **state)
 {
     (void)state;
-    static const char stream[] =
-        "52.00\n50.00\n" MARK "50.25\nx" MARK "0" MARK "53.00\n" MARK "1" MARK;
+    static const char stream[] = MARK "11\n52.00\n50.00" MARK MARK "24\n50.25\nx" MARK "0" MARK MARK
+                                      "23\n53.00\n" MARK "1" MARK;
     struct frames frames = {.mark = MARK};
     struct answer answer;
     frames_add(&frames, stream, strlen(stream));
@@ -87,7 +87,7 @@ static void test_times_count_from_the_start(void **state)
     assert_true(answer.started == 250 && answer.ended == 3000 && !answer.was_held);
     frames_reset(&frames);
 
-    static const char untimed[] = "\n\n" MARK "\n7" MARK "0" MARK;
+    static const char untimed[] = MARK "1\n\n" MARK MARK "19\n\n7" MARK "0" MARK;
     frames_add(&frames, untimed, strlen(untimed));
     assert_int_equal(frames_next(&frames, &answer), FRAME_BEGIN);
     assert_int_equal(frames_next(&frames, &answer), FRAME_ANSWER);
@@ -101,10 +101,37 @@ static void test_endless_frame_is_garbled(void **state)
     (void)state;
     struct frames frames = {.mark = MARK};
     struct answer answer;
-    while (frames_next(&frames, &answer) == FRAME_NONE && frames.held.size < 1 << 20)
-        frames_add(&frames, MARK, strlen(MARK) - 1);
+    frames_add(&frames, MARK "999999\n", strlen(MARK "999999\n"));
     assert_int_equal(frames_next(&frames, &answer), FRAME_GARBLED);
     frames_reset(&frames);
+}
+
+/* Wherever another process prints, an answer is exact or does not come. */
+static void test_noise_changes_no_answer(void **state)
+{
+    (void)state;
+    static const char stream[] =
+        MARK "1\n\n" MARK MARK "21\n\n7\n" MARK "3\n" MARK MARK "21\n\n8\n" MARK "0\n" MARK;
+    static const char *const noises[] = {"hi\n", "0", "\n", "1\n"};
+    for (size_t i = 0; i < COUNT_OF(noises); i++) {
+        size_t whole_runs = 0;
+        for (size_t at = 0; at < sizeof stream; at++) {
+            struct frames frames = {.mark = MARK};
+            frames_add(&frames, stream, at);
+            frames_add(&frames, noises[i], strlen(noises[i]));
+            frames_add(&frames, stream + at, strlen(stream + at));
+            struct answer answer;
+            size_t count = 0;
+            bool has_begun = frames_next(&frames, &answer) == FRAME_BEGIN;
+            for (; has_begun && frames_next(&frames, &answer) == FRAME_ANSWER; count++) {
+                assert_string_equal(answer.out, count ? "8\n" : "7\n");
+                assert_int_equal(answer.status, count ? 0 : 3);
+            }
+            whole_runs += count == 2;
+            frames_reset(&frames);
+        }
+        assert_true(whole_runs >= 4); /* before, between and after the frames */
+    }
 }
 
 int main(void)
@@ -112,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_shells_agree_however_the_stream_is_cut),
         cmocka_unit_test(test_times_count_from_the_start),
+        cmocka_unit_test(test_noise_changes_no_answer),
         cmocka_unit_test(test_endless_frame_is_garbled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
