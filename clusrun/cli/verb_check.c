@@ -3,12 +3,14 @@
 #include "clusrun/check/textfile.h"
 #include "clusrun/cli/config.h"
 #include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/dry_run.h"
 #include "clusrun/cli/job_options.h"
 #include "clusrun/cli/rounds.h"
 #include "clusrun/cli/selectors.h"
 #include "clusrun/cli/template.h"
 #include "clusrun/engine/check_routine.h"
 #include "clusrun/engine/engine.h"
+#include "clusrun/model/json.h"
 #include "clusrun/record/run_id.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
@@ -147,10 +149,29 @@ static void print_and_free(struct buffer *text)
     buffer_free(text);
 }
 
+static json_t *describe_check(const struct board *board, size_t index)
+{
+    const struct check *check = suite_check(board_suite(board), index);
+    json_t *nodes = json_array();
+    for (size_t rank = 0; rank < board_size(board); rank++)
+        if (board_finding(board, rank, index))
+            json_array_append_new(nodes, json_string(board_node_name(board, rank)));
+    json_t *object = json_object();
+    json_put_text(object, "check", check->name);
+    json_put(object, "nodes", nodes);
+    json_put_text(object, "command", check->run);
+    json_put_text(object, "severity", grade_name(check->severity));
+    return object;
+}
+
 static int dry_run(const struct checkup *checkup)
 {
     struct buffer out = {0};
-    report_plan(&out, checkup->board);
+    if (dry_run_wants_json(checkup->options, OPTION_CHECK_FORMAT))
+        for (size_t i = 0; i < suite_count(checkup->suite); i++)
+            dry_run_print_json(describe_check(checkup->board, i));
+    else
+        report_plan(&out, checkup->board);
     print_and_free(&out);
     return GRADE_OK;
 }

@@ -1,5 +1,6 @@
 #include "clusrun/cli/config.h"
 #include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/dry_run.h"
 #include "clusrun/cli/job_options.h"
 #include "clusrun/cli/question.h"
 #include "clusrun/cli/selectors.h"
@@ -220,8 +221,29 @@ static int carry_out(struct session *session, struct error *err)
     return tuning_is_flawless(setup->tuning) ? STATUS_OK : STATUS_NODES_FAILED;
 }
 
+static json_t *describe_plan(const struct session *session)
+{
+    const struct wishes *wishes = &session->setup.tuning->wishes;
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < session->job.node_count; i++)
+        json_array_append_new(nodes, json_string(session->nodes[i].name));
+    json_t *steps = json_array();
+    for (size_t i = 0; i < wishes->steps.count; i++)
+        json_array_append_new(steps, json_string(step_name((enum step)wishes->steps.values[i])));
+    json_t *object = json_object();
+    json_put(object, "nodes", nodes);
+    json_put_text(object, "hpl", session->setup.launcher.program);
+    json_put_text(object, "mpirun", session->setup.launcher.mpirun);
+    json_put(object, "steps", steps);
+    return object;
+}
+
 static int dry_run(const struct session *session)
 {
+    if (dry_run_wants_json(session->options, OPTION_TUNE_FORMAT)) {
+        dry_run_print_json(describe_plan(session));
+        return STATUS_OK;
+    }
     struct buffer plan = {0};
     add_plan(&plan, session);
     (void)fputs(plan.data, stdout);
