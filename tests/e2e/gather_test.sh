@@ -153,17 +153,21 @@ test_a_terminal_gets_colour_and_no_control_sequences() {
 }
 
 test_a_slow_reader_gets_everything_after_a_signal() {
-    local reader piece
-    mkfifo pipe
-    "$CLUSRUN" -R local -w a -b "seq 30000; touch $SCRATCH/up; sleep 100" >pipe 2>"$ERR" &
+    local reader unread
+    mkfifo pipe stalled
+    "$CLUSRUN" -R local -w a -b "seq 30000; touch $SCRATCH/a; sleep 100" >pipe 2>"$ERR" &
     RUN_PID=$!
-    exec {reader}<pipe
-    wait_until test -e up
+    "$CLUSRUN" -R local -w b -b "seq 30000; touch $SCRATCH/b; sleep 100" >stalled 2>stalled.err &
+    unread=$!
+    exec {reader}<pipe 3<stalled
+    wait_until test -e a -a -e b
     kill -s TERM "$RUN_PID"
-    # Too little to make room, for longer than a reader that has stalled is given.
-    for piece in {1..9}; do
-        dd bs="$piece" count=1 status=none <&"$reader" >>shown
-        sleep .5
+    dd bs=1 count=1 status=none <&"$reader" >shown
+    # Too little to make room, until a reader that stalled later has been given up.
+    kill -s TERM "$unread"
+    until has stalled.err 'stdout is not being read'; do
+        dd bs=1 count=1 status=none <&"$reader" >>shown
+        sleep 0.05
     done
     cat <&"$reader" >>shown
     finish

@@ -44,6 +44,13 @@ test_the_line_never_mixes_with_output() {
     assert_equal "$(grep -vE '^(n[1-3]: e?[0-9]+)?$' "$OUT" | sed 's/\\x01//g')" 'n1: '
 }
 
+# Returns once another run has drawn its line and then moved its clock on. Any line that was going
+# to be drawn has had its turn by then, however slow the machine is.
+let_a_line_be_redrawn() {
+    echo "until [ \$(grep -o '[0-9]*s so far' $SCRATCH/witness | uniq | wc -l) -gt 1 ]; do sleep .05; done" >await
+    record_terminal "clusrun -R local -w n1 sh $SCRATCH/await" '' witness
+}
+
 test_the_line_stays_away_from_a_password_prompt() {
     cp "$KEYS/id_ed25519" locked
     ssh-keygen -q -p -N 'open sesame' -a 1 -f locked
@@ -53,7 +60,7 @@ test_the_line_stays_away_from_a_password_prompt() {
     terminal_wait '0/2 done'
     touch go
     terminal_wait passphrase
-    sleep 0.6 # two ticks, in which nothing may happen
+    let_a_line_be_redrawn
     terminal_read
     assert_lacks "$OUT" 'done'
     terminal_type 'open sesame'
@@ -81,7 +88,7 @@ record_terminal() {
 
 test_pipes_files_and_dumb_terminals_get_no_line_and_no_colour() {
     need_command script
-    local run="clusrun -R local -w n1 --no-summary" slow="'sleep 1; echo text'"
+    local run="clusrun -R local -w n1 --no-summary" slow="'printf x >>$SCRATCH/begun; $(wait_for_go); echo text'"
     local shows="'until grep -q running $SCRATCH/NAME; do sleep .1; done; echo text'"
     record_terminal "$run $slow | cat" '' piped &
     record_terminal "$run --progress always $slow >file 2>&1" '' filed &
@@ -90,6 +97,9 @@ test_pipes_files_and_dumb_terminals_get_no_line_and_no_colour() {
     record_terminal "$run --progress always ${shows/NAME/always} | cat" '' always &
     record_terminal "NO_COLOR=1 $run ${shows/NAME/plain}" '' plain &
     record_terminal "$run ${shows/NAME/colored}" '' colored &
+    wait_until has begun xxxx
+    let_a_line_be_redrawn
+    touch go
     wait
     assert_file piped $'n1: text\r'
     assert_file filed

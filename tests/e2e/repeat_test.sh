@@ -22,8 +22,10 @@ has_run() {
 # Ends the server's connections, and leaves it listening.
 drop_connections() {
     local pids
-    mapfile -t pids < <(pgrep -P "$PID")
-    kill -s KILL "${pids[@]}"
+    # Unless the user is root, the process that holds the socket is the server's grandchild.
+    mapfile -t pids < <(process_tree "$PID" | tail -n +2)
+    # One of them may have ended since the list was made.
+    kill -s KILL "${pids[@]}" 2>/dev/null || true
 }
 
 test_rounds_share_one_login_and_show_what_changed() {
@@ -90,7 +92,7 @@ test_connection_that_died_while_idle_is_reopened_unnoticed() {
 
 test_command_that_was_cut_off_is_not_sent_again() {
     start_sshd a
-    start clusrun -w a --every 1ms --count 3 --format json "$(counted 'test $r != 2 || sleep 3')"
+    start clusrun -w a --every 1ms --count 3 --format json "$(counted 'test $r != 2 || sleep 100')"
     wait_until has_run a 2
     drop_connections
     finish
@@ -102,16 +104,17 @@ test_command_that_was_cut_off_is_not_sent_again() {
 test_node_that_comes_back_is_taken_up_and_is_not_waited_for_meanwhile() {
     once
     echo "test -e $SCRATCH/up || exec sleep 60; exec ssh -F $SSH_CONFIG -W 127.0.0.1:$(node_port n2) n1" >gate
-    add_host late "$(node_port n2)" "ProxyCommand sh $SCRATCH/gate"
-    start clusrun -w n1,late -t 3 --every 50ms --format json true
-    wait_until has "$OUT" '"round":4'
+    add_host late "$(node_port n2)" "ProxyCommand sh $SCRATCH/gate" 'ConnectTimeout 3'
+    start clusrun -w n1,late --every 50ms --format json true
+    # This would give up if each round waited for the connect limit.
+    wait_until has "$OUT" '"round":20'
     touch up
     wait_until has "$OUT" '"node":"late","state":"ok"'
     kill -s INT "$RUN_PID"
     finish
     assert_status 130
-    assert_json "$OUT" 'select(.node == "late" and .round == 3) | [.state, .unchanged, .seconds < 2]' \
-        '["unreachable",true,true]'
+    assert_json "$OUT" 'select(.node == "late" and .round == 3) | [.state, .unchanged]' \
+        '["unreachable",true]'
 }
 
 test_idle_connection_answers_the_server() {

@@ -62,16 +62,25 @@ test_input_does_not_resume_output_that_nobody_reads() {
     finish
 }
 
+server_has_probed_twice() {
+    (($(grep -c 'for keepalive' "$SERVER_LOG") >= 2))
+}
+
 # The server's probes make the link hold a session in reserve, which must not pass for a sign of life.
 test_node_that_froze_while_idle_is_sent_nothing() {
-    start_sshd a 'ClientAliveInterval 1' 'ClientAliveCountMax 100'
-    start clusrun -w a -t 1 -o ServerAliveInterval=4 -o ServerAliveCountMax=1 --every 6s --count 2 \
-        --format json "echo >>$SCRATCH/ran"
-    wait_until has "$OUT" '"round":1'
-    sleep 2.5
+    start_sshd a 'ClientAliveInterval 1' 'ClientAliveCountMax 100' 'LogLevel DEBUG'
+    mkfifo commands
+    exec 3<>commands
+    start clusrun shell -w a -t 1 -o ServerAliveInterval=4 -o ServerAliveCountMax=1 --format json \
+        <commands 3>&-
+    echo "echo >>$SCRATCH/ran" >&3
+    wait_until has "$OUT" '"state":"ok"'
+    wait_until server_has_probed_twice
     signal_server STOP a
+    echo "echo >>$SCRATCH/ran" >&3
+    exec 3>&-
     finish
     signal_server CONT a
-    assert_json "$OUT" '"\(.round) \(.state)"' '1 ok' '2 unreachable'
+    assert_equal "$(jq -r .state "$OUT" | xargs)" 'ok unreachable'
     assert_equal "$(wc -l <ran)" 1
 }

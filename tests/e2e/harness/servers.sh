@@ -81,7 +81,7 @@ start_relay() {
     local port name blocks
     port=$(node_port "$1")
     RELAY=$(mktemp -d "$TEST_DIR/relay.XXXXXX")
-    touch "$RELAY"/{faults,connections}
+    touch "$RELAY"/{faults,connections,sizes}
     launch "$RELAY" ready "$TOP/tests/e2e/harness/relay" "$RELAY" "$port" "${@:2}" ||
         fail "the relay did not start: $(<"$RELAY/log")"
     blocks=$(while read -r name PORT; do
