@@ -1,10 +1,12 @@
 #include "clusrun/cli/launch.h"
 
+#include "clusrun/cli/dry_run.h"
 #include "clusrun/cli/job_options.h"
 #include "clusrun/cli/preview.h"
 #include "clusrun/cli/question.h"
 #include "clusrun/cli/repeat.h"
 #include "clusrun/cli/settings.h"
+#include "clusrun/cli/unread_stdin.h"
 #include "clusrun/engine/engine.h"
 #include "clusrun/engine/routine.h"
 #include "clusrun/model/meter.h"
@@ -13,7 +15,6 @@
 #include "clusrun/record/run_id.h"
 #include "clusrun/sink/steps.h"
 #include "common/alloc.h"
-#include "common/visible.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,34 +89,6 @@ static bool prepare(struct launch *launch, struct error *err)
         return false;
     launch->engine = engine_new(&launch->job, launch->vault, err);
     return launch->engine != NULL;
-}
-
-static int dry_run(const struct launch *launch, struct error *err)
-{
-    const struct job *job = &launch->job;
-    struct buffer out = {0};
-    preview_job(&out, job, launch->directory);
-    (void)puts(buffer_text(&out));
-
-    int status = STATUS_OK;
-    for (size_t rank = 0; rank < job->node_count && !ferror(stdout); rank++) {
-        if (job->wanted && !job->wanted[rank])
-            continue;
-        char *route = engine_describe(launch->engine, rank, err);
-        if (!route) {
-            error_wrap(err, "%s", job->nodes[rank].name);
-            status = STATUS_BAD_INPUT;
-            break;
-        }
-        buffer_truncate(&out, 0);
-        visible_text(&out, job->nodes[rank].name);
-        buffer_add_text(&out, ": ");
-        visible_text(&out, route);
-        (void)puts(buffer_text(&out));
-        free(route);
-    }
-    buffer_free(&out);
-    return status;
 }
 
 static bool confirm(const struct launch *launch, struct error *err)
@@ -222,8 +195,15 @@ static int carry_out(struct launch *launch, struct error *err)
 {
     if (!prepare(launch, err))
         return STATUS_BAD_INPUT;
-    if (options_has(launch->call->options, OPTION_DRY_RUN))
-        return dry_run(launch, err);
+    const struct options *options = launch->call->options;
+    const struct verb *verb = launch->job.verb ? verb_find(launch->job.verb) : &run_verb;
+    bool takes_stdin = !launch->drive && option_spec(OPTION_STDIN)->verbs & verb->bit;
+    if (takes_stdin && !unread_stdin_check(options, err))
+        return STATUS_BAD_INPUT;
+    if (options_has(options, OPTION_DRY_RUN))
+        return dry_run_show(options, &launch->job, launch->engine, launch->directory, err)
+                   ? STATUS_OK
+                   : STATUS_BAD_INPUT;
     *err = (struct error){0};
     return launch->drive ? launch->drive(launch, launch->context) : real_run(launch, err);
 }

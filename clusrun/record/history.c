@@ -56,7 +56,7 @@ bool history_list(struct strlist *ids, struct error *err)
 {
     struct folder *history = open_history(IF_PRESENT, err);
     if (!history)
-        return err->code == ENOENT;
+        return err->code == ENOENT && error_dismiss(err);
     struct strlist names = {0};
     bool ok = folder_list(history, &names, err);
     for (size_t i = 0; i < names.count; i++)

@@ -188,6 +188,7 @@ static struct run *open_for(const char *reference, enum purpose purpose, bool *b
         run_free(run);
         return NULL;
     }
+    error_dismiss(err); /* of a place where the run was looked for in vain */
     choose_copies(run);
     return run;
 }
