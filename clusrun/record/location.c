@@ -117,23 +117,33 @@ static size_t placeholder_length(const char *text)
     return length > 1 && text[length] == '}' ? length + 1 : 0;
 }
 
-static bool fill_in(struct buffer *path, const char *given, const char *run_id, unsigned later_ms,
-                    struct error *err)
+/* Returns the first `{word}` that it does not know and has left as it is, or NULL. */
+static const char *fill_in(struct buffer *path, const char *given, const char *run_id,
+                           unsigned later_ms)
 {
+    const char *unknown = NULL;
     for (const char *at = given; *at;) {
         size_t length = placeholder_length(at);
-        if (!length)
+        if (!length) {
             buffer_add_byte(path, *at++);
-        else if (strncmp(at, "{run}", length) == 0)
+        } else if (strncmp(at, "{run}", length) == 0) {
             buffer_add_text(path, run_id);
-        else if (strncmp(at, "{date}", length) == 0)
+        } else if (strncmp(at, "{date}", length) == 0) {
             add_date(path, run_id_time(run_id) + later_ms);
-        else
-            return error_set(err, "unknown %.*s in the output directory: use {run} or {date}",
-                             (int)length, at);
+        } else {
+            buffer_add(path, at, length);
+            unknown = unknown ? unknown : at;
+        }
         at += length;
     }
-    return true;
+    return unknown;
+}
+
+char *location_fill(const char *given, const char *run_id)
+{
+    struct buffer path = {0};
+    (void)fill_in(&path, given, run_id, 0);
+    return buffer_take(&path);
 }
 
 static bool check_spelling(const char *given, struct error *err)
@@ -163,9 +173,12 @@ char *location_resolve_later(const char *given, const char *run_id, unsigned lat
         buffer_add_text(&path, home);
         given++;
     }
-    char *resolved = fill_in(&path, given, run_id, later_ms, err)
-                         ? location_of_share(buffer_text(&path), LOCATION_MOUNT_TABLE, err)
-                         : NULL;
+    const char *unknown = fill_in(&path, given, run_id, later_ms);
+    if (unknown)
+        error_set(err, "unknown %.*s in the output directory: use {run} or {date}",
+                  (int)placeholder_length(unknown), unknown);
+    char *resolved =
+        unknown ? NULL : location_of_share(buffer_text(&path), LOCATION_MOUNT_TABLE, err);
     buffer_free(&path);
     return resolved;
 }

@@ -17,6 +17,9 @@ char *location_resolve(const char *given, const char *run_id, struct error *err)
 char *location_resolve_later(const char *given, const char *run_id, unsigned later_ms,
                              struct error *err);
 
+/* Only {run} and {date}: all else stays as it is. To free(). */
+char *location_fill(const char *given, const char *run_id);
+
 /* Only the look-up, in a file of the mount table's form. Other paths come back as they are. */
 char *location_of_share(const char *given, const char *mount_table, struct error *err);
 

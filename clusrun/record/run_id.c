@@ -27,7 +27,8 @@ char *run_id_new(void)
 int64_t run_id_time(const char *run_id)
 {
     struct tm parts = {0};
-    MUST(!run_id_is_valid(run_id) || !strptime(run_id, "%Y%m%d-%H%M%S", &parts));
+    if (!run_id_is_valid(run_id) || !strptime(run_id, "%Y%m%d-%H%M%S", &parts))
+        return 0;
     /* The last five hexadecimal digits are random, and those before them are milliseconds. */
     return (int64_t)timegm(&parts) * 1000 +
            (int64_t)(strtoul(strrchr(run_id, '-') + 1, NULL, 16) >> 20);
