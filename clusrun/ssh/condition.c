@@ -12,6 +12,7 @@ enum test_kind {
     TEST_CANONICAL,
     TEST_PATTERNS,
     TEST_FOREIGN,
+    TEST_EXEC,
 };
 
 static const struct attribute {
@@ -27,7 +28,7 @@ static const struct attribute {
     {"user", TEST_PATTERNS, FACT_USER},
     {"localuser", TEST_PATTERNS, FACT_LOCAL_USER},
     {"tagged", TEST_PATTERNS, FACT_TAG},
-    {"exec", .kind = TEST_FOREIGN},
+    {"exec", .kind = TEST_EXEC},
     {"localnetwork", .kind = TEST_FOREIGN},
     {"command", .kind = TEST_FOREIGN},
     {"sessiontype", .kind = TEST_FOREIGN},
@@ -37,6 +38,7 @@ static const struct attribute {
 struct test {
     const struct attribute *attribute;
     bool negated;
+    bool is_foreign; /* only ssh can decide it */
     char *patterns;
 };
 
@@ -89,13 +91,24 @@ static bool read_test(char *const **next, struct test *test, struct error *err)
     if (*value == '=' && !*++value && **next)
         value = *(*next)++;
     /* An empty tag or command is how newer releases ask for none. */
-    bool may_be_empty = test->attribute->kind == TEST_FOREIGN || test->attribute->fact == FACT_TAG;
+    bool may_be_empty = test->attribute->kind >= TEST_FOREIGN || test->attribute->fact == FACT_TAG;
     if (!*value && (!may_be_empty || value == word + size))
         return error_set(err, "Match %s needs a value", test->attribute->name);
     test->patterns = alloc_text(value);
     if (test->attribute->fact == FACT_HOST || test->attribute->fact == FACT_ORIGINAL_HOST)
         pattern_lower(test->patterns);
     return true;
+}
+
+static bool is_foreign(const struct test *test)
+{
+    /* Releases differ on whether `!final` asks for a final pass, and `tagged *` holds with no tag.
+     */
+    if (test->attribute->kind == TEST_FINAL)
+        return test->negated;
+    if (test->attribute->fact == FACT_TAG)
+        return *test->patterns && pattern_list_matches(test->patterns, "");
+    return test->attribute->kind >= TEST_FOREIGN;
 }
 
 struct condition *condition_of_match(const struct strlist *words, struct error *err)
@@ -106,6 +119,7 @@ struct condition *condition_of_match(const struct strlist *words, struct error *
     for (char *const *next = words->items; ok && *next;) {
         struct test *test = &condition->tests[condition->count++];
         ok = read_test(&next, test, err);
+        test->is_foreign = ok && is_foreign(test);
         if (ok && test->attribute->kind == TEST_ALL && (*next || condition->count > 2))
             ok = error_set(err, "Match all must stand alone, or after final or canonical");
     }
@@ -147,10 +161,25 @@ bool condition_wants_final_pass(const struct condition *condition)
     return find_test(condition, TEST_FINAL);
 }
 
-const char *condition_foreign_test(const struct condition *condition)
+void condition_settle_exec_true(struct condition *condition, bool (*succeeds)(void *owner),
+                                void *owner)
 {
-    const struct test *test = find_test(condition, TEST_FOREIGN);
-    return test ? test->attribute->name : NULL;
+    for (size_t i = 0; i < condition->count; i++) {
+        struct test *test = &condition->tests[i];
+        if (test->attribute->kind == TEST_EXEC && strcmp(test->patterns, "true") == 0)
+            test->is_foreign = !succeeds(owner);
+    }
+}
+
+const char *condition_foreign_test(const struct condition *condition, bool has_settings)
+{
+    for (size_t i = 0; i < condition->count; i++) {
+        const struct test *test = &condition->tests[i];
+        enum test_kind kind = test->attribute->kind;
+        if (test->is_foreign && (has_settings || kind == TEST_EXEC || kind == TEST_FINAL))
+            return test->attribute->name;
+    }
+    return NULL;
 }
 
 static bool alias_matches(const struct strlist *patterns, const char *alias)
@@ -171,6 +200,8 @@ static bool alias_matches(const struct strlist *patterns, const char *alias)
 static bool test_passes(const struct test *test, const struct facts *facts)
 {
     const char *value = facts->values[test->attribute->fact];
+    if (test->is_foreign)
+        return true;
     switch (test->attribute->kind) {
     case TEST_FINAL:
     case TEST_CANONICAL:
@@ -178,8 +209,6 @@ static bool test_passes(const struct test *test, const struct facts *facts)
     case TEST_PATTERNS:
         return (*test->patterns ? pattern_list_matches(test->patterns, value) : !*value) !=
                test->negated;
-    case TEST_FOREIGN:
-        return true;
     default:
         return !test->negated;
     }

@@ -33,8 +33,15 @@ void condition_free(struct condition *condition); /* accepts NULL */
 bool condition_is_always_true(const struct condition *condition);
 bool condition_wants_final_pass(const struct condition *condition);
 
-/* A test that only ssh can make, such as "exec", or NULL. condition_holds passes over it. */
-const char *condition_foreign_test(const struct condition *condition);
+/* Decides each `exec true` here, instead of leaving it to ssh, if `succeeds` says that it would. */
+void condition_settle_exec_true(struct condition *condition, bool (*succeeds)(void *owner),
+                                void *owner);
+
+/*
+ * A test that only ssh can make, such as "exec", or NULL. condition_holds passes over it. Where the
+ * block has no settings that bear on a run, only a test that has an effect of its own counts.
+ */
+const char *condition_foreign_test(const struct condition *condition, bool has_settings);
 bool condition_holds(const struct condition *condition, const struct facts *facts);
 
 /* Files `id` so that looking up each indexed fact finds it whenever the condition can hold. */

@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 #define SYSTEM_DIRECTORY "/etc/ssh"
+#define SYSTEM_FILE SYSTEM_DIRECTORY "/ssh_config"
+#define VENDOR_FILE                                                                                \
+    "/usr/etc/ssh/ssh_config" /* openSUSE's ssh reads it where the other is missing */
 
 struct ssh_config {
     struct account account;
@@ -75,7 +78,7 @@ static bool read_usual_files(struct ssh_config *config, struct config_reader *re
     bool ok = access(own, R_OK) != 0 || (account_trusts_file(&config->account, own, err) &&
                                          config_read_file(reader, config->files, own, err));
     free(own);
-    const char *system = SYSTEM_DIRECTORY "/ssh_config";
+    const char *system = access(SYSTEM_FILE, F_OK) == 0 ? SYSTEM_FILE : VENDOR_FILE;
     reader->system_directory = SYSTEM_DIRECTORY;
     return ok &&
            (access(system, R_OK) != 0 || config_read_file(reader, config->files, system, err));

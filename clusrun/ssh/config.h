@@ -66,6 +66,7 @@ struct ssh_host {
     enum host_key_policy host_key_policy;
     struct strlist user_known_hosts;
     struct strlist global_known_hosts;
+    struct strlist known_hosts_command; /* its words; empty if there is none that we can run */
     bool hash_known_hosts;
     bool skip_host_key; /* NoHostAuthenticationForLocalhost, for a loopback name */
     unsigned required_rsa_bits;

@@ -1,6 +1,7 @@
 #include "clusrun/ssh/config_reader.h"
 
 #include "clusrun/ssh/program.h"
+#include "clusrun/ssh/tokens.h"
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/table.h"
@@ -16,37 +17,71 @@ enum {
     MOST_QUESTIONS = 32
 };
 
+struct answer {
+    bool ok;
+    char text[];
+};
+
 void config_reader_finish(struct config_reader *reader)
 {
     strlist_free(&reader->ignorable);
-    table_free(reader->ssh_answers, free);
+    table_free(reader->answers, free);
 }
 
-/*
- * Whether the installed ssh accepts a line that has a word unknown here. That tells a typing error
- * from something that a newer or patched OpenSSH added. With -G, ssh connects nowhere.
- */
-static bool ssh_accepts(struct config_reader *reader, const struct config_line *line)
+/* The stdout of a program that succeeds, else NULL. `question` tells the runs apart; each is made
+ * once. */
+static const char *ask(struct config_reader *reader, const char *question,
+                       const char *const *arguments)
 {
     if (reader->is_sealed)
-        return false;
-    if (!reader->ssh_answers)
-        reader->ssh_answers = table_new();
-    char *text = alloc_format("%s %s", line->keyword, line->rest);
-    bool *answer = table_get(reader->ssh_answers, text, strlen(text));
-    if (!answer && table_count(reader->ssh_answers) < MOST_QUESTIONS) {
-        const char *arguments[] = {"ssh", "-G", "-F", "/dev/null", "-o", text, "localhost", NULL};
-        struct program ssh;
+        return NULL;
+    if (!reader->answers)
+        reader->answers = table_new();
+    struct answer *answer = table_get(reader->answers, question, strlen(question));
+    if (!answer && table_count(reader->answers) < MOST_QUESTIONS) {
         struct buffer output = {0};
-        struct error unused;
-        answer = alloc_zeroed(1, sizeof *answer);
-        *answer =
-            program_start(&ssh, arguments, NULL, &unused) && program_finish(&ssh, -1, &output);
-        *table_slot(reader->ssh_answers, text, strlen(text)) = answer;
+        bool ok = program_ask(arguments, &output);
+        answer = alloc_zeroed(1, sizeof *answer + output.size + 1);
+        answer->ok = ok;
+        memcpy(answer->text, buffer_text(&output), output.size);
+        *table_slot(reader->answers, question, strlen(question)) = answer;
         buffer_free(&output);
     }
+    return answer && answer->ok ? answer->text : NULL;
+}
+
+/* The settings that the installed ssh has with only this line. With -G, ssh connects nowhere. */
+static const char *ask_ssh(struct config_reader *reader, const char *line)
+{
+    return ask(reader, line,
+               (const char *[]){"ssh", "-G", "-F", "/dev/null", "-o", line, "localhost", NULL});
+}
+
+/* This tells a typing error from something that a newer or patched OpenSSH added. */
+static bool ssh_accepts(struct config_reader *reader, const struct config_line *line)
+{
+    char *text = alloc_format("%s %s", line->keyword, line->rest);
+    bool accepts = ask_ssh(reader, text);
     free(text);
-    return answer && *answer;
+    return accepts;
+}
+
+/* OpenSSH expands User and SetEnv from 10.0 on, and leaves a User from the command line alone. */
+static bool ssh_expands(struct config_reader *reader, const struct setting *setting,
+                        const struct config_line *line)
+{
+    enum slot slot = setting->keyword->slot;
+    if (slot != SLOT_SET_ENV && (slot != SLOT_USER || !setting->origin.line))
+        return false;
+    const char *settings = tokens_are_in(line->rest) ? ask_ssh(reader, "SetEnv A=%%") : NULL;
+    return settings && strstr(settings, "\nsetenv A=%\n");
+}
+
+/* FreeIPA writes `Match exec true` to leave out accounts whose shell runs no commands. */
+static bool shell_runs_commands(void *reader)
+{
+    const char *shell = getenv("SHELL") ? getenv("SHELL") : "/bin/sh";
+    return *shell == '/' && ask(reader, "true", (const char *[]){shell, "-c", "true", NULL});
 }
 
 static void add_foreign(struct rules *rules, const char *what, struct origin origin)
@@ -78,9 +113,14 @@ static bool read_setting(struct config_reader *reader, struct rules *rules,
     if (!keyword)
         return read_unknown(reader, rules, line, origin, err);
     struct setting *setting = setting_parse(keyword, line, reader->account, err);
-    if (!setting)
-        return false;
+    if (!setting) {
+        bool is_newer = origin.line && ssh_accepts(reader, line);
+        if (is_newer && keyword->slot != SLOT_NONE)
+            add_foreign(rules, keyword->name, origin);
+        return is_newer;
+    }
     setting->origin = origin;
+    setting->has_tokens = ssh_expands(reader, setting, line);
     if (keyword->syntax == SYNTAX_ALGORITHMS &&
         !algorithms_check(keyword->algorithms, line->words.items[0], err) &&
         !ssh_accepts(reader, line)) {
@@ -137,7 +177,7 @@ static bool read_include(struct config_reader *reader, struct rules *rules,
     bool ok = true;
     for (size_t i = 0; ok && i < words->count; i++) {
         rules_begin_block(included, NULL, origin);
-        if (reader->is_sealed || strchr(words->items[i], '%') || strstr(words->items[i], "${"))
+        if (reader->is_sealed || tokens_are_in(words->items[i]))
             add_foreign(included, "Include with tokens", origin);
         else
             ok = include_pattern(reader, included, words->items[i], err);
@@ -162,6 +202,7 @@ static bool read_line(struct config_reader *reader, struct rules *rules,
         is_host ? condition_of_host(&line->words, err) : condition_of_match(&line->words, err);
     if (!condition)
         return false;
+    condition_settle_exec_true(condition, shell_runs_commands, reader);
     reader->wants_final_pass |= condition_wants_final_pass(condition);
     rules_begin_block(rules, condition, origin);
     return true;

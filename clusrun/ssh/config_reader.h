@@ -15,12 +15,12 @@ enum {
 struct config_reader {
     const struct account *account;
     struct strlist *names; /* keeps the file names that origins point to */
-    bool is_sealed;        /* neither opens included files nor asks ssh about unknown words */
+    bool is_sealed;        /* neither opens included files nor runs programs */
 
     bool wants_final_pass;
     const char *system_directory; /* while the system's file is read, where it is */
     struct strlist ignorable;     /* IgnoreUnknown's patterns so far */
-    struct table *ssh_answers;
+    struct table *answers;        /* of the programs that were asked */
     size_t bytes;
     unsigned depth;
     bool is_blamed; /* the error already names its line */

@@ -83,9 +83,23 @@ static bool set_destination(struct builder *builder)
         .typed_host = request->host,
         .hostname = host->hostname,
         .key_alias = alias ? host->known_as : request->host,
+        .known_as = host->known_as,
         .user = host->user,
         .port = host->port,
     };
+    return true;
+}
+
+static bool expand_user(struct builder *builder)
+{
+    const struct setting *setting = builder->first[SLOT_USER];
+    if (builder->selection->request->user || !setting || !setting->has_tokens)
+        return true;
+    char *user = expand(builder, setting, 0, TOKENS_IN_USER);
+    if (!user)
+        return false;
+    free(builder->host->user);
+    builder->tokens.user = builder->host->user = user;
     return true;
 }
 
@@ -196,10 +210,32 @@ static bool set_host_keys(struct builder *builder)
     return true;
 }
 
+/* Leaves the list empty where only ssh can run the command, as when it is told the offered key. */
+static bool set_known_hosts_command(struct builder *builder)
+{
+    if (!is_on(builder, SLOT_KNOWN_HOSTS_COMMAND))
+        return true;
+    const char *line = word_or(builder, SLOT_KNOWN_HOSTS_COMMAND, "");
+    struct strlist *command = &builder->host->known_hosts_command;
+    struct error unused;
+    bool ok = !strchr(line, '#') && config_words_split(line, command, &unused) && command->count &&
+              command->items[0][0] == '/';
+    for (size_t i = 1; ok && i < command->count; i++) {
+        char *word = tokens_expand(&builder->tokens, TOKENS_IN_LOOKUP, command->items[i], &unused);
+        free(command->items[i]);
+        command->items[i] = word;
+        ok = word;
+    }
+    if (!ok)
+        strlist_free(command);
+    return true;
+}
+
 static bool set_identities(struct builder *builder)
 {
-    static const char *const defaults[] = {"id_rsa",        "id_ecdsa", "id_ecdsa_sk", "id_ed25519",
-                                           "id_ed25519_sk", "id_xmss",  "id_dsa"};
+    static const char *const defaults[] = {"id_rsa",     "id_ecdsa",      "id_ecdsa_sk",
+                                           "id_ed25519", "id_ed25519_sk", "id_mldsa44_ed25519",
+                                           "id_xmss",    "id_dsa"};
     struct ssh_host *host = builder->host;
     host->identities_only = is_on(builder, SLOT_IDENTITIES_ONLY);
     if (!host->identity_files.count && !builder->first[SLOT_IDENTITY_FILE]) {
@@ -344,11 +380,29 @@ static bool is_sent(const struct strlist *patterns, const char *assignment)
     return false;
 }
 
+static bool add_assignment(const struct builder *builder, const struct setting *setting,
+                           const char *word)
+{
+    const char *value = strchr(word, '=') + 1;
+    char *expanded = setting->has_tokens
+                         ? tokens_expand(&builder->tokens, TOKENS_IN_PATH, value, builder->err)
+                         : alloc_text(value);
+    if (!expanded)
+        return blame(builder, setting);
+    char *assignment = alloc_format("%.*s%s", (int)(value - word), word, expanded);
+    add_variable(&builder->host->environment, assignment);
+    free(assignment);
+    free(expanded);
+    return true;
+}
+
 static bool set_environment(struct builder *builder)
 {
     const struct setting *fixed = builder->first[SLOT_SET_ENV];
-    for (size_t i = 0; fixed && i < fixed->words.count; i++)
-        add_variable(&builder->host->environment, fixed->words.items[i]);
+    for (size_t i = 0; fixed && i < fixed->words.count; i++) {
+        if (!add_assignment(builder, fixed, fixed->words.items[i]))
+            return false;
+    }
 
     struct strlist patterns = {0};
     collect_send_patterns(&builder->selection->repeated, &patterns);
@@ -364,8 +418,10 @@ struct ssh_host *host_build(const struct selection *selection, const struct strl
                             struct error *err)
 {
     static bool (*const steps[])(struct builder *) = {
-        set_destination, check_destination, set_proxy,      set_host_keys,   set_identities,
-        set_sockets,     set_login_methods, set_algorithms, set_environment,
+        set_destination, expand_user,     check_destination,
+        set_proxy,       set_host_keys,   set_known_hosts_command,
+        set_identities,  set_sockets,     set_login_methods,
+        set_algorithms,  set_environment,
     };
     struct ssh_host *host = alloc_zeroed(1, sizeof *host);
     struct builder builder = {selection, selection->first, .host = host, .err = err};
@@ -394,6 +450,7 @@ void ssh_host_free(struct ssh_host *host)
     free(host->also_known_as);
     strlist_free(&host->user_known_hosts);
     strlist_free(&host->global_known_hosts);
+    strlist_free(&host->known_hosts_command);
     strlist_free(&host->identity_files);
     strlist_free(&host->certificate_files);
     free(host->agent_path);

@@ -195,6 +195,8 @@ struct known_file *known_file_read(const char *path, struct error *err)
             file->problem = alloc_text(err->text);
     }
     buffer_free(&content);
+    if (file)
+        error_dismiss(err);
     return file;
 }
 

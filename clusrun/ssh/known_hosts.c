@@ -3,6 +3,7 @@
 #include "clusrun/ssh/known_file.h"
 #include "clusrun/ssh/known_writer.h"
 #include "clusrun/ssh/pattern.h"
+#include "clusrun/ssh/program.h"
 #include "common/alloc.h"
 #include "common/table.h"
 
@@ -157,6 +158,55 @@ static struct findings find_name(const struct search *search, const char *name,
     return findings;
 }
 
+/* Hosts run their commands side by side, so no lock is held meanwhile. */
+static bool load_command(struct known_hosts *known, const struct strlist *command,
+                         const char *label)
+{
+    MUST(pthread_rwlock_rdlock(&known->memory));
+    bool is_loaded = file_at(known, label);
+    MUST(pthread_rwlock_unlock(&known->memory));
+    if (is_loaded)
+        return true;
+
+    struct buffer lines = {0};
+    struct error unused;
+    struct known_file *file =
+        program_ask((const char *const *)command->items, &lines)
+            ? known_file_parse(label, buffer_text(&lines), lines.size, &unused)
+            : NULL;
+    buffer_free(&lines);
+    if (!file)
+        return false;
+    MUST(pthread_mutex_lock(&known->disk));
+    MUST(pthread_rwlock_wrlock(&known->memory));
+    void **slot = table_slot(known->files, label, strlen(label));
+    known_file_free(*slot);
+    *slot = file;
+    MUST(pthread_rwlock_unlock(&known->memory));
+    MUST(pthread_mutex_unlock(&known->disk));
+    return true;
+}
+
+bool known_hosts_run_command(struct known_hosts *known, struct ssh_host *host, struct error *err)
+{
+    if (!host->known_hosts_command.count)
+        return true;
+    char *words = strlist_join(&host->known_hosts_command, " ");
+    char *label = alloc_format("KnownHostsCommand %s", words);
+    bool ok = load_command(known, &host->known_hosts_command, label) ||
+              error_set(err, "%s failed", label);
+    if (ok) {
+        strlist_add(&host->global_known_hosts, label);
+        struct search search = search_begin(known, host);
+        ok = find_name(&search, search.name, LINE_PLAIN, SEARCH_QUICK).any ||
+             error_set(err, "%s gave no key", label);
+        search_end(&search);
+    }
+    free(label);
+    free(words);
+    return ok;
+}
+
 /* A host that hides among hashed names most likely has the types of key that most of them have. */
 static void guess_families(const struct search *search, bool wanted[KEY_FAMILIES])
 {
@@ -186,7 +236,8 @@ static void add_algorithms(struct buffer *out, const char *list, const bool fami
     }
 }
 
-char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, bool thorough)
+struct known_by known_hosts_known_by(struct known_hosts *known, const struct ssh_host *host,
+                                     bool thorough)
 {
     enum search_depth depth = thorough ? SEARCH_FULL : SEARCH_QUICK;
     struct search search = search_begin(known, host);
@@ -195,16 +246,24 @@ char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, 
         findings = find_name(&search, search.other_name, LINE_PLAIN, depth);
     if (!findings.any)
         findings = find_name(&search, search.bare_name, LINE_PLAIN, depth);
-    bool families[KEY_FAMILIES];
+    struct known_by by = {.authority =
+                              find_name(&search, search.name, LINE_AUTHORITY, depth).any ||
+                              find_name(&search, search.other_name, LINE_AUTHORITY, depth).any ||
+                              find_name(&search, search.bare_name, LINE_AUTHORITY, depth).any};
     for (enum key_family family = 0; family < KEY_FAMILIES; family++)
-        families[family] = findings.by_family[family];
+        by.families[family] = findings.by_family[family];
     if (!findings.any && !thorough)
-        guess_families(&search, families);
+        guess_families(&search, by.families);
     search_end(&search);
+    return by;
+}
 
+char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, bool thorough)
+{
+    struct known_by by = known_hosts_known_by(known, host, thorough);
     struct buffer list = {0};
-    add_algorithms(&list, host->host_key_algorithms, families, true);
-    add_algorithms(&list, host->host_key_algorithms, families, false);
+    add_algorithms(&list, host->host_key_algorithms, by.families, true);
+    add_algorithms(&list, host->host_key_algorithms, by.families, false);
     return buffer_take(&list);
 }
 

@@ -3,6 +3,7 @@
 #define SSH_KNOWN_HOSTS_H
 
 #include "clusrun/ssh/config.h"
+#include "clusrun/ssh/public_key.h"
 #include "common/wire.h"
 
 struct known_hosts;
@@ -23,11 +24,26 @@ void known_hosts_free(struct known_hosts *known); /* accepts NULL */
 bool known_hosts_load(struct known_hosts *known, const struct ssh_host *host, struct error *err);
 
 /*
+ * Adds the lines of the host's KnownHostsCommand, if it has one, to its files. Blocks. False when
+ * the command fails, or no line has the host's own name: then only ssh can judge it.
+ */
+bool known_hosts_run_command(struct known_hosts *known, struct ssh_host *host, struct error *err);
+
+/*
  * host->host_key_algorithms with the types that the host is known by first, to free(). Unless
  * `thorough`, hashed names are not searched and the order is a guess, which costs a second
  * connection when wrong but keeps a large run from being quadratic.
  */
 char *known_hosts_types(struct known_hosts *known, const struct ssh_host *host, bool thorough);
+
+struct known_by {
+    bool authority; /* a @cert-authority line covers the host */
+    bool families[KEY_FAMILIES];
+};
+
+/* What the files have for the host. Unless `thorough`, the families may be a guess, as above. */
+struct known_by known_hosts_known_by(struct known_hosts *known, const struct ssh_host *host,
+                                     bool thorough);
 
 /*
  * Leaves a host that has two names with one: the second, if the files have only that. It may hash

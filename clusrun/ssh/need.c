@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define SSSD_PROXY "sss_ssh_knownhostsproxy"
+
 static bool is_on(const struct selection *selection, enum slot slot)
 {
     return selection->first[slot] && !selection->first[slot]->is_off;
@@ -72,17 +74,44 @@ static enum master_use master_use_of(const struct selection *selection, const st
     const char *path = selection->first[SLOT_CONTROL_PATH]->words.items[0];
     if (could_be_a_namesake(selection, host, path))
         return MASTER_UNUSED;
-    /* Whether and how these two take in the jump host depends on the release. */
     bool is_guess = host->need == NEED_SETTINGS || (host->proxy_jump && has_token(path, "Cj"));
     return is_guess ? MASTER_ASK_SSH : MASTER_AT_PATH;
 }
 
+/* Whether and how %C and %j take in the jump host depends on the release. */
+static void note_jump_tokens(const struct setting *setting, struct ssh_host *host)
+{
+    for (size_t i = 0; setting && i < setting->words.count; i++) {
+        if (has_token(setting->words.items[i], "Cj"))
+            note(host, NEED_HOST_KEY, setting->keyword->name, setting->origin);
+    }
+}
+
+static void note_paths_behind_jump(const struct selection *selection, struct ssh_host *host)
+{
+    static const enum slot slots[] = {SLOT_USER_KNOWN_HOSTS, SLOT_KNOWN_HOSTS_COMMAND,
+                                      SLOT_IDENTITY_AGENT, SLOT_USER};
+    for (size_t i = 0; i < COUNT_OF(slots); i++)
+        note_jump_tokens(selection->first[slots[i]], host);
+    for (size_t i = 0; i < selection->repeated.count; i++)
+        note_jump_tokens(selection->repeated.items[i], host);
+}
+
 void need_settle(const struct selection *selection, struct ssh_host *host)
 {
-    for (enum slot slot = SLOT_FIRST_FOR_SSH; slot < SLOT_COUNT; slot++)
-        note_if_on(selection, host, slot, need_of(slot));
+    for (enum slot slot = SLOT_FIRST_FOR_SSH; slot < SLOT_COUNT; slot++) {
+        if (slot != SLOT_KNOWN_HOSTS_COMMAND || !host->known_hosts_command.count)
+            note_if_on(selection, host, slot, need_of(slot));
+    }
+    if (host->proxy_jump)
+        note_paths_behind_jump(selection, host);
     if (host->proxy_command)
         note_if_on(selection, host, SLOT_PROXY_PASSES_FD, NEED_HOST_KEY);
+    /* It writes the node's keys to a known_hosts file as it connects, and we read those only once.
+     */
+    if (host->proxy_command && strstr(host->proxy_command, SSSD_PROXY))
+        note(host, NEED_HOST_KEY, "ProxyCommand " SSSD_PROXY,
+             selection->first[SLOT_PROXY_COMMAND]->origin);
     /* Builds of ssh disagree on whether it counts, and the other route may end elsewhere. */
     if (host->proxy_command && selection->first[SLOT_PROXY_JUMP])
         note(host, NEED_SETTINGS, "ProxyCommand after ProxyJump none",

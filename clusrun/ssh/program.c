@@ -3,16 +3,20 @@
 #include "common/alloc.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    OUTPUT_LIMIT = 4096
+    OUTPUT_LIMIT = 4096,
+    ANSWER_LIMIT = 16 << 20,
+    ANSWER_PATIENCE_S = 10,
 };
 
 static void add_unless_set(struct strlist *environment, size_t count, const char *variable)
@@ -25,12 +29,17 @@ static void add_unless_set(struct strlist *environment, size_t count, const char
     strlist_add(environment, variable);
 }
 
-static int spawn(pid_t *pid, const char *const *arguments, char *const *environment, int fd)
+static int spawn(pid_t *pid, const char *const *arguments, char *const *environment, int fd,
+                 bool only_stdout)
 {
     posix_spawn_file_actions_t actions;
     MUST(posix_spawn_file_actions_init(&actions));
     for (int target = STDIN_FILENO; target <= STDERR_FILENO; target++)
         MUST(posix_spawn_file_actions_adddup2(&actions, fd, target));
+    if (only_stdout) {
+        MUST(posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0));
+        MUST(posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO));
+    }
 
     sigset_t none;
     sigset_t all;
@@ -49,8 +58,8 @@ static int spawn(pid_t *pid, const char *const *arguments, char *const *environm
     return refusal;
 }
 
-bool program_start(struct program *program, const char *const *arguments,
-                   const struct strlist *settings, struct error *err)
+static bool start(struct program *program, const char *const *arguments,
+                  const struct strlist *settings, bool only_stdout, struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -62,8 +71,8 @@ bool program_start(struct program *program, const char *const *arguments,
         strlist_add(&environment, settings->items[i]);
     for (char **variable = environ; *variable; variable++)
         add_unless_set(&environment, count, *variable);
-    int refusal =
-        spawn(&program->pid, arguments, environment.count ? environment.items : environ, ends[1]);
+    int refusal = spawn(&program->pid, arguments, environment.count ? environment.items : environ,
+                        ends[1], only_stdout);
     strlist_free(&environment);
 
     close(ends[1]);
@@ -75,8 +84,14 @@ bool program_start(struct program *program, const char *const *arguments,
     return true;
 }
 
+bool program_start(struct program *program, const char *const *arguments,
+                   const struct strlist *settings, struct error *err)
+{
+    return start(program, arguments, settings, false, err);
+}
+
 /* Returns false if it was stopped before the end. */
-static bool read_output(int fd, int stop_fd, struct buffer *output)
+static bool read_output(int fd, int stop_fd, size_t limit, struct buffer *output)
 {
     for (;;) {
         struct pollfd waits[] = {{.fd = fd, .events = POLLIN}, {.fd = stop_fd, .events = POLLIN}};
@@ -88,22 +103,44 @@ static bool read_output(int fd, int stop_fd, struct buffer *output)
         ssize_t got = recv(fd, piece, sizeof piece, MSG_DONTWAIT);
         if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN))
             return true;
-        if (got > 0 && output->size < OUTPUT_LIMIT)
+        if (got > 0 && output->size < limit)
             buffer_add(output, piece, (size_t)got);
     }
 }
 
-bool program_finish(struct program *program, int stop_fd, struct buffer *output)
+static bool finish(struct program *program, int stop_fd, size_t limit, struct buffer *output)
 {
     (void)shutdown(program->fd, SHUT_WR);
-    if (!read_output(program->fd, stop_fd, output))
+    bool is_whole = read_output(program->fd, stop_fd, limit, output);
+    if (!is_whole)
         (void)kill(-program->pid, SIGKILL);
     close(program->fd);
-    while (output->size && strchr("\r\n", output->data[output->size - 1]))
-        buffer_truncate(output, output->size - 1);
 
     int status = -1;
     while (waitpid(program->pid, &status, 0) < 0 && errno == EINTR)
         continue;
-    return status == 0;
+    return is_whole && status == 0;
+}
+
+bool program_finish(struct program *program, int stop_fd, struct buffer *output)
+{
+    bool ok = finish(program, stop_fd, OUTPUT_LIMIT, output);
+    while (output->size && strchr("\r\n", output->data[output->size - 1]))
+        buffer_truncate(output, output->size - 1);
+    return ok;
+}
+
+bool program_ask(const char *const *arguments, struct buffer *answer)
+{
+    int alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (alarm_fd < 0)
+        return false;
+    const struct itimerspec patience = {.it_value.tv_sec = ANSWER_PATIENCE_S};
+    MUST(timerfd_settime(alarm_fd, 0, &patience, NULL));
+    struct program program;
+    struct error unused;
+    bool ok = start(&program, arguments, NULL, true, &unused) &&
+              finish(&program, alarm_fd, ANSWER_LIMIT, answer) && answer->size < ANSWER_LIMIT;
+    close(alarm_fd);
+    return ok;
 }

@@ -1,4 +1,5 @@
-/* OpenSSH's own tools, started without a terminal and waited for. For use off the loops. */
+/* Programs such as OpenSSH's tools, started without a terminal and waited for. Not for the loops.
+ */
 #ifndef SSH_PROGRAM_H
 #define SSH_PROGRAM_H
 
@@ -22,5 +23,8 @@ bool program_start(struct program *program, const char *const *arguments,
  * It is killed if `stop_fd`, which may be -1, turns readable first.
  */
 bool program_finish(struct program *program, int stop_fd, struct buffer *output);
+
+/* Runs it and appends its stdout. False unless it exits with 0 within 10 seconds and 16 MiB. */
+bool program_ask(const char *const *arguments, struct buffer *answer);
 
 #endif

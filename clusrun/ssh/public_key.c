@@ -28,6 +28,8 @@ static const struct {
     [KEY_ED25519_SK] = {"sk-ssh-ed25519", "sk-ssh-ed25519@openssh.com", "ED25519-SK", 2},
     [KEY_ECDSA_SK] = {"sk-ecdsa-sha2-nistp256", "sk-ecdsa-sha2-nistp256@openssh.com", "ECDSA-SK",
                       3},
+    [KEY_MLDSA44_ED25519] = {"ssh-mldsa44-ed25519", "ssh-mldsa44-ed25519@openssh.com",
+                             "MLDSA44-ED25519", 1},
 };
 
 const char *key_family_name(enum key_family family)

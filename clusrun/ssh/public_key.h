@@ -17,6 +17,7 @@ enum key_family {
     KEY_DSA,
     KEY_ED25519_SK,
     KEY_ECDSA_SK,
+    KEY_MLDSA44_ED25519,
     KEY_FAMILIES
 };
 

@@ -177,7 +177,7 @@ static bool block_applies(struct selection *selection, const struct block *block
         return true;
     if (!condition_holds(block->condition, &selection->facts))
         return false;
-    const char *foreign_test = condition_foreign_test(block->condition);
+    const char *foreign_test = condition_foreign_test(block->condition, block->item_count);
     if (foreign_test && !selection->foreign_test) {
         selection->foreign_test = foreign_test;
         selection->foreign_origin = block->origin;

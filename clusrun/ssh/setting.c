@@ -37,8 +37,9 @@ static const char *read_word(const char *next, struct buffer *word)
     return quote ? NULL : next;
 }
 
-static bool split_words(const char *next, struct strlist *words, struct error *err)
+bool config_words_split(const char *text, struct strlist *words, struct error *err)
 {
+    const char *next = text;
     while (*next && *next != '#') {
         struct buffer word = {0};
         next = read_word(next, &word);
@@ -73,7 +74,7 @@ bool config_line_split(char *text, struct config_line *line, struct error *err)
     line->rest = rest;
     if (!has_value)
         return error_set(err, "%s needs a value", text);
-    return split_words(rest, &line->words, err);
+    return config_words_split(rest, &line->words, err);
 }
 
 char *origin_text(struct origin origin)

@@ -15,6 +15,9 @@ struct config_line {
 
 bool config_line_split(char *text, struct config_line *line, struct error *err);
 
+/* Appends the words of `text` without their quotes, up to a comment. */
+bool config_words_split(const char *text, struct strlist *words, struct error *err);
+
 struct origin {
     const char *name; /* a file, or the command line's option */
     unsigned line;    /* 0 for an option */
@@ -28,6 +31,7 @@ struct setting {
     struct strlist words; /* at least one; `~` and algorithm lists are resolved, tokens are not */
     int number;           /* of a number, a time or a choice; -1 for the time `none` */
     bool is_off;          /* `no`, `none` or the like */
+    bool has_tokens;      /* in a User or SetEnv, where the installed ssh expands them */
 };
 
 /* NULL when the value does not suit the keyword. Algorithm names are not checked here. */

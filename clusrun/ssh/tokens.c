@@ -10,8 +10,8 @@
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.:,@%=/"
 
 static const char *const allowed[] = {
-    [TOKENS_IN_PATH] = "%CLdhijklnpru",
-    [TOKENS_IN_HOSTNAME] = "%h",
+    [TOKENS_IN_PATH] = "%CLdhijklnpru", [TOKENS_IN_LOOKUP] = "%CHLdhijklnpru",
+    [TOKENS_IN_USER] = "%Ldhijklnpu",   [TOKENS_IN_HOSTNAME] = "%h",
     [TOKENS_IN_COMMAND] = "%hknpr",
 };
 
@@ -33,17 +33,10 @@ static const char *text_of(const struct tokens *tokens, char letter)
         char letter;
         const char *text;
     } values[] = {
-        {'L', account->short_machine},
-        {'d', account->home},
-        {'h', tokens->hostname},
-        {'i', account->uid},
-        {'j', tokens->jump},
-        {'k', tokens->key_alias},
-        {'l', account->machine},
-        {'n', tokens->typed_host},
-        {'r', tokens->user},
-        {'u', account->name},
-        {'%', "%"},
+        {'H', tokens->known_as},  {'L', account->short_machine}, {'d', account->home},
+        {'h', tokens->hostname},  {'i', account->uid},           {'j', tokens->jump},
+        {'k', tokens->key_alias}, {'l', account->machine},       {'n', tokens->typed_host},
+        {'r', tokens->user},      {'u', account->name},          {'%', "%"},
     };
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         if (values[i].letter == letter && values[i].text)
@@ -89,6 +82,11 @@ static bool add_variable(struct buffer *out, const char **next, struct error *er
     return value;
 }
 
+bool tokens_are_in(const char *text)
+{
+    return strchr(text, '%') || strstr(text, "${");
+}
+
 char *tokens_expand(const struct tokens *tokens, enum token_use use, const char *text,
                     struct error *err)
 {
@@ -97,7 +95,7 @@ char *tokens_expand(const struct tokens *tokens, enum token_use use, const char 
         bool ok = true;
         if (*next == '%') {
             ok = add_token(&out, tokens, use, *++next, err);
-        } else if (use == TOKENS_IN_PATH && next[0] == '$' && next[1] == '{') {
+        } else if (use < TOKENS_IN_HOSTNAME && next[0] == '$' && next[1] == '{') {
             ok = add_variable(&out, &next, err);
         } else {
             size_t size = 1 + strcspn(next + 1, "%$");

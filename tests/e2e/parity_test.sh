@@ -46,7 +46,7 @@ test_refusals_name_their_cause() {
 test_a_question_about_a_host_key_is_never_asked() {
     start_sshd unknown
     sed -i "/\]:$PORT /d" "$KNOWN_HOSTS"
-    printf '%s\n' 'Match exec true' 'StrictHostKeyChecking ask' 'Host *' "Include $SSH_CONFIG" >config
+    printf '%s\n' 'Match exec :' 'StrictHostKeyChecking ask' 'Host *' "Include $SSH_CONFIG" >config
     terminal_start "$CLUSRUN" -F config -R "${TRANSPORT/native/auto}" -w unknown true
     terminal_finish
     assert_status 1

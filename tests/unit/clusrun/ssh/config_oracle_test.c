@@ -1,5 +1,6 @@
 /* Generated configs must give what the installed `ssh -G` gives. CONFIG_ROUNDS=N tries more. */
 #include "clusrun/ssh/keywords.h"
+#include "clusrun/ssh/pattern.h"
 #include "tests/unit/clusrun/ssh/scratch.h"
 
 #include <sys/socket.h>
@@ -35,6 +36,11 @@ static const char *const conditions[] = {
     "Match !user admin !originalhost n2",
     "Match localuser *",
     "Match localuser no-such-user",
+    "Match exec true",
+    "Match tagged far",
+    "Match !tagged f*,!far",
+    "Match user *,!ops",
+    "Match !exec \"true\" host *",
 };
 
 static const char *const settings[] = {
@@ -90,6 +96,9 @@ static const char *const settings[] = {
     "HostKeyAlgorithms rsa-sha2-*,ssh-ed25519",
     "HostKeyAlgorithms -ecdsa*",
     "PubkeyAcceptedKeyTypes +ssh-rsa",
+    "SetEnv A=1 B=%h",
+    "User %u-${LANG}",
+    "Tag far",
     "Compression yes",
     "# Port 1",
     "",
@@ -98,17 +107,40 @@ static const char *const settings[] = {
 static const char *const options[] = {"User=option", "Port 2300", "HostName=%h.option",
                                       "IdentityFile=/keys/option", "StrictHostKeyChecking=no"};
 
-static void write_config(uint64_t *seed, const char *path, const char *included, const char *home)
+/* The lines that the installed release can read. */
+struct usable_lines {
+    struct strlist conditions;
+    struct strlist settings;
+};
+
+static void keep_readable(const char *const *lines, size_t count, struct strlist *kept)
+{
+    for (size_t i = 0; i < count; i++) {
+        put_file("line", lines[i]);
+        if (shell("ssh -T -G -F line n1 >/dev/null 2>&1"))
+            strlist_add(kept, lines[i]);
+    }
+    assert_true(kept->count > count * 3 / 4);
+}
+
+static const char *pick_line(uint64_t *seed, const struct strlist *lines)
+{
+    return lines->items[random_below(seed, lines->count)];
+}
+
+static void write_config(uint64_t *seed, const struct usable_lines *usable, const char *path,
+                         const char *included, const char *home)
 {
     struct buffer text = {0};
     for (size_t lines = 3 + random_below(seed, 25); lines; lines--) {
         size_t kind = random_below(seed, 10);
         if (kind < 3)
-            buffer_format(&text, "%s\n", PICK(seed, conditions));
+            buffer_format(&text, "%s\n", pick_line(seed, &usable->conditions));
         else if (kind == 3 && included)
             buffer_format(&text, "Include %s/%s\n", home, included);
         else
-            buffer_format(&text, "%s%s\n", kind % 2 ? "  " : "", PICK(seed, settings));
+            buffer_format(&text, "%s%s\n", kind % 2 ? "  " : "",
+                          pick_line(seed, &usable->settings));
     }
     put_file(path, buffer_text(&text));
     buffer_free(&text);
@@ -131,14 +163,19 @@ static char *values_of(const char *dump, const char *keyword)
     return joined;
 }
 
+static void assert_same(const char *keyword, const char *ours, const char *theirs)
+{
+    if (strcmp(ours, theirs) != 0) {
+        shell("tail -n +1 config inner* deep command; false");
+        fail_msg("%s is \"%s\" here and \"%s\" in ssh", keyword, ours, theirs);
+    }
+}
+
 /* ssh may print `ours`, or `unset` where we have nothing. */
 static void compare(const char *dump, const char *keyword, const char *ours, const char *unset)
 {
     char *theirs = values_of(dump, keyword);
-    if (strcmp(theirs, ours && *ours ? ours : unset) != 0) {
-        shell("tail -n +1 config inner* deep command; false");
-        fail_msg("%s is \"%s\" here and \"%s\" in ssh", keyword, ours ? ours : "", theirs);
-    }
+    assert_same(keyword, ours && *ours ? ours : unset, theirs);
     free(theirs);
 }
 
@@ -157,27 +194,78 @@ static void compare_list(const char *dump, const char *keyword, const struct str
     free(text);
 }
 
-/* Releases differ in the algorithms that they have, so only those of this one count. */
-static void compare_algorithms(const char *dump, const char *keyword, const char *ours)
+static const struct {
+    const char *keyword;
+    enum algorithm_kind kind;
+    const char *query;
+} algorithm_lists[] = {
+    {"ciphers", ALGORITHMS_CIPHER, "cipher"},
+    {"macs", ALGORITHMS_MAC, "mac"},
+    {"kexalgorithms", ALGORITHMS_KEX, "kex"},
+    {"hostkeyalgorithms", ALGORITHMS_SIGNATURE, "key-sig"},
+    {"pubkeyacceptedalgorithms", ALGORITHMS_SIGNATURE, "key-sig"},
+};
+
+static char *algorithms_in(const char *dump, size_t row)
 {
-    char *path = alloc_format("has-%s", keyword);
-    char *text = get_file(path);
-    struct strlist installed = {0};
+    bool is_old = algorithm_lists[row].kind == ALGORITHMS_SIGNATURE &&
+                  !strstr(dump, algorithm_lists[row].keyword);
+    return values_of(dump, is_old ? "pubkeyacceptedkeytypes" : algorithm_lists[row].keyword);
+}
+
+/* The names of `list` that are among `names`, in the order of the list or else of the names. */
+static char *only(const char *list, const struct strlist *names, bool keeps_order)
+{
     struct strlist all = {0};
-    struct strlist shared = {0};
-    strlist_split(&installed, text, "\n");
-    strlist_split(&all, ours, ",");
-    for (size_t i = 0; i < all.count; i++) {
-        if (strlist_has(&installed, all.items[i]))
-            strlist_add(&shared, all.items[i]);
+    struct strlist kept = {0};
+    strlist_split(&all, list, ",");
+    const struct strlist *order = keeps_order ? &all : names;
+    for (size_t i = 0; i < order->count; i++) {
+        if (strlist_has(&all, order->items[i]) && strlist_has(names, order->items[i]))
+            strlist_add(&kept, order->items[i]);
     }
-    char *list = strlist_join(&shared, ",");
-    compare(dump, keyword, list, "");
-    free(list);
-    free(path);
-    free(text);
-    strlist_free(&installed);
+    char *text = strlist_join(&kept, ",");
     strlist_free(&all);
+    strlist_free(&kept);
+    return text;
+}
+
+/*
+ * Releases differ in the algorithms that they have, in those that are on by default, and in their
+ * order. So a name counts if this release has it and agrees with us on the default, and the order
+ * counts if the defaults are in the same order.
+ */
+static void compare_algorithms(const char *dump, size_t row, const char *ours)
+{
+    char *defaults = get_file("defaults");
+    char *their_default = algorithms_in(defaults, row);
+    const char *our_default = algorithms_default(algorithm_lists[row].kind);
+    char *installed = get_file(algorithm_lists[row].query);
+    struct strlist names = {0};
+    struct strlist shared = {0};
+    strlist_split(&names, installed, "\n");
+    for (size_t i = 0; i < names.count; i++) {
+        struct error unused;
+        if (algorithms_check(algorithm_lists[row].kind, names.items[i], &unused) &&
+            pattern_list_matches(their_default, names.items[i]) ==
+                pattern_list_matches(our_default, names.items[i]))
+            strlist_add(&shared, names.items[i]);
+    }
+    assert_true(shared.count * 2 > names.count);
+
+    char *theirs = algorithms_in(dump, row);
+    char *lists[4] = {only(our_default, &shared, true), only(their_default, &shared, true)};
+    bool keeps_order = strcmp(lists[0], lists[1]) == 0;
+    lists[2] = only(ours, &shared, keeps_order);
+    lists[3] = only(theirs, &shared, keeps_order);
+    assert_same(algorithm_lists[row].keyword, lists[2], lists[3]);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        free(lists[i]);
+    free(theirs);
+    free(installed);
+    free(their_default);
+    free(defaults);
+    strlist_free(&names);
     strlist_free(&shared);
 }
 
@@ -189,12 +277,17 @@ static void compare_trust(const char *dump, const struct ssh_host *host)
     compare(dump, "hostkeyalias", host->has_key_alias ? host->known_as : NULL, "");
     compare(dump, "hashknownhosts", host->hash_known_hosts ? "yes" : "no", "");
     compare_list(dump, "userknownhostsfile", &host->user_known_hosts, "none");
-    compare_list(dump, "globalknownhostsfile", &host->global_known_hosts, "none");
-    compare_algorithms(dump, "ciphers", host->ciphers);
-    compare_algorithms(dump, "macs", host->macs);
-    compare_algorithms(dump, "kexalgorithms", host->kex_algorithms);
-    compare_algorithms(dump, "hostkeyalgorithms", host->host_key_algorithms);
-    compare_algorithms(dump, "pubkeyacceptedalgorithms", host->pubkey_algorithms);
+    /* An ssh that is installed under another prefix has its default there. */
+    if (strstr(dump, "/ssh_known_hosts2\n"))
+        assert_list(&host->global_known_hosts,
+                    "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2");
+    else
+        compare_list(dump, "globalknownhostsfile", &host->global_known_hosts, "none");
+    const char *const ours[COUNT_OF(algorithm_lists)] = {
+        host->ciphers, host->macs, host->kex_algorithms, host->host_key_algorithms,
+        host->pubkey_algorithms};
+    for (size_t row = 0; row < COUNT_OF(ours); row++)
+        compare_algorithms(dump, row, ours[row]);
 }
 
 static void compare_host(const char *dump, const struct ssh_host *host)
@@ -217,6 +310,7 @@ static void compare_host(const char *dump, const struct ssh_host *host)
     compare(dump, "controlpath", host->control_path, "");
     compare(dump, "identityagent", host->agent_path, "");
     compare(dump, "identitiesonly", host->identities_only ? "yes" : "no", "");
+    compare_list(dump, "setenv", &host->environment, "");
     compare_list(dump, "certificatefile", &host->certificate_files, "");
     if (strstr(dump, "identityfile ~/.ssh/id_rsa"))
         assert_contains(host->identity_files.items[0], "/.ssh/id_rsa");
@@ -265,22 +359,24 @@ static void compare_one(uint64_t *seed)
 
 static void generated_configs_resolve_as_in_ssh(void **state)
 {
-    assert_true(shell("ssh -Q cipher >has-ciphers; ssh -Q mac >has-macs;"
-                      "ssh -Q kex >has-kexalgorithms; ssh -Q key-sig >has-hostkeyalgorithms;"
-                      "cp has-hostkeyalgorithms has-pubkeyacceptedalgorithms"));
-    /* Some builds have these and leave them out of their default. */
-    assert_true(shell("ssh -T -G -F /dev/null n1 | grep -q '^kexalgorithms .*diffie' ||"
-                      "sed -i -E '/^diffie.*sha(256|512)$/d' has-kexalgorithms"));
+    assert_true(shell("for kind in cipher mac kex key-sig; do ssh -Q $kind >$kind; done;"
+                      "ssh -T -G -F /dev/null n1 >defaults"));
     const char *wanted = getenv("CONFIG_ROUNDS");
+    setenv("LANG", "C", 1);
+    struct usable_lines usable = {0};
+    keep_readable(conditions, COUNT_OF(conditions), &usable.conditions);
+    keep_readable(settings, COUNT_OF(settings), &usable.settings);
     uint64_t seed = 1;
     for (long rounds = wanted ? strtol(wanted, NULL, 10) : 60; rounds > 0; rounds--) {
-        write_config(&seed, "config", "inner*", *state);
-        write_config(&seed, "inner1", "deep", *state);
-        write_config(&seed, "inner2", NULL, *state);
-        write_config(&seed, "deep", NULL, *state);
+        write_config(&seed, &usable, "config", "inner*", *state);
+        write_config(&seed, &usable, "inner1", "deep", *state);
+        write_config(&seed, &usable, "inner2", NULL, *state);
+        write_config(&seed, &usable, "deep", NULL, *state);
         compare_one(&seed);
         compare_one(&seed);
     }
+    strlist_free(&usable.conditions);
+    strlist_free(&usable.settings);
 }
 
 static void every_keyword_that_ssh_prints_is_classified(void **state)
@@ -299,10 +395,30 @@ static void every_keyword_that_ssh_prints_is_classified(void **state)
     free(text);
 }
 
+static void every_default_identity_of_ssh_is_tried(void **state)
+{
+    (void)state;
+    assert_true(shell("ssh -T -G -F /dev/null n1 | sed -n 's/^identityfile ~//p' >identities"));
+    char *text = get_file("identities");
+    struct strlist names = {0};
+    strlist_split(&names, text, "\n");
+    assert_true(names.count > 2);
+    strlist_add(&names, "/.ssh/id_mldsa44_ed25519");
+    struct ssh_host *host = host_from("", "n1");
+    char *ours = strlist_join(&host->identity_files, " ");
+    for (size_t i = 0; i < names.count; i++)
+        assert_contains(ours, names.items[i]);
+    free(ours);
+    ssh_host_free(host);
+    strlist_free(&names);
+    free(text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(generated_configs_resolve_as_in_ssh),
+        cmocka_unit_test(every_default_identity_of_ssh_is_tried),
         cmocka_unit_test(every_keyword_that_ssh_prints_is_classified),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);

@@ -41,15 +41,25 @@ static void a_broken_line_gives_file_and_line_as_ssh_does(void **state)
         {"Match host", "Match host needs a value"},
         {"Match all host n1", "Match all must stand alone"},
     };
+    size_t passed = 0;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = alloc_format("Host other\n\n%s\n", cases[i][0]);
         char *message = alloc_format("broken:3: %s", cases[i][1]);
         put_file("broken", text);
-        assert_load_fails("broken", message);
-        assert_false(shell("ssh -G -F broken n1 >/dev/null 2>&1"));
+        struct error err;
+        assert_null(ssh_config_parse("broken", text, strlen(text), &err));
+        assert_contains(err.text, message);
+        /* Older releases let a few of these pass, and then so do we. */
+        if (shell("ssh -G -F broken n1 >/dev/null 2>&1")) {
+            passed++;
+            assert_route("broken", "native");
+        } else {
+            assert_load_fails("broken", message);
+        }
         free(text);
         free(message);
     }
+    assert_true(passed <= 2);
 }
 
 static void a_value_that_cannot_be_used_fails_its_hosts(void **state)
@@ -86,22 +96,30 @@ static void what_only_ssh_can_honour_is_named(void **state)
         {"GSSAPIKeyExchange yes", "GSSAPIKeyExchange (route:1)"},
         {"GSSAPIAuthentication yes\nGSSAPIDelegateCredentials yes",
          "GSSAPIDelegateCredentials (route:2)"},
-        {"KnownHostsCommand /bin/keys %H", "KnownHostsCommand (route:1)"},
+        {"KnownHostsCommand /bin/keys %H %f", "KnownHostsCommand (route:1)"},
+        {"KnownHostsCommand keys %H", "KnownHostsCommand (route:1)"},
+        {"Match exec true\nProxyCommand /usr/bin/sss_ssh_knownhostsproxy -p %p %h",
+         "ProxyCommand sss_ssh_knownhostsproxy (route:2)"},
+        {"ProxyJump gate\nUserKnownHostsFile ~/%C", "UserKnownHostsFile (route:2)"},
+        {"Match !final", "Match final (route:1)"},
+        {"Match tagged *\nPort 2", "Match tagged (route:1)"},
         {"PKCS11Provider /lib/card.so", "PKCS11Provider (route:1)"},
         {"ProxyCommand nc -F %h %p\nProxyUseFdpass yes", "ProxyUseFdpass (route:2)"},
         {"RekeyLimit default 1h", "RekeyLimit (route:1)"},
         {"RevokedHostKeys /etc/revoked", "RevokedHostKeys (route:1)"},
         {"VerifyHostKeyDNS ask", "VerifyHostKeyDNS (route:1)"},
         {"\nMatch exec \"test -e /vpn\" host n*", "Match exec (route:2)"},
-        {"Match !localnetwork 10.0.0.0/8", "Match localnetwork (route:1)"},
+        {"Match !localnetwork 10.0.0.0/8\nPort 2", "Match localnetwork (route:1)"},
         {"Host n1\nInclude ~/%h.conf", "Include with tokens (route:2)"},
         {"Tag far\nMatch tagged far\nCheckHostIP yes", "CheckHostIP (route:3)"},
 
         {"ForwardAgent no\nForwardAgent yes", "native"},
         {"ControlPath none\nControlMaster auto\nControlPath /a", "native"},
         {"Host n2\nCheckHostIP yes\nInclude ~/%h.conf", "native"},
-        {"Match host n2 exec true", "native"},
-        {"Match exec true host n2", "native"},
+        {"Match host n2 exec vpn", "native"},
+        {"Match exec vpn host n2", "native"},
+        {"Match exec true\nKnownHostsCommand /usr/bin/sss_ssh_knownhosts %H", "native"},
+        {"Match sessiontype shell\nRequestTTY yes\nRemoteCommand tmux", "native"},
         {"Match tagged far\nCheckHostIP yes", "native"},
         {"RekeyLimit default none\nProxyUseFdpass yes\nGSSAPIDelegateCredentials yes", "native"},
         {"IgnoreUnknown usekey*,other\nUseKeychain yes\nProtocol 2", "native"},
@@ -120,11 +138,25 @@ static void a_word_that_only_a_newer_ssh_knows_is_no_error(void **state)
     setenv("PATH", path, 1);
     put_file("future", "IgnoreUnknown Trust*\nTrustOnly friends\n");
     assert_route("future", "TrustOnly (future:2)");
+    put_file("future", "StrictHostKeyChecking sometimes\n");
+    assert_route("future", "StrictHostKeyChecking (future:1)");
+    put_file("future", "Compression zstd\n");
+    assert_route("future", "native");
     put_file("future", "KexAlgorithms quantum9,curve25519-sha256\n");
     assert_route("future", "native");
     setenv("PATH", old_path, 1);
     free(old_path);
     free(path);
+}
+
+static void exec_true_is_left_to_ssh_where_the_shell_runs_no_commands(void **state)
+{
+    (void)state;
+    put_file("shell", "Match exec true\nBindAddress 10.0.0.1\n");
+    setenv("SHELL", "/bin/false", 1);
+    assert_route("shell", "Match exec (shell:1)");
+    setenv("SHELL", "/bin/sh", 1);
+    assert_route("shell", "BindAddress (shell:2)");
 }
 
 static void methods_follow_their_switches(void **state)
@@ -323,7 +355,7 @@ static void a_master_is_used_only_where_its_path_tells_the_host_apart(void **sta
         {"ControlPath /%C\nHostName 10.0.0.1", NULL, MASTER_AT_PATH},
         {"ControlPath /%h\nProxyJump gate", NULL, MASTER_AT_PATH},
         {"ControlPath /%C\nProxyJump gate", NULL, MASTER_ASK_SSH},
-        {"ControlPath /%h\nMatch exec true", NULL, MASTER_ASK_SSH},
+        {"ControlPath /%h\nMatch exec vpn", NULL, MASTER_ASK_SSH},
         {"ControlPath /%h\nProxyJump gate\nHostName 10.0.0.1", NULL, MASTER_UNUSED},
         {"ControlPath /%C\nProxyCommand nc %h %p\nHostName 10.0.0.1", NULL, MASTER_UNUSED},
         {"ControlPath /%n\nProxyJump gate\nHostName 10.0.0.1", NULL, MASTER_AT_PATH},
@@ -353,6 +385,7 @@ int main(void)
         cmocka_unit_test(a_value_that_cannot_be_used_fails_its_hosts),
         cmocka_unit_test(what_only_ssh_can_honour_is_named),
         cmocka_unit_test(a_word_that_only_a_newer_ssh_knows_is_no_error),
+        cmocka_unit_test(exec_true_is_left_to_ssh_where_the_shell_runs_no_commands),
         cmocka_unit_test(methods_follow_their_switches),
         cmocka_unit_test(variables_come_from_set_env_and_send_env),
         cmocka_unit_test(only_this_machine_counts_as_localhost),

@@ -102,6 +102,26 @@ static void verdicts_are_the_same_plain_and_hashed(void **state)
     }
 }
 
+/* Otherwise accept-new would take any Ed25519 key for it. */
+static void a_host_known_by_a_post_quantum_key_is_not_new(void **state)
+{
+    (void)state;
+    static const unsigned char numbers[1344] = {1};
+    struct buffer blob = {0};
+    struct buffer line = {0};
+    wire_add_text(&blob, "ssh-mldsa44-ed25519@openssh.com");
+    wire_add_string(&blob, numbers, sizeof numbers);
+    buffer_add_text(&line, "n1 ");
+    public_key_write(&line, wire_of(blob.data, blob.size));
+    put_file("own", line.data);
+    struct known_hosts *known = known_hosts_new();
+    struct error why;
+    assert_int_equal(check(known, FILES, "n1", "A.pub", &why), HOST_KEY_OTHER_TYPE);
+    known_hosts_free(known);
+    buffer_free(&blob);
+    buffer_free(&line);
+}
+
 static void a_refusal_has_the_name_the_fingerprint_and_the_line(void **state)
 {
     (void)state;
@@ -308,6 +328,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verdicts_are_the_same_plain_and_hashed),
+        cmocka_unit_test(a_host_known_by_a_post_quantum_key_is_not_new),
         cmocka_unit_test(a_refusal_has_the_name_the_fingerprint_and_the_line),
         cmocka_unit_test(damage_hides_no_other_line),
         cmocka_unit_test(known_types_come_first),
