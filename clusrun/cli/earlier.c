@@ -5,6 +5,7 @@
 #include "clusrun/cli/selectors.h"
 #include "clusrun/cli/template.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -46,6 +47,62 @@ static bool check_nodes(const struct options *options, struct config *config, co
     selection_free(selection);
     options_free(call.options);
     free(list);
+    return ok;
+}
+
+/* A config that has been removed since excludes nothing, so the usual one takes its place. */
+static struct config *load_present_config(const struct options *options, struct error *err)
+{
+    const char *path = options_text(options, OPTION_CONFIG);
+    bool is_gone = path && !options_is_typed(options, OPTION_CONFIG) &&
+                   lstat(path, &(struct stat){0}) != 0 && errno == ENOENT;
+    if (!is_gone)
+        return config_load(options, err);
+    struct options *none = options_new();
+    struct config *config = config_load(none, err);
+    options_free(none);
+    return config;
+}
+
+static bool keep_selected(const struct invocation *call, const struct job *job, bool *allowed,
+                          struct error *err)
+{
+    char *list = earlier_node_list(job);
+    struct selection *selection = options_set(call->options, OPTION_NODES, list, NULL, err)
+                                      ? select_nodes(call, UNSELECTED_ASKS, err)
+                                      : NULL;
+    free(list);
+    if (!selection)
+        return false;
+    const struct nodeset *left = selection_names(selection);
+    bool ok = true;
+    for (size_t i = 0; ok && i < job->held.count; i++)
+        ok = nodeset_has(left, job->held.shares[i].node.name) ||
+             error_set(err, "the job holds %s, which is left out; start it anew with 'clusrun job'",
+                       job->held.shares[i].node.name);
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        allowed[rank] &= nodeset_has(left, job->nodes[rank].name);
+    selection_free(selection);
+    return ok;
+}
+
+bool earlier_apply_exclusions(const struct options *options, const struct job *job, bool *allowed,
+                              struct error *err)
+{
+    struct config *config = load_present_config(options, err);
+    if (!config)
+        return false;
+    /* With no config, so that the template's nodes are judged only by earlier_enforce_template. */
+    struct invocation call = {.verb = &resume_verb, .options = options_new()};
+    config_add_exclusions(config, call.options);
+    bool excludes = options_has(call.options, OPTION_EXCLUDE) ||
+                    options_has(call.options, OPTION_EXCLUDE_GROUP) ||
+                    options_has(call.options, OPTION_WHERE);
+    options_copy(call.options, options, OPTION_INVENTORY);
+    bool ok = !excludes || keep_selected(&call, job, allowed, err) ||
+              error_wrap(err, "with the config's exclusions");
+    options_free(call.options);
+    config_free(config);
     return ok;
 }
 

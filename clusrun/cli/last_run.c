@@ -3,11 +3,15 @@
 #include "clusrun/cli/settings.h"
 #include "clusrun/cli/values.h"
 #include "clusrun/cli/verb.h"
+#include "clusrun/model/summary.h"
+#include "clusrun/record/history.h"
 #include "clusrun/record/run.h"
+#include "clusrun/record/tuned.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/table.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -139,5 +143,66 @@ bool last_run_check(const struct invocation *call, const struct selection_reques
                     run_job(run), selection,
                     are_equal(settings_find(run_job(run), OPTION_NETWORK), request->network), err);
     run_free(run);
+    return ok;
+}
+
+char *last_run_used(const struct options *options)
+{
+    static const enum option_id ids[] = {OPTION_NODES, OPTION_GROUP, OPTION_EXCLUDE,
+                                         OPTION_EXCLUDE_GROUP};
+    const char *variable = getenv("CLUSRUN_NODES");
+    bool was_named = variable && strcasestr(variable, PREFIX);
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        const struct strlist *values = options_list(options, ids[i]);
+        for (size_t k = 0; k < values->count && !settings_is_restored(options, ids[i]); k++)
+            was_named |= strcasestr(values->items[k], PREFIX) != NULL;
+    }
+    return was_named ? history_last(&(struct error){0}) : NULL;
+}
+
+static bool is_unfinished(const struct run *run)
+{
+    bool can_resume = !tuned_is_kind(run_job(run)) && !settings_find(run_job(run), OPTION_EVERY);
+    return can_resume && tally_status(run_tally(run)) != 0;
+}
+
+static bool refuse_unclear(const struct job *last, const struct run *source, struct error *err)
+{
+    const struct job *job = run_job(source);
+    struct buffer counts = {0};
+    summary_add_counts(&counts, run_tally(source));
+    error_set(err,
+              "the last run, %s (%.80s), took its nodes from run %s (%.80s), which is unfinished: "
+              "%s; type 'clusrun resume %s' to go on with that one, or 'clusrun resume %s' for the "
+              "last",
+              last->run_id, last->command.text, job->run_id, job->command.text, counts.data,
+              job->run_id, last->run_id);
+    buffer_free(&counts);
+    return false;
+}
+
+/* The earliest of a chain of runs is the likeliest to be the real work, so it is the one named. */
+bool last_run_check_meant(const struct job *last, struct error *err)
+{
+    struct table *seen = table_new();
+    char *run_id = alloc_text(last->nodes_from);
+    bool ok = true;
+    while (run_id && !table_get(seen, run_id, strlen(run_id))) {
+        *table_slot(seen, run_id, strlen(run_id)) = seen;
+        struct error fault;
+        struct run *source = run_open(run_id, &fault);
+        if (source && is_unfinished(source))
+            ok = refuse_unclear(last, source, err);
+        else if (!source && fault.code != ENOENT && ok)
+            ok = error_set(err,
+                           "the last run took its nodes from run %s, which may be unfinished (%s); "
+                           "type 'clusrun resume %s' if you mean the last",
+                           run_id, fault.text, last->run_id);
+        free(run_id);
+        run_id = source ? alloc_text(run_job(source)->nodes_from) : NULL;
+        run_free(source);
+    }
+    free(run_id);
+    table_free(seen, NULL);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "clusrun/cli/dry_run.h"
 #include "clusrun/cli/job_options.h"
+#include "clusrun/cli/last_run.h"
 #include "clusrun/cli/preview.h"
 #include "clusrun/cli/question.h"
 #include "clusrun/cli/repeat.h"
@@ -220,6 +221,9 @@ static int launch_job(struct launch launch, struct error *err)
     job->outputdir = options_text(options, OPTION_OUTPUTDIR);
     job->every = options_number(options, OPTION_EVERY, 0);
     job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
+    char *last_run = launch.resumed ? NULL : last_run_used(options);
+    if (last_run)
+        job->nodes_from = last_run;
 
     int status = carry_out(&launch, err);
     engine_free(launch.engine);
@@ -230,6 +234,7 @@ static int launch_job(struct launch launch, struct error *err)
     free(launch.directory);
     free(launch.settings);
     free(launch.run_id);
+    free(last_run);
     return status;
 }
 

@@ -8,7 +8,7 @@
 
 bool source_is_same(struct job *job, const struct digest *digest)
 {
-    if (job->wanted && strcmp(job->source_digest, digest->text) != 0)
+    if (job->earlier && strcmp(job->source_digest, digest->text) != 0)
         return false;
     _Static_assert(sizeof job->source_digest == sizeof digest->text, "both hold a SHA-256");
     memcpy(job->source_digest, digest->text, sizeof digest->text);
@@ -22,9 +22,9 @@ static bool check_script_path(const struct options *options, const struct job *j
     struct stat status;
     if (is_stdin && job->command.input && strcmp(job->command.input, "-") == 0)
         return error_set(err, "--script and --stdin cannot both read standard input");
-    if (job->wanted && !*job->source_digest)
+    if (job->earlier && !*job->source_digest)
         return error_set(err, "the run had a command, which --script cannot replace");
-    if (job->wanted && !options_is_typed(options, OPTION_SCRIPT) &&
+    if (job->earlier && !options_is_typed(options, OPTION_SCRIPT) &&
         (is_stdin || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
          (stat(path, &status) == 0 && !S_ISREG(status.st_mode))))
         return error_set(err, "the run read its script from a stream, which was not kept; give it "

@@ -1,6 +1,7 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/cli/earlier.h"
 #include "clusrun/cli/job_options.h"
+#include "clusrun/cli/last_run.h"
 #include "clusrun/cli/launch.h"
 #include "clusrun/cli/preview.h"
 #include "clusrun/cli/settings.h"
@@ -45,7 +46,8 @@ static void name_nodes(struct strlist *names, const char *before, const char *af
 
 static bool is_wanted(const struct result *result, bool include_lost)
 {
-    return result->state != STATE_OK && (include_lost || !result_is_in_doubt(result));
+    return result->state != STATE_OK &&
+           (result->is_waiting || include_lost || !result_is_in_doubt(result));
 }
 
 /* Returns an array by rank, to free(). */
@@ -89,7 +91,6 @@ static bool *choose_steps(struct run *run, bool include_lost)
         notice("leaving %zu step%s alone: lost or not confirmed as stopped, so the command may "
                "have run; --include-lost runs it again",
                left_alone, left_alone == 1 ? "" : "s");
-    run_forget_steps(run, wanted);
     return wanted;
 }
 
@@ -104,43 +105,108 @@ static bool check_kind(const struct job *job, const struct options *options, str
            error_set(err, "the record of run %s disagrees with itself about --sweep", job->run_id);
 }
 
+/* Takes the nodes that the config excludes out of `wanted`. */
+static bool leave_out_excluded(const struct options *options, const struct job *job, bool *wanted,
+                               struct error *err)
+{
+    bool *allowed = alloc_zeroed(job->node_count, sizeof *allowed);
+    memcpy(allowed, wanted, job->node_count * sizeof *allowed);
+    struct job whole = *job;
+    whole.wanted = NULL;
+    bool ok = earlier_apply_exclusions(options, &whole, allowed, err);
+    struct strlist excluded = {0};
+    for (size_t rank = 0; ok && rank < job->node_count; rank++) {
+        if (wanted[rank] && !allowed[rank])
+            strlist_add(&excluded, job->nodes[rank].name);
+        wanted[rank] = allowed[rank];
+    }
+    name_nodes(&excluded, "leaving", " out: excluded by the config");
+    free(allowed);
+    return ok;
+}
+
+static size_t count_tasks(const struct job *job)
+{
+    size_t nodes = preview_node_count(job);
+    return job->sweep.count && nodes ? sweep_wanted_count(&job->sweep) : nodes;
+}
+
+static int end_with_nothing_to_do(const struct options *options, const struct run *run,
+                                  const struct job *job)
+{
+    const struct tally *tally = run_tally(run);
+    notice(tally_status(tally)
+               ? "run %s (%.80s): no %s that is left may run, so there is nothing to resume"
+               : "run %s (%.80s): every %s is ok, so there is nothing to resume",
+           job->run_id, job->command.text, job->sweep.count ? "step" : "node");
+    return tally_lacks_output(tally) ? STATUS_NOT_STORED : status_from_options(options, tally);
+}
+
+static void announce(const struct options *options, const struct job *job)
+{
+    struct strlist waiting = {0};
+    for (size_t rank = 0; rank < job->node_count; rank++)
+        if (job->wanted[rank] && job->earlier[rank].is_waiting)
+            strlist_add(&waiting, job->nodes[rank].name);
+    if (!options_has(options, OPTION_DRY_RUN))
+        notice("resuming run %s on %zu of %zu %ss: %s", job->run_id, count_tasks(job),
+               job->sweep.count ? job->sweep.count : job->node_count,
+               job->sweep.count ? "step" : "node", job->command.text);
+    name_nodes(&waiting, "the command has run on", ", so only the wait goes on there");
+}
+
+/* `wanted` is the job's. */
+static int go_on(const struct invocation *call, struct run *run, const struct job *job,
+                 bool *wanted, struct error *err)
+{
+    struct options *options = call->options;
+    if (count_tasks(job) && !leave_out_excluded(options, job, wanted, err))
+        return STATUS_BAD_INPUT;
+    if (!count_tasks(job)) {
+        *err = (struct error){0};
+        return end_with_nothing_to_do(options, run, job);
+    }
+    if (!conflicts_check(options, err) || !check_input(options, run_origin(run), err) ||
+        !earlier_enforce_template(options, job, err))
+        return STATUS_BAD_INPUT;
+    if (job->sweep.count)
+        run_forget_steps(run, job->sweep.wanted);
+    announce(options, job);
+    return launch(call, job, run, err);
+}
+
 static int resume_run(const struct invocation *call, struct run *run, struct error *err)
 {
     struct options *options = call->options;
-    struct job base = *run_job(run);
-    if (tuned_is_kind(&base)) {
+    struct job job = *run_job(run);
+    if (tuned_is_kind(&job)) {
         error_set(err, "a tuning is not resumed; go on from it with 'clusrun tune --from %s'",
-                  base.run_id);
+                  job.run_id);
         return STATUS_BAD_INPUT;
     }
-    if (!settings_restore(&base, run_origin(run)->cwd, options, err) ||
-        !check_kind(&base, options, err))
+    if (!settings_restore(&job, run_origin(run)->cwd, options, err) ||
+        !check_kind(&job, options, err))
         return STATUS_BAD_INPUT;
 
-    bool is_sweep = base.sweep.count > 0;
     bool include_lost = options_has(options, OPTION_INCLUDE_LOST);
-    bool *wanted =
-        is_sweep ? choose_steps(run, include_lost) : choose_nodes(run_tally(run), include_lost);
-    *(is_sweep ? &base.sweep.wanted : &base.wanted) = wanted;
-    size_t count = is_sweep ? sweep_wanted_count(&base.sweep) : preview_node_count(&base);
-    const char *unit = is_sweep ? "step" : "node";
-    int status = STATUS_BAD_INPUT;
-    if (count == 0) {
-        status = tally_lacks_output(run_tally(run)) ? STATUS_NOT_STORED
-                                                    : status_from_options(options, run_tally(run));
-        *err = (struct error){0};
-        notice(tally_status(run_tally(run))
-                   ? "run %s: only lost %ss are left, so there is nothing to resume"
-                   : "run %s: every %s is ok, so there is nothing to resume",
-               base.run_id, unit);
-    } else if (conflicts_check(options, err) && check_input(options, run_origin(run), err) &&
-               earlier_enforce_template(options, &base, err)) {
-        if (!options_has(options, OPTION_DRY_RUN))
-            notice("resuming run %s on %zu of %zu %ss: %s", base.run_id, count,
-                   is_sweep ? base.sweep.count : base.node_count, unit, base.command.text);
-        status = launch(call, &base, run, err);
+    bool *steps = job.sweep.count ? choose_steps(run, include_lost) : NULL;
+    bool *nodes = steps ? alloc_zeroed(job.node_count, sizeof *nodes)
+                        : choose_nodes(run_tally(run), include_lost);
+    /* A copy, since the tally changes while the workers read it. */
+    struct result *earlier = alloc_zeroed(job.node_count, sizeof *earlier);
+    for (size_t rank = 0; rank < job.node_count; rank++) {
+        if (steps)
+            nodes[rank] = true;
+        else
+            earlier[rank] = *tally_result(run_tally(run), rank);
     }
-    free(wanted);
+    job.wanted = nodes;
+    job.sweep.wanted = steps;
+    job.earlier = earlier;
+    int status = go_on(call, run, &job, nodes, err);
+    free(earlier);
+    free(nodes);
+    free(steps);
     return status;
 }
 
@@ -153,7 +219,11 @@ static int resume(const struct invocation *call, struct error *err)
     }
     struct run *run = NULL;
     enum record_status opened = run_open_to_resume(reference, &run, err);
-    int status = opened == RECORD_OK ? resume_run(call, run, err) : (int)opened;
+    if (opened != RECORD_OK)
+        return (int)opened;
+    bool is_named = reference && strcmp(reference, "last") != 0;
+    int status = is_named || last_run_check_meant(run_job(run), err) ? resume_run(call, run, err)
+                                                                     : STATUS_BAD_INPUT;
     run_free(run);
     return status;
 }

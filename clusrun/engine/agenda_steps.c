@@ -19,7 +19,8 @@ static struct sweeper_plan plan_for(const struct job *job, size_t slots)
 {
     size_t *seats = alloc_zeroed(job->node_count, sizeof *seats);
     for (size_t rank = 0; rank < job->node_count; rank++)
-        seats[rank] = sweep_seats(&job->sweep, &job->nodes[rank]);
+        seats[rank] =
+            !job->wanted || job->wanted[rank] ? sweep_seats(&job->sweep, &job->nodes[rank]) : 0;
     return (struct sweeper_plan){&job->rollout, sweep_wanted_count(&job->sweep), seats,
                                  job->node_count, slots};
 }

@@ -42,6 +42,7 @@ struct attempt {
     const struct routine *routine;
     void *work; /* the routine under way, or NULL */
     struct comeback *comeback;
+    const struct result *earlier; /* if an earlier try ran the command, and only its wait goes on */
 };
 
 static void post_text(const struct attempt *attempt, enum event_kind kind, const char *text)
@@ -69,15 +70,15 @@ static void finish(void *self, const struct result *outcome)
                      : NULL;
     if (attempt->warning)
         result.note = both ? both : attempt->warning;
-    if (attempt->phase < PHASE_RUNNING && attempt->routine->forgo)
+    if ((attempt->phase < PHASE_RUNNING || attempt->earlier) && attempt->routine->forgo)
         attempt->routine->forgo(attempt->workload->job);
     *attempt->handle = NULL;
-    struct event *end = mailbox_write_end(attempt->task.slot, &result);
+    struct event *end = mailbox_write_result(EVENT_END, attempt->task.slot, &result);
 
     comeback_close(attempt->comeback);
     close_work(attempt);
     lease_end(attempt->lease);
-    mailbox_post_end(attempt->workload->mailbox, end);
+    mailbox_post_result(attempt->workload->mailbox, end);
     step_job_release(&attempt->step);
     free(both);
     free(attempt->warning);
@@ -107,6 +108,19 @@ static enum lease_want remedy_for(const struct attempt *attempt, const struct re
                                                                               : LEASE_ANY;
 }
 
+static void begin_wait(struct attempt *attempt, const struct result *command, bool link_broken)
+{
+    attempt->phase = PHASE_COMEBACK;
+    struct result so_far =
+        comeback_await(attempt->comeback, command, link_broken, lease_take(attempt->lease));
+    attempt->lease = NULL;
+    so_far.transport = attempt->transport;
+    so_far.started = attempt->started;
+    mailbox_post_result(attempt->workload->mailbox,
+                        mailbox_write_result(EVENT_WAIT, attempt->task.slot, &so_far));
+    close_work(attempt);
+}
+
 static void on_ended(void *self, const struct result *result, bool link_broken)
 {
     struct attempt *attempt = self;
@@ -121,22 +135,20 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
         take_lease(attempt, remedy);
         return;
     }
-    if (!attempt->comeback || !comeback_is_due(attempt->comeback, result)) {
+    if (!attempt->comeback || !comeback_is_due(attempt->comeback, result))
         finish(attempt, result);
-        return;
-    }
-    attempt->phase = PHASE_COMEBACK;
-    comeback_await(attempt->comeback, result, link_broken, lease_take(attempt->lease));
-    attempt->lease = NULL;
-    close_work(attempt);
+    else
+        begin_wait(attempt, result, link_broken);
 }
 
 static void ask_leave(void *self)
 {
     struct attempt *attempt = self;
     attempt->phase = PHASE_READY;
-    post_text(attempt, EVENT_READY, attempt->transport);
+    post_text(attempt, EVENT_READY, attempt->transport ? attempt->transport : "");
 }
+
+static const struct comeback_events comeback_events = {ask_leave, finish};
 
 static void note_route(struct attempt *attempt)
 {
@@ -163,7 +175,6 @@ static void start_work(struct attempt *attempt)
 
 static void on_opened(void *self)
 {
-    static const struct comeback_events events = {ask_leave, finish};
     struct attempt *attempt = self;
     const struct rollout *rollout = &attempt->workload->job->rollout;
     note_route(attempt);
@@ -172,8 +183,8 @@ static void on_opened(void *self)
         start_work(attempt);
     } else if (rollout->verify || rollout->reboot) {
         attempt->phase = PHASE_BOOT_ID;
-        attempt->comeback =
-            comeback_prepare(&attempt->place, pool_dialer(attempt->pool), &events, attempt);
+        attempt->comeback = comeback_prepare(&attempt->place, pool_dialer(attempt->pool),
+                                             &comeback_events, attempt);
     } else {
         ask_leave(attempt);
     }
@@ -211,8 +222,16 @@ void attempt_start(struct attempt **handle, const struct workload *workload, uv_
         .started = clock_wall_ms(),
         .started_steady = clock_steady_ms(),
     };
-    take_lease(attempt, LEASE_ANY);
     *handle = attempt;
+    const struct result *earlier = workload->job->earlier;
+    if (earlier && earlier[task->rank].is_waiting) {
+        /* The node may well be down, so the wait makes its own connections. */
+        attempt->earlier = &earlier[task->rank];
+        attempt->transport = attempt->earlier->transport;
+        ask_leave(attempt);
+    } else {
+        take_lease(attempt, LEASE_ANY);
+    }
 }
 
 void attempt_permit(struct attempt *attempt, const struct task *task, bool permitted)
@@ -232,7 +251,13 @@ void attempt_permit(struct attempt *attempt, const struct task *task, bool permi
         attempt->started_steady = clock_steady_ms();
     }
     attempt->has_leave = true;
-    start_work(attempt);
+    if (attempt->earlier) {
+        attempt->phase = PHASE_COMEBACK;
+        attempt->comeback = comeback_resume(&attempt->place, pool_dialer(attempt->pool),
+                                            attempt->earlier, &comeback_events, attempt);
+    } else {
+        start_work(attempt);
+    }
 }
 
 void attempt_nudge(struct attempt *attempt)

@@ -1,5 +1,6 @@
 #include "clusrun/engine/comeback.h"
 
+#include "clusrun/engine/boot_id.h"
 #include "clusrun/engine/execution.h"
 #include "common/alloc.h"
 #include "common/timer.h"
@@ -12,7 +13,8 @@ enum {
     BOOT_ID_TIMEOUT_MS = 30000,
     FIRST_PAUSE_MS = 250,
     LONGEST_PAUSE_MS = 5000,
-    KEPT_BYTES = 200,
+    KEPT_BYTES = 4096,
+    SHOWN_BYTES = 200,
 };
 
 enum goal {
@@ -31,6 +33,8 @@ struct comeback {
 
     enum goal goal;
     char *old_boot_id;
+    char *last_boot_id;   /* what the try before this one read, or NULL */
+    bool has_no_news;     /* it was resumed, and has not been able to log in yet */
     struct result result; /* of the command; its only string is `note` */
     char *note;
     bool awaiting;
@@ -59,6 +63,9 @@ static void end(struct comeback *comeback, enum state state, const char *error)
     struct result result = comeback->result;
     result.state = state;
     result.error = error;
+    result.is_waiting = comeback->awaiting && state != STATE_OK &&
+                        (comeback->cancel_cause || comeback->has_no_news);
+    result.boot_id = result.is_waiting ? comeback->old_boot_id : NULL;
     comeback->events->ended(comeback->owner, &result);
 }
 
@@ -133,7 +140,7 @@ static void describe_try(struct comeback *comeback, const struct result *result,
     else if (result->signal)
         error_set(obstacle, "killed by signal %s", result->signal);
     else if (result->state == STATE_OK)
-        error_set(obstacle, *line ? "the boot id has not changed" : "the boot id is empty");
+        error_set(obstacle, "the node's answer has no boot id");
     else
         error_set(obstacle, "exit %d%s%s", result->exit, *line ? ": " : "", line);
 }
@@ -158,17 +165,29 @@ static void succeed(void *self)
     end(comeback, STATE_OK, NULL);
 }
 
-/* What comes after a try that ran to its end, or NULL to try the same again. */
-static void (*next_step(struct comeback *comeback, bool ok, const char *line))(void *)
+/* Takes the id over. */
+static bool has_restarted(struct comeback *comeback, char *boot_id)
 {
-    if (comeback->goal == GOAL_OLD_BOOT_ID) {
-        comeback->old_boot_id = alloc_text(line);
-        return ok && *line ? announce_prepared : refuse_reboot;
-    }
-    if (!ok || comeback->goal == GOAL_VERIFY)
+    bool is_new = boot_id_shows_restart(comeback->old_boot_id, comeback->last_boot_id, boot_id);
+    free(comeback->last_boot_id);
+    comeback->last_boot_id = boot_id;
+    error_set(&comeback->obstacle, "the boot id has not changed");
+    return is_new;
+}
+
+/* What comes after a try that ran to its end, or NULL to try the same again. */
+static void (*next_step(struct comeback *comeback, bool ok))(void *)
+{
+    if (comeback->goal == GOAL_VERIFY)
         return ok ? succeed : NULL;
-    if (!*line || strcmp(line, comeback->old_boot_id) == 0)
+    char *boot_id = ok ? boot_id_find(buffer_text(&comeback->said)) : NULL;
+    if (comeback->goal == GOAL_OLD_BOOT_ID) {
+        comeback->old_boot_id = boot_id;
+        return boot_id ? announce_prepared : refuse_reboot;
+    }
+    if (!boot_id || !has_restarted(comeback, boot_id))
         return NULL;
+    error_set(&comeback->obstacle, "it has not run yet");
     comeback->goal = GOAL_VERIFY;
     comeback->pause = FIRST_PAUSE_MS;
     return comeback->verify.text ? try_again : succeed;
@@ -180,12 +199,14 @@ static void on_try_ended(void *self, const struct result *result, bool link_brok
     struct strlist lines = {0};
     strlist_split(&lines, buffer_text(&comeback->said), "\r\n");
     const char *line = lines.count ? lines.items[lines.count - 1] : "";
-    describe_try(comeback, result, line);
+    describe_try(comeback, result,
+                 line + (strlen(line) > SHOWN_BYTES ? strlen(line) - SHOWN_BYTES : 0));
+    comeback->has_no_news &= result_was_never_sent(result);
     comeback->must_reconnect = link_broken || result->still_running;
     if (result->still_running && comeback->goal == GOAL_VERIFY)
         comeback->result.note =
             "a --verify command may still be running: its stop was not confirmed";
-    void (*next)(void *) = next_step(comeback, result->state == STATE_OK, line);
+    void (*next)(void *) = next_step(comeback, result->state == STATE_OK);
     strlist_free(&lines);
     execution_close(comeback->execution);
     comeback->execution = NULL;
@@ -240,8 +261,8 @@ static void try_again(void *self)
     }
 }
 
-struct comeback *comeback_prepare(const struct place *place, struct dialer *dialer,
-                                  const struct comeback_events *events, void *owner)
+static struct comeback *comeback_new(const struct place *place, struct dialer *dialer,
+                                     const struct comeback_events *events, void *owner)
 {
     const struct job *job = place->job;
     struct comeback *comeback = alloc_zeroed(1, sizeof *comeback);
@@ -250,7 +271,7 @@ struct comeback *comeback_prepare(const struct place *place, struct dialer *dial
         .dialer = dialer,
         .events = events,
         .owner = owner,
-        .read_boot_id = {.text = "cat /proc/sys/kernel/random/boot_id",
+        .read_boot_id = {.text = boot_id_command(),
                          .timeout = BOOT_ID_TIMEOUT_MS,
                          .ok_codes[0] = true},
         .verify = comeback_verify_command(job),
@@ -258,7 +279,14 @@ struct comeback *comeback_prepare(const struct place *place, struct dialer *dial
         .deadline = timer_new(place->loop, comeback),
         .pause = FIRST_PAUSE_MS,
     };
-    if (job->rollout.reboot)
+    return comeback;
+}
+
+struct comeback *comeback_prepare(const struct place *place, struct dialer *dialer,
+                                  const struct comeback_events *events, void *owner)
+{
+    struct comeback *comeback = comeback_new(place, dialer, events, owner);
+    if (place->job->rollout.reboot)
         run_try(comeback);
     else
         timer_set(comeback->step, 0, announce_prepared);
@@ -289,8 +317,8 @@ bool comeback_is_due(const struct comeback *comeback, const struct result *comma
     return command->state == STATE_OK || (comeback->old_boot_id && was_cut_off);
 }
 
-void comeback_await(struct comeback *comeback, const struct result *command, bool link_broken,
-                    struct connection *connection)
+struct result comeback_await(struct comeback *comeback, const struct result *command,
+                             bool link_broken, struct connection *connection)
 {
     comeback->result = (struct result){.state = command->state,
                                        .has_exit = command->has_exit,
@@ -306,6 +334,26 @@ void comeback_await(struct comeback *comeback, const struct result *command, boo
     error_set(&comeback->obstacle, "%s", comeback->must_reconnect ? "no connection" : "");
     timer_set(comeback->deadline, patience(comeback), on_deadline);
     timer_set(comeback->step, comeback->old_boot_id ? FIRST_PAUSE_MS : 0, try_again);
+    struct result so_far = comeback->result;
+    so_far.is_waiting = true;
+    so_far.boot_id = comeback->old_boot_id;
+    return so_far;
+}
+
+struct comeback *comeback_resume(const struct place *place, struct dialer *dialer,
+                                 const struct result *earlier, const struct comeback_events *events,
+                                 void *owner)
+{
+    struct comeback *comeback = comeback_new(place, dialer, events, owner);
+    struct result command = *earlier;
+    command.state = earlier->boot_id && !earlier->has_exit ? STATE_LOST : STATE_OK;
+    command.note = "only the wait went on: the command had run in an earlier try";
+    comeback->old_boot_id = alloc_text(earlier->boot_id);
+    comeback->has_no_news = true;
+    (void)comeback_await(comeback, &command, true, NULL);
+    if (!comeback->old_boot_id && !comeback->verify.text)
+        timer_set(comeback->step, 0, succeed);
+    return comeback;
 }
 
 void comeback_cancel(struct comeback *comeback, const char *cause)
@@ -323,6 +371,7 @@ static void release(void *self)
     buffer_free(&comeback->said);
     free(comeback->note);
     free(comeback->old_boot_id);
+    free(comeback->last_boot_id);
     free(comeback->cancel_cause);
     free(comeback);
 }

@@ -27,10 +27,17 @@ void comeback_close(struct comeback *comeback); /* accepts NULL */
 /* Whether a command that ended so is to be followed up. A reboot may cut the command off. */
 bool comeback_is_due(const struct comeback *comeback, const struct result *command);
 
-/* After the command. Takes over the connection, and closes it no sooner than the loop's next turn.
+/*
+ * After the command. Takes over the connection, and closes it no sooner than the loop's next turn.
+ * Returns what comeback_resume would need to go on; its strings last until the close.
  */
-void comeback_await(struct comeback *comeback, const struct result *command, bool link_broken,
-                    struct connection *connection);
+struct result comeback_await(struct comeback *comeback, const struct result *command,
+                             bool link_broken, struct connection *connection);
+
+/* In place of both: goes on with the wait of an earlier try, whose result `is_waiting`. */
+struct comeback *comeback_resume(const struct place *place, struct dialer *dialer,
+                                 const struct result *earlier, const struct comeback_events *events,
+                                 void *owner);
 
 /* Ends the waiting, or makes it end as soon as it begins. */
 void comeback_cancel(struct comeback *comeback, const char *cause);

@@ -77,16 +77,16 @@ bool mailbox_post(struct mailbox *mailbox, enum event_kind kind, size_t slot, en
     return deliver(mailbox, event);
 }
 
-struct event *mailbox_write_end(size_t slot, const struct result *result)
+struct event *mailbox_write_result(enum event_kind kind, size_t slot, const struct result *result)
 {
     struct result copy = *result;
-    const char **texts[] = {&copy.signal, &copy.error, &copy.note, &copy.transport,
-                            &copy.output_error};
+    const char **texts[] = {&copy.signal,    &copy.error,        &copy.note,
+                            &copy.transport, &copy.output_error, &copy.boot_id};
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
 
-    struct event *event = new_event(EVENT_END, slot, size);
+    struct event *event = new_event(kind, slot, size);
     char *next = event->data;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (*texts[i]) {
@@ -99,9 +99,9 @@ struct event *mailbox_write_end(size_t slot, const struct result *result)
     return event;
 }
 
-void mailbox_post_end(struct mailbox *mailbox, struct event *end)
+void mailbox_post_result(struct mailbox *mailbox, struct event *event)
 {
-    (void)deliver(mailbox, end);
+    (void)deliver(mailbox, event);
 }
 
 struct event *mailbox_take(struct mailbox *mailbox, uint64_t until)

@@ -9,6 +9,7 @@ enum event_kind {
     EVENT_READY,  /* logged in, and waiting for leave to send; `data` is the transport's name */
     EVENT_OUTPUT, /* `data` is bytes of `stream` */
     EVENT_REMARK, /* `data` is a line for -v */
+    EVENT_WAIT,   /* the command has ended with `result`, and the wait for the node begins */
     EVENT_END,    /* the task's last, with `result` */
 };
 
@@ -33,8 +34,8 @@ bool mailbox_post(struct mailbox *mailbox, enum event_kind kind, size_t slot, en
                   const char *data, size_t size);
 
 /* In two steps, so that a task can let go of all that it shares before its end is known. */
-struct event *mailbox_write_end(size_t slot, const struct result *result);
-void mailbox_post_end(struct mailbox *mailbox, struct event *end);
+struct event *mailbox_write_result(enum event_kind kind, size_t slot, const struct result *result);
+void mailbox_post_result(struct mailbox *mailbox, struct event *event);
 
 /* Takes all events, oldest first. Waits for one, an interruption, or (unless 0) the steady time. */
 struct event *mailbox_take(struct mailbox *mailbox, uint64_t until);

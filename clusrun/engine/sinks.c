@@ -15,6 +15,7 @@ struct sinks {
     struct error err;
     int *faults; /* by slot: the errno with which a sink lost output of the task there, or 0 */
     size_t slot_count;
+    struct error fault; /* one of those in words */
 };
 
 struct sinks *sinks_new(const struct sink *sinks, size_t count)
@@ -92,22 +93,33 @@ void sinks_output(struct sinks *all, const struct task *task, enum stream stream
     }
 }
 
+static void add_fault(struct sinks *all, const struct task *task, struct result *result)
+{
+    if (*fault_of(all, task)) {
+        error_system(&all->fault, *fault_of(all, task), RESULT_NOT_STORED);
+        result_lose_output(result, all->fault.text);
+    }
+}
+
+void sinks_wait(struct sinks *all, const struct task *task, const struct result *command)
+{
+    struct result so_far = *command;
+    add_fault(all, task, &so_far);
+    CALL_EACH(all, wait, task, &so_far, &all->err)
+}
+
 void sinks_end(struct sinks *all, const struct task *task, const struct result *result,
                struct tally *tally)
 {
     struct result settled = *result;
-    struct error cause;
     if (result->output_error) {
         if (!all->has_failed)
             notice("%s: %s", task->node->name, result->output_error);
         all->has_failed = true;
         result_lose_output(&settled, result->output_error);
     }
-    if (*fault_of(all, task)) {
-        error_system(&cause, *fault_of(all, task), RESULT_NOT_STORED);
-        result_lose_output(&settled, cause.text);
-        *fault_of(all, task) = 0;
-    }
+    add_fault(all, task, &settled);
+    *fault_of(all, task) = 0;
     CALL_EACH(all, settle, task, &settled, &all->err)
     tally_set(tally, task->rank, &settled);
     CALL_EACH(all, end, task, &settled, &all->err)

@@ -91,18 +91,21 @@ struct setting {
 };
 
 struct meter;
+struct result;
 struct routine;
 
 struct job {
     const char *run_id;
-    const char *verb;              /* that made the job; NULL for `run` */
-    struct strlist arguments;      /* the verb's own, where command.text does not say it all */
+    const char *nodes_from;   /* the run whose results chose the nodes, through @last; or NULL */
+    const char *verb;         /* that made the job; NULL for `run` */
+    struct strlist arguments; /* the verb's own, where command.text does not say it all */
     const struct routine *routine; /* what a task does; NULL sends command.text */
     void *plan;                    /* the routine's */
     char source_digest[65];        /* of the script or files that it sends; else empty */
     const struct node *nodes;      /* a node's index here is its rank */
     size_t node_count;
-    const bool *wanted; /* by rank: which nodes a resumed run starts; NULL means all */
+    const bool *wanted;           /* by rank: which nodes a resumed run uses; NULL means all */
+    const struct result *earlier; /* by rank: the results that a resumed run found; else NULL */
     struct sweep sweep;
     struct access access;
     struct allocation held;

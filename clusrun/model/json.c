@@ -145,6 +145,10 @@ json_t *result_to_json(const char *node, const struct result *result)
         json_put_text(object, "note", result->note);
     if (result->still_running)
         json_put(object, "still_running", json_true());
+    if (result->is_waiting)
+        json_put(object, "waiting", json_true());
+    if (result->boot_id)
+        json_put_text(object, "boot_id", result->boot_id);
     if (result->output_open)
         json_put(object, "output_open", json_true());
     if (result->output_error)
@@ -182,6 +186,7 @@ bool result_from_json(const json_t *object, struct strlist *keep, struct result 
 {
     *result = (struct result){
         .output_open = json_is_true(json_object_get(object, "output_open")),
+        .is_waiting = json_is_true(json_object_get(object, "waiting")),
         .still_running = json_is_true(json_object_get(object, "still_running")),
     };
     const char *state = json_string_value(json_object_get(object, "state"));
@@ -193,5 +198,6 @@ bool result_from_json(const json_t *object, struct strlist *keep, struct result 
            json_get_text(object, "note", keep, &result->note, err) &&
            json_get_text(object, "transport", keep, &result->transport, err) &&
            json_get_text(object, "output_error", keep, &result->output_error, err) &&
+           json_get_text(object, "boot_id", keep, &result->boot_id, err) &&
            json_get_time(object, "started", &result->started, err);
 }

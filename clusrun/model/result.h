@@ -34,14 +34,16 @@ struct result {
     const char *output_error; /* why the node's output is not whole where it is kept */
     bool output_open;         /* still open when we stopped listening, so it may be cut */
     bool still_running;       /* a stop was asked for and not confirmed */
-    int64_t started;          /* clock_wall_ms; 0 when skipped */
-    uint64_t duration;        /* milliseconds */
-    bool was_refused;         /* denied after the login: the node would not start a session */
-    bool was_called_off;      /* cancelled before the command was sent */
-    size_t round;             /* from 1 under --every; else 0 */
-    bool unchanged;           /* outcome and output are those of the round before */
-    bool is_earlier; /* a resumed run did not send the command again, so this result stands */
-    bool is_step;    /* of a sweep, with this index */
+    bool is_waiting; /* the command has run, and the wait for --reboot or --verify is unfinished */
+    const char *boot_id; /* with that, for --reboot: what the node had before */
+    int64_t started;     /* clock_wall_ms; 0 when skipped */
+    uint64_t duration;   /* milliseconds */
+    bool was_refused;    /* denied after the login: the node would not start a session */
+    bool was_called_off; /* cancelled before the command was sent */
+    size_t round;        /* from 1 under --every; else 0 */
+    bool unchanged;      /* outcome and output are those of the round before */
+    bool is_earlier;     /* a resumed run did not send the command again, so this result stands */
+    bool is_step;        /* of a sweep, with this index */
     uint64_t index;
 };
 

@@ -23,6 +23,9 @@ struct sink_type {
     bool (*start)(void *self, const struct task *task, const char *transport, struct error *err);
     bool (*output)(void *self, const struct task *task, enum stream stream, const char *data,
                    size_t size, struct error *err);
+    /* The command has ended so, with all its output, and the wait for its node begins. */
+    bool (*wait)(void *self, const struct task *task, const struct result *command,
+                 struct error *err);
     /*
      * The record has this in place of `end`. It comes before any `end`, and amends the result to
      * what it has stored, so that all sinks tell the same. New strings last until its next call.

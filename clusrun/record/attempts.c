@@ -65,6 +65,8 @@ static bool read_line(struct walk *walk, json_t *line, struct past_attempt *atte
     attempt->index = (uint64_t)json_integer_value(index);
     struct track *track = track_of(walk, attempt, result.round);
     bool was_running = track->is_running;
+    if (is_start && was_running && result.is_waiting)
+        return false;
     bool is_end = !is_start && was_sent(result.state, was_running);
     track->is_running = is_start;
     track->starts += is_start || (is_end && !was_running);

@@ -8,16 +8,22 @@
 #include <string.h>
 
 #define RUNNING "running"
+#define CLOSED_FILES "files"
 
 static const char *const size_keys[STREAM_COUNT] = {"stdout_bytes", "stderr_bytes"};
 static const char *const offset_keys[STREAM_COUNT] = {"stdout_offset", "stderr_offset"};
+
+static void put_sizes(json_t *object, const uint64_t *sizes)
+{
+    for (enum stream stream = 0; sizes && stream < STREAM_COUNT; stream++)
+        json_put(object, size_keys[stream], json_integer((json_int_t)sizes[stream]));
+}
 
 static void add_line(struct buffer *out, json_t *line, struct extent extent)
 {
     for (enum stream stream = 0; extent.offsets && stream < STREAM_COUNT; stream++)
         json_put(line, offset_keys[stream], json_integer((json_int_t)extent.offsets[stream]));
-    for (enum stream stream = 0; extent.sizes && stream < STREAM_COUNT; stream++)
-        json_put(line, size_keys[stream], json_integer((json_int_t)extent.sizes[stream]));
+    put_sizes(line, extent.sizes);
     json_write(out, line, 0);
     buffer_add_byte(out, '\n');
 }
@@ -27,7 +33,13 @@ void ledger_add_running(struct buffer *out, const char *node, const struct resul
 {
     json_t *line = result_to_json(node, result);
     json_put_text(line, "state", RUNNING);
-    add_line(out, line, extent);
+    /* Apart, since earlier releases would take sizes here to mean that both files must exist. */
+    if (extent.sizes) {
+        json_t *files = json_object();
+        put_sizes(files, extent.sizes);
+        json_put(line, CLOSED_FILES, files);
+    }
+    add_line(out, line, (struct extent){.offsets = extent.offsets});
 }
 
 void ledger_add_result(struct buffer *out, const char *node, const struct result *result,
@@ -39,17 +51,18 @@ void ledger_add_result(struct buffer *out, const char *node, const struct result
 /* A repeated run drops its older lines, so there the last one must tell all by itself. */
 static void note_holdings(struct holdings *holdings, const json_t *line, bool running)
 {
-    holdings->is_whole = json_object_get(line, size_keys[STREAM_OUT]) != NULL;
+    const json_t *sizes = running ? json_object_get(line, CLOSED_FILES) : line;
+    holdings->is_whole = json_object_get(sizes, size_keys[STREAM_OUT]) != NULL;
     bool is_of_round = json_object_get(line, offset_keys[STREAM_OUT]) != NULL;
     holdings->has_output = running || holdings->unfinished || (is_of_round && holdings->is_whole);
     holdings->unfinished = running;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        const json_t *size = json_object_get(line, size_keys[stream]);
+        const json_t *size = json_object_get(sizes, size_keys[stream]);
         holdings->sizes[stream] = (uint64_t)json_integer_value(size);
         holdings->offsets[stream] =
             (uint64_t)json_integer_value(json_object_get(line, offset_keys[stream]));
         bool has_bytes = holdings->sizes[stream] || holdings->offsets[stream];
-        if (running || (is_of_round && (stream == STREAM_OUT || has_bytes)))
+        if ((running && !size) || (is_of_round && (stream == STREAM_OUT || has_bytes)))
             holdings->may_own[stream] = true;
         else if (size && stream == STREAM_ERR && !has_bytes)
             holdings->may_own[stream] = false;
@@ -68,7 +81,10 @@ static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t
     bool running = state && strcmp(state, RUNNING) == 0;
     if (running) {
         json_put_text(line, "state", state_name(STATE_LOST));
-        json_put_text(line, "error", LEDGER_NO_RESULT);
+        json_put_text(line, "error",
+                      json_is_true(json_object_get(line, "waiting"))
+                          ? "the command has run, and the wait for the node was not finished"
+                          : LEDGER_NO_RESULT);
     }
     struct strlist texts = {0};
     struct result result;

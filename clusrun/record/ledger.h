@@ -17,7 +17,7 @@ struct extent {
     const uint64_t *sizes;   /* for output that is whole */
 };
 
-/* Each appends a line. For `running`, the result has only what is known at the start. */
+/* Each appends a line. For `running`, the result has only what is known so far. */
 void ledger_add_running(struct buffer *out, const char *node, const struct result *result,
                         struct extent extent);
 void ledger_add_result(struct buffer *out, const char *node, const struct result *result,

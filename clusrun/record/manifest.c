@@ -96,6 +96,8 @@ void manifest_write(struct buffer *out, const struct job *job, const char *direc
     put_origin(head, started);
     json_put_text(head, "command", job->command.text);
     put_verb(head, job);
+    if (job->nodes_from)
+        json_put_text(head, "nodes_from", job->nodes_from);
     if (job->sweep.count) {
         char *sweep = sweep_text(&job->sweep);
         json_put_text(head, "sweep", sweep);
@@ -154,6 +156,9 @@ static bool read_head(struct manifest *manifest, struct error *err)
     return get_required(manifest, root, "run", &job->run_id, err) &&
            (run_id_is_valid(job->run_id) || error_set(err, "\"run\" is not a run id")) &&
            get_required(manifest, root, "command", &job->command.text, err) &&
+           get_optional(manifest, root, "nodes_from", &job->nodes_from, err) &&
+           (!job->nodes_from || run_id_is_valid(job->nodes_from) ||
+            error_set(err, "\"nodes_from\" is not a run id")) &&
            get_optional(manifest, root, "outputdir", &job->outputdir, err) &&
            get_required(manifest, root, "user", &origin->user, err) &&
            get_required(manifest, root, "host", &origin->host, err) &&

@@ -28,6 +28,7 @@ static struct record *record_new(const struct job *job)
     if (job->sweep.count)
         tally_expect_steps(record->tally, &job->sweep);
     record->announced = alloc_zeroed(job->node_count, sizeof *record->announced);
+    record->closed = alloc_zeroed(job->node_count, sizeof *record->closed);
     record->most_tasks =
         job->rollout.fanout < job->node_count ? job->rollout.fanout : job->node_count;
     if (job->every)
@@ -47,6 +48,7 @@ void record_free(struct record *record)
     strlist_free(&record->stems);
     tally_free(record->tally);
     free(record->announced);
+    free(record->closed);
     free(record->superseded);
     for (size_t rank = 0; record->last_lines && rank < record->job->node_count; rank++)
         buffer_free(&record->last_lines[rank]);
@@ -208,8 +210,12 @@ enum record_status record_resume(const struct run *run, const struct job *job,
         (*record)->tally = step_ledger_tally(run->results->ledger.steps, job->sweep.wanted);
         (*record)->superseded = alloc_zeroed(job->sweep.count, sizeof(bool));
     }
-    for (size_t rank = 0; !job->sweep.count && rank < job->node_count; rank++)
+    for (size_t rank = 0; !job->sweep.count && rank < job->node_count; rank++) {
+        const struct holdings *holdings = &run->results->ledger.holdings[rank];
         tally_set((*record)->tally, rank, tally_result(run_tally(run), rank));
+        (*record)->closed[rank].fault = holdings->is_whole ? 0 : EIO;
+        memcpy((*record)->closed[rank].sizes, holdings->sizes, sizeof holdings->sizes);
+    }
     if (!reopen_copy(*record, COPY_HISTORY, &run->history, err) ||
         !reopen_directory(*record, err)) {
         record_free(*record);

@@ -40,8 +40,8 @@ struct run *run_open_to_copy(const char *reference, struct error *err);
 void run_free(struct run *run); /* accepts NULL */
 
 /*
- * Only run_id, verb, arguments, nodes, sweep, command.text, settings and outputdir (the absolute
- * path, or NULL) are filled in: the rest follows from the settings.
+ * Only run_id, nodes_from, verb, arguments, nodes, sweep, command.text, settings and outputdir (the
+ * absolute path, or NULL) are filled in: the rest follows from the settings.
  */
 const struct job *run_job(const struct run *run);
 const struct origin *run_origin(const struct run *run);

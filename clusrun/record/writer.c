@@ -75,13 +75,34 @@ static bool keep_earlier_attempt(struct record *record, const struct task *task,
            (!has_run || elsewhere.rank == task->rank || keep_files(record, &elsewhere, err));
 }
 
+/* The command has ended, in this try or an earlier one, and its files are closed. */
+static bool is_waiting(const struct record *record, const struct task *task)
+{
+    return tally_result(record->tally, task->rank)->is_waiting;
+}
+
+static struct extent closed_extent(const struct record *record, const struct task *task)
+{
+    const struct outcome_on_disk *closed = &record->closed[task->rank];
+    bool is_whole = record->outputs && is_waiting(record, task) && !closed->fault;
+    return (struct extent){.sizes = is_whole ? closed->sizes : NULL};
+}
+
+static void add_waiting(struct record *record, const struct task *task)
+{
+    struct buffer line = {0};
+    ledger_add_running(&line, task->node->name, tally_result(record->tally, task->rank),
+                       closed_extent(record, task));
+    add_line(record, task->rank, &line);
+}
+
 /* A try that sends nothing says nothing of an earlier one whose end is unknown. */
 static bool leaves_doubt(const struct record *record, const struct task *task,
                          const struct result *result)
 {
     size_t rank = 0;
-    return record->resumed && result_is_in_doubt(earlier_result(record, task, &rank)) &&
-           result_was_never_sent(result);
+    return record->resumed && result_was_never_sent(result) &&
+           (is_waiting(record, task) || result_is_in_doubt(earlier_result(record, task, &rank)));
 }
 
 static void restate_earlier(struct record *record, const struct task *task)
@@ -89,7 +110,7 @@ static void restate_earlier(struct record *record, const struct task *task)
     size_t rank = 0;
     struct buffer line = {0};
     const struct result *earlier = earlier_result(record, task, &rank);
-    ledger_add_result(&line, record->job->nodes[rank].name, earlier, (struct extent){0});
+    ledger_add_result(&line, record->job->nodes[rank].name, earlier, closed_extent(record, task));
     add_line(record, rank, &line);
 }
 
@@ -101,6 +122,11 @@ static bool record_start(void *self, const struct task *task, const char *transp
         record->most_tasks = task->slot + 1;
     if (!record_reserve(record, COPY_HISTORY, err) || !record_reserve(record, COPY_DIRECTORY, err))
         return false;
+    record->announced[task->rank] = true;
+    if (is_waiting(record, task)) {
+        add_waiting(record, task);
+        return true;
+    }
     struct buffer line = {0};
     struct result begun = {.transport = transport,
                            .started = clock_wall_ms(),
@@ -110,7 +136,6 @@ static bool record_start(void *self, const struct task *task, const char *transp
     ledger_add_running(&line, task->node->name, &begun,
                        (struct extent){.offsets = next_offsets(record, task->rank)});
     add_line(record, task->rank, &line);
-    record->announced[task->rank] = true;
     record->must_sync = true;
     /* The line comes before the file, so that no kill leaves a file that the record disowns. */
     return !record->outputs ||
@@ -170,6 +195,21 @@ static bool close_files(struct record *record, const struct task *task, struct r
     return ok;
 }
 
+/* Puts on record that the command has run, so that after a kill only the wait is left to do. */
+static bool record_wait(void *self, const struct task *task, const struct result *command,
+                        struct error *err)
+{
+    struct record *record = self;
+    if (record->job->every)
+        return true; /* such a run cannot be resumed */
+    struct result so_far = *command;
+    bool ok =
+        !record->outputs || close_files(record, task, &so_far, &record->closed[task->rank], err);
+    tally_set(record->tally, task->rank, &so_far);
+    add_waiting(record, task);
+    return each_journal(record, journal_write, err) && ok;
+}
+
 /* Replaces the result of a try that sent nothing with the one that stays on record. */
 static void let_earlier_stand(struct record *record, const struct task *task, struct result *result)
 {
@@ -205,9 +245,14 @@ static bool record_settle(void *self, const struct task *task, struct result *re
         let_earlier_stand(record, task, result);
         return true;
     }
-    struct outcome_on_disk on_disk;
+    struct outcome_on_disk on_disk = record->closed[task->rank];
+    const char *lost_before = tally_result(record->tally, task->rank)->output_error;
     bool has_files = announced && record->outputs;
-    bool ok = !has_files || close_files(record, task, result, &on_disk, err);
+    bool ok = true;
+    if (is_waiting(record, task) && lost_before)
+        result_lose_output(result, lost_before);
+    if (has_files && !is_waiting(record, task))
+        ok = close_files(record, task, result, &on_disk, err);
     if (earlier_stands) {
         restate_earlier(record, task);
         let_earlier_stand(record, task, result);
@@ -313,7 +358,7 @@ static bool record_finish(void *self, const struct tally *tally, struct error *e
 struct sink record_sink(struct record *record)
 {
 #define FUNCTIONS                                                                                  \
-    .start = record_start, .output = record_output, .settle = record_settle,                       \
+    .start = record_start, .output = record_output, .wait = record_wait, .settle = record_settle,  \
     .withdraw = record_withdraw, .flush = record_flush, .finish = record_finish
     static const struct sink_type without_files = {FUNCTIONS};
     static const struct sink_type with_files = {FUNCTIONS, .descriptors_per_task = STREAM_COUNT};

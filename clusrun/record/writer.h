@@ -26,6 +26,7 @@ struct record {
     struct tally *tally; /* every node's last result, over all rounds */
     bool *announced;     /* by rank: this attempt has a `running` line */
     bool *superseded;    /* by position, in a resumed sweep: the step has a new line that counts */
+    struct outcome_on_disk *closed; /* by rank: the files of a node whose result `is_waiting` */
     bool must_sync;
     size_t most_tasks;  /* that can be under way at once, as far as is known */
     struct error cause; /* holds a text of the result that was last settled */

@@ -88,12 +88,13 @@ struct sweeper *sweeper_new(const struct sweeper_plan *plan)
         .hosts = alloc_zeroed(plan->node_count, sizeof(struct host)),
         .host_count = plan->node_count,
         .fanout = plan->rollout->fanout,
-        .hosts_left = plan->node_count,
         .slots = alloc_zeroed(plan->slots, sizeof(struct slot)),
         .slot_count = plan->slots,
     };
-    for (size_t node = 0; node < plan->node_count; node++)
+    for (size_t node = 0; node < plan->node_count; node++) {
         sweeper->hosts[node].seats = sweeper->hosts[node].limit = plan->seats[node];
+        sweeper->hosts_left += plan->seats[node] > 0;
+    }
     return sweeper;
 }
 

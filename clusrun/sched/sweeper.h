@@ -19,7 +19,7 @@ enum {
 struct sweeper_plan {
     const struct rollout *rollout; /* its fanout is the most nodes in use */
     size_t step_count;
-    const size_t *seats; /* by node: its most steps at once */
+    const size_t *seats; /* by node: its most steps at once; 0 leaves it out */
     size_t node_count;
     size_t slots; /* the most steps at once, and the most seats that nodes may ever have used */
 };

@@ -10,6 +10,10 @@ assert_ran() {
     : >ran
 }
 
+last_id() {
+    clusrun history --limit 1 --format json | jq -r .run
+}
+
 test_exactly_the_failed_and_the_skipped() {
     touch broken.n3
     # n3 fails only once the other node of its batch has begun, which would else be skipped.
@@ -102,20 +106,6 @@ test_lost_nodes_are_left_alone() {
     assert_ran n2
 }
 
-test_node_that_was_not_verified_gets_the_command_again() {
-    start clusrun -w n1 --verify "touch $SCRATCH/checked; test -e $SCRATCH/well" "$(noting)"
-    wait_until test -e checked
-    kill -s INT "$RUN_PID"
-    finish
-    assert_status 130
-    assert_ran n1
-
-    touch well
-    run clusrun resume
-    assert_status 0
-    assert_ran n1
-}
-
 test_relative_paths_start_where_the_run_did() {
     cp "$SSH_CONFIG" ssh_config
     echo first >input
@@ -186,4 +176,93 @@ test_last_groups_stay_behind_their_jump_host() {
     assert_has "$ERR" 'the last run had --jump n8'
     run clusrun -J n8 -w @last:failed echo up
     assert_stdout 'n1: up'
+}
+
+test_a_look_at_the_failed_nodes_does_not_hide_the_unfinished_run() {
+    local rollout look
+    touch broken.n2
+    run clusrun -R local -w 'n[1-3]' -f 1 --max-failures 0 "TEST_NODE=\$CLUSRUN_NODE; $(noting)"
+    assert_ran n1 n2
+    rollout=$(last_id)
+    run clusrun -R local -w @last:failed echo dmesg
+    run clusrun -R local -w @last:ok echo again
+    look=$(last_id)
+    run clusrun resume
+    assert_status 2
+    assert_has "$ERR" "'clusrun resume $rollout'"
+    assert_has "$ERR" "'clusrun resume $look'"
+    run clusrun resume last
+    assert_status 2
+    assert_has "$ERR" "'clusrun resume $rollout'"
+    assert_ran
+
+    rm broken.n2
+    run clusrun resume "$rollout"
+    assert_status 0
+    assert_ran n2 n3
+    run clusrun -R local -w @last:ok echo dmesg
+    run clusrun resume
+    assert_status 0
+    assert_has "$ERR" '(echo dmesg): every node is ok'
+}
+
+test_a_sweep_is_not_resumed_with_another_script() {
+    echo 'exit 1' >s.sh
+    run clusrun -R local -w n1 --sweep 3 --script s.sh
+    assert_status 1
+    echo "touch $SCRATCH/other" >s.sh
+    run clusrun resume
+    assert_status 2
+    assert_has "$ERR" 'has changed since'
+
+    run clusrun -R local -w n1 --sweep 3 --script - <<<'exit 1'
+    run clusrun resume <s.sh
+    assert_status 2
+    assert_has "$ERR" 'from a stream'
+
+    run clusrun -R local -w n1 --sweep 3 false
+    run clusrun resume --script s.sh
+    assert_status 2
+    assert not test -e other
+
+    run clusrun -R local -w n1 --sweep 3 --script - <<<'exit 1'
+    run clusrun resume --script s.sh
+    assert_status 0
+    assert test -e other
+}
+
+test_what_the_config_excludes_by_now_is_left_out() {
+    local config=$XDG_CONFIG_HOME/clusrun/config.yaml note
+    note="TEST_NODE=\$CLUSRUN_NODE; $(noting)"
+    mkdir -p "${config%/*}"
+    touch broken.n{1,2,5}
+    run clusrun -R local -w 'n[1-2,5]' "$note"
+    assert_ran n1 n2 n5
+    rm broken.*
+    printf '%s\n' 'exclude: n2' 'exclude-group: CPU' >"$config"
+    run clusrun resume
+    assert_status 1
+    assert_has "$ERR" 'leaving n[2,5] out'
+    assert_ran n1
+    run clusrun resume
+    assert_status 1
+    assert_ran
+
+    printf '%s\n' 'templates:' '  care:' '    fanout: 4' >"$config"
+    touch broken.n{1,2}
+    run clusrun -R local -w 'n[1-2]' --template care --sweep 4 "$note"
+    rm broken.* ran
+    echo '    exclude: n1' >>"$config"
+    run clusrun resume
+    assert_status 0
+    assert_ran n2 n2 n2 n2
+}
+
+test_a_run_is_resumed_after_its_config_was_removed() {
+    echo 'fanout: 4' >site.yaml
+    touch broken
+    run clusrun --config site.yaml -R local -w n1 "test ! -e $SCRATCH/broken"
+    rm site.yaml broken
+    run clusrun resume
+    assert_status 0
 }

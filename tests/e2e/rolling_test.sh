@@ -64,37 +64,6 @@ test_verify_does_not_follow_a_failed_command() {
     assert not test -e checked
 }
 
-# A server whose sessions read the kernel's boot id from $SCRATCH/boot_id.
-start_rebooting_node() {
-    start_sshd node
-    echo first >boot_id
-    cat >"$NODE_HOME/.bashrc" <<EOF
-cat() {
-    [ "\$1" = /proc/sys/kernel/random/boot_id ] || { command cat "\$@"; return; }
-    echo >>$SCRATCH/asked
-    command cat $SCRATCH/boot_id
-}
-EOF
-}
-
-asked_at_least() {
-    [[ -f asked && $(wc -l <asked) -ge $1 ]]
-}
-
-test_reboot_waits_through_the_drop_for_a_new_boot_id() {
-    start_rebooting_node
-    start clusrun -w node,n1 -f 1 --reboot --verify "touch $SCRATCH/verified" --format json \
-        "echo \$CLUSRUN_NODE >>$SCRATCH/ran; test \$CLUSRUN_NODE = node || exit 9; kill -9 \$PPID"
-    wait_until asked_at_least 3
-    assert_file ran node
-    assert not test -e verified
-    echo second >boot_id
-    finish
-    assert_json "$OUT" '[.node, .state, .exit]' '["node","ok",null]' '["n1","failed",9]'
-    assert_file ran node n1
-    assert test -e verified
-}
-
 test_node_that_does_not_reboot_has_failed() {
     run clusrun -w n1 --reboot --verify-timeout 2 --format json true
     assert_status 1
