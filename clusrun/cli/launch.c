@@ -32,6 +32,7 @@ struct launch {
     char *run_id; /* of the latest launch_command */
     bool has_password;
     struct run_end end;
+    size_t counts[STATE_COUNT];                         /* of the latest run */
     int (*drive)(struct launch *launch, void *context); /* or NULL */
     void *context;
 };
@@ -127,6 +128,8 @@ static int run_into_record(struct launch *launch, struct record *record, struct 
 
     struct run_end end = engine_run(launch->engine, sinks, COUNT_OF(sinks), tally);
     launch->end = end;
+    for (enum state state = 0; state < STATE_COUNT; state++)
+        launch->counts[state] = tally_count(tally, state);
     int status = status_from_options(launch->call->options, tally);
     if (end.store_failed || tally_lacks_output(tally))
         status = STATUS_NOT_STORED;
@@ -179,12 +182,18 @@ int launch_command(struct launch *launch, const char *text, struct run_end *end,
     launch->directory = NULL;
     launch->job.run_id = launch->run_id = run_id_new();
     launch->end = (struct run_end){0};
+    memset(launch->counts, 0, sizeof launch->counts);
     take_command(launch, text);
     int status = find_directory(launch, err) && engine_check(launch->engine, err)
                      ? real_run(launch, err)
                      : STATUS_BAD_INPUT;
     *end = launch->end;
     return status;
+}
+
+size_t launch_count(const struct launch *launch, enum state state)
+{
+    return launch->counts[state];
 }
 
 struct engine *launch_engine(const struct launch *launch)

@@ -22,6 +22,7 @@ int launch_commands(const struct invocation *call, const struct job *base,
 
 /* For `drive`: a new run of `text`, with the call's options as they are now. */
 int launch_command(struct launch *launch, const char *text, struct run_end *end, struct error *err);
+size_t launch_count(const struct launch *launch, enum state state); /* nodes, in that run */
 struct engine *launch_engine(const struct launch *launch);
 
 #endif

@@ -25,8 +25,8 @@ let mostGroups = PAGE_SIZE;
 // A test for names in one term of a node set, such as n[01-16,20] or gpu*.
 function termTest(term) {
   const lists = [];
-  const pattern = term.replace(/\[([\d,-]+)\]|\W/g, (whole, list) => {
-    if (!list) return whole === "*" ? ".*" : `\\${whole}`;
+  const pattern = term.replace(/\[([\d,-]+)\]|\*+|\W/g, (whole, list) => {
+    if (!list) return whole[0] === "*" ? ".*" : `\\${whole}`;
     lists.push(list.split(",").map((range) => range.split("-").map(Number)));
     return "(\\d+)";
   });
