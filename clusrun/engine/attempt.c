@@ -114,11 +114,11 @@ static void begin_wait(struct attempt *attempt, const struct result *command, bo
     struct result so_far =
         comeback_await(attempt->comeback, command, link_broken, lease_take(attempt->lease));
     attempt->lease = NULL;
+    close_work(attempt);
     so_far.transport = attempt->transport;
     so_far.started = attempt->started;
     mailbox_post_result(attempt->workload->mailbox,
                         mailbox_write_result(EVENT_WAIT, attempt->task.slot, &so_far));
-    close_work(attempt);
 }
 
 static void on_ended(void *self, const struct result *result, bool link_broken)

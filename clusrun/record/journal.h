@@ -17,7 +17,7 @@ void journal_add(struct journal *journal, const struct buffer *lines);
 /* What a full disk refuses is kept for the next call, so only the last line can ever be torn. */
 bool journal_write(struct journal *journal, struct error *err);
 
-/* After a failed write, or before any: removes the last `size` bytes that were added. */
+/* Removes the last `size` bytes that were added, whether they have been written or not. */
 void journal_take_back(struct journal *journal, size_t size);
 
 /*

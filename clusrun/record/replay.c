@@ -30,7 +30,8 @@ static void pass_output(struct replay *replay, const struct task *task, enum str
                         const char *data, size_t size)
 {
     for (size_t i = 0; !replay->failed && i < replay->sink_count; i++)
-        replay->failed = !sink_output(replay->sinks[i], task, stream, data, size, replay->err);
+        replay->failed = !sink_output(replay->sinks[i], task, stream, data, size, replay->err) ||
+                         !sink_flush(replay->sinks[i], replay->err);
 }
 
 static void pass_end(struct replay *replay, const struct task *task, const struct result *result)

@@ -78,7 +78,7 @@ static bool keep_earlier_attempt(struct record *record, const struct task *task,
 /* The command has ended, in this try or an earlier one, and its files are closed. */
 static bool is_waiting(const struct record *record, const struct task *task)
 {
-    return tally_result(record->tally, task->rank)->is_waiting;
+    return !task->is_step && tally_result(record->tally, task->rank)->is_waiting;
 }
 
 static struct extent closed_extent(const struct record *record, const struct task *task)
@@ -165,14 +165,13 @@ static size_t add_result(struct record *record, const struct task *task,
     return size;
 }
 
-/* A result that cannot be written leaves `running` as the last line, which reads as lost. */
+/* A copy that cannot take the result ends with `running` and reads as lost, so then all say lost.
+ */
 static bool write_result(struct record *record, const struct task *task, struct result *result,
                          const struct outcome_on_disk *on_disk, struct error *err)
 {
-    struct journal *first =
-        record->journals[record->journals[COPY_DIRECTORY] ? COPY_DIRECTORY : COPY_HISTORY];
     size_t size = add_result(record, task, result, on_disk);
-    if (!first || journal_write(first, err))
+    if (each_journal(record, journal_write, err))
         return true;
     for (enum copy copy = 0; copy < COPY_COUNT; copy++)
         if (record->journals[copy])

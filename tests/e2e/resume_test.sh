@@ -258,6 +258,18 @@ test_what_the_config_excludes_by_now_is_left_out() {
     assert_ran n2 n2 n2 n2
 }
 
+test_a_job_is_not_resumed_on_an_excluded_node() {
+    mkdir -p "$XDG_CONFIG_HOME/clusrun"
+    printf '%s\n' '#PBS -l nodes=2' "$(noting); false" >job.pbs
+    run clusrun job -w 'n[1-2]' job.pbs
+    assert_ran n1
+    echo 'exclude: n2' >"$XDG_CONFIG_HOME/clusrun/config.yaml"
+    run clusrun resume
+    assert_status 2
+    assert_has "$ERR" 'the job holds n2'
+    assert_ran
+}
+
 test_a_run_is_resumed_after_its_config_was_removed() {
     echo 'fanout: 4' >site.yaml
     touch broken

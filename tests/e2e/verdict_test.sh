@@ -144,12 +144,20 @@ test_a_history_that_fills_up_has_room_for_the_running_nodes() {
     assert_has summary '16 nodes: 8 ok, 8 failed'
 }
 
-test_a_result_that_cannot_be_recorded_is_lost_everywhere() {
+test_a_result_that_the_directory_cannot_take_is_lost_everywhere() {
     build_share
     fill_while_running "$SCRATCH/out" "${ON_SHARE[@]}" clusrun -d out
     assert_status 3
     # The directory had no room for their exit statuses.
     DETAILS=.output_error LIVE_ONLY_STATUS=3 assert_one_verdict
+    assert_matches summary '^  lost .*no result was recorded'
+}
+
+test_a_result_that_the_history_cannot_take_is_lost_everywhere() {
+    build_share
+    fill_while_running "$XDG_STATE_HOME" "${ON_SHARE[@]}" clusrun -d out
+    assert_status 3
+    LIVE_ONLY_STATUS=3 assert_one_verdict
     assert_matches summary '^  lost .*no result was recorded'
 }
 
