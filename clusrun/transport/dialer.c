@@ -4,6 +4,7 @@
 #include "clusrun/transport/route.h"
 #include "clusrun/transport/slurm/slurm.h"
 #include "common/alloc.h"
+#include "common/errand.h"
 #include "common/table.h"
 
 #include <stdlib.h>
@@ -30,6 +31,7 @@ struct dialer *dialer_new(struct transport *transport, uv_loop_t *loop, size_t f
     window = window < LEAST_WINDOW ? LEAST_WINDOW : window > MOST_WINDOW ? MOST_WINDOW : window;
     struct dialer *dialer = alloc_zeroed(1, sizeof *dialer);
     *dialer = (struct dialer){transport, loop, (uint32_t)window, table_new(), NULL};
+    errands_hold(loop);
     return dialer;
 }
 
@@ -42,6 +44,7 @@ void dialer_close(struct dialer *dialer)
 {
     table_free(dialer->jumps, release_jump);
     slurm_close(dialer->slurm);
+    errands_release(dialer->loop);
     free(dialer);
 }
 
