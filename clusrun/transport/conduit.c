@@ -21,6 +21,7 @@ struct conduit {
     struct buffer outbox;
     const char *end;
     uint64_t last_heard;
+    bool was_reset;
     bool paused;
     bool output_ends;
     void (*activity)(void *owner);
@@ -51,8 +52,10 @@ static void receive(struct conduit *conduit)
         (void)setsockopt(conduit->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     } else if (got == 0 || errno == ECONNRESET) {
         conduit->end = "the node closed the connection";
+        conduit->was_reset = got < 0;
     } else if (errno != EAGAIN && errno != EINTR) {
         conduit->end = uv_strerror(-errno);
+        conduit->was_reset = true;
     }
 }
 
@@ -111,6 +114,11 @@ void conduit_pause(struct conduit *conduit, bool paused)
 const char *conduit_end(const struct conduit *conduit)
 {
     return conduit->end;
+}
+
+bool conduit_was_reset(const struct conduit *conduit)
+{
+    return conduit->was_reset;
 }
 
 uint64_t conduit_last_heard(const struct conduit *conduit)

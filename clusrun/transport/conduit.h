@@ -20,6 +20,7 @@ void conduit_pause(struct conduit *conduit, bool paused);
 /* Why no more will arrive, or NULL. The inbox may still hold bytes from before. */
 const char *conduit_end(const struct conduit *conduit);
 
+bool conduit_was_reset(const struct conduit *conduit); /* it ended, and not by an orderly close */
 uint64_t conduit_last_heard(const struct conduit *conduit); /* as uv_now */
 
 /* Queuing always succeeds, and sends nothing until the flush. Hold back while it is full. */

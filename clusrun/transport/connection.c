@@ -2,6 +2,7 @@
 #include "clusrun/transport/destination.h"
 #include "clusrun/transport/dialer.h"
 #include "clusrun/transport/local.h"
+#include "clusrun/transport/lookup.h"
 #include "clusrun/transport/openssh/passenger.h"
 #include "clusrun/transport/slurm/slurm.h"
 #include "common/alloc.h"
@@ -15,6 +16,8 @@ enum {
     RETRY_PAUSE_MS = 1000,
     FIRST_BACKOFF_MS = 40,
     MOST_BACKOFF_DOUBLINGS = 5,
+    CUTS_BEFORE_SSH = 2,
+    MOST_CUTS = 4,
 };
 
 struct connection {
@@ -33,13 +36,18 @@ struct connection {
     uint64_t patience;
     unsigned retries_used;
     unsigned drops;
+    unsigned cuts; /* the drops that came after the server's greeting */
+    bool was_maybe_barred;
     char *last_drop;
     const char *waiting_for;
 
     struct destination *destination;
     struct errand *errand;
+    struct lookup *lookup;
+    const struct addrinfo *addresses;
     struct carrier *carrier;
     struct link *link;
+    struct login_trace trace;
     bool uses_ssh;
     char *detour;
     char *warning;
@@ -49,6 +57,7 @@ struct connection {
 
 static void begin_try(void *self);
 static void open_carrier(void *self);
+static void on_deadline(void *self);
 
 static void replace(char **text, char *with)
 {
@@ -61,8 +70,26 @@ static struct login shared(const struct connection *connection)
     return transport_login(dialer_transport(connection->dialer));
 }
 
+static void forget_addresses(struct connection *connection)
+{
+    lookup_close(connection->lookup);
+    connection->lookup = NULL;
+    connection->addresses = NULL;
+}
+
+static struct penalties *penalties_of(const struct connection *connection)
+{
+    return transport_penalties(dialer_transport(connection->dialer));
+}
+
 static void hang_up(struct connection *connection)
 {
+    if (connection->trace.stage != STAGE_SILENT)
+        penalties_add(penalties_of(connection), destination_host(connection->destination),
+                      connection->trace, clock_steady_ms());
+    connection->trace = (struct login_trace){0};
+    if (!connection->addresses)
+        forget_addresses(connection);
     timer_clear(connection->step);
     errand_abandon(connection->errand);
     if (connection->link)
@@ -119,22 +146,62 @@ static struct link_failure explain(const struct connection *connection, struct l
     return failure;
 }
 
+/* Connects after the pause, or after the time that `owed` gives, which the deadline does not count.
+ */
+static void dial(struct connection *connection, uint64_t pause,
+                 uint64_t (*owed)(struct penalties *, const struct ssh_host *, uint64_t now))
+{
+    uint64_t wait = owed(penalties_of(connection), destination_host(connection->destination),
+                         clock_steady_ms());
+    if (wait)
+        timer_set(connection->deadline, timer_left(connection->deadline) + wait, on_deadline);
+    timer_set(connection->step, wait > pause ? wait : pause, open_carrier);
+}
+
+static bool may_turn_to_ssh(const struct connection *connection)
+{
+    return connection->kind == TRANSPORT_AUTO && !connection->uses_ssh;
+}
+
+static void turn_to_ssh(struct connection *connection, const char *cause)
+{
+    replace(&connection->detour, alloc_text(cause));
+    connection->uses_ssh = true;
+}
+
+/*
+ * A drop after the greeting is not MaxStartups. Once, it is most likely the network. Again, it is
+ * the server, which cannot stand libssh2, or whose PAM bars the account.
+ */
+static enum remedy remedy_for_cut(struct connection *connection, enum state state)
+{
+    if (state == STATE_DENIED && connection->was_maybe_barred)
+        return REMEDY_NONE;
+    connection->was_maybe_barred = state == STATE_DENIED;
+    connection->cuts++;
+    if (state != STATE_DENIED && connection->cuts >= CUTS_BEFORE_SSH &&
+        (may_turn_to_ssh(connection) || connection->only_scans))
+        return REMEDY_OPENSSH;
+    return connection->cuts < MOST_CUTS ? REMEDY_RETRY : REMEDY_NONE;
+}
+
 static void on_failed(void *self, const struct link_failure *reported)
 {
     struct connection *connection = self;
     struct buffer text = {0};
     struct link_failure failure = explain(connection, *reported, &text);
+    if (failure.remedy == REMEDY_RETRY && connection->trace.stage != STAGE_SILENT)
+        failure.remedy = remedy_for_cut(connection, failure.state);
     hang_up(connection);
+    /* A penalty that ssh would not have had is waited out whole, so that runs cannot pile it up. */
     if (failure.remedy == REMEDY_RETRY) {
         replace(&connection->last_drop, alloc_text(failure.cause));
-        timer_set(connection->step, backoff(connection->drops++), open_carrier);
+        dial(connection, backoff(connection->drops++), penalties_wait);
     } else if (failure.remedy == REMEDY_HOST_KEY) {
-        open_carrier(connection);
-    } else if (failure.remedy == REMEDY_OPENSSH && connection->kind == TRANSPORT_AUTO &&
-               !connection->uses_ssh) {
-        replace(&connection->detour, alloc_text(failure.cause));
-        connection->uses_ssh = true;
-        open_carrier(connection);
+        dial(connection, 0, penalties_owed);
+    } else if (failure.remedy == REMEDY_OPENSSH && may_turn_to_ssh(connection)) {
+        turn_to_ssh(connection, failure.cause);
+        dial(connection, 0, penalties_owed);
     } else {
         end_try(connection, &failure);
     }
@@ -186,6 +253,7 @@ static void on_learned(void *self, const struct link_failure *failure)
 static void on_opened(void *self)
 {
     struct connection *connection = self;
+    connection->trace = (struct login_trace){0};
     if (connection->ruling.is_new && !connection->uses_ssh)
         connection->errand =
             destination_learn(connection->destination, connection->loop,
@@ -230,6 +298,7 @@ static struct login login_over(struct connection *connection, int fd)
     login.fd = fd;
     login.window = dialer_window(connection->dialer);
     login.may_fall_back = connection->kind == TRANSPORT_AUTO;
+    login.trace = &connection->trace;
     login.judge = judge;
     login.events = &link_events;
     login.owner = connection;
@@ -244,6 +313,23 @@ static void log_in(void *self, int fd)
         destination_settle_name(connection->destination);
     connection->waiting_for = "the SSH login";
     connection->link = connection->uses_ssh ? openssh_open(&login) : native_open(&login);
+}
+
+static void on_looked_up(void *self)
+{
+    struct connection *connection = self;
+    struct error err;
+    connection->addresses = lookup_addresses(connection->lookup, &err);
+    if (connection->addresses)
+        open_carrier(connection);
+    else
+        on_failed(connection, &(struct link_failure){STATE_UNREACHABLE, .cause = err.text});
+}
+
+static void look_up(struct connection *connection, const struct ssh_host *host)
+{
+    connection->waiting_for = "the name look-up";
+    connection->lookup = lookup_start(connection->loop, host, on_looked_up, connection);
 }
 
 static void open_carrier(void *self)
@@ -263,20 +349,24 @@ static void open_carrier(void *self)
     else if (host->proxy_command)
         connection->carrier = carrier_command(connection->loop, host->proxy_command, login.askpass,
                                               &events, connection);
+    else if (!connection->addresses)
+        look_up(connection, host);
     else
-        connection->carrier =
-            carrier_tcp(connection->loop, destination_addresses(connection->destination),
-                        connection->patience, &events, connection);
+        connection->carrier = carrier_tcp(connection->loop, connection->addresses,
+                                          connection->patience, &events, connection);
 }
 
 static void on_prepared(void *self, const struct link_failure *failure)
 {
     struct connection *connection = self;
     connection->errand = NULL;
-    if (failure)
+    if (failure) {
         on_failed(connection, failure);
-    else
-        open_carrier(connection);
+        return;
+    }
+    if (destination_objection(connection->destination))
+        turn_to_ssh(connection, destination_objection(connection->destination));
+    dial(connection, 0, penalties_wait);
 }
 
 static bool choose_transport(struct connection *connection, const struct ssh_host *host,
@@ -320,12 +410,16 @@ static void begin_try(void *self)
     if (!connection->patience)
         connection->patience =
             host->connect_timeout ? host->connect_timeout * UINT64_C(1000) : DEFAULT_TIMEOUT_MS;
-    connection->drops = 0;
+    connection->drops = connection->cuts = 0;
+    forget_addresses(connection);
     replace(&connection->last_drop, NULL);
-    connection->waiting_for = "the name look-up";
+    connection->waiting_for = "the keys and known_hosts to be read";
     timer_set(connection->deadline, connection->patience, on_deadline);
-    connection->errand = destination_prepare(connection->destination, connection->loop,
-                                             connection->uses_ssh, on_prepared, connection);
+    enum purpose purpose = connection->uses_ssh          ? PURPOSE_SSH
+                           : may_turn_to_ssh(connection) ? PURPOSE_EITHER
+                                                         : PURPOSE_NATIVE;
+    connection->errand = destination_prepare(connection->destination, connection->loop, purpose,
+                                             on_prepared, connection);
 }
 
 static struct connection *new_connection(struct dialer *dialer, enum transport_kind kind,
@@ -428,6 +522,7 @@ void connection_close(struct connection *connection)
     if (!connection)
         return;
     hang_up(connection);
+    forget_addresses(connection);
     timer_free(connection->deadline);
     timer_free_then(connection->step, release);
 }

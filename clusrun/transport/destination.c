@@ -2,15 +2,16 @@
 
 #include "clusrun/ssh/public_key.h"
 #include "clusrun/transport/native/library.h"
+#include "clusrun/transport/native/suitability.h"
 #include "clusrun/transport/openssh/query.h"
 #include "common/alloc.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_JUMPS = 64
+    MOST_JUMPS = 64,
+    FEW_NODES = 64
 };
 
 struct destination {
@@ -20,14 +21,14 @@ struct destination {
     struct strlist strings; /* of the request */
     struct ssh_host *host;
     const struct identities *identities;
-    struct addrinfo *addresses;
     char *host_key_types;
     bool types_are_certain;
+    char *objection;
 };
 
 struct chore {
     struct destination *destination;
-    bool for_ssh;
+    enum purpose purpose;
     struct buffer key;
     destination_done *done;
     enum state failed_as; /* skipped while nothing has failed */
@@ -87,8 +88,7 @@ void destination_release(struct destination *destination)
 {
     if (!destination || --destination->holders)
         return;
-    if (destination->addresses)
-        freeaddrinfo(destination->addresses);
+    free(destination->objection);
     free(destination->host_key_types);
     ssh_host_free(destination->host);
     strlist_free(&destination->strings);
@@ -100,17 +100,6 @@ static struct known_hosts *known_hosts_of(const struct destination *destination)
     return transport_login(destination->transport).known_hosts;
 }
 
-static bool find_addresses(struct destination *destination, struct error *err)
-{
-    const struct ssh_host *host = destination->host;
-    struct addrinfo hints = {
-        .ai_family = host->address_family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    char port[16];
-    (void)snprintf(port, sizeof port, "%u", host->port);
-    int status = getaddrinfo(host->hostname, port, &hints, &destination->addresses);
-    return status == 0 || error_set(err, "cannot look up the name: %s", gai_strerror(status));
-}
-
 static void find_master(struct destination *destination)
 {
     struct ssh_host *host = destination->host;
@@ -118,6 +107,14 @@ static void find_master(struct destination *destination)
     free(host->control_path);
     host->control_path = query_control_path(&login);
     host->master_use = host->control_path ? MASTER_AT_PATH : MASTER_UNUSED;
+}
+
+static void weigh_native(struct destination *destination)
+{
+    struct login login = destination_login(destination);
+    struct error why;
+    if (!native_suits(&login, transport_kerberos(destination->transport), &why))
+        destination->objection = alloc_text(why.text);
 }
 
 static void prepare(void *data)
@@ -130,13 +127,16 @@ static void prepare(void *data)
         chore->failed_as = STATE_UNTRUSTED;
         return;
     }
-    destination->host_key_types = known_hosts_types(known_hosts_of(destination), host, false);
+    /* A wrong guess costs a connection, but a full search for each of many nodes costs more. */
+    const struct job *job = transport_job(destination->transport);
+    destination->types_are_certain = job && job->node_count <= FEW_NODES;
+    destination->host_key_types =
+        known_hosts_types(known_hosts_of(destination), host, destination->types_are_certain);
     destination->identities = keyring_identities(transport_keyring(destination->transport), host);
-    if (chore->for_ssh && host->master_use == MASTER_ASK_SSH)
+    if (chore->purpose == PURPOSE_SSH && host->master_use == MASTER_ASK_SSH)
         find_master(destination);
-    bool is_direct = !chore->for_ssh && !host->proxy_jump && !host->proxy_command;
-    if (is_direct && !find_addresses(destination, &chore->err))
-        chore->failed_as = STATE_UNREACHABLE;
+    if (chore->purpose == PURPOSE_EITHER)
+        weigh_native(destination);
 }
 
 static void learn(void *data)
@@ -171,12 +171,12 @@ static struct chore *new_chore(struct destination *destination, destination_done
     return chore;
 }
 
-struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop, bool for_ssh,
-                                   destination_done *done, void *owner)
+struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
+                                   enum purpose purpose, destination_done *done, void *owner)
 {
     static const struct errand_type type = {prepare, report, free_chore};
     struct chore *chore = new_chore(destination, done);
-    chore->for_ssh = for_ssh;
+    chore->purpose = purpose;
     return errand_start(loop, &type, chore, owner);
 }
 
@@ -199,9 +199,9 @@ const struct ssh_host *destination_host(const struct destination *destination)
     return destination->host;
 }
 
-const struct addrinfo *destination_addresses(const struct destination *destination)
+const char *destination_objection(const struct destination *destination)
 {
-    return destination->addresses;
+    return destination->objection;
 }
 
 struct login destination_login(const struct destination *destination)
@@ -233,7 +233,7 @@ static void excuse_other_type(const struct destination *destination, struct erro
     const char *known = destination->host_key_types;
     bool is_certificate = false;
     enum key_family family = key_family_of_algorithm(known, strcspn(known, ","), &is_certificate);
-    if (family < KEY_FAMILIES && family >= (native_has_rsa_sha2() ? KEY_DSA : KEY_RSA))
+    if (family < KEY_FAMILIES && !native_has_host_keys_of(family))
         error_set(why, "%s is known by its %s host key, which this libssh2 cannot ask for",
                   destination->host->known_as, key_family_label(family));
 }

@@ -8,8 +8,6 @@
 #include "clusrun/transport/route.h"
 #include "common/errand.h"
 
-#include <netdb.h>
-
 struct destination;
 
 /* Does no I/O. The request's strings are copied. */
@@ -20,12 +18,19 @@ void destination_release(struct destination *destination); /* accepts NULL */
 /* The end of an errand below; `failure` is NULL when all went well. */
 typedef void destination_done(void *owner, const struct link_failure *failure);
 
+/* The transport that is to log in. */
+enum purpose {
+    PURPOSE_NATIVE,
+    PURPOSE_SSH,
+    PURPOSE_EITHER, /* native, unless destination_objection then gives a reason */
+};
+
 /*
- * Reads keys and known_hosts, and finds the addresses or, `for_ssh`, the ControlPath. Until it is
+ * Reads keys and known_hosts, and for ssh finds the ControlPath. Until it is
  * done nothing else may be called; after abandoning it, only destination_release.
  */
-struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop, bool for_ssh,
-                                   destination_done *done, void *owner);
+struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
+                                   enum purpose purpose, destination_done *done, void *owner);
 
 /* Adds the key to known_hosts. */
 struct errand *destination_learn(struct destination *destination, uv_loop_t *loop, struct wire key,
@@ -35,7 +40,7 @@ struct errand *destination_learn(struct destination *destination, uv_loop_t *loo
 void destination_settle_name(struct destination *destination);
 
 const struct ssh_host *destination_host(const struct destination *destination);
-const struct addrinfo *destination_addresses(const struct destination *destination);
+const char *destination_objection(const struct destination *destination); /* or NULL */
 
 /* A `struct login` that lacks only the loop, the socket, the window and the owner's part. */
 struct login destination_login(const struct destination *destination);

@@ -7,6 +7,7 @@
 #include "clusrun/ssh/keyring.h"
 #include "clusrun/ssh/known_hosts.h"
 #include "clusrun/transport/link.h"
+#include "clusrun/transport/penalties.h"
 #include "common/askpass.h"
 
 #include <uv.h>
@@ -37,6 +38,7 @@ struct login {
     int fd;                     /* a connected socket that the link takes over, or -1 for none */
     uint32_t window;            /* bytes that a channel may hold while paused */
     bool may_fall_back;         /* REMEDY_OPENSSH would be taken up */
+    struct login_trace *trace;  /* which the link keeps up to date until it opens or fails */
     /* Judges the host key for the native transport, and fills `failure` for TRUST_NONE. */
     enum trust (*judge)(void *owner, struct wire key, struct link_failure *failure);
     const struct link_events *events;

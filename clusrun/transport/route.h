@@ -2,6 +2,7 @@
 #ifndef TRANSPORT_ROUTE_H
 #define TRANSPORT_ROUTE_H
 
+#include "clusrun/transport/kerberos.h"
 #include "clusrun/transport/login.h"
 #include "clusrun/transport/transport.h"
 
@@ -19,6 +20,8 @@ const struct job *transport_job(const struct transport *transport); /* the one a
 /* A `struct login` with the parts that all nodes share filled in. */
 struct login transport_login(const struct transport *transport);
 struct keyring *transport_keyring(const struct transport *transport);
+struct kerberos *transport_kerberos(const struct transport *transport);
+struct penalties *transport_penalties(const struct transport *transport);
 
 struct ssh_request transport_request(const struct transport *transport, const struct node *node);
 

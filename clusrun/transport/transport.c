@@ -17,6 +17,8 @@ struct transport {
     struct known_hosts *known_hosts;
     struct askpass *askpass;
     struct keyring *keyring;
+    struct kerberos *kerberos;
+    struct penalties *penalties;
 };
 
 static const char *const kind_names[] = {
@@ -44,8 +46,8 @@ static bool load_ssh(struct transport *transport, struct error *err)
     transport->known_hosts = known_hosts_new();
     transport->askpass = askpass_new(transport->vault);
     transport->keyring = keyring_new(transport->askpass);
-    /* With libuv's four, a few slow name look-ups would hold up every other node. */
-    MUST(setenv("UV_THREADPOOL_SIZE", "16", 0));
+    transport->kerberos = kerberos_new();
+    transport->penalties = penalties_new();
     return true;
 }
 
@@ -66,6 +68,8 @@ void transport_free(struct transport *transport)
 {
     if (!transport)
         return;
+    penalties_free(transport->penalties);
+    kerberos_free(transport->kerberos);
     keyring_free(transport->keyring);
     askpass_free(transport->askpass);
     known_hosts_free(transport->known_hosts);
@@ -162,6 +166,16 @@ struct login transport_login(const struct transport *transport)
 struct keyring *transport_keyring(const struct transport *transport)
 {
     return transport->keyring;
+}
+
+struct kerberos *transport_kerberos(const struct transport *transport)
+{
+    return transport->kerberos;
+}
+
+struct penalties *transport_penalties(const struct transport *transport)
+{
+    return transport->penalties;
 }
 
 struct ssh_request transport_request(const struct transport *transport, const struct node *node)

@@ -5,6 +5,7 @@ export TRANSPORTS="auto openssh"
 source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_changed_key_is_final() {
+    own_nodes 1
     printf '%s\n' '# nodes' "$(name_of n1) $(key_of n3)" "$(name_of n2) $(key_of n2)" >"$KNOWN_HOSTS"
     cp "$KNOWN_HOSTS" before
     OPTIONS=(-o StrictHostKeyChecking=accept-new)
@@ -17,6 +18,7 @@ test_changed_key_is_final() {
 }
 
 test_unknown_key_is_refused_by_default() {
+    own_nodes 1
     : >"$KNOWN_HOSTS"
     sed -i /StrictHostKeyChecking/d "$SSH_CONFIG"
     assert_states n1 'n1 untrusted'
@@ -25,6 +27,7 @@ test_unknown_key_is_refused_by_default() {
 }
 
 test_revoked_key_is_refused_in_any_file() {
+    own_nodes 1
     echo "@revoked * $(key_of n1)" >global
     OPTIONS=(-o "GlobalKnownHostsFile=$SCRATCH/global")
     assert_states 'n[1-2]' 'n1 untrusted' 'n2 ok'
@@ -32,6 +35,7 @@ test_revoked_key_is_refused_in_any_file() {
 }
 
 test_hashed_wildcard_and_portless_lines_in_several_files() {
+    own_nodes 5
     printf '%s\n' "$(name_of n1) $(key_of n1)" "$(name_of n2) $(key_of n1)" >first
     ssh-keygen -q -H -f first >/dev/null 2>&1
     printf '%s\r\n' 'not a line' "[127.0.?.*]:$(node_port n3) $(key_of n3)" \
@@ -59,6 +63,7 @@ test_type_of_host_key_follows_what_is_known() {
 }
 
 test_accept_new_takes_one_key_for_one_name() {
+    own_nodes 4
     : >"$KNOWN_HOSTS"
     # Two ssh that start together do not see each other's line.
     [[ $TRANSPORT == auto ]] || OPTIONS=(-f 1)

@@ -4,6 +4,7 @@
 source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_thirty_keys_take_one_decision() {
+    own_nodes 8
     thirty_new_nodes
     terminal_start clusrun keyscan -w 'm[1-30]' -f 7
     terminal_wait 'Enrol 30 new keys (m[1-30])'
@@ -19,6 +20,7 @@ test_thirty_keys_take_one_decision() {
 }
 
 test_yes_enrols_only_the_new() {
+    own_nodes 4
     printf '%s\n%s\n%s' "$(name_of n1) $(key_of n1)" "$(name_of n2) $(key_of n1)" \
         "@revoked * $(key_of n3)" >"$KNOWN_HOSTS"
     cp "$KNOWN_HOSTS" before
@@ -32,6 +34,7 @@ test_yes_enrols_only_the_new() {
 
 test_replace_leaves_other_names_as_they_were() {
     local old
+    own_nodes 4
     old=$(key_of n8)
     thirty_new_nodes
     echo "m1 $old" >real
@@ -54,6 +57,7 @@ test_replace_leaves_other_names_as_they_were() {
 }
 
 test_through_a_jump_host_and_without_a_login() {
+    own_nodes 1
     start_sshd gate
     start_sshd inner 'LogLevel VERBOSE'
     sed -i "/:$PORT /d" "$KNOWN_HOSTS"
@@ -74,6 +78,7 @@ test_node_whose_algorithms_need_ssh() {
 }
 
 test_only_a_valid_certificate_spares_enrolling() {
+    own_nodes 2
     ssh-keygen -q -N '' -t ed25519 -f ca
     cp "$KEYS/host_ed25519.pub" host.pub
     ssh-keygen -q -s ca -h -I node -n 127.0.0.1 host.pub
@@ -87,6 +92,7 @@ test_only_a_valid_certificate_spares_enrolling() {
 }
 
 test_signal_stops_it_with_nothing_enrolled() {
+    own_nodes 1
     start_silent_listener mute
     add_host slow "$PORT" 'CheckHostIP yes'
     : >"$KNOWN_HOSTS"
@@ -100,6 +106,7 @@ test_signal_stops_it_with_nothing_enrolled() {
 }
 
 test_keys_that_cannot_be_stored_or_shown() {
+    own_nodes 1
     : >"$KNOWN_HOSTS"
     run clusrun keyscan --yes -w n1 -o "UserKnownHostsFile=$KNOWN_HOSTS/inside"
     assert_status 3

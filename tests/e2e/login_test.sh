@@ -26,6 +26,7 @@ test_each_type_of_key_from_the_agent() {
 }
 
 test_refusal_says_what_was_tried_and_left_out() {
+    own_nodes 1
     new_key stranger -t ed25519
     new_key visitor -t ed25519
     install -m 644 "$KEYS/id_ed25519" open

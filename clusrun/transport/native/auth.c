@@ -8,12 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/*
- * With so few keys we offer them before asking which methods the server has, which saves a round
- * trip. With more, the extra tries could use up the server's MaxAuthTries.
- */
 enum {
-    MOST_BLIND_KEYS = 2
+    LONGEST_SUCCESS = 84 /* bytes that the message which ends a login can take on the wire */
 };
 
 enum method {
@@ -33,7 +29,6 @@ struct auth {
 
     enum method method; /* the one under way */
     char *offered;      /* the server's methods, once it has told them */
-    bool must_list;
     size_t next_key;
     struct key_offer *offer;
     bool tried_interactive;
@@ -49,7 +44,7 @@ struct auth {
 
 static bool offers(const struct auth *auth, const char *method)
 {
-    return !auth->offered || algorithms_have(auth->offered, wire_of(method, strlen(method)));
+    return algorithms_have(auth->offered, wire_of(method, strlen(method)));
 }
 
 static void add_once(struct strlist *list, const char *text)
@@ -72,13 +67,15 @@ static bool begin_key(struct auth *auth)
     const struct identities *identities = auth->login->identities;
     while (auth->next_key < identities_count(identities)) {
         struct identity *identity = identities_at(identities, auth->next_key++);
-        if (!key_is_allowed(identity, auth->login->host))
-            continue;
-        if (!key_is_usable(identity)) {
+        enum key_prospect prospect = key_prospect(identity, auth->login->host, auth->session);
+        if (prospect == PROSPECT_ONLY_SSH) {
             auth->ssh_may_do_better = true;
-            continue;
+            strlist_adopt(&auth->problems,
+                          alloc_format("this libssh2 cannot offer %s", identity_label(identity)));
         }
-        auth->ssh_may_do_better |= key_may_suit_ssh(identity, auth->session);
+        if (prospect != PROSPECT_OFFER)
+            continue;
+        auth->login->trace->stage = STAGE_OFFERED;
         add_once(&auth->tried, identity_label(identity));
         auth->offer = key_offer_new(auth->login, auth->session, identity, auth->wake, auth->owner);
         return true;
@@ -95,12 +92,8 @@ static enum method consider(struct auth *auth, const char *name)
         return METHOD_NONE;
     if (strcmp(name, "publickey") == 0)
         return begin_key(auth) ? METHOD_KEY : METHOD_NONE;
-    if (!is_interactive && strcmp(name, "password") != 0) {
-        auth->ssh_may_do_better |= auth->offered != NULL;
+    if (!is_interactive && strcmp(name, "password") != 0)
         return METHOD_NONE;
-    }
-    if (!auth->offered)
-        return METHOD_LIST;
     /* Nobody is asked for a password while ssh might get in without one. */
     if (auth->passwords_done || (auth->ssh_may_do_better && auth->login->may_fall_back))
         return METHOD_NONE;
@@ -109,29 +102,38 @@ static enum method consider(struct auth *auth, const char *name)
     return auth->tried_interactive ? METHOD_NONE : METHOD_INTERACTIVE;
 }
 
+/* The requests are ssh's, one for one, so that they use up no more of MaxAuthTries. */
 static enum method choose(struct auth *auth)
 {
     const struct strlist *names = &auth->login->host->login_methods;
-    enum method method = auth->must_list ? METHOD_LIST : METHOD_NONE;
+    enum method method = auth->offered ? METHOD_NONE : METHOD_LIST;
     for (size_t i = 0; method == METHOD_NONE && i < names->count; i++)
         method = consider(auth, names->items[i]);
-    return method == METHOD_NONE && !auth->offered ? METHOD_LIST : method;
+    return method;
 }
 
-/* A list that has changed means that the last try was accepted, and the server wants another. */
+/* Returns whether the server has refused the last request. */
+static bool take_refusal(struct auth *auth)
+{
+    bool is_partial = false;
+    char *methods = session_take_refusal(auth->session, &is_partial);
+    if (!methods)
+        return false;
+    free(auth->offered);
+    auth->offered = methods;
+    if (is_partial && !offers(auth, "publickey"))
+        auth->next_key = 0;
+    return_password(auth, is_partial ? VAULT_ACCEPTED : VAULT_REJECTED);
+    return true;
+}
+
 static int step_list(struct auth *auth)
 {
     LIBSSH2_SESSION *raw = session_raw(auth->session);
     const char *methods = session_methods(auth->session, auth->login->host->user);
     if (!methods)
         return libssh2_userauth_authenticated(raw) ? 0 : libssh2_session_last_errno(raw);
-    bool changed = auth->offered && strcmp(auth->offered, methods) != 0;
-    if (changed && !offers(auth, "publickey"))
-        auth->next_key = 0;
-    return_password(auth, changed ? VAULT_ACCEPTED : VAULT_REJECTED);
-    free(auth->offered);
     auth->offered = alloc_text(methods);
-    auth->must_list = false;
     return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
 }
 
@@ -140,13 +142,11 @@ static int step_key(struct auth *auth)
     int status = key_offer_step(auth->offer);
     if (status == LIBSSH2_ERROR_EAGAIN)
         return status;
+    bool was_not_signed = key_offer_problem(auth->offer) != NULL;
     add_once(&auth->problems, key_offer_problem(auth->offer));
-    auth->must_list = key_offer_was_signed(auth->offer);
     key_offer_free(auth->offer);
     auth->offer = NULL;
-    return status == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED || status == LIBSSH2_ERROR_METHOD_NONE
-               ? LIBSSH2_ERROR_AUTHENTICATION_FAILED
-               : status;
+    return was_not_signed ? LIBSSH2_ERROR_AUTHENTICATION_FAILED : status;
 }
 
 /* The password answers one prompt for a password, and not a request for a code or a new one. */
@@ -209,13 +209,15 @@ static int step_password(struct auth *auth)
         status = libssh2_userauth_password_ex(raw, user, (unsigned)strlen(user), auth->password,
                                               (unsigned)strlen(auth->password), NULL);
     }
+    auth->login->trace->stage = STAGE_OFFERED;
     if (auth->password_sent) {
         add_once(&auth->tried, "the password");
-        auth->passwords_done = auth->must_list = true;
+        auth->passwords_done = true;
     }
     if (status != LIBSSH2_ERROR_PASSWORD_EXPIRED)
         return status;
     add_once(&auth->problems, "the password has expired");
+    return_password(auth, VAULT_REJECTED);
     return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
 }
 
@@ -247,6 +249,30 @@ static enum progress refuse(struct auth *auth, struct link_failure *failure)
     return PROGRESS_FAILED;
 }
 
+/*
+ * When PAM bars an account, sshd closes the connection in answer to a good key or password. With a
+ * message of PAM's before it that is certain; with nothing at all, it looks just like a cut.
+ */
+static enum progress explain_end(struct auth *auth, struct link_failure *failure)
+{
+    struct session *session = auth->session;
+    if (session_was_disconnected(session))
+        return refuse(auth, failure);
+    bool awaits_verdict = auth->password_sent || (auth->offer && key_offer_was_signed(auth->offer));
+    size_t heard = session_heard_since_sending(session);
+    if (awaits_verdict && !session_has_failed(session) &&
+        !conduit_was_reset(session_conduit(session)) && (!heard || heard > LONGEST_SUCCESS)) {
+        refuse(auth, failure);
+        failure->remedy = heard ? REMEDY_NONE : REMEDY_RETRY;
+        return PROGRESS_FAILED;
+    }
+    /* libssh2 fails on what ssh takes, such as a banner of more than 40,000 bytes. */
+    enum remedy remedy = session_has_failed(session) ? REMEDY_OPENSSH : REMEDY_RETRY;
+    buffer_format(&auth->cause, "%s during the login", session_end(session));
+    *failure = (struct link_failure){STATE_UNREACHABLE, remedy, auth->cause.data};
+    return PROGRESS_FAILED;
+}
+
 enum progress auth_step(struct auth *auth, struct link_failure *failure)
 {
     for (;;) {
@@ -259,10 +285,12 @@ enum progress auth_step(struct auth *auth, struct link_failure *failure)
             return_password(auth, VAULT_ACCEPTED);
             return PROGRESS_DONE;
         }
-        if (status != LIBSSH2_ERROR_EAGAIN && status != LIBSSH2_ERROR_AUTHENTICATION_FAILED)
+        if (status != LIBSSH2_ERROR_EAGAIN && !take_refusal(auth) &&
+            status != LIBSSH2_ERROR_AUTHENTICATION_FAILED)
             session_fail(auth->session, status);
-        if (status == LIBSSH2_ERROR_EAGAIN || session_has_failed(auth->session))
-            return session_end(auth->session) ? refuse(auth, failure) : PROGRESS_WAITING;
+        if (status == LIBSSH2_ERROR_EAGAIN || session_has_failed(auth->session) ||
+            session_was_disconnected(auth->session))
+            return session_end(auth->session) ? explain_end(auth, failure) : PROGRESS_WAITING;
         auth->method = METHOD_NONE;
     }
 }
@@ -276,7 +304,6 @@ struct auth *auth_new(const struct login *login, struct session *session, enum t
                           .timer = timer_new(login->loop, auth),
                           .wake = wake,
                           .owner = owner,
-                          .must_list = identities_count(login->identities) > MOST_BLIND_KEYS,
                           .passwords_done = trust != TRUST_FULL};
     session_set_login(session, auth);
     return auth;

@@ -2,6 +2,7 @@
 
 #include "clusrun/transport/native/algorithms.h"
 #include "clusrun/transport/native/library.h"
+#include "clusrun/transport/server_version.h"
 #include "common/alloc.h"
 #include "common/errand.h"
 
@@ -9,6 +10,10 @@
 #include <string.h>
 
 #define CERTIFICATE_SUFFIX "-cert-v01@openssh.com"
+
+enum {
+    METHOD_SIGN_ALGO = 10 /* LIBSSH2_METHOD_SIGN_ALGO, which headers before 1.11 lack */
+};
 
 struct signing {
     struct identity *identity;
@@ -37,10 +42,10 @@ static struct wire type_of(const struct identity *identity)
     return wire_string(&blob);
 }
 
-static bool type_has(const struct identity *identity, const char *part)
+static enum key_family family_of(const struct identity *identity, bool *is_certificate)
 {
     struct wire type = type_of(identity);
-    return memmem(type.data, type.size, part, strlen(part)) != NULL;
+    return key_family_of_algorithm((const char *)type.data, type.size, is_certificate);
 }
 
 static bool allows(const struct ssh_host *host, const char *algorithm)
@@ -48,42 +53,69 @@ static bool allows(const struct ssh_host *host, const char *algorithm)
     return algorithms_have(host->pubkey_algorithms, wire_of(algorithm, strlen(algorithm)));
 }
 
+/* The best that the user allows and the server takes (any, if `taken` is NULL); or NULL. */
+static const char *rsa_signature(const struct identity *identity, const struct ssh_host *host,
+                                 const char *taken)
+{
+    static const char *const names[][2] = {
+        {"rsa-sha2-512", "rsa-sha2-512" CERTIFICATE_SUFFIX},
+        {"rsa-sha2-256", "rsa-sha2-256" CERTIFICATE_SUFFIX},
+        {"ssh-rsa", "ssh-rsa" CERTIFICATE_SUFFIX},
+    };
+    bool is_certificate = false;
+    if (family_of(identity, &is_certificate) != KEY_RSA)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *name = names[i][0];
+        if (allows(host, names[i][is_certificate]) &&
+            (!taken || algorithms_have(taken, wire_of(name, strlen(name)))))
+            return name;
+    }
+    return NULL;
+}
+
 bool key_is_allowed(const struct identity *identity, const struct ssh_host *host)
 {
-    if (algorithms_have(host->pubkey_algorithms, type_of(identity)))
-        return true;
-    if (wire_is(type_of(identity), "ssh-rsa"))
-        return allows(host, "rsa-sha2-512") || allows(host, "rsa-sha2-256");
-    return wire_is(type_of(identity), "ssh-rsa" CERTIFICATE_SUFFIX) &&
-           (allows(host, "rsa-sha2-512" CERTIFICATE_SUFFIX) ||
-            allows(host, "rsa-sha2-256" CERTIFICATE_SUFFIX));
+    return algorithms_have(host->pubkey_algorithms, type_of(identity)) ||
+           rsa_signature(identity, host, NULL);
 }
 
 bool key_is_usable(const struct identity *identity)
 {
-    if (type_has(identity, "sk-"))
-        return false;
-    return !type_has(identity, CERTIFICATE_SUFFIX) || type_has(identity, "ecdsa") ||
-           native_has_rsa_sha2();
+    bool is_certificate = false;
+    enum key_family family = family_of(identity, &is_certificate);
+    return is_certificate ? native_has_certificates_of(family) : family <= KEY_RSA;
 }
 
-bool key_may_suit_ssh(const struct identity *identity, const struct session *session)
+enum key_prospect key_prospect(const struct identity *identity, const struct ssh_host *host,
+                               const struct session *session)
 {
-    const char *banner = libssh2_session_banner_get(session_raw(session));
-    bool is_openssh = banner && strstr(banner, "OpenSSH");
-    return type_has(identity, "ssh-rsa") && (!is_openssh || type_has(identity, CERTIFICATE_SUFFIX));
+    bool is_certificate = false;
+    if (!key_is_allowed(identity, host))
+        return PROSPECT_NONE;
+    if (!key_is_usable(identity))
+        return PROSPECT_ONLY_SSH;
+    if (family_of(identity, &is_certificate) != KEY_RSA)
+        return PROSPECT_OFFER;
+    if (!rsa_signature(identity, host, session_signatures(session)))
+        return PROSPECT_NONE;
+    /* Only OpenSSH takes a renamed key, and only from 7.8 on a certificate with SHA-2. */
+    const char *server = session_server_version(session);
+    bool is_taken = is_certificate ? server_is_openssh_from(server, 7, 8)
+                                   : native_has_rsa_sha2() || server_is_openssh_from(server, 7, 2);
+    return is_taken ? PROSPECT_OFFER : PROSPECT_ONLY_SSH;
 }
 
 /*
- * libssh2 1.10 names the signature's algorithm after the blob's first string, and so would sign
- * with SHA-1, which servers refuse. OpenSSH takes a blob that is renamed.
+ * libssh2 before 1.11 names the signature's algorithm after the blob's first string, and so would
+ * sign with SHA-1, which servers refuse. OpenSSH takes a blob that is renamed.
  */
 static void make_blob(struct buffer *out, const struct identity *identity,
                       const struct ssh_host *host)
 {
     struct wire blob = identity_blob(identity);
-    const char *name = allows(host, "rsa-sha2-512") ? "rsa-sha2-512" : "rsa-sha2-256";
-    if (!native_has_rsa_sha2() && wire_is(type_of(identity), "ssh-rsa") && allows(host, name)) {
+    const char *name = rsa_signature(identity, host, NULL);
+    if (name && !native_has_rsa_sha2()) {
         (void)wire_string(&blob);
         wire_add_text(out, name);
     }
@@ -184,6 +216,9 @@ struct key_offer *key_offer_new(const struct login *login, struct session *sessi
     *offer = (struct key_offer){
         .login = login, .session = session, .identity = identity, .wake = wake, .owner = owner};
     make_blob(&offer->blob, identity, login->host);
+    const char *signature = rsa_signature(identity, login->host, session_signatures(session));
+    if (signature && native_has_rsa_sha2())
+        MUST(libssh2_session_method_pref(session_raw(session), METHOD_SIGN_ALGO, signature));
     return offer;
 }
 

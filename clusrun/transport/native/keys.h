@@ -13,8 +13,14 @@ bool key_is_allowed(const struct identity *identity, const struct ssh_host *host
 /* Whether the libssh2 in use can offer it. */
 bool key_is_usable(const struct identity *identity);
 
-/* Whether ssh could get in with it where we were refused, as we had to offer it in an odd form. */
-bool key_may_suit_ssh(const struct identity *identity, const struct session *session);
+enum key_prospect {
+    PROSPECT_OFFER,
+    PROSPECT_NONE,     /* the server takes no signature that the key may make */
+    PROSPECT_ONLY_SSH, /* this libssh2 cannot offer it, or not to this server */
+};
+
+enum key_prospect key_prospect(const struct identity *identity, const struct ssh_host *host,
+                               const struct session *session);
 
 /* `wake` comes when a signature that had to be waited for is there. */
 struct key_offer *key_offer_new(const struct login *login, struct session *session,

@@ -30,6 +30,18 @@ bool native_has_rsa_sha2(void)
     return libssh2_version(0x010b00) != NULL;
 }
 
+bool native_has_host_keys_of(enum key_family family)
+{
+    return family < KEY_RSA || (family == KEY_RSA && native_has_rsa_sha2());
+}
+
+/* Earlier versions give the signature the certificate's name, or make an RSA one with SHA-1. */
+bool native_has_certificates_of(enum key_family family)
+{
+    int first = family == KEY_RSA ? 0x010b01 : family == KEY_ED25519 ? 0x010b00 : 0x010a00;
+    return family <= KEY_RSA && libssh2_version(first) != NULL;
+}
+
 bool native_has_strict_kex(void)
 {
     return libssh2_version(0x010b01) != NULL;

@@ -2,14 +2,16 @@
 #ifndef NATIVE_LIBRARY_H
 #define NATIVE_LIBRARY_H
 
-#include <stdbool.h>
+#include "clusrun/ssh/public_key.h"
 
 void native_library_start(void); /* before any thread uses it */
 void native_library_stop(void);
 char *native_library_versions(void); /* to free() */
 
 /* Of the library that is loaded, which may be newer than the one that we were built with. */
-bool native_has_rsa_sha2(void);       /* and certificates of every type */
+bool native_has_rsa_sha2(void);
+bool native_has_host_keys_of(enum key_family family);
+bool native_has_certificates_of(enum key_family family); /* a user's */
 bool native_has_strict_kex(void);     /* without which chacha20 and etm are open to Terrapin */
 bool native_adds_kex_markers(void);   /* to a list of key exchanges that we give it */
 bool native_loses_method_lists(void); /* it frees only the last answer of libssh2_userauth_list */

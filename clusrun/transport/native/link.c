@@ -6,6 +6,7 @@
 #include "common/timer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* libssh2 sends no two keepalives within two seconds. */
 enum {
@@ -89,6 +90,9 @@ static bool step_handshake(struct native_link *link)
 {
     struct error err;
     int status = session_handshake(link->session);
+    const char *version = session_server_version(link->session);
+    if (version && strncmp(version, "SSH-", 4) == 0)
+        *link->login.trace = (struct login_trace){STAGE_GREETED, penalties_are_given_by(version)};
     if (status == 0) {
         check_host_key(link);
     } else if (status != LIBSSH2_ERROR_EAGAIN) {

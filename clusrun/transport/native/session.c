@@ -11,6 +11,8 @@
 #include <string.h>
 
 enum {
+    MESSAGE_EXT_INFO = 7,
+    MESSAGE_USERAUTH_FAILURE = 51,
     MESSAGE_CHANNEL_REQUEST = 98,
     MOST_STATUSES = 64
 };
@@ -24,6 +26,10 @@ struct session {
     bool wipes;
     char *failure;
     char *farewell; /* the text of the server's disconnect message */
+    char *signatures;
+    char *refusal;
+    bool refusal_is_partial;
+    size_t heard_since_sending;
     uint32_t statuses[MOST_STATUSES];
     size_t status_count;
     struct strlist method_lists; /* libssh2's allocations; NULL for those that it has freed */
@@ -43,6 +49,7 @@ static LIBSSH2_RECV_FUNC(on_receive)
         return -EAGAIN;
     memcpy(buffer, inbox->data, size);
     buffer_consume(inbox, size);
+    session->heard_since_sending += size;
     if (!inbox->size)
         buffer_free(inbox);
     return (ssize_t)size;
@@ -65,6 +72,7 @@ static LIBSSH2_SEND_FUNC(on_send)
     if (!session->closing) {
         free_lost_host_key(session);
         conduit_queue(session->conduit, buffer, length);
+        session->heard_since_sending = 0;
     }
     return (ssize_t)length;
 }
@@ -97,6 +105,46 @@ static void look_for_status(struct session *session, unsigned char *memory, size
         session->statuses[session->status_count++] = number;
 }
 
+/* libssh2 keeps these to itself, and fails every later key once an RSA key has matched none. */
+static void look_for_signatures(struct session *session, const unsigned char *memory, size_t size)
+{
+    struct wire message = wire_of(memory, size);
+    if (wire_byte(&message) != MESSAGE_EXT_INFO)
+        return;
+    for (uint32_t count = wire_u32(&message); count && !message.failed; count--) {
+        struct wire name = wire_string(&message);
+        struct wire value = wire_string(&message);
+        if (wire_is(name, "server-sig-algs") && !message.failed && !session->signatures)
+            session->signatures = alloc_bytes(value.data, value.size);
+    }
+}
+
+/* Asking for the methods again, as libssh2 would have us do, counts against MaxAuthTries. */
+static void look_for_refusal(struct session *session, unsigned char *memory, size_t size)
+{
+    struct wire message = wire_of(memory, size);
+    if (wire_byte(&message) != MESSAGE_USERAUTH_FAILURE)
+        return;
+    struct wire methods = wire_string(&message);
+    bool is_partial = wire_byte(&message) != 0;
+    if (message.failed || memchr(methods.data, '\0', methods.size))
+        return;
+    memory[0] = 0;
+    free(session->refusal);
+    session->refusal = alloc_bytes(methods.data, methods.size);
+    session->refusal_is_partial = is_partial;
+}
+
+static void look_at_freed(struct session *session, unsigned char *memory, size_t size)
+{
+    if (!session->shook_hands)
+        look_for_signatures(session, memory, size);
+    else if (!libssh2_userauth_authenticated(session->raw))
+        look_for_refusal(session, memory, size);
+    else
+        look_for_status(session, memory, size);
+}
+
 static LIBSSH2_FREE_FUNC(on_free)
 {
     struct session *session = *abstract;
@@ -105,10 +153,10 @@ static LIBSSH2_FREE_FUNC(on_free)
             session->method_lists.items[i] = NULL;
     if (ptr == session->host_key)
         session->host_key = NULL;
+    if (ptr && !session->closing)
+        look_at_freed(session, ptr, malloc_usable_size(ptr));
     if (ptr && session->wipes)
         explicit_bzero(ptr, malloc_usable_size(ptr));
-    else if (ptr && session->shook_hands)
-        look_for_status(session, ptr, malloc_usable_size(ptr));
     free(ptr);
 }
 
@@ -151,6 +199,8 @@ void session_free(struct session *session)
     conduit_close(session->conduit);
     free(session->failure);
     free(session->farewell);
+    free(session->signatures);
+    free(session->refusal);
     free(session);
 }
 
@@ -179,6 +229,29 @@ const char *session_methods(struct session *session, const char *user)
     return methods;
 }
 
+const char *session_server_version(const struct session *session)
+{
+    return libssh2_session_banner_get(session->raw);
+}
+
+const char *session_signatures(const struct session *session)
+{
+    return session->signatures;
+}
+
+char *session_take_refusal(struct session *session, bool *is_partial)
+{
+    char *methods = session->refusal;
+    session->refusal = NULL;
+    *is_partial = session->refusal_is_partial;
+    return methods;
+}
+
+size_t session_heard_since_sending(const struct session *session)
+{
+    return session->heard_since_sending;
+}
+
 const char *session_end(const struct session *session)
 {
     if (session->farewell)
@@ -205,6 +278,11 @@ void session_abandon(struct session *session, const char *cause)
 bool session_has_failed(const struct session *session)
 {
     return session->failure != NULL;
+}
+
+bool session_was_disconnected(const struct session *session)
+{
+    return session->farewell != NULL;
 }
 
 bool session_saw_status(const struct session *session, uint32_t number)

@@ -21,6 +21,18 @@ struct conduit *session_conduit(const struct session *session);
 
 int session_handshake(struct session *session); /* as libssh2_session_handshake */
 const char *session_methods(struct session *session, const char *user); /* libssh2_userauth_list */
+const char *session_server_version(const struct session *session);      /* NULL until it has come */
+
+/* The signature algorithms that the server takes, or NULL if it has not told. */
+const char *session_signatures(const struct session *session);
+
+/*
+ * The methods that the server named in refusing a login request since the last call, to free(); or
+ * NULL. `is_partial` says that the request was good, but is not enough.
+ */
+char *session_take_refusal(struct session *session, bool *is_partial);
+
+size_t session_heard_since_sending(const struct session *session); /* in bytes */
 
 /*
  * Why the session is of no more use, or NULL. libssh2 is never told that the socket has ended,
@@ -32,6 +44,8 @@ const char *session_end(const struct session *session);
 void session_fail(struct session *session, int code);
 void session_abandon(struct session *session, const char *cause);
 bool session_has_failed(const struct session *session); /* by one of those two */
+
+bool session_was_disconnected(const struct session *session); /* by a message from the server */
 
 /* Whether an exit-status message has arrived for the channel that was the `number`th to open. */
 bool session_saw_status(const struct session *session, uint32_t number);

@@ -76,6 +76,8 @@ struct diagnosis {
     char *hostname;
     struct buffer line;
     enum progress progress;
+    struct login_trace trace;
+    bool awaits_verdict; /* on a key that the server knows, or on a password */
     bool is_old;
     enum finding finding;
     char *found; /* the finding's text */
@@ -130,6 +132,7 @@ static void reach(struct diagnosis *diagnosis, enum progress progress)
 {
     if (progress > diagnosis->progress)
         diagnosis->progress = progress;
+    diagnosis->awaits_verdict = false;
     diagnosis->finding = FOUND_NOTHING;
     replace(&diagnosis->words, NULL);
 }
@@ -139,6 +142,7 @@ static void note_tried(struct diagnosis *diagnosis, char *what)
     if (diagnosis->tried.count < TRIED_LIMIT && !strlist_has(&diagnosis->tried, what))
         strlist_add(&diagnosis->tried, what);
     free(what);
+    diagnosis->trace.stage = STAGE_OFFERED;
 }
 
 /* "NAME TYPE SHA256:... [explicit] [agent]" gives NAME, which may have spaces. */
@@ -166,6 +170,13 @@ static void read_debug(struct diagnosis *diagnosis, const char *line)
         reach(diagnosis, PROGRESS_LOGGING_IN);
     else if (after_prefix(line, "Entering interactive session"))
         reach(diagnosis, PROGRESS_LOGGED_IN);
+
+    if (after_prefix(line, "Remote protocol version "))
+        diagnosis->trace = (struct login_trace){STAGE_GREETED, penalties_are_given_by(line)};
+    if (method || offer || after_prefix(line, "Server accepts key: ")) {
+        diagnosis->awaits_verdict = method ? strcmp(method, "publickey") != 0 : !offer;
+        replace(&diagnosis->words, NULL);
+    }
 }
 
 static bool is_name_character(char character)
@@ -214,6 +225,8 @@ static void read_line(struct diagnosis *diagnosis, const char *line)
         read_debug(diagnosis, debug + strlen(DEBUG_PREFIX));
         return;
     }
+    if (after_prefix(line, "Authenticated ") || after_prefix(line, "Connection reset by "))
+        diagnosis->awaits_verdict = false;
     if (diagnosis->progress == PROGRESS_NONE && strstr(line, OLD_SSH_OPTION))
         diagnosis->is_old = true;
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
@@ -239,6 +252,11 @@ void diagnosis_read(struct diagnosis *diagnosis, const char *data, size_t size)
     }
 }
 
+struct login_trace diagnosis_trace(const struct diagnosis *diagnosis)
+{
+    return diagnosis->trace;
+}
+
 bool diagnosis_logged_in(const struct diagnosis *diagnosis)
 {
     return diagnosis->progress == PROGRESS_LOGGED_IN;
@@ -249,10 +267,13 @@ bool diagnosis_ssh_is_old(const struct diagnosis *diagnosis)
     return diagnosis->is_old;
 }
 
-/* That is how sshd says that PAM bars the account, as pam_slurm_adopt and pam_nologin do. */
+/*
+ * That is how sshd says that PAM bars the account, as pam_slurm_adopt and pam_nologin do. Without a
+ * message of PAM's before it, it looks just like a cut.
+ */
 static bool was_thrown_out(const struct diagnosis *diagnosis)
 {
-    return diagnosis->progress == PROGRESS_LOGGING_IN && diagnosis->finding == FOUND_DROPPED;
+    return diagnosis->awaits_verdict && diagnosis->finding == FOUND_DROPPED;
 }
 
 bool diagnosis_is_final(const struct diagnosis *diagnosis)
@@ -272,6 +293,8 @@ static void explain_denial(struct diagnosis *diagnosis, const char *refusal)
         buffer_add_text(cause, "login refused; there was no key to try");
     if (diagnosis->finding == FOUND_DENIED || was_thrown_out(diagnosis))
         buffer_format(cause, "; %s", diagnosis->found);
+    if (was_thrown_out(diagnosis) && diagnosis->words)
+        buffer_format(cause, " (%s)", diagnosis->words);
     if (refusal)
         buffer_format(cause, "; %s", refusal);
     free(tried);
@@ -301,10 +324,11 @@ static enum remedy explain_absence(struct diagnosis *diagnosis)
     buffer_add_text(cause, diagnosis->found);
     if (finding != FOUND_DROPPED)
         return REMEDY_NONE;
-    buffer_add_text(cause, " before login");
+    buffer_add_text(cause,
+                    diagnosis->progress < PROGRESS_LOGGING_IN ? " before login" : " during login");
     if (diagnosis->words && diagnosis->progress == PROGRESS_NONE)
         buffer_format(cause, " (%s)", diagnosis->words); /* a ProxyCommand's */
-    return diagnosis->progress < PROGRESS_LOGGING_IN ? REMEDY_RETRY : REMEDY_NONE;
+    return REMEDY_RETRY;
 }
 
 struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *refusal, bool stuck)
@@ -320,6 +344,8 @@ struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *r
         buffer_add_text(&diagnosis->cause, "jump host: ");
     if (is_denied) {
         failure.state = STATE_DENIED;
+        if (was_thrown_out(diagnosis) && !diagnosis->words && !refusal)
+            failure.remedy = REMEDY_RETRY;
         explain_denial(diagnosis, refusal);
     } else if (is_untrusted) {
         failure.state = STATE_UNTRUSTED;

@@ -7,6 +7,7 @@
 #define OPENSSH_DIAGNOSIS_H
 
 #include "clusrun/transport/link.h"
+#include "clusrun/transport/penalties.h"
 
 struct diagnosis;
 
@@ -16,6 +17,7 @@ void diagnosis_free(struct diagnosis *diagnosis); /* accepts NULL */
 
 void diagnosis_read(struct diagnosis *diagnosis, const char *data, size_t size);
 
+struct login_trace diagnosis_trace(const struct diagnosis *diagnosis);
 bool diagnosis_logged_in(const struct diagnosis *diagnosis);
 bool diagnosis_ssh_is_old(const struct diagnosis *diagnosis); /* see arguments.h */
 

@@ -26,6 +26,7 @@ struct master {
     void *owner;
     struct child *child;
     struct diagnosis *diagnosis;
+    struct login_trace *trace;
     int log_fd;
     uv_poll_t log_poll;
     bool connected;
@@ -74,7 +75,9 @@ static void stop(struct master *master, enum vault_verdict verdict)
 
 static void give_up(struct master *master, const struct link_failure *failure)
 {
-    stop(master, failure->state == STATE_DENIED ? VAULT_REJECTED : VAULT_UNTRIED);
+    /* A password that was sent and not answered may have counted against the account. */
+    bool was_tried = failure->state == STATE_DENIED || master->trace->stage == STAGE_OFFERED;
+    stop(master, was_tried ? VAULT_REJECTED : VAULT_UNTRIED);
     MUST(uv_poll_stop(&master->log_poll));
     master->events->failed(master->owner, failure);
 }
@@ -98,6 +101,8 @@ static bool read_log(struct master *master)
         diagnosis_read(master->diagnosis, data, (size_t)size);
     else if (size == 0 || (errno != EAGAIN && errno != EINTR))
         MUST(uv_poll_stop(&master->log_poll));
+    if (!master->connected)
+        *master->trace = diagnosis_trace(master->diagnosis);
     return size > 0;
 }
 
@@ -223,6 +228,7 @@ struct master *master_start(const struct login *login, const struct master_event
         .events = events,
         .owner = owner,
         .diagnosis = diagnosis_new(login->host->hostname),
+        .trace = login->trace,
         .log_fd = log[0],
         .log_writer = log[1],
         .stream_fd = login->fd,

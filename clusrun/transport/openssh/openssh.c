@@ -26,7 +26,8 @@ struct openssh_link {
     struct channels *channels;
     uv_idle_t work;
     uv_timer_t timer;
-    char *cause; /* why ssh is gone, or never came */
+    char *cause;   /* why ssh is gone, or never came */
+    bool was_lost; /* ssh had logged in */
     bool opened;
     bool closed;
 };
@@ -53,7 +54,8 @@ static void break_link(struct openssh_link *link, const char *cause)
         let_go(link);
         channels_break(link->channels, cause);
     } else {
-        on_failed(link, &(struct link_failure){.state = STATE_UNREACHABLE, .cause = cause});
+        enum remedy remedy = link->was_lost ? REMEDY_RETRY : REMEDY_NONE;
+        on_failed(link, &(struct link_failure){STATE_UNREACHABLE, remedy, cause});
     }
 }
 
@@ -68,6 +70,7 @@ static void on_lost(void *owner, const char *cause)
 {
     struct openssh_link *link = owner;
     link->cause = alloc_text(cause);
+    link->was_lost = true;
     if (!link->control)
         break_link(link, link->cause);
 }

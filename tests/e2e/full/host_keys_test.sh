@@ -5,12 +5,14 @@ export TRANSPORTS="auto openssh"
 source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_revoked_host_keys_setting_is_honoured() {
+    own_nodes 1
     key_of n1 >revoked
     OPTIONS=(-o "RevokedHostKeys=$SCRATCH/revoked")
     assert_states 'n[1-2]' 'n1 untrusted' 'n2 ok'
 }
 
 test_node_known_by_another_type_is_not_new() {
+    own_nodes 1
     echo "$(name_of n1) $(<"$KEYS/host_ecdsa.pub")" >"$KNOWN_HOSTS"
     OPTIONS=(-o StrictHostKeyChecking=accept-new)
     assert_states n1 'n1 untrusted'
@@ -18,6 +20,7 @@ test_node_known_by_another_type_is_not_new() {
 }
 
 test_host_certificate() {
+    own_nodes 1
     ssh-keygen -q -N '' -t ed25519 -f ca
     cp "$KEYS/host_ed25519.pub" right.pub
     cp "$KEYS/host_ed25519.pub" wrong.pub
@@ -41,6 +44,7 @@ test_short_rsa_host_key_is_refused() {
 }
 
 test_node_with_an_address_is_known_by_its_name() {
+    own_nodes 1
     mkdir hostlists
     echo "own addr=127.0.0.1 port=$(node_port n1)" >hostlists/all
     sed -i 's/^Host \* !127/Host * !own !127/' "$SSH_CONFIG"
@@ -74,6 +78,7 @@ test_checking_off_lets_a_key_log_in_and_changes_nothing() {
 }
 
 test_alias_that_only_ssh_can_find_is_the_one_checked() {
+    own_nodes 1
     printf '%s\n' "first $(key_of n2)" "second $(key_of n1)" >"$KNOWN_HOSTS"
     printf '%s\n' 'Match exec true' 'HostKeyAlias first' 'Host *' 'HostKeyAlias second' >>"$SSH_CONFIG"
     assert_states 'n[1-2]' 'n1 untrusted' 'n2 ok'

@@ -4,6 +4,7 @@
 source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_no_answer_enrols_nothing() {
+    own_nodes 1
     : >"$KNOWN_HOSTS"
     terminal_start clusrun keyscan -w n1
     terminal_wait 'Enrol 1 new key (n1)'
@@ -19,6 +20,7 @@ test_no_answer_enrols_nothing() {
 }
 
 test_replace_does_not_overrule_the_global_file() {
+    own_nodes 1
     : >"$KNOWN_HOSTS"
     echo "$(name_of n1) $(key_of n2)" >global
     run clusrun keyscan --replace --yes -w n1 -o "GlobalKnownHostsFile=$SCRATCH/global"
@@ -28,6 +30,7 @@ test_replace_does_not_overrule_the_global_file() {
 }
 
 test_nodes_that_share_a_name_must_share_a_key() {
+    own_nodes 2
     : >"$KNOWN_HOSTS"
     run clusrun keyscan --yes -o HostKeyAlias=rack -w n1,n2
     assert_standings 'n1 refused' 'n2 refused'
@@ -49,6 +52,7 @@ test_node_whose_settings_need_ssh() {
 }
 
 test_node_trusted_in_another_way_is_left_alone() {
+    own_nodes 2
     start_sshd three
     echo "$(name_of three) $(<"$KEYS/host_rsa.pub")" | tee before >"$KNOWN_HOSTS"
     printf 'Host n2\nKnownHostsCommand /bin/echo %%H %s\n' "$(key_of n2)" >>"$SSH_CONFIG"
@@ -59,6 +63,7 @@ test_node_trusted_in_another_way_is_left_alone() {
 }
 
 test_a_control_path_costs_no_more_logins_to_the_jump_host() {
+    own_nodes 3
     start_sshd gate
     run clusrun keyscan -J gate -w 'n[1-3]' -o "ControlPath=$SCRATCH/%C"
     assert_standings n{1..3}' known'
@@ -66,6 +71,7 @@ test_a_control_path_costs_no_more_logins_to_the_jump_host() {
 }
 
 test_replace_keeps_to_the_name_that_the_node_was_known_by() {
+    own_nodes 1
     mkdir hostlists
     echo "own addr=127.0.0.1 port=$(node_port n1)" >hostlists/all
     sed -i 's/^Host \* !127/Host * !own !127/' "$SSH_CONFIG"
@@ -85,12 +91,14 @@ test_silent_node_fails_at_the_limit() {
 }
 
 test_a_config_for_the_local_transport_does_not_change_the_scan() {
+    own_nodes 1
     echo 'transport: local' >config.yaml
     run clusrun keyscan --config config.yaml -w n1
     assert_standings 'n1 known'
 }
 
 test_ssh_is_retried_past_a_busy_jump_host() {
+    own_nodes 8
     start_sshd gate 'MaxStartups 2'
     echo 'Match originalhost n* exec true' >>"$SSH_CONFIG"
     run clusrun keyscan -J gate -t 100 -w 'n[1-8],nowhere'

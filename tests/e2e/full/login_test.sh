@@ -16,6 +16,7 @@ test_identities_only_keeps_a_full_agent_within_max_auth_tries() {
 }
 
 test_wrong_passphrase_is_not_asked_again() {
+    own_nodes 1
     lock_key ed25519
     terminal_start clusrun -w 'p[1-6]' true
     terminal_wait 'passphrase for'
@@ -47,6 +48,7 @@ test_passphrase_is_not_asked_for_a_key_that_is_not_needed() {
 }
 
 test_locked_key_without_a_terminal() {
+    own_nodes 1
     lock_key ed25519
     run clusrun -w p1 true
     assert_status 1

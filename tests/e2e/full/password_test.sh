@@ -75,6 +75,7 @@ test_an_ssh_in_a_proxy_command_takes_the_password_too() {
 }
 
 test_batch_mode_allows_a_given_password_and_no_question() {
+    own_nodes 1
     start_password_nodes
     run clusrun -w p1 -o BatchMode=yes --password-file secret id -un
     assert_stdout "p1: $ACCOUNT"
@@ -91,13 +92,25 @@ test_batch_mode_allows_a_given_password_and_no_question() {
 
 test_an_account_that_pam_bars_is_denied() {
     start_sudo_nodes
-    sed -i 's/^account .*/account required pam_deny.so/' "$SERVER/etc/pam.d/sshd"
+    echo 'Access denied: you have no active jobs on this node' >"$NODE_HOME/nologin"
+    sed -i "s|^account .*|account required pam_nologin.so file=$NODE_HOME/nologin|" \
+        "$SERVER/etc/pam.d/sshd"
     run clusrun -w p1 --connect-retries 2 --format json true
     assert_json "$OUT" .state denied
     assert_equal "$(count "$SERVER_LOG" 'Access denied for user')" 1
 }
 
+# The first time, it cannot be told from a connection that was cut.
+test_an_account_that_pam_bars_without_a_word_is_denied_at_the_second_try() {
+    start_sudo_nodes
+    sed -i 's/^account .*/account required pam_deny.so/' "$SERVER/etc/pam.d/sshd"
+    run clusrun -w p1 --connect-retries 2 --format json true
+    assert_json "$OUT" .state denied
+    assert_equal "$(count "$SERVER_LOG" 'Access denied for user')" 2
+}
+
 test_a_passphrase_is_asked_once() {
+    own_nodes 1
     cp "$KEYS/id_ed25519" locked
     ssh-keygen -q -p -a 1 -N 'open sesame' -f locked >/dev/null
     add_host 'k*' "$(node_port n1)" "IdentityFile $SCRATCH/locked"

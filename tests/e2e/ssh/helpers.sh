@@ -136,3 +136,42 @@ assert_sudo_keeps_input_and_status() {
     assert cmp data out/p2.out
     assert_file out/p1.err root
 }
+
+# As start_sshd, with a log that shows each connection and each penalty.
+start_counting_sshd() {
+    start_sshd "$@" 'LogLevel VERBOSE'
+}
+
+# assert_only_logins COUNT: the server has had so many connections, and each of them logged in.
+assert_only_logins() {
+    assert_equal "$(count "$SERVER_LOG" '^Connection from')" "$1"
+    assert_equal "$(count "$SERVER_LOG" '^Accepted publickey')" "$1"
+    assert_lacks "$SERVER_LOG" penalty
+}
+
+# measure_login SERVER: sets DOWN to the bytes that it sends, with OPTIONS, until a key has been
+# refused. A login that works takes more.
+measure_login() {
+    rm -f stranger{,.pub}
+    new_key stranger -t ed25519
+    printf '%s\n' 'exec 3<>"/dev/tcp/127.0.0.1/$1"' \
+        "while dd bs=64K count=1 status=none >down.new <&3 && [[ -s down.new ]]; do" \
+        '    cat down.new >>down; cat down.new' 'done &' 'exec cat >&3' >measure
+    rm -f down
+    add_host measured "$(node_port "$1")" "IdentityFile $SCRATCH/stranger" \
+        "ProxyCommand bash $SCRATCH/measure %p"
+    assert_states measured 'measured denied'
+    DOWN=$(wc -c <down)
+}
+
+# own_nodes COUNT: puts servers of this test's own, with the same keys and names, in the place of the
+# first shared ones. It is for a test that hangs up without a login, for which sshd would in the end
+# lock out every test.
+own_nodes() {
+    local number
+    for ((number = 1; number <= $1; number++)); do
+        start_sshd "n$number" "HostKey $CLUSTER/n$number/host_key"
+        add_host "m*$number" "$PORT"
+        ((number > 2)) || add_host "m*$(((number + 8) % 10))" "$PORT"
+    done
+}

@@ -7,6 +7,10 @@
 #define KEY GREETED "debug1: Server host key: ssh-ed25519 SHA256:abc\r\n"
 #define ASKED KEY "debug1: Authentications that can continue: publickey\r\n"
 #define LOGGED_IN ASKED "debug1: Entering interactive session.\r\n"
+#define SIGNED                                                                                     \
+    ASKED "debug1: Offering public key: /id RSA SHA256:def\r\n"                                    \
+          "debug1: Server accepts key: /id RSA SHA256:def\r\n"
+#define CUT "the server closed the connection during login"
 #define DROPPED "the server closed the connection before login"
 
 static struct diagnosis *after_reading(const char *log)
@@ -38,7 +42,14 @@ static void explains_a_failed_login_without_the_name(void **state)
          {STATE_UNREACHABLE, REMEDY_RETRY, DROPPED " (nc: HOST (not n10) is down)"}},
         {ASKED "debug1: Offering public key: /id RSA SHA256:def\r\n"
                "Connection closed by 10.0.0.1 port 22\r\n",
-         {STATE_DENIED, REMEDY_NONE, "login refused; tried /id; the server closed the connection"}},
+         {STATE_UNREACHABLE, REMEDY_RETRY, CUT}},
+        {SIGNED "Connection reset by 10.0.0.1 port 22\r\n", {STATE_UNREACHABLE, REMEDY_RETRY, CUT}},
+        {SIGNED "Connection closed by 10.0.0.1 port 22\r\n",
+         {STATE_DENIED, REMEDY_RETRY,
+          "login refused; tried /id; the server closed the connection"}},
+        {SIGNED "You have no job here\r\nConnection closed by 10.0.0.1 port 22\r\n",
+         {STATE_DENIED, REMEDY_NONE,
+          "login refused; tried /id; the server closed the connection (You have no job here)"}},
         {"channel 0: open failed: connect failed: No route to host\r\nstdio forwarding failed\r\n"
          "kex_exchange_identification: Connection closed by remote host\r\n",
          {STATE_UNREACHABLE, REMEDY_NONE, "the jump host cannot connect: No route to host"}},

@@ -1,0 +1,24 @@
+/*
+ * One host name's addresses. Each name is looked up on a thread of its own, so that a slow answer
+ * holds up neither another node nor the end of the run. An address needs no thread.
+ */
+#ifndef TRANSPORT_LOOKUP_H
+#define TRANSPORT_LOOKUP_H
+
+#include "clusrun/ssh/config.h"
+
+#include <netdb.h>
+#include <uv.h>
+
+struct lookup;
+
+/* `done` comes once, from the loop. */
+struct lookup *lookup_start(uv_loop_t *loop, const struct ssh_host *host, void (*done)(void *owner),
+                            void *owner);
+
+/* After `done`; they last until the close. NULL when there are none. */
+const struct addrinfo *lookup_addresses(const struct lookup *lookup, struct error *err);
+
+void lookup_close(struct lookup *lookup); /* accepts NULL; never waits */
+
+#endif

@@ -1,0 +1,15 @@
+/*
+ * What can be told about a native login before connecting. A connection that is given up for ssh
+ * counts against us on the server, so whatever might need ssh goes there at once.
+ */
+#ifndef NATIVE_SUITABILITY_H
+#define NATIVE_SUITABILITY_H
+
+#include "clusrun/transport/kerberos.h"
+#include "clusrun/transport/login.h"
+
+/* Whether it can do all that ssh would try; else `why` is the same for all such nodes. May block.
+ */
+bool native_suits(const struct login *login, struct kerberos *kerberos, struct error *why);
+
+#endif

@@ -1,0 +1,40 @@
+# A connection that breaks during the login. full/cut_login_test.sh tries many more places.
+
+# shellcheck source=ssh/helpers.sh
+source "$TOP/tests/e2e/ssh/helpers.sh"
+
+# cut_while_the_key_is_offered TRANSPORT
+cut_while_the_key_is_offered() {
+    OPTIONS=(-R "$1" -o KexAlgorithms=curve25519-sha256)
+    start_sshd node
+    measure_login node
+    start_relay node "once=down:$((DOWN - 10)):cut"
+    assert_states once 'once ok'
+    assert_file "$RELAY/connections" once once
+}
+
+test_a_cut_is_tried_again_natively() {
+    cut_while_the_key_is_offered native
+}
+
+test_a_cut_is_tried_again_through_ssh() {
+    cut_while_the_key_is_offered openssh
+}
+
+test_a_node_that_drops_only_libssh2_is_reached_through_ssh() {
+    cat >picky <<END
+IFS= read -r version
+if [[ \$version == *libssh2* ]]; then
+    echo dropped >>$SCRATCH/drops
+    printf 'SSH-2.0-OpenSSH_9.6\r\n'
+    exit
+fi
+exec 3<>/dev/tcp/127.0.0.1/\$1
+printf '%s\n' "\$version" >&3
+cat <&3 &
+exec cat >&3
+END
+    alias_of_n1 picky "ProxyCommand bash $SCRATCH/picky %p"
+    assert_runs picky openssh
+    assert_file drops dropped dropped
+}
