@@ -1,13 +1,16 @@
 #include "common/alloc.h"
 
+#include <jansson.h>
+#include <openssl/crypto.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 static void *checked(void *memory)
 {
     if (!memory) {
-        (void)fputs("clusrun: out of memory\n", stderr);
+        (void)fputs("clusrun: out of memory (see ulimit -v)\n", stderr);
         abort();
     }
     return memory;
@@ -59,6 +62,48 @@ char *alloc_format(const char *format, ...)
     char *text = alloc_vformat(format, arguments);
     va_end(arguments);
     return text;
+}
+
+static void *library_malloc(size_t size)
+{
+    return checked(malloc(size ? size : 1));
+}
+
+static void *library_realloc(void *memory, size_t size)
+{
+    return alloc_resize(memory, size, 1);
+}
+
+static void *openssl_malloc(size_t size, const char *file, int line)
+{
+    (void)file;
+    (void)line;
+    return library_malloc(size);
+}
+
+static void *openssl_realloc(void *memory, size_t size, const char *file, int line)
+{
+    (void)file;
+    (void)line;
+    if (size)
+        return library_realloc(memory, size);
+    free(memory);
+    return NULL;
+}
+
+static void openssl_free(void *memory, const char *file, int line)
+{
+    (void)file;
+    (void)line;
+    free(memory);
+}
+
+void alloc_cover_libraries(void)
+{
+    json_set_alloc_funcs(library_malloc, free);
+    MUST(uv_replace_allocator(library_malloc, library_realloc, alloc_zeroed, free));
+    /* Refused where OpenSSL has started by itself, as in FIPS mode. */
+    (void)CRYPTO_set_mem_functions(openssl_malloc, openssl_realloc, openssl_free);
 }
 
 void alloc_must(int status, const char *call)

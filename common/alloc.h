@@ -21,6 +21,12 @@ char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2),
 char *alloc_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
+/*
+ * Makes the same hold inside libuv, which would abort without a word, and jansson and OpenSSL,
+ * which would leave out a field or a digest. Call it before using any of them.
+ */
+void alloc_cover_libraries(void);
+
 /* For calls that return 0 unless memory is out or the program is wrong (mutexes, libuv timers). */
 #define MUST(call) alloc_must((call), #call)
 void alloc_must(int status, const char *call);

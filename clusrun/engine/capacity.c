@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/thread.h"
 
 #include <dirent.h>
 #include <sched.h>
@@ -68,6 +69,11 @@ struct capacity capacity_claim_with(struct capacity wanted, size_t per_connectio
                             (wanted.fanout + TASKS_PER_THREAD - 1) / TASKS_PER_THREAD);
     struct capacity capacity = wanted;
     capacity.threads = least(wanted.threads ? wanted.threads : suitable, wanted.fanout);
+    size_t allowed = thread_allowance(capacity.threads);
+    if (wanted.threads && allowed < capacity.threads)
+        notice("working with %zu of %zu threads, to stay within ulimit -u and -v", allowed,
+               capacity.threads);
+    capacity.threads = least(capacity.threads, allowed);
     size_t fixed = count_open_descriptors() + SPARE_DESCRIPTORS;
     size_t connections = wanted.kept > wanted.fanout ? wanted.kept : wanted.fanout;
     size_t needed = fixed + capacity.threads * DESCRIPTORS_PER_THREAD +

@@ -1,6 +1,7 @@
 #include "clusrun/engine/crew.h"
 
 #include "common/alloc.h"
+#include "common/notice.h"
 
 #include <stdlib.h>
 
@@ -13,12 +14,18 @@ struct crew *crew_start(const struct workload *workload, size_t threads, struct 
 {
     struct crew *crew = alloc_zeroed(1, sizeof *crew);
     crew->workers = alloc_zeroed(threads, sizeof(struct worker *));
-    for (; crew->count < threads; crew->count++) {
-        crew->workers[crew->count] = worker_start(workload, err);
-        if (!crew->workers[crew->count]) {
-            crew_join(crew);
-            return NULL;
-        }
+    while (crew->count < threads && (crew->workers[crew->count] = worker_start(workload, err)))
+        crew->count++;
+    if (!crew->count) {
+        crew_join(crew);
+        return NULL;
+    }
+    if (crew->count < threads) {
+        /* The system is at a limit, and the run has other threads and processes yet to start. */
+        notice("working with one thread, not %zu: %s", threads, err->text);
+        error_dismiss(err);
+        while (crew->count > 1)
+            worker_join(crew->workers[--crew->count]);
     }
     return crew;
 }

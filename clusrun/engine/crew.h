@@ -6,6 +6,7 @@
 
 struct crew;
 
+/* With fewer threads and a notice, if the system refuses some. */
 struct crew *crew_start(const struct workload *workload, size_t threads, struct error *err);
 void crew_join(struct crew *crew); /* once all tasks have ended; accepts NULL */
 

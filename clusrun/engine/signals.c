@@ -3,6 +3,7 @@
 #include "clusrun/engine/stall.h"
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/thread.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -100,8 +101,13 @@ struct signals *signals_catch(void (*caught)(void *owner, int signal), void *own
         if (i != WATCH_HUP || hangup.sa_handler != SIG_IGN)
             MUST(uv_signal_start(&signals->watches[i], on_signal, numbers[i]));
     }
-    MUST(pthread_create(&signals->thread, NULL, run, signals));
-    return signals;
+    if (thread_start(&signals->thread, run, signals, err))
+        return signals;
+    on_quit(&signals->quit);
+    run(signals);
+    MUST(uv_loop_close(&signals->loop));
+    free(signals);
+    return NULL;
 }
 
 void signals_release(struct signals *signals)

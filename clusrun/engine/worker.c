@@ -1,6 +1,7 @@
 #include "clusrun/engine/worker.h"
 
 #include "common/alloc.h"
+#include "common/thread.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -106,6 +107,14 @@ static void give(struct worker *worker, struct order order)
     MUST(pthread_mutex_unlock(&worker->lock));
 }
 
+static void free_worker(struct worker *worker)
+{
+    MUST(uv_loop_close(&worker->loop));
+    MUST(pthread_mutex_destroy(&worker->lock));
+    free(worker->attempts);
+    free(worker);
+}
+
 struct worker *worker_start(const struct workload *workload, struct error *err)
 {
     struct worker *worker = alloc_zeroed(1, sizeof *worker);
@@ -124,18 +133,19 @@ struct worker *worker_start(const struct workload *workload, struct error *err)
     MUST(pthread_mutex_init(&worker->lock, NULL));
     MUST(uv_async_init(&worker->loop, &worker->bell, on_bell));
     worker->bell.data = worker;
-    MUST(pthread_create(&worker->thread, NULL, run, worker));
-    return worker;
+    if (thread_start(&worker->thread, run, worker, err))
+        return worker;
+    give(worker, (struct order){.kind = ORDER_QUIT});
+    run(worker);
+    free_worker(worker);
+    return NULL;
 }
 
 void worker_join(struct worker *worker)
 {
     give(worker, (struct order){.kind = ORDER_QUIT});
     MUST(pthread_join(worker->thread, NULL));
-    MUST(uv_loop_close(&worker->loop));
-    MUST(pthread_mutex_destroy(&worker->lock));
-    free(worker->attempts);
-    free(worker);
+    free_worker(worker);
 }
 
 void worker_begin(struct worker *worker, const struct task *task)
