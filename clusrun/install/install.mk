@@ -1,4 +1,4 @@
-# make install, uninstall, dist and deb.
+# make install, uninstall, dist, deb and rpm.
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^.define CLUSRUN_VERSION "\(.*\)"/\1/p' clusrun/engine/version.h)
 
@@ -30,7 +30,11 @@ dist:
 	git archive --prefix=clusrun-$(VERSION)/ -o $(BUILD)/clusrun-$(VERSION).tar.gz HEAD
 
 deb:
-	@tests/setup/deps build package
+	@tests/setup/deps build deb
 	@MAKE='$(MAKE) $(AGAIN)' clusrun/install/make-deb $(BUILD) $(VERSION)
 
-.PHONY: install uninstall dist deb
+rpm:
+	@tests/setup/deps build rpm
+	@clusrun/install/make-rpm $(BUILD) $(VERSION)
+
+.PHONY: install uninstall dist deb rpm

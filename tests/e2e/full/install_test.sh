@@ -1,7 +1,7 @@
-# Installing from a clone, the tarball and the package, then using the result as an ordinary user.
+# Installing from a clone, the tarball and the packages, then using the result as an ordinary user.
 # These take the committed state of the checkout.
 
-export APT_PACKAGES="git dpkg-dev binutils" DNF_PACKAGES="git binutils" TIME_LIMIT=600
+export APT_PACKAGES="git dpkg-dev rpm binutils" DNF_PACKAGES="git rpm-build binutils" TIME_LIMIT=600
 
 clone() {
     git -C "$TOP" rev-parse HEAD >/dev/null 2>&1 || skip "this is not a git checkout"
@@ -48,7 +48,7 @@ test_install_from_the_tarball_of_a_clone_and_uninstall() {
     assert_equal "$(find "$stage" -type f -o -name '*clusrun*')" "$stage/opt/site/bin/other"
 }
 
-test_install_from_the_package() {
+test_install_from_the_deb() {
     need_command dpkg-shlibdeps
     clone
     make -s -C source deb >/dev/null
@@ -62,9 +62,41 @@ test_install_from_the_package() {
         --force-not-root --install package.deb
     assert_status 0
     assert test -f root/usr/share/man/man1/clusrun.1.gz
+    assert_equal "$(dpkg-deb --field package.deb Maintainer)" 'clusrun maintainers'
     run readelf --dynamic --dyn-syms --wide root/usr/bin/clusrun
     assert_matches "$OUT" 'Flags: NOW PIE'
     assert_has "$OUT" __stack_chk_fail
     assert_matches "$OUT" 'printf_chk'
+    run_main_job "$SCRATCH/root/usr/bin/clusrun"
+}
+
+test_install_from_the_rpm() {
+    local module modules package
+    clone
+    run make -s -C source rpm
+    assert_status 0
+    mv source/build/clusrun-*.rpm .
+    rm -rf source
+    package=$(compgen -G "clusrun-[0-9]*.$(uname -m).rpm")
+
+    # Building needs the libraries that the Makefile names, and running needs them and ssh.
+    run rpm -qp --requires clusrun-*.src.rpm
+    read -ra modules < <(sed -n 's/^MODULES := //p' "$TOP/Makefile")
+    assert test "${#modules[@]}" -ge 8
+    for module in "${modules[@]}"; do
+        assert_has "$OUT" "pkgconfig($module)"
+    done
+    run rpm -qp --requires "$package"
+    assert_has "$OUT" libssh2.so.1
+    assert_has "$OUT" openssh-clients
+    run rpm -qp --queryformat '%{PACKAGER} %{URL}\n' "$package"
+    assert_stdout '(none) (none)'
+
+    mkdir root
+    rpm2archive - <"$package" | tar -C root -xzf -
+    assert test -f root/usr/share/man/man1/clusrun.1.gz
+    assert test -f root/usr/share/clusrun/checks/base.yaml
+    run readelf --dynamic root/usr/bin/clusrun
+    assert_matches "$OUT" 'Flags: NOW PIE'
     run_main_job "$SCRATCH/root/usr/bin/clusrun"
 }
