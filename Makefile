@@ -3,7 +3,9 @@ BUILD ?= build
 MODULES := libssh2 libcrypto libuv jansson yaml-0.1 libarchive expat libedit
 
 # The defaults harden the program as distributions do. A packager's own flags replace them.
-CFLAGS ?= -O2 -g -fstack-protector-strong -fstack-clash-protection -fPIE
+STACK_CLASH := $(shell $(CC) -fstack-clash-protection -E - </dev/null >/dev/null 2>&1 && \
+	echo -fstack-clash-protection)
+CFLAGS ?= -O2 -g -fstack-protector-strong $(STACK_CLASH) -fPIE
 CPPFLAGS ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -pie -Wl,-z,relro,-z,now
 

@@ -66,6 +66,22 @@ $(BUILD)/libssh2-%/clusrun: $(MAIN) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) '-Wl,-rpath,$$ORIGIN/lib' -o $@ $^ $(LIBS)
 
+# The README's two commands on fresh systems. Debian 11 stands in for RHEL 8.
+RELEASES ?= 11 12 13
+ACCOUNTS ?= root user
+TARGETS ?= demo test
+
+test-systems:
+	@$(DEPS) systems
+	@tests/setup/systems $(BUILD)/systems '$(RELEASES)' '$(ACCOUNTS)' '$(TARGETS)'
+
+# conda-forge's oldest and newest.
+COMPILERS ?= 7.3.0 16.2.0
+
+test-compilers:
+	@$(DEPS) build
+	@tests/setup/compilers $(BUILD)/compilers $(COMPILERS)
+
 # clang, because gcc's UBSan ignores log_path beside ASan, and reports are found by their files.
 sanitized = CC=clang BUILD=$(BUILD)/$(1) SANITIZER=$(1) CPPFLAGS= LDFLAGS= \
 	CFLAGS='-O1 -g -fno-omit-frame-pointer -fno-sanitize-recover=all -fsanitize=$(2)'
@@ -95,4 +111,4 @@ bench:
 include tests/lint/lint.mk
 -include $(TEST_OBJECTS:.o=.d)
 .PHONY: deps demo demo-up demo-down unit e2e test test-full test-new-libssh2 test-asan test-tsan \
-	test-new-openssh fuzz run-fuzzers bench
+	test-new-openssh test-systems test-compilers fuzz run-fuzzers bench
