@@ -44,7 +44,7 @@ start() {
     STATUS=
     : >"$OUT"
     : >"$ERR"
-    env --default-signal "$@" <&0 >"$OUT" 2>"$ERR" &
+    "$TOP/tests/cluster/default-signals" env "$@" <&0 >"$OUT" 2>"$ERR" &
     RUN_PID=$!
 }
 
