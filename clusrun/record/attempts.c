@@ -14,6 +14,7 @@
 struct track {
     size_t starts;
     bool is_running;
+    bool is_waiting; /* its last line says so */
 };
 
 struct walk {
@@ -65,7 +66,9 @@ static bool read_line(struct walk *walk, json_t *line, struct past_attempt *atte
     attempt->index = (uint64_t)json_integer_value(index);
     struct track *track = track_of(walk, attempt, result.round);
     bool was_running = track->is_running;
-    if (is_start && was_running && result.is_waiting)
+    bool begins_wait = is_start && was_running && result.is_waiting && !track->is_waiting;
+    track->is_waiting = result.is_waiting;
+    if (begins_wait)
         return false;
     bool is_end = !is_start && was_sent(result.state, was_running);
     track->is_running = is_start;

@@ -69,6 +69,13 @@ static void note_holdings(struct holdings *holdings, const json_t *line, bool ru
     }
 }
 
+/* Records from before there was `waiting` tell of a stopped --verify only in the error's words. */
+static bool was_stopped_in_verify(const struct result *result)
+{
+    return result->state == STATE_CANCELLED && result->error &&
+           strstr(result->error, " while waiting for --verify to pass");
+}
+
 static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t *line,
                   struct error *err)
 {
@@ -89,6 +96,7 @@ static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t
     struct strlist texts = {0};
     struct result result;
     bool ok = result_from_json(line, &texts, &result, err);
+    result.is_waiting |= ok && was_stopped_in_verify(&result);
     struct holdings *holdings = &ledger->holdings[rank];
     if (ok && ledger->steps)
         ok = step_ledger_enter(ledger->steps, rank, &result, running, &holdings, err);

@@ -139,3 +139,26 @@ test_a_node_that_failed_its_wait_gets_the_command_again() {
     assert_status 0
     assert_file ran x x
 }
+
+test_an_older_record_of_a_stopped_wait_is_understood() {
+    start clusrun -w n1 -d out --verify "test -e $SCRATCH/ready" "echo once | tee -a $SCRATCH/ran"
+    stop_in_the_wait INT
+    rm -r "$XDG_STATE_HOME"
+    jq -c 'select(.files | not) | del(.waiting)' out/results.jsonl >older
+    cat older >out/results.jsonl
+    touch ready
+    run clusrun resume out
+    assert_status 0
+    assert_file ran once
+    assert_file out/n1.out once
+}
+
+test_a_command_with_its_wait_is_charged_as_one_attempt() {
+    echo 'n1 cores=2' >nodes
+    echo 'core_second: {default: 1}' >rates
+    run clusrun -I nodes -w n1 --verify true true
+    run clusrun usage --rates rates --format gcharge
+    assert_status 0
+    assert_stderr
+    assert_equal "$(grep -o '\.n1\.[0-9]* ' "$OUT")" '.n1.1 '
+}
