@@ -57,8 +57,9 @@ int repeat_run(const struct options *options, const struct job *job, struct engi
         .job = job,
         .engine = engine,
         .record = record,
-        .changes = changes_new(job, STANDARD_CONSOLE, options_has(options, OPTION_SHOW_UNCHANGED)),
     };
+    repeat.changes =
+        changes_new(job, STANDARD_CONSOLE, options_has(options, OPTION_SHOW_UNCHANGED));
     struct run_end end = rounds_repeat(engine, options, run_round, &repeat);
     changes_free(repeat.changes);
 
