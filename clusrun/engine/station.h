@@ -14,6 +14,9 @@ struct station *station_open(struct workload workload, size_t threads, bool last
                              struct error *err);
 void station_close(struct station *station); /* once all tasks have ended; accepts NULL */
 
+/* For the dispatcher: a notice for the first node of a run that goes through ssh. */
+void station_note_detour(struct station *station, const char *node, const char *cause);
+
 const struct workload *station_workload(const struct station *station);
 struct crew *station_crew(const struct station *station);
 
