@@ -6,6 +6,7 @@
 #include "common/visible.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 void notice(const char *format, ...)
@@ -19,6 +20,9 @@ void notice(const char *format, ...)
     struct error nowhere_to_report;
     buffer_add_text(&line, "clusrun: ");
     visible_text(&line, text);
+    /* It looks like a blank, so a message that quotes it would seem to make no sense. */
+    if (strstr(text, "\xc2\xa0"))
+        buffer_add_text(&line, " [this text holds a no-break space, U+00A0]");
     buffer_add_byte(&line, '\n');
     terminal_take();
     (void)file_write(STDERR_FILENO, line.data, line.size, "stderr", &nowhere_to_report);

@@ -4,10 +4,13 @@
 #include "common/file.h"
 #include "common/table.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <yaml.h>
+
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
     DEPTH_LIMIT = 64,
@@ -30,6 +33,9 @@ struct yaml_file {
 
 struct loader {
     struct yaml_file *file;
+    const char *data;
+    size_t size;
+    size_t key_line; /* of the key whose value is being loaded, from 1; else 0 */
     yaml_parser_t parser;
     yaml_event_t event;
     struct table *anchors;
@@ -45,15 +51,41 @@ static bool refuse(const struct loader *loader, const char *cause)
                      loader->event.start_mark.line + 1, cause);
 }
 
+/* The first of the lines, counted from 0, that holds a no-break space; else `otherwise`. */
+static size_t find_no_break_space(const struct loader *loader, size_t first, size_t last,
+                                  size_t otherwise)
+{
+    const char *data = loader->data;
+    for (size_t at = 0, line = 0; at + 1 < loader->size && line <= last; at++) {
+        if (line >= first && memcmp(data + at, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0)
+            return line;
+        line += data[at] == '\n' || (data[at] == '\r' && data[at + 1] != '\n');
+    }
+    return otherwise;
+}
+
+static bool refuse_no_break_space(const struct loader *loader, size_t line)
+{
+    return error_set(loader->err,
+                     "%s:%zu: a no-break space (U+00A0), as text from a web page has, is no blank "
+                     "to YAML; type a plain one in its place",
+                     loader->file->path, line + 1);
+}
+
 static bool advance(struct loader *loader)
 {
     const yaml_parser_t *parser = &loader->parser;
+    size_t last_good_line = loader->event.start_mark.line;
     yaml_event_delete(&loader->event);
     if (yaml_parser_parse(&loader->parser, &loader->event))
         return true;
     if (parser->error == YAML_READER_ERROR)
         return error_set(loader->err, "%s: %s at byte %zu; save it as UTF-8", loader->file->path,
                          parser->problem, parser->problem_offset);
+    /* It joins what follows into one text, so the parser stumbles only lines later. */
+    size_t line = find_no_break_space(loader, last_good_line, parser->problem_mark.line, SIZE_MAX);
+    if (line != SIZE_MAX)
+        return refuse_no_break_space(loader, line);
     const char *problem = parser->problem ? parser->problem : "out of memory";
     return error_set(loader->err, "%s:%zu: bad YAML: %s%s", loader->file->path,
                      parser->problem_mark.line + 1, problem,
@@ -92,15 +124,34 @@ static void append(struct owned_item *parent, const struct yaml_item *key,
         parent->height = child->height + 1;
 }
 
+/* Whether a no-break space in unquoted text stands where a blank would have been syntax. */
+static bool has_stray_space(const char *text, bool follows_key)
+{
+    for (const char *at = text; (at = strstr(at, NO_BREAK_SPACE)); at++) {
+        char after = at[strlen(NO_BREAK_SPACE)];
+        if (at == text || !after || after == '#' || (at == text + 1 && *text == '-') ||
+            (!follows_key && strchr(": ", at[-1])))
+            return true;
+    }
+    return false;
+}
+
 static struct owned_item *load_scalar(struct loader *loader)
 {
+    const yaml_event_t *event = &loader->event;
     const char *text = (const char *)loader->event.data.scalar.value;
     if (strlen(text) != loader->event.data.scalar.length) {
         refuse(loader, "text may not hold a NUL");
         return NULL;
     }
-    bool is_empty = loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                    (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
+    bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (is_plain && has_stray_space(text, loader->key_line == event->end_mark.line + 1)) {
+        size_t first = event->start_mark.line;
+        refuse_no_break_space(loader,
+                              find_no_break_space(loader, first, event->end_mark.line, first));
+        return NULL;
+    }
+    bool is_empty = is_plain && (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
     const yaml_char_t *tag = loader->event.data.scalar.tag;
     struct owned_item *scalar = new_item(loader, is_empty ? YAML_EMPTY : YAML_TEXT, text);
     scalar->item.has_tag = tag && *tag == '!';
@@ -161,7 +212,11 @@ static bool load_pairs(struct loader *loader, struct owned_item *map, struct tab
             error_set(loader->err, "the key '%s' is given twice; keep one", key->item.text);
             return yaml_item_blame(&key->item, loader->err);
         }
-        const struct owned_item *value = advance(loader) ? load_item(loader, depth + 1) : NULL;
+        if (!advance(loader))
+            return false;
+        loader->key_line = loader->event.type == YAML_SCALAR_EVENT ? key->item.line : 0;
+        const struct owned_item *value = load_item(loader, depth + 1);
+        loader->key_line = 0;
         if (!value)
             return false;
         if (strcmp(key->item.text, "<<") == 0)
@@ -254,7 +309,8 @@ struct yaml_file *yaml_file_from(const char *name, const void *data, size_t size
 {
     struct yaml_file *file = alloc_zeroed(1, sizeof *file);
     file->path = alloc_text(name);
-    struct loader loader = {.file = file, .anchors = table_new(), .err = err};
+    struct loader loader = {
+        .file = file, .data = data, .size = size, .anchors = table_new(), .err = err};
     MUST(!yaml_parser_initialize(&loader.parser));
     yaml_parser_set_input_string(&loader.parser, size ? data : "", size);
     bool ok = load_stream(&loader);

@@ -1,7 +1,8 @@
 /*
  * A YAML file as a read-only tree. Scalars stay text, so `010` and `no` are what was typed.
  * Aliases and `<<` merges are already followed. Refused, with file and line: a repeated key, a key
- * that is not text, a second document, nesting past 64, and aliases that multiply the content.
+ * that is not text, a second document, nesting past 64, aliases that multiply the content, and a
+ * no-break space in the place of a blank that is syntax.
  */
 #ifndef COMMON_YAML_H
 #define COMMON_YAML_H
