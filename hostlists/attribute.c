@@ -53,6 +53,11 @@ bool attribute_is_address(const char *name)
     return strcmp(name, "addr") == 0 || strncmp(name, "addr.", strlen("addr.")) == 0;
 }
 
+bool attribute_is_for_connecting(const char *name)
+{
+    return attribute_is_address(name) || strcmp(name, "user") == 0 || strcmp(name, "port") == 0;
+}
+
 bool attribute_is_number(const char *name)
 {
     return number_meaning(name) != NULL;

@@ -10,7 +10,8 @@
 bool attribute_is_name(const char *name);
 
 /* These take the name in lower case. */
-bool attribute_is_address(const char *name); /* `addr` or `addr.NETWORK` */
+bool attribute_is_address(const char *name);        /* `addr` or `addr.NETWORK` */
+bool attribute_is_for_connecting(const char *name); /* an address, `user` or `port` */
 bool attribute_is_number(const char *name);
 bool attribute_has_meaning(const char *name);
 bool attribute_is_secret(const char *name); /* by the look of it */

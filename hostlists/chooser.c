@@ -31,6 +31,7 @@ static bool add_having(const struct inventory *inventory, const char *test, stru
 {
     struct nodeset *nodes = nodeset_copy(inventory_nodes(inventory));
     bool ok =
+        inventory_check_whole(inventory, err) &&
         filter_where(nodes, inventory_facts(inventory), test, err) &&
         (nodeset_count(nodes) || error_set(err, "unknown group '%s': no node has that", test));
     nodeset_unite(out, nodes);
@@ -60,6 +61,7 @@ static bool add_group(void *context, const char *name, struct nodeset *out, stru
                          name);
     } else {
         chooser->has_drawn |= !chooser->is_excluding;
+        chooser->has_consulted = true;
         if (!is_listed && strchr(name, '='))
             return add_having(inventory, name, out, err);
         members = inventory_group(inventory, name, err);
@@ -72,6 +74,10 @@ static bool add_group(void *context, const char *name, struct nodeset *out, stru
 static bool add_matching(void *context, const char *pattern, struct nodeset *out, struct error *err)
 {
     struct chooser *chooser = context;
+    chooser->has_consulted = true;
+    /* An exclusion's pattern is held against the selected nodes too, so it cannot miss one. */
+    if (!chooser->is_excluding && !inventory_check_whole(chooser->inventory, err))
+        return error_wrap(err, "the pattern '%s' needs the whole inventory", pattern);
     struct nodeset *found = nodeset_new();
     nodeset_add_matches(found, inventory_nodes(chooser->inventory), pattern);
     chooser->has_drawn |= !chooser->is_excluding;

@@ -12,7 +12,8 @@ struct chooser {
     const struct nodeset *selected; /* so far */
     struct exclusion *exclusion;    /* where what the present text leaves out is noted, or NULL */
     bool is_excluding;
-    bool has_drawn; /* nodes came from the inventory, so the user has not seen their names */
+    bool has_drawn;     /* nodes came from the inventory, so the user has not seen their names */
+    bool has_consulted; /* a group, a pattern or a filter was looked up in the inventory */
     struct nodeset *job;
 };
 

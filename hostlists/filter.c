@@ -1,6 +1,7 @@
 #include "hostlists/filter.h"
 
 #include "common/alloc.h"
+#include "common/notice.h"
 #include "common/spelling.h"
 #include "hostlists/attribute.h"
 #include "hostlists/text.h"
@@ -113,7 +114,10 @@ static bool parse_comparison(char *text, struct condition *condition, struct err
         condition->value = text_trim(text + strlen(signs[i].sign));
         memcpy(condition->takes, signs[i].takes, sizeof condition->takes);
     }
-    if (!condition->value || !*condition->value || strpbrk(condition->value, "<>=!&|,\"'"))
+    const char *value = condition->value;
+    /* `opts=mode=fast` is one test, but `rack=a3 cpu=genoa` was meant as two. */
+    if (!value || !*value || *value == '=' || strpbrk(value, "<>!&|,\"'") ||
+        (strchr(value, '=') && strpbrk(value, " \t;")))
         return error_set(err, "write one test like gpus>0, cpu=genoa or rack!=a3, and repeat "
                               "--where for each other");
     *text = '\0';
@@ -142,6 +146,10 @@ bool filter_where(struct nodeset *nodes, const struct facts *facts, const char *
     bool ok = parse_condition(text, &condition, err);
     if (ok)
         nodeset_filter(nodes, passes, &condition);
+    /* Lists of a cluster without GPUs rightly say nothing of them. */
+    if (ok && nodeset_count(nodes) && !facts_mention(facts, condition.name) &&
+        strcmp(condition.name, "gpus") != 0)
+        notice("every node passes '%s', as the inventory gives no %s", test, condition.name);
     free(text);
     return (ok && !condition.has_failed) || error_wrap(err, "'%s'", test);
 }

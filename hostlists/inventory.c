@@ -20,6 +20,11 @@ static void group_free(void *value)
     free(group);
 }
 
+static void members_free(void *members)
+{
+    nodeset_free(members);
+}
+
 static void deferred_free(struct deferred *deferred)
 {
     while (deferred) {
@@ -47,7 +52,10 @@ void inventory_free(struct inventory *inventory)
     table_free(inventory->groups, group_free);
     table_free(inventory->spellings, free);
     strlist_free(&inventory->listed_groups);
+    table_free(inventory->unlisted_groups, members_free);
     strlist_free(&inventory->sources);
+    strlist_free(&inventory->faults);
+    table_free(inventory->doubted, NULL);
     table_free(inventory->paths, NULL);
     deferred_free(inventory->first_deferred);
     nodeset_free(inventory->kept_out);
@@ -136,12 +144,15 @@ struct group *inventory_find_group(const struct inventory *inventory, const char
 
 bool inventory_has_group(const struct inventory *inventory, const char *name)
 {
-    return inventory_find_group(inventory, name) != NULL;
+    return inventory_find_group(inventory, name) ||
+           table_get(inventory->unlisted_groups, name, strlen(name));
 }
 
 bool inventory_explain_group(const struct inventory *inventory, const char *name, struct error *err)
 {
     const struct group *group = inventory_find_group(inventory, name);
+    if (group && group->fault)
+        return error_set(err, "the group '%s' is incomplete: %s", name, group->fault);
     if (group && group->clash)
         return error_set(err, "%s", group->clash);
     if (group) {
@@ -166,8 +177,10 @@ const struct nodeset *inventory_group(const struct inventory *inventory, const c
                                       struct error *err)
 {
     const struct group *group = inventory_find_group(inventory, name);
-    if (group && !group->is_ambiguous)
-        return group->members;
-    inventory_explain_group(inventory, name, err);
-    return NULL;
+    const struct nodeset *members = table_get(inventory->unlisted_groups, name, strlen(name));
+    if (group)
+        members = group->is_ambiguous || group->fault ? NULL : group->members;
+    if (!members)
+        inventory_explain_group(inventory, name, err);
+    return members;
 }

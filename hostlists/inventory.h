@@ -11,7 +11,8 @@ struct inventory;
 /*
  * Reads and merges each `[FORMAT:]PATH`; where two give a node the same attribute, the later wins.
  * With none, it reads $CLUSRUN_INVENTORY, else the first of the standard places that exists, and is
- * empty if none does. Returns NULL on failure.
+ * empty if none does. Returns NULL on failure. A bad file in a folder is none: it is kept as a
+ * fault, which fails the groups that need the file and the checks below.
  */
 struct inventory *inventory_load(const struct strlist *sources, struct error *err);
 void inventory_free(struct inventory *inventory); /* accepts NULL */
@@ -28,6 +29,20 @@ struct nodeset *inventory_read_job(struct inventory *inventory, struct error *er
 /* Each `FORMAT:PATH` that was read. */
 const struct strlist *inventory_sources(const struct inventory *inventory);
 void inventory_announce(const struct inventory *inventory); /* says them in notices */
+
+/* After the standard places were searched: names the next inventory, if that has other nodes. */
+void inventory_announce_shadowed(const struct inventory *inventory);
+
+/* Whether there is no fault, so that inventory_nodes and the list of groups are complete. */
+bool inventory_is_whole(const struct inventory *inventory);
+bool inventory_check_whole(const struct inventory *inventory, struct error *err);
+
+/* Fails if a fault may hide how one of `nodes` is reached, or, if `are_filtered`, any attribute. */
+bool inventory_check_nodes(const struct inventory *inventory, const struct nodeset *nodes,
+                           bool are_filtered, struct error *err);
+
+/* A notice of the first fault, unless the text `unless_in` has it. */
+void inventory_announce_fault(const struct inventory *inventory, const char *unless_in);
 
 /* Every node that is named anywhere, head nodes too. */
 const struct nodeset *inventory_nodes(const struct inventory *inventory);

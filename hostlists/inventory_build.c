@@ -14,7 +14,9 @@ enum {
     CLAIMANT_LIMIT = 1000
 };
 
-static bool check_group_name(const char *name, struct error *err)
+static const char *const builtins[BUILTIN_COUNT] = {"all", "GPU", "CPU"};
+
+bool inventory_check_group_name(const char *name, struct error *err)
 {
     size_t length = strlen(name);
     bool ok =
@@ -31,7 +33,7 @@ static bool check_group_name(const char *name, struct error *err)
 
 static struct group *declare(struct inventory *inventory, const char *name, struct error *err)
 {
-    if (!check_group_name(name, err))
+    if (!inventory_check_group_name(name, err))
         return NULL;
     char *key = text_lower(alloc_text(name));
     void **slot = table_slot(inventory->groups, key, strlen(key));
@@ -70,12 +72,13 @@ static struct group *define(struct inventory *inventory, const char *name, struc
 
 struct inventory *inventory_new(void)
 {
-    static const char *const builtins[BUILTIN_COUNT] = {"all", "GPU", "CPU"};
     struct inventory *inventory = alloc_zeroed(1, sizeof *inventory);
     inventory->nodes = nodeset_new();
     inventory->facts = facts_new();
     inventory->groups = table_new();
     inventory->spellings = table_new();
+    inventory->unlisted_groups = table_new();
+    inventory->doubted = table_new();
     inventory->paths = table_new();
     inventory->kept_out = nodeset_new();
     inventory->source_nodes = nodeset_new();
@@ -94,8 +97,11 @@ void inventory_end_source(struct inventory *inventory)
     for (size_t i = 0; i < BUILTIN_COUNT; i++) {
         if (inventory->source_defines[i])
             nodeset_unite(inventory->decided[i], inventory->source_nodes);
+        else if (inventory->source_fault)
+            inventory_spoil_group(inventory, builtins[i], inventory->source_fault);
         inventory->source_defines[i] = false;
     }
+    inventory->source_fault = NULL;
     nodeset_free(inventory->source_nodes);
     inventory->source_nodes = nodeset_new();
     inventory_next_layer(inventory);
@@ -262,4 +268,16 @@ bool inventory_shorten(struct inventory *inventory, const char *qualified, struc
 void inventory_keep_out_of_all(struct inventory *inventory, const struct nodeset *nodes)
 {
     nodeset_unite(inventory->kept_out, nodes);
+}
+
+bool inventory_add_unlisted(struct inventory *inventory, const char *name,
+                            const struct nodeset *nodes, struct error *err)
+{
+    if (!inventory_charge(inventory, nodeset_count(nodes), err))
+        return false;
+    void **slot = table_slot(inventory->unlisted_groups, name, strlen(name));
+    if (!*slot)
+        *slot = nodeset_new();
+    nodeset_unite(*slot, nodes);
+    return true;
 }

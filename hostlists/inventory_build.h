@@ -18,6 +18,8 @@ unsigned inventory_line(const struct inventory *inventory);
 void inventory_next_part(struct inventory *inventory);
 void inventory_next_layer(struct inventory *inventory);
 
+bool inventory_check_group_name(const char *name, struct error *err);
+
 /* Makes `nodes` known, and members of the group. With NULL it only declares the group. */
 bool inventory_add(struct inventory *inventory, const char *group, const struct nodeset *nodes,
                    struct error *err);
@@ -53,5 +55,32 @@ bool inventory_add_entry(struct inventory *inventory, const struct inventory_ent
 bool inventory_shorten(struct inventory *inventory, const char *qualified, struct error *err);
 
 void inventory_keep_out_of_all(struct inventory *inventory, const struct nodeset *nodes);
+
+/* A group that is never listed, may have any name, and yields to a real one. Case matters. */
+bool inventory_add_unlisted(struct inventory *inventory, const char *name,
+                            const struct nodeset *nodes, struct error *err);
+
+/* Whose attributes a bad part of a file may have been meant to set. */
+enum fault_reach {
+    REACH_NAMED,       /* only those of the nodes given to inventory_doubt_nodes */
+    REACH_ATTRIBUTES,  /* any node's, but no address, user or port */
+    REACH_UNKNOWN,     /* it is unreadable, so it is taken to set what the other files do */
+    REACH_CONNECTIONS, /* any node's address, user or port */
+    REACH_COUNT
+};
+
+/*
+ * Lets a folder be read on after `err`, which has its file and line. Returns the message, which the
+ * inventory owns, and empties `err`; or NULL when the reading must end: in a host file, and past a
+ * limit. The caller then says what the fault leaves unknown, and whatever needs that will fail.
+ */
+const char *inventory_add_fault(struct inventory *inventory, enum fault_reach reach,
+                                struct error *err);
+void inventory_spoil_group(struct inventory *inventory, const char *name, const char *fault);
+bool inventory_doubt_nodes(struct inventory *inventory, const struct nodeset *nodes,
+                           const char *fault, struct error *err);
+
+/* Where it is not, a file with unknown groups could be adding to those of the other sources. */
+bool inventory_is_sole_source(const struct inventory *inventory);
 
 #endif

@@ -1,5 +1,6 @@
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/notice.h"
 #include "common/spelling.h"
 #include "hostlists/inventory_private.h"
 #include "hostlists/readers/reader.h"
@@ -37,7 +38,10 @@ struct place {
     const char *rest;
 };
 
-static const struct place foreign_places[] = {
+#define SYSTEM_HOSTLISTS "/etc/clusrun/hostlists"
+
+/* Those of other tools. */
+static const struct place places[] = {
     {"genders", "PDSH_GENDERS_FILE", ""},
     {"ansible", "ANSIBLE_INVENTORY", ""},
     {"slurm", "SLURM_CONF", ""},
@@ -118,7 +122,9 @@ static bool read_source(struct inventory *inventory, const char *source, struct 
     if (!format)
         return false;
     strlist_adopt(&inventory->sources, alloc_format("%s:%s", format->name, path));
-    bool is_hostfile = inventory->parent && format->read == read_plain && !reader_is_folder(path);
+    bool is_folder = reader_is_folder(path);
+    bool is_hostfile = inventory->parent && format->read == read_plain && !is_folder;
+    inventory->has_folder |= is_folder;
     bool ok = (is_hostfile ? read_hostfile : format->read)(inventory, path, err);
     inventory_end_source(inventory);
     return ok;
@@ -127,6 +133,7 @@ static bool read_source(struct inventory *inventory, const char *source, struct 
 static struct inventory *load_each(char *const *sources, size_t count, struct error *err)
 {
     struct inventory *inventory = inventory_new();
+    inventory->source_total = count;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = read_source(inventory, sources[i], err);
@@ -151,13 +158,14 @@ static bool is_placeholder(const struct inventory *inventory)
     for (size_t i = 0; i < nodeset_count(inventory->nodes); i++)
         if (fnmatch("example[0-9]*", nodeset_name(inventory->nodes, i, name), 0) != 0)
             return false;
-    return true;
+    return inventory_is_whole(inventory);
 }
 
-static struct inventory *load_foreign(struct error *err)
+/* Begins at places[first]. */
+static struct inventory *search(size_t first, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(foreign_places); i++) {
-        const struct place *place = &foreign_places[i];
+    for (size_t i = first; i < COUNT_OF(places); i++) {
+        const struct place *place = &places[i];
         const char *base = place->variable ? getenv(place->variable) : "";
         if (!base || (place->variable && !*base))
             continue;
@@ -170,6 +178,10 @@ static struct inventory *load_foreign(struct error *err)
             error_wrap(err, "reading %s:%s for want of -I (-I /dev/null reads none)", place->format,
                        path);
         free(path);
+        if (inventory) {
+            inventory->may_shadow = strcmp(place->format, "plain") == 0;
+            inventory->next_place = i + 1;
+        }
         if (is_there && (!inventory || !is_placeholder(inventory)))
             return inventory;
         inventory_free(inventory);
@@ -192,12 +204,37 @@ struct inventory *inventory_load(const struct strlist *sources, struct error *er
 
     char *directory = file_user_directory("XDG_CONFIG_HOME", ".config");
     char *own = directory ? alloc_format("%s/hostlists", directory) : NULL;
-    const char *path = own && is_present(own) ? own : "/etc/clusrun/hostlists";
-    struct inventory *inventory =
-        is_present(path) ? load_one("plain", path, err) : load_foreign(err);
+    const char *path = own && is_present(own) ? own : SYSTEM_HOSTLISTS;
+    bool has_lists = is_present(path);
+    struct inventory *inventory = has_lists ? load_one("plain", path, err) : search(0, err);
+    if (inventory && has_lists) {
+        inventory->may_shadow = true;
+        inventory->may_shadow_system_lists = path == own;
+    }
     free(own);
     free(directory);
     return inventory;
+}
+
+void inventory_announce_shadowed(const struct inventory *inventory)
+{
+    if (!inventory->may_shadow)
+        return;
+    struct error unusable; /* then nobody was using it */
+    struct inventory *next = inventory->may_shadow_system_lists && is_present(SYSTEM_HOSTLISTS)
+                                 ? load_one("plain", SYSTEM_HOSTLISTS, &unusable)
+                                 : search(inventory->next_place, &unusable);
+    const struct nodeset *all = next ? inventory_group(next, "all", &unusable) : NULL;
+    struct nodeset *missing = all ? nodeset_copy(all) : nodeset_new();
+    nodeset_subtract(missing, inventory->nodes);
+    char *folded = nodeset_fold(missing);
+    if (*folded)
+        notice("the inventory is %s, which shadows %s and lacks its %.300s; to choose one or "
+               "both, use -I or the config's 'inventory'",
+               inventory->sources.items[0], next->sources.items[0], folded);
+    free(folded);
+    nodeset_free(missing);
+    inventory_free(next);
 }
 
 static struct inventory *new_overlay(struct inventory *inventory)

@@ -34,6 +34,7 @@ struct group {
     char *spelling;           /* in the last source that gave it members */
     size_t spelled_in;        /* that source's number */
     char *clash;              /* the message, if one source has two groups of this name */
+    const char *fault;        /* of the inventory's faults, if its members are unknown */
     bool is_ambiguous;
     bool is_resolved;
 };
@@ -44,13 +45,26 @@ struct inventory {
     struct table *groups;    /* by lower-case name */
     struct table *spellings; /* names with capitals, by their lower case */
     struct strlist listed_groups;
+    struct table *unlisted_groups; /* node sets, by exact name */
     struct strlist sources;
+
+    /* For host lists that were found in a standard place: where the search would have gone on. */
+    bool may_shadow;
+    bool may_shadow_system_lists;
+    size_t next_place;
+
+    struct strlist faults;
+    const char *first_fault[REACH_COUNT];
+    struct table *doubted; /* faults, by the lower-case host whose attributes they concern */
 
     const struct inventory *parent; /* of a host file: where unknown groups are looked up */
     struct inventory *overlays;     /* host files, whose attributes `facts` borrows */
     struct inventory *next_overlay;
 
     /* Used while reading. */
+    size_t source_total;
+    bool has_folder;
+    const char *source_fault; /* the first of the source being read */
     struct table *paths;
     struct origin origin;
     size_t mentions;

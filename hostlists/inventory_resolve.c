@@ -1,5 +1,6 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "hostlists/attribute.h"
 #include "hostlists/inventory_private.h"
 #include "hostlists/text.h"
 
@@ -74,6 +75,8 @@ static bool follow_pattern(void *context, const char *pattern, struct nodeset *o
 {
     struct inventory *inventory = ((struct resolver *)context)->inventory;
     size_t tried = nodeset_count(inventory->nodes);
+    if (!inventory_check_whole(inventory->parent ? inventory->parent : inventory, err))
+        return false;
     if (inventory->parent) {
         nodeset_add_matches(out, inventory->parent->nodes, pattern);
         tried += nodeset_count(inventory->parent->nodes);
@@ -110,6 +113,8 @@ static bool unite_claimants(struct resolver *resolver, struct group *group, stru
         ok = resolve_group(resolver, full, err);
         nodeset_unite(united, full->members);
         total += nodeset_count(full->members);
+        if (!group->fault)
+            group->fault = full->fault;
         if (!group->clash)
             group->clash = alloc_text(full->clash);
     }
@@ -194,6 +199,8 @@ static bool derive(struct resolver *resolver, struct group *group, struct error 
         return true;
     struct nodeset *nodes = nodeset_copy(resolver->inventory->nodes);
     nodeset_subtract(nodes, resolver->inventory->decided[group->index]);
+    if (nodeset_count(nodes) && !group->fault && !inventory_is_whole(resolver->inventory))
+        group->fault = resolver->inventory->faults.items[0];
     bool ok =
         !nodeset_count(nodes) || keep_of_kind(resolver, (enum builtin)group->index, nodes, err);
     nodeset_unite(group->members, nodes);
@@ -241,6 +248,20 @@ static bool resolve_group(struct resolver *resolver, struct group *group, struct
     return true;
 }
 
+/* After a failure: where a folder was read, only the groups under way are given up. */
+static bool go_on(struct resolver *resolver, enum fault_reach reach, struct error *err)
+{
+    struct inventory *inventory = resolver->inventory;
+    const char *fault = inventory->has_folder ? inventory_add_fault(inventory, reach, err) : NULL;
+    while (fault && resolver->depth) {
+        struct group *group = group_at(inventory, resolver->path[--resolver->depth]->index);
+        group->fault = group->fault ? group->fault : fault;
+        group->is_resolved = true;
+    }
+    resolver->is_blamed = false;
+    return fault != NULL;
+}
+
 /* all, GPU and CPU follow from `role` and `gpus`, so those are given out first, in that order. */
 static unsigned turn_of(const char *name)
 {
@@ -269,10 +290,15 @@ static bool give_attributes(struct resolver *resolver, unsigned turn, struct err
         for (size_t i = 0; i < entry->attributes.count; i++) {
             char *name = alloc_text(entry->attributes.items[i]);
             const char *value = text_cut_value(name);
-            bool ok = turn_of(name) != turn || give_attribute(resolver, entry, name, value, err);
+            bool ok = turn_of(name) != turn || give_attribute(resolver, entry, name, value, err) ||
+                      blame(resolver, entry, err) ||
+                      go_on(resolver,
+                            attribute_is_for_connecting(text_lower(name)) ? REACH_CONNECTIONS
+                                                                          : REACH_ATTRIBUTES,
+                            err);
             free(name);
             if (!ok)
-                return blame(resolver, entry, err);
+                return false;
         }
     }
     return true;
@@ -284,10 +310,10 @@ static void list_groups(struct inventory *inventory)
         const struct group *group = group_at(inventory, i);
         const char *colon = strchr(group->name, ':');
         const struct group *alias = colon ? inventory_find_group(inventory, colon + 1) : NULL;
-        bool is_repeat = alias && !alias->is_ambiguous &&
+        bool is_repeat = alias && !alias->is_ambiguous && !alias->fault &&
                          strlist_has(&alias->claimants, group->name) &&
                          nodeset_count(alias->members) == nodeset_count(group->members);
-        if (!group->is_ambiguous && !is_repeat)
+        if (!group->is_ambiguous && !group->fault && !is_repeat)
             strlist_add(&inventory->listed_groups, group->name);
     }
 }
@@ -318,10 +344,11 @@ bool inventory_resolve(struct inventory *inventory, struct error *err)
         if (inventory->parent && !resolve_deferred(&resolver, entry, err))
             return false;
     for (size_t i = 0; i < table_count(inventory->groups); i++)
-        if (!resolve_group(&resolver, group_at(inventory, i), err))
+        if (!resolve_group(&resolver, group_at(inventory, i), err) &&
+            !go_on(&resolver, REACH_NAMED, err))
             return false;
     for (struct deferred *entry = inventory->first_deferred; entry; entry = entry->next)
-        if (!resolve_deferred(&resolver, entry, err))
+        if (!resolve_deferred(&resolver, entry, err) && !go_on(&resolver, REACH_NAMED, err))
             return false;
     list_groups(inventory);
     index_spellings(inventory);

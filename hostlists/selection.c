@@ -1,9 +1,11 @@
 #include "hostlists/selection.h"
 
 #include "common/alloc.h"
+#include "common/notice.h"
 #include "hostlists/chooser.h"
 #include "hostlists/facts.h"
 #include "hostlists/filter.h"
+#include "hostlists/unfollowed.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -135,12 +137,19 @@ static bool keep_in_states(struct selection *selection, const char *text, struct
                          "no nodes are in the state %s, as the inventory gives no states; "
                          "-I slurm: asks Slurm for them",
                          text);
+    if (ok && !facts_mention(facts, "state"))
+        notice("every node counts as ready, as the inventory gives no states; -I slurm: asks Slurm "
+               "for them");
     return ok && has_any_left(selection, "asking for the state ", text, err);
 }
 
-static bool filter(struct selection *selection, const struct selection_request *request,
-                   struct error *err)
+static bool filter(struct selection *selection, struct chooser *chooser, struct error *err)
 {
+    const struct selection_request *request = chooser->request;
+    bool has_filter = request->states.count || request->ready || request->where.count;
+    if (!inventory_check_nodes(selection->inventory, selection->names, has_filter, err))
+        return false;
+    chooser->has_consulted |= has_filter;
     char *states = strlist_join(&request->states, ",");
     bool ok = (!request->states.count || keep_in_states(selection, states, err)) &&
               (!request->ready || keep_in_states(selection, "online", err));
@@ -233,11 +242,33 @@ static bool choose(struct selection *selection, struct chooser *chooser, struct 
     if (request->verbose)
         inventory_announce(selection->inventory);
     if (!gather(selection, chooser, err) || !exclude(selection, chooser, err) ||
-        !filter(selection, request, err) || !check_limit(selection, chooser, err))
+        !filter(selection, chooser, err) || !check_limit(selection, chooser, err))
         return false;
     if (request->pick)
         nodeset_filter(selection->names, is_within_count, &(size_t){request->pick});
     return check_nodes(selection, err);
+}
+
+static void name_inventory(const struct inventory *inventory, struct error *err)
+{
+    char *sources = strlist_join(inventory_sources(inventory), ", ");
+    struct error cause = *err;
+    if (*sources)
+        error_set(err, "%s (the inventory is %s)", cause.text, sources);
+    free(sources);
+}
+
+/* What the user should know of the inventory that gave this outcome. */
+static void comment(const struct selection *selection, const struct chooser *chooser, bool ok,
+                    struct error *err)
+{
+    inventory_announce_fault(selection->inventory, ok ? "" : err->text);
+    if (chooser->has_consulted)
+        inventory_announce_shadowed(selection->inventory);
+    if (ok)
+        unfollowed_announce(selection->inventory, selection->names, chooser->request);
+    else if (chooser->has_consulted)
+        name_inventory(selection->inventory, err);
 }
 
 struct selection *selection_resolve(const struct selection_request *request, struct error *err)
@@ -251,6 +282,7 @@ struct selection *selection_resolve(const struct selection_request *request, str
     struct chooser chooser = {
         .request = request, .inventory = inventory, .selected = selection->names};
     bool ok = choose(selection, &chooser, err);
+    comment(selection, &chooser, ok, err);
     nodeset_free(chooser.job);
     if (ok)
         return selection;
@@ -322,7 +354,9 @@ static bool differs_only_in_numbers(const char *name, const char *word)
 
 bool selection_knows(const struct selection *selection, const char *word)
 {
-    if (nodeset_has(inventory_nodes(selection->inventory), word))
+    /* The words of a stray script are taken for nodes until its first bad line. */
+    if (inventory_is_whole(selection->inventory) &&
+        nodeset_has(inventory_nodes(selection->inventory), word))
         return true;
     char name[NODE_NAME_SIZE];
     for (size_t i = 0; i < nodeset_count(selection->named); i++)

@@ -42,6 +42,11 @@ struct selection_request {
     const char *network;
     const char *limit; /* a node set; selecting a node outside it is an error */
 
+    /* The call has its own, so those of an Ansible inventory need no notice. */
+    bool has_key;
+    bool has_password;
+    bool has_jump;
+
     bool verbose;    /* say which inventory was read */
     bool is_preview; /* nothing will run, so a doubtful `!` gets a notice and not an error */
 

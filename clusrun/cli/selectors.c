@@ -82,6 +82,10 @@ bool select_request(const struct invocation *call, struct selection_request *req
         .pick = (size_t)options_number(options, OPTION_PICK, 0),
         .network = options_text(options, OPTION_NETWORK),
         .limit = template ? template->nodes : NULL,
+        .has_key = options_has(options, OPTION_IDENTITY),
+        .has_password = call->password || options_has(options, OPTION_ASK_PASS) ||
+                        options_has(options, OPTION_PASSWORD_FILE),
+        .has_jump = options_has(options, OPTION_JUMP),
         .verbose = options_has(options, OPTION_VERBOSE),
         .find_group = last_run_group,
         .context = (void *)call,

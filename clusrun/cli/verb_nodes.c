@@ -13,6 +13,8 @@ static bool list_every_group(const struct selection_request *request, const char
         inventory_announce(inventory);
     bool ok = inventory_sources(inventory)->count ||
               error_set(err, "there are no groups, as no inventory was found; name one with -I");
+    ok = ok && inventory_check_whole(inventory, err);
+    inventory_announce_shadowed(inventory);
     if (ok)
         listing_groups(stdout, inventory, NULL, format);
     inventory_free(inventory);

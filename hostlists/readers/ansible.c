@@ -46,14 +46,28 @@ static bool read_file(struct ansible *ansible, const char *path, struct error *e
     return ok;
 }
 
-static bool read_folder(struct ansible *ansible, const char *folder, struct error *err)
+static bool read_folder(struct ansible *ansible, struct inventory *inventory, const char *folder,
+                        struct error *err)
 {
     static const char *const skipped[] = {"group_vars", "host_vars", "vars_plugins", NULL};
     struct strlist paths = {0};
+    struct strlist bad_paths = {0};
+    struct strlist causes = {0};
     bool ok = reader_list_tree(folder, skipped, &paths, err);
-    for (size_t i = 0; ok && i < paths.count; i++)
-        ok = text_ends_with(paths.items[i], ".cfg") || text_ends_with(paths.items[i], ".txt") ||
-             read_file(ansible, paths.items[i], err);
+    for (size_t i = 0; ok && i < paths.count; i++) {
+        if (text_ends_with(paths.items[i], ".cfg") || text_ends_with(paths.items[i], ".txt") ||
+            read_file(ansible, paths.items[i], err))
+            continue;
+        strlist_add(&bad_paths, paths.items[i]);
+        strlist_add(&causes, err->text);
+        ok = inventory_is_sole_source(inventory);
+    }
+    for (size_t i = 0; ok && i < bad_paths.count; i++) {
+        error_set(err, "%s", causes.items[i]);
+        ok = ansible_note_bad_file(ansible, inventory, bad_paths.items[i], err);
+    }
+    strlist_free(&causes);
+    strlist_free(&bad_paths);
     strlist_free(&paths);
     return ok;
 }
@@ -63,9 +77,10 @@ bool read_ansible(struct inventory *inventory, const char *path, struct error *e
     struct ansible *ansible = ansible_new(inventory);
     bool is_folder = reader_is_folder(path);
     char *copy = alloc_text(path);
-    bool ok = (is_folder ? read_folder : read_file)(ansible, path, err) &&
-              ansible_read_variable_folders(ansible, is_folder ? path : dirname(copy), err) &&
-              ansible_finish(ansible, err);
+    bool ok =
+        (is_folder ? read_folder(ansible, inventory, path, err) : read_file(ansible, path, err)) &&
+        ansible_read_variable_folders(ansible, is_folder ? path : dirname(copy), err) &&
+        ansible_finish(ansible, is_folder, err);
     free(copy);
     ansible_free(ansible);
     return ok;

@@ -9,6 +9,8 @@
 #include "common/buffer.h"
 #include "hostlists/nodeset.h"
 
+#define ANSIBLE_VAULT_MARK "$ANSIBLE_VAULT"
+
 struct ansible;
 struct ansible_group;
 struct inventory;
@@ -47,8 +49,22 @@ const struct nodeset *ansible_add_hosts(struct ansible *ansible, struct ansible_
 void ansible_add_variable(struct ansible *ansible, const struct ansible_owner *owner,
                           const char *name, const char *value);
 
+/*
+ * For a fault of the inventory (inventory_build.h). A spoiled group has unknown members, as have
+ * its parents. A doubted group's hosts have unknown variables.
+ */
+void ansible_spoil_group(struct ansible_group *group, const char *fault);
+void ansible_spoil_every_group(struct ansible *ansible, const char *fault);
+void ansible_doubt_group(struct ansible_group *group, const char *fault);
+
+/* Both turn `err` into such a fault. Call the first once all the folder's files are read. */
+bool ansible_note_bad_file(struct ansible *ansible, struct inventory *inventory, const char *path,
+                           struct error *err);
+bool ansible_note_bad_variables(struct ansible *ansible, const struct ansible_owner *owner,
+                                struct error *err);
+
 /* Writes groups and attributes into the inventory. */
-bool ansible_finish(struct ansible *ansible, struct error *err);
+bool ansible_finish(struct ansible *ansible, bool is_folder, struct error *err);
 
 /* The names of a pattern, to free, and its port or 0. NULL on failure. */
 struct nodeset *ansible_expand(const char *pattern, unsigned *port, struct error *err);

@@ -1,9 +1,9 @@
 #include "common/alloc.h"
-#include "common/notice.h"
 #include "common/table.h"
 #include "hostlists/readers/ansible.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/text.h"
+#include "hostlists/unfollowed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,9 @@ struct ansible_group {
     size_t child_count;
     size_t child_capacity;
     long priority;
-    unsigned depth; /* the longest way down from `all` */
+    unsigned depth;    /* the longest way down from `all` */
+    const char *fault; /* that leaves its members unknown */
+    const char *doubt; /* the fault that leaves its hosts' variables unknown */
     bool is_defined;
     bool is_open;
     bool is_closed;
@@ -54,7 +56,6 @@ struct ansible {
     size_t variable_capacity;
     struct ansible_group **closed; /* children before their parents */
     size_t closed_count;
-    bool has_warned;
 };
 
 struct ansible *ansible_new(struct inventory *inventory)
@@ -167,18 +168,31 @@ const struct nodeset *ansible_add_hosts(struct ansible *ansible, struct ansible_
     return hosts;
 }
 
-/* Whether Ansible would reach the host by a way that clusrun does not take. */
-static bool changes_route(const char *name, const char *value)
+void ansible_spoil_group(struct ansible_group *group, const char *fault)
 {
-    static const char *const arguments[] = {"ansible_ssh_args", "ansible_ssh_common_args",
-                                            "ansible_ssh_extra_args", NULL};
-    static const char *const same_machine[] = {
-        "ssh", "smart", "paramiko", "paramiko_ssh", "local", "winrm", "psrp", "network_cli", NULL};
-    const char *plugin = strrchr(value, '.');
-    if (strcmp(name, "ansible_connection") == 0)
-        return !text_is_one_of(plugin ? plugin + 1 : value, same_machine);
-    return text_is_one_of(name, arguments) &&
-           (strcasestr(value, "proxy") || strstr(value, "-J") || strstr(value, "-F"));
+    group->fault = fault;
+    group->is_defined = true;
+}
+
+void ansible_spoil_every_group(struct ansible *ansible, const char *fault)
+{
+    for (size_t i = 0; i < table_count(ansible->groups); i++)
+        ansible_spoil_group(table_value_at(ansible->groups, i), fault);
+}
+
+void ansible_doubt_group(struct ansible_group *group, const char *fault)
+{
+    group->doubt = fault;
+}
+
+bool ansible_note_bad_variables(struct ansible *ansible, const struct ansible_owner *owner,
+                                struct error *err)
+{
+    const char *fault = inventory_add_fault(ansible->inventory, REACH_NAMED, err);
+    if (fault && owner->group)
+        ansible_doubt_group(owner->group, fault);
+    return fault &&
+           (owner->group || inventory_doubt_nodes(ansible->inventory, owner->hosts, fault, err));
 }
 
 static const char *connection_attribute(const char *name)
@@ -195,11 +209,6 @@ static const char *connection_attribute(const char *name)
 void ansible_add_variable(struct ansible *ansible, const struct ansible_owner *owner,
                           const char *name, const char *value)
 {
-    if (!ansible->has_warned && changes_route(name, value)) {
-        notice("%s:%u: %s is not followed; to reach those hosts as Ansible does, use -J or -F",
-               ansible->place.path, ansible->place.line, name);
-        ansible->has_warned = true;
-    }
     if (owner->level == ANSIBLE_GROUP_INLINE && strcmp(name, "ansible_group_priority") == 0)
         owner->group->priority = strtol(value, NULL, 10);
     ansible->variables = alloc_grow(ansible->variables, &ansible->variable_capacity,
@@ -250,6 +259,7 @@ static bool close_group(struct ansible *ansible, struct ansible_group **path, si
         if (!inventory_add(ansible->inventory, NULL, group->children[i]->hosts, err))
             return blame(&group->place, err);
         nodeset_unite(group->hosts, group->children[i]->hosts);
+        group->fault = group->fault ? group->fault : group->children[i]->fault;
     }
     group->is_closed = true;
     ansible->closed[ansible->closed_count++] = group;
@@ -363,7 +373,10 @@ static bool add_variable(struct inventory *inventory, const struct variable *var
     bool is_miscased = name && strpbrk(variable->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
     for (size_t i = 0; !name && i < COUNT_OF(shown); i++)
         name = strcasecmp(variable->name, shown[i]) == 0 ? shown[i] : NULL;
-    char *value = translate_value(variable->value);
+    char *value = NULL;
+    const char *unfollowed = unfollowed_attribute(variable->name, variable->value, &value);
+    if (!unfollowed)
+        value = translate_value(variable->value);
     bool ok = true;
     inventory_at(inventory, variable->place.path, variable->place.line);
     if (is_miscased)
@@ -374,22 +387,39 @@ static bool add_variable(struct inventory *inventory, const struct variable *var
                        variable->name);
     else if (name)
         ok = inventory_set(inventory, hosts, name, value, err);
+    else if (unfollowed)
+        ok = inventory_set_hidden(inventory, hosts, unfollowed, value, err);
     else if (value && strncmp(variable->name, "ansible_", strlen("ansible_")) != 0)
         ok = inventory_set_hidden(inventory, hosts, variable->name, value, err);
     free(value);
     return ok || blame(&variable->place, err);
 }
 
-bool ansible_finish(struct ansible *ansible, struct error *err)
+/* A bad variable in a folder, of inventory files or of variables, fails only its hosts. */
+static bool add_variables(struct ansible *ansible, bool is_folder, struct error *err)
 {
-    if (!add_groups(ansible, err))
-        return false;
-    if (!ansible->variables)
-        return true;
-    qsort(ansible->variables, ansible->variable_count, sizeof *ansible->variables,
-          compare_variables);
-    for (size_t i = 0; i < ansible->variable_count; i++)
-        if (!add_variable(ansible->inventory, &ansible->variables[i], err))
+    if (ansible->variables)
+        qsort(ansible->variables, ansible->variable_count, sizeof *ansible->variables,
+              compare_variables);
+    for (size_t i = 0; i < ansible->variable_count; i++) {
+        const struct ansible_owner *owner = &ansible->variables[i].owner;
+        bool is_in_folder =
+            is_folder || owner->level == ANSIBLE_GROUP_FILE || owner->level == ANSIBLE_HOST_FILE;
+        if (!add_variable(ansible->inventory, &ansible->variables[i], err) &&
+            !(is_in_folder && ansible_note_bad_variables(ansible, owner, err)))
             return false;
+    }
     return true;
+}
+
+bool ansible_finish(struct ansible *ansible, bool is_folder, struct error *err)
+{
+    bool ok = add_groups(ansible, err) && add_variables(ansible, is_folder, err);
+    for (size_t i = 0; ok && i < table_count(ansible->groups); i++) {
+        const struct ansible_group *group = table_value_at(ansible->groups, i);
+        inventory_spoil_group(ansible->inventory, group->name, group->fault);
+        ok = !group->doubt ||
+             inventory_doubt_nodes(ansible->inventory, group->hosts, group->doubt, err);
+    }
+    return ok;
 }

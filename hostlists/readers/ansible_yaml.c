@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define VAULT_MARK "$ANSIBLE_VAULT"
-
 static bool read_variables(struct ansible *ansible, const struct ansible_owner *owner,
                            const struct yaml_item *map, struct error *err)
 {
@@ -100,7 +98,7 @@ static bool read_variable_file(struct ansible *ansible, const struct ansible_own
 {
     struct yaml_file *file = yaml_file_open(path, READER_FILE_LIMIT, err);
     const struct yaml_item *root = file ? yaml_file_root(file) : NULL;
-    bool ok = root && (strncmp(root->text, VAULT_MARK, strlen(VAULT_MARK)) == 0 ||
+    bool ok = root && (strncmp(root->text, ANSIBLE_VAULT_MARK, strlen(ANSIBLE_VAULT_MARK)) == 0 ||
                        read_variables(ansible, owner, root, err));
     yaml_file_close(file);
     return ok;
@@ -130,7 +128,8 @@ static bool read_variables_of(struct ansible *ansible, enum ansible_level level,
     else
         owner.hosts = ansible_find_host(ansible, name);
     free(name);
-    return (!owner.group && !owner.hosts) || read_variable_path(ansible, &owner, path, err);
+    return (!owner.group && !owner.hosts) || read_variable_path(ansible, &owner, path, err) ||
+           ansible_note_bad_variables(ansible, &owner, err);
 }
 
 static bool read_variable_folder(struct ansible *ansible, enum ansible_level level,

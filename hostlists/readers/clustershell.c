@@ -17,6 +17,7 @@ struct clustershell {
     struct table *groups; /* each SOURCE:GROUP */
     char *default_source;
     bool follows_empty_group;
+    const char *fault; /* of a file in the folder, whose sources are therefore unknown */
 };
 
 static bool add_group(struct clustershell *reader, const char *source, const char *name,
@@ -119,6 +120,20 @@ static bool read_setting(void *context, char *line, struct error *err)
     return true;
 }
 
+/* ClusterShell keeps a source in one file, so a bad file takes no part of another's groups away. */
+static bool read_file_of_folder(struct clustershell *reader, const char *path, struct error *err)
+{
+    size_t first = table_count(reader->groups);
+    if (read_file(reader, path, err))
+        return true;
+    reader->fault = inventory_is_sole_source(reader->inventory)
+                        ? inventory_add_fault(reader->inventory, REACH_NAMED, err)
+                        : NULL;
+    for (size_t i = first; i < table_count(reader->groups); i++)
+        inventory_spoil_group(reader->inventory, table_key_at(reader->groups, i), reader->fault);
+    return reader->fault != NULL;
+}
+
 static bool read_folder(struct clustershell *reader, const char *folder, struct error *err)
 {
     char *settings = alloc_format("%s/groups.conf", folder);
@@ -128,16 +143,23 @@ static bool read_folder(struct clustershell *reader, const char *folder, struct 
     struct strlist paths = {0};
     bool ok = (access(settings, F_OK) != 0 ||
                reader_each_line(reader->inventory, settings, read_setting, reader, err)) &&
-              (!has_flat || read_file(reader, flat, err)) &&
+              (!has_flat || read_file_of_folder(reader, flat, err)) &&
               reader_list_folder(reader_is_folder(inner) ? inner : folder, &paths, err);
     for (size_t i = 0; ok && i < paths.count; i++)
         if (is_yaml(paths.items[i]) || (!has_flat && text_ends_with(paths.items[i], "/local.cfg")))
-            ok = read_file(reader, paths.items[i], err);
+            ok = read_file_of_folder(reader, paths.items[i], err);
     strlist_free(&paths);
     free(settings);
     free(flat);
     free(inner);
     return ok;
+}
+
+/* Whether a bad file could have given the bare name to other nodes, and not just a rival. */
+static bool is_open_to_others(const struct clustershell *reader, const char *name)
+{
+    static const char *const united[] = {"all", "GPU", "CPU", NULL};
+    return reader->default_source || text_is_one_of(name, united);
 }
 
 /* A bare name means the default source's group, and failing that any source's. */
@@ -148,9 +170,14 @@ static bool shorten_names(const struct clustershell *reader, struct error *err)
         const char *group = table_key_at(reader->groups, i);
         char *preferred = alloc_format("%s%s", reader->default_source ? reader->default_source : "",
                                        strchr(group, ':'));
-        if (strcmp(preferred, group) == 0 ||
-            !table_get(reader->groups, preferred, strlen(preferred)))
+        const char *name = strchr(group, ':') + 1;
+        bool lacks_preferred = !table_get(reader->groups, preferred, strlen(preferred));
+        /* A bad file's group may have a name that is none. */
+        if (inventory_has_group(reader->inventory, group) &&
+            (lacks_preferred || strcmp(preferred, group) == 0))
             ok = inventory_shorten(reader->inventory, group, err);
+        if (lacks_preferred && is_open_to_others(reader, name))
+            inventory_spoil_group(reader->inventory, name, reader->fault);
         free(preferred);
     }
     return ok;

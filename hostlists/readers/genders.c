@@ -1,4 +1,4 @@
-/* `cn[01-16] compute,rack=a3,altname=e%n`. A bare attribute is also a group. */
+/* `cn[01-16] compute,rack=a3,altname=e%n`. Each attribute is also a group. */
 #include "common/alloc.h"
 #include "common/table.h"
 #include "hostlists/attribute.h"
@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct holders {
     struct nodeset *nodes;
@@ -38,6 +39,27 @@ static void note_holders(struct genders *genders, const char *name, const struct
     holders->is_group |= is_bare;
 }
 
+static bool is_group_name(const char *name)
+{
+    struct error unused;
+    return inventory_check_group_name(name, &unused);
+}
+
+/* Whether `-g NAME=VALUE` can be answered as a test of --where. */
+static bool is_testable(const char *name, const char *value)
+{
+    return attribute_is_name(name) && !strpbrk(value, "<>=!&|\"'[");
+}
+
+static bool add_exact_group(struct inventory *inventory, const char *name, const char *value,
+                            const struct nodeset *nodes, struct error *err)
+{
+    char *query = alloc_format("%s=%s", name, value);
+    bool ok = inventory_add_unlisted(inventory, query, nodes, err);
+    free(query);
+    return ok;
+}
+
 static bool add_attribute(struct genders *genders, const struct nodeset *nodes, char *name,
                           struct error *err)
 {
@@ -48,14 +70,16 @@ static bool add_attribute(struct genders *genders, const struct nodeset *nodes, 
     if (strcmp(name, "pdsh_all_skip") == 0)
         inventory_keep_out_of_all(inventory, nodes);
     note_holders(genders, name, nodes, !value);
+    if (strcmp(name, "\\") == 0)
+        return error_set(err, "'\\' cannot name a group, and joins no lines; name the nodes again");
     if (!value)
-        return inventory_add(inventory, name, nodes, err);
+        return inventory_add(inventory, is_group_name(name) ? name : NULL, nodes, err);
+    if (!is_testable(name, value) && !add_exact_group(inventory, name, value, nodes, err))
+        return false;
     if (strcmp(name, "altname") == 0 && !inventory_set(inventory, nodes, "addr.alt", value, err))
         return false;
     /* genders allows names that no test could spell, and none of those has a meaning here. */
-    if (*name && !attribute_is_name(name))
-        return inventory_add(inventory, NULL, nodes, err); /* counts the work against the limit */
-    return inventory_set(inventory, nodes, name, value, err);
+    return (*name && !attribute_is_name(name)) || inventory_set(inventory, nodes, name, value, err);
 }
 
 static bool read_line(void *context, char *line, struct error *err)
@@ -86,8 +110,15 @@ bool read_genders(struct inventory *inventory, const char *path, struct error *e
     /* To nodeattr and pdsh, a node with `ib=hdr` has `ib` too. */
     for (size_t i = 0; ok && i < table_count(genders.holders); i++) {
         const struct holders *holders = table_value_at(genders.holders, i);
-        ok = !holders->is_group ||
-             inventory_add(inventory, table_key_at(genders.holders, i), holders->nodes, err);
+        const char *name = table_key_at(genders.holders, i);
+        /* Without counts GPU would be empty, and `-X gpu` would leave nothing out. */
+        bool decides_gpu =
+            strcasecmp(name, "gpu") == 0 && !table_get(genders.holders, "gpus", strlen("gpus"));
+        bool is_listed = (holders->is_group || decides_gpu) && is_group_name(name);
+        /* `job=batch` must not take the name from the nodes of the Slurm or PBS job. */
+        if (is_listed || strcasecmp(name, "job") != 0)
+            ok = (is_listed ? inventory_add : inventory_add_unlisted)(inventory, name,
+                                                                      holders->nodes, err);
     }
     table_free(genders.holders, holders_free);
     return ok;

@@ -67,11 +67,15 @@ static bool is_other_host(const char *name, const char *host)
 /* `status` has a state of its own, the daemon's, and `port` is not SSH's. Both are passed over. */
 static bool add_setting(struct pbsnodes *reader, const char *key, char *value, struct error *err)
 {
+    /* PBS Pro's word for a value that differs among a host's parts, of which some may be down. */
+    bool varies = strcasecmp(value, "<various>") == 0;
+    if (varies && strcmp(key, "state") != 0)
+        return true;
     if (strcmp(key, "state") == 0) {
         reader->has_state = true;
         text_close_gaps(value, ',');
-        return reader->is_part ||
-               inventory_set(reader->inventory, reader->node, "state", text_lower(value), err);
+        return reader->is_part || inventory_set(reader->inventory, reader->node, "state",
+                                                varies ? "unknown" : text_lower(value), err);
     }
     if (strcmp(key, "np") == 0 || strcmp(key, "resources_available.ncpus") == 0)
         return add_count(reader, "cores", &reader->cores, value, err);

@@ -20,6 +20,9 @@ struct plain {
     const char *group;
     struct includes includes;
     struct table *later_words; /* without digits, and not first on their line */
+    bool is_in_folder;         /* where a bad line fails only what needs it */
+    bool is_script;
+    bool has_fault;
 };
 
 static bool looks_like(const struct plain *plain, const char *word, const char *format,
@@ -133,13 +136,8 @@ static bool include(struct plain *plain, const char *rest, struct error *err)
     return ok;
 }
 
-static bool read_line(void *context, char *line, struct error *err)
+static bool read_entries(struct plain *plain, const char *line, struct error *err)
 {
-    struct plain *plain = context;
-    size_t length = strlen(INCLUDE);
-    if (strncmp(line, INCLUDE, length) == 0 && strchr(" \t", line[length]))
-        return include(plain, line + length, err);
-
     struct strlist words = {0};
     struct strlist sets = {0};
     struct strlist attributes = {0};
@@ -156,12 +154,68 @@ static bool read_line(void *context, char *line, struct error *err)
     return ok;
 }
 
-static bool read_list(struct inventory *inventory, const char *path, const char *group,
-                      struct error *err)
+/* The nodes before the first NAME=VALUE, to free; NULL unless they are spelled out properly. */
+static struct nodeset *nodes_of_bad_line(const char *line)
 {
-    struct plain plain = {inventory, group, {.path = path}, table_new()};
-    bool ok = reader_each_line(inventory, path, read_line, &plain, err);
-    table_free(plain.later_words, NULL);
+    size_t length = strcspn(line, "=");
+    while (length && !strchr(" \t", line[length - 1]))
+        length--;
+    char *text = alloc_bytes(line, length);
+    struct error unclear;
+    struct nodeset *nodes = *text_trim(text) ? nodeset_parse(text, NULL, &unclear) : NULL;
+    free(text);
+    return nodes;
+}
+
+static enum fault_reach reach_of_attributes(const char *line)
+{
+    static const char *const signs[] = {"addr", "user", "port=", "ansible_"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(line, signs[i]))
+            return REACH_CONNECTIONS;
+    return REACH_ATTRIBUTES;
+}
+
+/* The line's group is lost, and the attributes of its nodes if it has any. */
+static bool note_bad_line(struct plain *plain, const char *line, bool is_include, struct error *err)
+{
+    bool has_attributes = !is_include && line[strcspn(line, "=#")] == '=';
+    if (plain->has_fault && !has_attributes && !is_include)
+        return true;
+    struct nodeset *nodes = has_attributes ? nodes_of_bad_line(line) : NULL;
+    enum fault_reach reach = is_include ? REACH_UNKNOWN : REACH_NAMED;
+    if (has_attributes && !nodes)
+        reach = reach_of_attributes(line);
+    const char *fault = inventory_add_fault(plain->inventory, reach, err);
+    inventory_spoil_group(plain->inventory, plain->group, fault);
+    plain->has_fault = true;
+    bool ok = fault && (!nodes || inventory_doubt_nodes(plain->inventory, nodes, fault, err));
+    nodeset_free(nodes);
+    return ok;
+}
+
+static bool read_line(void *context, char *line, struct error *err)
+{
+    struct plain *plain = context;
+    unsigned number = inventory_line(plain->inventory);
+    size_t length = strlen(INCLUDE);
+    bool is_include = strncmp(line, INCLUDE, length) == 0 && strchr(" \t", line[length]);
+    plain->is_script |= number == 1 && strncmp(line, "#!", 2) == 0;
+    if (is_include ? include(plain, line + length, err) : read_entries(plain, line, err))
+        return true;
+    if (!plain->is_in_folder || plain->is_script)
+        return false;
+    struct error placed = *err;
+    error_wrap(&placed, "%s:%u", plain->includes.path, number);
+    return note_bad_line(plain, line, is_include, &placed) && error_dismiss(err);
+}
+
+static bool read_list(struct plain *plain, const char *path, struct error *err)
+{
+    plain->includes.path = path;
+    plain->later_words = table_new();
+    bool ok = reader_each_line(plain->inventory, path, read_line, plain, err);
+    table_free(plain->later_words, NULL);
     return ok;
 }
 
@@ -175,9 +229,21 @@ static bool read_group_file(struct inventory *inventory, const char *path, const
                             struct error *err)
 {
     inventory_next_part(inventory);
-    if (!inventory_add(inventory, group, NULL, err))
-        return error_wrap(err, "rename %s or move it out of the folder", path);
-    return read_list(inventory, path, group, err);
+    struct plain plain = {.inventory = inventory, .group = group, .is_in_folder = true};
+    if (!inventory_add(inventory, group, NULL, err)) {
+        error_wrap(err, "rename %s or move it out of the folder", path);
+        if (!inventory_add_fault(inventory, REACH_NAMED, err))
+            return false;
+        plain.group = NULL;
+    }
+    if (read_list(&plain, path, err))
+        return true;
+    if (plain.is_script)
+        error_set(err, "%s is a script, not a host list; move it out of the folder", path);
+    const char *fault =
+        inventory_add_fault(inventory, plain.is_script ? REACH_NAMED : REACH_UNKNOWN, err);
+    inventory_spoil_group(inventory, plain.group, fault);
+    return fault != NULL;
 }
 
 /* `all` goes first, as the other files may override its attributes. */
@@ -206,12 +272,14 @@ bool read_plain(struct inventory *inventory, const char *path, struct error *err
     struct error ignored;
     bool names_group = strncmp(path, "/dev/", strlen("/dev/")) != 0 &&
                        inventory_add(inventory, group, NULL, &ignored);
-    bool ok = read_list(inventory, path, names_group ? group : NULL, err);
+    bool ok = read_list(
+        &(struct plain){.inventory = inventory, .group = names_group ? group : NULL}, path, err);
     free(group);
     return ok;
 }
 
 bool read_hostfile(struct inventory *inventory, const char *path, struct error *err)
 {
-    return read_list(inventory, path, READER_HOSTFILE_GROUP, err);
+    return read_list(&(struct plain){.inventory = inventory, .group = READER_HOSTFILE_GROUP}, path,
+                     err);
 }

@@ -158,7 +158,7 @@ test_scheduler_names_a_cluster_in_any_format() {
 finds() {
     run "${@:3}" "$CLUSRUN" nodes -v
     assert_stdout "$1"
-    assert_stderr "clusrun: inventory: $2"
+    assert_equal "$(grep -v ', which shadows ' "$ERR")" "clusrun: inventory: $2"
 }
 
 test_standard_places_of_the_user() {

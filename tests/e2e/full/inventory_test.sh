@@ -41,6 +41,30 @@ test_genders_agrees_with_nodeattr() {
     done
 }
 
+test_valued_genders_agree_with_nodeattr() {
+    printf '%s\n' 'a1 rack=r1,mount=opts=ro,gpu=v100' 'a2 rack=r2,mount=opts=rw,2nd=x|y' \
+        'a3 q&a,2nd=x' >genders
+    local query
+    for query in rack rack=r2 mount mount=opts=ro gpu 'q&a' 2nd 2nd=x '2nd=x|y'; do
+        agree "$(nodeattr -f genders -n "$query")" -I genders -g "$query"
+    done
+    agree "$(nodeattr -f genders -n '~rack')" -I genders -a -X rack
+}
+
+test_unfollowed_connections_agree_with_ansible_inventory() {
+    printf '%s\n' '[office]' 'pc[1:3]' 'pc4 ansible_connection=ssh' '[office:vars]' \
+        ansible_connection=winrm '[rest]' 'here ansible_connection=local' plain >hosts.ini
+    ansible-inventory -i hosts.ini --list >theirs
+    run clusrun nodes -I ansible:hosts.ini
+    local kind nodes
+    for kind in winrm local; do
+        nodes=$(jq -r --arg kind $kind '._meta.hostvars | to_entries[]
+            | select(.value.ansible_connection == $kind) | .key' theirs | nodeset -f)
+        assert_has "$ERR" "clusrun: $nodes: ansible_connection=$kind is not followed"
+    done
+    assert_equal "$(wc -l <"$ERR")" 2
+}
+
 test_clustershell_agrees_with_nodeset() {
     local folder=$XDG_CONFIG_HOME/clustershell group
     mkdir -p "$XDG_CONFIG_HOME"

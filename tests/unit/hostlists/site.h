@@ -74,7 +74,7 @@ static inline void assert_reads(const char *input, const char *sources, const ch
     struct error err;
     strlist_split(&list, sources, " ");
     struct inventory *inventory = inventory_load(&list, &err);
-    char *got = inventory ? describe(inventory) : NULL;
+    char *got = inventory && inventory_check_whole(inventory, &err) ? describe(inventory) : NULL;
     assert_outcome(input, got, &err, wanted);
     free(got);
     inventory_free(inventory);
