@@ -110,6 +110,7 @@ static int start_copy(const struct invocation *call, const struct run *run,
     const struct job *recorded = run_job(run);
     struct job base = {.verb = recorded->verb,
                        .arguments = words ? *words : recorded->arguments,
+                       .nodes_from = recorded->nodes_from,
                        .nodes = choice->nodes,
                        .node_count = choice->node_count};
     if (!keep_slots(recorded, words || choice->selection, &base, err) ||

@@ -137,6 +137,78 @@ static void test_no_verb_has_two_options_of_one_name(void **state)
     }
 }
 
+/* Two different values that the option accepts. */
+static void sample_values(const struct option_spec *spec, struct strlist *values)
+{
+    static const char *const samples[] = {
+        [VALUE_TEXT] = "a|b",       [VALUE_PATH] = "a|b",         [VALUE_SOURCE] = "a|b",
+        [VALUE_NUMBER] = "1|2",     [VALUE_DURATION] = "1|2",     [VALUE_AMOUNT] = "1|2",
+        [VALUE_EXIT_CODES] = "1|2", [VALUE_VARIABLE] = "A=1|B=2", [VALUE_SSH_OPTION] = "A=1|B=2"};
+    strlist_split(values, spec->kind == VALUE_CHOICE ? spec->value : samples[spec->kind], "|");
+}
+
+static void assert_given_twice(const struct verb *verb, enum option_id id)
+{
+    static const char *const refused[] = {"stdin", "remote-stdin", "script",
+                                          "sweep", "verify",       "output"};
+    const struct option_spec *spec = option_spec(id);
+    struct strlist values = {0};
+    sample_values(spec, &values);
+    char *line = alloc_format("%s --%s %s --%s %s", verb->name, spec->name, values.items[0],
+                              spec->name, values.items[1]);
+    const char *refusal = spec->verbs & verb->bit ? NULL : "is not an option of";
+    for (size_t i = 0; !refusal && i < COUNT_OF(refused); i++)
+        refusal = strcmp(spec->name, refused[i]) == 0 ? "it takes one value" : NULL;
+
+    struct invocation call;
+    struct error err = {0};
+    bool ok = parse_line(line, &call, &err);
+    const struct strlist *kept = options_list(call.options, id);
+    if (refusal) {
+        assert_refused(ok, &err, line, refusal);
+    } else {
+        assert_true(ok);
+        assert_int_equal(kept->count, spec->traits & TRAIT_REPEATS ? 2 : 1);
+        assert_string_equal(kept->items[kept->count - 1], values.items[1]);
+    }
+    invocation_clear(&call);
+    free(line);
+    strlist_free(&values);
+}
+
+static void test_each_verb_keeps_or_refuses_each_option_given_twice(void **state)
+{
+    (void)state;
+    for (size_t i = 0; verb_at(i); i++) {
+        for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+            enum option_id meant = option_by_name(option_spec(id)->name, verb_at(i)->bit);
+            if (option_spec(id)->kind != VALUE_NONE && (meant == id || meant == OPTION_COUNT))
+                assert_given_twice(verb_at(i), id);
+        }
+    }
+}
+
+static void test_each_flag_of_a_record_or_the_config_has_an_opposite(void **state)
+{
+    (void)state;
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option_spec *spec = option_spec(id);
+        if (spec->kind != VALUE_NONE || !(spec->verbs & FOR_RECORDED) || id == OPTION_ALL ||
+            (spec->traits & TRAIT_UNRECORDED && spec->traits & TRAIT_TYPED_ONLY))
+            continue;
+        bool is_negative = strncmp(spec->name, "no-", 3) == 0;
+        char *line = alloc_format("rerun --%s --%s%s", spec->name, is_negative ? "" : "no-",
+                                  spec->name + (is_negative ? 3 : 0));
+        struct invocation call;
+        struct error err = {0};
+        if (!parse_line(line, &call, &err))
+            fail_msg("%s: %s", line, err.text);
+        assert_true(options_is_switched_off(call.options, id));
+        invocation_clear(&call);
+        free(line);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +216,8 @@ int main(void)
         cmocka_unit_test(test_bad_words_are_refused_with_the_mend),
         cmocka_unit_test(test_contradictions_are_refused),
         cmocka_unit_test(test_values_reach_the_job),
+        cmocka_unit_test(test_each_verb_keeps_or_refuses_each_option_given_twice),
+        cmocka_unit_test(test_each_flag_of_a_record_or_the_config_has_an_opposite),
         cmocka_unit_test(test_no_verb_has_two_options_of_one_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
