@@ -5,8 +5,10 @@
 #include "clusrun/cli/needless.h"
 #include "clusrun/cli/parse.h"
 #include "clusrun/engine/version.h"
+#include "common/alloc.h"
 #include "common/askpass.h"
 #include "common/notice.h"
+#include "common/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -91,6 +93,8 @@ int main(int argc, char **argv)
     if (askpass_is_helper())
         return askpass_helper(argc, argv);
 
+    thread_fit_limits();
+    alloc_cover_libraries();
     /* A write that fails must be an error to handle, not an end with nodes still running. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
