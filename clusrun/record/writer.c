@@ -165,8 +165,7 @@ static size_t add_result(struct record *record, const struct task *task,
     return size;
 }
 
-/* A copy that cannot take the result ends with `running` and reads as lost, so then all say lost.
- */
+/* A copy that cannot take the result ends with `running`, which reads as lost. All must agree. */
 static bool write_result(struct record *record, const struct task *task, struct result *result,
                          const struct outcome_on_disk *on_disk, struct error *err)
 {
@@ -262,8 +261,7 @@ static bool record_settle(void *self, const struct task *task, struct result *re
     }
     mark_superseded(record, task);
     tally_set(record->tally, task->rank, result);
-    /* At once, as the next sink may block on a slow reader. A node with no line reads as skipped.
-     */
+    /* At once, as the next sink may block on a slow reader. A `skipped` line can wait. */
     return (is_skipped && !announced) ||
            (each_journal(record, journal_write, err) &&
             (announced || keep_earlier_attempt(record, task, err)) && ok);
@@ -332,8 +330,7 @@ bool record_close(struct record *record, struct error *err)
     return ok;
 }
 
-/* The steps that a resumed sweep never got to keep their earlier results, so the tallies need them.
- */
+/* Steps that a resumed sweep never reached keep their earlier results, which the tallies need. */
 static void count_untouched_steps(struct record *record)
 {
     const struct sweep *sweep = &record->job->sweep;
