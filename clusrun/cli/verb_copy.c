@@ -11,6 +11,7 @@
 #include "clusrun/engine/get_routine.h"
 #include "clusrun/engine/put_routine.h"
 #include "clusrun/model/meter.h"
+#include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/run_id.h"
 #include "common/alloc.h"
@@ -141,7 +142,9 @@ static bool plan_get(const struct options *options, const char *cwd, struct job 
     job->plan = plan;
     for (size_t i = 0; i + 1 < paths->count; i++)
         strlist_add(&plan->sources, paths->items[i]);
-    plan->directory = local_path(cwd, paths->items[paths->count - 1]);
+    char *directory = location_fill(paths->items[paths->count - 1], job->run_id);
+    plan->directory = local_path(cwd, directory);
+    free(directory);
     plan->node_folders = names_of_nodes(job->nodes, job->node_count);
     plan->checksum = options_has(options, OPTION_CHECKSUM);
     return check_writable(plan->directory, err);

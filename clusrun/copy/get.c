@@ -66,6 +66,7 @@ static const char gather[] =
     "answer() { exec 3>&1\n"
     "  du -csHk \"$@\" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\\0' \"$size\"; "
     "}\n"
+    "  for source; do split \"$source\"; printf 'n %s\\0' \"$name\"; done\n"
     "  compare \"$@\"; for source; do visit pack \"$source\"\n"
     "    case $? in 0) ;; 3) status=3;; *) exit 1;; esac; done; exit $status; }\n";
 

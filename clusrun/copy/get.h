@@ -3,6 +3,7 @@
  *
  * The node first prints records, each ended by a NUL, and then an empty one:
  *   k KIBIBYTES           about how much the sources hold
+ *   n NAME                for each source: the name at the top of its archive
  *   a                     with --checksum: its tar cannot skip, so all will be sent
  *   s CHECKSUM  NAME      with --checksum, for each regular file
  *   f MODE SECONDS NAME   with --checksum, for each that could be skipped
@@ -13,6 +14,8 @@
 #define COPY_GET_H
 
 #include "common/strlist.h"
+
+#define GET_NOISE_HINT "does a start-up file leave a process that prints?"
 
 enum {
     GET_STATUS_INCOMPLETE = 3 /* some files are left out, and those that were sent are sound */

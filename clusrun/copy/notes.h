@@ -15,7 +15,7 @@ struct notes;
 struct notes *notes_new(struct landing *landing); /* which must last */
 void notes_free(struct notes *notes);             /* accepts NULL */
 
-/* Takes a record of get.h but `k`. A file that is here already gets a line in `skips`. */
+/* Takes a record of get.h but `k` and `n`. A file that is here already gets a line in `skips`. */
 bool notes_add_record(struct notes *notes, const char *record, struct buffer *skips,
                       struct error *err);
 bool notes_add_directory(struct notes *notes, const char *name, mode_t mode, time_t modified,

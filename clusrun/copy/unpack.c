@@ -1,8 +1,10 @@
 #include "clusrun/copy/unpack.h"
 
+#include "clusrun/copy/digest.h"
 #include "clusrun/copy/notes.h"
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/table.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -28,11 +30,11 @@ struct unpack {
     char *stage;
     struct landing *landing;
     struct notes *notes;
+    struct table *sources; /* by name: a bool, whether something of it has come or was equal */
     struct unpack_status status;
 
     struct buffer input;
     bool has_all;
-    bool has_archive;
     struct archive *archive;      /* NULL between those of two sources */
     la_int64_t position;          /* of the input's first byte in the archive */
     size_t supplied;              /* of the input; libarchive reads past an archive's end */
@@ -47,6 +49,7 @@ struct unpack *unpack_new(const struct get_plan *plan, size_t rank, const char *
     struct unpack *unpack = alloc_zeroed(1, sizeof *unpack);
     unpack->plan = plan;
     unpack->rank = rank;
+    unpack->sources = table_new();
     unpack->stage = alloc_text(stage);
     return unpack;
 }
@@ -58,11 +61,53 @@ void unpack_free(struct unpack *unpack)
     if (unpack->header)
         close(unpack->fd);
     (void)archive_read_free(unpack->archive);
+    table_free(unpack->sources, free);
     notes_free(unpack->notes);
     landing_close(unpack->landing);
     buffer_free(&unpack->input);
     free(unpack->stage);
     free(unpack);
+}
+
+/* Notes the arrival of the source that `path` is in, and returns whether there is one. */
+static bool note_source(struct unpack *unpack, const char *path)
+{
+    while (strncmp(path, "./", 2) == 0)
+        path += 2;
+    bool *has_come = table_get(unpack->sources, path, strcspn(path, "/"));
+    if (!has_come)
+        has_come = table_get(unpack->sources, ".", 1); /* DIR/. may hold any name */
+    if (has_come)
+        *has_come = true;
+    return has_come != NULL;
+}
+
+static bool check_sources(const struct unpack *unpack, struct error *err)
+{
+    for (size_t i = 0; i < table_count(unpack->sources); i++)
+        if (!*(bool *)table_value_at(unpack->sources, i))
+            return error_set(err, "the node's tar did not send %s",
+                             table_key_at(unpack->sources, i));
+    return true;
+}
+
+static bool take_record(struct unpack *unpack, const char *record, struct buffer *reply,
+                        struct error *err)
+{
+    size_t replied = reply->size;
+    if (!*record) {
+        unpack->status.has_records = true;
+    } else if (strncmp(record, "k ", 2) == 0) {
+        unpack->status.expected_bytes += strtoumax(record + 2, NULL, 10) * 1024;
+    } else if (strncmp(record, "n ", 2) == 0) {
+        void **slot = table_slot(unpack->sources, record + 2, strlen(record + 2));
+        *slot = *slot ? *slot : alloc_zeroed(1, sizeof(bool));
+    } else if (!notes_add_record(unpack->notes, record, reply, err)) {
+        return false;
+    } else if (reply->size > replied) {
+        (void)note_source(unpack, record + 2 + DIGEST_LENGTH + 2);
+    }
+    return true;
 }
 
 static bool read_records(struct unpack *unpack, struct buffer *reply, struct error *err)
@@ -71,14 +116,10 @@ static bool read_records(struct unpack *unpack, struct buffer *reply, struct err
     while (!unpack->status.has_records && input->size) {
         size_t length = strlen(input->data);
         if (length > LONGEST_RECORD)
-            return error_set(err, "the node's list of its files cannot be read");
+            return error_set(err, "the node's list of its files cannot be read; " GET_NOISE_HINT);
         if (length == input->size)
             break;
-        if (length == 0)
-            unpack->status.has_records = true;
-        else if (*input->data == 'k')
-            unpack->status.expected_bytes += strtoumax(input->data + 1, NULL, 10) * 1024;
-        else if (!notes_add_record(unpack->notes, input->data, reply, err))
+        if (!take_record(unpack, input->data, reply, err))
             return false;
         buffer_consume(input, length + 1);
     }
@@ -104,7 +145,8 @@ static la_ssize_t supply(struct archive *archive, void *self, const void **block
 static bool blame_archive(struct unpack *unpack, struct error *err)
 {
     const char *why = archive_error_string(unpack->archive);
-    return error_set(err, "the node sent a damaged archive: %s", why ? why : "it cannot be read");
+    return error_set(err, "the node sent a damaged archive: %s; " GET_NOISE_HINT,
+                     why ? why : "it cannot be read");
 }
 
 /* A source that is skipped is all padding, and any number of those may follow one another. */
@@ -114,7 +156,6 @@ static bool open_archive(struct unpack *unpack, struct error *err)
     while (padding < unpack->input.size && !unpack->input.data[padding])
         padding++;
     buffer_consume(&unpack->input, padding);
-    unpack->has_archive = true;
     if (padding)
         return true;
     struct archive *archive = unpack->archive = archive_read_new();
@@ -151,6 +192,8 @@ static bool store_entry(struct unpack *unpack, struct archive_entry *header, str
     if (strstr(name, unpack->stage))
         return error_set(err, "%s is inside the source, on a file system that the node shares",
                          unpack->plan->directory);
+    if (!note_source(unpack, name))
+        return error_set(err, "the node's tar sent %s, which was not asked for", name);
     if (original)
         return landing_add_hard_link(landing, name, original, err);
     if (S_ISLNK(mode))
@@ -249,10 +292,10 @@ bool unpack_feed(struct unpack *unpack, const char *data, size_t size, struct bu
 
 bool unpack_finish(struct unpack *unpack, bool is_complete, struct error *err)
 {
-    if (!unpack->status.has_records || !(unpack->has_archive || unpack->input.size))
+    if (!unpack->status.has_records)
         return error_set(err, "the node sent no files");
     unpack->has_all = true;
-    return read_archive(unpack, err) &&
+    return read_archive(unpack, err) && (!is_complete || check_sources(unpack, err)) &&
            (!unpack->plan->checksum ||
             notes_verify(unpack->notes, unpack->status.files, is_complete, err)) &&
            landing_commit(unpack->landing, err) && notes_finish_directories(unpack->notes, err);

@@ -26,6 +26,8 @@ struct dialogue {
     struct command command;
     struct execution *execution;
     struct timer *limit;
+    bool has_limit;      /* the timer stands for --timeout */
+    uint64_t held_limit; /* what is left of that, while the output's reader is waited for */
     bool begun;
     bool ended;
 
@@ -66,14 +68,32 @@ static void drop_stage(struct dialogue *dialogue, struct buffer *line)
     }
 }
 
+/* The time that a slow reader of the output costs is not the node's. */
+static void wait_for_reader(struct dialogue *dialogue)
+{
+    dialogue->has_room = false;
+    if (!dialogue->has_limit || dialogue->held_limit)
+        return;
+    dialogue->held_limit = timer_left(dialogue->limit) + 1;
+    timer_clear(dialogue->limit);
+}
+
+/* Puts another use of the timer in the place of the time limit. */
+static void set_deadline(struct dialogue *dialogue, uint64_t delay, void (*fire)(void *self))
+{
+    dialogue_lift_limit(dialogue);
+    timer_set(dialogue->limit, delay, fire);
+}
+
 static void flush_remark(struct dialogue *dialogue, struct buffer *line)
 {
     if (!line->size)
         return;
     drop_stage(dialogue, line);
     /* What the node says of being cut off is no news. */
-    if (!dialogue->stop_cause && dialogue->events->remark)
-        dialogue->has_room &= dialogue->events->remark(dialogue->owner, line->data, line->size);
+    if (!dialogue->stop_cause && dialogue->events->remark &&
+        !dialogue->events->remark(dialogue->owner, line->data, line->size))
+        wait_for_reader(dialogue);
     buffer_truncate(line, 0);
 }
 
@@ -95,10 +115,6 @@ static void take_unmarked(struct dialogue *dialogue, enum stream stream, const c
         buffer_add(line, data, length);
         data += length;
         size -= length;
-        if (newline && stream == STREAM_OUT && !dialogue->events->remark && !dialogue->stop_cause) {
-            buffer_truncate(line, line->size - 1);
-            dialogue->events->line(dialogue->owner, line->data);
-        }
         if (newline || line->size >= LONGEST_LINE)
             flush_remark(dialogue, line);
     }
@@ -176,7 +192,7 @@ static void take_marked(struct dialogue *dialogue, const char *line)
     } else if ((rest = after(line, "-sent ")) && dialogue->is_in_data) {
         dialogue->is_in_data = false;
         check_sum(dialogue, dialogue->output_sum, rest,
-                  "what the node sent did not arrive as it was: " DIALOGUE_NOISE_HINT);
+                  "the data was damaged on the way here: " DIALOGUE_NOISE_HINT);
     } else if (strcmp(line, "-last") == 0) {
         dialogue->has_last_remark = true;
     } else if ((rest = after(line, "-end "))) {
@@ -232,7 +248,7 @@ static bool on_output(void *self, enum stream stream, const char *data, size_t s
     }
     buffer_consume(unread, (size_t)(at - unread->data));
     if (!was_over && !dialogue->ended && dialogue->has_end && dialogue->has_last_remark)
-        timer_set(dialogue->limit, CLOSE_MS, on_close_limit);
+        set_deadline(dialogue, CLOSE_MS, on_close_limit);
     return dialogue->has_room;
 }
 
@@ -263,6 +279,7 @@ static void on_ended(void *self, const struct result *ending, bool link_broken)
     if (dialogue->ended)
         return;
     dialogue->ended = dialogue->input_ended = true;
+    dialogue_lift_limit(dialogue);
     timer_clear(dialogue->limit);
     timer_clear(dialogue->filler);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
@@ -298,7 +315,8 @@ static void on_hungry(void *self)
         return;
     }
     dialogue->begun = true;
-    if (dialogue->command.timeout)
+    dialogue->has_limit = dialogue->command.timeout != 0;
+    if (dialogue->has_limit)
         timer_set(dialogue->limit, dialogue->command.timeout, on_limit);
     dialogue->events->begun(dialogue->owner);
 }
@@ -419,13 +437,18 @@ void dialogue_end_input(struct dialogue *dialogue)
 
 void dialogue_nudge(struct dialogue *dialogue)
 {
+    if (dialogue->held_limit)
+        timer_set(dialogue->limit, dialogue->held_limit, on_limit);
+    dialogue->held_limit = 0;
     execution_nudge(dialogue->execution);
 }
 
 void dialogue_lift_limit(struct dialogue *dialogue)
 {
-    if (!dialogue->stop_cause && !dialogue->has_end)
+    if (dialogue->has_limit)
         timer_clear(dialogue->limit);
+    dialogue->has_limit = false;
+    dialogue->held_limit = 0;
 }
 
 static void signal_node(void *self)
@@ -448,7 +471,7 @@ static void stop_within(struct dialogue *dialogue, uint64_t patience, enum state
     }
     dialogue_end_input(dialogue);
     if (!dialogue->has_end || !dialogue->has_last_remark)
-        timer_set(dialogue->limit, patience, signal_node);
+        set_deadline(dialogue, patience, signal_node);
 }
 
 void dialogue_stop(struct dialogue *dialogue, enum state state, const char *cause)

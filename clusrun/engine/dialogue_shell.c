@@ -9,7 +9,7 @@ static const char listener[] =
     "say() { printf '%s:%s\\n' \"$stage\" \"$1\" >&7; }; "
     "undo() { :; }; finish() { ending=${1:-0}; exit $ending; }; "
     "trap 'exit 1' HUP INT PIPE TERM; "
-    "trap 'ending=${ending:-$?}; trap \"\" HUP INT PIPE TERM; undo; [ -z \"$scratch\" ] || rm -rf "
+    "trap 'trap \"\" HUP INT PIPE TERM; undo; [ -z \"$scratch\" ] || rm -rf "
     "\"$scratch\"; "
     "say -last 7>&8; say \"-end ${ending:-1}\"' EXIT; "
     "complain() { say \"-fault $1\" 7>&1 | head -n 10 >&8; }; "

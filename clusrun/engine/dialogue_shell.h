@@ -21,7 +21,8 @@
 #define ENGINE_DIALOGUE_SHELL_H
 
 #define DIALOGUE_INPUT_DAMAGED                                                                     \
-    "what was sent did not arrive as it was: does a start-up file or a forced command read stdin?"
+    "the data was damaged on the way there: does a start-up file leave a process that reads "      \
+    "stdin?"
 
 char *dialogue_shell_command(const char *stage); /* for any login shell; to free() */
 

@@ -6,6 +6,7 @@
 #include "common/alloc.h"
 #include "common/errand.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum {
@@ -69,12 +70,20 @@ static void feed_meter(struct get_run *run)
         meter_forgo(meter, run->expected - run->metered);
 }
 
+/* The next node would fare no better. */
+static bool is_disk_fault(int code)
+{
+    return code == ENOSPC || code == EDQUOT || code == EROFS || code == EIO || code == EFBIG;
+}
+
 static void report(struct get_run *run)
 {
     const struct unpack_status *status = &run->turn.status;
     struct result result = run->result;
     if (!run->turn.ok)
         result = (struct result){.state = STATE_FAILED, .error = run->turn.err.text};
+    if (!run->turn.ok && is_disk_fault(run->turn.err.code))
+        result.output_error = RESULT_NOT_STORED ": the files cannot be written here";
     if (result.state == STATE_OK && status->skipped_files)
         buffer_format(&run->note, "equal already, and not fetched: %zu of %zu files",
                       status->skipped_files, status->skipped_files + status->files);

@@ -127,7 +127,11 @@ test_damaged_short_or_padded_file_is_not_kept() {
     stand_in tar <<<'tar "$@"; echo "tar: file: File shrank by 9 bytes; padding with zeros" >&2; exit 1'
     fails 'File shrank'
     stand_in tar <<<'true'
-    fails 'the node sent no files'
+    fails "the node's tar did not send file"
+    stand_in tar <<<'tar -cf - -T /dev/null'
+    fails "the node's tar did not send file"
+    stand_in tar <<<'tar --transform s/file/other/ "$@"'
+    fails 'other, which was not asked for'
 
     stand_in tar <<<'tar "$@"; echo "tar: file: file changed as we read it" >&2; exit 1'
     run clusrun get -w n1 file out
@@ -138,8 +142,11 @@ test_damaged_short_or_padded_file_is_not_kept() {
 
 test_full_disk_and_interruption_leave_nothing() {
     head -c 3000000 /dev/urandom >"$HOME/file"
-    run_with_tmpfs size=128k out clusrun get -w n1 --format json file out
-    assert_errors 'n1 failed: cannot write file: No space left on device'
+    run_with_tmpfs size=128k out clusrun get -w 'n[1-3]' -f 1 --format json file out
+    assert_status 3
+    assert_errors 'n1 failed: cannot write file: No space left on device' 'n2 skipped: the run was stopped' \
+        'n3 skipped: the run was stopped'
+    assert_json "$OUT" 'select(.output_error).node' n1
     assert_equal "$(ls -A out)" ''
 
     stand_in tar <<<'tar "$@" | head -c 1000000; sleep 600'
@@ -154,13 +161,14 @@ test_full_disk_and_interruption_leave_nothing() {
 test_names_and_links_from_a_node_stay_inside_its_directory() {
     mkdir outside parts
     echo precious >outside/file
-    echo planted | tee parts/file >"$HOME/wanted"
+    echo planted >parts/file
+    mkdir "$HOME/wanted"
     ln -s "$SCRATCH/outside" parts/link
     ln -s "$SCRATCH/outside/file" parts/pointer
     ln parts/file parts/twin
     sends() {
         stand_in tar <<<"tar -cPf - -C $SCRATCH/parts ${*:2}"
-        run clusrun get -w n1 wanted out
+        run clusrun get -w n1 wanted/. out
         assert_has "$ERR" "$1"
         assert_equal "$(ls -A outside)" file
         assert_file outside/file precious
@@ -189,4 +197,17 @@ test_resume_fetches_into_the_same_directory() {
     echo here >"$HOME/late"
     (cd / && clusrun resume)
     assert_file out/n2/late here
+}
+
+test_date_and_run_in_the_directory_are_those_of_the_run_when_it_is_resumed_too() {
+    stand_in tar <<<"[[ \$CLUSRUN_NODE = n1 || -e $SCRATCH/mended ]] && tar \"\$@\""
+    touch "$HOME/file"
+    run clusrun get -w 'n[1-2]' -d record file 'out/{date}/{run}/{other}'
+    assert_status 1
+    touch mended
+    clusrun resume record
+    find out -type f -printf '%h\n' | sort | xargs >found
+    local place
+    place="out/[0-9]{4}-[0-9_.-]+/$(run_id_of record)/[{]other[}]"
+    assert_matches found "^($place)/n1 \\1/n2\$"
 }

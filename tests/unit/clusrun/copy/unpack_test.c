@@ -4,13 +4,14 @@
 /* What a node sends for two sources: no records, and archives with long names and much padding. */
 static struct buffer make_stream(void)
 {
-    assert_true(shell("rm -rf tree out; mkdir tree out; long=$(printf %%0200d 0)\n"
-                      "mkdir -p tree/$long/$long/$long; seq 9000 >single\n"
-                      "for size in 0 1 511 512 513 32768 70000; do\n"
-                      "  head -c $size /dev/urandom >tree/$long/$long/$long/$size\n"
-                      "  ln -s $long/$long/$long/$size tree/$long$size; done\n"
-                      "{ printf 'k 5\\0\\0'; tar -cf - ./tree; head -c 204800 /dev/zero\n"
-                      "  tar -cf - ./single; } >stream"));
+    assert_true(shell(
+        "rm -rf tree out; mkdir tree out; long=$(printf %%0200d 0)\n"
+        "mkdir -p tree/$long/$long/$long; seq 9000 >single\n"
+        "for size in 0 1 511 512 513 32768 70000; do\n"
+        "  head -c $size /dev/urandom >tree/$long/$long/$long/$size\n"
+        "  ln -s $long/$long/$long/$size tree/$long$size; done\n"
+        "{ printf 'k 5\\0n tree\\0n single\\0\\0'; tar -cf - ./tree; head -c 204800 /dev/zero\n"
+        "  tar -cf - ./single; } >stream"));
     struct buffer stream = {0};
     struct error err;
     assert_true(file_read("stream", SIZE_MAX, &stream, &err));
