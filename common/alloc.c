@@ -1,5 +1,6 @@
 #include "common/alloc.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <openssl/crypto.h>
 #include <stdio.h>
@@ -7,10 +8,12 @@
 #include <string.h>
 #include <uv.h>
 
+#define OUT_OF_MEMORY "out of memory (see ulimit -v)"
+
 static void *checked(void *memory)
 {
     if (!memory) {
-        (void)fputs("clusrun: out of memory (see ulimit -v)\n", stderr);
+        (void)fputs("clusrun: " OUT_OF_MEMORY "\n", stderr);
         abort();
     }
     return memory;
@@ -109,7 +112,8 @@ void alloc_cover_libraries(void)
 void alloc_must(int status, const char *call)
 {
     if (status != 0) {
-        (void)fprintf(stderr, "clusrun: %s failed with status %d\n", call, status);
+        (void)fprintf(stderr, "clusrun: %s failed with status %d%s\n", call, status,
+                      errno == ENOMEM ? ": " OUT_OF_MEMORY : "");
         abort();
     }
 }
