@@ -106,6 +106,14 @@ static bool read_unknown(struct config_reader *reader, struct rules *rules,
     return ignored || error_set(err, "unknown keyword \"%s\" (see ssh_config(5))", line->keyword);
 }
 
+/* ssh decodes %40 and the like in a URI, and takes a # inside the word for a comment. */
+static bool is_unusual_jump(const struct setting *setting)
+{
+    const char *hops = setting->words.items[0];
+    return setting->keyword->slot == SLOT_PROXY_JUMP &&
+           (strchr(hops, '#') || (strstr(hops, "://") && strchr(hops, '%')));
+}
+
 static bool read_setting(struct config_reader *reader, struct rules *rules,
                          const struct config_line *line, struct origin origin, struct error *err)
 {
@@ -118,6 +126,11 @@ static bool read_setting(struct config_reader *reader, struct rules *rules,
         if (is_newer && keyword->slot != SLOT_NONE)
             add_foreign(rules, keyword->name, origin);
         return is_newer;
+    }
+    if (is_unusual_jump(setting)) {
+        setting_free(setting);
+        add_foreign(rules, keyword->name, origin);
+        return true;
     }
     setting->origin = origin;
     setting->has_tokens = ssh_expands(reader, setting, line);

@@ -101,6 +101,8 @@ static void what_only_ssh_can_honour_is_named(void **state)
         {"Match exec true\nProxyCommand /usr/bin/sss_ssh_knownhostsproxy -p %p %h",
          "ProxyCommand sss_ssh_knownhostsproxy (route:2)"},
         {"ProxyJump gate\nUserKnownHostsFile ~/%C", "UserKnownHostsFile (route:2)"},
+        {"ProxyJump ssh://me%40site@gate", "ProxyJump (route:1)"},
+        {"ProxyJump gate#door", "ProxyJump (route:1)"},
         {"Match !final", "Match final (route:1)"},
         {"Match tagged *\nPort 2", "Match tagged (route:1)"},
         {"PKCS11Provider /lib/card.so", "PKCS11Provider (route:1)"},
