@@ -108,6 +108,8 @@ make_site() {
     add_host '*' "$PORT"
     run clusrun -w n1 -d root/shared/runs/first true
     assert_status 0
+    run clusrun -w n2 -d upgrade false
+    assert_status 1
     run clusrun -a -d root/shared/logs 'test $CLUSRUN_NODE != n2'
     assert_status 1
     cd "$SCRATCH" || return
