@@ -1,6 +1,7 @@
 #include "clusrun/engine/execution.h"
 
 #include "clusrun/engine/feed.h"
+#include "clusrun/engine/silence.h"
 #include "clusrun/engine/stopper.h"
 #include "common/alloc.h"
 #include "common/clock.h"
@@ -9,9 +10,9 @@
 #include <stdlib.h>
 
 enum {
-    QUIET_MS = 1000,     /* of silence after the exit, before open output counts as over */
-    RAW_QUIET_MS = 5000, /* longer, since there we cannot ask the node whether it is only slow */
-    DRAIN_MS = 3000,     /* that a stop leaves an exited command, beyond the silence */
+    LINGER_MS = 4000, /* of silence after the exit, that a background process has to write in */
+    SHORT_LINGER_MS = 1000, /* for our own scripts, and when a stop is waiting */
+    DRAIN_MS = 3000,        /* that a stop leaves the output to close */
     DRAIN_BYTES =
         16 << 20,          /* more than sshd and the window can hold: past it, a child is writing */
     GUARD_START_MS = 5000, /* that the time limit leaves a guard that comes first */
@@ -29,12 +30,13 @@ struct execution {
     struct shell *shell;
     struct feed *feed;
     struct stopper *stopper;
-    struct shell *probe;
+    struct silence *silence; /* once the command has exited */
     struct timer *limit;
-    struct timer *quiet;
+    struct timer *step;
 
     bool paused;
-    bool heard_since_probe;
+    bool is_timed;      /* `limit` stands for the time limit, and stands still while paused */
+    uint64_t time_left; /* of that, while paused */
     uint64_t bytes_after_exit;
     bool output_over;
     bool stopper_over;
@@ -46,8 +48,6 @@ struct execution {
     char *stop_error;
 };
 
-static void on_quiet(void *self);
-
 static struct result stopped_result(struct execution *execution)
 {
     struct result result = {.state = execution->stopped_as, .error = execution->stop_cause};
@@ -58,14 +58,20 @@ static struct result stopped_result(struct execution *execution)
     if (shell_pid(shell)) {
         struct result guard = stopper_result(execution->stopper);
         if (guard.state != STATE_OK)
-            doubt = guard.error ? guard.error : "some processes could not be stopped";
+            doubt = guard.error;
+        else if (!shell_has_ended(shell))
+            doubt = "its output is still open, so a process that was not found may hold it";
     } else if (!execution->command->raw) {
-        execution->stop_error =
-            alloc_format("%s before the command started", execution->stop_cause);
-        result.error = execution->stop_error;
+        struct error what;
+        struct error why;
+        error_set(&what, "%s before the command started", execution->stop_cause);
+        shell_explain_delay(shell, what.text, &why);
+        result.error = execution->stop_error = alloc_text(why.text);
     } else if (!shell_has_ended(shell) || shell_result(shell).state == STATE_LOST) {
         doubt = "a raw command cannot be stopped";
     }
+    /* Where the stop is in doubt, that says more. */
+    result.output_open = !doubt && shell_has_begun(shell) && !shell_has_ended(shell);
     if (doubt) {
         execution->stop_error =
             alloc_format("%s; the stop was not confirmed: %s", execution->stop_cause, doubt);
@@ -87,8 +93,11 @@ static struct result natural_result(struct execution *execution)
         return result;
     }
     struct result result = shell_result(execution->shell);
-    if (!shell_has_ended(execution->shell))
-        result.note = "its output was still open, held by a process left in the background";
+    result.output_open = !shell_has_ended(execution->shell);
+    if (result.state == STATE_LOST && execution->feed && !feed_is_over(execution->feed))
+        result.note = execution->command->raw
+                          ? "its input was cut, and the command may have taken a part for the whole"
+                          : "its input was cut; the node stops the command before it sees an end";
     return result;
 }
 
@@ -102,15 +111,22 @@ static void report(void *self)
                              !execution->shell || shell_broke_link(execution->shell));
 }
 
+static void clear_limit(struct execution *execution)
+{
+    execution->is_timed = false;
+    timer_clear(execution->limit);
+}
+
 /* Ends it if nothing is left to wait for. */
 static void settle(struct execution *execution)
 {
     if (!execution->output_over || execution->reported)
         return;
-    timer_clear(execution->quiet);
-    timer_clear(execution->limit);
+    silence_cancel(execution->silence);
+    timer_clear(execution->step);
+    clear_limit(execution);
     if (!execution->stopper || execution->stopper_over)
-        timer_set(execution->quiet, 0, report);
+        timer_set(execution->step, 0, report);
     else if (execution->stop_cause || shell_result(execution->shell).state == STATE_LOST)
         stopper_order(execution->stopper, GUARD_STOP, execution->shell);
     else
@@ -124,48 +140,19 @@ static void end_output(void *self)
     settle(execution);
 }
 
-static uint64_t quiet_time(const struct execution *execution)
-{
-    return execution->command->raw ? RAW_QUIET_MS : QUIET_MS;
-}
-
 /* Silence counts only while we are listening, and only once the command is over. */
 static void await_quiet(struct execution *execution)
 {
-    if (execution->output_over || !execution->shell)
+    if (execution->output_over)
         return;
-    bool is_over =
-        execution->stop_cause ? execution->stopper_over : shell_has_exited(execution->shell);
-    if (execution->paused || !is_over)
-        timer_clear(execution->quiet);
-    else
-        timer_set(execution->quiet, quiet_time(execution), on_quiet);
-}
-
-static void on_probe_answered(void *self)
-{
-    struct execution *execution = self;
-    bool broke_link = shell_broke_link(execution->probe);
-    shell_close(execution->probe);
-    execution->probe = NULL;
-    if (execution->heard_since_probe || execution->paused || broke_link)
-        await_quiet(execution);
-    else if (!execution->stop_cause)
-        end_output(execution);
-}
-
-/* A stalled network is silent too. An answer to a new request shows that nothing is on its way. */
-static void on_quiet(void *self)
-{
-    static const struct command nothing = {.text = "exit"};
-    static const struct shell_events events = {.exited = on_probe_answered,
-                                               .ended = on_probe_answered};
-    struct execution *execution = self;
-    if (!shell_pid(execution->shell) || execution->stop_cause) {
-        end_output(execution);
-    } else if (!execution->probe) {
-        execution->heard_since_probe = false;
-        execution->probe = shell_start(&execution->place, &nothing, false, &events, execution);
+    bool is_hurried = execution->hungry || execution->waiting_cause;
+    if (execution->paused) {
+        silence_cancel(execution->silence);
+        timer_clear(execution->step);
+    } else if (execution->stop_cause && execution->stopper_over) {
+        timer_set(execution->step, DRAIN_MS, end_output);
+    } else if (!execution->stop_cause && execution->silence) {
+        silence_await(execution->silence, is_hurried ? SHORT_LINGER_MS : LINGER_MS);
     }
 }
 
@@ -201,7 +188,7 @@ static void start_stopper(struct execution *execution)
 
 static void stop_processes(struct execution *execution)
 {
-    timer_clear(execution->limit);
+    clear_limit(execution);
     if (!execution->stopper || execution->stopper_over)
         start_stopper(execution);
     stopper_order(execution->stopper, GUARD_STOP, execution->shell);
@@ -209,7 +196,7 @@ static void stop_processes(struct execution *execution)
 
 static void enforce_stop(struct execution *execution)
 {
-    timer_clear(execution->quiet);
+    silence_cancel(execution->silence);
     if (!execution->shell) {
         execution->stopper_over = true;
         end_output(execution);
@@ -239,7 +226,9 @@ static void put_off_stop(struct execution *execution)
 {
     execution->waiting_cause = execution->stop_cause;
     execution->stop_cause = NULL;
-    timer_set(execution->limit, quiet_time(execution) + DRAIN_MS, on_drain_limit);
+    clear_limit(execution);
+    timer_set(execution->limit, SHORT_LINGER_MS + DRAIN_MS, on_drain_limit);
+    await_quiet(execution);
 }
 
 void execution_stop(struct execution *execution, enum state state, const char *cause)
@@ -260,9 +249,31 @@ static void on_time_up(void *self)
 {
     struct execution *execution = self;
     struct error cause;
-    error_set(&cause, "stopped after %gs%s", (double)execution->command->timeout / 1000,
-              execution->paused ? ", held up by the reader of its output" : "");
+    error_set(&cause, "stopped after %gs", (double)execution->command->timeout / 1000);
     execution_stop(execution, STATE_TIMEOUT, cause.text);
+}
+
+static void on_limit(void *self);
+
+/* A command cannot go on while its output is not taken, so that time is not counted. */
+static void set_limit(struct execution *execution, uint64_t milliseconds)
+{
+    execution->is_timed = true;
+    execution->time_left = milliseconds;
+    if (execution->paused)
+        timer_clear(execution->limit);
+    else
+        timer_set(execution->limit, milliseconds, on_limit);
+}
+
+static void set_paused(struct execution *execution, bool paused)
+{
+    if (execution->paused == paused)
+        return;
+    execution->paused = paused;
+    shell_pause(execution->shell, paused);
+    if (execution->is_timed)
+        set_limit(execution, paused ? timer_left(execution->limit) : execution->time_left);
 }
 
 static void on_limit(void *self)
@@ -273,8 +284,9 @@ static void on_limit(void *self)
     uint64_t last_wait = vault_last_wait(execution->place.vault);
     bool awaits_password = execution->command->sudo && !(shell && shell_has_begun(shell)) &&
                            last_wait && clock_steady_ms() - last_wait < timeout;
+    execution->is_timed = false;
     if (awaits_password)
-        timer_set(execution->limit, timeout, on_limit);
+        set_limit(execution, timeout);
     else
         timer_set(execution->limit, LAST_LOOK_MS, on_time_up);
 }
@@ -292,12 +304,12 @@ static void on_begun(void *self)
     if (execution->stopper)
         stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout && execution->command->sudo)
-        timer_set(execution->limit, execution->command->timeout, on_limit);
+        set_limit(execution, execution->command->timeout);
     if (execution->input)
         execution->feed = feed_start(execution->place.loop, execution->input, execution->shell,
                                      on_input_failed, execution);
     if (execution->hungry) {
-        timer_clear(execution->limit);
+        clear_limit(execution);
         execution->hungry(execution->owner);
     }
 }
@@ -307,13 +319,10 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
     struct execution *execution = self;
     if (execution->reported)
         return;
-    execution->heard_since_probe = true;
     if (shell_has_exited(execution->shell) || execution->stopper_over)
         execution->bytes_after_exit += size;
-    if (!execution->events->output(execution->owner, stream, data, size)) {
-        execution->paused = true;
-        shell_pause(execution->shell, true);
-    }
+    if (!execution->events->output(execution->owner, stream, data, size))
+        set_paused(execution, true);
     /* After a stop only what is on its way is awaited, not a writer that the guard did not find. */
     if (!execution->stop_cause || execution->paused)
         await_quiet(execution);
@@ -336,6 +345,8 @@ static void on_exited(void *self)
     struct execution *execution = self;
     if (execution->output_over)
         return;
+    execution->silence =
+        silence_new(&execution->place, execution->command, execution->shell, end_output, execution);
     if (execution->stop_cause) {
         if (stopper_has_begun(execution->stopper))
             return;
@@ -356,7 +367,7 @@ static void start_command(struct execution *execution)
     if (execution->stopper)
         stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout)
-        timer_set(execution->limit, execution->command->timeout, on_limit);
+        set_limit(execution, execution->command->timeout);
 }
 
 static struct execution *start(const struct place *place, const struct command *command,
@@ -371,14 +382,14 @@ static struct execution *start(const struct place *place, const struct command *
                                     .events = events,
                                     .owner = owner,
                                     .limit = timer_new(place->loop, execution),
-                                    .quiet = timer_new(place->loop, execution)};
+                                    .step = timer_new(place->loop, execution)};
     if (!command->kill_on_disconnect) {
         start_command(execution);
         return execution;
     }
     start_stopper(execution);
     if (command->timeout)
-        timer_set(execution->limit, command->timeout + GUARD_START_MS, on_limit);
+        set_limit(execution, command->timeout + GUARD_START_MS);
     return execution;
 }
 
@@ -409,8 +420,7 @@ void execution_end_input(struct execution *execution)
 void execution_nudge(struct execution *execution)
 {
     if (execution->paused) {
-        execution->paused = false;
-        shell_pause(execution->shell, false);
+        set_paused(execution, false);
         await_quiet(execution);
     }
     if (execution->feed)
@@ -431,9 +441,9 @@ void execution_close(struct execution *execution)
     if (!execution)
         return;
     feed_free(execution->feed);
-    shell_close(execution->probe);
+    silence_free(execution->silence);
     stopper_close(execution->stopper);
     shell_close(execution->shell);
     timer_free(execution->limit);
-    timer_free_then(execution->quiet, release);
+    timer_free_then(execution->step, release);
 }

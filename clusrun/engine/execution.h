@@ -1,6 +1,6 @@
 /*
  * One command from its sending to its result: its input, its time limit, stopping it, and deciding
- * when output that stays open is over. The rules of link.h hold for it.
+ * when to give up on output that stays open. The rules of link.h hold for it.
  */
 #ifndef ENGINE_EXECUTION_H
 #define ENGINE_EXECUTION_H

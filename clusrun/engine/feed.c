@@ -5,6 +5,10 @@
 
 #include <stdlib.h>
 
+enum {
+    PIECE_SIZE = 64 * 1024
+};
+
 enum feed_phase {
     FEED_WAITING,
     FEED_READING,
@@ -26,6 +30,7 @@ struct feed {
 struct piece {
     const struct input *input;
     uint64_t offset;
+    uint64_t ready; /* from there on */
     size_t size;
     struct buffer bytes;
     bool ok;
@@ -46,10 +51,12 @@ static void send_piece(void *owner, void *data)
     feed->errand = NULL;
     feed->phase = piece->ok ? FEED_SENDING : FEED_OVER;
     feed->offset += piece->size;
-    if (piece->ok)
-        shell_write(feed->shell, piece->bytes.data, piece->bytes.size);
-    else
+    if (!piece->ok) {
         feed->failed(feed->owner, piece->err.text);
+        return;
+    }
+    shell_announce(feed->shell, piece->ready);
+    shell_write(feed->shell, piece->bytes.data, piece->bytes.size);
 }
 
 static void free_piece(void *data)
@@ -65,7 +72,7 @@ void feed_retry(struct feed *feed)
     if (feed->phase != FEED_WAITING)
         return;
     struct piece *piece = alloc_zeroed(1, sizeof *piece);
-    enum input_state state = input_check(feed->input, feed->offset, &piece->size, &piece->err);
+    enum input_state state = input_check(feed->input, feed->offset, &piece->ready, &piece->err);
     if (state == INPUT_END) {
         feed->phase = FEED_OVER;
         shell_end_input(feed->shell);
@@ -77,9 +84,15 @@ void feed_retry(struct feed *feed)
     /* A failure goes the same way round, so that it too comes from the loop. */
     piece->ok = state == INPUT_READY;
     piece->input = feed->input;
+    piece->size = piece->ready < PIECE_SIZE ? (size_t)piece->ready : PIECE_SIZE;
     piece->offset = feed->offset;
     feed->phase = FEED_READING;
     feed->errand = errand_start(feed->loop, &type, piece, feed);
+}
+
+bool feed_is_over(const struct feed *feed)
+{
+    return feed->phase == FEED_OVER;
 }
 
 void feed_drained(struct feed *feed)

@@ -12,6 +12,8 @@ struct feed *feed_start(uv_loop_t *loop, struct input *input, struct shell *shel
                         void (*failed)(void *owner, const char *cause), void *owner);
 void feed_free(struct feed *feed); /* before the shell; accepts NULL */
 
+bool feed_is_over(const struct feed *feed); /* nothing more will be written */
+
 void feed_drained(struct feed *feed); /* the shell has taken the last piece */
 void feed_retry(struct feed *feed);   /* the input may have more */
 

@@ -1,7 +1,9 @@
 #include "clusrun/engine/input.h"
 
+#include "clusrun/engine/witness.h"
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,14 +13,11 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     PIECE_SIZE = 64 * 1024,
-    READ_AHEAD = 1 << 20,
-    /* Ctrl-C also ends the writer of a pipe, and the nodes must be stopped before they see that. */
-    END_DELAY_MS = 100
+    READ_AHEAD = 1 << 20
 };
 
 struct input {
@@ -28,9 +27,11 @@ struct input {
     int bell;  /* tells the copier that `wanted` or `stopping` has changed */
     uint64_t base;
     struct stat opened_as;
+    struct witness *witness; /* for a stream, whose end may be the work of Ctrl-C */
     pthread_t copier;
     void (*has_more)(void *owner);
     void *owner;
+    bool has_copier; /* it is idle until a node wants input */
 
     pthread_mutex_t lock;
     uint64_t size;
@@ -65,8 +66,18 @@ static bool choose_store(struct input *input, struct error *err)
     input->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (input->bell < 0)
         return error_system(err, errno, "cannot wait for %s", input->name);
+    if (!S_ISREG(status.st_mode) && !(input->witness = witness_start(err)))
+        return false;
     input->store = file_temporary(err);
     return input->store >= 0;
+}
+
+static void *copy(void *self);
+
+static bool start_copier(struct input *input, struct error *err)
+{
+    input->has_copier = thread_start(&input->copier, copy, input, err);
+    return input->has_copier;
 }
 
 struct input *input_open(const char *path, struct error *err)
@@ -79,7 +90,7 @@ struct input *input_open(const char *path, struct error *err)
     input->at_end = INPUT_WAIT;
     input->source = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                              : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (choose_store(input, err))
+    if (choose_store(input, err) && (!is_copied(input) || start_copier(input, err)))
         return input;
     error_wrap(err, "--stdin");
     input_free(input);
@@ -90,21 +101,15 @@ void input_free(struct input *input)
 {
     if (!input)
         return;
+    input_stop(input);
     int descriptors[] = {input->source, input->bell, is_copied(input) ? input->store : -1};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
+    witness_free(input->witness);
     MUST(pthread_mutex_destroy(&input->lock));
     free(input->name);
     free(input);
-}
-
-/* The very signal that this waits for may be handled on this thread. */
-static void delay_the_end(void)
-{
-    struct timespec left = {.tv_nsec = END_DELAY_MS * 1000000L};
-    while (nanosleep(&left, &left) != 0 && errno == EINTR)
-        continue;
 }
 
 /* Returns whether there may be more. */
@@ -115,11 +120,11 @@ static bool copy_piece(struct input *input)
     ssize_t got = read(input->source, piece, sizeof piece);
     if (got < 0 && (errno == EINTR || errno == EAGAIN))
         return true;
-    if (got == 0 && !S_ISREG(input->opened_as.st_mode))
-        delay_the_end();
     bool ok = got < 0 ? error_system(&err, errno, "cannot read %s", input->name)
                       : file_write(input->store, piece, (size_t)got,
                                    "the copy of --stdin in the temporary directory", &err);
+    if (got == 0 && input->witness && !witness_is_alive(input->witness))
+        ok = error_set(&err, "interrupted while %s was being read", input->name);
     MUST(pthread_mutex_lock(&input->lock));
     input->size += ok ? (uint64_t)got : 0;
     input->at_end = !ok ? INPUT_FAILED : got ? INPUT_WAIT : INPUT_END;
@@ -151,14 +156,13 @@ void input_start(struct input *input, void (*has_more)(void *owner), void *owner
 {
     input->has_more = has_more;
     input->owner = owner;
-    if (is_copied(input))
-        MUST(pthread_create(&input->copier, NULL, copy, input));
 }
 
 void input_stop(struct input *input)
 {
-    if (!is_copied(input))
+    if (!input->has_copier)
         return;
+    input->has_copier = false;
     MUST(pthread_mutex_lock(&input->lock));
     input->stopping = true;
     MUST(pthread_mutex_unlock(&input->lock));
@@ -166,7 +170,8 @@ void input_stop(struct input *input)
     MUST(pthread_join(input->copier, NULL));
 }
 
-enum input_state input_check(struct input *input, uint64_t offset, size_t *size, struct error *err)
+enum input_state input_check(struct input *input, uint64_t offset, uint64_t *size,
+                             struct error *err)
 {
     MUST(pthread_mutex_lock(&input->lock));
     uint64_t left = input->size - offset;
@@ -178,7 +183,7 @@ enum input_state input_check(struct input *input, uint64_t offset, size_t *size,
         MUST(eventfd_write(input->bell, 1));
     }
     MUST(pthread_mutex_unlock(&input->lock));
-    *size = left < PIECE_SIZE ? (size_t)left : PIECE_SIZE;
+    *size = left;
     return state;
 }
 

@@ -28,7 +28,8 @@ enum input_state {
 };
 
 /* Never blocks. When ready, `*size` is how much input_read can give from `offset`. */
-enum input_state input_check(struct input *input, uint64_t offset, size_t *size, struct error *err);
+enum input_state input_check(struct input *input, uint64_t offset, uint64_t *size,
+                             struct error *err);
 
 /* Appends exactly `size` bytes. May block. */
 bool input_read(const struct input *input, uint64_t offset, size_t size, struct buffer *out,

@@ -1,23 +1,29 @@
 #include "clusrun/engine/shell.h"
 
+#include "clusrun/plan/login_text.h"
 #include "clusrun/plan/mark.h"
 #include "clusrun/plan/remote.h"
+#include "clusrun/plan/stdin_filter.h"
+#include "clusrun/plan/variables.h"
 #include "common/alloc.h"
 #include "common/timer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#define UNKNOWN_SIGNAL "unknown" /* OpenSSH names 13, and calls the others SIG@openssh.com */
+
 enum {
-    MOST_QUOTED_BYTES = 200,
-    START_LIMIT_MS = 120000, /* for the start mark; a login that hangs must not hold the run */
+    START_LIMIT_MS = 120000,  /* for the start mark; a login that hangs must not hold the run */
+    QUESTION_LIMIT_MS = 5000, /* in its place, once the login has printed a question */
     END_OF_INPUT_MS = 1000
 };
 
 struct shell {
     const struct command *command;
-    struct vault *vault;
-    struct channel *channel; /* NULL once closed */
+    struct place place;
+    struct connection *connection; /* its own, after the link refused it a session */
+    struct channel *channel;       /* NULL while that logs in, and once closed */
     struct timer *timer;
     char token[REMOTE_TOKEN_SIZE];
     bool takes_input;
@@ -26,10 +32,18 @@ struct shell {
 
     struct buffer early[STREAM_COUNT]; /* from before the mark, and maybe part of it */
     struct buffer last_words;          /* the latest of that text, to quote in a refusal */
+    bool in_prompt[STREAM_COUNT];      /* the rest of the line belongs to sudo's prompt */
+    bool awaits_sudo;                  /* it has yet to start what it was given */
+    bool awaits_password;              /* from the vault, which the timer polls */
     bool has_password;                 /* borrowed, sent, and not yet judged */
+    uint64_t start_deadline;
     bool held_back;
     bool begun;
     long pid;
+    uint64_t frame_left; /* bytes that the stdin filter has been told to expect */
+    bool paused;
+    void (*answered)(void *owner); /* of a ping */
+    void *asker;
 
     bool exited;
     int status;
@@ -47,10 +61,16 @@ static bool is_live(const struct shell *shell)
     return shell->channel && !shell->ended;
 }
 
+static void send_bytes(struct shell *shell, const char *data, size_t size)
+{
+    if (is_live(shell))
+        shell->channel->type->write(shell->channel, data, size);
+}
+
 static void judge_password(struct shell *shell, enum vault_verdict verdict)
 {
     if (shell->has_password)
-        vault_return(shell->vault, VAULT_SUDO, verdict);
+        vault_return(shell->place.vault, VAULT_SUDO, verdict);
     shell->has_password = false;
 }
 
@@ -60,11 +80,15 @@ static void pass_on(struct shell *shell, enum stream stream, const char *data, s
         shell->events->data(shell->owner, stream, data, size);
 }
 
-static void pass_on_early(struct shell *shell, struct buffer *early, size_t size)
+static void pass_on_early(struct shell *shell, enum stream stream, size_t size)
 {
-    buffer_add(&shell->last_words, early->data, size);
-    if (shell->last_words.size > MOST_QUOTED_BYTES)
-        buffer_consume(&shell->last_words, shell->last_words.size - MOST_QUOTED_BYTES);
+    struct buffer *early = &shell->early[stream];
+    while (shell->in_prompt[stream] && size) {
+        shell->in_prompt[stream] = *early->data != '\n';
+        buffer_consume(early, 1);
+        size--;
+    }
+    login_text_add(&shell->last_words, early->data, size);
     pass_on(shell, STREAM_ERR, early->data, size);
     buffer_consume(early, size);
 }
@@ -76,7 +100,7 @@ static void finish(struct shell *shell)
     shell->ended = true;
     timer_clear(shell->timer);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        pass_on_early(shell, &shell->early[stream], shell->early[stream].size);
+        pass_on_early(shell, stream, shell->early[stream].size);
     if (shell->channel)
         shell->events->ended(shell->owner);
 }
@@ -91,26 +115,55 @@ static void refuse(struct shell *shell, enum state state, const char *cause)
 
 static void on_start_limit(void *self)
 {
-    refuse(self, STATE_FAILED,
-           "the login shell did not reach the command in 2 minutes: a start-up file or a forced "
-           "command hangs, reads stdin or redirects stdout");
-    finish(self);
+    struct shell *shell = self;
+    struct error why;
+    login_text_quote(&shell->last_words,
+                     login_text_ends_in_question(&shell->last_words)
+                         ? "the login stopped to ask a question"
+                         : "the login shell did not reach the command in 2 minutes, as a start-up "
+                           "file or a forced command hangs, reads stdin or redirects stdout",
+                     &why);
+    refuse(shell, STATE_FAILED, why.text);
+    finish(shell);
+}
+
+/* Sets the limit for the start mark, which counts only while we are listening. */
+static void await_mark(struct shell *shell)
+{
+    if (shell->begun || shell->awaits_password || shell->command->raw || !is_live(shell))
+        return;
+    uint64_t now = uv_now(shell->place.loop);
+    uint64_t left = shell->start_deadline > now ? shell->start_deadline - now : 0;
+    if (shell->paused)
+        timer_clear(shell->timer);
+    else if (left > QUESTION_LIMIT_MS && login_text_ends_in_question(&shell->last_words))
+        timer_set(shell->timer, QUESTION_LIMIT_MS, on_start_limit);
+    else
+        timer_set(shell->timer, left, on_start_limit);
+}
+
+static void renew_start_limit(struct shell *shell)
+{
+    shell->start_deadline = uv_now(shell->place.loop) + START_LIMIT_MS;
+    await_mark(shell);
 }
 
 static void answer_sudo(void *self)
 {
     struct shell *shell = self;
     const char *password = NULL;
+    shell->awaits_password = false;
     struct error err = {.text = "the command was stopped before it started"};
     switch (shell->held_back ? VAULT_REFUSED
-                             : vault_borrow(shell->vault, VAULT_SUDO, &password, &err)) {
+                             : vault_borrow(shell->place.vault, VAULT_SUDO, &password, &err)) {
     case VAULT_LENT:
         shell->has_password = true;
-        shell_write(shell, password, strlen(password));
-        shell_write(shell, "\n", 1);
-        timer_set(shell->timer, START_LIMIT_MS, on_start_limit);
+        send_bytes(shell, password, strlen(password));
+        send_bytes(shell, "\n", 1);
+        renew_start_limit(shell);
         break;
     case VAULT_WAIT:
+        shell->awaits_password = true;
         timer_set(shell->timer, VAULT_POLL_MS, answer_sudo);
         break;
     case VAULT_REFUSED:
@@ -144,7 +197,15 @@ static void type_end_of_input(void *self)
 static void go_ahead(struct shell *shell)
 {
     timer_clear(shell->timer);
-    shell_write(shell, "\n", 1);
+    struct buffer text = {0};
+    if (remote_filters_input(shell->command))
+        stdin_filter_add_opening(&text);
+    if (text.size)
+        send_bytes(shell, text.data, text.size);
+    buffer_truncate(&text, 0);
+    variables_add_values(&text, shell->command);
+    shell_write(shell, text.data, text.size);
+    buffer_free(&text);
     if (!shell->takes_input && shell->command->pty)
         type_end_of_input(shell);
     else if (!shell->takes_input)
@@ -166,17 +227,30 @@ static void begin(struct shell *shell, long pid)
 
 static void act_on(struct shell *shell, enum stream stream, struct mark mark)
 {
-    if (mark.kind == MARK_PASSWORD && shell->command->sudo)
-        on_prompt(shell);
-    if (mark.kind == MARK_PASSWORD || stream != STREAM_OUT)
-        return;
-    judge_password(shell, VAULT_ACCEPTED);
-    if (mark.kind == MARK_STARTED)
+    shell->in_prompt[stream] = mark.has_tail;
+    if (mark.kind == MARK_PASSWORD) {
+        buffer_truncate(&shell->last_words, 0);
+        if (shell->awaits_sudo)
+            on_prompt(shell);
+    } else if (mark.kind == MARK_AGAIN) {
+        judge_password(shell, VAULT_UNTRIED);
+        send_bytes(shell, "\n", 1);
+    } else if (mark.kind == MARK_GRANTED) {
+        judge_password(shell, VAULT_ACCEPTED);
+        shell->awaits_sudo = false;
+    } else if (stream == STREAM_OUT && mark.kind == MARK_STARTED) {
         begin(shell, mark.pid);
-    else
+    } else if (stream == STREAM_OUT) {
         refuse(shell, STATE_FAILED,
                mark.kind == MARK_NO_WORKDIR ? "cannot enter the working directory"
                                             : "cannot read the file for stdin");
+    }
+}
+
+/* The streams keep no order between them, so sudo's last mark may come after the start mark. */
+static bool awaits_mark(const struct shell *shell, enum stream stream)
+{
+    return stream == STREAM_OUT ? !shell->begun : shell->awaits_sudo;
 }
 
 static void on_data(void *self, enum stream stream, const char *data, size_t size)
@@ -184,25 +258,30 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
     struct shell *shell = self;
     if (shell->ended)
         return;
-    /* Only sudo's prompt comes on stderr. */
-    if (shell->begun || (stream == STREAM_ERR && !shell->command->sudo)) {
+    if (!awaits_mark(shell, stream)) {
+        if (!shell->begun)
+            login_text_add(&shell->last_words, data, size);
         pass_on(shell, stream, data, size);
+        await_mark(shell);
         return;
     }
     struct buffer *early = &shell->early[stream];
     buffer_add(early, data, size);
-    for (bool found = true; found && !shell->begun && is_live(shell);) {
+    for (bool found = true; found && awaits_mark(shell, stream) && is_live(shell);) {
         struct mark mark = mark_find(early, shell->token);
-        pass_on_early(shell, early, mark.before);
+        pass_on_early(shell, stream, mark.before);
         buffer_consume(early, mark.size);
         found = mark.kind != MARK_NONE;
         if (found)
             act_on(shell, stream, mark);
     }
-    for (enum stream held = 0; shell->begun && held < STREAM_COUNT; held++) {
-        pass_on(shell, held, shell->early[held].data, shell->early[held].size);
-        buffer_free(&shell->early[held]);
+    if (!awaits_mark(shell, stream)) {
+        if (!shell->begun)
+            login_text_add(&shell->last_words, early->data, early->size);
+        pass_on(shell, stream, early->data, early->size);
+        buffer_free(early);
     }
+    await_mark(shell);
 }
 
 static void on_started(void *self)
@@ -226,9 +305,46 @@ static void on_exited(void *self, int status, const char *signal)
         return;
     shell->exited = true;
     shell->status = status;
-    shell->signal = alloc_text(signal);
+    shell->signal = alloc_text(signal && strchr(signal, '@') ? UNKNOWN_SIGNAL : signal);
     if (shell->events->exited)
         shell->events->exited(shell->owner);
+}
+
+static void open_session(struct shell *shell);
+
+static void on_connected(void *self)
+{
+    struct shell *shell = self;
+    shell->place.link = connection_link(shell->connection);
+    if (!shell->held_back)
+        open_session(shell);
+}
+
+static void on_not_connected(void *self, const struct link_failure *failure)
+{
+    struct shell *shell = self;
+    shell->cause = alloc_format("the node refused a session, and another connection failed: %s",
+                                failure->cause);
+    shell->was_sent = false;
+    shell->ended = true;
+    shell->events->ended(shell->owner);
+}
+
+static bool may_connect(const struct shell *shell)
+{
+    return shell->place.dialer && !shell->place.link_is_shared && !shell->connection &&
+           !shell->held_back;
+}
+
+/* A server may allow only one session on a connection, and count one that is still closing. */
+static void connect_anew(struct shell *shell)
+{
+    static const struct link_events events = {on_connected, on_not_connected};
+    timer_clear(shell->timer);
+    shell->channel->type->close_channel(shell->channel);
+    shell->channel = NULL;
+    shell->connection =
+        connection_open(shell->place.dialer, shell->place.task->node, &events, shell);
 }
 
 static void on_ended(void *self, const struct channel_end *end)
@@ -236,6 +352,10 @@ static void on_ended(void *self, const struct channel_end *end)
     struct shell *shell = self;
     if (shell->ended)
         return;
+    if (!end->sent && !end->link_broken && may_connect(shell)) {
+        connect_anew(shell);
+        return;
+    }
     shell->was_sent = end->sent;
     shell->broke_link = end->link_broken;
     shell->cause = alloc_text(end->cause);
@@ -243,28 +363,34 @@ static void on_ended(void *self, const struct channel_end *end)
     finish(shell);
 }
 
+static void open_session(struct shell *shell)
+{
+    static const struct channel_events events = {on_started, on_data, on_drained, on_exited,
+                                                 on_ended};
+    const struct place *place = &shell->place;
+    char *text = remote_command(place->job, place->task, shell->command, shell->token);
+    struct channel_request request = {.command = text, .pty = shell->command->pty};
+    shell->channel = place->link->type->open_channel(place->link, &request, &events, shell);
+    free(text);
+    renew_start_limit(shell);
+    if (shell->command->raw && !shell->takes_input)
+        shell_end_input(shell);
+}
+
 struct shell *shell_start(const struct place *place, const struct command *command,
                           bool takes_input, const struct shell_events *events, void *owner)
 {
-    static const struct channel_events channel_events = {on_started, on_data, on_drained, on_exited,
-                                                         on_ended};
     struct shell *shell = alloc_zeroed(1, sizeof *shell);
     *shell = (struct shell){.command = command,
-                            .vault = place->vault,
+                            .place = *place,
                             .timer = timer_new(place->loop, shell),
                             .takes_input = takes_input,
                             .events = events,
                             .owner = owner,
+                            .awaits_sudo = command->sudo,
                             .was_sent = true};
     remote_token(shell->token);
-    char *text = remote_command(place->job, place->task, command, shell->token);
-    struct channel_request request = {.command = text, .pty = command->pty};
-    shell->channel = place->link->type->open_channel(place->link, &request, &channel_events, shell);
-    free(text);
-    if (!command->raw)
-        timer_set(shell->timer, START_LIMIT_MS, on_start_limit);
-    else if (!takes_input)
-        shell_end_input(shell);
+    open_session(shell);
     return shell;
 }
 
@@ -285,27 +411,63 @@ void shell_close(struct shell *shell)
     if (!shell)
         return;
     judge_password(shell, VAULT_UNTRIED);
-    shell->channel->type->close_channel(shell->channel);
+    if (shell->channel)
+        shell->channel->type->close_channel(shell->channel);
     shell->channel = NULL;
+    connection_close(shell->connection);
     timer_free_then(shell->timer, release);
+}
+
+void shell_announce(struct shell *shell, uint64_t size)
+{
+    if (!remote_filters_input(shell->command) || shell->frame_left)
+        return;
+    struct buffer header = {0};
+    shell->frame_left = stdin_filter_add_header(&header, size);
+    send_bytes(shell, header.data, header.size);
+    buffer_free(&header);
 }
 
 void shell_write(struct shell *shell, const char *data, size_t size)
 {
-    if (is_live(shell))
-        shell->channel->type->write(shell->channel, data, size);
+    while (size) {
+        shell_announce(shell, size);
+        size_t part = shell->frame_left && shell->frame_left < size ? shell->frame_left : size;
+        shell->frame_left -= shell->frame_left ? part : 0;
+        send_bytes(shell, data, part);
+        data += part;
+        size -= part;
+    }
 }
 
 void shell_end_input(struct shell *shell)
 {
+    if (remote_filters_input(shell->command))
+        send_bytes(shell, STDIN_FILTER_END, strlen(STDIN_FILTER_END));
     if (is_live(shell))
         shell->channel->type->end_input(shell->channel);
 }
 
 void shell_pause(struct shell *shell, bool paused)
 {
+    shell->paused = paused;
+    renew_start_limit(shell);
     if (is_live(shell))
         shell->channel->type->pause(shell->channel, paused);
+}
+
+static void on_answered(void *self)
+{
+    struct shell *shell = self;
+    shell->answered(shell->asker);
+}
+
+void shell_ping(struct shell *shell, void (*answered)(void *owner), void *owner)
+{
+    shell->answered = answered;
+    shell->asker = owner;
+    if (is_live(shell))
+        shell->channel->type->ping(shell->channel, on_answered);
 }
 
 void shell_hold_back(struct shell *shell)
@@ -316,6 +478,11 @@ void shell_hold_back(struct shell *shell)
 const char *shell_token(const struct shell *shell)
 {
     return shell->token;
+}
+
+struct link *shell_link(const struct shell *shell)
+{
+    return shell->place.link;
 }
 
 long shell_pid(const struct shell *shell)
@@ -346,20 +513,17 @@ bool shell_broke_link(const struct shell *shell)
 /* Why a shell that has exited never reached the command. */
 static void explain_no_start(struct shell *shell)
 {
-    if (!shell->command->sudo) {
-        refuse(shell, STATE_FAILED,
-               shell->status ? "the login shell ended before it started the command"
-                             : "the login shell ended before it started the command; a forced "
-                               "command or a shell that is not Unix needs --raw");
-        return;
-    }
-    struct strlist lines = {0};
     struct error why;
-    strlist_split(&lines, buffer_text(&shell->last_words), "\r\n");
-    error_set(&why, "sudo did not start the command%s%s", lines.count ? ": " : "",
-              lines.count ? lines.items[lines.count - 1] : "");
-    refuse(shell, STATE_DENIED, why.text);
-    strlist_free(&lines);
+    if (shell->awaits_sudo)
+        login_text_explain_sudo(&shell->last_words, &why);
+    else
+        login_text_explain_exit(&shell->last_words, shell->status, &why);
+    refuse(shell, shell->awaits_sudo ? STATE_DENIED : STATE_FAILED, why.text);
+}
+
+void shell_explain_delay(const struct shell *shell, const char *what, struct error *why)
+{
+    login_text_quote(&shell->last_words, what, why);
 }
 
 struct result shell_result(struct shell *shell)
@@ -384,6 +548,9 @@ struct result shell_result(struct shell *shell)
             shell->cause ? shell->cause : "the node ended the session with no exit status";
     } else if (shell->signal) {
         result.state = STATE_SIGNALED;
+        if (strcmp(shell->signal, UNKNOWN_SIGNAL) == 0)
+            result.error = "killed by a signal that the SSH server has no name for, such as BUS, "
+                           "XCPU or a real-time signal";
     } else {
         size_t status = (size_t)shell->status;
         bool accepted =

@@ -18,7 +18,10 @@ void stopper_close(struct stopper *stopper); /* accepts NULL */
 
 bool stopper_has_begun(const struct stopper *stopper); /* until then it has had no order */
 
-/* This may come before it is ready. After a stop or a dismissal it ends within a bounded time. */
+/*
+ * This may come before it is ready, so `target` must last as long as the stopper. After a stop or a
+ * dismissal it ends within a bounded time.
+ */
 void stopper_order(struct stopper *stopper, enum guard_order order, const struct shell *target);
 
 /* Once it has ended: ok if it did as it was told, which for a stop means that nothing is left. */

@@ -3,7 +3,8 @@
  *
  * SSH's own signal request reaches one process at most, and OpenSSH before 10.0 ignores it for
  * root. The guard takes orders on its stdin. To stop, it sends TERM, and two seconds later KILL.
- * It exits 0 only if nothing is left, and needs /proc, grep and awk to know that.
+ * It needs /proc, grep and awk to know that nothing is left. A forced command may swallow its exit
+ * status, so it also prints that, as one digit after GUARD_VERDICT.
  */
 #ifndef PLAN_GUARD_H
 #define PLAN_GUARD_H
@@ -11,6 +12,16 @@
 #include "common/buffer.h"
 
 #include <stdbool.h>
+
+#define GUARD_VERDICT "clusrun-guard-verdict:"
+
+enum guard_verdict {
+    GUARD_DONE,
+    GUARD_SOME_LEFT,
+    GUARD_CANNOT_LIST,
+    GUARD_NOT_FOUND, /* only for a target on another connection */
+    GUARD_NO_VERDICT
+};
 
 char *guard_command(void); /* for the login shell, to free() */
 
@@ -24,6 +35,7 @@ struct guard_target {
     const char *token;
     long pid; /* from its start mark, or 0 */
     bool is_alive;
+    bool is_on_other_connection;
 };
 
 void guard_add_order(struct buffer *out, enum guard_order order, struct guard_target target);

@@ -4,10 +4,14 @@
 
 #include "common/buffer.h"
 
+#include <stdbool.h>
+
 enum mark_kind {
     MARK_NONE,
     MARK_STARTED,
     MARK_PASSWORD,
+    MARK_GRANTED,
+    MARK_AGAIN,
     MARK_NO_WORKDIR,
     MARK_NO_INPUT
 };
@@ -17,6 +21,8 @@ struct mark {
     size_t before; /* bytes at the front that are certain to be no part of a mark */
     size_t size;   /* of the mark that follows them */
     long pid;      /* for MARK_STARTED */
+    bool
+        has_tail; /* a prompt of sudo-rs: the rest of its line is prompt, and a star for each key */
 };
 
 /* With MARK_NONE, the bytes past `before` may yet turn out to begin a mark: look again later. */

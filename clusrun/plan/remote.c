@@ -1,5 +1,7 @@
 #include "clusrun/plan/remote.h"
 
+#include "clusrun/plan/stdin_filter.h"
+#include "clusrun/plan/variables.h"
 #include "common/alloc.h"
 #include "common/quote.h"
 
@@ -9,18 +11,16 @@
 #include <string.h>
 #include <uv.h>
 
-#define NAME_START "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-
 /* True in csh and fish, where the two kinds of quote treat a backslash alike. */
 #define IS_NOT_POSIX "test \"\\\\\" = '\\\\'"
 #define IS_POSIX "test \"\\\\\" != '\\\\'"
 
-#define AWAIT_GO "read -r CLUSRUN_GO"
+#define SUDO_ASKING "sudo -S -p '%s" REMOTE_PASSWORD_WORD "'"
 
 struct preamble {
     const struct command *command;
     const char *token;
-    struct strlist variables; /* NAME=VALUE */
+    struct strlist variables; /* ours, each NAME=VALUE */
 };
 
 void remote_token(char token[REMOTE_TOKEN_SIZE])
@@ -56,6 +56,7 @@ static void add_posix_preamble(struct buffer *out, const struct preamble *preamb
         buffer_add_byte(out, ' ');
         add_variable(out, preamble->variables.items[i], '=');
     }
+    variables_add_names(out, command);
     buffer_add_text(out, " || exit 1; ");
     if (command->workdir) {
         buffer_add_text(out, "cd ");
@@ -67,7 +68,9 @@ static void add_posix_preamble(struct buffer *out, const struct preamble *preamb
         add_path(out, command->remote_input);
         buffer_format(out, " || { echo %s" REMOTE_INPUT_WORD "; exit 1; }; ", preamble->token);
     }
-    buffer_format(out, "echo %s $$ && " AWAIT_GO " || exit 1", preamble->token);
+    buffer_format(out, "echo %s $$ && ", preamble->token);
+    variables_add_posix_reader(out, command);
+    buffer_add_text(out, " || exit 1");
     if (command->remote_input)
         buffer_add_text(out, "; exec <&3 3<&-");
 }
@@ -84,7 +87,15 @@ static void add_csh_preamble(struct buffer *out, const struct preamble *preamble
         add_path(out, preamble->command->workdir);
         buffer_add_text(out, " && ");
     }
-    buffer_format(out, "/bin/sh -c 'echo %s $PPID && " AWAIT_GO "'", preamble->token);
+    if (!preamble->command->environment.count) {
+        buffer_format(out, "/bin/sh -c 'echo %s $PPID && " VARIABLES_AWAIT_GO "'", preamble->token);
+        return;
+    }
+    struct buffer reader = {0};
+    variables_add_csh_reader(&reader, preamble->command);
+    buffer_format(out, "/bin/sh -c 'echo %s $PPID' && eval ", preamble->token);
+    quote_word(out, reader.data);
+    buffer_free(&reader);
 }
 
 static void add_as_word(struct buffer *out, const struct preamble *preamble,
@@ -92,7 +103,10 @@ static void add_as_word(struct buffer *out, const struct preamble *preamble,
 {
     struct buffer script = {0};
     write(&script, preamble);
-    quote_word(out, script.data);
+    struct buffer line = {0}; /* csh cannot quote a newline */
+    quote_one_line(&line, script.data);
+    quote_word(out, line.data);
+    buffer_free(&line);
     buffer_free(&script);
 }
 
@@ -112,46 +126,104 @@ static void add_direct(struct buffer *out, const struct preamble *preamble)
     buffer_add_text(out, preamble->command->text);
 }
 
-/* csh cannot quote a newline, so the script travels as one line. */
+static bool needs_posix_preamble(const struct command *command)
+{
+    return !variables_are_plain(command) || command->remote_input ||
+           (command->workdir && strchr(command->workdir, '\n'));
+}
+
+bool remote_filters_input(const struct command *command)
+{
+    return command->input && !command->raw;
+}
+
+static void add_nested_start(struct buffer *out, const struct preamble *preamble)
+{
+    if (preamble->command->sudo)
+        buffer_format(out, "echo %s" REMOTE_GRANTED_WORD " >&2; ", preamble->token);
+    if (remote_filters_input(preamble->command))
+        stdin_filter_add_start(out, preamble->token);
+}
+
+/* $0 is the login shell, and the other arguments are the lines of what it is to run. */
 static void add_nested_script(struct buffer *out, const struct preamble *preamble)
 {
-    struct buffer script = {0};
-    add_posix_preamble(&script, preamble);
-    buffer_add_text(&script, "; exec \"$1\" -c ");
-    quote_word(&script, preamble->command->text);
-    quote_one_line(out, script.data);
-    buffer_free(&script);
+    buffer_add_text(out, "IFS=$(printf \"\\n.\"); set -- \"$*\"; unset IFS; ");
+    add_nested_start(out, preamble);
+    if (needs_posix_preamble(preamble->command)) {
+        /* fish exits 0 after a syntax error, and here the mark would have come by then. */
+        buffer_add_text(out, "case $0 in *fish) \"$0\" -n -c \"$1\" 2>&1 | grep . >&2 && exit 1;; "
+                             "esac; ");
+        add_posix_preamble(out, preamble);
+        buffer_add_text(out, "; ");
+    }
+    buffer_add_text(out, "exec \"$0\" -c \"$1\"");
 }
 
-/* /bin/sh does what not every login shell can, and then starts the login shell anew. */
+/*
+ * Gives sudo the program itself where sudoers allows that and no shell. The arguments are the
+ * nested script and its own, of which the last is the command. Asking with -l runs nothing, and
+ * the later calls need no password, since they have the same parent.
+ */
+static void add_sudo_choice(struct buffer *out, const struct preamble *preamble)
+{
+    const char *token = preamble->token;
+    buffer_format(out,
+                  "for CLUSRUN_ARGV; do :; done; if " SUDO_ASKING " -l /bin/sh -c : >/dev/null; "
+                  "then :; elif CLUSRUN_PATH=$(eval \"sudo -n -l -- $CLUSRUN_ARGV 2>&-\"); then "
+                  /* The listing may have needed no password though this program does. */
+                  "case $(sudo -n -l) in *NOPASSWD*\"${CLUSRUN_PATH%%%% *}\"*) ;; "
+                  "*) " SUDO_ASKING " -v || exit 1;; esac; ",
+                  token, token);
+    add_nested_start(out, preamble);
+    add_posix_preamble(out, preamble);
+    buffer_format(out,
+                  "; eval \"sudo -n -- $CLUSRUN_ARGV\"; exit; fi; "
+                  "echo %s" REMOTE_AGAIN_WORD " >&2; " VARIABLES_AWAIT_GO " || exit 1; "
+                  "CLUSRUN_SCRIPT=$1; shift; "
+                  "exec " SUDO_ASKING " -- /bin/sh -c \"$CLUSRUN_SCRIPT\" \"$0\" \"$@\"",
+                  token, token);
+}
+
+/* Each line is a word, since csh cannot quote a newline. */
+static void add_lines(struct buffer *out, const char *text)
+{
+    for (const char *end = NULL; !end || *end; text = end + 1) {
+        end = text + strcspn(text, "\n");
+        char *line = alloc_bytes(text, (size_t)(end - text));
+        buffer_add_byte(out, ' ');
+        quote_word(out, line);
+        free(line);
+    }
+}
+
+/*
+ * /bin/sh does what not every login shell can, and then starts the login shell anew. Where it can,
+ * that one prints the mark, so that its start-up files do not print into the command's output.
+ */
 static void add_nested(struct buffer *out, const struct preamble *preamble)
 {
-    buffer_add_text(out, "exec ");
-    if (preamble->command->sudo)
-        buffer_format(out, "sudo -S -p '%s" REMOTE_PASSWORD_WORD "' -- ", preamble->token);
-    buffer_add_text(out, "/bin/sh -c ");
-    add_as_word(out, preamble, add_nested_script);
-    buffer_add_text(out, " clusrun \"$SHELL\"");
-}
-
-/* Setting one of these in zsh changes the user that the command runs as. */
-static bool is_identity(const char *setting)
-{
-    static const char *const names[] = {"USERNAME=", "UID=", "EUID=", "GID=", "EGID="};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strncmp(setting, names[i], strlen(names[i])) == 0)
-            return true;
-    return false;
-}
-
-static bool needs_nesting(const struct preamble *preamble)
-{
     const struct command *command = preamble->command;
-    for (size_t i = 0; i < preamble->variables.count; i++)
-        if (strchr(preamble->variables.items[i], '\n') || is_identity(preamble->variables.items[i]))
-            return true;
-    return command->sudo || command->remote_input ||
-           (command->workdir && strchr(command->workdir, '\n'));
+    /* sudo would drop the variables of a program that it starts itself. */
+    bool may_skip_shell = command->sudo && command->is_argv && !command->environment.count;
+    buffer_add_text(out, "exec ");
+    if (command->sudo && !may_skip_shell)
+        buffer_format(out, SUDO_ASKING " -- ", preamble->token);
+    buffer_add_text(out, "/bin/sh -c ");
+    add_as_word(out, preamble, may_skip_shell ? add_sudo_choice : add_nested_script);
+    buffer_add_text(out, " \"$SHELL\"");
+    if (may_skip_shell) {
+        buffer_add_byte(out, ' ');
+        add_as_word(out, preamble, add_nested_script);
+    }
+
+    struct buffer text = {0};
+    if (needs_posix_preamble(command))
+        buffer_add_text(&text, command->text);
+    else
+        add_direct(&text, preamble);
+    add_lines(out, buffer_text(&text));
+    buffer_free(&text);
 }
 
 char *remote_command(const struct job *job, const struct task *task, const struct command *command,
@@ -167,12 +239,10 @@ char *remote_command(const struct job *job, const struct task *task, const struc
     strlist_adopt(variables, alloc_format("CLUSRUN_RUN=%s", job->run_id ? job->run_id : ""));
     if (task->is_step)
         strlist_adopt(variables, alloc_format("CLUSRUN_INDEX=%" PRIu64, task->index));
-    for (size_t i = 0; i < command->environment.count; i++)
-        strlist_add(variables, command->environment.items[i]);
     strlist_adopt(variables, alloc_format(REMOTE_TOKEN_VARIABLE "=%s", token));
 
     struct buffer text = {0};
-    if (needs_nesting(&preamble))
+    if (command->sudo || remote_filters_input(command) || needs_posix_preamble(command))
         add_nested(&text, &preamble);
     else
         add_direct(&text, &preamble);
@@ -180,19 +250,10 @@ char *remote_command(const struct job *job, const struct task *task, const struc
     return buffer_take(&text);
 }
 
-static bool check_variable(const char *setting, struct error *err)
-{
-    size_t length = strspn(setting, NAME_START "0123456789");
-    return (strspn(setting, NAME_START) && setting[length] == '=') ||
-           error_set(err, "--env %.*s: write NAME=VALUE, with only letters, digits and _ in NAME",
-                     (int)strcspn(setting, "="), setting);
-}
-
 bool remote_check(const struct job *job, const struct command *command, struct error *err)
 {
-    for (size_t i = 0; i < command->environment.count; i++)
-        if (!check_variable(command->environment.items[i], err))
-            return false;
+    if (!variables_check(command, err))
+        return false;
     if (!job->node_count)
         return true;
 
@@ -205,6 +266,8 @@ bool remote_check(const struct job *job, const struct command *command, struct e
     char *text = remote_command(job, &longest, command, token);
     size_t size = strlen(text);
     free(text);
+    for (size_t i = 0; i < command->environment.count; i++)
+        size += strlen(command->environment.items[i]);
     return size <= REMOTE_MOST_BYTES ||
            error_set(err,
                      "the command and its variables come to %zu bytes, past the limit of %d; "

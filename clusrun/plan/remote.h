@@ -1,10 +1,10 @@
 /*
  * What is sent to a node's login shell, which may be a POSIX shell, csh or fish.
  *
- * One line of ours comes before the user's command. It sets the variables and the directory, and
- * prints a start mark: the token, a space, the shell's process id and a newline. It then waits
- * for a line on stdin, the go-ahead. Until that is sent the command has not started, whatever the
- * exit status says, so a stop during a slow login is certain.
+ * One line of ours comes before the user's command. It sets our variables and the directory, and
+ * prints a start mark: the token, a space, the shell's process id and a newline. It then reads the
+ * user's variables and the go-ahead from stdin (variables.h). Until that is sent the command has
+ * not started, whatever the exit status says, so a stop during a slow login is certain.
  */
 #ifndef PLAN_REMOTE_H
 #define PLAN_REMOTE_H
@@ -23,6 +23,8 @@ enum {
 
 /* What follows the token in place of the process id. sudo's prompt has no newline. */
 #define REMOTE_PASSWORD_WORD " password:"
+#define REMOTE_GRANTED_WORD " granted" /* on stderr: sudo has said all that it will */
+#define REMOTE_AGAIN_WORD " again"     /* on stderr: after a line on stdin, sudo is called anew */
 #define REMOTE_WORKDIR_WORD " workdir"
 #define REMOTE_INPUT_WORD " stdin"
 
@@ -32,6 +34,9 @@ void remote_token(char token[REMOTE_TOKEN_SIZE]);
 /* The text to send, to free(). With command->raw that is the command alone. */
 char *remote_command(const struct job *job, const struct task *task, const struct command *command,
                      const char *token);
+
+/* Whether all that is written after the start mark must be framed for stdin_filter.h. */
+bool remote_filters_input(const struct command *command);
 
 /* Whether the command can be sent to every node of the job. */
 bool remote_check(const struct job *job, const struct command *command, struct error *err);

@@ -102,10 +102,60 @@ test_output_closed_long_before_the_exit() {
 test_background_child_does_not_hold_the_run_and_lives() {
     run clusrun -w n1 --format json "sleep 100 & echo \$! >$SCRATCH/child; echo started"
     assert_status 0
-    assert_json "$OUT" '[.state, .stdout]' '["ok","started\n"]'
-    assert_has "$ERR" 'output was still open'
+    assert_json "$OUT" '[.state, .stdout, .output_open]' '["ok","started\n",true]'
+    assert_has "$ERR" 'n1: may be cut short'
     assert process_alive "$(<child)"
     kill "$(<child)"
+}
+
+test_open_output_ends_with_no_second_session() {
+    start_sshd single 'MaxSessions 1'
+    run clusrun -w single --raw --format json "sleep 100 & echo \$! >$SCRATCH/child; echo started"
+    assert_json "$OUT" '[.state, .stdout, .output_open]' '["ok","started\n",true]'
+    assert_equal "$(grep -c '^Accepted publickey' "$SERVER_LOG")" 1
+    kill "$(<child)"
+}
+
+test_output_that_a_filter_passes_on_late_arrives() {
+    run clusrun -w n1 --format json "bash -c 'seq 3 > >(sleep 1.5; cat)'"
+    assert_json "$OUT" '[.state, .stdout, .output_open]' '["ok","1\n2\n3\n",null]'
+}
+
+# The exit status overtakes the end of the output. Every byte after it is then held up.
+test_a_stalled_network_is_not_taken_for_the_end_of_the_output() {
+    start_relay n1 slow=down:30000:pause=7
+    run clusrun -w slow --raw -q -d out "(while [ -d /proc/\$\$ ]; do sleep 0.05; done; seq 20000) &"
+    assert_status 0
+    assert_file "$RELAY/faults" slow
+    assert cmp <(seq 20000) out/slow.out
+    assert_lacks "$ERR" 'cut short'
+}
+
+test_a_signal_that_the_server_cannot_name() {
+    run clusrun -w n1 --format json 'kill -34 $$'
+    assert_json "$OUT" '[.state, .signal]' '["signaled","unknown"]'
+    assert_has "$ERR" 'a signal that the SSH server has no name for'
+}
+
+test_a_syntax_error_under_fish_is_named() {
+    LOGIN_SHELL=fish start_sshd fishy
+    local option
+    for option in -n --remote-stdin=/dev/null --stdin=/dev/null; do
+        run clusrun -w fishy "$option" --format json 'echo ('
+        assert_json "$OUT" .state failed
+        assert_matches "$ERR" 'failed +fishy: .*refused the command: fish: Unexpected end'
+    done
+}
+
+test_a_login_that_asks_a_question_fails_and_shows_it() {
+    start_sshd asking
+    echo "printf 'Accept the terms? [y/N] '; read -r answer && touch $SCRATCH/answered" \
+        >"$NODE_HOME/.bashrc"
+    run clusrun -w asking --format json "touch $SCRATCH/ran"
+    assert_json "$OUT" '[.state, .error]' \
+        '["failed","the login stopped to ask a question: Accept the terms? [y/N]"]'
+    assert not test -e answered
+    assert not test -e ran
 }
 
 test_forced_command_is_no_success() {

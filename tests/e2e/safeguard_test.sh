@@ -59,7 +59,8 @@ test_last_run_does_not_name_other_machines() {
 }
 
 test_doubt_outlasts_a_resume_that_sent_nothing() {
-    start_sshd a 'MaxSessions 1'
+    start_sshd a
+    echo "[ ! -e $SCRATCH/ran ] || exit 1" >"$NODE_HOME/.bashrc" # so that the stop cannot start
     run clusrun -w a -u 1 -d out "echo >>$SCRATCH/ran; sleep 4"
     assert_has "$ERR" 'not confirmed'
     run clusrun resume

@@ -94,3 +94,38 @@ test_resume_runs_the_same_script_unless_told() {
     run clusrun resume --script script
     assert_stdout 'n1: second a  b'
 }
+
+test_script_runs_and_is_stopped_where_a_connection_has_one_session() {
+    start_sshd single 'MaxSessions 1'
+    echo 'echo $0; [ $# = 0 ] || exec sleep 600' >script
+    local transport
+    for transport in native openssh; do
+        TRANSPORT=$transport run clusrun -w single -N --no-summary --script script --verify true
+        assert_status 0
+        assert not test -e "$(dirname "$(<"$OUT")")"
+
+        TRANSPORT=$transport start clusrun -w single -N --script script stay
+        wait_until has "$OUT" /script
+        kill -INT "$RUN_PID"
+        finish
+        assert_lacks "$ERR" 'not confirmed'
+        assert not test -e "$(dirname "$(<"$OUT")")"
+    done
+}
+
+test_a_wrapper_that_swallows_the_status_hides_no_fault() {
+    mkdir bin
+    start_sshd wrapped "ForceCommand ulimit -f 8; TMPDIR=$SCRATCH PATH=$SCRATCH/bin:\$PATH \
+        sh -c \"\$SSH_ORIGINAL_COMMAND\"; true"
+    echo "touch $SCRATCH/ran" | tee short >long
+    seq -f ': %090.0f' 500 >>long
+    TRANSPORT=native run clusrun -w wrapped --script long
+    assert_status 1
+    assert_has "$ERR" 'cannot store the script'
+    assert not test -e ran
+
+    ln -s /bin/false bin/rm
+    TRANSPORT=native run clusrun -w wrapped --script short
+    assert test -e ran
+    assert_has "$ERR" 'removal of the script from the node was not confirmed'
+}

@@ -55,3 +55,74 @@ test_missing_file_runs_nothing() {
     assert_has "$ERR" 'cannot read absent'
     assert not test -e ran
 }
+
+test_small_input_can_be_opened_by_name_after_its_end() {
+    run clusrun -w n1 -N --stdin - 'head -c 2; echo; cat /dev/stdin; kill -9 $$' <<<'abcd'
+    assert_stdout ab cd
+    assert_has "$ERR" KILL
+}
+
+test_command_that_reads_no_more_goes_on_and_keeps_its_daemon() {
+    run bash -c 'yes | clusrun -w n1 -N --stdin - "$0"' \
+        "head -c 2; exec <&-; sleep 100 >/dev/null 2>&1 & echo \$! >$SCRATCH/daemon
+        echo \$CLUSRUN_TOKEN >$SCRATCH/token"
+    assert_status 0
+    wait_until not filter_runs
+    assert process_alive "$(<daemon)"
+    kill "$(<daemon)"
+}
+
+filter_runs() {
+    grep -qas "CLUSRUN_STDIN=$(<token)" /proc/[0-9]*/environ || return 1
+}
+
+# A reader that ignores TERM, and installs whatever it takes for whole.
+write_installer() {
+    cat >install <<EOF
+trap '' TERM
+echo \$CLUSRUN_TOKEN >$SCRATCH/token
+cat >$SCRATCH/new && mv $SCRATCH/new $SCRATCH/installed
+EOF
+}
+
+assert_nothing_was_installed() {
+    assert test -s token
+    wait_until not filter_runs
+    assert not test -e installed
+    assert test -e new
+}
+
+test_cut_connection_stops_the_command_before_it_sees_an_end() {
+    [[ ${TRANSPORT:?} != local ]] || skip "the transport makes no difference"
+    write_installer
+    head -c 6000000 /dev/zero >sent
+    start_relay n1 cut=up:4000000:cut
+    run clusrun -w cut --stdin sent --format json "setsid -w sh $SCRATCH/install; true"
+    assert_json "$OUT" .state lost
+    assert_has "$ERR" 'its input was cut'
+    assert_nothing_was_installed
+}
+
+# As Ctrl-C does, the signal goes to the whole pipeline.
+test_interrupt_of_a_pipeline_is_not_taken_for_the_end_of_input() {
+    write_installer
+    start setsid bash -c 'trap : INT; (echo part; exec sleep 100) | clusrun -w n1 --stdin - "$0"' \
+        "sh $SCRATCH/install"
+    wait_until test -s new
+    kill -s INT -- "-$RUN_PID"
+    finish
+    assert_status 130
+    assert_nothing_was_installed
+}
+
+test_killed_controller_is_not_taken_for_the_end_of_input() {
+    write_installer
+    mkfifo pipe
+    exec 7<>pipe
+    start clusrun -w n1 --stdin pipe "sh $SCRATCH/install"
+    echo part >&7
+    wait_until test -s new
+    kill -s KILL "$RUN_PID"
+    finish
+    assert_nothing_was_installed
+}

@@ -13,10 +13,11 @@ echo \$\$ >>$SCRATCH/pids
 sh $SCRATCH/linger &
 (sh $SCRATCH/linger &)
 (env -i /bin/sh $SCRATCH/linger &)
+(setsid env -i /bin/sh $SCRATCH/linger &)
 (setsid sh $SCRATCH/linger >/dev/null 2>&1 &)
 setsid env -i /bin/sh $SCRATCH/linger &
 (trap '' TERM; exec sh $SCRATCH/linger) &
-until [ \$(wc -l <$SCRATCH/pids) = 7 ]; do sleep 0.05; done
+until [ \$(wc -l <$SCRATCH/pids) = 8 ]; do sleep 0.05; done
 echo planted
 wait
 touch $SCRATCH/late
@@ -25,7 +26,7 @@ EOF
 
 assert_tree_is_gone() {
     local pid
-    assert_equal "$(wc -l <pids)" 7
+    assert_equal "$(wc -l <pids)" 8
     while read -r pid; do
         assert not process_alive "$pid"
     done <pids
@@ -37,7 +38,7 @@ last_result() {
 }
 
 need_ssh() {
-    [[ ${TRANSPORT:?} != local ]] || skip "needs a server"
+    [[ ${TRANSPORT:?} != local ]] || skip "the transport makes no difference"
 }
 
 stop_tree_with() {
@@ -111,15 +112,64 @@ test_nodes_not_yet_started_are_skipped() {
     assert_matches "$ERR" 'skipped +n\[2-4\]'
 }
 
-test_stop_that_cannot_be_confirmed_is_named() {
+test_tree_is_stopped_where_a_connection_has_one_session() {
     need_ssh
+    start_agent "$KEYS/id_ed25519"
     start_sshd single 'MaxSessions 1'
-    start clusrun -w single 'echo $$; exec sleep 100'
-    wait_until has "$OUT" single:
+    add_host single "$PORT" 'IdentityFile /dev/null'
+    stop_tree_with INT 130 single
+}
+
+# assert_stop_is_in_doubt NODE COMMAND WHY: COMMAND prints a process id, and stays.
+assert_stop_is_in_doubt() {
+    start clusrun -w "$1" -N "$2"
+    wait_until test -s "$OUT"
     kill -s TERM "$RUN_PID"
     finish
-    assert_matches "$ERR" 'single: .*not confirmed'
-    kill "$(cut -d' ' -f2 "$OUT")"
+    assert_matches "$ERR" "$1: .*not confirmed: $3"
+}
+
+test_stop_that_fails_is_named_though_a_wrapper_swallows_its_status() {
+    need_ssh
+    mkdir bin
+    ln -s /bin/false bin/awk
+    start_sshd wrapped "ForceCommand PATH=$SCRATCH/bin:\$PATH sh -c \"\$SSH_ORIGINAL_COMMAND\"; true"
+    assert_stop_is_in_doubt wrapped 'echo $$; exec sleep 100' ".*could not be listed"
+    kill "$(<"$OUT")"
+    rm bin/awk
+    stop_tree_with TERM 143 wrapped
+}
+
+test_process_that_was_not_found_but_holds_the_output_is_named() {
+    echo "(setsid env -i /bin/sh -c 'exec 9>&1 >/dev/null 2>&1; echo \$\$ >&9; exec sleep 100' &)" >hide
+    assert_stop_is_in_doubt n1 "sh $SCRATCH/hide; sleep 100" 'its output is still open'
+    kill "$(<"$OUT")"
+}
+
+test_stop_spares_others_that_write_to_a_pipe_which_the_command_borrowed() {
+    sleep 100 > >(cat >/dev/null) &
+    local owner=$!
+    start clusrun -w n1 "exec >/proc/$owner/fd/1; touch $SCRATCH/ready; exec sleep 100"
+    wait_until test -e ready
+    sleep 100 >"/proc/$owner/fd/1" &
+    local later=$!
+    kill -s TERM "$RUN_PID"
+    finish
+    assert_lacks "$ERR" 'not confirmed'
+    assert process_alive "$owner"
+    assert process_alive "$later"
+    kill "$owner" "$later"
+}
+
+# The second login gets a process table of its own, as when one name leads to several machines.
+test_stop_is_not_confirmed_by_another_machine() {
+    need_ssh
+    unshare -pf --mount-proc true 2>/dev/null || skip "needs root and a process namespace"
+    echo "mkdir $SCRATCH/first 2>/dev/null || set -- unshare -pf --mount-proc" >route
+    echo 'exec "$@" sh -c "$SSH_ORIGINAL_COMMAND"' >>route
+    start_sshd several 'MaxSessions 1' "ForceCommand sh $SCRATCH/route"
+    assert_stop_is_in_doubt several 'echo $$; exec sleep 100' 'another connection .* did not find'
+    kill "$(<"$OUT")"
 }
 
 test_second_interrupt_leaves_at_once() {
@@ -158,15 +208,59 @@ test_command_never_starts_after_a_stop_during_start_up() {
     assert not test -e late
 }
 
+# In hundredths of a second.
+uptime_now() {
+    local now
+    read -r now _ </proc/uptime
+    echo "${now/./}"
+}
+
+uptime_has_passed() {
+    (($(uptime_now) > $1))
+}
+
+has_spoken_or_ended() {
+    has "$OUT" n1: || ! process_alive "$RUN_PID"
+}
+
+# The limit must pass while the controller is suspended. On a machine too slow for that, it doubles.
 test_command_that_has_ended_keeps_its_result() {
-    start clusrun -w n1 -u 2 -d out "echo \$\$; until [ -e $SCRATCH/go ]; do sleep 0.1; done"
-    wait_until has "$OUT" n1:
-    kill -s STOP "$RUN_PID"
+    local limit began suspended
+    for limit in 2 4 8 16; do
+        began=$(uptime_now)
+        start clusrun -w n1 -u "$limit" "echo \$\$; until [ -e $SCRATCH/go ]; do sleep 0.1; done"
+        wait_until has_spoken_or_ended
+        kill -s STOP "$RUN_PID" || true
+        wait_until not process_runs "$RUN_PID"
+        suspended=$(uptime_now)
+        ((suspended - began >= limit * 100)) || break
+        kill -s CONT "$RUN_PID" || true
+        finish
+    done
     touch go
     wait_until not process_alive "$(cut -d' ' -f2 "$OUT")"
-    sleep 2 # the limit must pass while the controller is suspended
+    wait_until uptime_has_passed $((suspended + limit * 100))
     kill -s CONT "$RUN_PID"
     finish
+    assert_status 0
+}
+
+process_runs() {
+    grep -qs '^State:[[:space:]]*[RSD]' "/proc/$1/status" || return 1
+}
+
+test_a_stalled_reader_does_not_use_up_the_time_limit() {
+    local reader began
+    mkfifo stalled
+    exec {reader}<>stalled
+    start bash -c 'exec "$@" >stalled' - clusrun -w n1 -N -u 6 \
+        "touch $SCRATCH/begun; yes $(printf %0999d 0) | head -c 16000000"
+    wait_until test -e begun
+    began=$(uptime_now)
+    wait_until uptime_has_passed $((began + 650))
+    cat stalled >/dev/null {reader}<&- &
+    finish
+    exec {reader}<&-
     assert_status 0
 }
 
@@ -193,8 +287,18 @@ test_command_outlives_a_killed_controller() {
 }
 
 test_kill_on_disconnect_stops_it_when_the_controller_dies() {
+    assert_killed_on_disconnect n1
+}
+
+test_kill_on_disconnect_where_a_connection_has_one_session() {
+    need_ssh
+    start_sshd single 'MaxSessions 1'
+    assert_killed_on_disconnect single
+}
+
+assert_killed_on_disconnect() {
     write_tree
-    start clusrun -w n1 --kill-on-disconnect "sh $SCRATCH/tree"
+    start clusrun -w "$1" --kill-on-disconnect "sh $SCRATCH/tree"
     wait_until has "$OUT" planted
     kill -s KILL "$RUN_PID"
     finish

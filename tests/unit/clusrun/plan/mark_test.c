@@ -14,18 +14,23 @@ static void marks_are_told_from_text_that_holds_the_token(void **state)
         const char *text;
         struct mark mark;
     } cases[] = {
-        {"", {MARK_NONE, 0, 0, 0}},
-        {TOKEN " 42\nrest", {MARK_STARTED, 0, 20, 42}},
-        {"motd" TOKEN " 42\r\n", {MARK_STARTED, 4, 21, 42}},
-        {TOKEN " password:", {MARK_PASSWORD, 0, 26, 0}},
-        {TOKEN " workdir\n", {MARK_NO_WORKDIR, 0, 25, 0}},
-        {TOKEN " stdin\n", {MARK_NO_INPUT, 0, 23, 0}},
-        {"echo " TOKEN " $$\n", {MARK_NONE, 25, 0, 0}},
-        {"-p '" TOKEN " password:'\n", {MARK_NONE, 32, 0, 0}},
-        {TOKEN " 99999999999\n", {MARK_NONE, 29, 0, 0}},
-        {TOKEN "\n" TOKEN " 7\n", {MARK_STARTED, 17, 19, 7}},
-        {"text 0123", {MARK_NONE, 5, 0, 0}},
-        {"text " TOKEN " 4", {MARK_NONE, 5, 0, 0}},
+        {"", {MARK_NONE, 0, 0, 0, false}},
+        {TOKEN " 42\nrest", {MARK_STARTED, 0, 20, 42, false}},
+        {"motd" TOKEN " 42\r\n", {MARK_STARTED, 4, 21, 42, false}},
+        {TOKEN " password:", {MARK_PASSWORD, 0, 26, 0, false}},
+        {"a\n[sudo: " TOKEN " password:] Password: ", {MARK_PASSWORD, 2, 33, 0, true}},
+        {"a\n[sud", {MARK_NONE, 2, 0, 0, false}},
+        {"a\n[sudo: " TOKEN " passw", {MARK_NONE, 2, 0, 0, false}},
+        {TOKEN " granted\n", {MARK_GRANTED, 0, 25, 0, false}},
+        {TOKEN " again\r\n", {MARK_AGAIN, 0, 24, 0, false}},
+        {TOKEN " workdir\n", {MARK_NO_WORKDIR, 0, 25, 0, false}},
+        {TOKEN " stdin\n", {MARK_NO_INPUT, 0, 23, 0, false}},
+        {"echo " TOKEN " $$\n", {MARK_NONE, 25, 0, 0, false}},
+        {"-p '" TOKEN " password:'\n", {MARK_NONE, 32, 0, 0, false}},
+        {TOKEN " 99999999999\n", {MARK_NONE, 29, 0, 0, false}},
+        {TOKEN "\n" TOKEN " 7\n", {MARK_STARTED, 17, 19, 7, false}},
+        {"text 0123", {MARK_NONE, 5, 0, 0, false}},
+        {"text " TOKEN " 4", {MARK_NONE, 5, 0, 0, false}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer text = {0};
@@ -35,6 +40,7 @@ static void marks_are_told_from_text_that_holds_the_token(void **state)
         assert_int_equal(mark.before, cases[i].mark.before);
         assert_int_equal(mark.size, cases[i].mark.size);
         assert_int_equal(mark.pid, cases[i].mark.pid);
+        assert_int_equal(mark.has_tail, cases[i].mark.has_tail);
         buffer_free(&text);
     }
 }
