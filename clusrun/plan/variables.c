@@ -13,6 +13,8 @@
 #define IS_CSH "test \"`echo x`\" = x"
 #define IS_FISH "test \"`echo x`\" != x"
 
+#define PRINT_LINE "/bin/sh -c 'IFS= read -r CLUSRUN_GO; printf %s \"$CLUSRUN_GO\"'"
+
 enum {
     LONGEST_TERMINAL_LINE = 250, /* POSIX promises 255 bytes */
     LONGEST_CSH_LINE = 4000
@@ -110,24 +112,25 @@ void variables_add_posix_reader(struct buffer *out, const struct command *comman
     buffer_add_text(out, VARIABLES_AWAIT_GO);
 }
 
+/* csh's own $< loses bytes outside its locale, and fish's `read` shows a prompt on a terminal. */
 void variables_add_csh_reader(struct buffer *out, const struct command *command)
 {
     struct buffer csh = {0};
     struct buffer fish = {0};
-    /* fish's own `read` would show a prompt on a terminal. */
-    buffer_add_text(&fish, "set CLUSRUN_LINE 'IFS= read -r line; printf %s \"$line\"';");
+    buffer_add_text(&csh, "alias CLUSRUN_LINE ");
+    quote_word(&csh, PRINT_LINE);
+    buffer_add_text(&csh, ";");
+    buffer_add_text(&fish, "function CLUSRUN_LINE; " PRINT_LINE "; end;");
     size_t index = 0;
     for (const char *name; (name = next_setting(command, &index));) {
-        buffer_format(&csh, "setenv %.*s $<:q;", name_length(name), name);
-        buffer_format(&fish,
-                      "/bin/sh -c \"$CLUSRUN_LINE\" | read -z CLUSRUN_GO; "
-                      "setenv %.*s \"$CLUSRUN_GO\";",
+        buffer_format(&csh, "setenv %.*s \"`CLUSRUN_LINE`\";", name_length(name), name);
+        buffer_format(&fish, "CLUSRUN_LINE | read -z CLUSRUN_GO; setenv %.*s \"$CLUSRUN_GO\";",
                       name_length(name), name);
     }
     buffer_add_text(out, IS_FISH " || eval ");
-    quote_word(out, buffer_text(&csh));
+    quote_word(out, csh.data);
     buffer_add_text(out, "; " IS_CSH " || eval ");
-    quote_word(out, buffer_text(&fish));
+    quote_word(out, fish.data);
     buffer_add_text(out, "; /bin/sh -c \"" VARIABLES_AWAIT_GO "\"");
     buffer_free(&csh);
     buffer_free(&fish);

@@ -61,15 +61,18 @@ test_last_run_does_not_name_other_machines() {
 test_doubt_outlasts_a_resume_that_sent_nothing() {
     start_sshd a
     echo "[ ! -e $SCRATCH/ran ] || exit 1" >"$NODE_HOME/.bashrc" # so that the stop cannot start
-    run clusrun -w a -u 1 -d out "echo >>$SCRATCH/ran; sleep 4"
+    start clusrun -w a -d out "echo >>$SCRATCH/ran; sleep 100"
+    wait_until test -e ran
+    kill -TERM "$RUN_PID"
+    finish
     assert_has "$ERR" 'not confirmed'
     run clusrun resume
     assert_status 1
     assert_has "$ERR" 'leaving a alone: the command may still be running'
     signal_server KILL a
     run clusrun resume --include-lost
-    assert_has "$ERR" 'unreachable'
-    assert has_state a timeout
+    assert_has "$ERR" 'this one sent nothing: cannot connect'
+    assert has_state a cancelled
     run clusrun resume
     assert_has "$ERR" 'leaving a alone'
     assert_equal "$(wc -l <ran)" 1
