@@ -80,7 +80,9 @@ static bool ssh_expands(struct config_reader *reader, const struct setting *sett
 /* FreeIPA writes `Match exec true` to leave out accounts whose shell runs no commands. */
 static bool shell_runs_commands(void *reader)
 {
-    const char *shell = getenv("SHELL") ? getenv("SHELL") : "/bin/sh";
+    const char *shell = getenv("SHELL");
+    if (!shell)
+        shell = "/bin/sh";
     return *shell == '/' && ask(reader, "true", (const char *[]){shell, "-c", "true", NULL});
 }
 

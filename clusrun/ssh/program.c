@@ -137,7 +137,7 @@ bool program_ask(const char *const *arguments, struct buffer *answer)
         return false;
     const struct itimerspec patience = {.it_value.tv_sec = ANSWER_PATIENCE_S};
     MUST(timerfd_settime(alarm_fd, 0, &patience, NULL));
-    struct program program;
+    struct program program = {.fd = -1};
     struct error unused;
     bool ok = start(&program, arguments, NULL, true, &unused) &&
               finish(&program, alarm_fd, ANSWER_LIMIT, answer) && answer->size < ANSWER_LIMIT;
