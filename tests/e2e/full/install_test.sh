@@ -94,7 +94,8 @@ test_install_from_the_rpm() {
 
     mkdir root
     rpm2archive - <"$package" | tar -C root -xzf -
-    assert test -f root/usr/share/man/man1/clusrun.1.gz
+    # Compressing the pages is up to rpm, and on Debian 12 it does not.
+    assert compgen -G "root/usr/share/man/man1/clusrun.1*"
     assert test -f root/usr/share/clusrun/checks/base.yaml
     run readelf --dynamic root/usr/bin/clusrun
     assert_matches "$OUT" 'Flags: NOW PIE'
