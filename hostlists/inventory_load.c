@@ -228,7 +228,7 @@ void inventory_announce_shadowed(const struct inventory *inventory)
     struct nodeset *missing = all ? nodeset_copy(all) : nodeset_new();
     nodeset_subtract(missing, inventory->nodes);
     char *folded = nodeset_fold(missing);
-    if (*folded)
+    if (all && *folded)
         notice("the inventory is %s, which shadows %s and lacks its %.300s; to choose one or "
                "both, use -I or the config's 'inventory'",
                inventory->sources.items[0], next->sources.items[0], folded);

@@ -398,9 +398,10 @@ static bool add_variable(struct inventory *inventory, const struct variable *var
 /* A bad variable in a folder, of inventory files or of variables, fails only its hosts. */
 static bool add_variables(struct ansible *ansible, bool is_folder, struct error *err)
 {
-    if (ansible->variables)
-        qsort(ansible->variables, ansible->variable_count, sizeof *ansible->variables,
-              compare_variables);
+    if (!ansible->variables)
+        return true;
+    qsort(ansible->variables, ansible->variable_count, sizeof *ansible->variables,
+          compare_variables);
     for (size_t i = 0; i < ansible->variable_count; i++) {
         const struct ansible_owner *owner = &ansible->variables[i].owner;
         bool is_in_folder =
