@@ -2,30 +2,49 @@
 
 #include "common/alloc.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct layout layout_new(const struct tree *tree, const char *stage)
 {
-    return (struct layout){
-        .tree = tree, .stage = stage, .present = alloc_zeroed(tree->count / CHAR_BIT + 1, 1)};
+    struct layout layout = {
+        .tree = tree, .stage = stage, .flags = alloc_zeroed(tree->count + 1, 1)};
+    layout_set(&layout, NO_PARENT, LAYOUT_PRESENT);
+    return layout;
+}
+
+struct layout layout_copy(const struct layout *layout, const char *stage)
+{
+    struct layout copy = layout_new(layout->tree, stage);
+    memcpy(copy.flags, layout->flags, layout->tree->count + 1);
+    copy.new_name = alloc_text(layout->new_name);
+    copy.scratch = alloc_text(layout->scratch);
+    copy.target = alloc_text(layout->target);
+    return copy;
 }
 
 void layout_clear(struct layout *layout)
 {
-    free(layout->present);
-    layout->present = NULL;
+    free(layout->flags);
+    free(layout->new_name);
+    free(layout->scratch);
+    free(layout->target);
+    *layout = (struct layout){0};
 }
 
-void layout_set_present(struct layout *layout, size_t index)
+void layout_set(struct layout *layout, size_t index, enum layout_flag flag)
 {
-    layout->present[index / CHAR_BIT] |= (unsigned char)(1U << index % CHAR_BIT);
+    layout->flags[index == NO_PARENT ? layout->tree->count : index] |= (unsigned char)flag;
+}
+
+bool layout_has(const struct layout *layout, size_t index, enum layout_flag flag)
+{
+    return layout->flags[index == NO_PARENT ? layout->tree->count : index] & flag;
 }
 
 bool layout_is_present(const struct layout *layout, size_t index)
 {
-    return index == NO_PARENT || layout->present[index / CHAR_BIT] >> index % CHAR_BIT & 1;
+    return layout_has(layout, index, LAYOUT_PRESENT);
 }
 
 const char *layout_name(const struct layout *layout, size_t index)
@@ -53,11 +72,13 @@ void layout_add_final(const struct layout *layout, size_t index, struct buffer *
 
 void layout_add_stage(const struct layout *layout, size_t directory, struct buffer *out)
 {
-    layout_add_final(layout, directory, out);
+    if (layout_has(layout, directory, LAYOUT_CLOSED))
+        buffer_add_text(out, layout->scratch);
+    else
+        layout_add_final(layout, directory, out);
     add_name(out, layout->stage);
     /* Two directories here may be one on the node, as /bin and /usr/bin are. */
-    if (directory != NO_PARENT)
-        buffer_format(out, "-%zu", directory);
+    buffer_format(out, "-%zu", directory == NO_PARENT ? layout->tree->count : directory);
 }
 
 void layout_add_staged(const struct layout *layout, size_t index, struct buffer *out)

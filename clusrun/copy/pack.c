@@ -6,7 +6,6 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,7 +17,6 @@ enum {
 struct pack {
     struct layout layout;
     char *stage;
-    char *new_name;
     struct archive *archive;
     struct archive_entry *header;
     struct buffer path;
@@ -43,13 +41,10 @@ struct pack *pack_new(const struct layout *layout)
 {
     struct pack *pack = alloc_zeroed(1, sizeof *pack);
     *pack = (struct pack){.stage = alloc_text(layout->stage),
-                          .new_name = alloc_text(layout->new_name),
                           .archive = archive_write_new(),
                           .header = archive_entry_new(),
                           .fd = -1};
-    pack->layout = layout_new(layout->tree, pack->stage);
-    pack->layout.new_name = pack->new_name;
-    memcpy(pack->layout.present, layout->present, layout->tree->count / CHAR_BIT + 1);
+    pack->layout = layout_copy(layout, pack->stage);
     /* Every tar reads GNU's format, and its names are bytes, of any length and no character set. */
     MUST(!pack->archive || !pack->header || archive_write_set_format_gnutar(pack->archive) ||
          archive_write_set_bytes_per_block(pack->archive, 0) ||
@@ -66,16 +61,27 @@ void pack_free(struct pack *pack)
     buffer_free(&pack->path);
     layout_clear(&pack->layout);
     free(pack->stage);
-    free(pack->new_name);
     free(pack);
 }
 
-static bool write_header(struct pack *pack, const struct entry *entry, struct error *err)
+/* With a stage outside the target, tar runs in the root directory. */
+static void set_name(struct pack *pack, struct archive_entry *header)
+{
+    const char *path = pack->path.data;
+    const char *target = pack->layout.target;
+    char *name = !target        ? alloc_text(path)
+                 : *path == '/' ? alloc_format(".%s", path)
+                                : alloc_format(".%s%s", target, path + 1);
+    archive_entry_copy_pathname(header, name);
+    free(name);
+}
+
+static bool write_header(struct pack *pack, const struct entry *entry, mode_t mode,
+                         struct error *err)
 {
     struct archive_entry *header = archive_entry_clear(pack->header);
-    archive_entry_copy_pathname(header, pack->path.data);
-    /* A directory gets its own mode last, since that may forbid filling or moving it. */
-    archive_entry_set_mode(header, entry->mode | (S_ISDIR(entry->mode) ? S_IRWXU : 0));
+    set_name(pack, header);
+    archive_entry_set_mode(header, mode);
     archive_entry_set_mtime(header, entry->modified.tv_sec, 0);
     archive_entry_set_size(header, (la_int64_t)entry->size);
     if (entry->link)
@@ -98,7 +104,11 @@ static bool begin_entry(struct pack *pack, struct error *err)
         pack->left = entry->size;
     }
     layout_add_staged(&pack->layout, index, &pack->path);
-    return write_header(pack, entry, err);
+    /* These get their own modes last, since those may forbid what is still to be done. */
+    mode_t mode = entry->mode | (S_ISDIR(entry->mode) ? S_IRWXU : 0);
+    if (layout_has(&pack->layout, index, LAYOUT_HEIR))
+        mode = S_IFREG | S_IRUSR | S_IWUSR;
+    return write_header(pack, entry, mode, err);
 }
 
 static bool copy_data(struct pack *pack, size_t room, struct error *err)
@@ -139,11 +149,11 @@ bool pack_read(struct pack *pack, size_t size, struct buffer *out, struct error 
 
 void pack_begin_seal(struct pack *pack, struct buffer *out)
 {
-    const struct entry seal = {.path = pack->stage, .mode = S_IFREG | S_IRUSR, .size = TAR_BLOCK};
+    const struct entry seal = {.path = pack->stage, .size = TAR_BLOCK};
     struct error err;
     pack->out = out;
     (void)layout_add_seal(&pack->layout, &pack->path);
-    MUST(!write_header(pack, &seal, &err));
+    MUST(!write_header(pack, &seal, S_IFREG | S_IRUSR | S_IWUSR, &err));
     pack->out = NULL;
 }
 

@@ -36,7 +36,7 @@ char *put_hear(struct put *put, const char *line);
 bool put_awaits_archive(const struct put *put);
 const struct layout *put_layout(const struct put *put);
 
-size_t put_equal_files(const struct put *put);
 uint64_t put_equal_bytes(const struct put *put);
+char *put_describe(const struct put *put); /* the note of a copy that is ok, to free(); or NULL */
 
 #endif

@@ -5,20 +5,27 @@
 #ifndef COPY_PUT_ORDERS_H
 #define COPY_PUT_ORDERS_H
 
-#include "clusrun/copy/layout.h"
+#include "clusrun/copy/put_note.h"
+#include "clusrun/copy/put_survey.h"
 
-/* A plain value: start with `{0}`. */
+/* A plain value: fill in the first four, and leave the rest zero. */
 struct orders {
+    struct layout *layout;
+    const struct put_survey *survey; /* which is over */
+    struct put_note *note;
     bool spares_target; /* the first entry's mode and time are not passed on */
-    size_t next;        /* the first entry that no piece has spoken of */
-    bool has_stage;
-    size_t last_staged; /* the directory that was last given a stage */
+    size_t next_staged; /* the first entry whose stage no piece has spoken of */
+    size_t next;        /* the first entry that no other piece has spoken of */
 };
+
+/* These come first. The next piece, to free(), which answers `done` last; NULL after the last. */
+char *orders_next_stages(struct orders *orders);
+void orders_hear_stages(struct orders *orders, const char *line);
 
 /*
  * The next piece, to free(), which answers `done`. The last one, after which `next` is the tree's
  * count, answers `ready` if it wants the archive, and exits.
  */
-char *orders_next(struct orders *orders, const struct layout *layout);
+char *orders_next(struct orders *orders);
 
 #endif

@@ -3,6 +3,8 @@
 #include "common/alloc.h"
 #include "common/quote.h"
 
+#include <string.h>
+
 char *words_remote_path(const char *path)
 {
     if (path[0] == '/')
@@ -18,14 +20,12 @@ void words_add(struct buffer *out, const char *text)
     quote_word(out, text);
 }
 
-bool words_add_final(struct buffer *out, const struct layout *layout, size_t index)
+void words_add_final(struct buffer *out, const struct layout *layout, size_t index)
 {
     struct buffer path = {0};
     layout_add_final(layout, index, &path);
     words_add(out, path.data);
-    bool is_shown = digest_shows_name(path.data);
     buffer_free(&path);
-    return is_shown;
 }
 
 void words_add_command(struct buffer *out, const char *command, struct buffer *words)
@@ -33,4 +33,10 @@ void words_add_command(struct buffer *out, const char *command, struct buffer *w
     if (words->size)
         buffer_format(out, "%s%s\n", command, words->data);
     buffer_free(words);
+}
+
+const char *words_after(const char *line, const char *word)
+{
+    size_t length = strlen(word);
+    return strncmp(line, word, length) == 0 && line[length] == ' ' ? line + length + 1 : NULL;
 }

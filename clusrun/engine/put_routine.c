@@ -93,9 +93,8 @@ static void on_ended(void *self, const struct result *ending, bool link_broken)
     pump_free(run->pump);
     run->pump = NULL;
     meter_forgo(run->place.job->meter, plan->tree.bytes - run->metered - run->forgone);
-    if (result.state == STATE_OK && put_equal_files(run->put))
-        result.note = run->note = alloc_format("equal already, and not sent: %zu of %zu files",
-                                               put_equal_files(run->put), plan->tree.file_count);
+    if (result.state == STATE_OK)
+        result.note = run->note = put_describe(run->put);
     run->events->ended(run->owner, &result, link_broken);
 }
 

@@ -1,8 +1,10 @@
-# One large file and many small ones to many nodes, beside `clush --copy` and parallel-scp.
+# One large file and many small ones to many nodes, beside `clush --copy` and parallel-scp; and
+# `put --checksum` of files that are there already.
 
 NODES=${NODES:-16}
 MEGABYTES=${MEGABYTES:-256}
 FILES=${FILES:-2000}
+EQUAL_FILES=${EQUAL_FILES:-5000}
 ROUNDS=${ROUNDS:-3}
 
 with_auto() {
@@ -74,10 +76,45 @@ compare() {
     done
 }
 
+put_equal() {
+    "$CLUSRUN" put -F ssh_config -t 120 -w c1 "$@" equal .
+}
+
+# Each file has a time of its own, which the node's copy has or lacks.
+compare_checksum() {
+    local round way wall
+    local -A labels=([new]='put, to an empty target' [again]='put, over the same files'
+        [same]='put --checksum, same times' [other]='put --checksum, other times')
+    mkdir equal
+    head -c $((EQUAL_FILES * 2048)) /dev/urandom | split -a 4 -b 2048 - equal/
+    perl -e '$time = 1e9; utime $time, $time++, $_ for <equal/*>'
+    for ((round = 0; round < ROUNDS; round++)); do
+        rm -rf c1/home/equal
+        measure equal-new put_equal
+        measure equal-again put_equal
+        measure equal-same put_equal --checksum
+        find c1/home/equal -type f -exec touch {} +
+        measure equal-other put_equal --checksum
+        diff <(cd equal && stat -c '%n %Y' ./*) <(cd c1/home/equal && stat -c '%n %Y' ./*) ||
+            die "the times on the node are wrong"
+    done
+
+    printf 'copy: %s files of 2 KiB with distinct times to one node, medians of %s rounds\n\n' \
+        "$EQUAL_FILES" "$ROUNDS"
+    table Command 'Wall, s' "Wall / the first's"
+    for way in new again same other; do
+        wall=$(median "equal-$way.wall")
+        row "${labels[$way]}" "$(calculate %.2f "$wall")" \
+            "$(calculate %.2f "$wall / $(median equal-new.wall)")"
+    done
+}
+
 bench() {
     start_nodes
     make_sources
     compare large "one file of $MEGABYTES MiB"
     echo
     compare small "$(find small -type f | wc -l) files of 2 KiB, 50 a directory,"
+    echo
+    compare_checksum
 }

@@ -85,7 +85,8 @@ test_checksum_skips_equal_files_and_mends_the_rest() {
     chmod 600 "$copy/.hidden/deep/program"
     touch -d 1999-01-01 "$copy/nothing"
     run clusrun put -w n1 --checksum --format json tree .
-    assert_json "$OUT" .note 'equal already, and not sent: 29 of 31 files'
+    assert_json "$OUT" '.note | split("; ")[]' 'equal already, and not sent: 29 of 31 files' \
+        'the copied mode allows more than the old one: tree/.hidden/deep/program (600 to 751)'
     assert_copy tree "$copy"
     assert_equal "$(stat -c %i "$copy"/{nothing,new?line,.hidden/deep/program})" "$kept"
 }
