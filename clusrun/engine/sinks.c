@@ -13,9 +13,8 @@ struct sinks {
     bool has_failed;
     bool lost_reader;
     struct error err;
-    int *faults; /* by slot: the errno with which a sink lost output of the task there, or 0 */
+    bool *was_cut; /* by slot: a format has lost output of the task there */
     size_t slot_count;
-    struct error fault; /* one of those in words */
 };
 
 struct sinks *sinks_new(const struct sink *sinks, size_t count)
@@ -30,7 +29,7 @@ struct sinks *sinks_new(const struct sink *sinks, size_t count)
 void sinks_free(struct sinks *all)
 {
     free(all->has_complained);
-    free(all->faults);
+    free(all->was_cut);
     free(all);
 }
 
@@ -73,13 +72,13 @@ void sinks_start(struct sinks *all, const struct task *task, const char *transpo
     CALL_EACH(all, start, task, transport, &all->err)
 }
 
-static int *fault_of(struct sinks *all, const struct task *task)
+static bool *cut_flag(struct sinks *all, const struct task *task)
 {
     size_t known = all->slot_count;
-    all->faults = alloc_grow(all->faults, &all->slot_count, task->slot + 1, sizeof *all->faults);
+    all->was_cut = alloc_grow(all->was_cut, &all->slot_count, task->slot + 1, sizeof *all->was_cut);
     while (known < all->slot_count)
-        all->faults[known++] = 0;
-    return &all->faults[task->slot];
+        all->was_cut[known++] = false;
+    return &all->was_cut[task->slot];
 }
 
 void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,
@@ -89,22 +88,20 @@ void sinks_output(struct sinks *all, const struct task *task, enum stream stream
         if (sink_output(all->each[i], task, stream, data, size, &all->err))
             continue;
         complain(all, i);
-        *fault_of(all, task) = all->err.code ? all->err.code : EIO;
+        *cut_flag(all, task) |= !all->each[i].type->settle; /* the record gives its own cause */
     }
 }
 
-static void add_fault(struct sinks *all, const struct task *task, struct result *result)
+static void note_cut(struct sinks *all, const struct task *task, struct result *result)
 {
-    if (*fault_of(all, task)) {
-        error_system(&all->fault, *fault_of(all, task), RESULT_NOT_STORED);
-        result_lose_output(result, all->fault.text);
-    }
+    if (*cut_flag(all, task))
+        result_lose_output(result, "cut short: it could not be held in a temporary file");
 }
 
 void sinks_wait(struct sinks *all, const struct task *task, const struct result *command)
 {
     struct result so_far = *command;
-    add_fault(all, task, &so_far);
+    note_cut(all, task, &so_far);
     CALL_EACH(all, wait, task, &so_far, &all->err)
 }
 
@@ -118,8 +115,8 @@ void sinks_end(struct sinks *all, const struct task *task, const struct result *
         all->has_failed = true;
         result_lose_output(&settled, result->output_error);
     }
-    add_fault(all, task, &settled);
-    *fault_of(all, task) = 0;
+    note_cut(all, task, &settled);
+    *cut_flag(all, task) = false;
     CALL_EACH(all, settle, task, &settled, &all->err)
     tally_set(tally, task->rank, &settled);
     CALL_EACH(all, end, task, &settled, &all->err)

@@ -7,8 +7,9 @@
  * `flush`, which comes whenever events run out, and always between `start` and the sending.
  *
  * After a failure no more nodes start, but the running ones finish and the sink is still called for
- * them, so it can save what it is able to. Only its first error is shown. `output` fails only when
- * bytes of that task are lost, which goes into its result; other faults wait for `end` or `flush`.
+ * them, so it can save what it is able to. Only its first error is shown. A format's `output` fails
+ * only when it cannot hold the task's bytes, which goes into the result; other faults wait for
+ * `flush`.
  */
 #ifndef MODEL_SINK_H
 #define MODEL_SINK_H

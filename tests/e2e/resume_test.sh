@@ -191,6 +191,7 @@ test_a_look_at_the_failed_nodes_does_not_hide_the_unfinished_run() {
     assert_status 2
     assert_has "$ERR" "'clusrun resume $rollout'"
     assert_has "$ERR" "'clusrun resume $look'"
+    run clusrun rerun
     run clusrun resume last
     assert_status 2
     assert_has "$ERR" "'clusrun resume $rollout'"
