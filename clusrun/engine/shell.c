@@ -1,5 +1,6 @@
 #include "clusrun/engine/shell.h"
 
+#include "clusrun/engine/ending.h"
 #include "clusrun/plan/login_text.h"
 #include "clusrun/plan/mark.h"
 #include "clusrun/plan/remote.h"
@@ -10,8 +11,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-
-#define UNKNOWN_SIGNAL "unknown" /* OpenSSH names 13, and calls the others SIG@openssh.com */
 
 enum {
     START_LIMIT_MS = 120000,  /* for the start mark; a login that hangs must not hold the run */
@@ -45,15 +44,8 @@ struct shell {
     void (*answered)(void *owner); /* of a ping */
     void *asker;
 
-    bool exited;
-    int status;
-    char *signal;
     bool ended;
-    bool was_sent;
-    bool broke_link;
-    char *cause;
-    enum state refused_as; /* when `refusal` says why the command did not start */
-    char *refusal;
+    struct ending ending;
 };
 
 static bool is_live(const struct shell *shell)
@@ -105,14 +97,6 @@ static void finish(struct shell *shell)
         shell->events->ended(shell->owner);
 }
 
-static void refuse(struct shell *shell, enum state state, const char *cause)
-{
-    if (shell->refusal)
-        return;
-    shell->refused_as = state;
-    shell->refusal = alloc_text(cause);
-}
-
 static void on_start_limit(void *self)
 {
     struct shell *shell = self;
@@ -123,7 +107,7 @@ static void on_start_limit(void *self)
                          : "the login shell did not reach the command in 2 minutes, as a start-up "
                            "file or a forced command hangs, reads stdin or redirects stdout",
                      &why);
-    refuse(shell, STATE_FAILED, why.text);
+    ending_refuse(&shell->ending, STATE_FAILED, why.text);
     finish(shell);
 }
 
@@ -168,7 +152,7 @@ static void answer_sudo(void *self)
         break;
     case VAULT_REFUSED:
         error_wrap(&err, "sudo wants a password");
-        refuse(shell, STATE_DENIED, err.text);
+        ending_refuse(&shell->ending, STATE_DENIED, err.text);
         finish(shell);
         break;
     }
@@ -181,7 +165,7 @@ static void on_prompt(struct shell *shell)
         return;
     }
     judge_password(shell, VAULT_REJECTED);
-    refuse(shell, STATE_DENIED, "sudo rejected the password");
+    ending_refuse(&shell->ending, STATE_DENIED, "sudo rejected the password");
     finish(shell);
 }
 
@@ -190,7 +174,7 @@ static void type_end_of_input(void *self)
 {
     struct shell *shell = self;
     shell_write(shell, "\004", 1);
-    if (is_live(shell) && !shell->exited)
+    if (is_live(shell) && !shell->ending.exited)
         timer_set(shell->timer, END_OF_INPUT_MS, type_end_of_input);
 }
 
@@ -241,9 +225,9 @@ static void act_on(struct shell *shell, enum stream stream, struct mark mark)
     } else if (stream == STREAM_OUT && mark.kind == MARK_STARTED) {
         begin(shell, mark.pid);
     } else if (stream == STREAM_OUT) {
-        refuse(shell, STATE_FAILED,
-               mark.kind == MARK_NO_WORKDIR ? "cannot enter the working directory"
-                                            : "cannot read the file for stdin");
+        ending_refuse(&shell->ending, STATE_FAILED,
+                      mark.kind == MARK_NO_WORKDIR ? "cannot enter the working directory"
+                                                   : "cannot read the file for stdin");
     }
 }
 
@@ -301,11 +285,9 @@ static void on_drained(void *self)
 static void on_exited(void *self, int status, const char *signal)
 {
     struct shell *shell = self;
-    if (shell->exited || shell->ended)
+    if (shell->ending.exited || shell->ended)
         return;
-    shell->exited = true;
-    shell->status = status;
-    shell->signal = alloc_text(signal && strchr(signal, '@') ? UNKNOWN_SIGNAL : signal);
+    ending_note_exit(&shell->ending, status, signal);
     if (shell->events->exited)
         shell->events->exited(shell->owner);
 }
@@ -323,9 +305,9 @@ static void on_connected(void *self)
 static void on_not_connected(void *self, const struct link_failure *failure)
 {
     struct shell *shell = self;
-    shell->cause = alloc_format("the node refused a session, and another connection failed: %s",
-                                failure->cause);
-    shell->was_sent = false;
+    shell->ending.cause = alloc_format(
+        "the node refused a session, and another connection failed: %s", failure->cause);
+    shell->ending.was_sent = false;
     shell->ended = true;
     shell->events->ended(shell->owner);
 }
@@ -356,10 +338,10 @@ static void on_ended(void *self, const struct channel_end *end)
         connect_anew(shell);
         return;
     }
-    shell->was_sent = end->sent;
-    shell->broke_link = end->link_broken;
-    shell->cause = alloc_text(end->cause);
-    judge_password(shell, shell->exited ? VAULT_REJECTED : VAULT_UNTRIED);
+    shell->ending.was_sent = end->sent;
+    shell->ending.broke_link = end->link_broken;
+    shell->ending.cause = alloc_text(end->cause);
+    judge_password(shell, shell->ending.exited ? VAULT_REJECTED : VAULT_UNTRIED);
     finish(shell);
 }
 
@@ -388,7 +370,7 @@ struct shell *shell_start(const struct place *place, const struct command *comma
                             .events = events,
                             .owner = owner,
                             .awaits_sudo = command->sudo,
-                            .was_sent = true};
+                            .ending.was_sent = true};
     remote_token(shell->token);
     open_session(shell);
     return shell;
@@ -400,9 +382,7 @@ static void release(void *self)
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_free(&shell->early[stream]);
     buffer_free(&shell->last_words);
-    free(shell->signal);
-    free(shell->cause);
-    free(shell->refusal);
+    ending_clear(&shell->ending);
     free(shell);
 }
 
@@ -497,7 +477,7 @@ bool shell_has_begun(const struct shell *shell)
 
 bool shell_has_exited(const struct shell *shell)
 {
-    return shell->exited;
+    return shell->ending.exited;
 }
 
 bool shell_has_ended(const struct shell *shell)
@@ -507,7 +487,7 @@ bool shell_has_ended(const struct shell *shell)
 
 bool shell_broke_link(const struct shell *shell)
 {
-    return shell->broke_link;
+    return shell->ending.broke_link;
 }
 
 /* Why a shell that has exited never reached the command. */
@@ -517,8 +497,8 @@ static void explain_no_start(struct shell *shell)
     if (shell->awaits_sudo)
         login_text_explain_sudo(&shell->last_words, &why);
     else
-        login_text_explain_exit(&shell->last_words, shell->status, &why);
-    refuse(shell, shell->awaits_sudo ? STATE_DENIED : STATE_FAILED, why.text);
+        login_text_explain_exit(&shell->last_words, shell->ending.status, &why);
+    ending_refuse(&shell->ending, shell->awaits_sudo ? STATE_DENIED : STATE_FAILED, why.text);
 }
 
 void shell_explain_delay(const struct shell *shell, const char *what, struct error *why)
@@ -528,34 +508,8 @@ void shell_explain_delay(const struct shell *shell, const char *what, struct err
 
 struct result shell_result(struct shell *shell)
 {
-    struct result result = {.has_exit = shell->exited && !shell->signal,
-                            .exit = shell->status,
-                            .signal = shell->signal,
-                            .error = shell->cause};
-    if (result.has_exit && !shell->begun && !shell->cause)
+    const struct ending *ending = &shell->ending;
+    if (ending->exited && !ending->signal && !ending->cause && !shell->begun)
         explain_no_start(shell);
-
-    if (shell->refusal) {
-        result.state = shell->refused_as;
-        result.error = shell->refusal;
-        result.has_exit &= result.state == STATE_FAILED;
-    } else if (!shell->was_sent) {
-        result.state = shell->broke_link ? STATE_UNREACHABLE : STATE_DENIED;
-        result.was_refused = !shell->broke_link;
-    } else if (shell->cause || !shell->exited) {
-        result.state = STATE_LOST;
-        result.error =
-            shell->cause ? shell->cause : "the node ended the session with no exit status";
-    } else if (shell->signal) {
-        result.state = STATE_SIGNALED;
-        if (strcmp(shell->signal, UNKNOWN_SIGNAL) == 0)
-            result.error = "killed by a signal that the SSH server has no name for, such as BUS, "
-                           "XCPU or a real-time signal";
-    } else {
-        size_t status = (size_t)shell->status;
-        bool accepted =
-            status < COUNT_OF(shell->command->ok_codes) && shell->command->ok_codes[status];
-        result.state = accepted ? STATE_OK : STATE_FAILED;
-    }
-    return result;
+    return ending_result(ending, shell->command);
 }

@@ -168,13 +168,14 @@ static void add_nested_script(struct buffer *out, const struct preamble *preambl
 static void add_sudo_choice(struct buffer *out, const struct preamble *preamble)
 {
     const char *token = preamble->token;
-    buffer_format(out,
-                  "for CLUSRUN_ARGV; do :; done; if " SUDO_ASKING " -l /bin/sh -c : >/dev/null; "
-                  "then :; elif CLUSRUN_PATH=$(eval \"sudo -n -l -- $CLUSRUN_ARGV 2>&-\"); then "
-                  /* The listing may have needed no password though this program does. */
-                  "case $(sudo -n -l) in *NOPASSWD*\"${CLUSRUN_PATH%%%% *}\"*) ;; "
-                  "*) " SUDO_ASKING " -v || exit 1;; esac; ",
-                  token, token);
+    buffer_format(
+        out,
+        "for CLUSRUN_ARGV; do :; done; if " SUDO_ASKING " -l /bin/sh -c : >/dev/null; "
+        "then :; elif eval \"sudo -n -l -- $CLUSRUN_ARGV\" >/dev/null 2>&1; then "
+        /* The listing may have needed no password though this program does. */
+        "sudo -n -l | grep NOPASSWD | grep -qF -e \"${CLUSRUN_ARGV%%%% *}\" || " SUDO_ASKING
+        " -v || exit 1; ",
+        token, token);
     add_nested_start(out, preamble);
     add_posix_preamble(out, preamble);
     buffer_format(out,

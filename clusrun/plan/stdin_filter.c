@@ -20,8 +20,11 @@ static const char filter[] =
     /* A broken pipe means that the command reads no more. */
     "said=$(copy $size $count 2>&1 >&3) || case $?$said in 141*|*roken?pipe*) exit;; "
     "*) break;; esac; done; "
-    /* The server also closes stdin when the command has ended, and what that left is spared. */
-    "case $(kill -0 $1 2>&1) in *such*) exit;; esac; shell=$1; "
+    /* The server also closes stdin when the command has ended. What that left is not stopped, */
+    /* but must not see an end either. */
+    "has_reader() { for fd in /proc/[0-9]*/fd/0; do [ $fd -ef /proc/$$/fd/3 ] && return; done; }; "
+    "case $(kill -0 $1 2>&1) in *such*) pause=1; "
+    "while has_reader; do sleep $pause; pause=$((pause * 2)); done; exit;; esac; shell=$1; "
     "until echo stop $" STDIN_FILTER_VARIABLE " $1 $shell | /bin/sh -c \"$guard\"; "
     "do shell=0; sleep 60; done";
 

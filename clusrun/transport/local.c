@@ -5,9 +5,14 @@
 #include "common/alloc.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    SIGNAL_DIGITS_SIZE = 12
+};
 
 struct local_link {
     struct link base;
@@ -36,7 +41,7 @@ static void free_data(uv_handle_t *handle)
 }
 
 /* sigabbrev_np would do, but needs glibc 2.32. */
-static const char *signal_name(int number)
+static const char *signal_name(int number, char digits[SIGNAL_DIGITS_SIZE])
 {
     static const char *const names[] = {
         [SIGABRT] = "ABRT", [SIGALRM] = "ALRM", [SIGFPE] = "FPE",   [SIGHUP] = "HUP",
@@ -45,7 +50,8 @@ static const char *signal_name(int number)
         [SIGUSR2] = "USR2", [SIGBUS] = "BUS",   [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ",
         [SIGTRAP] = "TRAP", [SIGSYS] = "SYS",
     };
-    return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : "unknown";
+    (void)snprintf(digits, SIGNAL_DIGITS_SIZE, "%d", number);
+    return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : digits;
 }
 
 static void announce(struct local_channel *channel)
@@ -76,10 +82,12 @@ static void end_if_done(struct local_channel *channel)
 static void on_exited(void *owner, int status, int signal)
 {
     struct local_channel *channel = owner;
+    char digits[SIGNAL_DIGITS_SIZE];
     announce(channel);
     channel->exited = true;
     if (!channel->closed)
-        channel->events->exited(channel->owner, status, signal ? signal_name(signal) : NULL);
+        channel->events->exited(channel->owner, status,
+                                signal ? signal_name(signal, digits) : NULL);
     end_if_done(channel);
 }
 

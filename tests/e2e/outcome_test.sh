@@ -135,6 +135,8 @@ test_a_signal_that_the_server_cannot_name() {
     run clusrun -w n1 --format json 'kill -34 $$'
     assert_json "$OUT" '[.state, .signal]' '["signaled","unknown"]'
     assert_has "$ERR" 'a signal that the SSH server has no name for'
+    TRANSPORT=local run clusrun -w n1 --format json 'kill -34 $$'
+    assert_json "$OUT" .signal 34
 }
 
 test_a_syntax_error_under_fish_is_named() {

@@ -107,7 +107,7 @@ test_cut_connection_stops_the_command_before_it_sees_an_end() {
 test_interrupt_of_a_pipeline_is_not_taken_for_the_end_of_input() {
     write_installer
     start setsid bash -c 'trap : INT; (echo part; exec sleep 100) | clusrun -w n1 --stdin - "$0"' \
-        "sh $SCRATCH/install"
+        "sh $SCRATCH/install; true"
     wait_until test -s new
     kill -s INT -- "-$RUN_PID"
     finish
