@@ -28,6 +28,7 @@ struct command command_from_options(const struct options *options, const char *t
         .input = options_text(options, OPTION_STDIN),
         .remote_input = options_text(options, OPTION_REMOTE_STDIN),
         .timeout = options_number(options, OPTION_TIMEOUT, 0),
+        .is_argv = options_has(options, OPTION_ARGV),
         .sudo = options_has(options, OPTION_SUDO),
         .pty = options_has(options, OPTION_PTY),
         .raw = options_has(options, OPTION_RAW),

@@ -33,8 +33,11 @@ static bool take_option(struct parser *parser, enum option_id id, const char *ty
                              spec->value, *parser->next);
         value = *parser->next++;
     }
-    return options_set_typed(parser->call->options, id, value, parser->err) ||
-           error_wrap(parser->err, "%s", typed);
+    char *word = parser->next[-1]; /* which ends in the value */
+    bool ok = id == OPTION_ENV && value
+                  ? switch_apply_env(word + strlen(word) - strlen(value), parser->call, parser->err)
+                  : options_set_typed(parser->call->options, id, value, parser->err);
+    return ok || error_wrap(parser->err, "%s", typed);
 }
 
 /* `name` is what the user may have meant as a long name. */

@@ -35,6 +35,15 @@ static bool apply_password(char *value, struct invocation *call, struct error *e
     return true;
 }
 
+bool switch_apply_env(char *setting, struct invocation *call, struct error *err)
+{
+    bool ok = options_set_typed(call->options, OPTION_ENV, setting, err);
+    char *equals = strchr(setting, '=');
+    if (equals)
+        explicit_bzero(equals + 1, strlen(equals + 1));
+    return ok;
+}
+
 static const struct switch_spec specs[] = {
     {"all", NULL, OPTION_ALL, "every node", NULL},
     {"nodes", "A,B", OPTION_NODES, "these nodes", NULL},
@@ -47,7 +56,7 @@ static const struct switch_spec specs[] = {
     {"interleaved", NULL, OPTION_FORMAT, "show lines as they come, each with its node",
      apply_interleaved},
     {"outputdir", "DIR", OPTION_OUTPUTDIR, "as --outputdir", NULL},
-    {"env", "NAME=VALUE", OPTION_ENV, "as --env", NULL},
+    {"env", "NAME=VALUE", OPTION_ENV, "as --env", switch_apply_env},
     {"workdir", "DIR", OPTION_WORKDIR, "as --workdir", NULL},
     {"stdin", "FILE", OPTION_REMOTE_STDIN, "a file on the node, as --remote-stdin", NULL},
     {"user", "USER", OPTION_USER, "log in as USER; system is root", apply_user},

@@ -23,4 +23,7 @@ bool switch_parse(char *word, struct invocation *call, struct error *err); /* ma
 /* After the last word: adds HPC Pack's defaults. */
 bool switches_finish(struct invocation *call, struct error *err);
 
+/* Takes NAME=VALUE, and wipes VALUE from the process's arguments, which other users can read. */
+bool switch_apply_env(char *setting, struct invocation *call, struct error *err);
+
 #endif
