@@ -8,7 +8,8 @@
 #include <sys/queue.h>
 
 enum {
-    MOST_THREADS = 16
+    MOST_THREADS = 16,
+    USUAL_LOOPS = 8, /* each has a pool, and they share the allowance */
 };
 
 TAILQ_HEAD(errand_list, errand);
@@ -105,7 +106,8 @@ void errands_hold(uv_loop_t *loop)
         loop->data = pool = alloc_zeroed(1, sizeof *pool);
         MUST(uv_async_init(loop, &pool->wake, on_wake));
         pool->wake.data = pool;
-        pool->thread_limit = thread_allowance(MOST_THREADS);
+        pool->thread_limit =
+            (thread_allowance((size_t)MOST_THREADS * USUAL_LOOPS) + USUAL_LOOPS - 1) / USUAL_LOOPS;
         MUST(pthread_mutex_init(&pool->lock, NULL));
         MUST(pthread_cond_init(&pool->has_work, NULL));
         TAILQ_INIT(&pool->waiting);

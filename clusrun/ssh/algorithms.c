@@ -44,22 +44,21 @@ static const struct {
                         "umac-64" OPENSSH ",umac-128" OPENSSH ",hmac-sha1" ETM ",hmac-sha1-96" ETM
                         ",hmac-sha2-256" ETM ",hmac-sha2-512" ETM ",hmac-md5" ETM ",hmac-md5-96" ETM
                         ",umac-64" ETM ",umac-128" ETM},
-    [ALGORITHMS_SIGNATURE] = {"key type", "key-sig",
-                              "ssh-ed25519" CERT ",ecdsa-sha2-nistp256" CERT
-                              ",ecdsa-sha2-nistp384" CERT ",ecdsa-sha2-nistp521" CERT
-                              ",sk-ssh-ed25519" CERT ",sk-ecdsa-sha2-nistp256" CERT
-                              ",rsa-sha2-512" CERT ",rsa-sha2-256" CERT
-                              ",ssh-ed25519,ecdsa-sha2-nistp256,"
-                              "ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,sk-ssh-ed25519" OPENSSH
-                              ",sk-ecdsa-sha2-nistp256" OPENSSH ",rsa-sha2-512,rsa-sha2-256",
-                              "ssh-ed25519,ssh-ed25519" CERT ",sk-ssh-ed25519" OPENSSH
-                              ",sk-ssh-ed25519" CERT ",ecdsa-sha2-nistp256,ecdsa-sha2-nistp256" CERT
-                              ",ecdsa-sha2-nistp384,ecdsa-sha2-nistp384" CERT
-                              ",ecdsa-sha2-nistp521,ecdsa-sha2-nistp521" CERT
-                              ",sk-ecdsa-sha2-nistp256" OPENSSH ",sk-ecdsa-sha2-nistp256" CERT
-                              ",webauthn-sk-ecdsa-sha2-nistp256" OPENSSH ",ssh-dss,ssh-dss" CERT
-                              ",ssh-rsa,ssh-rsa" CERT ",rsa-sha2-256,rsa-sha2-256" CERT
-                              ",rsa-sha2-512,rsa-sha2-512" CERT},
+    [ALGORITHMS_SIGNATURE] =
+        {"key type", "key-sig",
+         "ssh-ed25519" CERT ",ecdsa-sha2-nistp256" CERT ",ecdsa-sha2-nistp384" CERT
+         ",ecdsa-sha2-nistp521" CERT ",sk-ssh-ed25519" CERT ",sk-ecdsa-sha2-nistp256" CERT
+         ",rsa-sha2-512" CERT ",rsa-sha2-256" CERT ",ssh-ed25519,ecdsa-sha2-nistp256,"
+         "ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,sk-ssh-ed25519" OPENSSH
+         ",sk-ecdsa-sha2-nistp256" OPENSSH ",rsa-sha2-512,rsa-sha2-256",
+         "ssh-ed25519,ssh-ed25519" CERT ",sk-ssh-ed25519" OPENSSH ",sk-ssh-ed25519" CERT
+         ",ssh-mldsa44-ed25519" OPENSSH ",ssh-mldsa44-ed25519" CERT
+         ",ecdsa-sha2-nistp256,ecdsa-sha2-nistp256" CERT
+         ",ecdsa-sha2-nistp384,ecdsa-sha2-nistp384" CERT
+         ",ecdsa-sha2-nistp521,ecdsa-sha2-nistp521" CERT ",sk-ecdsa-sha2-nistp256" OPENSSH
+         ",sk-ecdsa-sha2-nistp256" CERT ",webauthn-sk-ecdsa-sha2-nistp256" OPENSSH
+         ",ssh-dss,ssh-dss" CERT ",ssh-rsa,ssh-rsa" CERT ",rsa-sha2-256,rsa-sha2-256" CERT
+         ",rsa-sha2-512,rsa-sha2-512" CERT},
 };
 
 const char *algorithms_default(enum algorithm_kind kind)

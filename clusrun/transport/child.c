@@ -257,7 +257,8 @@ struct child *child_start(uv_loop_t *loop, const struct child_request *request, 
     pid_t pid = 0;
     int refusal = spawn(request, &pid);
     if (refusal) {
-        error_system(err, refusal, "cannot run %s", request->arguments->items[0]);
+        error_system(err, refusal, "cannot run %s%s", request->arguments->items[0],
+                     refusal == EAGAIN ? " with so many processes (see ulimit -u)" : "");
         return NULL;
     }
     struct child *child = alloc_zeroed(1, sizeof *child);

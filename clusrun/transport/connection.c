@@ -50,6 +50,7 @@ struct connection {
     struct login_trace trace;
     bool uses_ssh;
     char *detour;
+    bool detour_is_news;
     char *warning;
     struct buffer host_key; /* one that was scanned, or is to be added to known_hosts */
     struct ruling ruling;
@@ -218,6 +219,14 @@ static void on_deadline(void *self)
         timer_set(connection->deadline, connection->patience - since_wait, on_deadline);
         return;
     }
+    /* We run only a few of these at a time, whereas each ssh runs its own at once. */
+    if (connection->errand && !connection->link && may_turn_to_ssh(connection) &&
+        destination_host(connection->destination)->known_hosts_command.count) {
+        hang_up(connection);
+        turn_to_ssh(connection, "KnownHostsCommand is slow");
+        begin_try(connection);
+        return;
+    }
     struct error err;
     error_set(&err, "timed out after %gs waiting for %s", (double)connection->patience / 1000,
               connection->waiting_for);
@@ -230,6 +239,7 @@ static void announce(void *self)
 {
     struct connection *connection = self;
     timer_clear(connection->deadline);
+    connection->detour_is_news = connection->detour && !shared(connection).access->is_bulk;
     connection->events->opened(connection->owner);
 }
 
@@ -380,6 +390,7 @@ static bool choose_transport(struct connection *connection, const struct ssh_hos
                          connection->only_scans ? "" : "; --transport auto would use it");
     connection->uses_ssh = true;
     connection->detour = alloc_format("only ssh can honour %s", host->needs_ssh);
+    connection->detour_is_news = true;
     return true;
 }
 
@@ -498,6 +509,11 @@ const char *connection_transport(const struct connection *connection)
 const char *connection_detour(const struct connection *connection)
 {
     return connection->detour;
+}
+
+bool connection_detour_is_news(const struct connection *connection)
+{
+    return connection->detour_is_news;
 }
 
 const char *connection_warning(const struct connection *connection)

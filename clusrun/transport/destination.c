@@ -32,6 +32,7 @@ struct chore {
     struct buffer key;
     destination_done *done;
     enum state failed_as; /* skipped while nothing has failed */
+    enum remedy remedy;
     struct error err;
 };
 
@@ -117,6 +118,19 @@ static void weigh_native(struct destination *destination)
         destination->objection = alloc_text(why.text);
 }
 
+static void run_known_hosts_command(struct chore *chore)
+{
+    struct destination *destination = chore->destination;
+    if (known_hosts_run_command(known_hosts_of(destination), destination->host, &chore->err))
+        return;
+    if (chore->purpose == PURPOSE_EITHER) {
+        destination->objection = alloc_text(chore->err.text);
+    } else {
+        chore->failed_as = STATE_UNTRUSTED;
+        chore->remedy = REMEDY_OPENSSH;
+    }
+}
+
 static void prepare(void *data)
 {
     struct chore *chore = data;
@@ -127,6 +141,8 @@ static void prepare(void *data)
         chore->failed_as = STATE_UNTRUSTED;
         return;
     }
+    if (chore->purpose != PURPOSE_SSH)
+        run_known_hosts_command(chore);
     /* A wrong guess costs a connection, but a full search for each of many nodes costs more. */
     const struct job *job = transport_job(destination->transport);
     destination->types_are_certain = job && job->node_count <= FEW_NODES;
@@ -135,7 +151,7 @@ static void prepare(void *data)
     destination->identities = keyring_identities(transport_keyring(destination->transport), host);
     if (chore->purpose == PURPOSE_SSH && host->master_use == MASTER_ASK_SSH)
         find_master(destination);
-    if (chore->purpose == PURPOSE_EITHER)
+    if (chore->purpose == PURPOSE_EITHER && !destination->objection)
         weigh_native(destination);
 }
 
@@ -150,7 +166,8 @@ static void learn(void *data)
 static void report(void *owner, void *data)
 {
     const struct chore *chore = data;
-    struct link_failure failure = {.state = chore->failed_as, .cause = chore->err.text};
+    struct link_failure failure = {
+        .state = chore->failed_as, .remedy = chore->remedy, .cause = chore->err.text};
     chore->done(owner, chore->failed_as == STATE_SKIPPED ? NULL : &failure);
 }
 

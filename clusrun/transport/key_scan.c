@@ -216,7 +216,7 @@ struct key_scan *key_scan_start(struct dialer *dialer, const struct node *node,
     struct error err;
     scan->host = transport_resolve(scan->transport, &scan->request, &err);
     conclude(scan, STANDING_FAILED, scan->host ? "cancelled" : err.text);
-    if (scan->host && scan->host->need <= NEED_SESSION)
+    if (scan->host && scan->host->need <= NEED_SESSION && !scan->host->known_hosts_command.count)
         scan->connection = connection_scan(dialer, node, &events, scan);
     else
         hand_over(scan, scan->host != NULL);

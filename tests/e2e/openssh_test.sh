@@ -42,7 +42,7 @@ test_a_live_master_to_another_node_is_not_taken() {
     run clusrun -J gate -w node --format json true
     assert_json "$OUT" .state unreachable
 
-    printf '%s\n' 'Match exec true' "Port $(node_port n2)" | cat - "$SSH_CONFIG" >moved
+    printf '%s\n' 'Match exec :' "Port $(node_port n2)" | cat - "$SSH_CONFIG" >moved
     run clusrun -F moved -w node 'echo $TEST_NODE'
     assert_stdout 'node: n2'
 

@@ -80,6 +80,6 @@ test_checking_off_lets_a_key_log_in_and_changes_nothing() {
 test_alias_that_only_ssh_can_find_is_the_one_checked() {
     own_nodes 1
     printf '%s\n' "first $(key_of n2)" "second $(key_of n1)" >"$KNOWN_HOSTS"
-    printf '%s\n' 'Match exec true' 'HostKeyAlias first' 'Host *' 'HostKeyAlias second' >>"$SSH_CONFIG"
+    printf '%s\n' 'Match exec :' 'HostKeyAlias first' 'Host *' 'HostKeyAlias second' >>"$SSH_CONFIG"
     assert_states 'n[1-2]' 'n1 untrusted' 'n2 ok'
 }

@@ -76,7 +76,7 @@ test_demanded_key_exchange_is_the_one_used() {
 }
 
 test_setting_that_only_ssh_knows_sends_just_its_nodes_there() {
-    printf '%s\n' 'Match originalhost n2 exec true' "SetEnv A=b" >>"$SSH_CONFIG"
+    printf '%s\n' 'Match originalhost n2 exec :' "SetEnv A=b" >>"$SSH_CONFIG"
     run clusrun -v -w 'n[1-2]' --format json true
     assert_json "$OUT" '"\(.node) \(.state) \(.transport)"' 'n1 ok native' 'n2 ok openssh'
     assert_matches "$ERR" "Match exec \($SSH_CONFIG:[0-9]+\)"
