@@ -22,18 +22,10 @@ struct station {
     atomic_int signal;
 };
 
-static void end_prompts(const struct station *station)
-{
-    if (station->lasting)
-        vault_stop_asking(station->workload.vault);
-    else
-        transport_stop(station->workload.transport);
-}
-
 void station_end_prompts(struct station *station)
 {
     MUST(pthread_mutex_lock(&station->lock));
-    end_prompts(station);
+    vault_stop_asking(station->workload.vault);
     if (station->lasting && !atomic_load(&station->signal))
         vault_ask_again(station->workload.vault);
     MUST(pthread_mutex_unlock(&station->lock));
@@ -49,7 +41,8 @@ void station_stop(struct station *station, int signal)
                                    : signal == SIGHUP
                                        ? "stopped by SIGHUP"
                                        : "stopped, as the reader of the output left");
-        end_prompts(station);
+        /* The agent stays in use, since stopping a task may take a new login. */
+        vault_stop_asking(station->workload.vault);
         mailbox_interrupt(station->workload.mailbox);
         MUST(eventfd_write(station->alarm, 1));
     } else if (signal == SIGHUP) {
