@@ -2,6 +2,7 @@
 
 #include "clusrun/engine/signals.h"
 #include "common/alloc.h"
+#include "common/notice.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -14,6 +15,7 @@
 struct station {
     struct workload workload;
     bool lasting;
+    bool has_noted_detour;
     struct crew *crew;
     struct signals *signals;
     int alarm;
@@ -129,6 +131,15 @@ void station_close(struct station *station)
         close(station->alarm);
     MUST(pthread_mutex_destroy(&station->lock));
     free(station);
+}
+
+void station_note_detour(struct station *station, const char *node, const char *cause)
+{
+    if (!station->has_noted_detour)
+        notice("%s goes through ssh, which is slower: %s; -v names every such node, and -R openssh "
+               "hides this",
+               node, cause);
+    station->has_noted_detour = true;
 }
 
 const struct workload *station_workload(const struct station *station)
