@@ -1,6 +1,7 @@
 /* Slurm's nodes as they are now, from `sinfo`. */
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/number.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/readers/slurm.h"
 #include "hostlists/text.h"
@@ -13,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FORMAT "--format=%N|%o|%c|%m|%G|%R|%T|%f"
+#define FORMAT "--format=%N|%o|%c|%m|%G|%R|%T|%f|%X|%Y|%Z"
 
 enum field {
     FIELD_NAME,
@@ -24,6 +25,9 @@ enum field {
     FIELD_PARTITION,
     FIELD_STATE,
     FIELD_FEATURES,
+    FIELD_SOCKETS,
+    FIELD_CORES,
+    FIELD_THREADS,
     FIELD_COUNT
 };
 
@@ -49,6 +53,18 @@ static bool is_given(const char *field)
     return *field && strcmp(field, "(null)") != 0;
 }
 
+static bool add_cpus(struct inventory *inventory, const struct nodeset *node, char **fields,
+                     struct error *err)
+{
+    static const enum field numeric[] = {FIELD_CPUS, FIELD_SOCKETS, FIELD_CORES, FIELD_THREADS};
+    uint64_t counts[FIELD_COUNT] = {0};
+    for (size_t i = 0; i < COUNT_OF(numeric); i++)
+        if (!number_parse(fields[numeric[i]], 0, UINT32_MAX, &counts[numeric[i]], err))
+            return error_wrap(err, "the CPUs of %s", fields[FIELD_NAME]);
+    return slurm_add_cpus(inventory, node, counts[FIELD_CPUS],
+                          counts[FIELD_SOCKETS] * counts[FIELD_CORES], counts[FIELD_THREADS], err);
+}
+
 static bool add_node(struct inventory *inventory, const struct nodeset *node, char **fields,
                      struct error *err)
 {
@@ -57,7 +73,7 @@ static bool add_node(struct inventory *inventory, const struct nodeset *node, ch
     bool ok = inventory_add(inventory, NULL, node, err) &&
               (!is_given(address) || strcmp(address, fields[FIELD_NAME]) == 0 ||
                inventory_set(inventory, node, "addr", address, err)) &&
-              inventory_set(inventory, node, "cores", fields[FIELD_CPUS], err) &&
+              add_cpus(inventory, node, fields, err) &&
               inventory_set(inventory, node, "memory", fields[FIELD_MEMORY], err) &&
               inventory_set(inventory, node, "state", state, err) &&
               slurm_add_gres(inventory, node, fields[FIELD_GRES], err) &&

@@ -10,6 +10,23 @@
 #include <string.h>
 #include <strings.h>
 
+static bool set_number(struct inventory *inventory, const struct nodeset *nodes, const char *name,
+                       uint64_t number, struct error *err)
+{
+    char *text = alloc_format("%" PRIu64, number);
+    bool ok = inventory_set(inventory, nodes, name, text, err);
+    free(text);
+    return ok;
+}
+
+bool slurm_add_cpus(struct inventory *inventory, const struct nodeset *nodes, uint64_t cpus,
+                    uint64_t physical_cores, uint64_t threads_a_core, struct error *err)
+{
+    return set_number(inventory, nodes, "cores", cpus, err) &&
+           (threads_a_core < 2 || physical_cores >= cpus ||
+            set_number(inventory, nodes, "physical_cores", physical_cores, err));
+}
+
 /* What stands in parentheses says which sockets, and may hold commas and colons. */
 static char *without_parentheses(const char *text)
 {
@@ -63,11 +80,9 @@ bool slurm_add_gres(struct inventory *inventory, const struct nodeset *nodes, co
               error_set(err, "Gres lists more than the limit of %d resources", MOST_RESOURCES);
     for (size_t i = 0; ok && i < resources.count; i++)
         ok = count_gpus(resources.items[i], &total, &types, err);
-    char *count = alloc_format("%" PRIu64, total);
     char *type = strlist_join(&types, ",");
-    ok = ok && (!total || inventory_set(inventory, nodes, "gpus", count, err)) &&
+    ok = ok && (!total || set_number(inventory, nodes, "gpus", total, err)) &&
          (!*type || inventory_set(inventory, nodes, "gpu", type, err));
-    free(count);
     free(type);
     strlist_free(&types);
     strlist_free(&resources);

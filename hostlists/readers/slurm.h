@@ -4,8 +4,14 @@
 
 #include "hostlists/inventory_build.h"
 
+#include <stdint.h>
+
 bool read_slurm_conf(struct inventory *inventory, const char *path, struct error *err);
 bool read_sinfo(struct inventory *inventory, struct error *err);
+
+/* Gives the attribute `cores` Slurm's CPUs, and `physical_cores` too where those are threads. */
+bool slurm_add_cpus(struct inventory *inventory, const struct nodeset *nodes, uint64_t cpus,
+                    uint64_t physical_cores, uint64_t threads_a_core, struct error *err);
 
 /* `gpu:v100:2(S:0-1),mps:100` gives the attributes `gpus` and `gpu`. */
 bool slurm_add_gres(struct inventory *inventory, const struct nodeset *nodes, const char *gres,

@@ -8,7 +8,6 @@
 #include "hostlists/readers/slurm.h"
 #include "hostlists/text.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -135,28 +134,30 @@ static bool add_addresses(struct slurm *slurm, const struct nodeset *nodes, cons
     return ok;
 }
 
+/* Slurm's CPUs may be sockets, cores or hardware threads, and are threads where not given. */
 static bool add_cores(struct slurm *slurm, const struct nodeset *nodes, char *const *values,
                       struct error *err)
 {
-    if (values[KEY_CPUS])
-        return inventory_set(slurm->inventory, nodes, "cores", values[KEY_CPUS], err);
-    uint64_t product = 0;
-    for (size_t key = KEY_BOARDS; key <= KEY_THREADS; key++) {
-        uint64_t factor = 1;
-        /* Sockets counts those of all boards, and SocketsPerBoard overrules it. */
-        bool is_overruled =
-            (key == KEY_SOCKETS && values[KEY_SOCKETS_PER_BOARD]) ||
-            (key == KEY_BOARDS && values[KEY_SOCKETS] && !values[KEY_SOCKETS_PER_BOARD]);
-        if (!values[key] || is_overruled)
-            continue;
-        if (!number_parse(values[key], 1, UINT16_MAX, &factor, err))
+    uint64_t counts[KEY_THREADS + 1] = {0};
+    bool is_known = false;
+    for (size_t key = KEY_CPUS; key <= KEY_THREADS; key++) {
+        counts[key] = 1;
+        is_known |= values[key] != NULL;
+        if (values[key] && !number_parse(values[key], 0, UINT16_MAX, &counts[key], err))
             return error_wrap(err, "%s", key_names[key][0]);
-        product = (product ? product : 1) * factor;
+        counts[key] += key != KEY_CPUS && !counts[key]; /* as Slurm does */
     }
-    char *cores = alloc_format("%" PRIu64, product);
-    bool ok = !product || inventory_set(slurm->inventory, nodes, "cores", cores, err);
-    free(cores);
-    return ok;
+    uint64_t threads_a_socket = counts[KEY_CORES] * counts[KEY_THREADS];
+    /* Sockets counts those of all boards, and SocketsPerBoard overrules it. */
+    uint64_t sockets = counts[KEY_BOARDS] * counts[KEY_SOCKETS_PER_BOARD];
+    if (!values[KEY_SOCKETS_PER_BOARD] && values[KEY_SOCKETS])
+        sockets = counts[KEY_SOCKETS];
+    else if (!values[KEY_SOCKETS_PER_BOARD] && values[KEY_CPUS] &&
+             counts[KEY_CPUS] % threads_a_socket == 0)
+        sockets = counts[KEY_CPUS] / threads_a_socket;
+    uint64_t cpus = values[KEY_CPUS] ? counts[KEY_CPUS] : sockets * threads_a_socket;
+    return !is_known || slurm_add_cpus(slurm->inventory, nodes, cpus, sockets * counts[KEY_CORES],
+                                       counts[KEY_THREADS], err);
 }
 
 static bool add_state(struct slurm *slurm, const struct nodeset *nodes, char *state,

@@ -8,7 +8,11 @@ static void nodes(void **state)
          "n1(cores=4)"},
         {"NodeName=DEFAULT Sockets=2\nNodeName=default CoresPerSocket=4\nNodeName=n1\n"
          "NodeName=n2 ThreadsPerCore=2\nNodeName=n3 Boards=2 SocketsPerBoard=3\n",
-         "n1(cores=8) n2(cores=16) n3(cores=24)"},
+         "n1(cores=8) n2(cores=16 physical_cores=8) n3(cores=24)"},
+        {"NodeName=DEFAULT ThreadsPerCore=2\nNodeName=a CPUs=64\nNodeName=b CPUs=8 Sockets=2 "
+         "CoresPerSocket=4\n"
+         "NodeName=c CPUs=40 CoresPerSocket=10\nNodeName=d CPUs=5 CoresPerSocket=5\n",
+         "a(cores=64 physical_cores=32) b(cores=8) c(cores=40 physical_cores=20) d(cores=5)"},
         {"NodeName=n[3,1],m NodeAddr=10.0.0.[8-9],e\nNodeName=o NodeHostname=p\n",
          "n3(addr=10.0.0.8) n1(addr=10.0.0.9) m(addr=e) o(addr=p)"},
         {"NodeName=n[1-2] NodeAddr=127.0.0.1\n", "n1(addr=127.0.0.1) n2(addr=127.0.0.1)"},
@@ -82,15 +86,16 @@ static void assert_sinfo(const char *script, const char *wanted)
 static void sinfo(void **state)
 {
     (void)state;
-    assert_sinfo("echo 'n1|n1|4|9|(null)|a|idle*|(null)'; echo 'n1|n1|4|9|(null)|b|idle*|(null)'\n"
-                 "echo 'g1|10.0.0.1|8|9|gpu:h100:4(S:0,1)|b|mixed|ib'",
+    assert_sinfo("echo 'n1|n1|4|9|(null)|a|idle*|(null)|1|4|2'; echo "
+                 "'n1|n1|4|9|(null)|b|idle*|(null)|1|4|2'\n"
+                 "echo 'g1|10.0.0.1|8|9|gpu:h100:4(S:0,1)|b|mixed|ib|2|2|2'",
                  "n1(cores=4 memory=9 state=idle,not_responding) "
-                 "g1(addr=10.0.0.1 cores=8 memory=9 state=mixed gpus=4 gpu=h100) "
+                 "g1(addr=10.0.0.1 cores=8 physical_cores=4 memory=9 state=mixed gpus=4 gpu=h100) "
                  "@GPU=g1 @a=n1 @b=g1,n1 @ib=g1");
     setenv("SINFO_PARTITION", "a", 1);
-    assert_sinfo("echo \"n$SINFO_PARTITION||1|1|||idle~|\"",
+    assert_sinfo("echo \"n$SINFO_PARTITION||1|1|||idle~||1|1|1\"",
                  "n(cores=1 memory=1 state=idle,powered_down)");
-    assert_sinfo("echo 'n1|n1|4|9|(null)|a|idle|(null)'; exit 1", "error: sinfo failed");
+    assert_sinfo("echo 'n1|n1|4|9|(null)|a|idle|(null)|4|1|1'; exit 1", "error: sinfo failed");
     assert_sinfo("echo 'CLUSTER: east'", "error: sinfo:1: expected the fields");
 }
 
