@@ -281,6 +281,8 @@ bool pbs_read(struct jobfile *file, const char *path, const char *data, size_t s
     bool is_first = true;
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));) {
+        /* Only the directives are taken from here; the body keeps its no-break spaces. */
+        text_unpaste(line);
         bool is_blank = !line[strspn(line, BLANKS)];
         /* Behind a # a continued directive is no command, and line numbers stay right. */
         char *comment = alloc_format("%s%s\n", pbs.directive.size ? "#" : "", line);

@@ -101,6 +101,10 @@ struct element *xml_parse(const char *path, const char *data, size_t size, struc
         builder.skipped_lines += *data == '\n';
 
     if (XML_Parse(builder.parser, data, (int)size, XML_TRUE) != XML_STATUS_OK) {
+        XML_Index at = XML_GetCurrentByteIndex(builder.parser);
+        if (!builder.refusal && at >= 0 && (size_t)at + 2 <= size &&
+            memcmp(data + at, "\xc2\xa0", 2) == 0)
+            builder.refusal = "a no-break space (U+00A0) is no blank to XML; type a plain one";
         error_set(err, "%s:%u: %s%s", path, current_line(&builder),
                   builder.refusal ? "" : "malformed XML: ",
                   builder.refusal ? builder.refusal
