@@ -12,8 +12,12 @@ build_share() {
 # run_with_tmpfs OPTIONS DIR COMMAND...: `run`, with DIR a tmpfs of its own that starts as a copy of
 # DIR and is copied back at the end. OPTIONS are such as size=64k or ro.
 run_with_tmpfs() {
-    local isolate=(unshare --mount)
-    ((EUID == 0)) || isolate+=(--map-root-user)
+    local isolate=(unshare --mount) as_user=()
+    if ((EUID != 0)); then
+        # Mounting needs root in the namespace, but the command must log in under the user's name.
+        isolate+=(--map-root-user)
+        as_user=(unshare "--map-user=$EUID" "--map-group=$(id -g)")
+    fi
     mkdir -p "$2"
     "${isolate[@]}" mount -t tmpfs tmpfs "$2" 2>/dev/null || skip "cannot mount in a namespace"
     cp -a "$2" "$TMPDIR/before"
@@ -22,11 +26,12 @@ run_with_tmpfs() {
         set -e
         mount -t tmpfs -o mode=700 tmpfs "$2"
         cp -a "$TMPDIR/before/." "$2"
-        mount -o "remount,$1" "$2"
+        # With a source named, mount does not repeat the old options, whose uid= a user cannot give.
+        mount -o "remount,$1" tmpfs "$2"
         status=0
         "${@:3}" || status=$?
         cp -a "$2" "$TMPDIR/after"
-        exit "$status"' tmpfs "$@"
+        exit "$status"' tmpfs "$1" "$2" "${as_user[@]}" "${@:3}"
     rm -r "$2" "$TMPDIR/before"
     mv "$TMPDIR/after" "$2"
 }
