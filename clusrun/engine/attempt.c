@@ -157,10 +157,14 @@ static void note_route(struct attempt *attempt)
     attempt->transport = connection_transport(connection);
     free(attempt->warning);
     attempt->warning = alloc_text(connection_warning(connection));
-    if (detour && !lease_was_open(attempt->lease) && attempt->workload->job->view.verbose) {
+    if (!detour || lease_was_open(attempt->lease))
+        return;
+    if (attempt->workload->job->view.verbose) {
         char *remark = alloc_format("going through ssh: %s", detour);
         post_text(attempt, EVENT_REMARK, remark);
         free(remark);
+    } else if (connection_detour_is_news(connection)) {
+        post_text(attempt, EVENT_DETOUR, detour);
     }
 }
 

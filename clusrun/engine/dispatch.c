@@ -99,6 +99,9 @@ static void handle(struct dispatch *dispatch, const struct event *event)
     case EVENT_WAIT:
         sinks_wait(dispatch->sinks, &slot->task, &event->result);
         break;
+    case EVENT_DETOUR:
+        station_note_detour(dispatch->station, slot->task.node->name, event->data);
+        break;
     case EVENT_END:
         dispatch->agenda->type->end(dispatch->agenda, clock_steady_ms(), &slot->task, slot->reach,
                                     &event->result);

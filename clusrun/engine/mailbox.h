@@ -10,6 +10,7 @@ enum event_kind {
     EVENT_OUTPUT, /* `data` is bytes of `stream` */
     EVENT_REMARK, /* `data` is a line for -v */
     EVENT_WAIT,   /* the command has ended with `result`, and the wait for the node begins */
+    EVENT_DETOUR, /* `data` is why the node goes through ssh */
     EVENT_END,    /* the task's last, with `result` */
 };
 
