@@ -80,6 +80,19 @@ static char *path_from(const char *current, const char *target)
     return stands_alone || !current ? alloc_text(target) : alloc_format("%s/%s", current, target);
 }
 
+/*
+ * A node that was not reached does not count against the directory. Every command enters it anew,
+ * and runs only if that worked, so a node that comes back cannot run one anywhere else.
+ */
+static bool try_directory(struct session *session)
+{
+    int status = run_command(session, "true");
+    const struct launch *launch = session->launch;
+    return status == STATUS_OK ||
+           (launch_count(launch, STATE_OK) && !launch_count(launch, STATE_FAILED) &&
+            !launch_count(launch, STATE_CANCELLED));
+}
+
 static void change_directory(struct session *session, const struct strlist *words)
 {
     struct error err = {0};
@@ -96,7 +109,7 @@ static void change_directory(struct session *session, const struct strlist *word
     char *before = alloc_text(options_text(session->options, OPTION_WORKDIR));
     char *after = path_from(before, target);
     MUST(!options_set(session->options, OPTION_WORKDIR, after, NULL, &err));
-    if (run_command(session, "true") != STATUS_OK) {
+    if (!try_directory(session)) {
         MUST(!options_set(session->options, OPTION_WORKDIR, before ? before : "~", NULL, &err));
         error_set(&err, "the directory is still %s, as not every node entered %s",
                   before ? before : "~", after);

@@ -107,3 +107,25 @@ test_rest_of_a_refused_paste_is_dropped() {
     terminal_wait 'a: 42'
     assert not test -e ran
 }
+
+# `late` and `bare` let nobody in until after the cd, and `bare` lacks the directory.
+test_cd_passes_over_a_node_that_is_down() {
+    start_sshd a
+    start_sshd late "AuthorizedKeysFile $SCRATCH/keys"
+    start_sshd bare "AuthorizedKeysFile $SCRATCH/keys"
+    mkdir "$TEST_DIR"/{a,late}/home/work
+    steps() {
+        echo 'cd work'
+        wait_until has "$ERR" '1 ok'
+        cp "$KEYS/authorized_keys" keys
+        echo pwd
+    }
+    run clusrun shell -w a,late,bare,down < <(steps)
+    assert_status 1
+    assert_stdout_unordered "a: $TEST_DIR/a/home/work" "late: $TEST_DIR/late/home/work"
+    assert_has "$ERR" 'bare: cannot enter the working directory'
+
+    run clusrun shell -w a,bare,down <<<$'cd work\npwd'
+    assert_stdout
+    assert_has "$ERR" 'the directory is still ~'
+}
