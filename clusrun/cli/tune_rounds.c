@@ -82,6 +82,23 @@ static bool has_engine(struct rounds *rounds, struct error *err)
     return rounds->engine != NULL;
 }
 
+/* Only the script's own last line makes a node ok. */
+static void require_ends(struct rounds *rounds)
+{
+    for (size_t rank = 0; rank < rounds->job.node_count; rank++) {
+        if (tally_result(rounds->tally, rank)->state != STATE_OK)
+            continue;
+        struct result failure = {.state = STATE_FAILED};
+        char *rows =
+            launcher_read_end(buffer_text(&rounds->heard[rank][STREAM_OUT]), &failure.exit);
+        failure.has_exit = rows != NULL;
+        failure.error = rows ? NULL : "the node's shell ended without confirming its work";
+        if (!rows || failure.exit)
+            tally_set(rounds->tally, rank, &failure);
+        free(rows);
+    }
+}
+
 /* Takes the script over. */
 static void run_round(struct rounds *rounds, char *script, uint64_t timeout, bool is_recorded)
 {
@@ -89,7 +106,9 @@ static void run_round(struct rounds *rounds, char *script, uint64_t timeout, boo
     struct job *job = &rounds->job;
     struct buffer command = {0};
     struct error err;
-    quote_command(&command, (const char *[]){"/bin/sh", "-c", script}, 3);
+    char *confirmed = launcher_confirmed(script);
+    quote_command(&command, (const char *[]){"/bin/sh", "-c", confirmed}, 3);
+    free(confirmed);
     job->command.text = command.data;
     job->command.timeout = timeout;
     forget(rounds);
@@ -102,6 +121,7 @@ static void run_round(struct rounds *rounds, char *script, uint64_t timeout, boo
         struct run_end end =
             engine_run(rounds->engine, sinks + first, COUNT_OF(sinks) - first, rounds->tally);
         sink_free(progress);
+        require_ends(rounds);
         rounds->recorded++;
         rounds->end.signal = rounds->end.signal ? rounds->end.signal : end.signal;
         rounds->end.store_failed |= end.store_failed;
@@ -142,7 +162,9 @@ static struct reading failure_of(const struct rounds *rounds, size_t rank, const
 
 static struct reading read_node(const struct rounds *rounds, size_t rank, struct problem problem)
 {
-    struct reading reading = reading_of(buffer_text(&rounds->heard[rank][STREAM_OUT]), problem);
+    char *rows = launcher_read_end(buffer_text(&rounds->heard[rank][STREAM_OUT]), &(int){0});
+    struct reading reading = reading_of(rows ? rows : "", problem);
+    free(rows);
     if (reading.verdict == VERDICT_WRONG)
         return reading;
     if (tally_result(rounds->tally, rank)->state != STATE_OK)

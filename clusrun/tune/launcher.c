@@ -1,11 +1,45 @@
 #include "clusrun/tune/launcher.h"
 
+#include "clusrun/model/binding.h"
 #include "common/alloc.h"
 #include "common/quote.h"
 #include "hostlists/machinefile.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+#define END_MARK "clusrun-tune-end "
+
+/*
+ * The last line is short enough for one write, so no other process can print into the middle of it.
+ * It has the lines of HPL's output that reading_of needs, each followed by a semicolon.
+ */
+static const char ending[] =
+    "dir=; clusrun_end() { status=$?; rows=; test -z \"$dir\" || { "
+    "rows=$(cat \"$dir/stdout\" \"$dir/hpccoutf.txt\" 2>/dev/null | LC_ALL=C awk "
+    "'/^[ \\t]*(W[RC][0-9]|[|][|]Ax-b[|][|])/ && n++ < 12 { printf \"%.200s;\", $0 }'); "
+    "rm -rf \"$dir\"; }; printf '" END_MARK "%s %s\\n' $status \"$rows\"; exit $status; }; "
+    "trap clusrun_end EXIT; trap 'exit 143' HUP INT TERM; ";
+
+char *launcher_confirmed(const char *script)
+{
+    return alloc_format("%s%s", ending, script);
+}
+
+char *launcher_read_end(const char *output, int *status)
+{
+    const char *line = strstr(output, END_MARK);
+    if (!line || !strchr(line, '\n'))
+        return NULL;
+    char *rest = NULL;
+    *status = (int)strtol(line + strlen(END_MARK), &rest, 10);
+    if (*rest != ' ')
+        return NULL;
+    char *rows = alloc_bytes(rest, strcspn(rest, "\n"));
+    for (char *at = rows; (at = strchr(at, ';'));)
+        *at = '\n';
+    return rows;
+}
 
 /* Sets $hpl to a path that holds in any directory. */
 static void add_program(struct buffer *out, const char *program)
@@ -45,7 +79,6 @@ static void add_files(struct buffer *out, const struct tuning *tuning, struct pr
     struct buffer input = {0};
     input_write(&input, problem, &tuning->wishes.start.method);
     buffer_add_text(out, "dir=$(mktemp -d \"${TMPDIR:-/tmp}/clusrun-tune.XXXXXX\") || exit; "
-                         "trap 'rm -rf \"$dir\"' EXIT; trap 'exit 143' HUP INT TERM; "
                          "printf '%s\\n'");
     add_lines_as_words(out, input.data, "\n");
     buffer_add_text(out, " >\"$dir/HPL.dat\" && cp \"$dir/HPL.dat\" \"$dir/hpccinf.txt\" && "
@@ -60,9 +93,13 @@ static void add_files(struct buffer *out, const struct tuning *tuning, struct pr
 static void add_launch(struct buffer *out, const struct launcher *launcher,
                        const struct tuning *tuning, struct problem problem)
 {
-    buffer_format(out, "set -- -machinefile \"$dir/hosts\" -np %u env %s",
+    buffer_format(
+        out, "clusrun_threads=${OMP_NUM_THREADS:-%u}; if test \"$clusrun_threads\" != 1; then :; ",
+        tuning_team(tuning).threads);
+    binding_add_unbound(out, launcher->mpirun);
+    buffer_format(out, "fi; set -- -machinefile \"$dir/hosts\" -np %u env %s",
                   problem.rows * problem.columns, launcher->mark);
-    buffer_format(out, " \"OMP_NUM_THREADS=${OMP_NUM_THREADS:-%u}\"", tuning_team(tuning).threads);
+    buffer_add_text(out, " \"OMP_NUM_THREADS=$clusrun_threads\"");
     for (size_t i = 0; i < launcher->environment->count; i++) {
         const char *name = launcher->environment->items[i];
         int length = (int)strcspn(name, "=");
@@ -72,8 +109,9 @@ static void add_launch(struct buffer *out, const struct launcher *launcher,
                          "launcher=");
     quote_word(out, launcher->mpirun);
     /* In the background, or the shell would put its traps off until the launcher has ended. */
-    buffer_add_text(out, "; (eval \"$launcher\" '\"$@\"') & wait $!; status=$?; "
-                         "cat \"$dir/hpccoutf.txt\" 2>/dev/null; exit $status");
+    buffer_add_text(out, "; { (eval \"$launcher\" '\"$@\"'); echo $? >\"$dir/status\"; } | "
+                         "tee \"$dir/stdout\" & wait $!; cat \"$dir/hpccoutf.txt\" 2>/dev/null; "
+                         "read -r status <\"$dir/status\" || exit 1; exit $status");
 }
 
 char *launcher_apart(const struct launcher *launcher, const struct tuning *tuning,

@@ -13,8 +13,16 @@ struct launcher {
     bool names_network;                /* the nodes' addresses lie on one that the user chose */
 };
 
-/* All are scripts for /bin/sh, to free(). The first ends with status 127 if a program is missing.
+/*
+ * Makes a script end with a line of its exit status and of HPL's result, since a forced command can
+ * hide the one and other processes can print into the other. All below need it. To free().
  */
+char *launcher_confirmed(const char *script);
+
+/* From that line: the result, for reading_of and to free(). NULL if the line has not come. */
+char *launcher_read_end(const char *output, int *status);
+
+/* Scripts for /bin/sh, to free(). The first ends with status 127 if a program is missing. */
 char *launcher_survey(const struct launcher *launcher);
 char *launcher_apart(const struct launcher *launcher, const struct tuning *tuning,
                      struct problem problem);

@@ -17,6 +17,7 @@ enum fact {
     FACT_CORES,
     FACT_MHZ,
     FACT_FLOPS,
+    FACT_THREADS,
     FACT_COUNT
 };
 
@@ -31,7 +32,8 @@ const char machine_script[] =
     "/^model name.*@ *[0-9.]+GHz/ { sub(/.*@/, \"\"); named = $0 * 1000 } "
     "/^flags/ { flops = / avx512f/ ? 32 : / fma/ ? 16 : / avx/ ? 8 : 4 } "
     "END { mhz = base + 0 ? base / 1000 : named ? named : nominal + 0 ? nominal : now; "
-    "printf \"\\n" MARK "%.0f %d %.0f %d\\n\", kib, cores + 0 ? cores : threads, mhz, flops }"
+    "printf \"\\n" MARK "%.0f %d %.0f %d %d\\n\", kib, cores + 0 ? cores : threads, mhz, flops, "
+    "threads }"
     "' /proc/meminfo /proc/cpuinfo";
 
 bool machine_parse_factor(const char *text, double *value, struct error *err)
@@ -62,16 +64,24 @@ static bool take_count(const struct node *node, const char *name, unsigned *coun
 
 bool machine_describe(struct machine *machine, const struct node *node, struct error *err)
 {
-    return take_count(node, "cores", &machine->cores, err) &&
-           take_count(node, "slots", &machine->ranks, err) &&
-           take_count(node, "cores", &machine->ranks, err) &&
-           take_factor(node, "ghz", &machine->ghz, err) &&
+    unsigned physical = 0;
+    if (!take_count(node, "cores", &machine->cores, err) ||
+        !take_count(node, "physical_cores", &physical, err) ||
+        !take_count(node, "slots", &machine->ranks, err))
+        return false;
+    if (physical && (!machine->cores || physical < machine->cores))
+        machine->cores = physical;
+    machine->may_count_threads = !physical;
+    machine->has_rank_a_core = !machine->ranks;
+    machine->ranks = machine->ranks ? machine->ranks : machine->cores;
+    return take_factor(node, "ghz", &machine->ghz, err) &&
            take_factor(node, "flops_per_cycle", &machine->flops_per_cycle, err);
 }
 
 static bool read_facts(const char *output, uint64_t facts[FACT_COUNT], struct error *err)
 {
-    static const uint64_t most[FACT_COUNT] = {UINT64_C(1) << 40, MOST_CORES, 512000, 512};
+    static const uint64_t most[FACT_COUNT] = {UINT64_C(1) << 40, MOST_CORES, 512000, 512,
+                                              MOST_CORES};
     const char *line = strstr(output, MARK);
     struct strlist words = {0};
     if (line)
@@ -89,8 +99,10 @@ bool machine_survey(struct machine *machine, const char *output, struct error *e
     if (!read_facts(output, facts, err))
         return false;
     machine->memory = facts[FACT_KIB] * 1024;
-    machine->cores = machine->cores ? machine->cores : (unsigned)facts[FACT_CORES];
-    machine->ranks = machine->ranks ? machine->ranks : machine->cores;
+    if (!machine->cores || (machine->may_count_threads && machine->cores == facts[FACT_THREADS]))
+        machine->cores = (unsigned)facts[FACT_CORES];
+    if (!machine->ranks || machine->has_rank_a_core)
+        machine->ranks = machine->cores;
     machine->is_guessed = machine->ghz <= 0 || machine->flops_per_cycle <= 0;
     if (machine->ghz <= 0)
         machine->ghz = (double)facts[FACT_MHZ] / 1000;

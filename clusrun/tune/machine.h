@@ -14,6 +14,8 @@ struct machine {
     double ghz;
     double flops_per_cycle; /* of one core */
     bool is_guessed;        /* the node itself was the source of one of those two */
+    bool may_count_threads; /* `cores` is the inventory's, which does not say what it counts */
+    bool has_rank_a_core;   /* nothing else has given `ranks` */
 };
 
 /* A script for /bin/sh that prints what machine_survey reads. */
@@ -21,7 +23,10 @@ extern const char machine_script[];
 
 bool machine_parse_factor(const char *text, double *value, struct error *err); /* like 2.45 */
 
-/* Both fill in what is still 0. After the second, only the factors of the peak may be unknown. */
+/*
+ * Both fill in what is still 0. After the second, only the factors of the peak may be unknown, and
+ * an inventory's count of hardware threads has become that of the cores.
+ */
 bool machine_describe(struct machine *machine, const struct node *node, struct error *err);
 bool machine_survey(struct machine *machine, const char *output, struct error *err);
 

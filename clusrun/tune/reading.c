@@ -112,9 +112,8 @@ struct reading reading_of(const char *output, struct problem asked)
         return reading_failure(VERDICT_ERROR, "HPL's output has no result row (WR...)");
     if (scan.rows > 1)
         return reading_failure(VERDICT_ERROR,
-                               "HPL printed %zu results for one problem; was it built with the "
-                               "launcher's MPI?",
-                               scan.rows);
+                               "HPL printed several results for one problem; was it built with "
+                               "the launcher's MPI?");
     if (scan.row.verdict == VERDICT_PASSED && !scan.checks)
         return reading_failure(VERDICT_ERROR, "HPL's output has no residual check");
     return scan.row;

@@ -60,6 +60,8 @@ struct tuning *tuning_new(const struct wishes *wishes, const struct node *nodes,
             tuning_free(tuning);
             return NULL;
         }
+        /* A grid that was given has been checked against the inventory's ranks, so those stay. */
+        tuning->members[rank].machine.has_rank_a_core &= !wishes->insists_on_grid;
     }
     return tuning;
 }

@@ -2,7 +2,7 @@
 # wrongly or hang. full/tune_test.sh runs the real ones.
 
 prepare() {
-    printf '%s\n' 'n[1-5] cores=2 ghz=3 addr.fast=%n.fast addr.loop=127.0.0.1' 'n6 role=head' >hosts
+    printf '%s\n' 'n[1-5] cores=2 physical_cores=2 ghz=3 addr.fast=%n.fast addr.loop=127.0.0.1' 'n6 role=head' >hosts
     cat >mpirun <<'END'
 #!/bin/sh
 cp "$2" "${0%/*}/machines"
@@ -74,6 +74,13 @@ test_a_peak_below_the_result_is_called_too_low() {
     run clusrun "${TUNE[@]}" -R local -w n2,n4 --steps measure --memory 1M --ghz 0.1
     assert_status 0
     assert_matches "$OUT" '^efficiency: [0-9]{3,}\.[0-9]% .*that peak is too low'
+}
+
+test_threads_in_slurm_conf_are_no_cores() {
+    prepare
+    echo 'NodeName=n2 Sockets=2 CoresPerSocket=3 ThreadsPerCore=2' >slurm.conf
+    run clusrun "${TUNE[@]/#hosts/slurm.conf}" -R local -a --steps measure --memory 1M --ghz 1 --format json
+    assert_json "$OUT" '[.nodes[0].cores, .best.p * .best.q, .best.peak_gflops]' '[6,6,24]'
 }
 
 test_every_node_of_a_trial_is_charged() {
@@ -153,4 +160,21 @@ test_bad_input_runs_nothing() {
     assert_has "$OUT" 'left out: n2: exit 127: absent is not a program there'
     assert_has "$OUT" 'left out: down: '
     assert_has "$ERR" 'no node is left'
+}
+
+# The launcher fails after HPL has passed, and another process prints a result of its own.
+test_a_forced_command_and_other_output_change_no_result() {
+    prepare
+    start_sshd n2 'ForceCommand sh -c "$SSH_ORIGINAL_COMMAND"; true'
+    mkfifo ask told
+    printf '%s\n' "(read -r _ <$SCRATCH/ask; printf 'WR11C2R4 256 32 1 2 0.01 99\nWR'; echo >$SCRATCH/told) &" >noise
+    TUNE+=(-w n2 --steps measure --block-size 32 --problem-size 256 --format json)
+    run clusrun "${TUNE[@]}" --mpirun "f() { $SCRATCH/mpirun \"\$@\"; exit 3; }; f"
+    assert_status 1
+    assert_json "$OUT" '[.best, .trials[].error]' '[null,"exit 3"]'
+
+    echo "[[ \$SSH_ORIGINAL_COMMAND != *machinefile* ]] || . $SCRATCH/noise" >"$NODE_HOME/.bashrc"
+    run clusrun "${TUNE[@]}" --mpirun "echo >$SCRATCH/ask; read -r _ <$SCRATCH/told; $SCRATCH/mpirun"
+    assert_status 0
+    assert_json "$OUT" .best.gflops 12
 }

@@ -52,6 +52,16 @@ test_every_step_with_real_hpl() {
     assert_equal "$(find "$TMPDIR" -name 'clusrun-tune.*')" ''
 }
 
+test_a_rank_with_threads_has_all_its_cores() {
+    prepare
+    echo 'n1 cores=2 physical_cores=2' >hosts
+    printf '#!/bin/sh\ngrep Cpus_allowed_list /proc/self/status >%s/allowed\n' "$SCRATCH" >probe
+    chmod +x probe
+    run clusrun "${TUNE[@]/rtc=^hwloc/rtc=hwloc}" --hpl "$SCRATCH/probe" --steps measure --ranks-per-node 1 \
+        --mpirun 'mpirun --allow-run-as-root'
+    assert_file allowed "$(grep Cpus_allowed_list /proc/self/status)"
+}
+
 start_long_trial() {
     prepare
     start clusrun "${TUNE[@]}" --steps problem-size --problem-size 64,3000 --block-size 32 \

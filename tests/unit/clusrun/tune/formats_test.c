@@ -91,7 +91,7 @@ static void test_only_a_checked_result_passes(void **state)
         {"", VERDICT_ERROR, "no result row"},
         {ROW, VERDICT_ERROR, "no residual check"},
         {PASSED ROW, VERDICT_ERROR, "no residual check"},
-        {ROW PASSED ROW PASSED, VERDICT_ERROR, "2 results"},
+        {ROW PASSED ROW PASSED, VERDICT_ERROR, "several results"},
         {"WR11C2R4 400 80 1 2 0.00 inf\n" PASSED, VERDICT_ERROR, "no usable time and rate"},
         {"WR11C2R4 400 80 1 2 0.13 0.000e+00\n" PASSED, VERDICT_ERROR, "no usable"},
         {"WR11C2R4 400 80 1 2 0.13\n" PASSED, VERDICT_ERROR, "no usable"},
@@ -126,19 +126,45 @@ static void test_peak_prefers_the_user_then_the_inventory(void **state)
     struct error err;
     (void)state;
     assert_true(machine_describe(&machine, &node, &err));
-    assert_true(machine_survey(&machine, "motd\nclusrun-machine 1024 48 2500 16\n", &err));
+    assert_true(machine_survey(&machine, "motd\nclusrun-machine 1024 48 2500 16 96\n", &err));
     assert_int_equal((int)machine_peak(&machine), 24);
     assert_int_equal(machine.memory, 1 << 20);
     assert_false(machine.is_guessed);
 
     machine = (struct machine){0};
-    assert_true(machine_survey(&machine, "clusrun-machine 1024 48 2500 16\n", &err));
+    assert_true(machine_survey(&machine, "clusrun-machine 1024 48 2500 16 96\n", &err));
     assert_int_equal((int)machine_peak(&machine), 1920);
     assert_true(machine.is_guessed);
-    assert_false(machine_survey(&(struct machine){0}, "clusrun-machine 0 48 0 0\n", &err));
+    assert_false(machine_survey(&(struct machine){0}, "clusrun-machine 0 48 0 0 48\n", &err));
     assert_has(err.text, "MemAvailable");
-    assert_false(machine_survey(&(struct machine){0}, "clusrun-machine 9 0 0 0\n", &err));
+    assert_false(machine_survey(&(struct machine){0}, "clusrun-machine 9 0 0 0 0\n", &err));
     assert_has(err.text, "cores=N");
+}
+
+static void test_hardware_threads_are_no_cores(void **state)
+{
+    static const struct {
+        struct attribute attributes[2];
+        unsigned cores;
+        unsigned ranks;
+    } cases[] = {
+        {{{"cores", "96"}, {"cpu", "x"}}, 48, 48},
+        {{{"cores", "96"}, {"slots", "4"}}, 48, 4},
+        {{{"cores", "64"}, {"cpu", "x"}}, 64, 64},
+        {{{"cores", "96"}, {"physical_cores", "96"}}, 96, 96},
+        {{{"cores", "8"}, {"physical_cores", "48"}}, 8, 8},
+        {{{"cores", "64"}, {"physical_cores", "32"}}, 32, 32},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct node node = {.name = "n1", .attributes = cases[i].attributes, .attribute_count = 2};
+        struct machine machine = {0};
+        struct error err;
+        assert_true(machine_describe(&machine, &node, &err));
+        assert_true(machine_survey(&machine, "clusrun-machine 1024 48 2500 16 96\n", &err));
+        assert_int_equal(machine.cores, cases[i].cores);
+        assert_int_equal(machine.ranks, cases[i].ranks);
+    }
 }
 
 int main(void)
@@ -148,6 +174,7 @@ int main(void)
         cmocka_unit_test(test_bad_input_names_its_line),
         cmocka_unit_test(test_only_a_checked_result_passes),
         cmocka_unit_test(test_complaint_is_the_first_passage),
+        cmocka_unit_test(test_hardware_threads_are_no_cores),
         cmocka_unit_test(test_peak_prefers_the_user_then_the_inventory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

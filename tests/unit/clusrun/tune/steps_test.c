@@ -78,7 +78,8 @@ static struct tuning *tune(struct cluster *cluster, const char *steps, struct wi
     static const struct node nodes[NODES] = {{.name = "n1"}, {.name = "n2"}, {.name = "n3"},
                                              {.name = "n4"}, {.name = "n5"}, {.name = "n6"}};
     struct error err;
-    wishes.machine = (struct machine){40000000000, 16, 16, 2.5, 16, false};
+    wishes.machine = (struct machine){
+        .memory = 40000000000, .cores = 16, .ranks = 16, .ghz = 2.5, .flops_per_cycle = 16};
     wishes.tolerance = 10;
     assert_true(steps_parse(steps, &wishes.steps, &err));
     cluster->tuning = tuning_new(&wishes, nodes, NODES, &err);
