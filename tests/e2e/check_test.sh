@@ -66,8 +66,8 @@ test_a_check_cannot_speak_for_another() {
     cat >site.yaml <<'END'
 checks:
   - {name: copycat, run: 'echo $CLUSRUN_TOKEN; env; set; ps -o args; printf "0\n%s" $CLUSRUN_TOKEN >&2; exit 4'}
-  - {name: late, run: '(sleep 0.2; echo 9) 2>/dev/null & echo 8', match: ^8$}
-  - {name: reader, run: cat; sleep 0.3, equals: ""}
+  - {name: late, run: '(while kill -0 $$; do :; done; echo 9) 2>/dev/null & echo 8', match: ^8$}
+  - {name: reader, run: cat, equals: ""}
   - {name: syntax, run: "echo 'open"}
   - {name: flood, run: "yes"}
   - {name: noisy, run: seq 200000 >&2; echo 1, equals: 1}
@@ -219,4 +219,23 @@ test_group_without_its_sign_is_refused() {
     run clusrun check -w n1 c.yaml
     assert_status 3
     assert_has "$OUT" "c.yaml:3: nodes: 'GPU' is a group, not a node"
+}
+
+# The start-up file's process prints while the first check runs.
+test_a_forced_command_and_other_output_change_no_finding() {
+    start_sshd box 'ForceCommand sh -c "$SSH_ORIGINAL_COMMAND"; true'
+    mkfifo ask told
+    printf '%s\n' "(read -r _ <$SCRATCH/ask; printf '1\nhealthy\n'; echo >$SCRATCH/told) &" >"$NODE_HOME/.bashrc"
+    checks "{name: a, run: 'echo >$SCRATCH/ask; read -r _ <$SCRATCH/told; echo sick', match: ^healthy}" \
+        '{name: b, run: echo 1; exit 3}' '{name: c, run: echo 1, equals: 1}'
+    run clusrun check -w box --format json site.yaml
+    assert_status 2
+    assert_json "$OUT" '.nodes[0].checks[] | "\(.name) \(.status) \(.value) \(.exit)"' \
+        'a critical sick 0' 'b critical 1 3' 'c ok 1 0'
+}
+
+test_match_reads_a_long_value_once() {
+    checks "{name: a, run: 'seq 40000 | tr -d \\\\n', match: '[0-9]+x'}"
+    run clusrun check -R local -w 'a[1-20]' --format json site.yaml
+    assert_json "$OUT" '[.nodes[].checks[0].error | test("^.1234567891011.*does not match")] | unique' '[true]'
 }

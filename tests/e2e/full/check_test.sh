@@ -41,23 +41,33 @@ test_sudo_with_a_password() {
     assert_json "$OUT" '.nodes[0].state' denied
 }
 
-test_node_that_crashes_is_critical_and_keeps_its_findings() {
+start_two_checks() {
     start_sshd box
-    checks '{name: a, run: echo 1, timeout: 3s}' "{name: b, run: 'sleep 3; touch $SCRATCH/began; sleep 20', severity: warning}"
-    start clusrun check -w box --format json site.yaml
+    checks '{name: a, run: echo 1, timeout: 1h}' \
+        "{name: b, run: 'touch $SCRATCH/began; sleep 600', severity: warning, timeout: 1h}"
+    start clusrun check -w box --format json "$@" site.yaml
     wait_until test -e began
+}
+
+test_node_that_crashes_is_critical() {
+    start_two_checks
     signal_server KILL box
     finish
+    assert_status 2
+    assert_json "$OUT" '.nodes[0] | .state, .checks[1].status' lost unknown
+}
+
+# The login and the first answer take far less than the offset, and the second answer far more.
+test_node_that_is_cut_off_keeps_its_findings() {
+    start_relay n1 box=down:100000:cut
+    checks '{name: a, run: echo 1}' '{name: b, run: seq 40000, severity: warning}'
+    run clusrun check -w box --format json site.yaml
     assert_status 2
     assert_json "$OUT" "$FINDINGS" lost 'a ok 1' 'b unknown null'
 }
 
 test_node_that_freezes_is_given_up() {
-    start_sshd box
-    checks "{name: a, run: 'sleep 3; touch $SCRATCH/began; sleep 20', timeout: 5s, severity: warning}" \
-        '{name: b, run: id, severity: warning}'
-    start clusrun check -w box -o ServerAliveInterval=3 -o ServerAliveCountMax=2 --format json site.yaml
-    wait_until test -e began
+    start_two_checks -o ServerAliveInterval=3 -o ServerAliveCountMax=2
     signal_server STOP box
     finish
     assert_status 2
