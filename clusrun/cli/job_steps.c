@@ -2,11 +2,16 @@
 
 #include "clusrun/copy/get.h"
 #include "clusrun/copy/put.h"
+#include "clusrun/copy/words.h"
 #include "clusrun/engine/get_routine.h"
 #include "clusrun/engine/job_routine.h"
+#include "clusrun/engine/job_stop.h"
+#include "clusrun/engine/piece_routine.h"
 #include "clusrun/engine/put_routine.h"
 #include "clusrun/engine/script_routine.h"
 #include "clusrun/jobfile/launcher.h"
+#include "clusrun/jobfile/ssh_wrapper.h"
+#include "clusrun/plan/guard.h"
 #include "clusrun/plan/remote.h"
 #include "clusrun/plan/script.h"
 #include "common/alloc.h"
@@ -17,6 +22,23 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/*
+ * `show INDEX PATH` answers with a sum that any write under PATH changes. Each file and its
+ * directory are opened first, so that NFS shows what the job's other nodes have written.
+ */
+static const char fingerprinter[] =
+    "show() { true 2>/dev/null <\"${2%/*}/\"; [ -e \"$2\" ] || $is_after || return 0\n"
+    "  say \"$1 $({ find -H \"$2\" -type f -exec head -c 1 {} + >/dev/null\n"
+    "    if command -v stat >/dev/null; then find -H \"$2\" -exec stat -L -c '%i %s %y %z' {} +\n"
+    "    else ls -HRcil \"$2\"; fi; } 2>/dev/null | if command -v cksum >/dev/null; then cksum; "
+    "else md5sum; fi)\"; }\n";
+
+/* Each is called as `NAME PATH FILENAME`. */
+static const char removers[] = "retreat() { try \"cannot remove $2\" rm -rf \"$1\"; }\n"
+                               "delete() { if [ -d \"$1\" ]; then printf 'clusrun: %s is a "
+                               "directory, and is kept\\n' \"$2\" >&2\n"
+                               "  else try \"cannot remove $2\" rm -f \"$1\"; fi; }\n";
+
 struct planner {
     const struct jobfile *file;
     const struct job *job;
@@ -25,6 +47,7 @@ struct planner {
     struct strlist hidden; /* by staging: a name for its files while they travel */
     struct table *sources; /* both are sets of what real_name gives */
     struct table *targets;
+    struct buffer shows; /* the fingerprinter's calls */
 };
 
 /* To free(). `directory` may be NULL. */
@@ -86,6 +109,34 @@ static struct step *add_step(struct planner *planner, enum step_kind kind, const
     return step;
 }
 
+static struct step *add_piece(struct planner *planner, enum step_kind kind, const char *label,
+                              char *text)
+{
+    struct step *step = add_step(planner, kind, label, "");
+    step->routine = &piece_routine;
+    step->plan = text;
+    return step;
+}
+
+/* A space, and the node's file as a word for a piece. */
+static void add_node_path(struct buffer *out, const struct planner *planner, const char *name)
+{
+    char *path = path_from(planner->job->command.workdir, name);
+    char *remote = words_remote_path(path);
+    words_add(out, remote);
+    free(remote);
+    free(path);
+}
+
+/* What is staged in may come back as it is. */
+static bool must_be_written(const struct jobfile *file, const struct staging *staging)
+{
+    for (size_t i = 0; staging->target && i < file->staging_count; i++)
+        if (file->stagings[i].source && strcmp(file->stagings[i].name, staging->name) == 0)
+            return false;
+    return staging->target != NULL;
+}
+
 static bool add_stage_in(struct planner *planner, size_t index, struct error *err)
 {
     const struct staging *staging = &planner->file->stagings[index];
@@ -111,6 +162,11 @@ static bool add_stage_out(struct planner *planner, size_t index, struct error *e
     const struct staging *staging = &planner->file->stagings[index];
     const char *hidden = planner->hidden.items[index];
     struct step *step = add_step(planner, STEP_STAGE_OUT, "staging out ", staging->name);
+    if (must_be_written(planner->file, staging)) {
+        buffer_format(&planner->shows, "show %zu", planner->plan->count - 1);
+        add_node_path(&planner->shows, planner, staging->name);
+        buffer_add_byte(&planner->shows, '\n');
+    }
     struct get_plan *plan = alloc_zeroed(1, sizeof *plan);
     step->routine = &get_routine;
     step->plan = plan;
@@ -133,33 +189,56 @@ static bool add_stage_out(struct planner *planner, size_t index, struct error *e
     return ok || error_wrap(err, "%s", step->label);
 }
 
-static bool add_removal(struct planner *planner, enum step_kind kind, struct error *err)
+static void add_removal(struct planner *planner, enum step_kind kind)
 {
-    struct strlist paths = {0};
+    struct buffer calls = {0};
     for (size_t i = 0; i < planner->file->staging_count; i++) {
         const struct staging *staging = &planner->file->stagings[i];
-        if (kind == STEP_DELETE && staging->is_temporary && may_be_source(planner, staging->name))
+        if (kind == STEP_DELETE && staging->is_temporary && may_be_source(planner, staging->name)) {
             notice("not acted on: DeleteOnTermination of %s, which on a shared file system is the "
                    "Source itself",
                    staging->name);
-        else if (kind == STEP_RETREAT ? staging->source != NULL : staging->is_temporary)
-            strlist_add(&paths, kind == STEP_RETREAT ? planner->hidden.items[i] : staging->name);
+        } else if (kind == STEP_RETREAT ? staging->source != NULL : staging->is_temporary) {
+            buffer_add_text(&calls, kind == STEP_RETREAT ? "retreat" : "delete");
+            add_node_path(&calls, planner,
+                          kind == STEP_RETREAT ? planner->hidden.items[i] : staging->name);
+            words_add(&calls, staging->name);
+            buffer_add_byte(&calls, '\n');
+        }
     }
-    struct command command = {.workdir = planner->job->command.workdir,
-                              .sudo = planner->job->command.sudo};
-    if (paths.count) {
-        struct step *step = add_step(planner, kind, "DeleteOnTermination", "");
-        command.text = step->command = launcher_removal(&paths, kind == STEP_RETREAT);
-    }
-    strlist_free(&paths);
-    return !command.text || remote_check(planner->job, &command, err) ||
-           error_set(err, "too many files are staged; stage their directory instead");
+    if (calls.size)
+        add_piece(planner, kind, "DeleteOnTermination",
+                  alloc_format("%s%sfinish", removers, calls.data));
+    buffer_free(&calls);
+}
+
+/* The slurm transport can reach only the first node. */
+static void add_stop(struct planner *planner)
+{
+    const char *transport = planner->job->access.transport;
+    const char *token = planner->plan->token;
+    if (planner->job->held.count == 1 || (transport && strcmp(transport, "slurm") == 0))
+        return;
+    struct buffer order = {0};
+    char *guard = guard_command();
+    guard_add_order(&order, GUARD_STOP, (struct guard_target){.token = token});
+    struct step *step = add_step(planner, STEP_STOP, "stopping the job's processes", "");
+    step->routine = &job_stop_routine;
+    step->plan = alloc_format("rm -rf " SSH_WRAPPER_DIRECTORY
+                              "%s; echo %.*s | (%s) || fail 'some may be left'; finish",
+                              token, (int)order.size - 1, order.data, guard);
+    free(guard);
+    buffer_free(&order);
 }
 
 static bool add_job(struct planner *planner, bool uses_addresses, struct error *err)
 {
-    const struct launcher launcher = {planner->file, planner->job, planner->origin, uses_addresses,
-                                      &planner->hidden};
+    const struct launcher launcher = {.file = planner->file,
+                                      .job = planner->job,
+                                      .token = planner->plan->token,
+                                      .origin = planner->origin,
+                                      .uses_addresses = uses_addresses,
+                                      .staged = &planner->hidden};
     struct step *step = add_step(planner, STEP_JOB, "the job did not start", "");
     struct buffer text = {0};
     step->routine = &script_routine;
@@ -173,7 +252,8 @@ bool job_steps_plan(const struct jobfile *file, const char *origin, bool uses_ad
                     struct job *job, struct error *err)
 {
     struct job_plan *plan = alloc_zeroed(1, sizeof *plan);
-    plan->steps = alloc_zeroed(2 * file->staging_count + 3, sizeof *plan->steps);
+    plan->steps = alloc_zeroed(2 * file->staging_count + 6, sizeof *plan->steps);
+    remote_token(plan->token);
     job->routine = &job_routine;
     job->plan = plan;
 
@@ -183,6 +263,11 @@ bool job_steps_plan(const struct jobfile *file, const char *origin, bool uses_ad
                               .plan = plan,
                               .sources = table_new(),
                               .targets = table_new()};
+    bool compares = false;
+    for (size_t i = 0; i < file->staging_count; i++)
+        compares |= must_be_written(file, &file->stagings[i]);
+    struct step *before =
+        compares ? add_piece(&planner, STEP_BEFORE, "the job did not start", NULL) : NULL;
     bool ok = true;
     for (size_t i = 0; ok && i < file->staging_count; i++) {
         char token[REMOTE_TOKEN_SIZE];
@@ -190,10 +275,21 @@ bool job_steps_plan(const struct jobfile *file, const char *origin, bool uses_ad
         strlist_adopt(&planner.hidden, alloc_format(".staged-%s", token));
         ok = !file->stagings[i].source || add_stage_in(&planner, i, err);
     }
-    ok = ok && add_removal(&planner, STEP_RETREAT, err) && add_job(&planner, uses_addresses, err);
+    if (ok)
+        add_removal(&planner, STEP_RETREAT);
+    ok = ok && add_job(&planner, uses_addresses, err);
+    add_stop(&planner);
+    struct step *after = compares ? add_piece(&planner, STEP_AFTER, "staging out", NULL) : NULL;
     for (size_t i = 0; ok && i < file->staging_count; i++)
         ok = !file->stagings[i].target || add_stage_out(&planner, i, err);
-    ok = ok && add_removal(&planner, STEP_DELETE, err);
+    if (ok)
+        add_removal(&planner, STEP_DELETE);
+    if (ok && compares) {
+        before->plan =
+            alloc_format("is_after=false; %s%sfinish", fingerprinter, planner.shows.data);
+        after->plan = alloc_format("is_after=true; %s%sfinish", fingerprinter, planner.shows.data);
+    }
+    buffer_free(&planner.shows);
     strlist_free(&planner.hidden);
     table_free(planner.sources, NULL);
     table_free(planner.targets, NULL);

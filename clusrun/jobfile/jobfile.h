@@ -17,6 +17,7 @@ struct demand {
     uint64_t most; /* more than `count` only in a job's sole demand: as many as fit */
     uint64_t slots;
     uint64_t processes;
+    uint64_t threads; /* of a process; 0 where the file's dialect has no rule for them */
     uint64_t gpus;
     char *host;                /* or NULL */
     struct strlist properties; /* groups, or types of CPU or GPU */

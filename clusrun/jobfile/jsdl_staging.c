@@ -33,14 +33,25 @@ static char *decode(const char *text)
     return buffer_take(&path);
 }
 
+/* To free(). */
+static char *beside(const char *job_path, const char *encoded)
+{
+    char *name = decode(encoded);
+    char *path = alloc_format("%.*s%s", (int)(basename(job_path) - job_path), job_path, name);
+    free(name);
+    return path;
+}
+
 /* The path that a URI names on this machine, to free(); or NULL. */
-static char *local_path(const char *uri)
+static char *local_path(const char *uri, const char *job_path)
 {
     if (uri[strcspn(uri, ":/")] != ':')
         return alloc_text(uri);
     if (!skip(&uri, "file:"))
         return NULL;
     if (skip(&uri, "//")) {
+        if (strncmp(uri, "./", strlen("./")) == 0 || strncmp(uri, "../", strlen("../")) == 0)
+            return beside(job_path, uri);
         (void)skip(&uri, "localhost");
         if (*uri != '/')
             return NULL;
@@ -55,7 +66,7 @@ static bool read_end(struct jobfile *file, const struct element *parent, const c
     char *uri = NULL;
     if (!xml_only(parent, name, &end, err) || !jsdl_text(end, "URI", &uri, err))
         return false;
-    *path = uri ? local_path(uri) : NULL;
+    *path = uri ? local_path(uri, end->path) : NULL;
     /* The rest of a URI may hold a password. */
     if (end && !*path) {
         jobfile_pass_over(file, end->path, end->line, "%s (%.*s), which is no file on this machine",

@@ -1,5 +1,7 @@
 #include "clusrun/jobfile/launcher.h"
 
+#include "clusrun/jobfile/ssh_wrapper.h"
+#include "clusrun/model/binding.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/quote.h"
@@ -179,6 +181,21 @@ static void add_our_variables(struct buffer *out, const struct launcher *launche
     add_node_list(out, launcher);
 }
 
+/* As in PBS Professional, the first chunk decides. */
+static void add_threads(struct buffer *out, const struct launcher *launcher)
+{
+    const struct jobfile *file = launcher->file;
+    const struct demand *first = file->demands;
+    if (!first->threads)
+        return;
+    add_count(out, launcher, "NCPUS", first->threads);
+    add_count(out, launcher, "OMP_NUM_THREADS", first->threads);
+    /* A script that leaves the launch to another may have placement options that we cannot see. */
+    if (first->slots >= 2 * first->processes &&
+        (strstr(file->script, "mpirun") || strstr(file->script, "mpiexec")))
+        binding_add_unbound(out, file->script);
+}
+
 static void add_its_variables(struct buffer *out, const struct launcher *launcher)
 {
     const struct strlist *settings = &launcher->file->environment;
@@ -319,6 +336,25 @@ static void add_program_start(struct buffer *out, const struct launcher *launche
     buffer_add_byte(out, '\n');
 }
 
+/*
+ * A forced command can hide the exit status, so the script outlives the job and prints it, trying
+ * again if the job has left stdout non-blocking. A shell remarks on a child that a signal killed,
+ * and the script then dies in the same way.
+ */
+static void add_ending(struct buffer *out, const char *token)
+{
+    buffer_format(
+        out,
+        "); status=$?; } 3>&2 2>\"${0%%/*}/remark\"\n"
+        "tries=0\n[ -z \"$clusrun_wrapper\" ] || rm -rf \"$clusrun_wrapper\"\n"
+        "until echo %s $status 2>/dev/null || [ $((tries += 1)) = 60 ]; do sleep 1; done\n"
+        "if [ $status -gt 128 ] && [ -s \"${0%%/*}/remark\" ]; then\n"
+        "  trap - HUP INT QUIT TERM USR1 USR2; ulimit -c 0; kill -s \"$(kill -l $status)\" $$\n"
+        "fi 2>/dev/null\n"
+        "exit $status\n",
+        token);
+}
+
 bool launcher_write(struct buffer *out, const struct launcher *launcher, struct error *err)
 {
     const struct jobfile *file = launcher->file;
@@ -335,7 +371,13 @@ bool launcher_write(struct buffer *out, const struct launcher *launcher, struct 
                              "start, as this node has no directory %s; start it from a shared "
                              "one, or give --env PBS_O_WORKDIR=DIR\\n' \"$PBS_O_WORKDIR\" >&2; "
                              "exit 1; }\n");
+    buffer_add_text(out, "trap : HUP INT QUIT TERM USR1 USR2; clusrun_wrapper=\n");
+    if (launcher->job->held.count > 1)
+        ssh_wrapper_add(out, launcher->token);
+    buffer_add_text(out, "{ (exec 2>&3 3>&-\n");
+    add_threads(out, launcher);
     add_its_variables(out, launcher);
+    buffer_add_text(out, "[ -z \"$clusrun_wrapper\" ] || PATH=$clusrun_wrapper:$PATH\n");
     if (file->mpi_processes)
         add_rank_variables(out, launcher);
     add_streams(out, file);
@@ -343,22 +385,6 @@ bool launcher_write(struct buffer *out, const struct launcher *launcher, struct 
         add_script_start(out, file);
     else
         add_program_start(out, launcher);
+    add_ending(out, launcher->token);
     return true;
-}
-
-char *launcher_removal(const struct strlist *paths, bool with_directories)
-{
-    struct buffer script = {0};
-    struct buffer command = {0};
-    buffer_add_text(&script, "for path in");
-    for (size_t i = 0; i < paths->count; i++)
-        add_path(&script, paths->items[i]);
-    buffer_add_text(&script, with_directories
-                                 ? "; do rm -rf \"$path\" || exit; done"
-                                 : "; do if [ -d \"$path\" ]; then printf 'clusrun: %s is a "
-                                   "directory, and is kept\\n' \"${path#./}\" >&2; "
-                                   "else rm -f \"$path\" || exit; fi; done");
-    quote_command(&command, (const char *[]){"/bin/sh", "-c", script.data}, 3);
-    buffer_free(&script);
-    return buffer_take(&command);
 }

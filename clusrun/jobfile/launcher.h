@@ -1,6 +1,7 @@
 /*
  * The /bin/sh script that starts a job on its first node. It writes the host files beside itself,
- * gives staged files their names, sets the variables and the streams, and becomes the job.
+ * gives staged files their names, sets the variables and the streams, and runs the job. Its last
+ * output is the token and the job's exit status, in the form that plan/mark.h reads.
  */
 #ifndef JOBFILE_LAUNCHER_H
 #define JOBFILE_LAUNCHER_H
@@ -12,6 +13,7 @@
 struct launcher {
     const struct jobfile *file;
     const struct job *job;        /* has the run id, the nodes held, and --env */
+    const char *token;            /* also marks the job's processes on its other nodes */
     const char *origin;           /* the directory here that the job was started from */
     bool uses_addresses;          /* in the host files, in place of names */
     const struct strlist *staged; /* by staging: the name that its source arrives under */
@@ -19,8 +21,5 @@ struct launcher {
 
 /* Appends the script. What cannot be passed on to the job is named in notices. */
 bool launcher_write(struct buffer *out, const struct launcher *launcher, struct error *err);
-
-/* A command for the login shell, to free(), that removes paths from the working directory. */
-char *launcher_removal(const struct strlist *paths, bool with_directories);
 
 #endif

@@ -85,11 +85,10 @@ static bool read_node_part(const struct pbs_resources *resources, char *part, st
     return true;
 }
 
-/* [COUNT:]NAME=VALUE[:NAME=VALUE] */
+/* [COUNT:]NAME=VALUE[:NAME=VALUE]. As in PBS Professional, a chunk is by default one process. */
 static bool read_chunk(const struct pbs_resources *resources, char *chunk, struct error *err)
 {
     struct demand *demand = jobfile_demand(resources->file, 1, 1);
-    demand->processes = 0;
     bool ok = true;
     for (bool is_first = true; ok && chunk; is_first = false) {
         char *field = strsep(&chunk, ":");
@@ -102,6 +101,8 @@ static bool read_chunk(const struct pbs_resources *resources, char *chunk, struc
             ok = read_count(value, 1, &demand->slots, err);
         else if (is(field, "mpiprocs"))
             ok = read_count(value, 1, &demand->processes, err);
+        else if (is(field, "ompthreads"))
+            ok = read_count(value, 1, &demand->threads, err);
         else if (is(field, "ngpus"))
             ok = read_count(value, 0, &demand->gpus, err);
         else if ((is(field, "host") || is(field, "vnode")) && !demand->host)
@@ -110,8 +111,8 @@ static bool read_chunk(const struct pbs_resources *resources, char *chunk, struc
             pass_over(resources, field, value);
     }
     demand->most = demand->count;
-    if (!demand->processes)
-        demand->processes = demand->slots;
+    if (!demand->threads)
+        demand->threads = demand->slots;
     return ok;
 }
 
@@ -136,10 +137,13 @@ static bool read_size(struct pbs_resources *resources, const char *keyword, char
     if (!begin_size(resources, keyword, err))
         return false;
     uint64_t count = 0;
-    if (is(keyword, "procs") || is(keyword, "ncpus")) {
-        bool is_spread = is(keyword, "procs");
-        return read_count(value, 1, &count, err) &&
-               jobfile_demand(resources->file, is_spread ? count : 1, is_spread ? 1 : count);
+    if (is(keyword, "procs"))
+        return read_count(value, 1, &count, err) && jobfile_demand(resources->file, count, 1);
+    if (is(keyword, "ncpus")) { /* the same as select=1:ncpus=N */
+        struct demand *demand = jobfile_demand(resources->file, 1, 1);
+        bool ok = read_count(value, 1, &demand->slots, err);
+        demand->threads = demand->slots;
+        return ok;
     }
     char *modifier = strchr(value, '#');
     if (modifier) {

@@ -254,7 +254,7 @@ test_staging_destroys_no_original() {
     refused 'link is a symbolic link' -w n1 job.jsdl
     jsdl "$(shell_program true)" "$(staging a Target work/same) $(staging b Target link/same)"
     refused 'is the Target of an earlier file too' -w n1 job.jsdl
-    jsdl "$(shell_program 'echo b >b')" \
+    jsdl "$(shell_program 'touch in; echo b >b')" \
         "$(staging in Target both) $(staging b Target both '<CreationFlag>append</CreationFlag>')"
     run clusrun job -w n1 job.jsdl
     assert_file both data b
@@ -279,6 +279,122 @@ test_wall_time_and_a_signal_stop_the_job() {
     assert_has "$ERR" "not acted on: the job's wall time"
     assert_has "$ERR" 'staging out pid: not done'
     assert not process_alive "$(<work/pid)"
+}
+
+# ./job.pbs leaves a process on each of three nodes, by plain ssh. The third has tcsh.
+write_job_for_three_nodes() {
+    start_sshd a
+    start_sshd b
+    LOGIN_SHELL=tcsh start_sshd c
+    echo 'echo $$ >"$0.$TEST_NODE"; exec sleep 600' >stray
+    pbs '-l nodes=3' "ssh -F $SSH_CONFIG a 'nohup sh $SCRATCH/stray >/dev/null 2>&1 &'
+        ssh -nF$SSH_CONFIG $(id -un)@b -x sh $SCRATCH/stray &
+        ssh -F $SSH_CONFIG -- c sh $SCRATCH/stray"
+}
+
+strays_have_started() {
+    [[ -s stray.a && -s stray.b && -s stray.c ]]
+}
+
+test_a_stop_reaches_every_node_of_the_job() {
+    write_job_for_three_nodes
+    ssh -F "$SSH_CONFIG" b "echo \$\$ >$SCRATCH/bystander; exec sleep 600" &
+    start_agent "$KEYS/id_ecdsa"
+    { echo "IdentityFile $KEYS/id_ecdsa.absent" && grep -v IdentityFile "$SSH_CONFIG"; } >agent-only
+    start "$CLUSRUN" job -F agent-only -w a,b,c --format json job.pbs
+    wait_until strays_have_started
+    wait_until test -s bystander
+    kill -INT "$RUN_PID"
+    finish
+    assert_json "$OUT" '[.state, .error, .still_running // false]' '["cancelled","interrupted",false]'
+    for node in a b c; do
+        assert not process_alive "$(<"stray.$node")"
+    done
+    assert process_alive "$(<bystander)"
+    assert_equal "$(find "$TEST_DIR/a/home" -name '.clusrun*')" ''
+}
+
+test_wall_time_names_the_nodes_where_the_stop_is_not_confirmed() {
+    pbs '-l nodes=4,walltime=1' 'sleep 600'
+    TRANSPORT=native run clusrun job -w 'n[1-2],down[1-2]' --format json job.pbs
+    assert_json "$OUT" '[.state, .still_running]' '["timeout",true]'
+    assert_has "$OUT" 'not confirmed on down[1-2] ('
+}
+
+test_a_file_that_the_job_did_not_write_is_not_staged_out() {
+    mkdir -p work/tree work/old-tree
+    echo old | tee work/{stale,same,tree/leaf,old-tree/leaf} >original
+    echo mine >stale
+    touch -d 2001-01-01 original work/same
+    jsdl "$(shell_program 'cp -p ../original same; echo new >tree/leaf')" \
+        "$(for name in stale same tree old-tree; do staging $name Target $name; done)"
+    run clusrun job -w n1 --format json job.jsdl
+    assert_json "$OUT" .state failed
+    assert_has "$OUT" "staging out stale: the node's file is from before the job"
+    assert_file stale mine
+    assert_file same old
+    assert_file tree/leaf new
+    assert not test -e old-tree
+}
+
+test_relative_file_uri_starts_beside_the_job_file() {
+    mkdir -p work jobs/one
+    echo beside >'jobs/one/in put'
+    jsdl "$(shell_program 'cp in out')" "$(staging in Source file://./in%20put) $(staging out Target file://../out)"
+    mv job.jsdl jobs/one
+    run clusrun job -w n1 jobs/one/job.jsdl
+    assert_status 0
+    assert_file jobs/out beside
+    rm jobs/out
+    cd work || return
+    run clusrun rerun
+    assert_file ../jobs/out beside
+}
+
+test_a_chunk_is_one_process_with_a_thread_for_each_cpu() {
+    use_inventory
+    gives() {
+        pbs "-l $1" 'echo $(cat "$PBS_NODEFILE") ${NCPUS-none} ${OMP_NUM_THREADS-none}'
+        run env -u OMP_NUM_THREADS -u NCPUS clusrun job -a -N "${@:3}" job.pbs
+        assert_stdout "$2"
+    }
+    gives select=1:ncpus=4 'n1 4 4'
+    gives ncpus=3 'n1 3 3'
+    gives select=2:ncpus=4:mpiprocs=2:ompthreads=2 'n1 n1 n2 n2 2 2'
+    gives 'select=ncpus=4 -v OMP_NUM_THREADS=1' 'n1 4 1'
+    gives select=ncpus=4 'n1 4 2' --env OMP_NUM_THREADS=2
+    gives nodes=1:ppn=2 'n1 n1 none none'
+}
+
+test_a_job_that_a_signal_kills_says_so() {
+    pbs '-N killed' 'printf 0123abc; kill -KILL $$'
+    run clusrun job -w n1 --format json job.pbs
+    assert_json "$OUT" '[.state, .signal, .stdout, .stderr]' '["signaled","KILL","0123abc",""]'
+    pbs '-N exits' 'exit 137'
+    run clusrun job -w n1 --format json job.pbs
+    assert_json "$OUT" '[.state, .exit]' '["failed",137]'
+}
+
+test_a_forced_command_hides_no_failure() {
+    start_sshd box 'ForceCommand sh -c "$SSH_ORIGINAL_COMMAND"; true'
+    ends() {
+        TRANSPORT=native run clusrun job -w box --format json "${@:2}"
+        assert_json "$OUT" '"\(.state) \(.exit) \(.stdout)"' "$1"
+    }
+    pbs '-N status' 'printf out; exit 7'
+    ends 'failed 7 out' job.pbs
+    ends 'ok 7 out' --ok-codes 7 job.pbs
+    pbs '-N elsewhere' 'cd $PBS_O_WORKDIR'
+    ends 'failed null ' --env PBS_O_WORKDIR=/absent job.pbs
+    mkdir -p work/folder
+    jsdl "$(shell_program true)" "$(staging folder Source job.pbs)"
+    ends 'failed null ' job.jsdl
+    jsdl "$(shell_program true)" "$(staging absent Target absent)"
+    ends 'failed 0 ' job.jsdl
+    jsdl "$(shell_program true)" \
+        '<DataStaging><FileName>/proc/version</FileName><DeleteOnTermination>1</DeleteOnTermination></DataStaging>'
+    ends 'failed 0 ' job.jsdl
+    assert_has "$OUT" 'DeleteOnTermination: cannot remove /proc/version'
 }
 
 second_file_travels() {

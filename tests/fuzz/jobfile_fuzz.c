@@ -18,7 +18,7 @@ static void launch(const struct jobfile *file, const struct allocation *held)
     for (size_t i = 0; i < file->staging_count; i++)
         strlist_add(&staged, ".staged");
     const struct job job = {.run_id = "run", .held = *held};
-    if (!launcher_write(&script, &(struct launcher){file, &job, "/", false, &staged},
+    if (!launcher_write(&script, &(struct launcher){file, &job, "token", "/", false, &staged},
                         &(struct error){0}))
         abort();
     buffer_free(&script);

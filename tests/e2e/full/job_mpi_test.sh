@@ -119,3 +119,11 @@ END
     assert_status 0
     assert_ten_ranks "$OUT" '3 n1 3 n2 3 n3 1 n4'
 }
+
+test_the_process_of_a_chunk_has_all_its_cpus() {
+    prepare
+    printf '%s\n' '#PBS -l select=1:ncpus=2' 'mpirun --allow-run-as-root grep Cpus_allowed_list /proc/self/status' >job.pbs
+    echo 'localhost cores=2' >hosts
+    run clusrun job -R local -I hosts -a -N job.pbs
+    assert_stdout "$(grep Cpus_allowed_list /proc/self/status)"
+}

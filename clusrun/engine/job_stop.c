@@ -1,0 +1,163 @@
+#include "clusrun/engine/job_stop.h"
+
+#include "clusrun/engine/piece_routine.h"
+#include "common/alloc.h"
+#include "hostlists/nodeset.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_AT_ONCE = 64,
+    PATIENCE_MS = 30000 /* for a node, after its login */
+};
+
+struct node_stop {
+    struct job_stop *stop;
+    struct task task;
+    struct place place;
+    struct connection *connection; /* NULL where the job's own link is used */
+    void *work;
+};
+
+struct job_stop {
+    struct place place;
+    struct job job; /* with our time limit */
+    const struct execution_events *events;
+    void *owner;
+    struct node_stop *nodes;
+    size_t count;
+    size_t started;
+    size_t ended;
+    struct nodeset *unconfirmed;
+    char *cause; /* of the first of those */
+    struct error error;
+    bool link_broken;
+};
+
+static void close_node(struct node_stop *node)
+{
+    if (node->work)
+        piece_routine.close(node->work);
+    connection_close(node->connection);
+    node->work = node->connection = NULL;
+}
+
+static void report(struct job_stop *stop)
+{
+    struct result result = {.state = STATE_OK};
+    if (stop->cause) {
+        char *names = nodeset_fold(stop->unconfirmed);
+        error_set(&stop->error, "not confirmed on %.300s (%s)", names, stop->cause);
+        free(names);
+        result = (struct result){.state = STATE_FAILED, .error = stop->error.text};
+    }
+    stop->events->ended(stop->owner, &result, stop->link_broken);
+}
+
+static void start_nodes(struct job_stop *stop);
+
+/* `cause` is NULL if the node has confirmed. */
+static void end_node(struct node_stop *node, const char *cause)
+{
+    struct job_stop *stop = node->stop;
+    if (cause)
+        nodeset_add(stop->unconfirmed, node->task.node->name);
+    if (!stop->cause)
+        stop->cause = alloc_text(cause);
+    close_node(node);
+    if (++stop->ended == stop->count)
+        report(stop);
+    else
+        start_nodes(stop);
+}
+
+static bool ignore_output(void *self, enum stream stream, const char *data, size_t size)
+{
+    (void)self, (void)stream, (void)data, (void)size;
+    return true;
+}
+
+static void on_ended(void *self, const struct result *result, bool link_broken)
+{
+    struct node_stop *node = self;
+    const char *cause = result->error ? result->error : state_name(result->state);
+    node->stop->link_broken |= link_broken && !node->connection;
+    end_node(node, result->state == STATE_OK ? NULL : cause);
+}
+
+static void on_opened(void *self)
+{
+    static const struct execution_events events = {ignore_output, on_ended};
+    struct node_stop *node = self;
+    if (node->connection)
+        node->place.link = connection_link(node->connection);
+    node->work = piece_routine.start(&node->place, NULL, &events, node);
+}
+
+static void on_failed(void *self, const struct link_failure *failure)
+{
+    end_node(self, failure->cause);
+}
+
+static void start_nodes(struct job_stop *stop)
+{
+    static const struct link_events events = {on_opened, on_failed};
+    while (stop->started < stop->count && stop->started - stop->ended < MOST_AT_ONCE) {
+        size_t index = stop->started++;
+        struct node_stop *node = &stop->nodes[index];
+        *node = (struct node_stop){.stop = stop, .task = *stop->place.task, .place = stop->place};
+        node->place.job = &stop->job;
+        node->place.task = &node->task;
+        if (index == 0) {
+            on_opened(node);
+            continue;
+        }
+        node->task.node = &stop->job.held.shares[index].node;
+        node->connection = connection_open(stop->place.dialer, node->task.node, &events, node);
+    }
+}
+
+static void *start(const struct place *place, struct input *input,
+                   const struct execution_events *events, void *owner)
+{
+    struct job_stop *stop = alloc_zeroed(1, sizeof *stop);
+    (void)input;
+    *stop = (struct job_stop){.place = *place,
+                              .job = *place->job,
+                              .events = events,
+                              .owner = owner,
+                              .count = place->job->held.count,
+                              .unconfirmed = nodeset_new()};
+    stop->job.command.timeout = PATIENCE_MS;
+    stop->nodes = alloc_zeroed(stop->count, sizeof *stop->nodes);
+    stop->started = stop->ended = place->link ? 0 : 1;
+    start_nodes(stop);
+    return stop;
+}
+
+static void ignore_nudge(void *self)
+{
+    (void)self;
+}
+
+static void ignore_stop(void *self, enum state state, const char *cause)
+{
+    (void)self, (void)state, (void)cause;
+}
+
+static void release(void *self)
+{
+    struct job_stop *stop = self;
+    for (size_t i = 0; i < stop->started; i++)
+        close_node(&stop->nodes[i]);
+    nodeset_free(stop->unconfirmed);
+    free(stop->cause);
+    free(stop->nodes);
+    free(stop);
+}
+
+const struct routine job_stop_routine = {.start = start,
+                                         .nudge = ignore_nudge,
+                                         .stop = ignore_stop,
+                                         .close = release,
+                                         .free_plan = free};
