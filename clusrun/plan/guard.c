@@ -14,10 +14,10 @@ static const char *const lister[] = {
     "function is_above(p, q, d) { for (d = 0; (q in up) && d < 999; d++) if ((q = up[q]) == p)",
     "return 1; return 0 }",
     "$0 == \"spare\" { sparing = 1; next }",
-    "/^l/ { if (match($0, \"/proc/[0-9]+/fd/[12] -> \") && substr($0, RSTART + RLENGTH) ~ "
-    "/^pipe:/)",
-    "{ split(substr($0, RSTART), path, \"/\"); writer[++pipes] = path[3]; pipe[pipes] = $NF } next "
-    "}",
+    /* From ls -l: the stdout and stderr of every process. */
+    "/^l/ { if (match($0, \"/proc/[0-9]+/fd/[12] -> \") &&",
+    "substr($0, RSTART + RLENGTH) ~ /^pipe:/) { split(substr($0, RSTART), path, \"/\");",
+    "writer[++pipes] = path[3]; pipe[pipes] = $NF } next }",
     "{ split($0, path, \"/\"); p = path[3] }",
     "/^.proc.[0-9]+.(environ|cmdline)$/ { if (sparing) spared[p] = 1; else marked[p] = 1; next }",
     "/^[^(]*\\(dropbear\\) / { dropbear[p] = 1 }",
@@ -30,9 +30,9 @@ static const char *const lister[] = {
     /* Dropbear has one session for a whole connection. Its orphans since the shell began count. */
     "if ((shell in up) && ((s = sid[shell]) in dropbear)) for (p in up)",
     "if (sid[p] == s && p != s && sid[up[p]] != s && born[p] >= born[shell]) hit[p] = 1;",
-    /* Those that write to the shell's stdout or stderr, unless it took that pipe from elsewhere. */
+    /* Those that share stdout or stderr with them, unless that pipe is older than the shell. */
     "if (leader in hit) for (i = 1; i <= pipes; i++) { p = writer[i];",
-    "if (p == leader) own[pipe[i]] = 1; else if (is_above(p, leader)) above[p] = 1;",
+    "if (p in hit) own[pipe[i]] = 1; if (is_above(p, leader)) above[p] = 1;",
     "if ((p in up) && sid[p] != sid[leader] && ((p in above) || born[p] < born[leader]))",
     "foreign[pipe[i]] = 1 }",
     "for (i = 1; i <= pipes; i++) if ((pipe[i] in own) && (pipe[i] in foreign) == 0 &&",
@@ -49,13 +49,15 @@ static const char *const lister[] = {
 
 /* $1 is the lister. Times are hundredths of a second since boot. */
 static const char *const script[] = {
-    "trap '' HUP PIPE; exec 3>&1 >/dev/null 2>&1; trap 'echo \"$verdict$?\" >&3' EXIT;",
-    "export LC_ALL=C; lister=$1 known= token= shell=0 is_here=;",
+    "trap '' HUP PIPE; exec 3>&1 >/dev/null 2>&1; finish() { echo $verdict$1 >&3; exit $1; };",
+    "export LC_ALL=C; lister=$1 known= token= shell=0 is_here= was_found=;",
+    /* A file's name must not forge a line. BusyBox has no -q, and always acts so. */
+    "plain=-q; ls -dq / || plain=;",
     /* Without /proc, grep or awk, all that can be done is to signal the group and hope. */
     "blind() { [ \"$leader\" -gt 1 ] && kill -s TERM -- \"-$leader\" && sleep $grace &&",
-    "kill -s KILL -- \"-$leader\"; exit 2; };",
+    "kill -s KILL -- \"-$leader\"; finish 2; };",
     "marked() { grep -las \"$variable[=]$token\" /proc/[0-9]*/environ /proc/[0-9]*/cmdline; };",
-    "list() { known=$({ marked; ls -lnq /proc/[0-9]*/fd/[12]; echo spare;",
+    "list() { known=$({ marked; ls -ln $plain /proc/[0-9]*/fd/[12]; echo spare;",
     "grep -las \"$filter[=]$token\" /proc/[0-9]*/environ; grep -Has '' /proc/[0-9]*/stat; } |",
     "awk -v shell=\"$1\" -v leader=\"$leader\" -v known=\" $known\" \"$lister\"); };",
     "send() { for p in $known; do kill -s \"$1\" \"${p%:*}\"; done; };",
@@ -65,17 +67,20 @@ static const char *const script[] = {
     "await() { while clock; [ \"$now\" -lt \"$due\" ] && any_alive; do sleep 0.05 || sleep 1;",
     "done; };",
     /* A watch notes the shell now, as its id may be reused by the time that it is needed. */
-    "while read -r order; do set -- $order; [ \"$1\" = dismiss ] && exit 0; token=$2 leader=$3;",
+    "while read -r order; do set -- $order; [ \"$1\" = dismiss ] && finish 0; token=$2 leader=$3;",
     /* Another connection may lead to another machine, where the ids are of other processes. */
-    "[ \"$5\" = check ] && [ -z \"$is_here\" ] && [ -z \"$(marked)\" ] || is_here=1;",
+    "is_here=1; if [ \"$5\" = check ]; then was_found=${was_found:-$(marked)};",
+    "is_here=$was_found; fi;",
     "if [ \"$1\" = stop ]; then shell=$4; break; fi;",
     "[ -n \"$is_here\" ] && [ \"$4\" -gt 1 ] && list \"$4\"; done;",
-    "[ -n \"$is_here\" ] || exit 3; grep -Hasq '' /proc/$$/stat || blind;",
+    "[ -n \"$is_here\" ] || finish 3; grep -Hasq '' /proc/$$/stat || blind;",
     "clock; due=$((now + grace * 100)); list \"$shell\" || blind; send TERM; send CONT;",
     /* What a TERM handler starts is left alone until the grace is over. */
-    "while [ -n \"$known\" ]; do await; [ \"$now\" -lt \"$due\" ] || break; list || exit 2; done;",
-    "for round in 1 2 3; do [ -n \"$known\" ] || exit 0;",
-    "send KILL; clock; due=$((now + 100)); await; list || exit 2; done; [ -z \"$known\" ]",
+    "while [ -n \"$known\" ]; do await; [ \"$now\" -lt \"$due\" ] || break; list || finish 2;",
+    "done;",
+    "for round in 1 2 3; do [ -n \"$known\" ] || finish 0;",
+    "send KILL; clock; due=$((now + 100)); await; list || finish 2; done;",
+    "[ -z \"$known\" ]; finish $?",
 };
 
 /* On one line, since csh cannot quote a newline. */
