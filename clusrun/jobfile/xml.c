@@ -25,7 +25,11 @@ struct builder {
 
 static unsigned current_line(const struct builder *builder)
 {
+#if XML_MAJOR_VERSION * 100 + XML_MINOR_VERSION >= 209
+    return (unsigned)XML_GetCurrentLineNumber64(builder->parser) + builder->skipped_lines;
+#else
     return (unsigned)XML_GetCurrentLineNumber(builder->parser) + builder->skipped_lines;
+#endif
 }
 
 static void refuse(struct builder *builder, const char *why)
