@@ -176,7 +176,7 @@ enum option_trait {
     TRAIT_TYPED_ONLY = 1 << 2, /* refused in the config */
     TRAIT_UNRECORDED = 1 << 3, /* about this call and not the run, so not kept for `resume` */
     TRAIT_PRIVATE = 1 << 4,    /* see `is_private` in model/job.h */
-    TRAIT_ONCE = 1 << 5        /* two typed values are refused: the first is work left undone */
+    TRAIT_ONCE = 1 << 5        /* two typed values are refused: the first file would go stale */
 };
 
 struct option_spec {

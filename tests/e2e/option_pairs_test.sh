@@ -64,11 +64,10 @@ test_option_that_would_leave_work_undone_is_refused() {
     write_inputs
     assert_calls <<'END'
 check -w n1 --output a --output b up.yaml | 3 | --output: it takes one value, but is given both 'a' and 'b'
--w n1 --verify a --verify b true | 2 | --verify: it takes one value
--w n1 --script a --script b | 2 | --script: it takes one value
--w n1 --stdin a --stdin b true | 2 | --stdin: it takes one value
--w n1 --sweep 1-2 --sweep 7-8 true | 2 | --sweep: it takes one value
-/nodes:n1 /stdin:a /stdin:b true | 2 | /stdin: it takes one value
+-R local -w n1 --verify false --verify true true | 0 | --verify is given twice: 'true' replaces 'false'
+-R local -w n1 --stdin a --stdin hosts true | 0 | --stdin is given twice: 'hosts' replaces 'a'
+-R local -w n1 --sweep 1-2 --sweep 7-8 true | 0 | --sweep is given twice: '7-8' replaces '1-2'
+-R local /nodes:n1 /stdin:a /stdin:hosts true | 0 | is given twice: 'hosts' replaces 'a'
 -R local -w n1 --verify true --verify true true | 0 |
 -R local -w n1 -d a -d b true | 0 | --outputdir is given twice: 'b' replaces 'a'
 -R local -w n1 --ok-codes 1 --ok-codes 0 true | 0 | --ok-codes is given twice: '0' replaces '1'

@@ -149,16 +149,14 @@ static void sample_values(const struct option_spec *spec, struct strlist *values
 
 static void assert_given_twice(const struct verb *verb, enum option_id id)
 {
-    static const char *const refused[] = {"stdin", "remote-stdin", "script",
-                                          "sweep", "verify",       "output"};
     const struct option_spec *spec = option_spec(id);
     struct strlist values = {0};
     sample_values(spec, &values);
     char *line = alloc_format("%s --%s %s --%s %s", verb->name, spec->name, values.items[0],
                               spec->name, values.items[1]);
     const char *refusal = spec->verbs & verb->bit ? NULL : "is not an option of";
-    for (size_t i = 0; !refusal && i < COUNT_OF(refused); i++)
-        refusal = strcmp(spec->name, refused[i]) == 0 ? "it takes one value" : NULL;
+    if (!refusal && strcmp(spec->name, "output") == 0)
+        refusal = "it takes one value";
 
     struct invocation call;
     struct error err = {0};
