@@ -24,6 +24,7 @@ enum {
 struct loan {
     char *name;
     char *account;
+    long asker;
     bool settled; /* the vault has its verdict */
 };
 
@@ -41,7 +42,8 @@ struct askpass_ticket {
 /* A helper that is connected. */
 struct caller {
     int fd;
-    char *token;        /* NULL until its packet has come */
+    char *token; /* NULL until its packet has come */
+    long asker;
     const char *prompt; /* in the same allocation */
     bool stuck;
 };
@@ -94,11 +96,13 @@ static void settle(const struct askpass_ticket *ticket, struct loan *loan,
     loan->settled = true;
 }
 
-static bool is_same_account(const struct loan *loan, const struct question *question)
+/* Before OpenSSH 8.5 not every prompt names its account, but each hop has an ssh of its own. */
+static bool is_same_account(const struct loan *loan, const struct question *question, long asker)
 {
-    return !*loan->account || !question->account_size ||
-           (strlen(loan->account) == question->account_size &&
-            memcmp(loan->account, question->account, question->account_size) == 0);
+    if (!*loan->account || !question->account_size)
+        return !question->from_server || loan->asker == asker;
+    return strlen(loan->account) == question->account_size &&
+           memcmp(loan->account, question->account, question->account_size) == 0;
 }
 
 /*
@@ -106,13 +110,13 @@ static bool is_same_account(const struct loan *loan, const struct question *ques
  * a question for the next account means that the one before has let it in.
  */
 static enum vault_answer borrow_once(struct askpass_ticket *ticket, const struct question *question,
-                                     const char **secret, struct error *err)
+                                     long asker, const char **secret, struct error *err)
 {
     for (size_t i = 0; i < ticket->loan_count; i++) {
         struct loan *loan = &ticket->loans[i];
         if (strcmp(loan->name, question->secret) != 0)
             continue;
-        bool is_repeat = is_same_account(loan, question);
+        bool is_repeat = is_same_account(loan, question, asker);
         settle(ticket, loan, is_repeat ? VAULT_REJECTED : VAULT_ACCEPTED);
         if (is_repeat) {
             error_set(err, "the %s was rejected", loan->name);
@@ -124,6 +128,7 @@ static enum vault_answer borrow_once(struct askpass_ticket *ticket, const struct
         ticket->loans = alloc_resize(ticket->loans, ticket->loan_count + 1, sizeof *ticket->loans);
         ticket->loans[ticket->loan_count++] =
             (struct loan){.name = alloc_text(question->secret),
+                          .asker = asker,
                           .account = alloc_bytes(question->account, question->account_size)};
     }
     return answer;
@@ -139,7 +144,7 @@ static bool answer_caller(struct askpass_ticket *ticket, struct caller *caller)
     if (question.secret && !question.from_server && ticket->forbids_passphrases)
         error_set(&err, "BatchMode forbids asking for the %s", question.secret);
     else if (question.secret)
-        answer = borrow_once(ticket, &question, &secret, &err);
+        answer = borrow_once(ticket, &question, caller->asker, &secret, &err);
     else
         error_set(&err, "cannot answer \"%.80s\"", question.text);
 
@@ -167,7 +172,8 @@ static bool read_question(struct caller *caller)
     if (!space)
         return false;
     *space = '\0';
-    caller->prompt = space + 1;
+    caller->asker = strtol(space + 1, &space, 10);
+    caller->prompt = space + (*space == ' ');
     return true;
 }
 
@@ -266,7 +272,8 @@ static bool start_serving(struct askpass *askpass, struct error *err)
     if (askpass->listener >= 0)
         close(askpass->listener);
     free(name);
-    return error_system(err, refusal, "cannot listen for ssh's password prompts");
+    return error_system(err, refusal, "cannot listen for ssh's password prompts%s",
+                        listening ? " without a thread (see ulimit -u and -v)" : "");
 }
 
 void askpass_free(struct askpass *askpass)

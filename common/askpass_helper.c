@@ -41,7 +41,7 @@ static bool ask(int fd, const char *name, const char *token, const char *prompt)
     struct sockaddr_un address;
     socklen_t length = askpass_address(name, &address);
     char packet[ASKPASS_PACKET_LIMIT];
-    (void)snprintf(packet, sizeof packet, "%s %s", token, prompt);
+    (void)snprintf(packet, sizeof packet, "%s %ld %s", token, (long)getppid(), prompt);
     return connect(fd, (struct sockaddr *)&address, length) == 0 && askpass_peer_is_us(fd) &&
            send(fd, packet, strlen(packet), MSG_NOSIGNAL) > 0;
 }

@@ -1,6 +1,7 @@
 /*
- * What the two halves of askpass agree on. The helper sends one packet, "TOKEN PROMPT", to a socket
- * in the abstract namespace, and gets one back: a reply byte, then the secret if there is one.
+ * What the two halves of askpass agree on. The helper sends one packet, "TOKEN ASKER PROMPT", to a
+ * socket in the abstract namespace, and gets one back: a reply byte, then the secret if there is
+ * one. ASKER is the id of the process that started it.
  */
 #ifndef COMMON_ASKPASS_PROTOCOL_H
 #define COMMON_ASKPASS_PROTOCOL_H
