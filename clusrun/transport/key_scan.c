@@ -2,6 +2,7 @@
 
 #include "clusrun/transport/dialer.h"
 #include "clusrun/transport/key_fetch.h"
+#include "clusrun/transport/native/library.h"
 #include "clusrun/transport/route.h"
 #include "common/alloc.h"
 #include "common/errand.h"
@@ -216,7 +217,8 @@ struct key_scan *key_scan_start(struct dialer *dialer, const struct node *node,
     struct error err;
     scan->host = transport_resolve(scan->transport, &scan->request, &err);
     conclude(scan, STANDING_FAILED, scan->host ? "cancelled" : err.text);
-    if (scan->host && scan->host->need <= NEED_SESSION && !scan->host->known_hosts_command.count)
+    if (scan->host && scan->host->need <= NEED_SESSION && !scan->host->known_hosts_command.count &&
+        native_is_usable())
         scan->connection = connection_scan(dialer, node, &events, scan);
     else
         hand_over(scan, scan->host != NULL);

@@ -43,6 +43,8 @@ static bool load_ssh(struct transport *transport, struct error *err)
     if (!transport->config)
         return false;
     native_library_start();
+    if (transport->kind == TRANSPORT_AUTO && !native_is_usable())
+        transport->kind = TRANSPORT_OPENSSH;
     transport->known_hosts = known_hosts_new();
     transport->askpass = askpass_new(transport->vault);
     transport->keyring = keyring_new(transport->askpass);

@@ -50,7 +50,8 @@ launch() {
     local dir=$1 ready=$2 deadline=$((SECONDS + 60))
     shift 2
     : >"$dir/log"
-    setsid env -i --default-signal PATH="$PATH" "$@" </dev/null >>"$dir/log" 2>&1 &
+    setsid env -i PATH="$PATH" "$TOP/tests/cluster/default-signals" env "$@" \
+        </dev/null >>"$dir/log" 2>&1 &
     PID=$!
     disown
     echo "$PID $(process_birth "$PID" || echo ended)" >"$dir/pid"
@@ -124,9 +125,8 @@ supply_privsep_directory() {
 modern_sshd_settings() {
     local session auth
     [[ $(sshd_program "$1") == "$TOOLS"/* ]] || return 0
-    session=$(first_file {"$TOOLS",}/usr/lib{,exec}/openssh/sshd-session) || return 0
+    session=$(first_file "$TOOLS"/usr/lib{,exec}/{openssh,ssh}/sshd-session) || return 0
     echo "SshdSessionPath \"$session\""
-    echo 'PerSourcePenalties no'
     if auth=$(first_file "${session%-session}-auth"); then
         echo "SshdAuthPath \"$auth\""
     fi
@@ -154,6 +154,8 @@ PrintLastLog no
 SetEnv TEST_NODE=${dir##*/}
 END
     } >"$dir/sshd_config"
+    # Before OpenSSH 8.7 that setting has a second name, which overrules it.
+    sed -i '/^KbdInteractiveAuthentication /{p;s/^KbdInteractive/ChallengeResponse/}' "$dir/sshd_config"
     {
         modern_sshd_settings "$dir"
         sed -n '/^Match /,$p' <<<"$lines"

@@ -9,6 +9,11 @@ die() {
     exit 1
 }
 
+# Whether $CLUSRUN's libssh2 can serve the native transport; Debian 11's cannot.
+has_native() {
+    [[ $("$CLUSRUN" --version) != *'ssh is used instead'* ]]
+}
+
 # first_file PATH...: prints the first that exists.
 first_file() {
     local path
@@ -50,9 +55,24 @@ unpack_deb() {
     done
 }
 
+# zypper downloads only for root, so the files are made ours afterwards.
+download_with_zypper() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    mkdir cache
+    "${as_root[@]}" zypper --quiet --non-interactive --pkg-cache-dir "$PWD/cache" download "$1" &&
+        "${as_root[@]}" chown -R "$EUID" cache &&
+        mv cache/*/*/*.rpm .
+}
+
 unpack_rpm() {
     local file
-    dnf -q download --resolve "$1" || return
+    if command -v dnf >/dev/null; then
+        dnf -q download --resolve "$1" || return
+    else
+        set -- "${1%-libs}" # openSUSE does not split nss_wrapper
+        download_with_zypper "$1" || return
+    fi
     mkdir root
     for file in ./"$1"-[0-9]*.rpm ./lib*.rpm; do
         [[ ! -f $file ]] || rpm2cpio "$file" | (cd root && cpio -idmu --quiet) || return

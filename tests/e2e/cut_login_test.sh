@@ -14,6 +14,7 @@ cut_while_the_key_is_offered() {
 }
 
 test_a_cut_is_tried_again_natively() {
+    need_native
     cut_while_the_key_is_offered native
 }
 
@@ -22,6 +23,7 @@ test_a_cut_is_tried_again_through_ssh() {
 }
 
 test_a_node_that_drops_only_libssh2_is_reached_through_ssh() {
+    need_native
     cat >picky <<END
 IFS= read -r version
 if [[ \$version == *libssh2* ]]; then

@@ -5,6 +5,7 @@ source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_key_exchange_offer_keeps_the_markers_of_the_library() {
     local markers='ext-info-c|kex-strict-c-v00@openssh\.com' library offer
+    need_native
     library=$(ldd "$CLUSRUN" | awk '/libssh2/ { print $3 }')
     assert test -f "$library"
     start_sshd watched 'LogLevel DEBUG2'
@@ -54,7 +55,21 @@ test_rare_type_of_host_key_in_a_large_hashed_file_costs_no_failed_login() {
     assert_only_logins 1
 }
 
+# For so many nodes the type is guessed, and a wrong guess is put right by a second connection.
+test_rare_type_of_host_key_among_many_nodes() {
+    need_native
+    start_sshd rare
+    {
+        seq -f "other%.0f $(<"$KEYS/host_ed25519.pub")" 200
+        echo "$(name_of rare) $(<"$KEYS/host_ecdsa.pub")"
+    } >"$KNOWN_HOSTS"
+    ssh-keygen -q -H -f "$KNOWN_HOSTS" &>/dev/null
+    run clusrun -w 'rare,dead[1-64]' --format json true
+    assert_json "$OUT" 'select(.state == "ok") | "\(.node) \(.transport)"' 'rare native'
+}
+
 test_settings_that_only_ssh_can_serve_cost_no_failed_login() {
+    need_native
     start_counting_sshd picky
     assert_runs picky openssh -o MACs=umac-128@openssh.com
     assert_runs picky openssh -o HostbasedAuthentication=yes
@@ -88,7 +103,7 @@ test_two_wrong_keys_leave_a_try_for_the_password() {
     start_sudo_nodes 'MaxAuthTries 3'
     add_host p1 "$PORT" "User $ACCOUNT" "IdentityFile $SCRATCH/wrong"{1,2}
     run clusrun -w p1 --password-file secret --format json true
-    assert_json "$OUT" '"\(.state) \(.transport)"' 'ok native'
+    assert_json "$OUT" '"\(.state) \(.transport)"' "ok $(native_from 1.9.0)"
 }
 
 test_a_second_factor_uses_up_no_try() {

@@ -48,17 +48,18 @@ test_type_of_host_key_follows_what_is_known() {
     local type
     start_sshd three
     for type in ecdsa rsa; do
-        # So many other hashed lines that the first guess, ed25519, is not checked beforehand.
+        # So many other hashed lines that the type cannot be read off the file at a glance.
         {
             seq -f "other%g $(key_of n1)" 200
             echo "$(name_of three) $(<"$KEYS/host_$type.pub")"
         } >"$KNOWN_HOSTS"
         ssh-keygen -q -H -f "$KNOWN_HOSTS" >/dev/null 2>&1
         assert_states three 'three ok'
-        [[ ${TRANSPORT:?}$type != autoecdsa ]] || assert_json "$OUT" .transport native
+        [[ ${TRANSPORT:?}$type != autoecdsa ]] || assert_json "$OUT" .transport "$(native_from 1.9.0)"
     done
     run clusrun -v -w three true
     assert_lacks "$ERR" changed
+    has_native || return 0
     [[ $TRANSPORT$(native_from 1.11.0) != autoopenssh ]] || assert_has "$ERR" 'by its RSA host key'
 }
 

@@ -64,17 +64,17 @@ test_through_a_jump_host_and_without_a_login() {
     run clusrun keyscan --yes -J gate -w inner,n1
     assert_status 0
     assert_standings 'inner new' 'n1 known'
-    assert_equal "$(grep -c 'Accepted publickey' "$TEST_DIR/gate/log")" 1
+    ! has_native || assert_equal "$(grep -c 'Accepted publickey' "$TEST_DIR/gate/log")" 1
     assert_lacks "$SERVER_LOG" publickey
     assert ssh -F "$SSH_CONFIG" inner true
 }
 
 test_node_whose_algorithms_need_ssh() {
-    start_sshd quantum 'KexAlgorithms sntrup761x25519-sha512@openssh.com'
+    start_sshd_that_needs_ssh picky
     : >"$KNOWN_HOSTS"
-    run clusrun keyscan --yes -w quantum
-    assert_standings 'quantum new'
-    assert ssh -F "$SSH_CONFIG" quantum true
+    run clusrun keyscan --yes -w picky
+    assert_standings 'picky new'
+    assert ssh -F "$SSH_CONFIG" picky true
 }
 
 test_only_a_valid_certificate_spares_enrolling() {

@@ -26,6 +26,7 @@ test_each_type_of_key_from_the_agent() {
 }
 
 test_refusal_says_what_was_tried_and_left_out() {
+    need_native
     own_nodes 1
     new_key stranger -t ed25519
     new_key visitor -t ed25519
@@ -41,6 +42,7 @@ test_refusal_says_what_was_tried_and_left_out() {
 }
 
 test_passphrase_is_asked_once_for_all_nodes() {
+    need_native
     lock_key rsa
     terminal_start clusrun -w 'p[1-12]' --format json -d out true
     terminal_wait "passphrase for $SCRATCH/locked"
@@ -85,6 +87,7 @@ test_servers_with_only_newer_algorithms() {
 }
 
 test_post_quantum_server() {
+    need_post_quantum_ssh
     start_sshd quantum 'KexAlgorithms sntrup761x25519-sha512@openssh.com'
     assert_runs quantum openssh -v
     assert_has "$ERR" 'key exchange'
@@ -112,6 +115,7 @@ test_debian_style_config_stays_native() {
 }
 
 test_red_hat_style_config_stays_native() {
+    need_native
     mkdir conf.d
     cat >conf.d/50-vendor.conf <<END
 Match final all

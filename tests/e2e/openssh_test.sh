@@ -4,14 +4,15 @@
 source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_auto_leaves_the_fast_path_only_where_it_must() {
-    start_sshd quantum 'KexAlgorithms sntrup761x25519-sha512@openssh.com'
+    need_native
+    start_sshd_that_needs_ssh picky
     add_host shared "$(node_port n2)" "ControlPath $SCRATCH/nobody-listens"
-    run clusrun -v -w n1,quantum,shared --format json "echo \$CLUSRUN_NODE >>$SCRATCH/ran"
+    run clusrun -v -w n1,picky,shared --format json "echo \$CLUSRUN_NODE >>$SCRATCH/ran"
     assert_status 0
-    assert_json "$OUT" '"\(.node) \(.transport)"' 'n1 native' 'quantum openssh' 'shared openssh'
-    assert_matches "$ERR" 'quantum.*key exchange'
+    assert_json "$OUT" '"\(.node) \(.transport)"' 'n1 native' 'picky openssh' 'shared openssh'
+    assert_matches "$ERR" 'picky.*key exchange'
     assert_matches "$ERR" 'shared.*ControlPath'
-    assert_equal "$(sort ran | xargs)" 'n1 quantum shared'
+    assert_equal "$(sort ran | xargs)" 'n1 picky shared'
 }
 
 test_a_live_master_is_used_and_left_running() {

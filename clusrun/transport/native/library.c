@@ -22,7 +22,18 @@ char *native_library_versions(void)
     const char *openssl = OpenSSL_version(OPENSSL_VERSION);
     size_t length = strcspn(openssl, " ") + 1;
     length += strcspn(openssl + length, " ");
-    return alloc_format("libssh2 %s, %.*s", libssh2_version(0), (int)length, openssl);
+    return alloc_format("libssh2 %s%s, %.*s", libssh2_version(0),
+                        native_is_usable() ? "" : " (without Ed25519: ssh is used instead)",
+                        (int)length, openssl);
+}
+
+bool native_is_usable(void)
+{
+    LIBSSH2_SESSION *raw = libssh2_session_init();
+    MUST(raw == NULL);
+    bool is_usable = libssh2_session_method_pref(raw, LIBSSH2_METHOD_HOSTKEY, "ssh-ed25519") == 0;
+    (void)libssh2_session_free(raw);
+    return is_usable;
 }
 
 bool native_has_rsa_sha2(void)

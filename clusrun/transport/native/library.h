@@ -9,6 +9,7 @@ void native_library_stop(void);
 char *native_library_versions(void); /* to free() */
 
 /* Of the library that is loaded, which may be newer than the one that we were built with. */
+bool native_is_usable(void); /* not when built without Ed25519, as on libgcrypt in Debian 11 */
 bool native_has_rsa_sha2(void);
 bool native_has_host_keys_of(enum key_family family);
 bool native_has_certificates_of(enum key_family family); /* a user's */

@@ -28,8 +28,7 @@ test_rounds_on_a_node_that_refuses_us() {
 
 test_run_after_run_on_a_node_that_turns_out_to_need_ssh() {
     local _
-    start_counting_sshd picky 'Ciphers aes128-ctr' 'MACs umac-128@openssh.com' \
-        'KexAlgorithms curve25519-sha256'
+    start_sshd_that_needs_ssh picky 'KexAlgorithms curve25519-sha256'
     for _ in {1..24}; do
         run clusrun -w picky true
         assert_status 0

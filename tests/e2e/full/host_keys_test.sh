@@ -34,7 +34,8 @@ test_host_certificate() {
 }
 
 test_short_rsa_host_key_is_refused() {
-    ssh -G -F /dev/null -T -o RequiredRSASize=2048 n1 >/dev/null || skip "no RequiredRSASize"
+    ssh -G -F /dev/null -T -o RequiredRSASize=2048 n1 >/dev/null ||
+        skip "this ssh is too old for RequiredRSASize"
     ssh-keygen -q -N '' -t rsa -b 1024 -f short
     start_sshd weak "HostKey $SCRATCH/short"
     run clusrun -w weak -o RequiredRSASize=2048 touch "$SCRATCH/ran"

@@ -61,7 +61,7 @@ test_logins_dropped_by_max_startups_are_retried() {
     local holder=$!
     wait_until has held SSH-2.0
     start clusrun -w 'narrow[1-3]' -t 100 "echo \$CLUSRUN_NODE >>$SCRATCH/ran"
-    wait_until has "$SERVER_LOG" 'past MaxStartups'
+    wait_until grep -qi 'drop connection.* MaxStartups' "$SERVER_LOG"
     kill "$holder"
     finish
     assert_status 0

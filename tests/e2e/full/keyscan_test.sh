@@ -52,6 +52,8 @@ test_node_whose_settings_need_ssh() {
 }
 
 test_node_trusted_in_another_way_is_left_alone() {
+    ssh -G -F /dev/null -T -o KnownHostsCommand=none n1 >/dev/null ||
+        skip "this ssh is too old for KnownHostsCommand"
     own_nodes 2
     start_sshd three
     echo "$(name_of three) $(<"$KEYS/host_rsa.pub")" | tee before >"$KNOWN_HOSTS"
@@ -63,6 +65,7 @@ test_node_trusted_in_another_way_is_left_alone() {
 }
 
 test_a_control_path_costs_no_more_logins_to_the_jump_host() {
+    need_native
     own_nodes 3
     start_sshd gate
     run clusrun keyscan -J gate -w 'n[1-3]' -o "ControlPath=$SCRATCH/%C"
@@ -100,7 +103,7 @@ test_a_config_for_the_local_transport_does_not_change_the_scan() {
 test_ssh_is_retried_past_a_busy_jump_host() {
     own_nodes 8
     start_sshd gate 'MaxStartups 2'
-    echo 'Match originalhost n* exec true' >>"$SSH_CONFIG"
+    echo 'Match originalhost n* exec :' >>"$SSH_CONFIG"
     run clusrun keyscan -J gate -t 100 -w 'n[1-8],nowhere'
     assert_standings n{1..8}' known' 'nowhere failed'
     assert_has "$OUT" 'Connection refused'
@@ -108,7 +111,7 @@ test_ssh_is_retried_past_a_busy_jump_host() {
 
 test_a_refusal_by_the_jump_host_is_no_verdict_on_the_node() {
     start_sshd gate 'AuthorizedKeysFile /dev/null'
-    echo 'Match originalhost n2 exec true' >>"$SSH_CONFIG"
+    echo 'Match originalhost n2 exec :' >>"$SSH_CONFIG"
     run clusrun keyscan -J gate -w n1,n2
     assert_standings 'n1 failed' 'n2 failed'
     assert_equal "$(grep -c 'jump host.*login refused' "$OUT")" 2

@@ -16,6 +16,7 @@ test_identities_only_keeps_a_full_agent_within_max_auth_tries() {
 }
 
 test_wrong_passphrase_is_not_asked_again() {
+    need_native
     own_nodes 1
     lock_key ed25519
     terminal_start clusrun -w 'p[1-6]' true
@@ -28,6 +29,7 @@ test_wrong_passphrase_is_not_asked_again() {
 }
 
 test_private_agent_ends_when_the_run_is_killed() {
+    need_native
     lock_key ed25519
     terminal_start sh -c 'echo $$ >pid; exec clusrun -w p1 "echo in; exec sleep 60"'
     terminal_wait 'passphrase for'
@@ -48,6 +50,7 @@ test_passphrase_is_not_asked_for_a_key_that_is_not_needed() {
 }
 
 test_locked_key_without_a_terminal() {
+    need_native
     own_nodes 1
     lock_key ed25519
     run clusrun -w p1 true
@@ -61,12 +64,13 @@ test_key_that_the_agent_ties_to_a_destination() {
     start_sshd tied
     { echo -n 'tied '; cat "$KEYS/host_ed25519.pub"; } >destinations
     start_agent
-    ssh-add -q -H destinations -h tied "$KEYS/id_ed25519" || skip "this ssh-add has no -h"
+    ssh-add -q -H destinations -h tied "$KEYS/id_ed25519" || skip "this ssh-add is too old for -h"
     add_host tied "$PORT" 'IdentityFile none'
     assert_runs tied openssh
 }
 
 test_demanded_key_exchange_is_the_one_used() {
+    need_post_quantum_ssh
     start_sshd watched 'LogLevel DEBUG1'
     assert_runs watched openssh -o KexAlgorithms=sntrup761x25519-sha512@openssh.com
     assert_runs watched native -o KexAlgorithms=ecdh-sha2-nistp384 -o Ciphers=aes256-ctr
@@ -76,6 +80,7 @@ test_demanded_key_exchange_is_the_one_used() {
 }
 
 test_setting_that_only_ssh_knows_sends_just_its_nodes_there() {
+    need_native
     printf '%s\n' 'Match originalhost n2 exec :' "SetEnv A=b" >>"$SSH_CONFIG"
     run clusrun -v -w 'n[1-2]' --format json true
     assert_json "$OUT" '"\(.node) \(.state) \(.transport)"' 'n1 ok native' 'n2 ok openssh'

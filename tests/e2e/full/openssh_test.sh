@@ -4,9 +4,9 @@
 source "$TOP/tests/e2e/ssh/helpers.sh"
 
 test_native_does_not_fall_back() {
-    start_sshd quantum 'KexAlgorithms sntrup761x25519-sha512@openssh.com'
+    start_sshd_that_needs_ssh picky
     watch_ssh
-    run clusrun -R native -w quantum --format json true
+    run clusrun -R native -w picky --format json true
     assert_json "$OUT" .state unreachable
     assert_has "$OUT" '--transport auto'
     assert not test -e pids
@@ -39,7 +39,10 @@ test_nothing_is_left_after_a_run() {
     assert_json "$OUT" '"\(.node) \(.state)"' 'n1 ok' 'nowhere unreachable'
     run clusrun -R openssh -w mute -t 1 --format json true
     assert_json "$OUT" .state unreachable
-    assert_equal "$(wc -l <pids)" 3
+    # An ssh that lacks this option refuses our first command line, and is started again.
+    local starts=3
+    command -p ssh -G -F /dev/null -T -o ForkAfterAuthentication=no n1 >/dev/null || starts=6
+    assert_equal "$(wc -l <pids)" "$starts"
     assert no_ssh_left
     assert_equal "$(ls -A "$TMPDIR")" ''
 }

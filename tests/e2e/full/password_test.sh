@@ -52,7 +52,7 @@ test_a_jump_host_takes_the_password_too() {
     assert_stdout_unordered p{1..2}": $ACCOUNT"
 
     # With settings that only ssh can read, ssh makes the jump by itself.
-    echo 'Match originalhost p1 exec true' >>"$SSH_CONFIG"
+    echo 'Match originalhost p1 exec :' >>"$SSH_CONFIG"
     run clusrun -R openssh -J gate -w p1 --password-file secret id -un
     assert_stdout "p1: $ACCOUNT"
     assert_equal "$(failed_logins)" 0

@@ -1,5 +1,8 @@
 # For the tests of logins, host keys, keyscan, jump hosts, the openssh transport and passwords.
 
+# shellcheck source=../native.sh
+source "$TOP/tests/e2e/native.sh"
+
 OPTIONS=() # for assert_states
 
 name_of() {
@@ -45,11 +48,14 @@ alias_of_n1() {
 }
 
 # assert_runs NODES TRANSPORT [OPTION...]: the command ran exactly once on each, by that transport.
+# Where there is no native transport, ssh stands in for it.
 assert_runs() {
+    local transport=$2
+    has_native || transport=openssh
     rm -f runs
     run clusrun -w "$1" --format json "${@:3}" "echo \$CLUSRUN_NODE >>$SCRATCH/runs"
     assert_status 0
-    assert_equal "$(jq -r '"\(.state) \(.transport)"' "$OUT" | sort -u)" "ok $2"
+    assert_equal "$(jq -r '"\(.state) \(.transport)"' "$OUT" | sort -u)" "ok $transport"
     assert_equal "$(sort runs)" "$(clusrun nodes -w "$1" --format list | sort)"
 }
 
@@ -60,7 +66,7 @@ libssh2_is_from() {
 
 # native_from VERSION: the transport that `auto` ends with for what libssh2 gained in that version.
 native_from() {
-    if libssh2_is_from "$1"; then echo native; else echo openssh; fi
+    if has_native && libssh2_is_from "$1"; then echo native; else echo openssh; fi
 }
 
 lock_key() {
@@ -162,6 +168,7 @@ measure_login() {
         "ProxyCommand bash $SCRATCH/measure %p"
     assert_states measured 'measured denied'
     DOWN=$(wc -c <down)
+    export DOWN
 }
 
 # own_nodes COUNT: puts servers of this test's own, with the same keys and names, in the place of the
@@ -174,4 +181,13 @@ own_nodes() {
         add_host "m*$number" "$PORT"
         ((number > 2)) || add_host "m*$(((number + 8) % 10))" "$PORT"
     done
+}
+
+# A server that shares no MAC with libssh2, which shows only once it has been connected to.
+start_sshd_that_needs_ssh() {
+    start_counting_sshd "$@" 'Ciphers aes128-ctr' 'MACs umac-128@openssh.com'
+}
+
+need_post_quantum_ssh() {
+    ssh -Q kex | grep -q sntrup761 || skip "this OpenSSH is too old for sntrup761"
 }
