@@ -211,8 +211,9 @@ const struct verb put_verb = {
     .usage = "[options] LOCAL... REMOTE",
     .description =
         "Copies files and directories, with their modes and times, into the directory\n"
-        "REMOTE, or one of them to the name REMOTE, as cp -r does. A file appears under\n"
-        "its name only when it is whole. The nodes need sh and tar.\n",
+        "REMOTE, or one of them to the name REMOTE, as cp -r does. Nothing is changed\n"
+        "until all has arrived, and a file that exists keeps its owner and ACL. The nodes\n"
+        "need sh and tar.\n",
     .examples = "  clusrun put -g GPU driver.run /tmp\n"
                 "  clusrun put -a --sudo --canary 1 chrony.conf /etc/chrony/\n"
                 "  clusrun put -w 'n[01-16]' --checksum dataset /scratch\n",
@@ -226,9 +227,11 @@ const struct verb get_verb = {
     .bit = FOR_COPY,
     .summary = "copy files and trees from nodes, into DIR/NODE/",
     .usage = "[options] REMOTE... DIR",
-    .description = "Copies files and directories, with their modes and times, from each node into\n"
-                   "DIR/NODE/. REMOTE may be a quoted pattern. A file appears under its name only\n"
-                   "when it is whole. The nodes need sh and tar.\n",
+    .description =
+        "Copies files and directories, with their modes and times, from each node into\n"
+        "DIR/NODE/. REMOTE may be a quoted pattern. A file appears under its name only\n"
+        "when it is whole. {run} and {date} in DIR are filled in. The nodes need sh and\n"
+        "tar.\n",
     .examples = "  clusrun get -a /etc/os-release /proc/cpuinfo facts\n"
                 "  clusrun get -w @last:failed --sudo '/var/log/slurm*' logs\n",
     .most_arguments = SIZE_MAX,

@@ -65,7 +65,8 @@ static bool copies_one_directory(const struct put_plan *plan)
 static void add_likeness(struct buffer *piece, const struct put *put)
 {
     const struct tree *tree = &put->plan->tree;
-    struct layout inside = {.tree = tree, .new_name = (char[]){"."}};
+    char dot[] = ".";
+    struct layout inside = {.tree = tree, .new_name = dot};
     size_t index = 1;
     buffer_add_text(piece, "has");
     for (; index < tree->count && tree->entries[index].parent == 0; index++)

@@ -20,9 +20,11 @@ static const char surveying[] =
     "symlink() { [ -h \"$1\" ] || files \"$1\"; }\n"
     "files() { for path; do if [ -f \"$path\" ]; then any=y; elif [ -e \"$path\" ]; then\n"
     "  fail \"$here/${path#./} is a directory or a special file, and is left alone\"; fi; done; }\n"
-    /* Answers each line of a command by itself, so that no other output can come inside one. */
-    "tell() { word=$1; shift; lines=$(\"$@\" 2>/dev/null); IFS=$nl; set -f\n"
-    "  for line in $lines; do say \"$word $line\"; done; unset IFS; set +f; }\n"
+    /* Answers a command's lines in writes so small that no other output can come inside one. */
+    "tell() { word=$1; shift; lines=$(\"$@\" 2>/dev/null); IFS=$nl batch=; set -f\n"
+    "  for line in $lines; do batch=${batch:+$batch$nl$stage:}$word\\ $line\n"
+    "    [ ${#batch} -lt 1000 ] || { say \"$batch\"; batch=; }; done\n"
+    "  [ -z \"$batch\" ] || say \"$batch\"; unset IFS; set +f; }\n"
     "with_acl() { ls -lidq \"$@\" | sed -n 's/^ *\\([0-9]*\\) .\\{10\\}+.*/\\1/p'; }\n"
     "facts() { name=$1; shift; stat -c \"%f %h %u %g %Y %d %i $name\" \"$@\" && return\n"
     "  stat -c %f / >/dev/null || for path; do [ ! -f \"$path\" ] || [ -h \"$path\" ] ||\n"
@@ -30,7 +32,7 @@ static const char surveying[] =
     "look() { [ -n \"$any\" ] || return 0\n"
     "  [ -n \"$user\" ] || { user=$(id -u && id -G) 2>/dev/null; say \"user $(echo $user)\"; }\n"
     "  label=$1; shift; tell acl with_acl \"$@\"; tell is facts \"$label\" \"$@\"; }\n"
-    "sums() { [ -z \"$any\" ] || tell sum find \"$@\" -prune -type f -exec sha256sum {} +; }\n"
+    "sums() { [ -z \"$any\" ] || tell sum find \"$@\" -prune -type f -exec sha256sum {} + & }\n"
     "sum_is() { [ -f \"$2\" ] && [ ! -h \"$2\" ] && [ \"$(sha256sum <\"$2\")\" = \"$1  -\" ]; }\n";
 
 static const char staging[] =

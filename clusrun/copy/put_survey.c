@@ -163,9 +163,9 @@ char *put_survey_next(struct put_survey *survey)
         if (may_be_there(survey, survey->next))
             ask_about(survey, survey->next, &questions);
     words_add_command(piece, "files", &questions.files);
+    words_add_command(piece, "sums", &questions.sums); /* in the background */
     words_add_command(piece, "look %n", &questions.looks);
-    words_add_command(piece, "sums", &questions.sums);
-    buffer_format(piece, "%ssay done", buffer_text(&questions.last));
+    buffer_format(piece, "%swait; say done", buffer_text(&questions.last));
     buffer_free(&questions.last);
     return buffer_take(piece);
 }

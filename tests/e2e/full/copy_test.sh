@@ -75,6 +75,39 @@ test_other_shells_as_sh() {
     done
 }
 
+test_node_without_proc_or_stat() {
+    can_unshare || skip "mounting needs root and a mount namespace"
+    stand_in stat <<<false
+    stand_in node_shell <<<'exec unshare --mount sh -c '\''mount -t tmpfs none /proc && exec sh "$@"'\'' sh "$@"'
+    mkdir tree
+    head -c 300000 /dev/urandom | tee tree/data >tree/$'odd\nname'
+    export TRANSPORT=local SHELL=$TMPDIR/bin/node_shell
+    clusrun put -w n1 tree .
+    echo more | tee tree/data >tree/$'odd\nname'
+    run clusrun put -w n1 tree .
+    assert_has "$ERR" 'written in place: ./tree/data and 1 more'
+    clusrun get -w n1 tree out
+    assert_copy tree out/n1/tree
+    assert_equal "$(leftovers "$HOME" "$TMPDIR")" ''
+}
+
+test_get_is_right_or_fails_beside_a_start_up_file_that_prints() {
+    local delay
+    start_sshd odd
+    head -c 200M /dev/urandom >"$NODE_HOME/file"
+    for delay in .2 .05; do
+        echo "(sleep $delay; echo hi) &" >"$NODE_HOME/.bashrc"
+        run clusrun get -w odd file out
+        if ((STATUS == 0)); then
+            assert cmp "$NODE_HOME/file" out/odd/file
+        else
+            assert_has "$ERR" 'does a start-up file leave a process that prints?'
+            assert not test -e out/odd/file
+        fi
+        rm -rf out
+    done
+}
+
 test_csh_node_that_talks_at_login() {
     LOGIN_SHELL=tcsh start_sshd odd
     echo 'echo done; echo ready' >"$NODE_HOME/.cshrc"
