@@ -78,7 +78,8 @@ test_other_shells_as_sh() {
 test_node_without_proc_or_stat() {
     can_unshare || skip "mounting needs root and a mount namespace"
     stand_in stat <<<false
-    stand_in node_shell <<<'exec unshare --mount sh -c '\''mount -t tmpfs none /proc && exec sh "$@"'\'' sh "$@"'
+    stand_in node_shell <<<"PATH=$PATH"' exec \
+        unshare --mount sh -c '\''mount -t tmpfs none /proc && exec sh "$@"'\'' sh "$@"'
     mkdir tree
     head -c 300000 /dev/urandom | tee tree/data >tree/$'odd\nname'
     export TRANSPORT=local SHELL=$TMPDIR/bin/node_shell
