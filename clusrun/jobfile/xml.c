@@ -7,6 +7,12 @@
 #include <string.h>
 #include <strings.h>
 
+/* expat 2.9 deprecates these two. */
+#if XML_MAJOR_VERSION * 100 + XML_MINOR_VERSION >= 209
+#define XML_GetCurrentLineNumber XML_GetCurrentLineNumber64
+#define XML_GetCurrentByteIndex XML_GetCurrentByteIndex64
+#endif
+
 #define SPACE " \t\r\n"
 
 enum {
@@ -25,11 +31,7 @@ struct builder {
 
 static unsigned current_line(const struct builder *builder)
 {
-#if XML_MAJOR_VERSION * 100 + XML_MINOR_VERSION >= 209
-    return (unsigned)XML_GetCurrentLineNumber64(builder->parser) + builder->skipped_lines;
-#else
     return (unsigned)XML_GetCurrentLineNumber(builder->parser) + builder->skipped_lines;
-#endif
 }
 
 static void refuse(struct builder *builder, const char *why)
@@ -105,7 +107,7 @@ struct element *xml_parse(const char *path, const char *data, size_t size, struc
         builder.skipped_lines += *data == '\n';
 
     if (XML_Parse(builder.parser, data, (int)size, XML_TRUE) != XML_STATUS_OK) {
-        XML_Index at = XML_GetCurrentByteIndex(builder.parser);
+        int64_t at = XML_GetCurrentByteIndex(builder.parser);
         if (!builder.refusal && at >= 0 && (size_t)at + 2 <= size &&
             memcmp(data + at, "\xc2\xa0", 2) == 0)
             builder.refusal = "a no-break space (U+00A0) is no blank to XML; type a plain one";

@@ -67,7 +67,7 @@ check -w n1 --output a --output b up.yaml | 3 | --output: it takes one value, bu
 -R local -w n1 --verify false --verify true true | 0 | --verify is given twice: 'true' replaces 'false'
 -R local -w n1 --stdin a --stdin hosts true | 0 | --stdin is given twice: 'hosts' replaces 'a'
 -R local -w n1 --sweep 1-2 --sweep 7-8 true | 0 | --sweep is given twice: '7-8' replaces '1-2'
--R local /nodes:n1 /stdin:a /stdin:hosts true | 0 | is given twice: 'hosts' replaces 'a'
+-R local /nodes:n1 /stdin:a /stdin:/dev/null true | 0 | is given twice: '/dev/null' replaces 'a'
 -R local -w n1 --verify true --verify true true | 0 |
 -R local -w n1 -d a -d b true | 0 | --outputdir is given twice: 'b' replaces 'a'
 -R local -w n1 --ok-codes 1 --ok-codes 0 true | 0 | --ok-codes is given twice: '0' replaces '1'

@@ -190,7 +190,8 @@ static void json_is_exact_across_spilled_blocks(void **state)
     buffer_add_text(&text, "\xff");
     unsigned char *encoded = alloc_zeroed(text.size, 2);
     EVP_EncodeBlock(encoded, (unsigned char *)text.data, (int)text.size);
-    assert_string_equal(json_string_value(json_object_get(object, "stderr_base64")), encoded);
+    assert_string_equal(json_string_value(json_object_get(object, "stderr_base64")),
+                        (char *)encoded);
     free(encoded);
     json_decref(object);
     buffer_free(&line);
