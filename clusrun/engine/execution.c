@@ -16,7 +16,8 @@ enum {
     DRAIN_BYTES =
         16 << 20,          /* more than sshd and the window can hold: past it, a child is writing */
     GUARD_START_MS = 5000, /* that the time limit leaves a guard that comes first */
-    LAST_LOOK_MS = 20,     /* to read what came while this process was suspended */
+    COUNTED_PAUSE_MS = 1000,
+    LAST_LOOK_MS = 20, /* to read what came while this process was suspended */
 };
 
 struct execution {
@@ -36,7 +37,8 @@ struct execution {
 
     bool paused;
     bool is_timed;      /* `limit` stands for the time limit, and stands still while paused */
-    uint64_t time_left; /* of that, while paused */
+    uint64_t time_left; /* of that, at `limit_set_at` */
+    uint64_t limit_set_at;
     uint64_t bytes_after_exit;
     bool output_over;
     bool stopper_over;
@@ -255,25 +257,36 @@ static void on_time_up(void *self)
 
 static void on_limit(void *self);
 
-/* A command cannot go on while its output is not taken, so that time is not counted. */
+/* A command cannot go on while its output is not taken, so the limit stands still meanwhile. */
 static void set_limit(struct execution *execution, uint64_t milliseconds)
 {
     execution->is_timed = true;
     execution->time_left = milliseconds;
-    if (execution->paused)
+    execution->limit_set_at = uv_now(execution->place.loop);
+    if (execution->paused && milliseconds)
         timer_clear(execution->limit);
     else
         timer_set(execution->limit, milliseconds, on_limit);
 }
 
+static uint64_t least(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+/* The start of each pause does count, or a command that prints without end would hardly age. */
 static void set_paused(struct execution *execution, bool paused)
 {
     if (execution->paused == paused)
         return;
     execution->paused = paused;
     shell_pause(execution->shell, paused);
-    if (execution->is_timed)
-        set_limit(execution, paused ? timer_left(execution->limit) : execution->time_left);
+    if (!execution->is_timed || !execution->time_left)
+        return;
+    uint64_t spent = uv_now(execution->place.loop) - execution->limit_set_at;
+    if (!paused)
+        spent = least(spent, least(COUNTED_PAUSE_MS, 1 + execution->command->timeout / 10));
+    set_limit(execution, execution->time_left - least(spent, execution->time_left));
 }
 
 static void on_limit(void *self)

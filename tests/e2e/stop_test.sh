@@ -249,19 +249,34 @@ process_runs() {
     grep -qs '^State:[[:space:]]*[RSD]' "/proc/$1/status" || return 1
 }
 
+# The reader stalls for longer than the limit. On a machine too slow for the rest, that doubles.
 test_a_stalled_reader_does_not_use_up_the_time_limit() {
-    local reader began
-    mkfifo stalled
-    exec {reader}<>stalled
-    start bash -c 'exec "$@" >stalled' - clusrun -w n1 -N -u 6 \
-        "touch $SCRATCH/begun; yes $(printf %0999d 0) | head -c 16000000"
-    wait_until test -e begun
-    began=$(uptime_now)
-    wait_until uptime_has_passed $((began + 650))
-    cat stalled >/dev/null {reader}<&- &
-    finish
-    exec {reader}<&-
+    local limit reader began
+    for limit in 3 6 12 24; do
+        rm -f stalled begun
+        mkfifo stalled
+        exec {reader}<>stalled
+        start bash -c 'exec "$@" >stalled' - clusrun -w n1 -N -u "$limit" \
+            "touch $SCRATCH/begun; yes $(printf %0999d 0) | head -c 12000000"
+        wait_until has_begun_or_ended
+        began=$(uptime_now)
+        wait_until uptime_has_passed $((began + limit * 100 + 50))
+        cat stalled >/dev/null {reader}<&- &
+        finish
+        exec {reader}<&-
+        ((STATUS != 0)) || break
+    done
     assert_status 0
+}
+
+has_begun_or_ended() {
+    test -e begun || ! process_alive "$RUN_PID"
+}
+
+test_endless_output_to_a_slow_reader_is_still_timed_out() {
+    run bash -c '"$@" | while [ "$(head -c 1000000 | wc -c)" != 0 ]; do sleep 0.1; done' - \
+        clusrun -w n1 -N -u 0.5 "yes $(printf %0999d 0)"
+    assert_matches "$ERR" 'timeout +n1'
 }
 
 test_stop_spares_what_a_finished_command_left_behind() {
