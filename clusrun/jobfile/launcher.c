@@ -186,7 +186,7 @@ static void add_threads(struct buffer *out, const struct launcher *launcher)
 {
     const struct jobfile *file = launcher->file;
     const struct demand *first = file->demands;
-    if (!first->threads)
+    if (!file->script || !first->threads)
         return;
     add_count(out, launcher, "NCPUS", first->threads);
     add_count(out, launcher, "OMP_NUM_THREADS", first->threads);

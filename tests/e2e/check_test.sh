@@ -232,6 +232,12 @@ test_a_forced_command_and_other_output_change_no_finding() {
     assert_status 2
     assert_json "$OUT" '.nodes[0].checks[] | "\(.name) \(.status) \(.value) \(.exit)"' \
         'a critical sick 0' 'b critical 1 3' 'c ok 1 0'
+
+    # A long answer is not held back, so the other output follows it, or lands inside it.
+    sed -i '1a\  - {name: long, run: seq 1100}' site.yaml
+    run clusrun check -w box --format json site.yaml
+    assert_status 2
+    assert_json "$OUT" '.nodes[0].checks[1].status != "ok"' true
 }
 
 test_match_reads_a_long_value_once() {

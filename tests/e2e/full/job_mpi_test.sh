@@ -92,19 +92,25 @@ END
     assert_stdout_unordered 'n1|a; $(id)|b' 'n2|a; $(id)|b'
 }
 
-test_wall_time_ends_the_ranks_on_every_node() {
+ranks_have_started() {
+    [[ -f pids && $(wc -l <pids) == 3 ]]
+}
+
+test_a_stop_ends_the_ranks_on_every_node() {
     prepare
     cat >job.pbs <<'END'
-#PBS -l nodes=3,walltime=15
+#PBS -l nodes=3
 cd "$PBS_O_WORKDIR"
 mpirun sh -c 'echo $$ >>pids; exec sleep 600'
 END
-    run clusrun job "${OPTIONS[@]}" --format json job.pbs
-    assert_json "$OUT" .state timeout
-    assert_equal "$(wc -l <pids)" 3
+    start clusrun job "${OPTIONS[@]}" --format json job.pbs
+    WAIT_LIMIT=200 wait_until ranks_have_started
+    kill -TERM "$RUN_PID"
+    finish
+    assert_json "$OUT" '[.state, .still_running]' '["cancelled",null]'
     local pid
     while read -r pid; do
-        wait_until not process_alive "$pid"
+        assert not process_alive "$pid"
     done <pids
 }
 
