@@ -33,7 +33,8 @@ test_extra_server_takes_settings_and_a_shell() {
 
 test_own_identity_replaces_the_usual_one() {
     ssh-keygen -q -N '' -t ed25519 -f stranger
-    add_host picky "$(node_port n1)" "IdentityFile $SCRATCH/stranger"
+    start_sshd picky
+    add_host picky "$PORT" "IdentityFile $SCRATCH/stranger"
     on picky true
     assert_has "$ERR" 'Permission denied'
     start_agent "$KEYS/id_rsa"

@@ -9,7 +9,7 @@ source "$TOP/tests/e2e/storage/storage.sh"
 test_tree_arrives_over_ssh_and_is_brought_up_to_date() {
     make_tree tree
     ln tree/data tree/twin
-    TRANSPORT=native run clusrun get -w 'n[1-2]' "$SCRATCH/tree" out/new
+    TRANSPORT=$NATIVE run clusrun get -w 'n[1-2]' "$SCRATCH/tree" out/new
     assert_status 0
     assert_stdout
     assert_copy tree out/new/n1/tree

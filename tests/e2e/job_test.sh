@@ -58,7 +58,7 @@ echo "$PBS_NODEFILE" >place
 #PBS -l walltime=1
 exit 7
 END
-    for transport in native openssh; do
+    for transport in ${NATIVE#openssh} openssh; do
         TRANSPORT=$transport FROM_HERE=here run clusrun job -a -S -d out job.pbs
         assert_status 7
         assert_stdout "n5: n5|$SCRATCH|two words|7|3 n5 3 n6 3 n1 1|a, \$b|here" \
@@ -193,7 +193,7 @@ test_staging_in_and_out_over_ssh() {
         $(staging result Target work/result '<DeleteOnTermination>true</DeleteOnTermination>')
         $(staging tree Target back)
         $(staging more Target "file:$SCRATCH/sum" '<CreationFlag>append</CreationFlag>')"
-    TRANSPORT=native run clusrun job -w n1 job.jsdl
+    TRANSPORT=$NATIVE run clusrun job -w n1 job.jsdl
     assert_status 0
     assert_file work/result data leaf old old data
     assert_file sum old data leaf old old data
@@ -316,7 +316,7 @@ test_a_stop_reaches_every_node_of_the_job() {
 
 test_wall_time_names_the_nodes_where_the_stop_is_not_confirmed() {
     pbs '-l nodes=4,walltime=1' 'sleep 600'
-    TRANSPORT=native run clusrun job -w 'n[1-2],down[1-2]' --format json job.pbs
+    TRANSPORT=$NATIVE run clusrun job -w 'n[1-2],down[1-2]' --format json job.pbs
     assert_json "$OUT" '[.state, .still_running]' '["timeout",true]'
     assert_has "$OUT" 'not confirmed on down[1-2] ('
 }
@@ -378,7 +378,7 @@ test_a_job_that_a_signal_kills_says_so() {
 test_a_forced_command_hides_no_failure() {
     start_sshd box 'ForceCommand sh -c "$SSH_ORIGINAL_COMMAND"; true'
     ends() {
-        TRANSPORT=native run clusrun job -w box --format json "${@:2}"
+        TRANSPORT=$NATIVE run clusrun job -w box --format json "${@:2}"
         assert_json "$OUT" '"\(.state) \(.exit) \(.stdout)"' "$1"
     }
     pbs '-N status' 'printf out; exit 7'
@@ -406,7 +406,7 @@ test_a_signal_during_staging_names_what_is_left() {
     echo data >small
     truncate -s 8G large
     jsdl "$(shell_program true)" "$(staging small Source small) $(staging large Source large)"
-    TRANSPORT=native start clusrun job -w n1 job.jsdl
+    TRANSPORT=$NATIVE start clusrun job -w n1 job.jsdl
     wait_until second_file_travels
     kill -INT "$RUN_PID"
     finish

@@ -1,6 +1,5 @@
-# For tests that need the native transport to log in to the shared cluster.
+# For tests that need the native transport.
 
 need_native() {
-    run clusrun -R native -w n1 true
-    ((STATUS == 0)) || skip "this libssh2 is too old for the cluster's keys"
+    has_native || skip "this libssh2 is too old for the native transport"
 }

@@ -24,12 +24,13 @@ test_a_banner_is_neither_output_nor_a_verdict() {
 
 test_refusals_name_their_cause() {
     ssh-keygen -q -t ed25519 -N '' -f stranger
+    start_sshd locked
+    add_host 'locked1 locked2' "$PORT" "IdentityFile $SCRATCH/stranger"
     start_sshd changed
     sed -i "/\]:$PORT /d" "$KNOWN_HOSTS"
     known_host "$PORT" stranger.pub >>"$KNOWN_HOSTS"
     start_sshd unknown
     sed -i "/\]:$PORT /d" "$KNOWN_HOSTS"
-    add_host 'locked1 locked2' "$(node_port n1)" "IdentityFile $SCRATCH/stranger"
 
     run clusrun -w changed,unknown,locked1,locked2 --format json touch "$SCRATCH/ran"
     assert_json "$OUT" '"\(.node) \(.state)"' \

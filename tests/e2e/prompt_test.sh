@@ -40,7 +40,7 @@ use_prompt_with() {
 }
 
 test_ctrl_c_stops_the_command_and_not_the_shell() {
-    use_prompt_with native
+    use_prompt_with "$NATIVE"
     assert_equal "$(stat -c %a "$XDG_STATE_HOME/clusrun/shell_history")" 600
     terminal_start env LC_ALL=C.UTF-8 "$CLUSRUN" shell -R local -w b
     wait_until at_prompt b

@@ -135,14 +135,14 @@ test_ordinary_user_updates_what_it_may_write_but_not_replace() {
     rm "$home/tree/open/fresh"
     echo 'longer and old' | tee "$home"/tree/*/file >/dev/null
     chown "$(stat -c %u:%g "$home")" "$home/tree/open"
-    TRANSPORT=native run clusrun put -w plain tree .
+    TRANSPORT=$NATIVE run clusrun put -w plain tree .
     assert_status 0
     assert_has "$ERR" 'written in place: ./tree/closed/file and 2 more; a mode or time is not set'
     assert diff -r tree "$home/tree"
     assert_equal "$(stat -c %u "$home"/tree/*/file | xargs)" '0 0 0'
 
     echo newer | tee tree/closed/{file,added} >tree/open/file
-    TRANSPORT=native run clusrun put -w plain tree .
+    TRANSPORT=$NATIVE run clusrun put -w plain tree .
     assert_status 1
     assert_matches "$ERR" 'closed.*Permission denied'
     assert_equal "$(cat "$home"/tree/*/file | xargs)$(leftovers "$home")" 'new new new'

@@ -10,7 +10,7 @@ source "$TOP/tests/e2e/storage/storage.sh"
 test_tree_arrives_over_ssh_and_is_brought_up_to_date() {
     make_tree tree
     mkdir there
-    TRANSPORT=native run clusrun put -w n1 tree "$SCRATCH/there"
+    TRANSPORT=$NATIVE run clusrun put -w n1 tree "$SCRATCH/there"
     assert_status 0
     assert_stdout
     assert_copy tree there/tree
@@ -212,7 +212,7 @@ test_progress_counts_bytes_but_not_those_of_a_dead_node() {
     start_sshd slow
     stand_in tar <<<"tar \"\$@\"; $(wait_for_go)"
     echo "PATH=$PATH" >"$NODE_HOME/.bashrc"
-    TRANSPORT=native terminal_start clusrun put -w slow,dead file .
+    TRANSPORT=$NATIVE terminal_start clusrun put -w slow,dead file .
     terminal_wait '3.0/3.0 MB'
     touch go
     terminal_finish

@@ -12,7 +12,7 @@ test_arguments_stdin_and_status_over_ssh() {
     } >'my script'
     echo input >input
     local transport
-    for transport in native openssh; do
+    for transport in ${NATIVE#openssh} openssh; do
         TRANSPORT=$transport run clusrun -w n1 --stdin input --env "PLACE=$SCRATCH/place" --workdir /usr -S \
             --script 'my script' 'a b' '$HOME' '' --flag
         assert_status 7
@@ -76,7 +76,7 @@ test_nothing_is_left_after_a_stop_or_a_kill() {
     finish
     assert not test -e "$(dirname "$(<"$OUT")")"
 
-    TRANSPORT=native start clusrun -w n1 -N --kill-on-disconnect --script script
+    TRANSPORT=$NATIVE start clusrun -w n1 -N --kill-on-disconnect --script script
     wait_until has "$OUT" /script
     kill -KILL "$RUN_PID"
     wait_until not test -e "$(dirname "$(<"$OUT")")"
@@ -99,7 +99,7 @@ test_script_runs_and_is_stopped_where_a_connection_has_one_session() {
     start_sshd single 'MaxSessions 1'
     echo 'echo $0; [ $# = 0 ] || exec sleep 600' >script
     local transport
-    for transport in native openssh; do
+    for transport in ${NATIVE#openssh} openssh; do
         TRANSPORT=$transport run clusrun -w single -N --no-summary --script script --verify true
         assert_status 0
         assert not test -e "$(dirname "$(<"$OUT")")"
@@ -119,13 +119,13 @@ test_a_wrapper_that_swallows_the_status_hides_no_fault() {
         sh -c \"\$SSH_ORIGINAL_COMMAND\"; true"
     echo "touch $SCRATCH/ran" | tee short >long
     seq -f ': %090.0f' 500 >>long
-    TRANSPORT=native run clusrun -w wrapped --script long
+    TRANSPORT=$NATIVE run clusrun -w wrapped --script long
     assert_status 1
     assert_has "$ERR" 'cannot store the script'
     assert not test -e ran
 
     ln -s /bin/false bin/rm
-    TRANSPORT=native run clusrun -w wrapped --script short
+    TRANSPORT=$NATIVE run clusrun -w wrapped --script short
     assert test -e ran
     assert_has "$ERR" 'removal of the script from the node was not confirmed'
 }

@@ -85,6 +85,7 @@ test_a_name_without_its_port_counts_in_a_file_but_not_from_the_command() {
 
 # SSSD's proxy puts a node's key in the file only when it is asked for that node.
 test_freeipa_with_the_proxy_goes_through_ssh_with_one_notice() {
+    need_native
     move_keys_to_directory
     cat >sss_ssh_knownhostsproxy <<END
 #!/bin/bash
@@ -101,6 +102,7 @@ END
 }
 
 test_the_notice_comes_once_a_run_and_only_where_clusrun_chose() {
+    need_native
     printf '%s\n' 'Match exec "exit 0"' '    KexAlgorithms curve25519-sha256' >>"$SSH_CONFIG"
     run clusrun -w 'n[1-2]' --sweep 3 true
     assert_status 0

@@ -17,7 +17,7 @@ test_each_index_runs_once_over_few_logins() {
     local transport
     start_sshd a
     add_host b "$PORT"
-    for transport in native openssh; do
+    for transport in ${NATIVE#openssh} openssh; do
         rm -f met ran
         : >"$SERVER_LOG"
         run clusrun -R "$transport" -w a,b --sweep 40 --per-node 4 -d "$transport" --format json \

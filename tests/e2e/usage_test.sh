@@ -135,7 +135,7 @@ test_dry_run_shows_the_plan_and_touches_nothing() {
     assert_file plan 'command: echo \x1b[2J' 'env: TOKEN=...' 'nodes: m[1-6],w1 (7)' \
         "outputdir: $SCRATCH/logs" 'fanout: 256' 'canary: w1 (1)' 'batch 1: m[1-4] (4)' \
         'batch 2: m[5-6] (2)' 'pause: 1.5s' 'max failures: 2' 'verify: true'
-    assert_matches "$OUT" "^w1: .*@127.0.0.1:$PORT \(native\)"
+    assert_matches "$OUT" "^w1: .*@127.0.0.1:$PORT \($NATIVE\)"
     assert not test -e logs
     assert not test -e "$XDG_STATE_HOME/clusrun"
     assert_never_connected

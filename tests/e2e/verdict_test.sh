@@ -37,9 +37,10 @@ assert_one_verdict() {
 # Nodes in all states but cancelled and skipped. n1 goes on until the others have ended, so that its
 # output can fill a disk.
 run_every_state() {
-    add_host stranger "$(node_port n1)" 'HostKeyAlias stranger'
+    start_sshd refusing
+    add_host stranger "$PORT" 'HostKeyAlias stranger'
     ssh-keygen -q -t ed25519 -N '' -f unknown_key
-    add_host locked "$(node_port n1)" "IdentityFile $SCRATCH/unknown_key"
+    add_host locked "$PORT" "IdentityFile $SCRATCH/unknown_key"
     "$@" clusrun -w 'n[1-4],dead,stranger,locked' -d out --format json "
         case \$TEST_NODE in
         n1) until [ \$(wc -l <$OUT) = 6 ]; do sleep 0.05; done; seq 100000 ;;

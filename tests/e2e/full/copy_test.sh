@@ -227,7 +227,7 @@ test_timeout_leaves_nothing() {
 test_broken_connection_leaves_nothing() {
     start_sshd far
     truncate -s 20G file
-    start clusrun put -R native -w far file .
+    start clusrun put -R "$NATIVE" -w far file .
     wait_until compgen -G "$NODE_HOME/.clusrun-*/file"
     kill -KILL "$RUN_PID"
     wait_until not compgen -G "$NODE_HOME/.clusrun-*"

@@ -6,7 +6,7 @@ test_demo_reports_the_failing_and_the_unreachable_node() {
     assert_status 0
     assert_has "$OUT" 'n4: hello from n4'
     assert_json demo/output/results.jsonl 'select(.state == "ok") | "\(.node) \(.transport)"' \
-        n{1,2,3,4,5,7,8}' native'
+        n{1,2,3,4,5,7,8}" $NATIVE"
     assert_json demo/output/results.jsonl 'select(.state | IN("ok", "running") | not) | [.node, .state]' \
         '["n6","failed"]' '["n9","unreachable"]'
     assert_file demo/output/n5.out 'firmware 2.7'

@@ -26,7 +26,7 @@ run_main_job() {
         "$1" -F ssh_config -g GPU -d out 'echo on $TEST_NODE'
     assert_status 0
     assert_file "$home/out/n3.out" 'on n3'
-    assert_json "$home/out/results.jsonl" 'select(.state == "ok") | .transport' native{,,,}
+    assert_json "$home/out/results.jsonl" 'select(.state == "ok") | .transport' "$NATIVE"{,,,}
 }
 
 test_install_from_the_tarball_of_a_clone_and_uninstall() {
