@@ -121,6 +121,7 @@ test_slurm_agrees_with_scontrol_and_sinfo() {
     for source in "$SLURM_CONF" slurm:; do
         run clusrun nodes -I "$source" --format json
         assert_json "$OUT" '"\(.node) \(.address) \(.attributes.cores)"' "${rows[@]}"
+        agree 'cn09 cn10 cn11' -I "$source" --where physical_cores=8
         for name in main accel whole; do
             agree "$(scontrol show hostnames "$(scontrol -a -o show partition $name |
                 slurm_field Nodes)")" -I "$source" -g $name
