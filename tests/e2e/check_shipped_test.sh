@@ -151,7 +151,7 @@ test_shipped_checks_work_on_busybox() {
         --env "PATH=$SCRATCH/bin:$SCRATCH/busybox" base gpu mpi
     assert_json "$OUT" '.nodes[0].checks[] | select(.exit != 0 and (.name | test("^ib-") | not))'
     assert_json "$OUT" '.nodes[0].checks[] | select(.name == "load").number | type' number
-    assert_json "$OUT" '.nodes[0].checks[] | select(.name | test("^disk-")).number' 100 100
+    assert_json "$OUT" '.nodes[0].checks[] | select(.name | test("^disk-")).value' 100 100
     assert_json "$OUT" '.nodes[0].checks[] | select(.name | test("^gpu|skew|units|version")).error // empty'
 }
 

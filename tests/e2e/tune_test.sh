@@ -80,7 +80,7 @@ test_threads_in_slurm_conf_are_no_cores() {
     prepare
     echo 'NodeName=n2 Sockets=2 CoresPerSocket=3 ThreadsPerCore=2' >slurm.conf
     run clusrun "${TUNE[@]/#hosts/slurm.conf}" -R local -a --steps measure --memory 1M --ghz 1 --format json
-    assert_json "$OUT" '[.nodes[0].cores, .best.p * .best.q, .best.peak_gflops]' '[6,6,24]'
+    assert_json "$OUT" '[.nodes[0].cores, .best.p * .best.q, .best.peak_gflops == 24]' '[6,6,true]'
 }
 
 test_every_node_of_a_trial_is_charged() {
@@ -176,5 +176,5 @@ test_a_forced_command_and_other_output_change_no_result() {
     echo "[[ \$SSH_ORIGINAL_COMMAND != *machinefile* ]] || . $SCRATCH/noise" >"$NODE_HOME/.bashrc"
     run clusrun "${TUNE[@]}" --mpirun "echo >$SCRATCH/ask; read -r _ <$SCRATCH/told; $SCRATCH/mpirun"
     assert_status 0
-    assert_json "$OUT" .best.gflops 12
+    assert_json "$OUT" '.best.gflops == 12' true
 }

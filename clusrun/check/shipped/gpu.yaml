@@ -49,7 +49,7 @@ checks:
       rows=$(nvidia-smi --query-gpu=ecc.mode.current --format=csv,noheader) ||
         { s=$?; echo "$rows"; exit $s; }
       printf '%s\n' "$rows" | sort -u | awk '
-        !/^\[?(N\/A|Not Supported)\]?$/ { modes = modes (count++ ? "," : "") $0 }
+        !/^\[?(N\/A|Not Supported)\]?$/ { modes = count++ ? modes "," $0 : $0 }
         END { if (NR) print (count ? modes : "not supported") }'
     match: ^(Enabled|not supported)$
     severity: warning

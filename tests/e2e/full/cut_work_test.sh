@@ -59,7 +59,7 @@ END
     chmod +x xhpl
     run clusrun tune -w "$1" --hpl "$SCRATCH/xhpl" --mpirun 'shift 4;' --ranks-per-node 1 --steps measure \
         --problem-size 64 --block-size 32 --format json
-    assert_json "$OUT" .best.gflops "$( ((STATUS)) && echo null || echo 125)"
+    assert_json "$OUT" ".best.gflops == $( ((STATUS)) && echo null || echo 125)" true
 }
 
 test_check() {
