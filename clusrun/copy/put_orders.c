@@ -156,12 +156,14 @@ static void note_new_mode(struct orders *orders, const char *path, struct found 
 }
 
 /* See put_shell.c. Two names of one file cannot both be written in place: the last would win. */
-static const char *way_to_replace(struct found old, bool is_closed)
+static const char *way_to_replace(struct found old, struct found directory, bool is_closed)
 {
     if (old.is_met_twice)
         return "apart";
     if (is_closed || !old.is_known || old.has_links || old.is_foreign)
         return "in_place";
+    if (directory.has_acl && !old.has_acl)
+        return "bare";
     /* An ACL gives nobody more than the group's bits, so then it gives no more than all have. */
     return (old.mode >> 3 & ~old.mode & S_IRWXO) ? "shared" : "plain";
 }
@@ -196,8 +198,10 @@ static void order_place(struct orders *orders, const char *path, struct draft *d
     if (is_heir) {
         layout_set(layout, orders->next, LAYOUT_HEIR);
         note_new_mode(orders, path, old);
-        buffer_format(&command, "replace %s %o %s", way_to_replace(old, is_closed),
-                      final_mode(entry, old), put_survey_owner(orders->survey, old));
+        buffer_format(
+            &command, "replace %s %o %s",
+            way_to_replace(old, put_survey_found(orders->survey, entry->parent), is_closed),
+            final_mode(entry, old), put_survey_owner(orders->survey, old));
     } else {
         buffer_add_text(&command, "place");
     }

@@ -89,8 +89,9 @@ static const char placing[] =
  *   swap_in  gives the new file the old one's attributes, and renames it
  *   rewrite  writes into the old file, and puts its bytes back if that fails
  *   a rename with what attributes it can give, as for a running program, and tells of that
- * The WAY `plain` may swap in on any node, `shared` only where cp can carry an ACL, `in_place`
- * never, and `apart` goes straight to the last.
+ * The WAY `plain` may swap in on any node, and `shared` only where cp can carry an ACL. So may
+ * `bare`, for a file without an ACL in a directory with one. `in_place` never does, and `apart`
+ * goes straight to the last.
  */
 static const char replacing[] =
     /* Only GNU cp has these, and its first versions emptied the file that was to get them. */
@@ -103,8 +104,11 @@ static const char replacing[] =
     "    said=$(cd \"$to\" && exec cp $carry \"$@\" \"./${from##*/}/\" 2>&1) && [ -z \"$said\" ]\n"
     "  else (cd \"$from\" && exec chown \"$owner\" \"$@\") 2>/dev/null && [ $way = plain ] &&\n"
     "    [ ! -e /sys/fs/selinux/enforce ]; fi; }\n"
-    "swap_in() { [ $way = plain ] || [ $way = shared ] && inherit \"$@\" &&\n"
-    "  (cd \"$from\" && chmod $mode \"$@\" && exec mv -f \"$@\" ..) 2>/dev/null; }\n"
+    /* Newer versions of cp leave the ACL that a file got from its directory, if they copy none. */
+    "drop_acl() { [ $way != bare ] || [ -z \"$(with_acl \"$@\")\" ] || setfacl -b \"$@\"; }\n"
+    "swap_in() { [ $way != in_place ] && [ $way != apart ] && inherit \"$@\" &&\n"
+    "  (cd \"$from\" && drop_acl \"$@\" && chmod $mode \"$@\" &&\n"
+    "    exec mv -f \"$@\" ..) 2>/dev/null; }\n"
     /* No block is given up before all is written, so the old bytes fit again on a full disk. */
     "overwrite() { dd if=\"$1\" of=\"$2\" bs=1024k conv=notrunc &&\n"
     "  dd if=/dev/null of=\"$2\" bs=1 seek=$(($(wc -c <\"$1\"))); }\n"

@@ -266,9 +266,9 @@ static void hear_facts(struct put_survey *survey, const char *line)
 
     found->mode = (uint16_t)facts[FACT_MODE];
     found->is_known = note_owner(survey, found, facts) && facts[FACT_LINKS];
+    found->has_acl = table_get(survey->acls, &facts[FACT_INODE], sizeof *facts) != NULL;
     if (!found->is_known || !entry)
         return;
-    found->has_acl = table_get(survey->acls, &facts[FACT_INODE], sizeof *facts) != NULL;
     found->has_same_time = facts[FACT_TIME] == (uintmax_t)entry->modified.tv_sec;
     found->is_foreign = !can_give_owner(survey, facts);
     found->is_planted = S_ISREG(entry->mode) && is_planted(survey, entry->parent, facts[FACT_USER]);

@@ -46,6 +46,7 @@ test_file_keeps_its_acl_and_attributes_and_is_still_renamed() {
     assert diff -r tree "$HOME/tree"
     assert_equal "$(cd && getfacl -n tree tree/* && getfattr -d tree/*)" "$before"
     assert_equal "$(cat <&5)" old
+    put_gives null tree/bare tree
     put_gives 'equal already, and not sent: 3 of 3 files' --checksum tree .
     assert_equal "$(cd && getfacl -n tree tree/* && getfattr -d tree/*)" "$before"
 }
