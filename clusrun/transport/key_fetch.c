@@ -18,7 +18,8 @@
     "-oLogLevel=ERROR "
 
 enum {
-    RETRY_PAUSE_MS = 300
+    RETRY_PAUSE_MS = 300,
+    LOG_LIMIT = 8192
 };
 
 /* How far an ssh that offers nothing can get. */
@@ -59,25 +60,23 @@ static bool take_key(const char *path, struct buffer *key, char **name)
     return *name;
 }
 
-static enum outcome read_outcome(const struct login *login, const char *output, const char *refusal,
-                                 struct error *why)
+/* `output` is all that was said, and `own` the part that no jump host's ssh has said. */
+static enum outcome read_outcome(const struct login *login, const char *output, const char *own,
+                                 const char *refusal, struct error *why)
 {
     struct diagnosis *diagnosis = diagnosis_new(login->host->hostname);
     diagnosis_read(diagnosis, output, strlen(output));
     diagnosis_read(diagnosis, "\n", 1);
     struct link_failure failure = diagnosis_failure(diagnosis, NULL, false);
-    const char *last_line = strrchr(output, '\n');
-    last_line = last_line ? last_line + 1 : output;
     error_set(why, "ssh got no host key: %s",
               refusal   ? refusal
               : *output ? failure.cause
                         : "timed out");
     diagnosis_free(diagnosis);
 
-    /* The verdict of a jump host's ssh is followed by a line about the closed connection. */
-    if (strstr(last_line, "Permission denied ("))
+    if (strstr(own, "Permission denied ("))
         return OUTCOME_TRUSTED;
-    if (strcmp(last_line, "Host key verification failed.") == 0) {
+    if (strstr(own, "Host key verification failed.")) {
         error_set(why, "ssh refuses the host key%s",
                   strstr(output, "revoked") ? ": it is revoked" : "");
         return OUTCOME_UNTRUSTED;
@@ -87,7 +86,7 @@ static enum outcome read_outcome(const struct login *login, const char *output, 
 
 /* Askpass is for a jump host on the way. */
 static enum outcome probe_once(const struct login *login, const struct strlist *arguments,
-                               int stop_fd, struct error *why)
+                               int log_fd, int stop_fd, struct error *why)
 {
     struct strlist environment = {0};
     struct askpass_ticket *ticket = askpass_open(login->askpass, &environment, why);
@@ -99,7 +98,11 @@ static enum outcome probe_once(const struct login *login, const struct strlist *
         bool stuck = false;
         (void)program_finish(&ssh, stop_fd, &output);
         bool refused = askpass_refused(ticket, &stuck, &refusal);
-        outcome = read_outcome(login, buffer_text(&output), refused ? refusal.text : NULL, why);
+        char own[LOG_LIMIT] = "";
+        if (pread(log_fd, own, sizeof own - 1, 0) > 0 && ftruncate(log_fd, 0) == 0)
+            buffer_format(&output, "\n%s", own);
+        outcome =
+            read_outcome(login, buffer_text(&output), own, refused ? refusal.text : NULL, why);
         buffer_free(&output);
     }
     askpass_close(ticket, outcome >= OUTCOME_UNTRUSTED ? VAULT_ACCEPTED : VAULT_UNTRIED);
@@ -112,12 +115,16 @@ static enum outcome probe(const struct login *login, struct strlist *arguments, 
                           struct error *why)
 {
     enum outcome outcome = OUTCOME_FAILED;
-    if (destination_arguments(login, arguments, why)) {
+    int log_fd = file_temporary(why);
+    strlist_adopt(arguments, alloc_format("-E/proc/%ld/fd/%d", (long)getpid(), log_fd));
+    if (log_fd >= 0 && destination_arguments(login, arguments, why)) {
         struct pollfd stop = {.fd = stop_fd, .events = POLLIN};
         do
-            outcome = probe_once(login, arguments, stop_fd, why);
+            outcome = probe_once(login, arguments, log_fd, stop_fd, why);
         while (outcome == OUTCOME_DROPPED && poll(&stop, 1, RETRY_PAUSE_MS) == 0);
     }
+    if (log_fd >= 0)
+        close(log_fd);
     strlist_free(arguments);
     return outcome;
 }
