@@ -15,6 +15,7 @@
 enum {
     START_LIMIT_MS = 120000,  /* for the start mark; a login that hangs must not hold the run */
     QUESTION_LIMIT_MS = 5000, /* in its place, once the login has printed a question */
+    MOST_HELD_BYTES = 8192,
     END_OF_INPUT_MS = 1000
 };
 
@@ -31,6 +32,7 @@ struct shell {
 
     struct buffer early[STREAM_COUNT]; /* from before the mark, and maybe part of it */
     struct buffer last_words;          /* the latest of that text, to quote in a refusal */
+    struct buffer held_text;           /* may be sudo's lecture, which is dropped with its prompt */
     bool in_prompt[STREAM_COUNT];      /* the rest of the line belongs to sudo's prompt */
     bool awaits_sudo;                  /* it has yet to start what it was given */
     bool awaits_password;              /* from the vault, which the timer polls */
@@ -72,6 +74,12 @@ static void pass_on(struct shell *shell, enum stream stream, const char *data, s
         shell->events->data(shell->owner, stream, data, size);
 }
 
+static void pass_on_held(struct shell *shell)
+{
+    pass_on(shell, STREAM_ERR, shell->held_text.data, shell->held_text.size);
+    buffer_free(&shell->held_text);
+}
+
 static void pass_on_early(struct shell *shell, enum stream stream, size_t size)
 {
     struct buffer *early = &shell->early[stream];
@@ -81,8 +89,10 @@ static void pass_on_early(struct shell *shell, enum stream stream, size_t size)
         size--;
     }
     login_text_add(&shell->last_words, early->data, size);
-    pass_on(shell, STREAM_ERR, early->data, size);
+    buffer_add(&shell->held_text, early->data, size);
     buffer_consume(early, size);
+    if (!shell->awaits_sudo || shell->ended || shell->held_text.size > MOST_HELD_BYTES)
+        pass_on_held(shell);
 }
 
 static void finish(struct shell *shell)
@@ -214,6 +224,7 @@ static void act_on(struct shell *shell, enum stream stream, struct mark mark)
     shell->in_prompt[stream] = mark.has_tail;
     if (mark.kind == MARK_PASSWORD) {
         buffer_truncate(&shell->last_words, 0);
+        buffer_truncate(&shell->held_text, 0);
         if (shell->awaits_sudo)
             on_prompt(shell);
     } else if (mark.kind == MARK_AGAIN) {
@@ -222,6 +233,7 @@ static void act_on(struct shell *shell, enum stream stream, struct mark mark)
     } else if (mark.kind == MARK_GRANTED) {
         judge_password(shell, VAULT_ACCEPTED);
         shell->awaits_sudo = false;
+        pass_on_held(shell);
     } else if (stream == STREAM_OUT && mark.kind == MARK_STARTED) {
         begin(shell, mark.pid);
     } else if (stream == STREAM_OUT) {
@@ -382,6 +394,7 @@ static void release(void *self)
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_free(&shell->early[stream]);
     buffer_free(&shell->last_words);
+    buffer_free(&shell->held_text);
     ending_clear(&shell->ending);
     free(shell);
 }

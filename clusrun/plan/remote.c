@@ -152,8 +152,8 @@ static void add_nested_script(struct buffer *out, const struct preamble *preambl
     add_nested_start(out, preamble);
     if (needs_posix_preamble(preamble->command)) {
         /* fish exits 0 after a syntax error, and here the mark would have come by then. */
-        buffer_add_text(out, "case $0 in *fish) \"$0\" -n -c \"$1\" 2>&1 | grep . >&2 && exit 1;; "
-                             "esac; ");
+        buffer_add_text(out, "case $0 in *fish) \"$0\" -n -c \"$1\" </dev/null 2>&1 | "
+                             "grep . >&2 && exit 1;; esac; ");
         add_posix_preamble(out, preamble);
         buffer_add_text(out, "; ");
     }

@@ -8,6 +8,7 @@ write_sudo_rs() {
     mkdir bin
     cat >bin/sudo <<'EOF'
 #!/bin/sh
+echo 'A lecture, as the other sudo gives.' >&2
 printf '[sudo: %s] Password: ' "$3" >&2
 read -r password
 [ -t 0 ] && printf %s "$password" | tr -c '' '*' >&2 && printf '\b \b\033[0K' >&2
