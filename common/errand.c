@@ -38,6 +38,8 @@ struct errand {
     void *owner;
 };
 
+static void release(struct errand_pool *pool);
+
 /* This and the next two are called with the lock held. */
 static void leave_queue(struct errand *errand)
 {
@@ -95,7 +97,7 @@ static void on_wake(uv_async_t *wake)
             errand->type->done(errand->owner, errand->data);
         errand->type->free(errand->data);
         free(errand);
-        errands_release(wake->loop);
+        release(pool);
     }
 }
 
@@ -124,9 +126,8 @@ static void free_pool(uv_handle_t *wake)
     free(pool);
 }
 
-void errands_release(uv_loop_t *loop)
+static void release(struct errand_pool *pool)
 {
-    struct errand_pool *pool = loop->data;
     if (--pool->users)
         return;
     MUST(pthread_mutex_lock(&pool->lock));
@@ -135,8 +136,13 @@ void errands_release(uv_loop_t *loop)
     MUST(pthread_mutex_unlock(&pool->lock));
     for (size_t i = 0; i < pool->thread_count; i++)
         MUST(pthread_join(pool->threads[i], NULL));
-    loop->data = NULL;
+    pool->wake.loop->data = NULL;
     uv_close((uv_handle_t *)&pool->wake, free_pool);
+}
+
+void errands_release(uv_loop_t *loop)
+{
+    release(loop->data);
 }
 
 struct errand *errand_start(uv_loop_t *loop, const struct errand_type *type, void *data,

@@ -42,7 +42,8 @@ static bool find_ticket(void)
         return getenv("KRB5CCNAME") != NULL;
     int alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     if (alarm >= 0)
-        MUST(timerfd_settime(alarm, 0, &(struct itimerspec){.it_value = {KLIST_TIMEOUT_S}}, NULL));
+        MUST(timerfd_settime(alarm, 0, &(struct itimerspec){.it_value.tv_sec = KLIST_TIMEOUT_S},
+                             NULL));
     struct buffer output = {0};
     bool has_ticket = program_finish(&klist, alarm, &output);
     buffer_free(&output);
