@@ -2,12 +2,22 @@
 
 #include "common/alloc.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    SIGNAL_HOPS = 3,  /* the handler, the thread of signals.h, and a worker */
+    MOST_LOOKS = 1000 /* a millisecond apart; other work may keep a thread from ever resting */
+};
 
 struct witness {
     pid_t pid;
@@ -52,8 +62,39 @@ void witness_free(struct witness *witness)
     free(witness);
 }
 
+static bool is_runnable(const char *stat_path)
+{
+    char line[128] = "";
+    int fd = open(stat_path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const char *name_end = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
+    close(fd);
+    return name_end && strncmp(name_end, ") R", strlen(") R")) == 0;
+}
+
+/* A thread that is busy with a signal is runnable, and wakes the next before it rests. */
+static void await_other_threads(void)
+{
+    DIR *threads = opendir("/proc/self/task");
+    unsigned looks = 0;
+    for (int hop = 0; threads && hop < SIGNAL_HOPS; hop++) {
+        rewinddir(threads);
+        for (const struct dirent *entry; (entry = readdir(threads));) {
+            long id = strtol(entry->d_name, NULL, 10);
+            char *path = alloc_format("/proc/self/task/%ld/stat", id);
+            while (id && id != syscall(SYS_gettid) && is_runnable(path) && looks++ < MOST_LOOKS)
+                (void)poll(NULL, 0, 1);
+            free(path);
+        }
+    }
+    if (threads)
+        closedir(threads);
+}
+
 bool witness_is_alive(const struct witness *witness)
 {
+    await_other_threads();
     char byte = '?';
     if (send(witness->fd, &byte, 1, MSG_NOSIGNAL) != 1)
         return false;

@@ -15,6 +15,10 @@ struct witness;
 struct witness *witness_start(struct error *err); /* NULL on failure */
 void witness_free(struct witness *witness);       /* accepts NULL */
 
-bool witness_is_alive(const struct witness *witness); /* blocks until it has answered or died */
+/*
+ * Blocks until it has answered or died. It first lets the other threads come to rest, so that a
+ * signal which was sent to this process alone has been acted on.
+ */
+bool witness_is_alive(const struct witness *witness);
 
 #endif
