@@ -7,6 +7,23 @@
 /* Inside single quotes csh still acts on `!`, and fish on a backslash. */
 #define UNQUOTABLE "'\\!"
 
+/*
+ * fish 3.1 takes a quote after an escaped backslash for an escaped quote, and then runs what is in
+ * parentheses. So the next character stays outside the quotes. Returns its size.
+ */
+static size_t add_after_backslash(struct buffer *out, const char *text)
+{
+    if (strchr(UNQUOTABLE "\n", *text))
+        return 0;
+    size_t size = 1;
+    while ((text[0] & 0x80) && (text[size] & 0xC0) == 0x80)
+        size++;
+    if (!strchr(PLAIN, *text))
+        buffer_add_byte(out, '\\');
+    buffer_add(out, text, size);
+    return size;
+}
+
 void quote_word(struct buffer *out, const char *text)
 {
     if (!*text) {
@@ -23,6 +40,7 @@ void quote_word(struct buffer *out, const char *text)
         if (*text) {
             buffer_add_byte(out, '\\');
             buffer_add_byte(out, *text++);
+            text += text[-1] == '\\' ? add_after_backslash(out, text) : 0;
         }
     }
 }

@@ -17,6 +17,8 @@ static void plain_words_stay_readable(void **state)
         {"", "''"},
         {"a b", "'a b'"},
         {"it's", "it\\'s"},
+        {"a\\b (c)", "a\\\\b' (c)'"},
+        {"\\(c)", "\\\\\\('c)'"},
         {"A=1", "'A=1'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
