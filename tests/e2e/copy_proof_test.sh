@@ -1,13 +1,13 @@
 # put, get and --script on nodes where other processes share the session's input and output, or
 # where a forced command replaces the exit status.
 
-export TRANSPORTS=native
 # shellcheck source=copy/trees.sh
 source "$TOP/tests/e2e/copy/trees.sh"
 
 # start_odd_node BASHRC [SSHD_LINE...]: the node `odd`, which runs the programs of stand_in. Its
 # start-up file can wait in the background with `await FILE`.
 start_odd_node() {
+    export TRANSPORT=$NATIVE
     start_sshd odd "${@:2}"
     cat >"$NODE_HOME/.bashrc" <<END
 PATH=$TMPDIR/bin:\$PATH
