@@ -83,9 +83,16 @@ static struct result stopped_result(struct execution *execution)
     return result;
 }
 
+static bool lacks_guard(const struct execution *execution)
+{
+    return execution->stopper_over && !execution->stop_cause && execution->shell &&
+           !shell_has_begun(execution->shell) && !shell_has_exited(execution->shell) &&
+           !shell_has_ended(execution->shell);
+}
+
 static struct result natural_result(struct execution *execution)
 {
-    if (!execution->shell) {
+    if (!execution->shell || lacks_guard(execution)) {
         /* The guard comes first, and without it the command is not sent. */
         struct result result = stopper_result(execution->stopper);
         if (result.state == STATE_LOST)
@@ -167,12 +174,23 @@ static void on_stopper_ready(void *self)
         start_command(execution);
 }
 
+/* The go-ahead waits for this, or a connection could break with the order still on its way. */
+static void on_stopper_watching(void *self)
+{
+    struct execution *execution = self;
+    if (!execution->stop_cause && !execution->output_over)
+        shell_go(execution->shell);
+}
+
 static void on_stopper_ended(void *self)
 {
     struct execution *execution = self;
     execution->stopper_over = true;
+    /* Without its guard the command gets no go-ahead. */
+    if (lacks_guard(execution))
+        shell_hold_back(execution->shell);
     /* What could not be stopped may print for ever. */
-    if (!execution->shell ||
+    if (!execution->shell || lacks_guard(execution) ||
         (execution->stop_cause && stopper_result(execution->stopper).state != STATE_OK))
         execution->output_over = true;
     await_quiet(execution);
@@ -181,7 +199,8 @@ static void on_stopper_ended(void *self)
 
 static void start_stopper(struct execution *execution)
 {
-    static const struct stopper_events events = {on_stopper_ready, on_stopper_ended};
+    static const struct stopper_events events = {on_stopper_ready, on_stopper_watching,
+                                                 on_stopper_ended};
     stopper_close(execution->stopper);
     execution->stopper_over = false;
     execution->stopper =
@@ -309,13 +328,20 @@ static void on_input_failed(void *self, const char *cause)
     execution_stop(self, STATE_CANCELLED, cause);
 }
 
+static void on_marked(void *self)
+{
+    struct execution *execution = self;
+    if (execution->stopper)
+        stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
+    else
+        shell_go(execution->shell);
+}
+
 static void on_begun(void *self)
 {
     struct execution *execution = self;
     if (execution->output_over)
         return;
-    if (execution->stopper)
-        stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout && execution->command->sudo)
         set_limit(execution, execution->command->timeout);
     if (execution->input)
@@ -373,12 +399,10 @@ static void on_exited(void *self)
 
 static void start_command(struct execution *execution)
 {
-    static const struct shell_events events = {on_begun, on_data, on_drained, on_exited,
-                                               end_output};
+    static const struct shell_events events = {on_begun,  on_data,    on_drained,
+                                               on_exited, end_output, on_marked};
     execution->shell = shell_start(&execution->place, execution->command,
                                    execution->input || execution->hungry, &events, execution);
-    if (execution->stopper)
-        stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
     if (execution->command->timeout)
         set_limit(execution, execution->command->timeout);
 }

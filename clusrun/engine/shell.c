@@ -206,17 +206,31 @@ static void go_ahead(struct shell *shell)
         shell_end_input(shell);
 }
 
-static void begin(struct shell *shell, long pid)
+static void begin(struct shell *shell)
 {
-    judge_password(shell, VAULT_ACCEPTED);
-    if (shell->held_back)
-        return;
     shell->begun = true;
-    shell->pid = pid;
     if (!shell->command->raw)
         go_ahead(shell);
     if (shell->channel && shell->events->begun)
         shell->events->begun(shell->owner);
+}
+
+void shell_go(struct shell *shell)
+{
+    if (shell->pid && !shell->begun && is_live(shell))
+        begin(shell);
+}
+
+static void on_start_mark(struct shell *shell, long pid)
+{
+    judge_password(shell, VAULT_ACCEPTED);
+    if (shell->held_back)
+        return;
+    shell->pid = pid;
+    if (pid && shell->events->marked)
+        shell->events->marked(shell->owner);
+    else
+        begin(shell);
 }
 
 static void act_on(struct shell *shell, enum stream stream, struct mark mark)
@@ -235,7 +249,7 @@ static void act_on(struct shell *shell, enum stream stream, struct mark mark)
         shell->awaits_sudo = false;
         pass_on_held(shell);
     } else if (stream == STREAM_OUT && mark.kind == MARK_STARTED) {
-        begin(shell, mark.pid);
+        on_start_mark(shell, mark.pid);
     } else if (stream == STREAM_OUT) {
         ending_refuse(&shell->ending, STATE_FAILED,
                       mark.kind == MARK_NO_WORKDIR ? "cannot enter the working directory"
@@ -284,7 +298,7 @@ static void on_started(void *self)
 {
     struct shell *shell = self;
     if (shell->command->raw)
-        begin(shell, 0);
+        on_start_mark(shell, 0);
 }
 
 static void on_drained(void *self)

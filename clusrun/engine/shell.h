@@ -34,6 +34,8 @@ struct shell_events {
     void (*drained)(void *owner);
     void (*exited)(void *owner); /* its output may still be open */
     void (*ended)(void *owner);
+    /* The start mark has come, with the process id. If given, the command waits for shell_go. */
+    void (*marked)(void *owner);
 };
 
 /* Without `takes_input` the command sees the end of its input at once. `command` must last. */
@@ -48,12 +50,14 @@ void shell_end_input(struct shell *shell);
 void shell_pause(struct shell *shell, bool paused);
 void shell_ping(struct shell *shell, void (*answered)(void *owner), void *owner); /* as link.h */
 
+void shell_go(struct shell *shell); /* does nothing unless it waits for this */
+
 /* Withholds sudo's password and the go-ahead, so that a command that has not begun never does. */
 void shell_hold_back(struct shell *shell);
 
 const char *shell_token(const struct shell *shell);
 struct link *shell_link(const struct shell *shell); /* the place's, or one of its own */
-long shell_pid(const struct shell *shell); /* 0 before it has begun, and for a raw command */
+long shell_pid(const struct shell *shell); /* 0 before the start mark, and for a raw command */
 bool shell_has_begun(const struct shell *shell);
 bool shell_has_exited(const struct shell *shell);
 bool shell_has_ended(const struct shell *shell);

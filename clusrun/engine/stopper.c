@@ -67,15 +67,21 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
     if (stream != STREAM_OUT || stopper->ended)
         return;
     buffer_add(output, data, size);
-    const char *found = memmem(output->data, output->size, GUARD_VERDICT, length);
-    if (found && found[length]) {
+    const char *found = NULL;
+    while (!stopper->ended && (found = memmem(output->data, output->size, GUARD_VERDICT, length)) &&
+           found[length]) {
         int digit = found[length] - '0';
-        if (digit >= GUARD_DONE && digit < GUARD_NO_VERDICT)
+        buffer_consume(output, (size_t)(found - output->data) + length);
+        if (digit == GUARD_WATCHING) {
+            stopper->events->watching(stopper->owner);
+            continue;
+        }
+        if (digit >= GUARD_DONE && digit < GUARD_WATCHING)
             stopper->verdict = (enum guard_verdict)digit;
         on_ended(stopper);
-    } else if (output->size > length) {
-        buffer_consume(output, output->size - length);
     }
+    if (output->size > length)
+        buffer_consume(output, output->size - length);
 }
 
 struct stopper *stopper_start(const struct place *place, bool sudo,

@@ -8,7 +8,8 @@
 struct stopper;
 
 struct stopper_events {
-    void (*ready)(void *owner); /* from now on a broken connection stops what it watches */
+    void (*ready)(void *owner);
+    void (*watching)(void *owner); /* from now on a broken connection stops the target */
     void (*ended)(void *owner);
 };
 

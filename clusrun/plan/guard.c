@@ -72,7 +72,7 @@ static const char *const script[] = {
     "is_here=1; if [ \"$5\" = check ]; then was_found=${was_found:-$(marked)};",
     "is_here=$was_found; fi;",
     "if [ \"$1\" = stop ]; then shell=$4; break; fi;",
-    "[ -n \"$is_here\" ] && [ \"$4\" -gt 1 ] && list \"$4\"; done;",
+    "[ -n \"$is_here\" ] && [ \"$4\" -gt 1 ] && list \"$4\"; echo ${verdict}4 >&3; done;",
     "[ -n \"$is_here\" ] || finish 3; grep -Hasq '' /proc/$$/stat || blind;",
     "clock; due=$((now + grace * 100)); list \"$shell\" || blind; send TERM; send CONT;",
     /* What a TERM handler starts is left alone until the grace is over. */

@@ -4,7 +4,7 @@
  * SSH's own signal request reaches one process at most, and OpenSSH before 10.0 ignores it for
  * root. The guard takes orders on its stdin. To stop, it sends TERM, and two seconds later KILL.
  * It needs /proc, grep and awk to know that nothing is left. A forced command may swallow its exit
- * status, so it also prints that, as one digit after GUARD_VERDICT.
+ * status, so it also prints that, as one digit after GUARD_VERDICT. It answers a watch likewise.
  */
 #ifndef PLAN_GUARD_H
 #define PLAN_GUARD_H
@@ -20,6 +20,7 @@ enum guard_verdict {
     GUARD_SOME_LEFT,
     GUARD_CANNOT_LIST,
     GUARD_NOT_FOUND, /* only for a target on another connection */
+    GUARD_WATCHING,  /* no end: it has noted the target */
     GUARD_NO_VERDICT
 };
 
