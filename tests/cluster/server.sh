@@ -81,12 +81,13 @@ can_unshare() {
 }
 
 # write_accounts DIR SHELL: the passwd and group files that give sessions their home and shell.
+# There is no tty group, since an ordinary user's sshd may not be allowed to give a terminal to it.
 write_accounts() {
     mkdir -p "$1/home"
     chmod 755 "$1/home"
     printf '%s\n' "$(id -un):x:$EUID:$(id -g)::$1/home:$2" \
         'sshd:x:65533:65533::/:/bin/false' >"$1/passwd"
-    printf '%s\n' "test:x:$(id -g):" 'sshd:x:65533:' 'tty:x:5:' >"$1/group"
+    printf '%s\n' "test:x:$(id -g):" 'sshd:x:65533:' >"$1/group"
 }
 
 # Sets LAUNCHER to the words that run a server with the accounts in DIR.
