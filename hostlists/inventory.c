@@ -178,7 +178,10 @@ const struct nodeset *inventory_group(const struct inventory *inventory, const c
 {
     const struct group *group = inventory_find_group(inventory, name);
     const struct nodeset *members = table_get(inventory->unlisted_groups, name, strlen(name));
-    if (group)
+    /* Where GPU is empty, `-X gpu` must still leave out the nodes with genders' `gpu=MODEL`. */
+    bool stands_in = members && group && strcmp(name, "gpu") == 0 && !group->fault &&
+                     !nodeset_count(group->members);
+    if (group && !stands_in)
         members = group->is_ambiguous || group->fault ? NULL : group->members;
     if (!members)
         inventory_explain_group(inventory, name, err);

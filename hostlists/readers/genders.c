@@ -111,10 +111,7 @@ bool read_genders(struct inventory *inventory, const char *path, struct error *e
     for (size_t i = 0; ok && i < table_count(genders.holders); i++) {
         const struct holders *holders = table_value_at(genders.holders, i);
         const char *name = table_key_at(genders.holders, i);
-        /* Without counts GPU would be empty, and `-X gpu` would leave nothing out. */
-        bool decides_gpu =
-            strcasecmp(name, "gpu") == 0 && !table_get(genders.holders, "gpus", strlen("gpus"));
-        bool is_listed = (holders->is_group || decides_gpu) && is_group_name(name);
+        bool is_listed = holders->is_group && is_group_name(name);
         /* `job=batch` must not take the name from the nodes of the Slurm or PBS job. */
         if (is_listed || strcasecmp(name, "job") != 0)
             ok = (is_listed ? inventory_add : inventory_add_unlisted)(inventory, name,

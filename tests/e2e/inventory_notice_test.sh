@@ -14,6 +14,21 @@ test_valued_genders_are_groups_that_are_not_listed() {
     assert_stdout all GPU CPU spare
 }
 
+test_a_gpu_model_in_genders_changes_neither_gpu_nor_cpu() {
+    printf '%s\n' 'a1 gpu=v100' 'a2 gpu=none' a3 >genders
+    run clusrun nodes -I genders -g CPU -X GPU
+    assert_stdout 'a[1-3]'
+    run clusrun nodes -I genders -a -X gpu
+    assert_stdout a3
+
+    echo 'a[1,3] gpus=2' >counts
+    local row
+    for row in 'GPU a[1,3]' 'gpu a[1,3]' 'CPU a2'; do
+        run clusrun nodes -I genders -I counts -g "${row% *}"
+        assert_stdout "${row#* }"
+    done
+}
+
 test_ansible_connections_are_named_for_the_selected_nodes() {
     printf '%s\n' '[office]' 'pc[1:2]' 'pc3 ansible_connection=ssh' '[office:vars]' \
         ansible_connection=winrm '[rest]' 'here ansible_connection=local' \
