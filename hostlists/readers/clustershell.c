@@ -3,6 +3,7 @@
  * file of sources; or a folder such as /etc/clustershell. Sources that run commands are not read.
  */
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/table.h"
 #include "common/yaml.h"
 #include "hostlists/readers/reader.h"
@@ -12,12 +13,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#define GAPS " \t\r\n\"',:{}\xc2\xa0\xef\xbb\xbf" /* with a no-break space and a byte order mark   \
+                                                   */
+
 struct clustershell {
     struct inventory *inventory;
     struct table *groups; /* each SOURCE:GROUP */
     char *default_source;
     bool follows_empty_group;
-    const char *fault; /* of a file in the folder, whose sources are therefore unknown */
+    const char *fault;       /* of a file in the folder, whose sources are therefore unknown */
+    struct table *bad_words; /* the fault of a bad file, by each word in it, in lower case */
+    const char *unreadable;  /* the fault of a file whose words are unknown too */
 };
 
 static bool add_group(struct clustershell *reader, const char *source, const char *name,
@@ -120,7 +126,37 @@ static bool read_setting(void *context, char *line, struct error *err)
     return true;
 }
 
-/* ClusterShell keeps a source in one file, so a bad file takes no part of another's groups away. */
+/* A file can add to the groups of other files, but only to those that it names. */
+static void note_bad_words(struct clustershell *reader, const char *path)
+{
+    struct buffer content = {0};
+    struct error unused;
+    if (!file_read(path, READER_FILE_LIMIT, &content, &unused) ||
+        strlen(buffer_text(&content)) != content.size)
+        reader->unreadable = reader->fault;
+    struct strlist words = {0};
+    strlist_split(&words, buffer_text(&content), GAPS);
+    if (!is_yaml(path))
+        strlist_add(&words, "local");
+    for (size_t i = 0; i < words.count; i++)
+        *table_slot(reader->bad_words, text_lower(words.items[i]), strlen(words.items[i])) =
+            (void *)reader->fault;
+    strlist_free(&words);
+    buffer_free(&content);
+}
+
+/* The fault of a bad file that has every word of `SOURCE:GROUP` or `GROUP`; else NULL. */
+static const char *fault_naming(const struct clustershell *reader, const char *group)
+{
+    struct strlist words = {0};
+    strlist_split(&words, group, GAPS);
+    const char *fault = reader->fault;
+    for (size_t i = 0; fault && i < words.count; i++)
+        fault = table_get(reader->bad_words, text_lower(words.items[i]), strlen(words.items[i]));
+    strlist_free(&words);
+    return fault ? fault : reader->unreadable;
+}
+
 static bool read_file_of_folder(struct clustershell *reader, const char *path, struct error *err)
 {
     size_t first = table_count(reader->groups);
@@ -131,6 +167,7 @@ static bool read_file_of_folder(struct clustershell *reader, const char *path, s
                         : NULL;
     for (size_t i = first; i < table_count(reader->groups); i++)
         inventory_spoil_group(reader->inventory, table_key_at(reader->groups, i), reader->fault);
+    note_bad_words(reader, path);
     return reader->fault != NULL;
 }
 
@@ -176,8 +213,11 @@ static bool shorten_names(const struct clustershell *reader, struct error *err)
         if (inventory_has_group(reader->inventory, group) &&
             (lacks_preferred || strcmp(preferred, group) == 0))
             ok = inventory_shorten(reader->inventory, group, err);
-        if (lacks_preferred && is_open_to_others(reader, name))
-            inventory_spoil_group(reader->inventory, name, reader->fault);
+        inventory_spoil_group(reader->inventory, group, fault_naming(reader, group));
+        if (lacks_preferred)
+            inventory_spoil_group(reader->inventory, name,
+                                  is_open_to_others(reader, name) ? reader->fault
+                                                                  : fault_naming(reader, name));
         free(preferred);
     }
     return ok;
@@ -185,10 +225,12 @@ static bool shorten_names(const struct clustershell *reader, struct error *err)
 
 bool read_clustershell(struct inventory *inventory, const char *path, struct error *err)
 {
-    struct clustershell reader = {.inventory = inventory, .groups = table_new()};
+    struct clustershell reader = {
+        .inventory = inventory, .groups = table_new(), .bad_words = table_new()};
     bool ok = (reader_is_folder(path) ? read_folder : read_file)(&reader, path, err) &&
               (shorten_names(&reader, err) || error_wrap(err, "%s", path));
     table_free(reader.groups, NULL);
+    table_free(reader.bad_words, NULL);
     free(reader.default_source);
     return ok;
 }

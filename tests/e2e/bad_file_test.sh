@@ -110,6 +110,22 @@ test_clustershell_folder_keeps_the_sources_of_its_good_files() {
     refuses -g east -- b.yaml:3
 }
 
+test_clustershell_folder_loses_the_groups_that_a_bad_file_adds_to() {
+    mkdir -p cs/groups.d
+    printf '%s\n' site: '  web: w[1-4]' '  drain: w1' >cs/groups.d/a.yaml
+    export CLUSRUN_INVENTORY=clustershell:cs
+    local text
+    for text in 'site:\n  drain: w[2' 'site:\n\tdrain: w2' 'other:\n\tdrain: w2'; do
+        printf '%b\n' "$text" >cs/groups.d/b.yaml
+        selects -g web -- 'w[1-4]'
+        refuses -g web -X drain -- b.yaml:2
+    done
+    selects -g web -X site:drain -- 'w[2-4]'
+
+    printf 's\0i\0' >cs/groups.d/b.yaml
+    refuses -w w2 -X site:drain -- b.yaml
+}
+
 test_ansible_folder_loses_what_a_bad_file_names() {
     mkdir -p site/{group,host}_vars
     printf '%s\n' '[web]' 'w[1:3] ansible_user=ops' '[db]' d1 '[data:children]' db cache >site/a
