@@ -21,7 +21,8 @@ static bool add_group(void *inventory, const char *name, struct nodeset *out, st
 static bool add_matches(void *inventory, const char *pattern, struct nodeset *out,
                         struct error *err)
 {
-    (void)err;
+    if (!inventory_check_whole(inventory, err))
+        return error_wrap(err, "the pattern '%s' needs the whole inventory", pattern);
     nodeset_add_matches(out, inventory_nodes(inventory), pattern);
     return true;
 }

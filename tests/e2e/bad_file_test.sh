@@ -149,3 +149,14 @@ test_ansible_folder_loses_what_a_bad_file_names() {
     chmod +x site/c.sh
     refuses -w w2 -X cache -- 'c.sh is a script'
 }
+
+test_a_pattern_that_narrows_a_job_needs_every_file() {
+    mkdir lists
+    echo 'n[1-2]' >lists/good
+    echo 'n3,n[4' >lists/bad
+    echo 'templates: {default: {nodes: "n[1-3]!*3"}}' >config
+    printf '%s\n' '#PBS -l nodes=3' true >job.pbs
+    run clusrun job --config config -I lists -w 'n[1-3]' --dry-run job.pbs
+    assert_status 2
+    assert_has "$ERR" "the pattern '*3' needs the whole inventory"
+}
