@@ -129,8 +129,8 @@ static bool has_stray_space(const char *text, bool follows_key)
 {
     for (const char *at = text; (at = strstr(at, NO_BREAK_SPACE)); at++) {
         char after = at[strlen(NO_BREAK_SPACE)];
-        if (at == text || !after || after == '#' || (at == text + 1 && *text == '-') ||
-            (!follows_key && strchr(": ", at[-1])))
+        if (at == text || after == '#' || (at == text + 1 && *text == '-') ||
+            (!follows_key && (!after || strchr(": ", at[-1]))))
             return true;
     }
     return false;

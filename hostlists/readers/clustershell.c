@@ -13,8 +13,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define GAPS " \t\r\n\"',:{}\xc2\xa0\xef\xbb\xbf" /* with a no-break space and a byte order mark   \
-                                                   */
+/* With a no-break space and a byte order mark. */
+#define GAPS " \t\r\n\"',:{}\xc2\xa0\xef\xbb\xbf"
 
 struct clustershell {
     struct inventory *inventory;

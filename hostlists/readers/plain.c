@@ -180,11 +180,12 @@ static enum fault_reach reach_of_attributes(const char *line)
 static bool note_bad_line(struct plain *plain, const char *line, bool is_include, struct error *err)
 {
     bool has_attributes = !is_include && line[strcspn(line, "=#")] == '=';
-    if (plain->has_fault && !has_attributes && !is_include)
+    bool has_mistyped = !is_include && line[strcspn(line, ":#")] == ':'; /* n3 state:offline */
+    if (plain->has_fault && !has_attributes && !has_mistyped && !is_include)
         return true;
     struct nodeset *nodes = has_attributes ? nodes_of_bad_line(line) : NULL;
     enum fault_reach reach = is_include ? REACH_UNKNOWN : REACH_NAMED;
-    if (has_attributes && !nodes)
+    if ((has_attributes || has_mistyped) && !nodes)
         reach = reach_of_attributes(line);
     const char *fault = inventory_add_fault(plain->inventory, reach, err);
     inventory_spoil_group(plain->inventory, plain->group, fault);
@@ -240,8 +241,9 @@ static bool read_group_file(struct inventory *inventory, const char *path, const
         return true;
     if (plain.is_script)
         error_set(err, "%s is a script, not a host list; move it out of the folder", path);
-    const char *fault =
-        inventory_add_fault(inventory, plain.is_script ? REACH_NAMED : REACH_UNKNOWN, err);
+    /* `all` is where a site gives every node its address. */
+    enum fault_reach reach = strcasecmp(group, "all") == 0 ? REACH_CONNECTIONS : REACH_UNKNOWN;
+    const char *fault = inventory_add_fault(inventory, plain.is_script ? REACH_NAMED : reach, err);
     inventory_spoil_group(inventory, plain.group, fault);
     return fault != NULL;
 }

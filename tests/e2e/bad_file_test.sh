@@ -160,3 +160,16 @@ test_a_pattern_that_narrows_a_job_needs_every_file() {
     assert_status 2
     assert_has "$ERR" "the pattern '*3' needs the whole inventory"
 }
+
+test_mistyped_attribute_or_unreadable_all_is_not_passed_over() {
+    mkdir lists
+    echo 'w[1-4]' >lists/web
+    printf '%s\n' 'w[3-2]' 'w3 state:offline' >lists/notes
+    export CLUSRUN_INVENTORY=lists
+    selects -g web -- 'w[1-4]'
+    refuses -g web --ready -- lists/notes:2
+
+    rm lists/notes
+    echo 'w1 addr=10.0.0.1' | iconv -t UTF-16 >lists/all
+    refuses -g web -- lists/all
+}
