@@ -181,8 +181,13 @@ static bool refuse_unclear(const struct job *last, const struct run *source, str
     return false;
 }
 
+static bool shares_directory(const struct job *one, const struct job *other)
+{
+    return one->outputdir && other->outputdir && strcmp(one->outputdir, other->outputdir) == 0;
+}
+
 /* The earliest of a chain of runs is the likeliest to be the real work, so it is the one named. */
-bool last_run_check_meant(const struct job *last, struct error *err)
+bool last_run_check_meant(const struct job *last, bool by_directory, struct error *err)
 {
     struct table *seen = table_new();
     char *run_id = alloc_text(last->nodes_from);
@@ -191,7 +196,8 @@ bool last_run_check_meant(const struct job *last, struct error *err)
         *table_slot(seen, run_id, strlen(run_id)) = seen;
         struct error fault;
         struct run *source = run_open(run_id, &fault);
-        if (source && is_unfinished(source))
+        if (source && is_unfinished(source) &&
+            (!by_directory || shares_directory(last, run_job(source))))
             ok = refuse_unclear(last, source, err);
         else if (!source && fault.code != ENOENT && ok)
             ok = error_set(err,

@@ -22,7 +22,8 @@ char *last_run_used(const struct options *options);
 /*
  * For a last run that is resumed without being named. If its nodes came from another run that is
  * still unfinished, the user may well mean that one: this fails, and tells what to type.
+ * A run that was given `by_directory` can be mistaken only for one that had the same directory.
  */
-bool last_run_check_meant(const struct job *last, struct error *err);
+bool last_run_check_meant(const struct job *last, bool by_directory, struct error *err);
 
 #endif

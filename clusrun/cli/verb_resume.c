@@ -221,9 +221,11 @@ static int resume(const struct invocation *call, struct error *err)
     enum record_status opened = run_open_to_resume(reference, &run, err);
     if (opened != RECORD_OK)
         return (int)opened;
-    bool is_named = reference && strcmp(reference, "last") != 0;
-    int status = is_named || last_run_check_meant(run_job(run), err) ? resume_run(call, run, err)
-                                                                     : STATUS_BAD_INPUT;
+    bool is_last = !reference || strcmp(reference, "last") == 0;
+    bool is_named = !is_last && strcmp(reference, run_job(run)->run_id) == 0;
+    int status = is_named || last_run_check_meant(run_job(run), !is_last, err)
+                     ? resume_run(call, run, err)
+                     : STATUS_BAD_INPUT;
     run_free(run);
     return status;
 }

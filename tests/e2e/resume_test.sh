@@ -207,6 +207,21 @@ test_a_look_at_the_failed_nodes_does_not_hide_the_unfinished_run() {
     assert_has "$ERR" '(echo dmesg): every node is ok'
 }
 
+test_a_directory_that_both_runs_used_names_neither() {
+    local rollout
+    run clusrun -R local -w 'n[1-2]' -d logs false
+    rollout=$(last_id)
+    run clusrun -R local -w @last:failed -d other true
+    run clusrun resume other
+    assert_status 0
+    run clusrun -R local -w @last:ok -d logs true
+    run clusrun resume logs
+    assert_status 2
+    assert_has "$ERR" "'clusrun resume $rollout'"
+    run clusrun resume "$(last_id)"
+    assert_status 0
+}
+
 test_a_sweep_is_not_resumed_with_another_script() {
     echo 'exit 1' >s.sh
     run clusrun -R local -w n1 --sweep 3 --script s.sh
