@@ -1,5 +1,6 @@
 #include "clusrun/cli/last_run.h"
 
+#include "clusrun/cli/config.h"
 #include "clusrun/cli/settings.h"
 #include "clusrun/cli/values.h"
 #include "clusrun/cli/verb.h"
@@ -146,16 +147,34 @@ bool last_run_check(const struct invocation *call, const struct selection_reques
     return ok;
 }
 
-char *last_run_used(const struct options *options)
+static bool names_last_run(const char *text)
+{
+    return text && strcasestr(text, PREFIX);
+}
+
+static bool default_names_last_run(const struct invocation *call)
+{
+    static const enum option_id selectors[] = {OPTION_ALL, OPTION_GROUP, OPTION_NODES,
+                                               OPTION_HOSTFILE};
+    for (size_t i = 0; i < COUNT_OF(selectors); i++)
+        if (options_has(call->options, selectors[i]))
+            return false;
+    const struct profile *template = config_template(call->config);
+    return (template && names_last_run(template->nodes)) ||
+           names_last_run(getenv("CLUSRUN_NODES")) ||
+           names_last_run(config_default_nodes(call->config));
+}
+
+char *last_run_used(const struct invocation *call)
 {
     static const enum option_id ids[] = {OPTION_NODES, OPTION_GROUP, OPTION_EXCLUDE,
                                          OPTION_EXCLUDE_GROUP};
-    const char *variable = getenv("CLUSRUN_NODES");
-    bool was_named = variable && strcasestr(variable, PREFIX);
+    const struct options *options = call->options;
+    bool was_named = default_names_last_run(call);
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         const struct strlist *values = options_list(options, ids[i]);
         for (size_t k = 0; k < values->count && !settings_is_restored(options, ids[i]); k++)
-            was_named |= strcasestr(values->items[k], PREFIX) != NULL;
+            was_named |= names_last_run(values->items[k]);
     }
     return was_named ? history_last(&(struct error){0}) : NULL;
 }

@@ -9,15 +9,14 @@ enum lookup last_run_group(void *context, const char *name, struct strlist *out,
 
 struct invocation;
 struct job;
-struct options;
 
 /* If the request named the last run: fails if a node's name now leads elsewhere than it did then.
  */
 bool last_run_check(const struct invocation *call, const struct selection_request *request,
                     struct selection *selection, struct error *err);
 
-/* The id of the last run, if the options choose nodes by its results; else NULL. To free(). */
-char *last_run_used(const struct options *options);
+/* The id of the last run, if the call chooses nodes by its results; else NULL. To free(). */
+char *last_run_used(const struct invocation *call);
 
 /*
  * For a last run that is resumed without being named. If its nodes came from another run that is

@@ -230,7 +230,7 @@ static int launch_job(struct launch launch, struct error *err)
     job->outputdir = options_text(options, OPTION_OUTPUTDIR);
     job->every = options_number(options, OPTION_EVERY, 0);
     job->threads = (unsigned)options_number(options, OPTION_THREADS, 0);
-    char *last_run = launch.resumed ? NULL : last_run_used(options);
+    char *last_run = launch.resumed ? NULL : last_run_used(launch.call);
     if (last_run)
         job->nodes_from = last_run;
 

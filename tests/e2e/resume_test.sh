@@ -222,6 +222,17 @@ test_a_directory_that_both_runs_used_names_neither() {
     assert_status 0
 }
 
+test_a_template_that_takes_the_failed_nodes_does_not_hide_the_run() {
+    mkdir -p "$XDG_CONFIG_HOME/clusrun"
+    echo 'templates: {look: {nodes: "@last:failed"}}' >"$XDG_CONFIG_HOME/clusrun/config.yaml"
+    run clusrun -R local -w 'n[1-2]' false
+    run clusrun -R local --template look true
+    assert_status 0
+    run clusrun resume
+    assert_status 2
+    assert_has "$ERR" 'which is unfinished'
+}
+
 test_a_sweep_is_not_resumed_with_another_script() {
     echo 'exit 1' >s.sh
     run clusrun -R local -w n1 --sweep 3 --script s.sh
