@@ -86,6 +86,13 @@ static bool keep_selected(const struct invocation *call, const struct job *job, 
     return ok;
 }
 
+/* Whether the recorded nodes have been through this one, and it cannot mean others by now. */
+static bool is_spent(const struct options *recorded, const char *exclusion)
+{
+    return strlist_has(options_list(recorded, OPTION_EXCLUDE), exclusion) &&
+           !strchr(exclusion, '@');
+}
+
 bool earlier_apply_exclusions(const struct options *options, const struct job *job, bool *allowed,
                               struct error *err)
 {
@@ -95,9 +102,12 @@ bool earlier_apply_exclusions(const struct options *options, const struct job *j
     /* With no config, so that the template's nodes are judged only by earlier_enforce_template. */
     struct invocation call = {.verb = &resume_verb, .options = options_new()};
     config_add_exclusions(config, call.options);
-    bool excludes = options_has(call.options, OPTION_EXCLUDE) ||
-                    options_has(call.options, OPTION_EXCLUDE_GROUP) ||
-                    options_has(call.options, OPTION_WHERE);
+    /* The inventory may be gone, so it is read only if that can make a difference. */
+    bool excludes =
+        options_has(call.options, OPTION_EXCLUDE_GROUP) || options_has(call.options, OPTION_WHERE);
+    const struct strlist *names = options_list(call.options, OPTION_EXCLUDE);
+    for (size_t i = 0; i < names->count; i++)
+        excludes |= !is_spent(options, names->items[i]);
     options_copy(call.options, options, OPTION_INVENTORY);
     bool ok = !excludes || keep_selected(&call, job, allowed, err) ||
               error_wrap(err, "with the config's exclusions");

@@ -305,3 +305,15 @@ test_a_run_is_resumed_after_its_config_was_removed() {
     run clusrun resume
     assert_status 0
 }
+
+test_an_unchanged_exclusion_needs_no_inventory() {
+    mkdir -p "$XDG_CONFIG_HOME/clusrun"
+    echo 'exclude: a2' >"$XDG_CONFIG_HOME/clusrun/config.yaml"
+    touch broken
+    run clusrun -R local -I <(printf '%s\n' a1 a2) -a "test ! -e $SCRATCH/broken"
+    assert_status 1
+    rm broken
+    run clusrun resume --format json
+    assert_status 0
+    assert_json "$OUT" .node a1
+}
