@@ -291,15 +291,14 @@ static bool record_withdraw(void *self, const struct task *task, const struct re
 
 /*
  * Of all that a power cut can take, only a `running` line does harm: its node would read as never
- * tried. So the copy that resuming believes is synced, once for all the starts that are waiting.
+ * tried. So they are synced, once for all the starts that are waiting. The directory's are too:
+ * another machine resumes from it alone, and a share may tell only then that it is full.
  */
 static bool record_flush(void *self, struct error *err)
 {
     struct record *record = self;
-    struct journal *believed =
-        record->journals[record->journals[COPY_HISTORY] ? COPY_HISTORY : COPY_DIRECTORY];
     bool ok = each_journal(record, journal_write, err) &&
-              (!record->must_sync || !believed || journal_sync(believed, err));
+              (!record->must_sync || each_journal(record, journal_sync, err));
     record->must_sync = false;
     return (!record->outputs || outputs_flush(record->outputs, err)) && ok;
 }

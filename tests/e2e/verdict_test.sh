@@ -162,6 +162,16 @@ test_a_result_that_the_history_cannot_take_is_lost_everywhere() {
     assert_matches summary '^  lost .*no result was recorded'
 }
 
+test_no_node_starts_that_a_full_share_would_call_skipped() {
+    build_share
+    run "${ON_SHARE[@]}" FULL_LATER=/out/results.jsonl \
+        clusrun -R local -w n1 -d out --format json "touch $SCRATCH/ran"
+    assert_status 3
+    assert_json "$OUT" .state skipped
+    assert not test -e ran
+    assert_states out 'n1 skipped'
+}
+
 test_a_resumed_run_that_stops_early_tells_the_earlier_results() {
     run clusrun -R local -w 'n[1-3]' -d out false
     run clusrun resume --canary 1 --format json

@@ -3,6 +3,7 @@
  * flags to rename, no reserving of space, and fixed permissions. The environment adds faults:
  *
  *   FAIL_CLOSE=SUFFIX   closing a file of that name, open for writing, reports a full quota
+ *   FULL_LATER=SUFFIX   what is written to a file of that name is lost, as only a sync tells
  *   NO_LOCKS=1          the server has no lock manager
  *   KILL_AT_RENAME=N    the process dies just before its Nth rename
  */
@@ -80,6 +81,22 @@ static bool name_ends_with(int fd, const char *suffix)
     snprintf(link_name, sizeof link_name, "/proc/self/fd/%d", fd);
     return readlink(link_name, path, sizeof path - 1) >= (ssize_t)strlen(suffix) &&
            strcmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
+static bool is_full_later(int fd)
+{
+    const char *suffix = getenv("FULL_LATER");
+    return suffix && name_ends_with(fd, suffix);
+}
+
+ssize_t write(int fd, const void *data, size_t size)
+{
+    return is_full_later(fd) ? (ssize_t)size : syscall(SYS_write, fd, data, size);
+}
+
+int fdatasync(int fd)
+{
+    return is_full_later(fd) ? refuse(ENOSPC) : (int)syscall(SYS_fdatasync, fd);
 }
 
 int fcntl(int fd, int command, ...)
