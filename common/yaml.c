@@ -129,23 +129,40 @@ static bool has_stray_space(const char *text, bool follows_key)
 {
     for (const char *at = text; (at = strstr(at, NO_BREAK_SPACE)); at++) {
         char after = at[strlen(NO_BREAK_SPACE)];
-        if (at == text || after == '#' || (at == text + 1 && *text == '-') ||
-            (!follows_key && (!after || strchr(": ", at[-1]))))
+        if (at == text || !after || after == '#' || (at == text + 1 && *text == '-') ||
+            (!follows_key && strchr(": ", at[-1])))
             return true;
     }
     return false;
 }
 
+/* At the end of a value a no-break space can only be meant as a blank. */
+static void trim_end(char *text)
+{
+    size_t width = strlen(NO_BREAK_SPACE);
+    for (size_t end = strlen(text); end; text[end] = '\0') {
+        if (text[end - 1] == ' ')
+            end--;
+        else if (end > width && strcmp(text + end - width, NO_BREAK_SPACE) == 0)
+            end -= width;
+        else
+            break;
+    }
+}
+
 static struct owned_item *load_scalar(struct loader *loader)
 {
     const yaml_event_t *event = &loader->event;
-    const char *text = (const char *)loader->event.data.scalar.value;
+    char *text = (char *)loader->event.data.scalar.value;
     if (strlen(text) != loader->event.data.scalar.length) {
         refuse(loader, "text may not hold a NUL");
         return NULL;
     }
     bool is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    if (is_plain && has_stray_space(text, loader->key_line == event->end_mark.line + 1)) {
+    bool follows_key = loader->key_line == event->end_mark.line + 1;
+    if (is_plain && follows_key)
+        trim_end(text);
+    if (is_plain && has_stray_space(text, follows_key)) {
         size_t first = event->start_mark.line;
         refuse_no_break_space(loader,
                               find_no_break_space(loader, first, event->end_mark.line, first));

@@ -8,9 +8,9 @@
 char *run_id_new(void);           /* to free() */
 char *run_id_at(int64_t wall_ms); /* the id of a run that starts then, to free() */
 
-/* Whether `text` has the form of an id, which makes it safe as a file name. */
 int64_t run_id_time(const char *run_id); /* the clock_wall_ms that it was made from, or 0 */
 
+/* Whether `text` has the form of an id, which makes it safe as a file name. */
 bool run_id_is_valid(const char *text);
 
 #endif

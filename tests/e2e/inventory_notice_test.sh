@@ -103,7 +103,7 @@ test_no_break_space_is_named_with_its_line() {
     local space=$'\xc2\xa0' text
     for text in "fanout: 8|timeout:${space}5s|user: ops" "fanout: 8|timeout:${space}5s" \
         "#|timeout:${space}5s|user: ops" "exclude:|${space}${space}- n1" "exclude:|  -${space}n1" \
-        "fanout: 8|user: ops${space}" "fanout: 8|user: ops${space}# me" "fanout: 8|user: ${space}ops" \
+        "fanout: 8|user: ops${space}# me" "fanout: 8|user: ${space}ops" \
         "#|exclude: [n1,${space}n2]" "#|exclude:${space}'@GPU'" "fanout: 8|${space}|user: ops"; do
         tr '|' '\n' <<<"$text" >config.yaml
         run clusrun nodes --config config.yaml
@@ -113,6 +113,9 @@ test_no_break_space_is_named_with_its_line() {
     printf '%s\n' "# a${space}note" "env: {A: '${space}', B: 1${space}000}" >config.yaml
     run clusrun nodes --config config.yaml
     assert_status 0
+    echo "exclude: n[2-8] ${space}" >config.yaml
+    run clusrun nodes --config config.yaml
+    assert_stdout n1
 
     run clusrun nodes -w "n1${space}n2"
     assert_status 2
