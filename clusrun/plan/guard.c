@@ -13,13 +13,16 @@ static const char *const lister[] = {
     "function depth(p, d) { for (d = 0; (p = up[p]) in hit && d < 99; d++) ; return d }",
     "function is_above(p, q, d) { for (d = 0; (q in up) && d < 999; d++) if ((q = up[q]) == p)",
     "return 1; return 0 }",
-    "$0 == \"spare\" { sparing = 1; next }",
+    /* Files that have a token: any command's, then this one's, then its stdin filter's. */
+    "$0 == \"mine\" || $0 == \"spare\" { part = $0; next }",
     /* From ls -l: the stdout and stderr of every process. */
     "/^l/ { if (match($0, \"/proc/[0-9]+/fd/[12] -> \") &&",
     "substr($0, RSTART + RLENGTH) ~ /^pipe:/) { split(substr($0, RSTART), path, \"/\");",
     "writer[++pipes] = path[3]; pipe[pipes] = $NF } next }",
     "{ split($0, path, \"/\"); p = path[3] }",
-    "/^.proc.[0-9]+.(environ|cmdline)$/ { if (sparing) spared[p] = 1; else marked[p] = 1; next }",
+    "/^.proc.[0-9]+.(environ|cmdline)$/",
+    "{ if (part == \"mine\") { marked[p] = 1; delete other[p] }",
+    "else if (part) spared[p] = 1; else other[p] = 1; next }",
     "/^[^(]*\\(dropbear\\) / { dropbear[p] = 1 }",
     "sub(/.*\\) /, \"\") { state[p] = $1; up[p] = $2; sid[p] = $4; born[p] = $20 }",
     "END {",
@@ -29,12 +32,13 @@ static const char *const lister[] = {
     "(leader > 1 && sid[p] == leader && (leader in up) == 0)) hit[p] = 1;",
     /* Dropbear has one session for a whole connection. Its orphans since the shell began count. */
     "if ((shell in up) && ((s = sid[shell]) in dropbear)) for (p in up)",
-    "if (sid[p] == s && p != s && sid[up[p]] != s && born[p] >= born[shell]) hit[p] = 1;",
-    /* Those that share stdout or stderr with them, unless that pipe is older than the shell. */
+    "if (sid[p] == s && p != s && sid[up[p]] != s && born[p] >= born[shell] &&",
+    "(p in other) == 0) hit[p] = 1;",
+    /* Those that share stdout or stderr with them, unless that pipe is older or another's. */
     "if (leader in hit) for (i = 1; i <= pipes; i++) { p = writer[i];",
     "if (p in hit) own[pipe[i]] = 1; if (is_above(p, leader)) above[p] = 1;",
-    "if ((p in up) && sid[p] != sid[leader] && ((p in above) || born[p] < born[leader]))",
-    "foreign[pipe[i]] = 1 }",
+    "if ((p in other) || ((p in up) && sid[p] != sid[leader] &&",
+    "((p in above) || born[p] < born[leader]))) foreign[pipe[i]] = 1 }",
     "for (i = 1; i <= pipes; i++) if ((pipe[i] in own) && (pipe[i] in foreign) == 0 &&",
     "((p = writer[i]) in up) && (p in above) == 0) hit[p] = 1;",
     /* Then their children, and the sessions that they lead. */
@@ -57,7 +61,8 @@ static const char *const script[] = {
     "blind() { [ \"$leader\" -gt 1 ] && kill -s TERM -- \"-$leader\" && sleep $grace &&",
     "kill -s KILL -- \"-$leader\"; finish 2; };",
     "marked() { grep -las \"$variable[=]$token\" /proc/[0-9]*/environ /proc/[0-9]*/cmdline; };",
-    "list() { known=$({ marked; ls -ln $plain /proc/[0-9]*/fd/[12]; echo spare;",
+    "list() { known=$({ grep -las -e \"$variable=\" -e \"$filter=\" /proc/[0-9]*/environ",
+    "/proc/[0-9]*/cmdline; echo mine; marked; ls -ln $plain /proc/[0-9]*/fd/[12]; echo spare;",
     "grep -las \"$filter[=]$token\" /proc/[0-9]*/environ; grep -Has '' /proc/[0-9]*/stat; } |",
     "awk -v shell=\"$1\" -v leader=\"$leader\" -v known=\" $known\" \"$lister\"); };",
     "send() { for p in $known; do kill -s \"$1\" \"${p%:*}\"; done; };",

@@ -73,6 +73,36 @@ test_tree_is_stopped_on_dropbear() {
     stop_tree_with TERM 143 small
 }
 
+# The first step's input shrinks, which stops it alone: by then the second has had all of its own.
+test_stop_of_a_step_spares_another_on_the_same_dropbear_connection() {
+    need_ssh
+    start_dropbear small
+    head -c 40000000 /dev/zero >sent
+    cat >step <<EOF
+cd $SCRATCH
+if [ \$CLUSRUN_INDEX = 1 ]; then
+    touch first
+    until [ -e planted ]; do sleep 0.05; done
+    : >sent
+    exec cat >/dev/null
+fi
+cat >/dev/null
+until [ -e first ]; do sleep 0.05; done
+(sleep 100 & echo \$! >tagged)
+(env -i sleep 100 & echo \$! >bare)
+touch planted
+until [ -e go ]; do sleep 0.05; done
+kill \$(cat bare) 2>/dev/null
+kill \$(cat tagged)
+EOF
+    start clusrun -w small --sweep 1-2 --per-node 2 --stdin sent --format json "sh $SCRATCH/step"
+    wait_until has "$OUT" shrank
+    assert process_alive "$(<tagged)"
+    touch go
+    finish
+    assert_json "$OUT" '[.index, .state]' '[1,"cancelled"]' '[2,"ok"]'
+}
+
 test_tree_is_stopped_under_tcsh() {
     need_ssh
     LOGIN_SHELL=tcsh start_sshd csh
