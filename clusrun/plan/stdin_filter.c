@@ -12,7 +12,8 @@ enum {
 
 /* $1 is the command's process id. A header is the size of a block and the number of blocks. */
 static const char filter[] =
-    "read -r guard || exit; exec 3>&1 >/dev/null; export LC_ALL=C; "
+    /* A guard that cannot list the processes signals the whole group, with the filter in it. */
+    "trap '' TERM; read -r guard || exit; exec 3>&1 >/dev/null; export LC_ALL=C; "
     /* head -c may read ahead, and a plain dd counts a short read as a whole block. */
     "copy() { dd bs=$1 count=$2 iflag=fullblock; }; "
     "copy 1 1 </dev/null || copy() { dd bs=1 count=$(($1 * $2)); }; "
@@ -25,7 +26,8 @@ static const char filter[] =
     "has_reader() { for fd in /proc/[0-9]*/fd/0; do [ $fd -ef /proc/$$/fd/3 ] && return; done; }; "
     "case $(kill -0 $1 2>&1) in *such*) pause=1; "
     "while has_reader; do sleep $pause; pause=$((pause * 2)); done; exit;; esac; shell=$1; "
-    "until echo stop $" STDIN_FILTER_VARIABLE " $1 $shell | /bin/sh -c \"$guard\"; "
+    /* A later try goes without the process id, which may be another's by then. */
+    "until echo stop $" STDIN_FILTER_VARIABLE " $shell $shell | /bin/sh -c \"$guard\"; "
     "do shell=0; sleep 60; done";
 
 /*

@@ -103,6 +103,18 @@ test_cut_connection_stops_the_command_before_it_sees_an_end() {
     assert_nothing_was_installed
 }
 
+test_cut_input_is_not_taken_for_whole_on_a_node_without_awk() {
+    [[ ${TRANSPORT:?} != local ]] || skip "the transport makes no difference"
+    write_installer
+    mkdir bin
+    ln -s /bin/false bin/awk
+    start_sshd bare "SetEnv PATH=$SCRATCH/bin:/usr/bin:/bin"
+    head -c 6000000 /dev/zero >sent
+    start_relay bare cut=up:4000000:cut
+    run clusrun -w cut --stdin sent "sh $SCRATCH/install"
+    assert_nothing_was_installed
+}
+
 # As Ctrl-C does, the signal goes to the whole pipeline.
 test_interrupt_of_a_pipeline_is_not_taken_for_the_end_of_input() {
     write_installer
