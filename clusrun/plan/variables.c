@@ -127,10 +127,11 @@ void variables_add_csh_reader(struct buffer *out, const struct command *command)
         buffer_format(&fish, "CLUSRUN_LINE | read -z CLUSRUN_GO; setenv %.*s \"$CLUSRUN_GO\";",
                       name_length(name), name);
     }
-    buffer_add_text(out, IS_FISH " || eval ");
-    quote_word(out, csh.data);
-    buffer_add_text(out, "; " IS_CSH " || eval ");
+    /* csh's part comes last: it may set PATH, and csh has no `test` of its own. */
+    buffer_add_text(out, IS_CSH " || eval ");
     quote_word(out, fish.data);
+    buffer_add_text(out, "; " IS_FISH " || eval ");
+    quote_word(out, csh.data);
     buffer_add_text(out, "; /bin/sh -c \"" VARIABLES_AWAIT_GO "\"");
     buffer_free(&csh);
     buffer_free(&fish);

@@ -18,6 +18,8 @@ assert_shell_takes_all() {
     local plain=('' $' two \t blanks ' '$HOME `id` $(id) !! * {a,b} ~ # %s \ \n "'\' 'é;&|<>' -n "a:b\\")
     OPTIONS=(--workdir /)
     assert_values_arrive "${plain[@]}"
+    run clusrun -w shell -N --env PATH=/nowhere --env A=value "$(type -P printenv) PATH A"
+    assert_stdout /nowhere value
     OPTIONS=(--pty)
     assert_values_arrive "${plain[@]}"
     assert_values_arrive $'a\nb\n' $'\003\004\r\177' "$(printf %05000d 1)" "${plain[@]/é/e}"
