@@ -145,19 +145,24 @@ static void add_nested_start(struct buffer *out, const struct preamble *preamble
         stdin_filter_add_start(out, preamble->token);
 }
 
-/* $0 is the login shell, and the other arguments are the lines of what it is to run. */
+/*
+ * $0 is $SHELL, and the other arguments are the lines of what the login shell is to run. A start-up
+ * file may have set $SHELL to another shell; then the login shell's name for itself counts.
+ */
 static void add_nested_script(struct buffer *out, const struct preamble *preamble)
 {
-    buffer_add_text(out, "IFS=$(printf \"\\n.\"); set -- \"$*\"; unset IFS; ");
+    buffer_add_text(out, "case /$0 in */\"${CLUSRUN_SHELL##*/}\") CLUSRUN_SHELL=;; esac; "
+                         "IFS=$(printf \"\\n.\"); set -- \"$*\" \"${CLUSRUN_SHELL:-$0}\"; "
+                         "unset IFS CLUSRUN_SHELL; ");
     add_nested_start(out, preamble);
     if (needs_posix_preamble(preamble->command)) {
         /* fish exits 0 after a syntax error, and here the mark would have come by then. */
-        buffer_add_text(out, "case $0 in *fish) \"$0\" -n -c \"$1\" </dev/null 2>&1 | "
+        buffer_add_text(out, "case $2 in *fish) \"$2\" -n -c \"$1\" </dev/null 2>&1 | "
                              "grep . >&2 && exit 1;; esac; ");
         add_posix_preamble(out, preamble);
         buffer_add_text(out, "; ");
     }
-    buffer_add_text(out, "exec \"$0\" -c \"$1\"");
+    buffer_add_text(out, "exec \"$2\" -c \"$1\"");
 }
 
 /*
@@ -207,6 +212,8 @@ static void add_nested(struct buffer *out, const struct preamble *preamble)
     const struct command *command = preamble->command;
     /* sudo would drop the variables of a program that it starts itself. */
     bool may_skip_shell = command->sudo && command->is_argv && !command->environment.count;
+    if (!command->sudo)
+        buffer_add_text(out, IS_NOT_POSIX " || eval 'export CLUSRUN_SHELL=\"${0#-}\"'; ");
     buffer_add_text(out, "exec ");
     if (command->sudo && !may_skip_shell)
         buffer_format(out, SUDO_ASKING " -- ", preamble->token);

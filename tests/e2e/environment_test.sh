@@ -63,3 +63,10 @@ test_a_name_that_cannot_be_set_runs_nothing() {
     assert_matches "$ERR" 'failed +node: .*before it started the command: .*readonly'
     assert not test -e ran
 }
+
+test_stdin_keeps_the_login_shell_though_a_start_up_file_names_another() {
+    LOGIN_SHELL=bash start_sshd node
+    echo 'export SHELL=/bin/false' >"$NODE_HOME/.bashrc"
+    run clusrun -w node -N --stdin - 'cat; echo "${BASH_VERSION:+bash} $SHELL"' <<<input
+    assert_stdout input 'bash /bin/false'
+}
