@@ -39,17 +39,28 @@ static char *last_line(const struct buffer *text)
     return alloc_bytes(line, (size_t)(end - line));
 }
 
-/* A slow login prints lines too, such as "Loading modules...", and must not be taken for one. */
+static bool has_word(const char *line, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (const char *at = line; (at = strcasestr(at, words[i])); at++)
+            if ((at == line || strchr(" \t[(<", at[-1])) &&
+                strchr(" \t])>:?.,/", at[strlen(words[i])]))
+                return true;
+    return false;
+}
+
+/* A slow login prints too, such as "Loading modules: ", so a colon alone is no proof. */
 bool login_text_ends_in_question(const struct buffer *text)
 {
     static const char *const phrases[] = {"y/n", "yes/no", "press enter", "press return",
                                           "press any key"};
+    static const char *const requests[] = {"enter", "type",     "choose",     "choice",   "select",
+                                           "code",  "password", "passphrase", "passcode", "pin"};
     char *line = last_line(text);
     const char *last = *line ? line + strlen(line) - 1 : NULL;
-    bool is_question =
-        last && (*last == '?' || (strchr(":>", *last) && text->data[text->size - 1] != '\n'));
-    for (size_t i = 0; i < COUNT_OF(phrases); i++)
-        is_question = is_question || strcasestr(line, phrases[i]);
+    bool is_prompt = last && strchr(":>", *last) && text->data[text->size - 1] != '\n';
+    bool is_question = (last && *last == '?') || has_word(line, phrases, COUNT_OF(phrases)) ||
+                       (is_prompt && has_word(line, requests, COUNT_OF(requests)));
     free(line);
     return is_question;
 }
