@@ -37,7 +37,8 @@ static const char filter[] =
  */
 void stdin_filter_add_start(struct buffer *script, const char *token)
 {
-    buffer_format(script, "filter() { " STDIN_FILTER_VARIABLE "=%s exec /bin/sh -c ", token);
+    /* sudo puts this text in the command's environment. The quotes keep it from being a mark. */
+    buffer_format(script, "filter() { " STDIN_FILTER_VARIABLE "=\"%s\" exec /bin/sh -c ", token);
     quote_word(script, filter);
     buffer_format(script,
                   " clusrun-stdin $$ <&3 3<&- 2>/dev/null; }; "

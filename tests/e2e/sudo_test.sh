@@ -63,3 +63,26 @@ test_argv_keeps_the_shell_where_sudoers_allows_it() {
     run clusrun -w p1 --sudo --argv --password-file wrong --format json id
     assert_json "$OUT" '[.state, .error]' '["denied","sudo rejected the password"]'
 }
+
+filter_runs() {
+    grep -qas "CLUSRUN_STDIN=$(<token)" /proc/[0-9]*/environ || return 1
+}
+
+test_command_with_stdin_is_stopped_by_a_signal_and_by_a_cut() {
+    start_sudo_nodes
+    start clusrun -w p1 -N --sudo --password-file secret --stdin wrong 'sleep 100 & echo $!; wait'
+    wait_until test -s "$OUT"
+    kill -s TERM "$RUN_PID"
+    finish
+    assert_lacks "$ERR" 'not confirmed'
+    assert not process_alive "$(<"$OUT")"
+
+    head -c 6000000 /dev/zero >sent
+    start_relay server cut=up:4000000:cut
+    run clusrun -w cut -l "$ACCOUNT" --sudo --password-file secret --stdin sent \
+        "cd $SCRATCH; echo \$CLUSRUN_TOKEN >token; cat >new && mv new installed"
+    assert test -s token
+    wait_until not filter_runs
+    assert test -e new
+    assert not test -e installed
+}
