@@ -171,10 +171,13 @@ test_file_written_in_place_gets_its_bytes_back_on_a_full_disk() {
     ln disk/file disk/twin
     # There is room for the new file and the old one's copy, but not for the old one to grow.
     head -c 100000 /dev/urandom >file
+    chmod 600 file
+    chmod 644 disk/file
     run_with_tmpfs size=192k disk clusrun put -w n1 file "$SCRATCH/disk"
     assert_status 1
     assert_matches "$ERR" "cannot write $SCRATCH/disk/file: .*No space left"
     assert cmp old disk/file
+    assert_equal "$(stat -c %a disk/file)" 644
     assert_equal "$(leftovers disk)" ''
 }
 
@@ -196,4 +199,16 @@ test_checksum_starts_no_program_for_each_time() {
     find "$HOME/tree" -type f -exec /usr/bin/env -i touch {} +
     put_gives 'equal already, and not sent: 20 of 20 files' --checksum tree .
     assert_copy tree "$HOME/tree"
+}
+
+test_file_written_in_place_is_closed_before_it_gets_the_new_bytes() {
+    echo old >"$HOME/key"
+    ln "$HOME/key" "$HOME/twin"
+    echo secret >key
+    chmod 705 "$HOME/key"
+    chmod 640 key
+    stand_in dd <<<"stat -c %a ~/key >>$SCRATCH/modes; dd \"\$@\""
+    put_gives 'the copied mode allows more than the old one: key (705 to 640); written in place: ./key' key .
+    assert_equal "$(sort -u modes)" 700
+    assert_equal "$(stat -c %a "$HOME/key")" 640
 }
