@@ -40,9 +40,11 @@ static const char staging[] =
     "each() { task=$1; shift; for part; do \"${task}_$part\"; done; }\n"
     "undo() { each discard $stages; }\n"
     "write() { try \"cannot write in ${here:-/}\" \"$@\"; }\n"
+    /* A default ACL overrides the umask. BusyBox's -m would drop an inherited set-group-ID bit. */
+    "private=; [ -z \"$(mkdir --version 2>/dev/null)\" ] || private='-m 700'\n"
     /* On a full disk it fails: files are safe there only while nothing is written in place. */
-    "make_stages() { mkdir \"$@\" 2>/dev/null && return; for path; do\n"
-    "  [ -d \"$path\" ] || said=$(mkdir \"$path\" 2>&1) || case $said in\n"
+    "make_stages() { mkdir $private \"$@\" 2>/dev/null && return; for path; do\n"
+    "  [ -d \"$path\" ] || said=$(mkdir $private \"$path\" 2>&1) || case $said in\n"
     "    *'ermission denied'|*'not permitted'|*'ead-only file system'|*'No such file'*)\n"
     "      stage_outside \"${path##*-}\";;\n"
     "    *) fail \"cannot write in ${here:-/}: $said\";; esac; done; }\n"

@@ -212,3 +212,15 @@ test_file_written_in_place_is_closed_before_it_gets_the_new_bytes() {
     assert_equal "$(sort -u modes)" 700
     assert_equal "$(stat -c %a "$HOME/key")" 640
 }
+
+test_default_acl_opens_no_file_while_it_waits() {
+    need_command setfacl
+    echo secret | tee "$HOME/key" >key
+    echo more >>key
+    chmod 600 key "$HOME/key"
+    ln "$HOME/key" "$HOME/twin"
+    setfacl -d -m u:4242:rwx,o:rx "$HOME" || skip "this file system has no ACLs"
+    stand_in dd <<<"stat -c %a ~/.clusrun-* >>$SCRATCH/modes; dd \"\$@\""
+    put_gives 'written in place: ./key' key .
+    assert_equal "$(sort -u modes)" 700
+}
