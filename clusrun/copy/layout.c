@@ -37,6 +37,11 @@ void layout_set(struct layout *layout, size_t index, enum layout_flag flag)
     layout->flags[index == NO_PARENT ? layout->tree->count : index] |= (unsigned char)flag;
 }
 
+void layout_unset(struct layout *layout, size_t index, enum layout_flag flag)
+{
+    layout->flags[index == NO_PARENT ? layout->tree->count : index] &= (unsigned char)~flag;
+}
+
 bool layout_has(const struct layout *layout, size_t index, enum layout_flag flag)
 {
     return layout->flags[index == NO_PARENT ? layout->tree->count : index] & flag;

@@ -31,6 +31,7 @@ struct layout layout_copy(const struct layout *layout, const char *stage);
 void layout_clear(struct layout *layout);
 
 void layout_set(struct layout *layout, size_t index, enum layout_flag flag);
+void layout_unset(struct layout *layout, size_t index, enum layout_flag flag);
 bool layout_has(const struct layout *layout, size_t index, enum layout_flag flag);
 bool layout_is_present(const struct layout *layout, size_t index); /* true for NO_PARENT */
 

@@ -176,7 +176,7 @@ static void note_present(struct put_survey *survey, size_t index)
     struct layout *layout = survey->layout;
     const struct entry *entry = &layout->tree->entries[index];
     if (!layout_is_present(layout, entry->parent) || layout_is_present(layout, index) ||
-        !(S_ISDIR(entry->mode) || entry->digest))
+        !(S_ISDIR(entry->mode) || entry->digest) || survey->found[index].is_planted)
         return;
     layout_set(layout, index, LAYOUT_PRESENT);
     survey->equal_files += entry->digest != NULL;
@@ -245,6 +245,17 @@ static bool is_planted(const struct put_survey *survey, size_t directory, uintma
            parent.mode & S_IWOTH && strtoumax(put_survey_owner(survey, parent), NULL, 10) != user;
 }
 
+/* Its owner could change it later, so it is sent though equal. Its checksum may have come first. */
+static void note_planted(struct put_survey *survey, size_t index)
+{
+    survey->found[index].is_planted = true;
+    if (!layout_is_present(survey->layout, index))
+        return;
+    layout_unset(survey->layout, index, LAYOUT_PRESENT);
+    survey->equal_files--;
+    survey->equal_bytes -= survey->layout->tree->entries[index].size;
+}
+
 static void hear_facts(struct put_survey *survey, const char *line)
 {
     uintmax_t facts[FACT_COUNT];
@@ -271,7 +282,8 @@ static void hear_facts(struct put_survey *survey, const char *line)
         return;
     found->has_same_time = facts[FACT_TIME] == (uintmax_t)entry->modified.tv_sec;
     found->is_foreign = !can_give_owner(survey, facts);
-    found->is_planted = S_ISREG(entry->mode) && is_planted(survey, entry->parent, facts[FACT_USER]);
+    if (S_ISREG(entry->mode) && is_planted(survey, entry->parent, facts[FACT_USER]))
+        note_planted(survey, index);
     if (S_ISREG(entry->mode) && facts[FACT_LINKS] > 1)
         note_links(survey, found, facts);
 }

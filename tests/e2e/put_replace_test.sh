@@ -224,3 +224,16 @@ test_default_acl_opens_no_file_while_it_waits() {
     put_gives 'written in place: ./key' key .
     assert_equal "$(sort -u modes)" 700
 }
+
+test_root_takes_over_such_a_file_though_it_is_equal() {
+    need_root
+    local name
+    mkdir -m 1777 "$HOME/tmp"
+    for name in installer $'odd\nname'; do
+        echo new | tee "$name" >"$HOME/tmp/$name"
+        chown 4242 "$HOME/tmp/$name"
+        put_gives "taken over from another user, in a directory that all may write in: $name" \
+            --checksum "$name" tmp
+        assert_equal "$(stat -c %u "$HOME/tmp/$name")" 0
+    done
+}
