@@ -118,11 +118,18 @@ static void add_groups(struct buffer *out, struct table *groups)
     table_free(groups, free);
 }
 
+/* A file keeps its owner and group, and must not begin to run with their rights. */
+static mode_t withheld_bits(const struct entry *entry, struct found old)
+{
+    mode_t bits = (old.has_third_user ? S_ISUID : 0) | (old.has_third_group ? S_ISGID : 0);
+    return S_ISREG(old.mode) && !old.is_planted ? bits & entry->mode & ~(mode_t)old.mode : 0;
+}
+
 /* With an ACL the group's bits are its mask, and changing them would change whom it lets in. */
 static mode_t final_mode(const struct entry *entry, struct found old)
 {
     mode_t kept = old.has_acl ? S_IRWXG : 0;
-    return ((entry->mode & ~kept) | (old.mode & kept)) & ALLPERMS;
+    return ((entry->mode & ~kept) | (old.mode & kept)) & ~withheld_bits(entry, old) & ALLPERMS;
 }
 
 static void add_surprise(struct orders *orders, enum surprise kind, const char *path,
@@ -131,6 +138,7 @@ static void add_surprise(struct orders *orders, enum surprise kind, const char *
     const struct entry *entry = &orders->layout->tree->entries[orders->next];
     const char *name = path[1] ? path + strlen("./") : path;
     char *text = kind == SURPRISE_PLANTED ? alloc_text(name)
+                 : kind == SURPRISE_UNSET ? alloc_format("the set-ID bit of %s", name)
                                           : alloc_format("%s (%o to %o)", name, old.mode & ALLPERMS,
                                                          final_mode(entry, old));
     put_note_add(orders->note, kind, text);
@@ -153,6 +161,8 @@ static void note_new_mode(struct orders *orders, const char *path, struct found 
     if (old.is_known && (S_ISDIR(entry->mode) ? changes_mode(entry, old) : gained != 0))
         add_surprise(orders, S_ISDIR(entry->mode) ? SURPRISE_DIRECTORY : SURPRISE_OPENED, path,
                      old);
+    if (withheld_bits(entry, old))
+        add_surprise(orders, SURPRISE_UNSET, path, old);
 }
 
 /* See put_shell.c. Two names of one file cannot both be written in place: the last would win. */

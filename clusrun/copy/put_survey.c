@@ -281,6 +281,8 @@ static void hear_facts(struct put_survey *survey, const char *line)
     if (!found->is_known || !entry)
         return;
     found->has_same_time = facts[FACT_TIME] == (uintmax_t)entry->modified.tv_sec;
+    found->has_third_user = facts[FACT_USER] && facts[FACT_USER] != user_number(survey, 0);
+    found->has_third_group = facts[FACT_GROUP] && facts[FACT_GROUP] != user_number(survey, 1);
     found->is_foreign = !can_give_owner(survey, facts);
     if (S_ISREG(entry->mode) && is_planted(survey, entry->parent, facts[FACT_USER]))
         note_planted(survey, index);

@@ -11,10 +11,12 @@ struct found {
     bool is_known : 1; /* else the node has no `stat`, and only the type is known */
     bool has_acl : 1;
     bool has_same_time : 1;
-    bool has_links : 1;    /* other hard links */
-    bool is_met_twice : 1; /* one of those is in the place of another entry */
-    bool is_foreign : 1;   /* the user cannot give a new file its owner and group */
-    bool is_planted : 1;   /* root writes over another user's file in a directory such as /tmp */
+    bool has_links : 1;      /* other hard links */
+    bool is_met_twice : 1;   /* one of those is in the place of another entry */
+    bool is_foreign : 1;     /* the user cannot give a new file its owner and group */
+    bool has_third_user : 1; /* its owner is neither root nor the user */
+    bool has_third_group : 1;
+    bool is_planted : 1; /* root writes over another user's file in a directory such as /tmp */
 };
 
 struct put_survey;

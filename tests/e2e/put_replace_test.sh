@@ -237,3 +237,19 @@ test_root_takes_over_such_a_file_though_it_is_equal() {
         assert_equal "$(stat -c %u "$HOME/tmp/$name")" 0
     done
 }
+
+test_set_id_bit_of_roots_file_lends_out_no_other_user_or_group() {
+    need_root
+    local option
+    echo new >program
+    chmod 6755 program
+    for option in --no-summary --checksum; do
+        install -m 755 -o 4242 -g 4343 program "$HOME/program"
+        run clusrun put -w n1 --format json "$option" program .
+        assert_equal "$(stat -c '%a %u:%g' "$HOME/program")" '755 4242:4343'
+        assert_has "$OUT" 'a mode or time is not set: the set-ID bit of program'
+    done
+    install -m 2755 -g 4343 program "$HOME/program"
+    clusrun put -w n1 program .
+    assert_equal "$(stat -c '%a %u:%g' "$HOME/program")" '6755 0:4343'
+}
