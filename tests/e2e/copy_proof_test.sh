@@ -106,6 +106,21 @@ test_slow_node_skips_the_filler() {
     assert_stdout 'n1: whole'
 }
 
+test_full_disk_fails_put_under_a_forced_command() {
+    unshare --mount true 2>/dev/null || skip "needs root, to mount in a namespace"
+    start_odd_node '' 'ForceCommand unshare --mount sh wrapper; true'
+    mkdir "$NODE_HOME/disk"
+    echo 'mount -t tmpfs -o size=64k tmpfs disk && echo old >disk/file
+        sh -c "$SSH_ORIGINAL_COMMAND"; { ls -A disk; cat disk/file; } >after' >"$NODE_HOME/wrapper"
+    head -c 100000 /dev/urandom >file
+    run clusrun put -w odd file disk
+    assert_status 1
+    assert_has "$ERR" 'cannot write in disk: no space is left'
+    assert_lacks "$ERR" './tar:'
+    wait_until has "$NODE_HOME/after" old
+    assert_file "$NODE_HOME/after" file old
+}
+
 test_status_of_a_forced_command_counts_for_nothing() {
     start_odd_node '' \
         'ForceCommand echo $$ >wrapper; bash -c "$SSH_ORIGINAL_COMMAND"; echo bye; exit $(cat status)'
