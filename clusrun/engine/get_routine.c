@@ -70,10 +70,11 @@ static void feed_meter(struct get_run *run)
         meter_forgo(meter, run->expected - run->metered);
 }
 
-/* The next node would fare no better. */
-static bool is_disk_fault(int code)
+const char *get_output_error(int code)
 {
-    return code == ENOSPC || code == EDQUOT || code == EROFS || code == EIO || code == EFBIG;
+    if (code == ENOSPC || code == EDQUOT || code == EROFS || code == EIO || code == EFBIG)
+        return RESULT_NOT_STORED ": the files cannot be written here";
+    return NULL;
 }
 
 static void report(struct get_run *run)
@@ -81,9 +82,9 @@ static void report(struct get_run *run)
     const struct unpack_status *status = &run->turn.status;
     struct result result = run->result;
     if (!run->turn.ok)
-        result = (struct result){.state = STATE_FAILED, .error = run->turn.err.text};
-    if (!run->turn.ok && is_disk_fault(run->turn.err.code))
-        result.output_error = RESULT_NOT_STORED ": the files cannot be written here";
+        result = (struct result){.state = STATE_FAILED,
+                                 .error = run->turn.err.text,
+                                 .output_error = get_output_error(run->turn.err.code)};
     if (result.state == STATE_OK && status->skipped_files)
         buffer_format(&run->note, "equal already, and not fetched: %zu of %zu files",
                       status->skipped_files, status->skipped_files + status->files);

@@ -6,4 +6,7 @@
 
 extern const struct routine get_routine;
 
+/* The result's output_error if this errno is a fault of the disk here, else NULL. */
+const char *get_output_error(int code);
+
 #endif

@@ -1,5 +1,6 @@
 #include "clusrun/engine/job_routine.h"
 
+#include "clusrun/engine/get_routine.h"
 #include "clusrun/plan/mark.h"
 #include "common/alloc.h"
 #include "common/errand.h"
@@ -91,6 +92,8 @@ static void deliver(void *self)
             error_wrap(&run->undelivered, "%s; also", err.text);
         else
             run->undelivered = err;
+        if (get_output_error(err.code))
+            run->undelivered.code = err.code;
     }
 }
 
@@ -100,6 +103,8 @@ static void on_delivered(void *self, void *data)
     (void)data;
     if (*run->undelivered.text)
         add_failure(run, STATE_FAILED, "staging out", run->undelivered.text);
+    if (get_output_error(run->undelivered.code))
+        result_lose_output(&run->result, get_output_error(run->undelivered.code));
     run->result.still_running |= run->may_run_elsewhere;
     run->events->ended(run->owner, &run->result, run->link_broken);
 }
@@ -203,6 +208,8 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
         add_failure(run, result->state == STATE_CANCELLED ? STATE_CANCELLED : STATE_FAILED,
                     run->step->label, cause);
     }
+    if (run->step->kind == STEP_STAGE_OUT && result->output_error)
+        result_lose_output(&run->result, keep(run, result->output_error));
     close_work(run);
     advance(run);
 }

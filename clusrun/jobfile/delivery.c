@@ -78,7 +78,9 @@ bool delivery_make(const struct delivery *delivery, struct error *err)
         return true;
     }
     struct error cause = *err;
-    return error_set(err, "%s; what arrived is in %s", cause.text, delivery->folder);
+    error_set(err, "%s; what arrived is in %s", cause.text, delivery->folder);
+    err->code = cause.code;
+    return false;
 }
 
 void delivery_release(struct delivery *delivery)

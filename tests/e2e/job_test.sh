@@ -1,6 +1,8 @@
 # `clusrun job`: the slots that a job file gets, and how it runs on the first of its nodes.
 
 export TRANSPORTS=local
+# shellcheck source=storage/storage.sh
+source "$TOP/tests/e2e/storage/storage.sh"
 
 use_inventory() {
     mkdir site
@@ -233,6 +235,20 @@ test_failed_staging_is_no_success_and_loses_nothing() {
     refused 'staging in a: ' -w n1 job.jsdl
     jsdl "$(shell_program true)" "$(staging a Target absent/a)"
     refused 'cannot write in' -w n1 job.jsdl
+}
+
+test_staging_out_onto_a_full_disk_exits_3() {
+    local size
+    mkdir work disk
+    echo old >disk/sum
+    # The larger does not arrive. The smaller does, and then cannot be appended.
+    for size in 200000 40000; do
+        jsdl "$(shell_program "head -c $size /dev/zero >result")" \
+            "$(staging result Target disk/sum '<CreationFlag>append</CreationFlag>')"
+        run_with_tmpfs size=64k disk clusrun job -w n1 --format json job.jsdl
+        assert_status 3
+        assert_json "$OUT" '.state, .exit, (.error | test("No space left"))' failed 0 true
+    done
 }
 
 test_staging_destroys_no_original() {
