@@ -18,9 +18,31 @@ enum {
     LONGEST_VARIABLE = 128 * 1024 - 64 /* with a longer one, Linux starts no program */
 };
 
+/*
+ * Gives what is staged the owner, group and ACL of what it will replace. As with put, an ACL's mask
+ * stays, and nothing is taken from a sticky directory, where anyone could have made the old file.
+ */
+static const char inheriting[] =
+    "inherit() { [ ! -e \"$2\" ] || [ -k \"${2%/*}/\" ] ||\n"
+    "  from=$1 to=$2 LC_ALL=C QUOTING_STYLE=literal find \"$1\" ! -type l -exec /bin/sh -c '\n"
+    "  unusual=$(for new; do printf \"%s\\\\0\" \"$to${new#\"$from\"}\"; done |\n"
+    "    xargs -0 ls -ldn 2>/dev/null | grep -Ev \"^.{10}[. ] *[0-9]+ +$(id -u) +$(id -g) \")\n"
+    "  [ -z \"$unusual\" ] || for new; do old=$to${new#\"$from\"} ok=true\n"
+    /* ls may spell a name that is not plain ASCII in another way. */
+    "    case $old in *[![:print:]]*) ;; *) case $unusual in *\"$old\"*) ;;\n"
+    "      *) continue;; esac;; esac\n"
+    "    [ -e \"$old\" ] && [ ! -h \"$old\" ] && [ ! -k \"${old%/*}/\" ] || continue\n"
+    "    set -f; set -- $(ls -ldn \"$old\")\n"
+    "    chown \"$3:$4\" \"$new\" || { ok=false; chgrp \"$4\" \"$new\"; }\n"
+    "    case $1 in *+) acl=$(getfacl -cnp \"$old\") && setfacl -b \"$new\" &&\n"
+    "      echo \"$acl\" | grep -Ev \"^(user|other)::\" | setfacl -M - \"$new\" ||\n"
+    "      ok=false;; esac\n"
+    "    $ok || printf \"clusrun: %s may lose its owner or ACL\\n\" \"${old#./}\" >&3\n"
+    "  done 3>&2 2>/dev/null' sh {} +; }\n";
+
 /* Each is called as `NAME STAGED FINAL`. A directory is merged into one that is there. */
 static const char stagers[] =
-    "overwrite() { mkdir -p \"${2%/*}/\" || return\n"
+    "overwrite() { mkdir -p \"${2%/*}/\" || return; inherit \"$@\"\n"
     "  if [ -d \"$1\" ] && [ -d \"$2\" ]; then cp -pR \"$1/.\" \"$2\"\n"
     "  elif [ -d \"$2\" ]; then echo \"$2 is a directory\" >&2; false; else mv -f \"$1\" \"$2\"; "
     "fi; }\n"
@@ -88,7 +110,7 @@ static void add_stagings(struct buffer *out, const struct launcher *launcher)
     const struct jobfile *file = launcher->file;
     if (!file->staging_count)
         return;
-    buffer_format(out, "(%sok=true\n", stagers);
+    buffer_format(out, "(%s%sok=true\n", inheriting, stagers);
     for (size_t i = 0; i < file->staging_count; i++) {
         if (!file->stagings[i].source)
             continue;

@@ -237,6 +237,29 @@ test_failed_staging_is_no_success_and_loses_nothing() {
     refused 'cannot write in' -w n1 job.jsdl
 }
 
+test_what_staging_in_replaces_keeps_its_owner_and_acl() {
+    ((EUID == 0)) || skip "needs root, to give files to other users"
+    need_command setfacl
+    local before odd=$'tree/a\n* \'b'
+    mkdir -p {.,work}/tree
+    mkdir -m 1777 work/tmp
+    echo new | tee key "$odd" tree/fresh >tree/plain
+    echo old | tee work/{key,"$odd",tmp/planted} >work/tree/plain
+    chmod 600 {.,work}/{key,"$odd"}
+    chown 4242:4343 work/{key,tree,"$odd",tmp/planted}
+    setfacl -m u:4444:r work/{key,"$odd"} -m d:u:4444:rx work/tree
+    before=$(getfacl -n work/{key,tree,"$odd",tree/plain})
+    jsdl "$(shell_program true)" \
+        "$(staging key Source key) $(staging tree Source tree) $(staging tmp/planted Source key)"
+    run clusrun job -w n1 --no-summary job.jsdl
+    assert_status 0
+    assert_lacks "$ERR" 'may lose'
+    assert diff -r tree work/tree
+    assert_file work/key new
+    assert_equal "$(getfacl -n work/{key,tree,"$odd",tree/plain})" "$before"
+    assert_equal "$(stat -c %u work/tmp/planted)" 0
+}
+
 test_staging_out_onto_a_full_disk_exits_3() {
     local size
     mkdir work disk
