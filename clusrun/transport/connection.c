@@ -193,9 +193,13 @@ static void on_failed(void *self, const struct link_failure *reported)
     struct link_failure failure = explain(connection, *reported, &text);
     if (failure.remedy == REMEDY_RETRY && connection->trace.stage != STAGE_SILENT)
         failure.remedy = remedy_for_cut(connection, failure.state);
+    bool risks_password = connection->trace.risks_password;
     hang_up(connection);
     /* A penalty that ssh would not have had is waited out whole, so that runs cannot pile it up. */
-    if (failure.remedy == REMEDY_RETRY) {
+    if (risks_password) { /* sending it again could lock the account */
+        timer_clear(connection->deadline);
+        connection->events->failed(connection->owner, &failure);
+    } else if (failure.remedy == REMEDY_RETRY) {
         replace(&connection->last_drop, alloc_text(failure.cause));
         dial(connection, backoff(connection->drops++), penalties_wait);
     } else if (failure.remedy == REMEDY_HOST_KEY) {

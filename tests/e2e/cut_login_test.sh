@@ -40,3 +40,24 @@ END
     assert_runs picky openssh
     assert_file drops dropped dropped
 }
+
+# barred_node_gets_the_password_once TRANSPORT: twice would also count as two rejections, after
+# which no other node gets it.
+barred_node_gets_the_password_once() {
+    start_password_nodes 'KexAlgorithms curve25519-sha256'
+    start_account_sshd barred 'PubkeyAuthentication no' 'LogLevel VERBOSE'
+    sed -i 's/^account.*/account required pam_deny.so/' "$SERVER/etc/pam.d/sshd"
+    run clusrun -w barred,p1 -R "$1" -f 1 -o PreferredAuthentications=password \
+        --password-file secret --format json true
+    assert_json "$OUT" '"\(.node) \(.state)"' 'barred denied' 'p1 ok'
+    assert_equal "$(count "$SERVER_LOG" '^Connection from')" 1
+}
+
+test_a_password_is_not_sent_again_natively() {
+    need_native
+    barred_node_gets_the_password_once native
+}
+
+test_a_password_is_not_sent_again_through_ssh() {
+    barred_node_gets_the_password_once openssh
+}

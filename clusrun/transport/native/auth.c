@@ -213,6 +213,7 @@ static int step_password(struct auth *auth)
     if (auth->password_sent) {
         add_once(&auth->tried, "the password");
         auth->passwords_done = true;
+        auth->login->trace->risks_password = true;
     }
     if (status != LIBSSH2_ERROR_PASSWORD_EXPIRED)
         return status;

@@ -92,7 +92,8 @@ static bool step_handshake(struct native_link *link)
     int status = session_handshake(link->session);
     const char *version = session_server_version(link->session);
     if (version && strncmp(version, "SSH-", 4) == 0)
-        *link->login.trace = (struct login_trace){STAGE_GREETED, penalties_are_given_by(version)};
+        *link->login.trace = (struct login_trace){
+            .stage = STAGE_GREETED, .server_penalises = penalties_are_given_by(version)};
     if (status == 0) {
         check_host_key(link);
     } else if (status != LIBSSH2_ERROR_EAGAIN) {

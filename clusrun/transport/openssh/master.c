@@ -76,7 +76,8 @@ static void stop(struct master *master, enum vault_verdict verdict)
 static void give_up(struct master *master, const struct link_failure *failure)
 {
     /* A password that was sent and not answered may have counted against the account. */
-    bool was_tried = failure->state == STATE_DENIED || master->trace->stage == STAGE_OFFERED;
+    bool was_tried = master->trace->risks_password ||
+                     (failure->state == STATE_DENIED && failure->remedy != REMEDY_RETRY);
     stop(master, was_tried ? VAULT_REJECTED : VAULT_UNTRIED);
     MUST(uv_poll_stop(&master->log_poll));
     master->events->failed(master->owner, failure);
