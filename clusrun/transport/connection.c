@@ -14,6 +14,7 @@
 enum {
     DEFAULT_TIMEOUT_MS = 15000,
     RETRY_PAUSE_MS = 1000,
+    LOOKUP_POLL_MS = 100,
     FIRST_BACKOFF_MS = 40,
     MOST_BACKOFF_DOUBLINGS = 5,
     CUTS_BEFORE_SSH = 2,
@@ -343,7 +344,10 @@ static void on_looked_up(void *self)
 static void look_up(struct connection *connection, const struct ssh_host *host)
 {
     connection->waiting_for = "the name look-up";
-    connection->lookup = lookup_start(connection->loop, host, on_looked_up, connection);
+    connection->lookup = lookup_start(transport_lookups(dialer_transport(connection->dialer)),
+                                      connection->loop, host, on_looked_up, connection);
+    if (!connection->lookup)
+        timer_set(connection->step, LOOKUP_POLL_MS, open_carrier);
 }
 
 static void open_carrier(void *self)

@@ -7,12 +7,21 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum {
-    MANY_THREADS = 256
+    MANY_THREADS = 256,
+    MOST_THREADS = 16384,
+    ALLOWANCES = 4,            /* these threads may take the share of so many pools */
+    DESCRIPTORS_PER_THREAD = 4 /* a socket for each of three name servers, and one left over */
+};
+
+struct lookups {
+    atomic_size_t holders; /* the creator, and each thread */
 };
 
 struct lookup {
+    struct lookups *lookups;
     uv_async_t wake;
     atomic_int holders; /* the loop, and the thread that looks up */
     void (*done)(void *owner);
@@ -26,6 +35,29 @@ struct lookup {
     pthread_mutex_t lock; /* so that a closed loop is not woken */
     atomic_bool is_closed;
 };
+
+struct lookups *lookups_new(void)
+{
+    struct lookups *lookups = alloc_zeroed(1, sizeof *lookups);
+    lookups->holders = 1;
+    return lookups;
+}
+
+void lookups_release(struct lookups *lookups)
+{
+    if (lookups && !--lookups->holders)
+        free(lookups);
+}
+
+/* Unanswered names must not take the descriptors and processes that other nodes need. */
+static bool has_room(const struct lookups *lookups)
+{
+    struct rlimit files;
+    MUST(getrlimit(RLIMIT_NOFILE, &files));
+    size_t wanted = lookups->holders;
+    return wanted <= files.rlim_cur / DESCRIPTORS_PER_THREAD &&
+           wanted <= thread_allowance(MOST_THREADS / ALLOWANCES) * ALLOWANCES;
+}
 
 static void release(void *self)
 {
@@ -60,8 +92,10 @@ static void find_and_wake(void *self)
 
 static void *run_thread(void *self)
 {
-    find_and_wake(self);
-    release(self);
+    struct lookup *lookup = self;
+    find_and_wake(lookup);
+    lookups_release(lookup->lookups);
+    release(lookup);
     return NULL;
 }
 
@@ -81,27 +115,36 @@ static void find_elsewhere(struct lookup *lookup)
     pthread_t thread;
     struct error unused;
     lookup->holders++;
+    lookup->lookups->holders++;
     if (thread_allowance(MANY_THREADS) == MANY_THREADS &&
-        thread_start(&thread, run_thread, lookup, &unused))
+        thread_start(&thread, run_thread, lookup, &unused)) {
         MUST(pthread_detach(thread));
-    else
+    } else {
+        lookup->lookups->holders--;
         (void)errand_start(lookup->wake.loop, &in_turn, lookup, NULL);
+    }
 }
 
-struct lookup *lookup_start(uv_loop_t *loop, const struct ssh_host *host, void (*done)(void *owner),
-                            void *owner)
+struct lookup *lookup_start(struct lookups *lookups, uv_loop_t *loop, const struct ssh_host *host,
+                            void (*done)(void *owner), void *owner)
 {
     struct lookup *lookup = alloc_zeroed(1, sizeof *lookup);
-    MUST(uv_async_init(loop, &lookup->wake, on_wake));
     MUST(pthread_mutex_init(&lookup->lock, NULL));
-    lookup->wake.data = lookup;
+    lookup->lookups = lookups;
     lookup->holders = 1;
     lookup->done = done;
     lookup->owner = owner;
     lookup->name = alloc_text(host->hostname);
     lookup->family = host->address_family;
     (void)snprintf(lookup->port, sizeof lookup->port, "%u", host->port);
-    if (find(lookup, AI_NUMERICHOST) == 0)
+    bool is_address = find(lookup, AI_NUMERICHOST) == 0;
+    if (!is_address && !has_room(lookups)) {
+        release(lookup);
+        return NULL;
+    }
+    MUST(uv_async_init(loop, &lookup->wake, on_wake));
+    lookup->wake.data = lookup;
+    if (is_address)
         MUST(uv_async_send(&lookup->wake));
     else
         find_elsewhere(lookup);

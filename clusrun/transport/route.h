@@ -22,6 +22,7 @@ struct login transport_login(const struct transport *transport);
 struct keyring *transport_keyring(const struct transport *transport);
 struct kerberos *transport_kerberos(const struct transport *transport);
 struct penalties *transport_penalties(const struct transport *transport);
+struct lookups *transport_lookups(const struct transport *transport);
 
 struct ssh_request transport_request(const struct transport *transport, const struct node *node);
 

@@ -1,5 +1,6 @@
 #include "clusrun/transport/transport.h"
 
+#include "clusrun/transport/lookup.h"
 #include "clusrun/transport/native/library.h"
 #include "clusrun/transport/route.h"
 #include "clusrun/transport/slurm/slurm.h"
@@ -19,6 +20,7 @@ struct transport {
     struct keyring *keyring;
     struct kerberos *kerberos;
     struct penalties *penalties;
+    struct lookups *lookups;
 };
 
 static const char *const kind_names[] = {
@@ -50,6 +52,7 @@ static bool load_ssh(struct transport *transport, struct error *err)
     transport->keyring = keyring_new(transport->askpass);
     transport->kerberos = kerberos_new();
     transport->penalties = penalties_new();
+    transport->lookups = lookups_new();
     return true;
 }
 
@@ -70,6 +73,7 @@ void transport_free(struct transport *transport)
 {
     if (!transport)
         return;
+    lookups_release(transport->lookups);
     penalties_free(transport->penalties);
     kerberos_free(transport->kerberos);
     keyring_free(transport->keyring);
@@ -178,6 +182,11 @@ struct kerberos *transport_kerberos(const struct transport *transport)
 struct penalties *transport_penalties(const struct transport *transport)
 {
     return transport->penalties;
+}
+
+struct lookups *transport_lookups(const struct transport *transport)
+{
+    return transport->lookups;
 }
 
 struct ssh_request transport_request(const struct transport *transport, const struct node *node)

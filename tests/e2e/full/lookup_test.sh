@@ -57,3 +57,14 @@ test_an_address_waits_for_no_name() {
     finish
     assert_status 143
 }
+
+# A look-up keeps its socket after its node has timed out.
+test_unanswered_names_leave_descriptors_for_other_nodes() {
+    start_network 'nameserver 127.0.0.2' 'options timeout:30 attempts:5'
+    printf '%s\n' 'Host z' 'HostName 127.0.0.1' 'ConnectTimeout 100' \
+        'Host *' 'ConnectTimeout 1' >>"$SETTINGS"
+    run "${INSIDE[@]}" prlimit --nofile=200 "$CLUSRUN" -F "$SETTINGS" -w 'n[1-240].test,z' \
+        -R native -f 40 --threads 1 --format json true
+    assert_json "$OUT" 'select(.error != "timed out after 1s waiting for the name look-up") |
+        "\(.node) \(.state)"' 'z ok'
+}
