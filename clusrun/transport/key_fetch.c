@@ -60,6 +60,12 @@ static bool take_key(const char *path, struct buffer *key, char **name)
     return *name;
 }
 
+/* Both lines quote the server, whose key may not have been checked yet. */
+static bool quotes_server(const char *log)
+{
+    return strstr(log, "Received disconnect from ") || strstr(log, "Unable to negotiate with ");
+}
+
 /* `output` is all that was said, and `own` the part that no jump host's ssh has said. */
 static enum outcome read_outcome(const struct login *login, const char *output, const char *own,
                                  const char *refusal, struct error *why)
@@ -74,7 +80,7 @@ static enum outcome read_outcome(const struct login *login, const char *output, 
                         : "timed out");
     diagnosis_free(diagnosis);
 
-    if (strstr(own, "Permission denied ("))
+    if (strstr(own, "Permission denied (") && !quotes_server(own))
         return OUTCOME_TRUSTED;
     if (strstr(own, "Host key verification failed.")) {
         error_set(why, "ssh refuses the host key%s",
@@ -103,6 +109,10 @@ static enum outcome probe_once(const struct login *login, const struct strlist *
             buffer_format(&output, "\n%s", own);
         outcome =
             read_outcome(login, buffer_text(&output), own, refused ? refusal.text : NULL, why);
+        /* At this log level, ssh says nothing of a connection that ends after the greeting. */
+        if (!refused && !output.size &&
+            poll(&(struct pollfd){.fd = stop_fd, .events = POLLIN}, 1, 0) == 0)
+            error_set(why, "ssh got no host key: the server closed the connection");
         buffer_free(&output);
     }
     askpass_close(ticket, outcome >= OUTCOME_UNTRUSTED ? VAULT_ACCEPTED : VAULT_UNTRIED);

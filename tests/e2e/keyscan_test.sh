@@ -118,3 +118,21 @@ test_keys_that_cannot_be_stored_or_shown() {
     assert_status 3
     assert_file "$KNOWN_HOSTS"
 }
+
+test_words_of_a_server_that_hangs_up_are_no_verdict() {
+    printf 'SSH-2.0-x\r\n\0\0\0\x34\x09\1\0\0\0\2\0\0\0\x1d%s' 'Permission denied (not here).' >answer
+    head -c 13 /dev/zero >>answer
+    alias_of_n1 rude "ProxyCommand sh -c 'cat $SCRATCH/answer; cat >/dev/null'" \
+        'HostKeyAlias rude' 'BindAddress 127.0.0.1'
+    run "$CLUSRUN" keyscan -F "$SSH_CONFIG" -w rude
+    assert_standings 'rude failed'
+    assert_has "$OUT" 'not here'
+}
+
+test_a_cut_after_the_greeting_is_no_timeout() {
+    start_sshd node
+    start_relay node cut=down:200:cut:always
+    run "$CLUSRUN" keyscan -F "$SSH_CONFIG" -w cut -t 100
+    assert_standings 'cut failed'
+    assert_has "$OUT" 'closed the connection'
+}
