@@ -14,7 +14,6 @@
 enum {
     DEFAULT_TIMEOUT_MS = 15000,
     RETRY_PAUSE_MS = 1000,
-    LOOKUP_POLL_MS = 100,
     FIRST_BACKOFF_MS = 40,
     MOST_BACKOFF_DOUBLINGS = 5,
     CUTS_BEFORE_SSH = 2,
@@ -347,7 +346,7 @@ static void look_up(struct connection *connection, const struct ssh_host *host)
     connection->lookup = lookup_start(transport_lookups(dialer_transport(connection->dialer)),
                                       connection->loop, host, on_looked_up, connection);
     if (!connection->lookup)
-        timer_set(connection->step, LOOKUP_POLL_MS, open_carrier);
+        timer_set(connection->step, backoff(connection->drops++), open_carrier);
 }
 
 static void open_carrier(void *self)

@@ -12,7 +12,7 @@
 enum {
     MANY_THREADS = 256,
     MOST_THREADS = 16384,
-    ALLOWANCES = 4,            /* these threads may take the share of so many pools */
+    ALLOWANCES = 4,            /* where the limits are wide, the share of so many pools */
     DESCRIPTORS_PER_THREAD = 4 /* a socket for each of three name servers, and one left over */
 };
 
@@ -54,9 +54,11 @@ static bool has_room(const struct lookups *lookups)
 {
     struct rlimit files;
     MUST(getrlimit(RLIMIT_NOFILE, &files));
+    size_t threads = thread_allowance(MOST_THREADS / ALLOWANCES);
+    if (threads >= MANY_THREADS)
+        threads *= ALLOWANCES;
     size_t wanted = lookups->holders;
-    return wanted <= files.rlim_cur / DESCRIPTORS_PER_THREAD &&
-           wanted <= thread_allowance(MOST_THREADS / ALLOWANCES) * ALLOWANCES;
+    return wanted <= threads && wanted <= files.rlim_cur / DESCRIPTORS_PER_THREAD;
 }
 
 static void release(void *self)
@@ -108,7 +110,7 @@ static void on_wake(uv_async_t *wake)
     lookup->done(lookup->owner);
 }
 
-/* Under a tight ulimit the names take turns on the loop's few threads. */
+/* Where the system refuses a thread, the names take turns on the loop's few threads. */
 static void find_elsewhere(struct lookup *lookup)
 {
     static const struct errand_type in_turn = {find_and_wake, NULL, release};
@@ -116,8 +118,7 @@ static void find_elsewhere(struct lookup *lookup)
     struct error unused;
     lookup->holders++;
     lookup->lookups->holders++;
-    if (thread_allowance(MANY_THREADS) == MANY_THREADS &&
-        thread_start(&thread, run_thread, lookup, &unused)) {
+    if (thread_start(&thread, run_thread, lookup, &unused)) {
         MUST(pthread_detach(thread));
     } else {
         lookup->lookups->holders--;

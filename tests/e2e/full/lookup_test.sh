@@ -68,3 +68,12 @@ test_unanswered_names_leave_descriptors_for_other_nodes() {
     assert_json "$OUT" 'select(.error != "timed out after 1s waiting for the name look-up") |
         "\(.node) \(.state)"' 'z ok'
 }
+
+test_an_address_waits_for_no_name_under_a_low_limit_on_processes() {
+    start_network 'nameserver 127.0.0.2' 'options timeout:30 attempts:5'
+    printf '%s\n' 'Host z' 'HostName 127.0.0.1' 'ConnectTimeout 20' \
+        'Host *' 'ConnectTimeout 1' >>"$SETTINGS"
+    run "${INSIDE[@]}" prlimit --nproc=1024 "$CLUSRUN" -F "$SETTINGS" -w 'n[1-40].test,z' -f 40 \
+        --threads 1 --format json true
+    assert_json "$OUT" 'select(.state == "ok").node' z
+}
