@@ -201,7 +201,8 @@ static void on_failed(void *self, const struct link_failure *reported)
         connection->events->failed(connection->owner, &failure);
     } else if (failure.remedy == REMEDY_RETRY) {
         replace(&connection->last_drop, alloc_text(failure.cause));
-        dial(connection, backoff(connection->drops++), penalties_wait);
+        dial(connection, backoff(connection->drops++),
+             failure.state == STATE_DENIED ? penalties_owed : penalties_wait);
     } else if (failure.remedy == REMEDY_HOST_KEY) {
         dial(connection, 0, penalties_owed);
     } else if (failure.remedy == REMEDY_OPENSSH && may_turn_to_ssh(connection)) {

@@ -35,3 +35,15 @@ test_run_after_run_on_a_node_that_turns_out_to_need_ssh() {
     done
     assert_not_locked_out picky
 }
+
+test_two_runs_on_an_account_that_pam_bars_without_a_word() {
+    local _
+    start_account_sshd barred 'LogLevel VERBOSE'
+    sed -i 's/^account.*/account required pam_deny.so/' "$SERVER/etc/pam.d/sshd"
+    for _ in 1 2; do
+        run clusrun -w barred --format json true
+        assert_json "$OUT" .state denied
+    done
+    sed -i 's/^account.*/account required pam_permit.so/' "$SERVER/etc/pam.d/sshd"
+    assert_not_locked_out barred
+}
