@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -67,6 +68,28 @@ static char **merged_environment(const struct strlist *extra)
     return merged;
 }
 
+/* Ours are all close-on-exec. This is for those that we inherited, or a library opened. */
+static void close_others_on_exec(void)
+{
+#ifdef __NR_close_range
+    if (syscall(__NR_close_range, STANDARD_FDS, ~0U, CLOSE_ON_EXEC_FLAG) == 0)
+        return;
+#endif
+    /* Before Linux 5.11 they have to be listed, and opendir would allocate. */
+    int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct dirent64 entries[16];
+    long size = 0;
+    while ((size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)entries + at);
+            long fd = strtol(entry->d_name, NULL, 10);
+            if (fd >= STANDARD_FDS)
+                (void)fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+            at += entry->d_reclen;
+        }
+    }
+}
+
 static bool place_descriptors(const int *fds)
 {
     /* Copied out of the way first, since one of them may already be 0, 1 or 2. */
@@ -80,10 +103,7 @@ static bool place_descriptors(const int *fds)
     for (int i = 0; i < STANDARD_FDS; i++)
         if (dup2(copies[i], i) < 0)
             return false;
-#ifdef SYS_close_range
-    /* Ours are all close-on-exec. This is for those that we inherited, or a library opened. */
-    (void)syscall(SYS_close_range, STANDARD_FDS, ~0U, CLOSE_ON_EXEC_FLAG);
-#endif
+    close_others_on_exec();
     return true;
 }
 
