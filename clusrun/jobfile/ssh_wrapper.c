@@ -8,7 +8,8 @@
  */
 #define VARIABLE "LC_CLUSRUN_TOKEN"
 
-/* ssh takes options before and after the host. An unknown one, or -s, leaves the call as it is. */
+/* ssh takes options before and after the host. An unknown one, -s or an empty command (which asks
+ * for a shell) leaves the call as it is. */
 static const char wrapper[] =
     "#!/bin/sh\n"
     "PATH=$PATH:/usr/bin; PATH=${PATH#*\"${0%/*}\":}\n"
@@ -18,7 +19,7 @@ static const char wrapper[] =
     "    while getopts :1246AaCfGgKkMNnqTtVvXxYyB:b:c:D:E:e:F:I:i:J:L:l:m:O:o:P:p:Q:R:S:W:w: flag\n"
     "    do case $flag in ([?:]) return;; esac; done\n"
     "    shift $((OPTIND - 1))\n"
-    "    [ $# -gt 0 ] || return\n"
+    "    [ -n \"$*\" ] || return\n"
     "    [ $part = command ] && echo $# && return\n"
     "    grep -qxFe \"${1##*@}\" \"${0%/*}/hosts\" || return\n"
     "    shift\n"
@@ -51,6 +52,9 @@ void ssh_wrapper_add(struct buffer *out, const char *token)
     quote_word(out, mark.data);
     buffer_add_text(out, " >\"$1/mark\" && printf %s ");
     quote_word(out, wrapper);
-    buffer_add_text(out, " >\"$1/ssh\" && chmod 700 \"$1/ssh\"; } 2>/dev/null\n");
+    buffer_add_text(out, " >\"$1/ssh\" && chmod 700 \"$1/ssh\" &&\n");
+    /* On a noexec home, Open MPI would choose the wrapper by its mode, and fail to start it.
+     * Some shells' own `test` goes by the mode too. */
+    buffer_add_text(out, "{ env test -x \"$1/ssh\" || rm \"$1/ssh\"; }; } 2>/dev/null\n");
     buffer_free(&mark);
 }

@@ -4,6 +4,9 @@ export TRANSPORTS=local
 # shellcheck source=storage/storage.sh
 source "$TOP/tests/e2e/storage/storage.sh"
 
+# shellcheck source=storage/storage.sh
+source "$TOP/tests/e2e/storage/storage.sh"
+
 use_inventory() {
     mkdir site
     echo 'n[1-4] cores=4 gpus=2 gpu=h100 cpu=genoa' >site/fast
@@ -351,6 +354,26 @@ test_a_stop_reaches_every_node_of_the_job() {
     done
     assert process_alive "$(<bystander)"
     assert_equal "$(find "$TEST_DIR/a/home" -name '.clusrun*')" ''
+}
+
+test_the_ssh_wrapper_keeps_the_arguments() {
+    mkdir bin
+    printf '%s\n' '#!/bin/sh' 'printf "<%s>" "$@" | sed "s/<test [^;]*;>/MARK/"; echo' >bin/ssh
+    chmod +x bin/ssh
+    pbs '-l nodes=2' "ssh -p 22 me@b -t 'x  y' '' '*' -n; ssh other ls; ssh -s b sftp; ssh b ''"
+    run clusrun job -w a,b -N --env "PATH=$SCRATCH/bin:$PATH" job.pbs
+    assert_stdout '<-p><22><me@b><-t>MARK<x  y><><*><-n>' '<other><ls>' '<-s><b><sftp>' '<b><>'
+}
+
+# The job looks for ssh as Open MPI does, by the mode alone.
+test_a_home_that_cannot_hold_the_ssh_wrapper_gets_none() {
+    pbs '-l nodes=2' 'IFS=:; "$(find -L $PATH -maxdepth 1 -name ssh -perm -100 | head -n 1)" -V'
+    local option
+    for option in noexec ro; do
+        run_with_tmpfs $option "$SCRATCH/home" clusrun job -w a,b --env "HOME=$SCRATCH/home" job.pbs
+        assert_status 0
+        assert_equal "$(ls -A home)" ''
+    done
 }
 
 test_wall_time_names_the_nodes_where_the_stop_is_not_confirmed() {
