@@ -24,14 +24,22 @@
 
 /*
  * `show INDEX PATH` answers with a sum that any write under PATH changes. Each file and its
- * directory are opened first, so that NFS shows what the job's other nodes have written.
+ * directory are opened first, so that NFS shows what the job's other nodes have written. Where the
+ * node's tools give no sum, the answers before and after the job differ.
+ *
+ * Some file systems, such as Lustre, keep whole seconds. There the job waits for the next stamp, or
+ * it could rewrite a fresh file unseen.
  */
 static const char fingerprinter[] =
+    "has_waited=$is_after\n"
     "show() { true 2>/dev/null <\"${2%/*}/\"; [ -e \"$2\" ] || $is_after || return 0\n"
-    "  say \"$1 $({ find -H \"$2\" -type f -exec head -c 1 {} + >/dev/null\n"
-    "    if command -v stat >/dev/null; then find -H \"$2\" -exec stat -L -c '%i %s %y %z' {} +\n"
-    "    else ls -HRcil \"$2\"; fi; } 2>/dev/null | if command -v cksum >/dev/null; then cksum; "
-    "else md5sum; fi)\"; }\n";
+    "  $has_waited || stat -L -c %z \"$2\" 2>/dev/null | grep -q '[.]0*[1-9]' ||\n"
+    "    { sleep 2; has_waited=true; }\n"
+    "  stamps=$({ find -H \"$2\" -type f -exec head -c 1 {} + >/dev/null; form='%i %s %y %z'\n"
+    "    stat -c \"$form\" \"$2\" && find -H \"$2\" -exec stat -L -c \"$form\" {} + ||\n"
+    "    { ls -dcil --full-time \"$2\" && ls -AHRcil --full-time \"$2\"; }; } 2>/dev/null)\n"
+    "  stamps=$([ -z \"$stamps\" ] || printf %s \"$stamps\" | { cksum || md5sum; } 2>/dev/null)\n"
+    "  say \"$1 ${stamps:-$is_after}\"; }\n";
 
 /* Each is called as `NAME PATH FILENAME`. */
 static const char removers[] = "retreat() { try \"cannot remove $2\" rm -rf \"$1\"; }\n"

@@ -399,6 +399,26 @@ test_a_file_that_the_job_did_not_write_is_not_staged_out() {
     assert not test -e old-tree
 }
 
+test_a_file_that_the_job_did_write_is_staged_out() {
+    mkdir work bin
+    jsdl "$(shell_program 'echo new >same-size; ln -sf data link')" \
+        "$(staging same-size Target same-size) $(staging link Target link)"
+    echo data >work/data
+    ln -s data work/link
+    local stat
+    # One shows whole seconds, as on Lustre, and one is not GNU's.
+    for stat in "$(command -v stat) \"\$@\" | sed 's/[.][0-9]*/.000000000/g'" false; do
+        printf '#!/bin/sh\n%s\n' "$stat" >bin/stat
+        chmod +x bin/stat
+        rm -f same-size link
+        echo old >work/same-size
+        PATH=$SCRATCH/bin:$PATH run clusrun job -w n1 job.jsdl
+        assert_status 0
+        assert_file same-size new
+        assert test -e link -o -h link
+    done
+}
+
 test_relative_file_uri_starts_beside_the_job_file() {
     mkdir -p work jobs/one
     echo beside >'jobs/one/in put'
