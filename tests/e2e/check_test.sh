@@ -78,7 +78,8 @@ checks:
   - {name: limit, run: ulimit -v, equals: unlimited}
   - {name: long, run: 'seq 5000; echo $((CLUSRUN_RANK / 2))', same: true}
 END
-    run clusrun check -R local -w 'a[1-3]' --format json site.yaml
+    # With a closed directory on the PATH, dash says "Permission denied" of a missing tool.
+    run clusrun check -R local -w 'a[1-3]' --env PATH=/usr/bin:/bin --format json site.yaml
     assert_json "$OUT" '.nodes[0].checks[] | "\(.name) \(.status)"' 'copycat critical' 'late ok' 'reader ok' \
         'syntax critical' 'flood critical' 'noisy ok' 'missing critical' 'expected ok' 'long ok' \
         'error-flood critical' 'parricide critical' 'limit ok'

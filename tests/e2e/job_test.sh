@@ -306,10 +306,15 @@ test_staging_destroys_no_original() {
 
 test_wall_time_and_a_signal_stop_the_job() {
     mkdir work
-    jsdl "$(shell_program 'echo $$ >pid; echo up; exec sleep 600')<WallTimeLimit>2</WallTimeLimit>" \
-        "$(staging pid Target pid)"
-    run clusrun job -w n1 --format json job.jsdl
-    assert_json "$OUT" .state timeout
+    local seconds=1
+    until [[ -s pid ]]; do # on a slow machine, the time may be up before the job has started
+        assert test $seconds -le 64
+        jsdl "$(shell_program 'echo $$ >pid; echo up; exec sleep 600')
+            <WallTimeLimit>$seconds</WallTimeLimit>" "$(staging pid Target pid)"
+        run clusrun job -w n1 --format json job.jsdl
+        assert_json "$OUT" .state timeout
+        seconds=$((seconds * 4))
+    done
     assert not process_alive "$(<pid)"
 
     rm pid
