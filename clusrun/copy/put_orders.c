@@ -121,7 +121,8 @@ static void add_groups(struct buffer *out, struct table *groups)
 /* A file keeps its owner and group, and must not begin to run with their rights. */
 static mode_t withheld_bits(const struct entry *entry, struct found old)
 {
-    mode_t bits = (old.has_third_user ? S_ISUID : 0) | (old.has_third_group ? S_ISGID : 0);
+    mode_t bits =
+        (old.has_third_user ? (mode_t)S_ISUID : 0) | (old.has_third_group ? (mode_t)S_ISGID : 0);
     return S_ISREG(old.mode) && !old.is_planted ? bits & entry->mode & ~(mode_t)old.mode : 0;
 }
 
@@ -170,8 +171,10 @@ static const char *way_to_replace(struct found old, struct found directory, bool
 {
     if (old.is_met_twice)
         return "apart";
-    if (is_closed || !old.is_known || old.has_links || old.is_foreign)
+    if (is_closed || !old.is_known || old.is_foreign)
         return "in_place";
+    if (old.has_links) /* they may be a snapshot, as from cp -al */
+        return "apart";
     if (directory.has_acl && !old.has_acl)
         return "bare";
     /* An ACL gives nobody more than the group's bits, so then it gives no more than all have. */

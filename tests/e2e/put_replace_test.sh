@@ -16,6 +16,11 @@ put_gives() {
     assert_json "$OUT" '"\(.state): \(.error // .note)"' "ok: $1"
 }
 
+# As for a mount point, so that files are written in place.
+refuse_renames() {
+    stand_in mv <<<'[ "$1" != -f ] && mv "$@"'
+}
+
 # Leaves the node only BusyBox's tools.
 use_busybox() {
     local name
@@ -82,15 +87,15 @@ test_root_takes_over_a_file_that_anyone_could_have_made() {
     assert_equal "$(stat -c %u "$HOME/tmp/installer")" 0
 }
 
-test_hard_links_stay_unless_they_are_to_differ() {
+test_other_hard_links_keep_the_old_bytes() {
     mkdir tree "$HOME/tree"
     echo 'longer and old' >"$HOME/tree/a"
     ln "$HOME/tree/a" "$HOME/twin"
     echo new >tree/a
     touch -d 2001-02-03 tree/a
-    put_gives 'written in place: ./tree/a' tree .
+    put_gives "a new file, which may lack the old one's owner, ACL or hard links: ./tree/a" tree .
     assert_copy tree "$HOME/tree"
-    assert test "$HOME/twin" -ef "$HOME/tree/a"
+    assert_file "$HOME/twin" 'longer and old'
 
     ln "$HOME/tree/a" "$HOME/tree/b"
     echo other >tree/b
@@ -168,7 +173,7 @@ test_mounted_file_and_file_on_a_read_only_disk() {
 test_file_written_in_place_gets_its_bytes_back_on_a_full_disk() {
     mkdir disk
     seq 5000 | tee old >disk/file
-    ln disk/file disk/twin
+    refuse_renames
     # There is room for the new file and the old one's copy, but not for the old one to grow.
     head -c 100000 /dev/urandom >file
     chmod 600 file
@@ -203,7 +208,7 @@ test_checksum_starts_no_program_for_each_time() {
 
 test_file_written_in_place_is_closed_before_it_gets_the_new_bytes() {
     echo old >"$HOME/key"
-    ln "$HOME/key" "$HOME/twin"
+    refuse_renames
     echo secret >key
     chmod 705 "$HOME/key"
     chmod 640 key
@@ -218,7 +223,7 @@ test_default_acl_opens_no_file_while_it_waits() {
     echo secret | tee "$HOME/key" >key
     echo more >>key
     chmod 600 key "$HOME/key"
-    ln "$HOME/key" "$HOME/twin"
+    refuse_renames
     setfacl -d -m u:4242:rwx,o:rx "$HOME" || skip "this file system has no ACLs"
     stand_in dd <<<"stat -c %a ~/.clusrun-* >>$SCRATCH/modes; dd \"\$@\""
     put_gives 'written in place: ./key' key .

@@ -8,7 +8,7 @@ assert_refused() {
 }
 
 test_refusals_give_their_reason() {
-    assert_refused 'runs commands as you' -w n1 -l nobody
+    assert_refused 'runs commands as you' -w n1 -l someone-else
     assert_refused 'only the cluster that this machine is part of' -w n1 -J gate
     assert_refused 'password unencrypted' -w n1 --sudo
     assert_refused 'a terminal for one task only' -w n1 --pty
