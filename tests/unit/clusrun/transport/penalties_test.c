@@ -3,8 +3,8 @@
 #include "common/alloc.h"
 #include "tests/unit/unit.h"
 
-static const struct login_trace greeted = {STAGE_GREETED, true};
-static const struct login_trace offered = {STAGE_OFFERED, true};
+static const struct login_trace greeted = {.stage = STAGE_GREETED, .server_penalises = true};
+static const struct login_trace offered = {.stage = STAGE_OFFERED, .server_penalises = true};
 
 static void knows_which_servers_give_them(void **state)
 {
@@ -31,7 +31,8 @@ static void adds_up_for_each_server_and_runs_down(void **state)
     struct ssh_host host = {.hostname = "n1", .port = 22};
     struct ssh_host namesake = {.hostname = "n1", .port = 22, .proxy_jump = "gate"};
     struct penalties *penalties = penalties_new();
-    penalties_add(penalties, &host, (struct login_trace){STAGE_OFFERED, false}, 1000);
+    penalties_add(penalties, &host,
+                  (struct login_trace){.stage = STAGE_OFFERED, .server_penalises = false}, 1000);
     assert_int_equal(penalties_owed(penalties, &host, 1000), 0);
     penalties_add(penalties, &host, offered, 1000);
     assert_int_equal(penalties_wait(penalties, &host, 1000), 0);
