@@ -33,6 +33,7 @@ test_ok_codes_replace_zero() {
 }
 
 test_session_closed_with_no_status_is_lost() {
+    grep -qai ChannelTimeout "$(sshd_program)" || skip "this sshd is too old for ChannelTimeout"
     start_sshd idle 'ChannelTimeout session:*=1s'
     run clusrun -w idle --format json 'sleep 20; exit 9'
     assert_status 1

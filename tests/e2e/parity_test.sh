@@ -84,7 +84,8 @@ test_bulk_data_passes_whole_both_ways() {
 test_settings_for_a_login_session_are_switched_off() {
     start_sshd busy 'AcceptEnv COLOUR'
     add_host busy "$PORT" 'SetEnv COLOUR=green' 'RemoteCommand false' 'RequestTTY force' \
-        'ForkAfterAuthentication yes' 'ControlPersist yes' 'ExitOnForwardFailure yes' \
+        'IgnoreUnknown ForkAfterAuthentication' 'ForkAfterAuthentication yes' \
+        'ControlPersist yes' 'ExitOnForwardFailure yes' \
         "LocalForward 127.0.0.1:$PORT 127.0.0.1:$PORT" 'LogLevel QUIET' \
         'PermitLocalCommand yes' "LocalCommand touch $SCRATCH/local"
     run clusrun -w busy 'test -t 1 || echo $COLOUR'

@@ -88,7 +88,8 @@ record_terminal() {
 
 test_pipes_files_and_dumb_terminals_get_no_line_and_no_colour() {
     need_command script
-    local run="clusrun -R local -w n1 --no-summary" slow="'printf x >>$SCRATCH/begun; $(wait_for_go); echo text'"
+    local run="clusrun -R local -w n1 --no-summary" slow
+    slow="'printf x >>$SCRATCH/begun; $(wait_for_go); echo text'"
     local shows="'until grep -q running $SCRATCH/NAME; do sleep .1; done; echo text'"
     record_terminal "$run $slow | cat" '' piped &
     record_terminal "$run --progress always $slow >file 2>&1" '' filed &

@@ -86,7 +86,8 @@ choose_fault() {
 
 # judge WORK NODE STATE FAULT
 judge() {
-    local file=out/$2.out what="$2 is $3 after $4 ($(wc -c <data) bytes)"
+    local file=out/$2.out what
+    what="$2 is $3 after $4 ($(wc -c <data) bytes)"
     [[ $1 != put ]] || file=nodes/$2/data
     [[ $1 != get ]] || file=got/$2/data
     count_runs "$2"

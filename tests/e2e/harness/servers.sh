@@ -78,14 +78,14 @@ start_silent_listener() {
 
 # start_relay SERVER NAME=FAULT...
 start_relay() {
-    local port name blocks
-    port=$(node_port "$1")
+    local server_port name own_port blocks
+    server_port=$(node_port "$1")
     RELAY=$(mktemp -d "$TEST_DIR/relay.XXXXXX")
     touch "$RELAY"/{faults,connections,sizes}
-    launch "$RELAY" ready "$TOP/tests/e2e/harness/relay" "$RELAY" "$port" "${@:2}" ||
+    launch "$RELAY" ready "$TOP/tests/e2e/harness/relay" "$RELAY" "$server_port" "${@:2}" ||
         fail "the relay did not start: $(<"$RELAY/log")"
-    blocks=$(while read -r name PORT; do
-        host_block "$name" "$PORT" "HostKeyAlias [127.0.0.1]:$port"
+    blocks=$(while read -r name own_port; do
+        host_block "$name" "$own_port" "HostKeyAlias [127.0.0.1]:$server_port"
     done <"$RELAY/ports" && cat "$TEST_DIR/hosts")
     printf '%s\n' "$blocks" >"$TEST_DIR/hosts"
     write_ssh_config

@@ -47,5 +47,6 @@ terminal_finish() {
     # An echoed mark follows all that the command wrote, so the screen is whole once it shows.
     printf '[terminal closed]' >"$(terminal display-message -p -t "$TERMINAL" '#{pane_tty}')"
     terminal_wait '[terminal closed]'
-    sed -i 's/\[terminal closed\]//' "$OUT"
+    # tmux 3.1 pads the lines with blanks.
+    sed -i 's/\[terminal closed\]//; s/ *$//' "$OUT"
 }

@@ -42,6 +42,9 @@ int symlinkat(const char *target, int directory, const char *name)
 
 int link(const char *target, const char *name)
 {
+    /* ssh links its control socket, which is not on the share. */
+    if (strcmp(program_invocation_short_name, "ssh") == 0)
+        return (int)syscall(SYS_linkat, AT_FDCWD, target, AT_FDCWD, name, 0);
     return REFUSED(EOPNOTSUPP, target, name);
 }
 
