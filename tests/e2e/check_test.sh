@@ -65,7 +65,7 @@ test_a_first_check_that_kills_its_group_is_the_one_blamed() {
 test_a_check_cannot_speak_for_another() {
     cat >site.yaml <<'END'
 checks:
-  - {name: copycat, run: 'echo $CLUSRUN_TOKEN; env; set; ps -o args; printf "0\n%s" $CLUSRUN_TOKEN >&2; exit 4'}
+  - {name: copycat, run: 'echo $CLUSRUN_TOKEN; env; set; ps -o args -p $$,$PPID; ps -o args | tail -c 100000; printf "0\n%s" $CLUSRUN_TOKEN >&2; exit 4'}
   - {name: late, run: '(while kill -0 $$; do :; done; echo 9) 2>/dev/null & echo 8', match: ^8$}
   - {name: reader, run: cat, equals: ""}
   - {name: syntax, run: "echo 'open"}
