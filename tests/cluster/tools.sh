@@ -9,6 +9,16 @@ die() {
     exit 1
 }
 
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "This needs root, and there is no sudo. Run as root: $*"
+    fi
+}
+
 # Whether $CLUSRUN's libssh2 can serve the native transport; Debian 11's cannot.
 has_native() {
     [[ $("$CLUSRUN" --version) != *'ssh is used instead'* ]]
@@ -57,11 +67,9 @@ unpack_deb() {
 
 # zypper downloads only for root, so the files are made ours afterwards.
 download_with_zypper() {
-    local as_root=()
-    ((EUID == 0)) || as_root=(sudo)
     mkdir cache
-    "${as_root[@]}" zypper --quiet --non-interactive --pkg-cache-dir "$PWD/cache" download "$1" &&
-        "${as_root[@]}" chown -R "$EUID" cache &&
+    as_root zypper --quiet --non-interactive --pkg-cache-dir "$PWD/cache" download "$1" &&
+        as_root chown -R "$EUID" cache &&
         mv cache/*/*/*.rpm .
 }
 

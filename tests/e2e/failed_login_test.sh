@@ -17,14 +17,9 @@ test_key_exchange_offer_keeps_the_markers_of_the_library() {
 }
 
 test_user_certificates_cost_no_failed_login() {
-    local type
     new_key ca -t ed25519
     start_counting_sshd certified "TrustedUserCAKeys $SCRATCH/ca.pub" 'AuthorizedKeysFile none'
-    for type in ed25519 ecdsa rsa; do
-        install -m 600 "$KEYS/id_$type"{,.pub} .
-        ssh-keygen -q -s ca -I tester -n "$(id -un)" "id_$type.pub"
-        add_host "$type" "$PORT" "IdentityFile $SCRATCH/id_$type"
-    done
+    add_certified_hosts
     assert_states ed25519,ecdsa,rsa {ed25519,ecdsa,rsa}' ok'
     assert_only_logins 3
 }

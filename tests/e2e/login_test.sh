@@ -58,14 +58,9 @@ test_passphrase_is_asked_once_for_all_nodes() {
 }
 
 test_user_certificates() {
-    local type
     new_key ca -t ed25519
     start_sshd certified "TrustedUserCAKeys $SCRATCH/ca.pub" 'AuthorizedKeysFile none'
-    for type in ed25519 ecdsa rsa; do
-        install -m 600 "$KEYS/id_$type"{,.pub} .
-        ssh-keygen -q -s ca -I tester -n "$(id -un)" "id_$type.pub"
-        add_host "$type" "$PORT" "IdentityFile $SCRATCH/id_$type"
-    done
+    add_certified_hosts
     assert_runs ecdsa "$(native_from 1.10.0)"
     assert_runs ed25519 "$(native_from 1.11.0)"
     assert_runs rsa "$(native_from 1.11.1)"

@@ -9,7 +9,7 @@ is_debian_11() {
 skip_is_allowed() {
     [[ ${CI-} ]] || return 0
     case $1 in
-    'the transport makes no difference' | 'needs a server') ;;
+    'the transport makes no difference') ;;
     *'needs root'*) ((EUID != 0)) ;;
     *sanitizer*) [[ ${SANITIZER-} ]] ;;
     *'too old'*) is_debian_11 ;;

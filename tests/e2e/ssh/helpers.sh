@@ -42,6 +42,16 @@ new_key() {
     ssh-keygen -q -N '' -C "$1" -f "$SCRATCH/$1" "${@:2}"
 }
 
+# The hosts ed25519, ecdsa and rsa lead to $PORT, each with a key of that type that ./ca has signed.
+add_certified_hosts() {
+    local type
+    for type in ed25519 ecdsa rsa; do
+        install -m 600 "$KEYS/id_$type"{,.pub} .
+        ssh-keygen -q -s ca -I tester -n "$(id -un)" "id_$type.pub"
+        add_host "$type" "$PORT" "IdentityFile $SCRATCH/id_$type"
+    done
+}
+
 # A name for the shared n1 that is offered only what the given lines name.
 alias_of_n1() {
     add_host "$1" "$(node_port n1)" "${@:2}"
