@@ -61,6 +61,14 @@ struct channel_events {
     void (*ended)(void *owner, const struct channel_end *end);
 };
 
+/*
+ * When any command exits, dropbear also closes each session that is open but has no command yet.
+ * A command that then arrives for it fails an assertion, which ends the whole connection. So a link
+ * to dropbear refuses a session, with this cause, until every earlier command is known to have
+ * exited.
+ */
+#define DROPBEAR_IS_BUSY "dropbear cannot safely start a command beside another"
+
 /* A transport puts these first in its own hidden structs. */
 struct link {
     const struct link_type *type;

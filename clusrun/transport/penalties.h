@@ -20,7 +20,8 @@ enum login_stage {
 struct login_trace {
     enum login_stage stage;
     bool server_penalises;
-    bool risks_password; /* one was sent, and may have counted against the account */
+    bool server_is_dropbear; /* only noted for ssh, whose link cannot ask later */
+    bool risks_password;     /* one was sent, and may have counted against the account */
 };
 
 bool penalties_are_given_by(const char *server_version);

@@ -73,8 +73,22 @@ test_tree_is_stopped_on_dropbear() {
     stop_tree_with TERM 143 small
 }
 
+# Dropbear drops a connection on which one command exits just as another starts.
+test_dropbear_survives_commands_that_start_as_others_exit() {
+    need_ssh
+    start_dropbear small
+    run clusrun -w small --sweep 1-100 --per-node 4 true
+    assert_status 0
+    add_host 'small?' "$PORT"
+    printf '%s\n' 'checks:' '  - {name: hangs, run: sleep 600, timeout: 1s}' \
+        '  - {name: next, run: echo 3}' >site.yaml
+    run clusrun check -w 'small[1-4]' --format json site.yaml
+    assert_json "$OUT" '[.nodes[].checks[1].status]' '["ok","ok","ok","ok"]'
+    assert_lacks "$SERVER_LOG" 'Failed assertion'
+}
+
 # The first step's input shrinks, which stops it alone: by then the second has had all of its own.
-test_stop_of_a_step_spares_another_on_the_same_dropbear_connection() {
+test_stop_of_a_step_spares_another_on_the_same_dropbear() {
     need_ssh
     start_dropbear small
     head -c 40000000 /dev/zero >sent

@@ -275,6 +275,11 @@ void native_channel_refuse(struct native_channel *channel, const char *cause)
     end(channel, false, cause);
 }
 
+bool native_channel_may_run(const struct native_channel *channel)
+{
+    return channel->sent ? !channel->exited : channel->raw && channel->phase < PHASE_ENDED;
+}
+
 bool native_channel_is_gone(const struct native_channel *channel)
 {
     return channel->phase == PHASE_GONE;

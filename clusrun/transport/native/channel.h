@@ -33,6 +33,9 @@ bool native_channel_step(struct native_channel *channel);
 /* For a session that has ended, once steps get no further: ends it unless it holds paused data. */
 void native_channel_break(struct native_channel *channel);
 
+/* Its command is about to be sent, or was sent and has not been seen to exit. */
+bool native_channel_may_run(const struct native_channel *channel);
+
 bool native_channel_is_gone(const struct native_channel *channel); /* closed, and ready to free */
 LIBSSH2_CHANNEL *native_channel_raw(const struct native_channel *channel); /* or NULL */
 

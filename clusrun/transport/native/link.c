@@ -41,6 +41,7 @@ struct native_link {
     uint32_t opens;
     LIBSSH2_CHANNEL *spare; /* the last one opened, if no command has taken it yet */
     uint64_t spare_opened;
+    bool left_command; /* a channel was closed before its command was seen to exit */
 
     struct timer *alive_timer;
     uint64_t alive_interval;
@@ -215,9 +216,22 @@ static struct native_channel *add_channel(struct native_link *link,
     return channel;
 }
 
+static bool is_busy_dropbear(const struct native_link *link)
+{
+    bool is_busy = link->left_command;
+    for (size_t i = 0; !is_busy && i < link->channel_count; i++)
+        is_busy = native_channel_may_run(link->channels[i]);
+    return is_busy && !session_end(link->session) &&
+           strstr(session_server_version(link->session), "dropbear");
+}
+
 static bool supply_channel(struct native_link *link, bool can_read)
 {
     struct native_channel *waiting = first_waiting(link);
+    if (waiting && is_busy_dropbear(link)) {
+        native_channel_refuse(waiting, DROPBEAR_IS_BUSY);
+        return true;
+    }
     if (waiting && link->spare) {
         /* Opening another shows whether the node is still there, before a command is sent. */
         bool is_stale = libssh2_channel_eof(link->spare) == 1 ||
@@ -238,10 +252,12 @@ static void sweep(struct native_link *link)
 {
     size_t kept = 0;
     for (size_t i = 0; i < link->channel_count; i++) {
-        if (native_channel_is_gone(link->channels[i]))
+        if (native_channel_is_gone(link->channels[i])) {
+            link->left_command |= native_channel_may_run(link->channels[i]);
             native_channel_free(link->channels[i]);
-        else
+        } else {
             link->channels[kept++] = link->channels[i];
+        }
     }
     link->channel_count = kept;
 }

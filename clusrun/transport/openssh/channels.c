@@ -20,6 +20,7 @@ struct channels {
     uint32_t window;
     const struct strlist *environment;
     bool forwards_agent;
+    bool runs_singly;
     char *broken;                 /* the cause */
     struct proxy_channel **slots; /* by our number for a channel; NULL where it is free */
     size_t slot_count;
@@ -40,6 +41,11 @@ struct channels *channels_new(const struct carrier *carrier, void *owner, uint32
 void channels_forward_agent(struct channels *channels)
 {
     channels->forwards_agent = true;
+}
+
+void channels_run_singly(struct channels *channels)
+{
+    channels->runs_singly = true;
 }
 
 static void free_channel(struct proxy_channel *channel)
@@ -343,10 +349,23 @@ static uint32_t free_slot(struct channels *channels)
     return (uint32_t)id;
 }
 
+/* Dropbear closes a session only once its command has exited. */
+static bool has_open_session(const struct channels *channels)
+{
+    for (size_t id = 0; id < channels->slot_count; id++) {
+        const struct proxy_channel *channel = channels->slots[id];
+        if (channel && channel->command && !channel->got_exit && !channel->got_close)
+            return true;
+    }
+    return false;
+}
+
 struct channel *channels_open(struct channels *channels, const struct link_type *type,
                               const struct channel_request *request,
                               const struct channel_events *events, void *owner)
 {
+    bool is_busy = channels->runs_singly && request->command && !channels->broken &&
+                   has_open_session(channels);
     struct proxy_channel *channel = alloc_zeroed(1, sizeof *channel);
     *channel = (struct proxy_channel){
         .base.type = type,
@@ -359,8 +378,14 @@ struct channel *channels_open(struct channels *channels, const struct link_type 
         .window = channels->window,
     };
     channels->slots[channel->id] = channel;
-    send_open(channel, request);
-    if (channels->broken)
+    if (is_busy) {
+        channel->phase = PHASE_REFUSED;
+        channel->refusal = alloc_text(DROPBEAR_IS_BUSY);
+        channel->got_close = channel->sent_close = true;
+    } else {
+        send_open(channel, request);
+    }
+    if (channels->broken || is_busy)
         wake(channel);
     return &channel->base;
 }

@@ -26,6 +26,9 @@ void channels_free(struct channels *channels); /* not from inside an event */
 /* Asks for it with each command. The master then serves the node's calls to the agent itself. */
 void channels_forward_agent(struct channels *channels);
 
+/* Refuses a command while another may be running; see DROPBEAR_IS_BUSY. */
+void channels_run_singly(struct channels *channels);
+
 /* Returns false for a message that breaks the protocol; the link should then be broken. */
 bool channels_receive(struct channels *channels, struct wire message);
 

@@ -172,8 +172,10 @@ static void read_debug(struct diagnosis *diagnosis, const char *line)
         reach(diagnosis, PROGRESS_LOGGED_IN);
 
     if (after_prefix(line, "Remote protocol version "))
-        diagnosis->trace = (struct login_trace){.stage = STAGE_GREETED,
-                                                .server_penalises = penalties_are_given_by(line)};
+        diagnosis->trace =
+            (struct login_trace){.stage = STAGE_GREETED,
+                                 .server_penalises = penalties_are_given_by(line),
+                                 .server_is_dropbear = strstr(line, "dropbear") != NULL};
     if (method && (strcmp(method, "password") == 0 || strcmp(method, "keyboard-interactive") == 0))
         diagnosis->trace.risks_password = true;
     if (diagnosis->progress == PROGRESS_LOGGED_IN)

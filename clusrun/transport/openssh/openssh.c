@@ -21,6 +21,7 @@ struct openssh_link {
     struct link base;
     const struct link_events *events;
     void *owner;
+    const struct login_trace *trace;
     struct master *master;
     struct control *control; /* NULL before the login, and once it has ended */
     struct channels *channels;
@@ -91,6 +92,8 @@ static void on_packet(void *owner, struct wire packet)
             break_link(link, "the server broke the SSH protocol");
     } else if (wire_u32(&packet) == MUX_S_PROXY) {
         link->opened = true;
+        if (link->trace->server_is_dropbear)
+            channels_run_singly(link->channels);
         link->events->opened(link->owner);
     } else {
         break_link(link, "this ssh is too old; OpenSSH 7.4 or later is needed");
@@ -185,6 +188,7 @@ struct link *openssh_open(const struct login *login)
     link->base.type = &type;
     link->events = login->events;
     link->owner = login->owner;
+    link->trace = login->trace;
     link->channels = channels_new(&carrier, link, login->window, &login->host->environment);
     if (login->host->forwards_agent)
         channels_forward_agent(link->channels);
