@@ -12,10 +12,13 @@ INSTALLED = $(BUILD)/clusrun=bin/clusrun \
 	$(foreach f,$(shell find clusrun -name '*.yaml'),$f=share/clusrun/checks/$(notdir $f))
 ZSH_FOLDER ?= site-functions
 
+# A symbolic link in man/ becomes a `.so` page, which still works once packaging has compressed both.
 install: $(BUILD)/clusrun
 	@set -e; for pair in $(INSTALLED); do \
+		from=$${pair%=*} to="$(DESTDIR)$(PREFIX)/$${pair##*=}"; \
 		case $$pair in *=bin/*) mode=755 ;; *) mode=644 ;; esac; \
-		install -D -m $$mode "$${pair%=*}" "$(DESTDIR)$(PREFIX)/$${pair##*=}"; \
+		install -D -m $$mode "$$from" "$$to"; \
+		case $$from in man/*) ! page=$$(readlink $$from) || echo ".so man$${page##*.}/$$page" >"$$to" ;; esac; \
 	done
 	@echo "Installed under $(DESTDIR)$(PREFIX)"
 
