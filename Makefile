@@ -29,13 +29,12 @@ $(LIBRARY): $(OBJECTS)
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
+# The compiler's list of dependencies misses the files that common/embed.h has the assembler read.
 $(BUILD)/obj/%.o: %.c | check-deps
 	@mkdir -p $(@D)
 	$(if $(V),,@echo "CC $<" &&) $(CC) $(BASE_FLAGS) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
-
-# The assembler includes these, which the compiler's list of dependencies misses.
-$(BUILD)/obj/clusrun/check/library.o: $(wildcard clusrun/check/shipped/*.yaml)
+	@sed -n 's|^EMBED(.*"\(.*\)");.*|$@: \1\n\1:|p' $< >>$(@:.o=.d)
 
 check-deps:
 	@CC='$(CC)' tests/setup/deps --check build
@@ -43,10 +42,6 @@ check-deps:
 clean:
 	@tests/cluster/demo down
 	rm -rf $(BUILD)
-
-# Styles and scripts that the assembler includes.
-HTML := clusrun/sink/html
-$(filter $(BUILD)/obj/$(HTML)/%,$(OBJECTS)): $(wildcard $(HTML)/*.css $(HTML)/*.js)
 
 include tests/targets.mk
 include clusrun/install/install.mk

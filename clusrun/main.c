@@ -1,10 +1,11 @@
 /* The only place that exits. */
-#include "clusrun/cli/complete.h"
-#include "clusrun/cli/config.h"
 #include "clusrun/cli/help.h"
 #include "clusrun/cli/needless.h"
 #include "clusrun/cli/parse.h"
-#include "clusrun/engine/version.h"
+#include "clusrun/cli/version.h"
+#include "clusrun/config/config.h"
+#include "clusrun/verbs/complete/complete.h"
+#include "clusrun/verbs/table.h"
 #include "common/alloc.h"
 #include "common/askpass.h"
 #include "common/notice.h"
@@ -59,10 +60,10 @@ static int run_verb_of(const struct invocation *call)
 static int carry_out(char **words, struct invocation *call)
 {
     struct error err;
-    if (!invocation_parse(words, call, &err))
+    if (!invocation_parse(verb_table, words, call, &err))
         return refuse(call, &err);
     if (options_has(call->options, OPTION_HELP))
-        return print_and_free(help_text(call->verb));
+        return print_and_free(help_text(call));
     if (options_has(call->options, OPTION_VERSION))
         return print_and_free(version_text());
     if (!call->verb->ignores_defaults && !config_apply(call, &err))
@@ -99,10 +100,11 @@ int main(int argc, char **argv)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     if (argc == 3 && strcmp(argv[1], "--complete") == 0)
-        return finish_stdout(print_and_free(complete_line(argv[2])));
+        return finish_stdout(print_and_free(complete_line(verb_table, argv[2])));
 
     struct invocation call;
     int status = finish_stdout(carry_out(argv + 1, &call));
+    config_free(call.config);
     invocation_clear(&call);
     return status;
 }

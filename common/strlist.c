@@ -53,3 +53,11 @@ void strlist_free(struct strlist *list)
     free(list->items);
     *list = (struct strlist){0};
 }
+
+const char *strlist_keep(struct strlist *list, const char *text)
+{
+    if (!text)
+        return NULL;
+    strlist_add(list, text);
+    return list->items[list->count - 1];
+}

@@ -13,6 +13,8 @@ struct strlist {
 
 void strlist_add(struct strlist *list, const char *text); /* adds a copy */
 void strlist_adopt(struct strlist *list, char *text);     /* takes over a malloc'd string */
+const char *strlist_keep(struct strlist *list,
+                         const char *text); /* adds a copy, and returns it; NULL gives NULL */
 
 /* Adds the non-empty pieces of `text` between any of the characters in `separators`. */
 void strlist_split(struct strlist *list, const char *text, const char *separators);

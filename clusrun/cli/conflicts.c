@@ -1,6 +1,5 @@
 #include "clusrun/cli/conflicts.h"
 
-#include "clusrun/cli/rounds.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -61,5 +60,6 @@ bool conflicts_check(const struct options *options, struct error *err)
         return error_set(err, "--show-unchanged does nothing without --every");
     if (options_is_typed(options, OPTION_PER_NODE) && !options_has(options, OPTION_SWEEP))
         return error_set(err, "--per-node does nothing without --sweep");
-    return rounds_check(options, err);
+    return !options_has(options, OPTION_ROUNDS) || options_has(options, OPTION_EVERY) ||
+           error_set(err, "--count needs --every, which sets the time between the rounds");
 }

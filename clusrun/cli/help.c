@@ -58,24 +58,25 @@ static void add_switches(struct buffer *out)
     }
 }
 
-static void add_verbs(struct buffer *out)
+static void add_verbs(struct buffer *out, const struct verb *const *verbs)
 {
     buffer_add_text(out, "\nVerbs (each has its own --help):\n");
-    for (size_t i = 0; verb_at(i); i++)
-        buffer_format(out, "  %-10s%s\n", verb_at(i)->name, verb_at(i)->summary);
+    for (size_t i = 0; verbs[i]; i++)
+        buffer_format(out, "  %-10s%s\n", verbs[i]->name, verbs[i]->summary);
 }
 
-char *help_text(const struct verb *verb)
+char *help_text(const struct invocation *call)
 {
+    const struct verb *verb = call->verb;
     struct buffer out = {0};
-    if (verb == &run_verb)
+    if (verb == call->verbs[0])
         buffer_format(&out, "Usage: clusrun [run] %s\n       clusrun VERB [options] ...\n",
                       verb->usage);
     else
         buffer_format(&out, "Usage: clusrun %s %s\n", verb->name, verb->usage);
     buffer_format(&out, "\n%s\nExamples:\n%s", verb->description, verb->examples);
-    if (verb == &run_verb)
-        add_verbs(&out);
+    if (verb == call->verbs[0])
+        add_verbs(&out, call->verbs);
     for (enum option_section section = 0; section < SECTION_COUNT; section++)
         add_section(&out, verb, section);
     if (verb->takes_command)

@@ -4,6 +4,6 @@
 
 #include "clusrun/cli/verb.h"
 
-char *help_text(const struct verb *verb); /* to free() */
+char *help_text(const struct invocation *call); /* to free() */
 
 #endif

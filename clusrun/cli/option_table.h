@@ -175,7 +175,7 @@ enum option_trait {
     TRAIT_ADDS_UP = 1 << 1,    /* the config's values stay when the command line gives others */
     TRAIT_TYPED_ONLY = 1 << 2, /* refused in the config */
     TRAIT_UNRECORDED = 1 << 3, /* about this call and not the run, so not kept for `resume` */
-    TRAIT_PRIVATE = 1 << 4,    /* see `is_private` in model/job.h */
+    TRAIT_PRIVATE = 1 << 4,    /* see `is_private` in record/manifest.h */
     TRAIT_ONCE = 1 << 5        /* two typed values are refused: the first file would go stale */
 };
 

@@ -178,6 +178,12 @@ bool options_is_typed(const struct options *options, enum option_id id)
     return options_has(options, id) && !options->entries[id].origin;
 }
 
+bool options_is_restored(const struct options *options, enum option_id id)
+{
+    const char *origin = options_origin(options, id);
+    return origin && strncmp(origin, RECORDED_ORIGIN, strlen(RECORDED_ORIGIN)) == 0;
+}
+
 bool options_is_switched_off(const struct options *options, enum option_id id)
 {
     return options->entries[id].is_decided && !options_has(options, id);

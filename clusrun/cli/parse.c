@@ -1,6 +1,5 @@
 #include "clusrun/cli/parse.h"
 
-#include "clusrun/cli/config.h"
 #include "clusrun/cli/switches.h"
 #include "common/alloc.h"
 
@@ -65,7 +64,7 @@ static bool take_opposite(struct parser *parser, enum option_id id, const char *
 {
     if (attached)
         return error_set(parser->err, "%s: it takes no value", typed);
-    if (option_spec(id)->kind != VALUE_NONE && parser->call->verb != &rerun_verb)
+    if (option_spec(id)->kind != VALUE_NONE && !parser->call->verb->drops_values)
         return error_set(parser->err, "%s is an option of 'rerun' only; give --%s another value",
                          typed, option_spec(id)->name);
     options_switch_off(parser->call->options, id);
@@ -129,8 +128,8 @@ static bool parse_letters(struct parser *parser, const char *word)
 static void parse_verb(struct parser *parser)
 {
     const char *word = *parser->next;
-    const struct verb *verb = word ? verb_find(word) : NULL;
-    parser->call->verb = verb ? verb : &run_verb;
+    const struct verb *verb = word ? verb_find(parser->call->verbs, word) : NULL;
+    parser->call->verb = verb ? verb : parser->call->verbs[0];
     if (verb)
         parser->next++;
 }
@@ -156,9 +155,10 @@ static bool parse_word(struct parser *parser)
     return true;
 }
 
-bool invocation_parse(char **words, struct invocation *call, struct error *err)
+bool invocation_parse(const struct verb *const *verbs, char **words, struct invocation *call,
+                      struct error *err)
 {
-    *call = (struct invocation){.options = options_new()};
+    *call = (struct invocation){.verbs = verbs, .options = options_new()};
     struct parser parser = {.next = words, .call = call, .err = err};
     parse_verb(&parser);
     while (*parser.next)
@@ -172,7 +172,6 @@ void invocation_clear(struct invocation *call)
     if (call->password)
         explicit_bzero(call->password, strlen(call->password));
     free(call->password);
-    config_free(call->config);
     strlist_free(&call->arguments);
     options_free(call->options);
     *call = (struct invocation){0};

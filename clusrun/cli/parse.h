@@ -8,7 +8,8 @@
  * `words` is argv without the program's name; a password in it is overwritten. The caller clears
  * `call`, whether or not this succeeds.
  */
-bool invocation_parse(char **words, struct invocation *call, struct error *err);
+bool invocation_parse(const struct verb *const *verbs, char **words, struct invocation *call,
+                      struct error *err);
 
 void invocation_clear(struct invocation *call);
 

@@ -3,7 +3,7 @@
 #define CLI_VALUES_H
 
 #include "clusrun/cli/option_table.h"
-#include "clusrun/model/job.h"
+#include "clusrun/model/round.h"
 
 bool value_check(const struct option_spec *spec, const char *value, struct error *err);
 

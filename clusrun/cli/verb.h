@@ -1,4 +1,5 @@
-/* What the program can be asked to do. Each verb has a file of its own, and a row in verb.c. */
+/* What the program can be asked to do. Each verb has a folder in verbs/, and a row in
+ * verbs/table.c. */
 #ifndef CLI_VERB_H
 #define CLI_VERB_H
 
@@ -12,11 +13,12 @@ enum exit_status {
     STATUS_SIGNAL_BASE = 128
 };
 
+struct action_request;
 struct config;
-struct job;
 
 /* One call of the program, with the config's defaults already in its options. */
 struct invocation {
+    const struct verb *const *verbs; /* all of them, as verb_find takes them */
     const struct verb *verb;
     struct options *options;
     struct strlist arguments; /* the words that are not options */
@@ -24,7 +26,7 @@ struct invocation {
     size_t before_dashes;     /* of them, where it came among them */
     bool hpc_pack;            /* a /switch was used */
     char *password;           /* from /password, or NULL */
-    struct config *config;    /* NULL for a verb that ignores defaults */
+    struct config *config;    /* from config_apply, whose caller frees it; else NULL */
 };
 
 struct verb {
@@ -36,6 +38,7 @@ struct verb {
     const char *examples;
     size_t most_arguments;
     bool takes_command;    /* options end at the first argument, and /switches are known */
+    bool drops_values;     /* --no-NAME also works for an option that has a value */
     bool ignores_defaults; /* takes no options from the config */
 
     /*
@@ -48,30 +51,13 @@ struct verb {
     int (*refuse)(const struct error *err);
 
     /*
-     * For work that is more than one command: sets job->routine and job->plan from the options and
-     * job->arguments, whose relative paths start at `cwd` (NULL: here). `launch` calls it for a new
-     * run and a resumed one alike, and frees the plan. It may be NULL.
+     * Makes the action of a recorded run (see run/plan.h), for a new one and for `resume` and
+     * `rerun` alike. Without it, the verb's runs can be neither resumed nor rerun.
      */
-    bool (*plan)(const struct options *options, const char *cwd, struct job *job,
-                 struct error *err);
+    bool (*plan)(struct action_request *request, struct error *err);
 };
 
-extern const struct verb run_verb;
-extern const struct verb resume_verb;
-extern const struct verb rerun_verb;
-extern const struct verb put_verb;
-extern const struct verb get_verb;
-extern const struct verb check_verb;
-extern const struct verb job_verb;
-extern const struct verb shell_verb;
-extern const struct verb usage_verb;
-extern const struct verb tune_verb;
-extern const struct verb nodes_verb;
-extern const struct verb history_verb;
-extern const struct verb report_verb;
-extern const struct verb keyscan_verb;
-
-const struct verb *verb_at(size_t index);       /* NULL past the last */
-const struct verb *verb_find(const char *name); /* or NULL */
+/* `verbs` ends with NULL. NULL as the name gives the first, which is the default. */
+const struct verb *verb_find(const struct verb *const *verbs, const char *name); /* or NULL */
 
 #endif

@@ -1,8 +1,6 @@
 #include "clusrun/engine/attempt.h"
 
-#include "clusrun/engine/comeback.h"
-#include "clusrun/engine/routine.h"
-#include "clusrun/plan/step_job.h"
+#include "clusrun/action/action.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 
@@ -13,49 +11,35 @@ enum {
     MOST_NEW_LEASES = 2 /* for a connection that had died, and for one that was full */
 };
 
-enum phase {
-    PHASE_CONNECTING,
-    PHASE_BOOT_ID,
-    PHASE_READY,
-    PHASE_RUNNING,
-    PHASE_COMEBACK
-};
-
 struct attempt {
     struct attempt **handle;
     const struct workload *workload;
     struct task task;
-    struct step_job step;
     struct place place;
     struct pool *pool;
-    enum phase phase;
     int64_t started;
     uint64_t started_steady;
     const char *transport;
     char *warning;
 
     struct lease *lease;
-    bool has_leave;
+    bool may_send;
     bool has_output;
     bool is_cancelled;
     unsigned new_leases;
-    const struct routine *routine;
-    void *work; /* the routine under way, or NULL */
-    struct comeback *comeback;
-    const struct result *earlier; /* if an earlier try ran the command, and only its wait goes on */
+    const struct action *action;
+    struct action *indexed; /* the action with the task's index filled in, or NULL */
+    struct activity activity;
+    bool has_started;
+    void (*on_permitted)(void *asker);      /* if the action has asked to send */
+    const struct link_events *login_events; /* if it has asked for a new login */
+    void *asker;
 };
 
 static void post_text(const struct attempt *attempt, enum event_kind kind, const char *text)
 {
     (void)mailbox_post(attempt->workload->mailbox, kind, attempt->task.slot, STREAM_OUT, text,
                        strlen(text));
-}
-
-static void close_work(struct attempt *attempt)
-{
-    if (attempt->work)
-        attempt->routine->close(attempt->work);
-    attempt->work = NULL;
 }
 
 static void finish(void *self, const struct result *outcome)
@@ -70,16 +54,15 @@ static void finish(void *self, const struct result *outcome)
                      : NULL;
     if (attempt->warning)
         result.note = both ? both : attempt->warning;
-    if ((attempt->phase < PHASE_RUNNING || attempt->earlier) && attempt->routine->forgo)
-        attempt->routine->forgo(attempt->workload->job);
+    if (!attempt->has_started)
+        action_skip(attempt->action);
     *attempt->handle = NULL;
     struct event *end = mailbox_write_result(EVENT_END, attempt->task.slot, &result);
 
-    comeback_close(attempt->comeback);
-    close_work(attempt);
+    action_close(&attempt->activity);
     lease_end(attempt->lease);
     mailbox_post_result(attempt->workload->mailbox, end);
-    step_job_release(&attempt->step);
+    free(attempt->indexed);
     free(both);
     free(attempt->warning);
     free(attempt);
@@ -108,47 +91,75 @@ static enum lease_want remedy_for(const struct attempt *attempt, const struct re
                                                                               : LEASE_ANY;
 }
 
-static void begin_wait(struct attempt *attempt, const struct result *command, bool link_broken)
+static void on_ended(void *self, const struct result *result, bool link_broken)
 {
-    attempt->phase = PHASE_COMEBACK;
-    struct result so_far =
-        comeback_await(attempt->comeback, command, link_broken, lease_take(attempt->lease));
-    attempt->lease = NULL;
-    close_work(attempt);
+    struct attempt *attempt = self;
+    if (attempt->action->type->controls_task) {
+        finish(attempt, result);
+        return;
+    }
+    /* A command that was left running holds one of the connection's few sessions. */
+    if (link_broken || result->still_running || result->state == STATE_DENIED)
+        lease_spoil(attempt->lease);
+    enum lease_want remedy = remedy_for(attempt, result, link_broken);
+    if (remedy == LEASE_ANY) {
+        finish(attempt, result);
+        return;
+    }
+    attempt->new_leases++;
+    action_close(&attempt->activity);
+    lease_end(attempt->lease);
+    take_lease(attempt, remedy);
+}
+
+static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *asker)
+{
+    struct attempt *attempt = self;
+    attempt->on_permitted = on_permitted;
+    attempt->asker = asker;
+    post_text(attempt, EVENT_READY, attempt->transport ? attempt->transport : "");
+}
+
+static void record_wait(void *self, const struct result *command)
+{
+    const struct attempt *attempt = self;
+    struct result so_far = *command;
     so_far.transport = attempt->transport;
     so_far.started = attempt->started;
     mailbox_post_result(attempt->workload->mailbox,
                         mailbox_write_result(EVENT_WAIT, attempt->task.slot, &so_far));
 }
 
-static void on_ended(void *self, const struct result *result, bool link_broken)
+static void on_reopened(void *self)
 {
     struct attempt *attempt = self;
-    /* A command that was left running holds one of the connection's few sessions. */
-    if (link_broken || result->still_running || result->state == STATE_DENIED)
-        lease_spoil(attempt->lease);
-    enum lease_want remedy = remedy_for(attempt, result, link_broken);
-    if (remedy != LEASE_ANY) {
-        attempt->new_leases++;
-        close_work(attempt);
-        lease_end(attempt->lease);
-        take_lease(attempt, remedy);
-        return;
-    }
-    if (!attempt->comeback || !comeback_is_due(attempt->comeback, result))
-        finish(attempt, result);
-    else
-        begin_wait(attempt, result, link_broken);
+    attempt->place.link = connection_link(lease_connection(attempt->lease));
+    attempt->login_events->opened(attempt->asker);
 }
 
-static void ask_leave(void *self)
+static void on_not_reopened(void *self, const struct link_failure *failure)
+{
+    const struct attempt *attempt = self;
+    attempt->login_events->failed(attempt->asker, failure);
+}
+
+static void log_out(void *self)
 {
     struct attempt *attempt = self;
-    attempt->phase = PHASE_READY;
-    post_text(attempt, EVENT_READY, attempt->transport ? attempt->transport : "");
+    lease_end(attempt->lease);
+    attempt->lease = NULL;
+    attempt->place.link = NULL;
 }
 
-static const struct comeback_events comeback_events = {ask_leave, finish};
+static void log_in_again(void *self, const struct link_events *events, void *asker)
+{
+    static const struct link_events own = {on_reopened, on_not_reopened};
+    struct attempt *attempt = self;
+    log_out(attempt);
+    attempt->login_events = events;
+    attempt->asker = asker;
+    attempt->lease = lease_start(attempt->pool, &attempt->task, LEASE_NEW, &own, attempt);
+}
 
 static void note_route(struct attempt *attempt)
 {
@@ -159,7 +170,7 @@ static void note_route(struct attempt *attempt)
     attempt->warning = alloc_text(connection_warning(connection));
     if (!detour || lease_was_open(attempt->lease))
         return;
-    if (attempt->workload->job->view.verbose) {
+    if (attempt->workload->is_verbose) {
         char *remark = alloc_format("going through ssh: %s", detour);
         post_text(attempt, EVENT_REMARK, remark);
         free(remark);
@@ -168,30 +179,24 @@ static void note_route(struct attempt *attempt)
     }
 }
 
-static void start_work(struct attempt *attempt)
+static void start_action(void *self)
 {
-    static const struct execution_events events = {on_output, on_ended};
-    attempt->phase = PHASE_RUNNING;
-    attempt->place.link_is_shared = lease_was_shared(attempt->lease);
-    attempt->work =
-        attempt->routine->start(&attempt->place, attempt->workload->input, &events, attempt);
+    static const struct action_events events = {on_output, on_ended};
+    struct attempt *attempt = self;
+    attempt->has_started = true;
+    attempt->place.link_is_shared = attempt->lease && lease_was_shared(attempt->lease);
+    attempt->activity = action_start(attempt->action, &attempt->place, &events, attempt);
 }
 
 static void on_opened(void *self)
 {
     struct attempt *attempt = self;
-    const struct rollout *rollout = &attempt->workload->job->rollout;
     note_route(attempt);
     attempt->place.link = connection_link(lease_connection(attempt->lease));
-    if (attempt->has_leave) {
-        start_work(attempt);
-    } else if (rollout->verify || rollout->reboot) {
-        attempt->phase = PHASE_BOOT_ID;
-        attempt->comeback = comeback_prepare(&attempt->place, pool_dialer(attempt->pool),
-                                             &comeback_events, attempt);
-    } else {
-        ask_leave(attempt);
-    }
+    if (attempt->may_send || attempt->action->type->controls_task)
+        start_action(attempt);
+    else
+        ask_to_send(attempt, start_action, attempt);
 }
 
 static void on_failed(void *self, const struct link_failure *failure)
@@ -203,7 +208,6 @@ static void on_failed(void *self, const struct link_failure *failure)
 static void take_lease(struct attempt *attempt, enum lease_want want)
 {
     static const struct link_events events = {on_opened, on_failed};
-    attempt->phase = PHASE_CONNECTING;
     attempt->lease = lease_start(attempt->pool, &attempt->task, want, &events, attempt);
     attempt->transport = connection_transport(lease_connection(attempt->lease));
 }
@@ -211,6 +215,8 @@ static void take_lease(struct attempt *attempt, enum lease_want want)
 void attempt_start(struct attempt **handle, const struct workload *workload, uv_loop_t *loop,
                    struct pool *pool, const struct task *task)
 {
+    static const struct task_control control = {ask_to_send, record_wait, log_in_again, log_out};
+    const struct round *round = workload->round;
     struct attempt *attempt = alloc_zeroed(1, sizeof *attempt);
     *attempt = (struct attempt){
         .handle = handle,
@@ -218,21 +224,25 @@ void attempt_start(struct attempt **handle, const struct workload *workload, uv_
         .task = *task,
         .place = {.loop = loop,
                   .vault = workload->vault,
-                  .job = workload->job,
+                  .run_id = round->run_id,
+                  .targets = workload->targets,
+                  .fanout = round->rollout.fanout,
                   .task = &attempt->task,
-                  .dialer = pool_dialer(pool)},
+                  .input = workload->input,
+                  .dialer = pool_dialer(pool),
+                  .control = &control,
+                  .controlled = attempt},
         .pool = pool,
-        .routine = routine_of(workload->job),
+        .action = round->action,
         .started = clock_wall_ms(),
         .started_steady = clock_steady_ms(),
     };
     *handle = attempt;
-    const struct result *earlier = workload->job->earlier;
-    if (earlier && earlier[task->rank].is_waiting) {
-        /* The node may well be down, so the wait makes its own connections. */
-        attempt->earlier = &earlier[task->rank];
-        attempt->transport = attempt->earlier->transport;
-        ask_leave(attempt);
+    if (round->earlier && round->earlier[task->rank].is_waiting) {
+        /* The node may well be down, so the action logs in by itself until it is back. */
+        attempt->place.earlier = &round->earlier[task->rank];
+        attempt->transport = attempt->place.earlier->transport;
+        start_action(attempt);
     } else {
         take_lease(attempt, LEASE_ANY);
     }
@@ -240,47 +250,37 @@ void attempt_start(struct attempt **handle, const struct workload *workload, uv_
 
 void attempt_permit(struct attempt *attempt, const struct task *task, bool permitted)
 {
-    if (attempt->has_leave)
+    if (attempt->may_send)
         return;
     if (!permitted) {
         finish(attempt, &(struct result){.state = STATE_SKIPPED});
         return;
     }
     attempt->task = *task;
-    if (task->is_step) {
-        step_job_fill(&attempt->step, attempt->workload->job, task->index);
-        attempt->place.job = &attempt->step.job;
-        /* The login is the node's, and would make one step look slower than the others. */
+    if (task->has_index) {
+        attempt->action = attempt->indexed = action_with_index(attempt->action, task->index);
+        /* The login is the node's, and would make one index look slower than the others. */
         attempt->started = clock_wall_ms();
         attempt->started_steady = clock_steady_ms();
     }
-    attempt->has_leave = true;
-    if (attempt->earlier) {
-        attempt->phase = PHASE_COMEBACK;
-        attempt->comeback = comeback_resume(&attempt->place, pool_dialer(attempt->pool),
-                                            attempt->earlier, &comeback_events, attempt);
-    } else {
-        start_work(attempt);
-    }
+    attempt->may_send = true;
+    attempt->on_permitted(attempt->asker);
 }
 
 void attempt_nudge(struct attempt *attempt)
 {
-    if (attempt->work)
-        attempt->routine->nudge(attempt->work);
+    action_nudge(attempt->activity);
 }
 
 void attempt_cancel(struct attempt *attempt, const char *cause)
 {
     attempt->is_cancelled = true;
-    if (attempt->comeback)
-        comeback_cancel(attempt->comeback, cause);
-    if (attempt->phase == PHASE_RUNNING) {
-        attempt->routine->stop(attempt->work, STATE_CANCELLED, cause);
-    } else if (attempt->phase != PHASE_COMEBACK) {
-        struct error why;
-        error_set(&why, "%s before the command was sent", cause);
-        finish(attempt, &(struct result){
-                            .state = STATE_CANCELLED, .error = why.text, .was_called_off = true});
+    if (attempt->may_send && attempt->activity.type) {
+        action_stop(attempt->activity, STATE_CANCELLED, cause);
+        return;
     }
+    struct error why;
+    error_set(&why, "%s before the command was sent", cause);
+    finish(attempt,
+           &(struct result){.state = STATE_CANCELLED, .error = why.text, .was_called_off = true});
 }

@@ -17,7 +17,7 @@ struct slot {
 struct dispatch {
     struct station *station;
     struct crew *crew;
-    struct agenda *agenda;
+    struct schedule *schedule;
     struct sinks *sinks;
 
     struct slot *slots;
@@ -38,11 +38,11 @@ static void heed_stop(struct dispatch *dispatch)
         station_stop(dispatch->station, SIGPIPE);
     int signal = station_signal(dispatch->station);
     if (signal || sinks_has_failed(dispatch->sinks))
-        dispatch->agenda->type->halt(dispatch->agenda);
+        dispatch->schedule->type->halt(dispatch->schedule);
     size_t running = dispatch->slot_count - dispatch->free_count;
     if (signal == SIGINT && !dispatch->is_stopping && running)
         notice("stopping %zu %s%s; a second Ctrl-C leaves at once", running,
-               station_workload(dispatch->station)->job->sweep.count ? "step" : "node",
+               round_task_noun(station_workload(dispatch->station)->round),
                running == 1 ? "" : "s");
     dispatch->is_stopping = signal != 0;
 }
@@ -52,7 +52,7 @@ static void start_tasks(struct dispatch *dispatch)
     heed_stop(dispatch);
     while (dispatch->free_count) {
         struct task task = {.slot = dispatch->free_slots[dispatch->free_count - 1]};
-        if (!dispatch->agenda->type->next(dispatch->agenda, clock_steady_ms(), &task))
+        if (!dispatch->schedule->type->next(dispatch->schedule, clock_steady_ms(), &task))
             return;
         dispatch->free_count--;
         dispatch->slots[task.slot] = (struct slot){.task = task, .is_busy = true};
@@ -68,7 +68,7 @@ static void answer(const struct dispatch *dispatch, const struct slot *slot, boo
 static void admit(struct dispatch *dispatch, struct slot *slot, const char *transport)
 {
     if (sinks_has_failed(dispatch->sinks) ||
-        !dispatch->agenda->type->admit(dispatch->agenda, clock_steady_ms(), &slot->task)) {
+        !dispatch->schedule->type->admit(dispatch->schedule, clock_steady_ms(), &slot->task)) {
         /* After a signal it is being cancelled, which is what its result should say. */
         if (!station_signal(dispatch->station))
             answer(dispatch, slot, false);
@@ -103,8 +103,8 @@ static void handle(struct dispatch *dispatch, const struct event *event)
         station_note_detour(dispatch->station, slot->task.node->name, event->data);
         break;
     case EVENT_END:
-        dispatch->agenda->type->end(dispatch->agenda, clock_steady_ms(), &slot->task, slot->reach,
-                                    &event->result);
+        dispatch->schedule->type->end(dispatch->schedule, clock_steady_ms(), &slot->task,
+                                      slot->reach, &event->result);
         slot->is_busy = slot->awaits_leave = false;
         dispatch->free_slots[dispatch->free_count++] = event->slot;
         break;
@@ -125,7 +125,7 @@ static void give_leave(struct dispatch *dispatch)
 
 static bool is_over(struct dispatch *dispatch)
 {
-    if (!dispatch->agenda->type->is_finished(dispatch->agenda))
+    if (!dispatch->schedule->type->is_finished(dispatch->schedule))
         return false;
     for (size_t i = 0; !dispatch->has_dismissed && i < dispatch->slot_count; i++)
         if (dispatch->slots[i].is_busy)
@@ -134,13 +134,13 @@ static bool is_over(struct dispatch *dispatch)
     return dispatch->free_count == dispatch->slot_count;
 }
 
-void dispatch_run(struct station *station, struct agenda *agenda, struct sinks *sinks)
+void dispatch_run(struct station *station, struct schedule *schedule, struct sinks *sinks)
 {
     const struct workload *workload = station_workload(station);
     struct dispatch dispatch = {
         .station = station,
         .crew = station_crew(station),
-        .agenda = agenda,
+        .schedule = schedule,
         .sinks = sinks,
         .slots = alloc_zeroed(workload->fanout, sizeof *dispatch.slots),
         .slot_count = workload->fanout,
@@ -151,7 +151,7 @@ void dispatch_run(struct station *station, struct agenda *agenda, struct sinks *
 
     start_tasks(&dispatch);
     while (!is_over(&dispatch)) {
-        uint64_t until = dispatch.free_count ? agenda->type->wake_time(agenda) : 0;
+        uint64_t until = dispatch.free_count ? schedule->type->wake_time(schedule) : 0;
         for (struct event *event = mailbox_take(workload->mailbox, until); event;
              event = mailbox_release(workload->mailbox, event))
             handle(&dispatch, event);

@@ -2,10 +2,10 @@
 #ifndef ENGINE_DISPATCH_H
 #define ENGINE_DISPATCH_H
 
-#include "clusrun/engine/agenda.h"
 #include "clusrun/engine/station.h"
+#include "clusrun/sched/schedule.h"
 
-/* Returns when the agenda is finished and no task is under way. */
-void dispatch_run(struct station *station, struct agenda *agenda, struct sinks *sinks);
+/* Returns when the schedule is finished and no task is under way. */
+void dispatch_run(struct station *station, struct schedule *schedule, struct sinks *sinks);
 
 #endif

@@ -46,6 +46,7 @@ struct pool {
     struct dock *docks; /* by rank */
     size_t kept;
     size_t sessions_per_task;
+    bool has_rounds;
 };
 
 struct lease {
@@ -59,10 +60,12 @@ struct lease {
     void *owner;
 };
 
-struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_t sessions)
+struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_t sessions,
+                      bool has_rounds)
 {
     struct pool *pool = alloc_zeroed(1, sizeof *pool);
-    *pool = (struct pool){loop, dialer, alloc_zeroed(kept, sizeof *pool->docks), kept, sessions};
+    *pool = (struct pool){loop, dialer,   alloc_zeroed(kept, sizeof *pool->docks),
+                          kept, sessions, has_rounds};
     return pool;
 }
 
@@ -201,7 +204,7 @@ struct lease *lease_start(struct pool *pool, const struct task *task, enum lease
 
     if (lease->was_open) {
         timer_set(lease->timer, 0, tell_owner);
-    } else if (dock && dock->slow_failure && task->round) {
+    } else if (dock && dock->slow_failure && pool->has_rounds) {
         uint64_t waited = uv_now(pool->loop) - lease->line->begun;
         lease->earlier_failure = alloc_text(dock->slow_failure);
         timer_set(lease->timer, waited < GRACE_MS ? GRACE_MS - waited : 0, tell_owner);
@@ -257,12 +260,4 @@ void lease_end(struct lease *lease)
         undock(line);
     close_if_unused(line);
     timer_free_then(lease->timer, release);
-}
-
-struct connection *lease_take(struct lease *lease)
-{
-    struct connection *connection = lease->line->connection;
-    lease->line->connection = NULL;
-    lease_end(lease);
-    return connection;
 }

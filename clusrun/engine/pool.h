@@ -11,7 +11,8 @@ struct pool;
 struct lease;
 
 /* Keeps the connections of the ranks below `kept`. A task may open `sessions` at once. */
-struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_t sessions);
+struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_t sessions,
+                      bool has_rounds);
 void pool_close(struct pool *pool); /* after its leases, and before the dialer */
 
 struct dialer *pool_dialer(const struct pool *pool);
@@ -23,8 +24,8 @@ enum lease_want {
 };
 
 /*
- * A node that timed out the last time is not waited for again: the lease soon fails with that
- * cause, while the login goes on for the sake of a later one.
+ * With `has_rounds`, a node that timed out the last time is not waited for again: the lease soon
+ * fails with that cause, while the login goes on for the sake of a later one.
  */
 struct lease *lease_start(struct pool *pool, const struct task *task, enum lease_want want,
                           const struct link_events *events, void *owner);
@@ -35,8 +36,5 @@ bool lease_was_shared(const struct lease *lease);
 
 void lease_spoil(struct lease *lease); /* the connection is lent no more */
 void lease_end(struct lease *lease);   /* accepts NULL */
-
-/* Ends a lease on a node whose connections are not kept, and leaves the closing to the caller. */
-struct connection *lease_take(struct lease *lease);
 
 #endif

@@ -1,5 +1,6 @@
 #include "clusrun/engine/worker.h"
 
+#include "clusrun/action/action.h"
 #include "common/alloc.h"
 #include "common/thread.h"
 
@@ -127,9 +128,10 @@ struct worker *worker_start(const struct workload *workload, struct error *err)
     worker->workload = workload;
     worker->attempts = alloc_zeroed(workload->fanout, sizeof(struct attempt *));
     worker->dialer = dialer_new(workload->transport, &worker->loop, workload->fanout);
-    /* One for the command and one to stop it with; a routine may have a helper on the node too. */
-    size_t sessions = workload->job->routine ? 3 : 2;
-    worker->pool = pool_new(&worker->loop, worker->dialer, workload->kept, sessions);
+    /* One for the command, and one to stop it with. */
+    size_t sessions = 2 + workload->round->action->type->extra_sessions;
+    worker->pool =
+        pool_new(&worker->loop, worker->dialer, workload->kept, sessions, workload->has_rounds);
     MUST(pthread_mutex_init(&worker->lock, NULL));
     MUST(uv_async_init(&worker->loop, &worker->bell, on_bell));
     worker->bell.data = worker;

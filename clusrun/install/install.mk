@@ -1,6 +1,6 @@
 # make install, uninstall, dist, deb and rpm.
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/^.define CLUSRUN_VERSION "\(.*\)"/\1/p' clusrun/engine/version.h)
+VERSION := $(shell sed -n 's/^.define CLUSRUN_VERSION "\(.*\)"/\1/p' clusrun/cli/version.h)
 
 # Each is SOURCE=PLACE, with PLACE under PREFIX.
 INSTALLED = $(BUILD)/clusrun=bin/clusrun \

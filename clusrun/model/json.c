@@ -126,7 +126,7 @@ json_t *result_to_json(const char *node, const struct result *result)
 {
     json_t *object = json_object();
     json_put_text(object, "node", node);
-    if (result->is_step)
+    if (result->has_index)
         json_put(object, "index", json_integer((json_int_t)result->index));
     json_put_text(object, "state", state_name(result->state));
     json_put(object, "exit", result->has_exit ? json_integer(result->exit) : json_null());
@@ -176,7 +176,7 @@ static bool get_numbers(const json_t *object, struct result *result, struct erro
     const json_t *index = json_object_get(object, "index");
     if (index && (!json_is_integer(index) || json_integer_value(index) < 0))
         return error_set(err, "\"index\" is not an index");
-    result->is_step = index != NULL;
+    result->has_index = index != NULL;
     result->index = (uint64_t)json_integer_value(index);
     return true;
 }

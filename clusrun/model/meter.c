@@ -33,7 +33,7 @@ void meter_advance(struct meter *meter, uint64_t bytes)
         atomic_fetch_add(&meter->done, bytes);
 }
 
-void meter_forgo(struct meter *meter, uint64_t bytes)
+void meter_withdraw(struct meter *meter, uint64_t bytes)
 {
     if (meter)
         atomic_fetch_add(&meter->forgone, bytes);

@@ -14,7 +14,8 @@ void meter_free(struct meter *meter);
 
 void meter_expect(struct meter *meter, uint64_t bytes);  /* adds to the total, once it is known */
 void meter_advance(struct meter *meter, uint64_t bytes); /* these were moved */
-void meter_forgo(struct meter *meter, uint64_t bytes); /* these were expected, and never will be */
+void meter_withdraw(struct meter *meter,
+                    uint64_t bytes); /* these were expected, and never will be */
 
 struct reading {
     uint64_t done;

@@ -1,5 +1,7 @@
 #include "clusrun/model/result.h"
 
+#include "common/alloc.h"
+
 #include <string.h>
 
 static const char *const names[STATE_COUNT] = {
@@ -46,4 +48,14 @@ void result_lose_output(struct result *result, const char *cause)
         result->state = STATE_LOST;
         result->error = "the command succeeded, but its output could not be stored";
     }
+}
+
+struct result result_copy(const struct result *result, struct strlist *texts)
+{
+    struct result copy = *result;
+    const char **strings[] = {&copy.signal,    &copy.error,        &copy.note,
+                              &copy.transport, &copy.output_error, &copy.boot_id};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        *strings[i] = strlist_keep(texts, *strings[i]);
+    return copy;
 }

@@ -2,6 +2,8 @@
 #ifndef MODEL_RESULT_H
 #define MODEL_RESULT_H
 
+#include "common/strlist.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -43,7 +45,7 @@ struct result {
     size_t round;        /* from 1 under --every; else 0 */
     bool unchanged;      /* outcome and output are those of the round before */
     bool is_earlier;     /* a resumed run did not send the command again, so this result stands */
-    bool is_step;        /* of a sweep, with this index */
+    bool has_index;      /* of a sweep, with this index */
     uint64_t index;
 };
 
@@ -58,6 +60,9 @@ bool result_was_never_sent(const struct result *result);
  * unasked.
  */
 void result_lose_output(struct result *result, const char *cause);
+
+/* A copy whose strings are in `texts`. */
+struct result result_copy(const struct result *result, struct strlist *texts);
 
 const char *state_name(enum state state);
 bool state_parse(const char *name, enum state *state);

@@ -1,6 +1,6 @@
 #include "clusrun/model/summary.h"
 
-#include "clusrun/model/steps.h"
+#include "clusrun/model/sweep_tally.h"
 #include "common/alloc.h"
 #include "common/table.h"
 #include "common/visible.h"
@@ -202,15 +202,15 @@ static struct table *group_by_remark(const struct tally *tally, const struct rem
 
 void summary_add(struct buffer *out, const struct tally *tally, bool colored)
 {
-    const struct steps *steps = tally_steps(tally);
+    const struct sweep_tally *steps = tally_of_sweep(tally);
     if (steps)
-        buffer_format(out, "%zu step%s on ", steps_total(steps),
-                      steps_total(steps) == 1 ? "" : "s");
+        buffer_format(out, "%zu step%s on ", sweep_tally_total(steps),
+                      sweep_tally_total(steps) == 1 ? "" : "s");
     buffer_format(out, "%zu node%s: ", tally_size(tally), tally_size(tally) == 1 ? "" : "s");
     summary_add_counts(out, tally);
     buffer_add_byte(out, '\n');
     if (steps) {
-        steps_add_lines(out, steps, colored);
+        sweep_tally_add_lines(out, steps, colored);
         return;
     }
     for (unsigned position = 1; position < STATE_COUNT; position++) {

@@ -1,6 +1,6 @@
 #include "clusrun/model/tally.h"
 
-#include "clusrun/model/steps.h"
+#include "clusrun/model/sweep_tally.h"
 #include "common/alloc.h"
 #include "common/table.h"
 
@@ -17,7 +17,7 @@ struct tally {
     struct result *results;
     size_t counts[STATE_COUNT];
     struct table *texts; /* most nodes share a few causes, so each is kept once */
-    struct steps *steps;
+    struct sweep_tally *steps;
     int highest_of_steps;
 };
 
@@ -36,7 +36,7 @@ void tally_free(struct tally *tally)
 {
     if (!tally)
         return;
-    steps_free(tally->steps);
+    sweep_tally_free(tally->steps);
     table_free(tally->texts, free);
     free(tally->results);
     free(tally);
@@ -52,13 +52,13 @@ static const char *keep(struct tally *tally, const char *text)
     return *kept;
 }
 
-void tally_expect_steps(struct tally *tally, const struct sweep *sweep)
+void tally_expect_sweep(struct tally *tally, const struct sweep *sweep)
 {
     if (!tally->steps)
-        tally->steps = steps_new(sweep);
+        tally->steps = sweep_tally_new(sweep);
 }
 
-struct steps *tally_steps(const struct tally *tally)
+struct sweep_tally *tally_of_sweep(const struct tally *tally)
 {
     return tally->steps;
 }
@@ -76,8 +76,8 @@ static bool add_step(struct tally *tally, size_t rank, const struct result *resu
 {
     if (result->state == STATE_SKIPPED)
         return false;
-    steps_add(tally->steps, tally->nodes[rank].name, result);
-    if (result->is_step && status_of(result) > tally->highest_of_steps)
+    sweep_tally_add(tally->steps, tally->nodes[rank].name, result);
+    if (result->has_index && status_of(result) > tally->highest_of_steps)
         tally->highest_of_steps = status_of(result);
     struct result *shown = &tally->results[rank];
     bool replaces =
@@ -121,7 +121,7 @@ const struct result *tally_result(const struct tally *tally, size_t rank)
 
 size_t tally_count(const struct tally *tally, enum state state)
 {
-    return tally->steps ? steps_count(tally->steps, state) : tally->counts[state];
+    return tally->steps ? sweep_tally_count(tally->steps, state) : tally->counts[state];
 }
 
 bool tally_lacks_output(const struct tally *tally)
@@ -134,7 +134,7 @@ bool tally_lacks_output(const struct tally *tally)
 
 int tally_status(const struct tally *tally)
 {
-    size_t total = tally->steps ? steps_total(tally->steps) : tally->size;
+    size_t total = tally->steps ? sweep_tally_total(tally->steps) : tally->size;
     return tally_count(tally, STATE_OK) == total ? 0 : 1;
 }
 

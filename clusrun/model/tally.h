@@ -5,7 +5,7 @@
 #include "clusrun/model/result.h"
 #include "clusrun/model/sweep.h"
 
-struct steps;
+struct sweep_tally;
 struct tally;
 
 /* Every node starts as skipped. The nodes must outlive the tally. */
@@ -18,8 +18,8 @@ void tally_set(struct tally *tally, size_t rank, const struct result *result); /
  * For a sweep; a second call does nothing. From now on results go to the steps, and a node shows
  * its first that is not ok. Counts and statuses are then those of the steps.
  */
-void tally_expect_steps(struct tally *tally, const struct sweep *sweep);
-struct steps *tally_steps(const struct tally *tally); /* or NULL */
+void tally_expect_sweep(struct tally *tally, const struct sweep *sweep);
+struct sweep_tally *tally_of_sweep(const struct tally *tally); /* or NULL */
 
 size_t tally_size(const struct tally *tally);
 const struct node *tally_node(const struct tally *tally, size_t rank);

@@ -5,7 +5,7 @@
 
 const struct task *task_labelled(const struct task *task, struct task_label *label)
 {
-    if (!task->is_step)
+    if (!task->has_index)
         return task;
     (void)snprintf(label->name, sizeof label->name, "%s.%" PRIu64, task->node->name, task->index);
     label->node = *task->node;

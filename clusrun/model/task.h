@@ -12,7 +12,7 @@ struct task {
     size_t rank;  /* the node's index in the job */
     size_t slot;  /* below the fanout, and unique among the tasks under way: an index for buffers */
     size_t round; /* from 1 where the engine runs rounds; else 0 */
-    bool is_step; /* of a sweep, with this index */
+    bool has_index; /* of a sweep, with this index */
     uint64_t index;
 };
 

@@ -18,7 +18,7 @@ struct track {
 };
 
 struct walk {
-    const struct manifest *manifest;
+    const struct manifest_file *manifest;
     struct table *tracks;
     struct attempt_gaps *gaps;
     bool (*visit)(void *context, const struct past_attempt *attempt, struct error *err);
@@ -54,15 +54,15 @@ static bool read_line(struct walk *walk, json_t *line, struct past_attempt *atte
         json_put_text(line, "state", state_name(STATE_LOST));
     struct strlist texts = {0};
     struct result result;
-    bool ok = node && manifest_find(walk->manifest, node, &attempt->rank) &&
+    bool ok = node && manifest_file_find(walk->manifest, node, &attempt->rank) &&
               result_from_json(line, &texts, &result, &(struct error){0});
     /* A tuning's verdict on a node is written like a command, but nothing carried it there. */
-    bool is_verdict = ok && tuned_is_kind(&walk->manifest->job) && !result.transport;
+    bool is_verdict = ok && tuned_is_kind(&walk->manifest->manifest) && !result.transport;
     strlist_free(&texts);
     if (!ok || is_verdict)
         return false;
 
-    attempt->is_step = index != NULL;
+    attempt->has_index = index != NULL;
     attempt->index = (uint64_t)json_integer_value(index);
     struct track *track = track_of(walk, attempt, result.round);
     bool was_running = track->is_running;
@@ -97,11 +97,11 @@ static bool visit_trial(const struct walk *walk, const json_t *trial, size_t num
                                    .is_trial = true,
                                    .duration =
                                        (uint64_t)llround(json_number_value(seconds) * 1000)};
-    const struct job *job = &walk->manifest->job;
+    const struct manifest *manifest = &walk->manifest->manifest;
     size_t found = 0;
     bool ok = true;
-    for (; ok && attempt.rank < job->node_count; attempt.rank++)
-        if (nodeset_has(set, job->nodes[attempt.rank].name) && found++)
+    for (; ok && attempt.rank < manifest->node_count; attempt.rank++)
+        if (nodeset_has(set, manifest->nodes[attempt.rank].name) && found++)
             ok = walk->visit(walk->context, &attempt, err);
     ok =
         ok && (found == nodeset_count(set) || error_set(err, "it names a node that the run lacks"));
@@ -109,7 +109,7 @@ static bool visit_trial(const struct walk *walk, const json_t *trial, size_t num
     return ok;
 }
 
-static bool visit_trials(const struct walk *walk, const struct run *run, struct error *err)
+static bool visit_trials(const struct walk *walk, const struct past_run *run, struct error *err)
 {
     struct buffer text = {0};
     bool ok = tuned_read(run, &text, err);
@@ -124,7 +124,7 @@ static bool visit_trials(const struct walk *walk, const struct run *run, struct 
     return ok;
 }
 
-bool attempts_visit(const struct run *run,
+bool attempts_visit(const struct past_run *run,
                     bool (*visit)(void *context, const struct past_attempt *attempt,
                                   struct error *err),
                     void *context, struct attempt_gaps *gaps, struct error *err)
@@ -133,7 +133,7 @@ bool attempts_visit(const struct run *run,
     *gaps = (struct attempt_gaps){0};
     if (!stored->has_journal)
         return error_set(err, "its results are missing, so what ran is unknown");
-    struct walk walk = {&stored->manifest, table_new(), gaps, visit, context};
+    struct walk walk = {&stored->file, table_new(), gaps, visit, context};
     const char *data = buffer_text(&stored->journal);
     bool ok = true;
     for (size_t at = 0, size = stored->ledger.whole_size; ok && at < size;) {
@@ -146,5 +146,5 @@ bool attempts_visit(const struct run *run,
         at += length;
     }
     table_free(walk.tracks, free);
-    return ok && (!tuned_is_kind(&stored->manifest.job) || visit_trials(&walk, run, err));
+    return ok && (!tuned_is_kind(&stored->file.manifest) || visit_trials(&walk, run, err));
 }

@@ -2,11 +2,11 @@
 #ifndef RECORD_ATTEMPTS_H
 #define RECORD_ATTEMPTS_H
 
-#include "clusrun/record/run.h"
+#include "clusrun/record/past_run.h"
 
 struct past_attempt {
     size_t rank;
-    bool is_step; /* of a sweep, with this index */
+    bool has_index; /* of a sweep, with this index */
     uint64_t index;
     size_t number; /* from 1 for each node and index, or the round; later lines never change it */
     bool is_trial; /* of a tuning, launched from another node; `number` is then the trial's */
@@ -21,7 +21,7 @@ struct attempt_gaps {
 };
 
 /* Visits those with a result as they ended, then a tuning's trials. Stops if `visit` fails. */
-bool attempts_visit(const struct run *run,
+bool attempts_visit(const struct past_run *run,
                     bool (*visit)(void *context, const struct past_attempt *attempt,
                                   struct error *err),
                     void *context, struct attempt_gaps *gaps, struct error *err);

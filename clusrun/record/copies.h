@@ -5,7 +5,7 @@
 #include "clusrun/record/stored.h"
 
 /* A copy that is not at hand is `{0}`. */
-struct run {
+struct past_run {
     struct stored history;
     struct stored directory;
     const struct stored *asked;   /* the copy whose run.json counts */

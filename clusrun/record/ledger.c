@@ -1,7 +1,7 @@
 #include "clusrun/record/ledger.h"
 
 #include "clusrun/model/json.h"
-#include "clusrun/record/step_ledger.h"
+#include "clusrun/record/sweep_ledger.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -76,12 +76,12 @@ static bool was_stopped_in_verify(const struct result *result)
            strstr(result->error, " while waiting for --verify to pass");
 }
 
-static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t *line,
+static bool enter(struct ledger *ledger, const struct manifest_file *file, json_t *line,
                   struct error *err)
 {
     size_t rank = 0;
     const char *node = json_string_value(json_object_get(line, "node"));
-    if (!node || !manifest_find(manifest, node, &rank))
+    if (!node || !manifest_file_find(file, node, &rank))
         return error_set(err, "\"node\" is not a node of this run");
 
     const char *state = json_string_value(json_object_get(line, "state"));
@@ -99,7 +99,7 @@ static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t
     result.is_waiting |= ok && was_stopped_in_verify(&result);
     struct holdings *holdings = &ledger->holdings[rank];
     if (ok && ledger->steps)
-        ok = step_ledger_enter(ledger->steps, rank, &result, running, &holdings, err);
+        ok = sweep_ledger_enter(ledger->steps, rank, &result, running, &holdings, err);
     else if (ok)
         tally_set(ledger->tally, rank, &result);
     if (ok && holdings)
@@ -109,7 +109,7 @@ static bool enter(struct ledger *ledger, const struct manifest *manifest, json_t
 }
 
 /* Reads the line at whole_size. One that is torn leaves whole_size where it is. */
-static bool read_line(struct ledger *ledger, const struct manifest *manifest, const char *data,
+static bool read_line(struct ledger *ledger, const struct manifest_file *file, const char *data,
                       size_t size, struct error *err)
 {
     const char *newline = memchr(data, '\n', size);
@@ -124,31 +124,31 @@ static bool read_line(struct ledger *ledger, const struct manifest *manifest, co
     json_t *line = json_loadb(data, length, JSON_REJECT_DUPLICATES, &fault);
     if (!line)
         return !newline || error_set(err, "it is not JSON: %s", fault.text);
-    bool ok = enter(ledger, manifest, line, err);
+    bool ok = enter(ledger, file, line, err);
     json_decref(line);
     ledger->whole_size += length;
     return ok;
 }
 
-bool ledger_parse(struct ledger *ledger, const struct manifest *manifest, const char *data,
+bool ledger_parse(struct ledger *ledger, const struct manifest_file *file, const char *data,
                   size_t size, struct error *err)
 {
-    const struct job *job = &manifest->job;
+    const struct manifest *manifest = &file->manifest;
     *ledger = (struct ledger){
-        .tally = tally_new(job->nodes, job->node_count),
-        .holdings = alloc_zeroed(job->node_count, sizeof *ledger->holdings),
-        .steps = job->sweep.count ? step_ledger_new(job) : NULL,
+        .tally = tally_new(manifest->nodes, manifest->node_count),
+        .holdings = alloc_zeroed(manifest->node_count, sizeof *ledger->holdings),
+        .steps = manifest->sweep.count ? sweep_ledger_new(manifest) : NULL,
     };
     for (size_t number = 1; ledger->whole_size < size; number++) {
         size_t at = ledger->whole_size;
-        if (!read_line(ledger, manifest, data + at, size - at, err))
+        if (!read_line(ledger, file, data + at, size - at, err))
             return error_wrap(err, "line %zu", number);
         if (ledger->whole_size == at)
             break;
     }
     if (ledger->steps) {
         tally_free(ledger->tally);
-        ledger->tally = step_ledger_tally(ledger->steps, NULL);
+        ledger->tally = sweep_ledger_tally(ledger->steps, NULL);
     }
     return true;
 }
@@ -156,7 +156,7 @@ bool ledger_parse(struct ledger *ledger, const struct manifest *manifest, const 
 void ledger_release(struct ledger *ledger)
 {
     tally_free(ledger->tally);
-    step_ledger_free(ledger->steps);
+    sweep_ledger_free(ledger->steps);
     free(ledger->holdings);
     *ledger = (struct ledger){0};
 }

@@ -2,7 +2,7 @@
 #ifndef RECORD_LEDGER_H
 #define RECORD_LEDGER_H
 
-#include "clusrun/record/manifest.h"
+#include "clusrun/record/manifest_file.h"
 
 #define LEDGER_NO_RESULT "the command was started and no result was recorded"
 
@@ -33,18 +33,18 @@ struct holdings {
     uint64_t sizes[STREAM_COUNT];
 };
 
-struct step_ledger;
+struct sweep_ledger;
 
 /* A plain value that owns all it points to. */
 struct ledger {
     struct tally *tally;
-    struct holdings *holdings; /* by rank */
-    struct step_ledger *steps; /* in place of those, for a sweep; else NULL */
-    size_t whole_size;         /* of the data, without a torn last line */
+    struct holdings *holdings;  /* by rank */
+    struct sweep_ledger *steps; /* in place of those, for a sweep; else NULL */
+    size_t whole_size;          /* of the data, without a torn last line */
 };
 
 /* Trusts nothing in `data`. The manifest must outlive it. Release it whatever the answer. */
-bool ledger_parse(struct ledger *ledger, const struct manifest *manifest, const char *data,
+bool ledger_parse(struct ledger *ledger, const struct manifest_file *file, const char *data,
                   size_t size, struct error *err);
 void ledger_release(struct ledger *ledger); /* leaves `{0}`, and accepts it */
 

@@ -1,46 +1,34 @@
-/* run.json: what a run was asked to do. */
+/* What a run was asked to do, as its record keeps it. Plain values that borrow all they point to.
+ */
 #ifndef RECORD_MANIFEST_H
 #define RECORD_MANIFEST_H
 
-#include "clusrun/record/run.h"
-#include "common/buffer.h"
-#include "common/table.h"
+#include "clusrun/model/allocation.h"
+#include "clusrun/model/sweep.h"
+#include "common/digest.h"
+#include "common/strlist.h"
 
-#include <jansson.h>
-
-enum {
-    RECORD_FORMAT = 1,
-    MANIFEST_LIMIT = 64 << 20 /* bytes */
+/* An option as given, kept in the record so that the run can be resumed. */
+struct setting {
+    const char *name;  /* the long name, without dashes */
+    const char *value; /* NULL for a flag */
+    bool is_private;   /* NAME=VALUE whose VALUE stays out of the output directory */
 };
 
-enum audience {
-    FOR_EVERYONE, /* the values of private settings are withheld */
-    FOR_OWNER
-};
-
-/* Appends the file for a job that starts now. `directory` may be NULL. */
-void manifest_write(struct buffer *out, const struct job *job, const char *directory,
-                    int64_t started, enum audience audience);
-
-/* The file read back. A plain value that owns all it points to. */
 struct manifest {
-    struct job job;
-    struct origin origin;
-    const char *withheld; /* the NAME of a setting whose value is not in this copy, or NULL */
-    struct strlist stems; /* see names_of_nodes */
-
-    struct node *nodes;
-    struct attribute *attributes;
-    struct setting *settings;
-    struct table *by_name;
-    struct strlist texts;
-    json_t *root;
+    const char *run_id;
+    const char *verb;         /* that made the run; NULL for `run` */
+    const char *title;        /* the command, or what stands for it in messages and reports */
+    struct strlist arguments; /* the verb's own, where the title does not say it all */
+    struct digest source;     /* of the script or files that it sends; else empty */
+    const char *nodes_from;   /* the run whose results chose the nodes, through @last; or NULL */
+    const struct node *nodes; /* by rank */
+    size_t node_count;
+    struct allocation held;
+    struct sweep sweep;
+    const char *outputdir; /* or NULL. A new run's still has {run} and {date} in it */
+    const struct setting *settings;
+    size_t setting_count;
 };
-
-/* Trusts nothing in `data`. Call manifest_release whatever the answer. */
-bool manifest_parse(struct manifest *manifest, const char *data, size_t size, struct error *err);
-void manifest_release(struct manifest *manifest); /* leaves `{0}`, and accepts it */
-
-bool manifest_find(const struct manifest *manifest, const char *node, size_t *rank);
 
 #endif

@@ -57,6 +57,6 @@ char *names_file(const struct strlist *stems, const struct task *task, enum stre
 {
     const char *stem = stems->items[task->rank];
     const char *ending = stream == STREAM_OUT ? "out" : "err";
-    return task->is_step ? alloc_format("%s.%" PRIu64 ".%s", stem, task->index, ending)
-                         : alloc_format("%s.%s", stem, ending);
+    return task->has_index ? alloc_format("%s.%" PRIu64 ".%s", stem, task->index, ending)
+                           : alloc_format("%s.%s", stem, ending);
 }

@@ -1,7 +1,7 @@
 #include "clusrun/record/previous.h"
 
 #include "clusrun/record/names.h"
-#include "clusrun/record/step_ledger.h"
+#include "clusrun/record/sweep_ledger.h"
 #include "clusrun/record/tuned.h"
 #include "common/alloc.h"
 
@@ -19,7 +19,7 @@ static void add_name(struct table *names, const char *name)
 static void add_if_owned(struct table *files, const struct stored *run, const struct task *task,
                          enum stream stream)
 {
-    char *name = names_file(&run->manifest.stems, task, stream);
+    char *name = names_file(&run->file.stems, task, stream);
     if (stored_owns(run, name))
         add_name(files, name);
     free(name);
@@ -31,10 +31,10 @@ static struct table *files_of(const struct stored *run, const struct ledger *led
     struct table *files = table_new();
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         struct task task = {0};
-        for (; task.rank < run->manifest.job.node_count; task.rank++)
+        for (; task.rank < run->file.manifest.node_count; task.rank++)
             if (ledger->holdings[task.rank].may_own[stream])
                 add_if_owned(files, run, &task, stream);
-        for (size_t i = 0; ledger->steps && step_ledger_attempt(ledger->steps, i, &task); i++)
+        for (size_t i = 0; ledger->steps && sweep_ledger_attempt(ledger->steps, i, &task); i++)
             add_if_owned(files, run, &task, stream);
     }
     for (size_t i = 0; tuned_file(i); i++)
@@ -117,7 +117,7 @@ static bool check_steps_free(const struct others *others, const struct table *le
         if (!stem)
             continue;
         struct task task = {.rank = (size_t)(stem - stems->items),
-                            .is_step = true,
+                            .has_index = true,
                             .index = strtoull(number + 1, NULL, 10)};
         size_t position = 0;
         ok = !sweep_find(sweep, task.index, &position) ||
@@ -148,7 +148,7 @@ static struct folder *make_destination(const struct stored *run, struct error *e
 {
     struct folder *previous = folder_make_child(run->folder, PREVIOUS_FOLDER, err);
     struct folder *destination =
-        previous ? folder_make_child(previous, run->manifest.job.run_id, err) : NULL;
+        previous ? folder_make_child(previous, run->file.manifest.run_id, err) : NULL;
     folder_free(previous);
     return destination;
 }
@@ -198,7 +198,7 @@ bool previous_check_room(const struct stored *run, const struct ledger *ledger, 
 {
     struct table *own = files_of(run, ledger);
     bool ok =
-        check_room(run->folder, own, &run->manifest.stems, &run->manifest.job.sweep, wanted, err);
+        check_room(run->folder, own, &run->file.stems, &run->file.manifest.sweep, wanted, err);
     table_free(own, NULL);
     return ok;
 }
@@ -206,7 +206,7 @@ bool previous_check_room(const struct stored *run, const struct ledger *ledger, 
 static bool is_in_previous(const struct stored *run)
 {
     const char *path = folder_path(run->folder);
-    char *ending = alloc_format("/" PREVIOUS_FOLDER "/%s", run->manifest.job.run_id);
+    char *ending = alloc_format("/" PREVIOUS_FOLDER "/%s", run->file.manifest.run_id);
     bool found =
         strlen(path) > strlen(ending) && strcmp(path + strlen(path) - strlen(ending), ending) == 0;
     free(ending);

@@ -4,7 +4,7 @@
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/previous.h"
-#include "clusrun/record/step_ledger.h"
+#include "clusrun/record/sweep_ledger.h"
 #include "clusrun/record/writer.h"
 #include "common/alloc.h"
 #include "common/clock.h"
@@ -19,20 +19,20 @@ enum {
     MOST_LATER_MS = 1000 /* bounds the search for a free {date} */
 };
 
-static struct record *record_new(const struct job *job)
+static struct record *record_new(const struct manifest *manifest, struct record_use use)
 {
     struct record *record = alloc_zeroed(1, sizeof *record);
-    record->job = job;
+    record->manifest = manifest;
+    record->use = use;
     record->started = clock_wall_ms();
-    record->tally = tally_new(job->nodes, job->node_count);
-    if (job->sweep.count)
-        tally_expect_steps(record->tally, &job->sweep);
-    record->announced = alloc_zeroed(job->node_count, sizeof *record->announced);
-    record->closed = alloc_zeroed(job->node_count, sizeof *record->closed);
-    record->most_tasks =
-        job->rollout.fanout < job->node_count ? job->rollout.fanout : job->node_count;
-    if (job->every)
-        record->last_lines = alloc_zeroed(job->node_count, sizeof *record->last_lines);
+    record->tally = tally_new(manifest->nodes, manifest->node_count);
+    if (manifest->sweep.count)
+        tally_expect_sweep(record->tally, &manifest->sweep);
+    record->announced = alloc_zeroed(manifest->node_count, sizeof *record->announced);
+    record->closed = alloc_zeroed(manifest->node_count, sizeof *record->closed);
+    record->most_tasks = use.fanout < manifest->node_count ? use.fanout : manifest->node_count;
+    if (use.repeats)
+        record->last_lines = alloc_zeroed(manifest->node_count, sizeof *record->last_lines);
     return record;
 }
 
@@ -50,7 +50,7 @@ void record_free(struct record *record)
     free(record->announced);
     free(record->closed);
     free(record->superseded);
-    for (size_t rank = 0; record->last_lines && rank < record->job->node_count; rank++)
+    for (size_t rank = 0; record->last_lines && rank < record->manifest->node_count; rank++)
         buffer_free(&record->last_lines[rank]);
     free(record->last_lines);
     free(record);
@@ -65,8 +65,8 @@ const char *record_directory(const struct record *record)
 static bool write_manifest(const struct record *record, enum copy copy, struct error *err)
 {
     struct buffer text = {0};
-    manifest_write(&text, record->job, record_directory(record), record->started,
-                   copy == COPY_HISTORY ? FOR_OWNER : FOR_EVERYONE);
+    manifest_file_write(&text, record->manifest, record_directory(record), record->started,
+                        copy == COPY_HISTORY ? FOR_OWNER : FOR_EVERYONE);
     bool ok = text.size <= MANIFEST_LIMIT
                   ? folder_publish(record->folders[copy], MANIFEST_FILE, &text, PUBLISH_NEW, err)
                   : error_set(err, MANIFEST_FILE " would pass its limit of %d MiB: split the run",
@@ -75,11 +75,12 @@ static bool write_manifest(const struct record *record, enum copy copy, struct e
     return ok;
 }
 
-static bool lock_directory(struct folder *directory, const struct job *job, struct error *err)
+static bool lock_directory(struct folder *directory, const struct manifest *manifest,
+                           struct error *err)
 {
     /* Where the server has no locks, a directory named after the run is safe without one. */
     if (folder_lock(directory, err) ||
-        (err->code == ENOLCK && strstr(folder_path(directory), job->run_id)))
+        (err->code == ENOLCK && strstr(folder_path(directory), manifest->run_id)))
         return true;
     if (err->code == EBUSY || err->code == ENOLCK) {
         struct error cause = *err;
@@ -92,17 +93,17 @@ static bool lock_directory(struct folder *directory, const struct job *job, stru
 }
 
 /* Makes and locks it. With {date} each run gets its own, so one that is taken is passed over. */
-static struct folder *claim_directory(const struct job *job, struct error *err)
+static struct folder *claim_directory(const struct manifest *manifest, struct error *err)
 {
-    bool is_dated = strstr(job->outputdir, "{date}") != NULL;
+    bool is_dated = strstr(manifest->outputdir, "{date}") != NULL;
     for (unsigned later_ms = 0;; later_ms++) {
-        char *path = location_resolve_later(job->outputdir, job->run_id, later_ms, err);
+        char *path = location_resolve_later(manifest->outputdir, manifest->run_id, later_ms, err);
         struct folder *directory =
             path && file_make_directories(path, ACCESSPERMS, err) ? folder_open(path, err) : NULL;
         free(path);
         if (!directory)
             return NULL;
-        bool is_locked = lock_directory(directory, job, err);
+        bool is_locked = lock_directory(directory, manifest, err);
         bool is_taken = is_locked ? folder_has(directory, MANIFEST_FILE, NULL) : err->code == EBUSY;
         bool tries_next = is_dated && is_taken && later_ms < MOST_LATER_MS;
         if (is_locked && !tries_next)
@@ -116,16 +117,17 @@ static struct folder *claim_directory(const struct job *job, struct error *err)
 /* run.json comes first: whatever a kill leaves after it, a later run knows for this run's. */
 static bool open_directory(struct record *record, struct error *err)
 {
-    struct folder *directory = claim_directory(record->job, err);
+    struct folder *directory = claim_directory(record->manifest, err);
     record->folders[COPY_DIRECTORY] = directory;
-    record->stems = names_of_nodes(record->job->nodes, record->job->node_count);
-    if (!directory || !previous_make_room(directory, &record->stems, &record->job->sweep, err) ||
+    record->stems = names_of_nodes(record->manifest->nodes, record->manifest->node_count);
+    if (!directory ||
+        !previous_make_room(directory, &record->stems, &record->manifest->sweep, err) ||
         !write_manifest(record, COPY_DIRECTORY, err))
         return false;
     record->journals[COPY_DIRECTORY] = journal_create(directory, err);
     if (record->journals[COPY_DIRECTORY])
         record->outputs = outputs_open(directory, &record->stems, LOG_NEW, err);
-    if (record->outputs && record->job->every)
+    if (record->outputs && record->use.repeats)
         outputs_repeat(record->outputs);
     return record->outputs != NULL;
 }
@@ -134,7 +136,7 @@ static bool open_directory(struct record *record, struct error *err)
 static void open_history(struct record *record)
 {
     struct error err;
-    const char *run_id = record->job->run_id;
+    const char *run_id = record->manifest->run_id;
     record->folders[COPY_HISTORY] = history_add(run_id, &err);
     if (record->folders[COPY_HISTORY])
         record->journals[COPY_HISTORY] = journal_create(record->folders[COPY_HISTORY], &err);
@@ -152,16 +154,18 @@ static void open_history(struct record *record)
     history_prune();
 }
 
-enum record_status record_open(const struct job *job, struct record **record, struct error *err)
+enum record_status record_open(const struct manifest *manifest, struct record_use use,
+                               struct record **record, struct error *err)
 {
     *record = NULL;
-    char *path = job->outputdir ? location_resolve(job->outputdir, job->run_id, err) : NULL;
-    if (job->outputdir && !path)
+    char *path =
+        manifest->outputdir ? location_resolve(manifest->outputdir, manifest->run_id, err) : NULL;
+    if (manifest->outputdir && !path)
         return RECORD_BAD_INPUT;
     free(path);
 
-    struct record *opened = record_new(job);
-    if (job->outputdir && !open_directory(opened, err)) {
+    struct record *opened = record_new(manifest, use);
+    if (manifest->outputdir && !open_directory(opened, err)) {
         record_free(opened);
         return RECORD_CANNOT_STORE;
     }
@@ -185,13 +189,13 @@ static bool reopen_copy(struct record *record, enum copy copy, const struct stor
 
 static bool reopen_directory(struct record *record, struct error *err)
 {
-    const struct run *run = record->resumed;
+    const struct past_run *run = record->resumed;
     if (!run->directory.folder)
         return true;
-    record->stems = names_of_nodes(record->job->nodes, record->job->node_count);
+    record->stems = names_of_nodes(record->manifest->nodes, record->manifest->node_count);
     struct strlist summary = {0};
     strlist_add(&summary, SUMMARY_FILE);
-    if (previous_check_room(&run->directory, &run->results->ledger, record->job->wanted, err) &&
+    if (previous_check_room(&run->directory, &run->results->ledger, record->use.wanted, err) &&
         previous_keep_attempt(&run->directory, &summary, err) &&
         reopen_copy(record, COPY_DIRECTORY, &run->directory, err))
         record->outputs =
@@ -200,19 +204,19 @@ static bool reopen_directory(struct record *record, struct error *err)
     return record->outputs != NULL;
 }
 
-enum record_status record_resume(const struct run *run, const struct job *job,
-                                 struct record **record, struct error *err)
+enum record_status record_resume(const struct past_run *run, const struct manifest *manifest,
+                                 struct record_use use, struct record **record, struct error *err)
 {
-    *record = record_new(job);
+    *record = record_new(manifest, use);
     (*record)->resumed = run;
-    if (job->sweep.count) {
+    if (manifest->sweep.count) {
         tally_free((*record)->tally);
-        (*record)->tally = step_ledger_tally(run->results->ledger.steps, job->sweep.wanted);
-        (*record)->superseded = alloc_zeroed(job->sweep.count, sizeof(bool));
+        (*record)->tally = sweep_ledger_tally(run->results->ledger.steps, manifest->sweep.wanted);
+        (*record)->superseded = alloc_zeroed(manifest->sweep.count, sizeof(bool));
     }
-    for (size_t rank = 0; !job->sweep.count && rank < job->node_count; rank++) {
+    for (size_t rank = 0; !manifest->sweep.count && rank < manifest->node_count; rank++) {
         const struct holdings *holdings = &run->results->ledger.holdings[rank];
-        tally_set((*record)->tally, rank, tally_result(run_tally(run), rank));
+        tally_set((*record)->tally, rank, tally_result(past_run_tally(run), rank));
         (*record)->closed[rank].fault = holdings->is_whole ? 0 : EIO;
         memcpy((*record)->closed[rank].sizes, holdings->sizes, sizeof holdings->sizes);
     }
@@ -223,6 +227,6 @@ enum record_status record_resume(const struct run *run, const struct job *job,
         return RECORD_CANNOT_STORE;
     }
     struct error no_last;
-    history_set_last(run->history.folder ? job->run_id : NULL, &no_last);
+    history_set_last(run->history.folder ? manifest->run_id : NULL, &no_last);
     return RECORD_OK;
 }

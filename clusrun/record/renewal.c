@@ -17,7 +17,8 @@ static bool set_journal_aside(struct record *record, struct error *err)
     struct buffer lines = {0};
     struct stat status;
     struct folder *previous = folder_make_child(directory, PREVIOUS_FOLDER, err);
-    struct folder *aside = previous ? folder_make_child(previous, record->job->run_id, err) : NULL;
+    struct folder *aside =
+        previous ? folder_make_child(previous, record->manifest->run_id, err) : NULL;
     char *name = alloc_format(JOURNAL_FILE ".%u", ++record->journals_set_aside);
     bool ok = aside && folder_read(directory, JOURNAL_FILE, LEDGER_LIMIT, &lines, &status, err) &&
               folder_publish(aside, name, &lines, PUBLISH_NEW, err);
@@ -49,7 +50,7 @@ bool record_renew(struct record *record, struct error *err)
     if (record->journal_size < LONG_JOURNAL)
         return true;
     struct buffer lines = {0};
-    for (size_t rank = 0; rank < record->job->node_count; rank++)
+    for (size_t rank = 0; rank < record->manifest->node_count; rank++)
         buffer_add(&lines, record->last_lines[rank].data, record->last_lines[rank].size);
     bool ok = true;
     if (record->journal_size >= lines.size * LEAST_GROWTH) {

@@ -1,7 +1,7 @@
 /* A stored run, played into sinks as if it were happening. */
 #include "clusrun/record/copies.h"
 #include "clusrun/record/names.h"
-#include "clusrun/record/step_ledger.h"
+#include "clusrun/record/sweep_ledger.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@ enum {
 };
 
 struct replay {
-    const struct run *run;
+    const struct past_run *run;
     const struct sink *sinks;
     size_t sink_count;
     struct error *err;
@@ -47,7 +47,7 @@ static const char *play_file(struct replay *replay, const struct task *task, enu
     const struct stored *directory = &replay->run->directory;
     struct error fault;
     struct stat status;
-    char *name = names_file(&directory->manifest.stems, task, stream);
+    char *name = names_file(&directory->file.stems, task, stream);
     int fd = folder_open_file(stored_folder_of(directory, name), name, O_RDONLY, &status, &fault);
     free(name);
     if (fd < 0 && fault.code == ENOENT)
@@ -81,7 +81,7 @@ static const char *play_file(struct replay *replay, const struct task *task, enu
 static void play_task(struct replay *replay, const struct task *task,
                       const struct holdings *holdings, struct result *stored)
 {
-    const struct run *run = replay->run;
+    const struct past_run *run = replay->run;
     if (holdings->has_output) {
         pass_start(replay, task, stored->transport);
         for (enum stream stream = 0; run->directory.folder && stream < STREAM_COUNT; stream++) {
@@ -101,7 +101,7 @@ static void play_task(struct replay *replay, const struct task *task,
 
 static void play_nodes(struct replay *replay)
 {
-    struct tally *tally = run_tally(replay->run);
+    struct tally *tally = past_run_tally(replay->run);
     for (size_t rank = 0; !replay->failed && rank < tally_size(tally); rank++) {
         struct task task = {.node = tally_node(tally, rank), .rank = rank};
         struct result result = *tally_result(tally, rank);
@@ -112,28 +112,30 @@ static void play_nodes(struct replay *replay)
 
 static void play_steps(struct replay *replay)
 {
-    const struct job *job = run_job(replay->run);
-    for (size_t position = 0; !replay->failed && position < job->sweep.count; position++) {
-        struct step_entry *entry = step_ledger_at(replay->run->results->ledger.steps, position);
-        struct task task = {.node = &job->nodes[entry->rank],
+    const struct manifest *manifest = past_run_manifest(replay->run);
+    for (size_t position = 0; !replay->failed && position < manifest->sweep.count; position++) {
+        struct step_entry *entry = sweep_ledger_at(replay->run->results->ledger.steps, position);
+        struct task task = {.node = &manifest->nodes[entry->rank],
                             .rank = entry->rank,
-                            .is_step = true,
+                            .has_index = true,
                             .index = entry->result.index};
         if (entry->result.state != STATE_SKIPPED)
             play_task(replay, &task, &entry->holdings, &entry->result);
     }
 }
 
-bool run_replay(struct run *run, const struct sink *sinks, size_t sink_count, struct error *err)
+bool past_run_replay(struct past_run *run, const struct sink *sinks, size_t sink_count,
+                     struct error *err)
 {
     struct replay replay = {run, sinks, sink_count, err, false};
-    if (run_job(run)->sweep.count) {
+    if (past_run_manifest(run)->sweep.count) {
         play_steps(&replay);
-        run_forget_steps(run, NULL); /* none, but counts them anew with the faults just found */
+        past_run_forget_indexes(run,
+                                NULL); /* none, but counts them anew with the faults just found */
     } else {
         play_nodes(&replay);
     }
     for (size_t i = 0; !replay.failed && i < sink_count; i++)
-        replay.failed = !sink_finish(sinks[i], run_tally(run), err);
+        replay.failed = !sink_finish(sinks[i], past_run_tally(run), err);
     return !replay.failed;
 }

@@ -23,7 +23,7 @@ struct folder *stored_previous(const struct folder *directory, const char *run_i
 static struct folder *find_unfinished_move(const struct stored *stored)
 {
     struct error ignored;
-    struct folder *folder = stored_previous(stored->folder, stored->manifest.job.run_id, &ignored);
+    struct folder *folder = stored_previous(stored->folder, stored->file.manifest.run_id, &ignored);
     if (folder && folder_was_locked(folder))
         return folder;
     folder_free(folder);
@@ -36,7 +36,7 @@ bool stored_open(struct stored *stored, struct folder *folder, struct error *err
     struct stat status;
     *stored = (struct stored){.folder = folder};
     bool ok = folder_read(folder, MANIFEST_FILE, MANIFEST_LIMIT, &text, &status, err) &&
-              (manifest_parse(&stored->manifest, buffer_text(&text), text.size, err) ||
+              (manifest_file_parse(&stored->file, buffer_text(&text), text.size, err) ||
                error_wrap(err, "%s/" MANIFEST_FILE, folder_path(folder)));
     buffer_free(&text);
     if (!ok)
@@ -63,7 +63,7 @@ bool stored_read_results(struct stored *stored, struct error *err)
     if (!stored->has_journal && err->code != ENOENT)
         return false;
     stored->is_own = stored->is_own && (!stored->has_journal || only_user_can_write(&status));
-    if (!ledger_parse(&stored->ledger, &stored->manifest, buffer_text(text), text->size, err))
+    if (!ledger_parse(&stored->ledger, &stored->file, buffer_text(text), text->size, err))
         return error_wrap(err, "%s/" JOURNAL_FILE, folder_path(folder));
 
     buffer_truncate(text, stored->ledger.whole_size);
@@ -76,7 +76,7 @@ void stored_release(struct stored *stored)
 {
     ledger_release(&stored->ledger);
     buffer_free(&stored->journal);
-    manifest_release(&stored->manifest);
+    manifest_file_release(&stored->file);
     folder_free(stored->moving);
     folder_free(stored->folder);
     *stored = (struct stored){0};

@@ -9,7 +9,7 @@
 struct stored {
     struct folder *folder;
     struct folder *moving; /* previous/RUN, while a later run has moved only some files there */
-    struct manifest manifest;
+    struct manifest_file file;
     uid_t owner; /* of run.json */
 
     bool has_journal; /* not so if the run was killed before it could start anything */

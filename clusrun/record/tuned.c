@@ -10,9 +10,9 @@ enum {
     RESULT_LIMIT = 256 << 20
 };
 
-bool tuned_is_kind(const struct job *job)
+bool tuned_is_kind(const struct manifest *manifest)
 {
-    return job->verb && strcmp(job->verb, "tune") == 0;
+    return manifest->verb && strcmp(manifest->verb, "tune") == 0;
 }
 
 const char *tuned_file(size_t index)
@@ -23,7 +23,7 @@ const char *tuned_file(size_t index)
 
 bool tuned_owns(const struct stored *run, const char *name)
 {
-    return tuned_is_kind(&run->manifest.job) && stored_owns(run, TUNED_RESULT) &&
+    return tuned_is_kind(&run->file.manifest) && stored_owns(run, TUNED_RESULT) &&
            stored_owns(run, name);
 }
 
@@ -68,11 +68,11 @@ bool tuned_store(struct record *record, const struct tuned_files *files, struct 
            put(directory, TUNED_PAGE, &files->page, err) && in_history;
 }
 
-bool tuned_read(const struct run *run, struct buffer *result, struct error *err)
+bool tuned_read(const struct past_run *run, struct buffer *result, struct error *err)
 {
     struct stat status;
-    if (!tuned_is_kind(run_job(run)))
-        return error_set(err, "run %s was no tuning", run_job(run)->run_id);
+    if (!tuned_is_kind(past_run_manifest(run)))
+        return error_set(err, "run %s was no tuning", past_run_manifest(run)->run_id);
     return folder_read(stored_folder_of(run->results, TUNED_RESULT), TUNED_RESULT, RESULT_LIMIT,
                        result, &status, err);
 }

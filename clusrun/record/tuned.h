@@ -28,7 +28,7 @@ struct stored;
 const char *tuned_file(size_t index); /* in the order of moving; NULL past the last */
 bool tuned_owns(const struct stored *run, const char *name);
 
-bool tuned_is_kind(const struct job *job); /* whether it is a run of `tune` */
-bool tuned_read(const struct run *run, struct buffer *result, struct error *err);
+bool tuned_is_kind(const struct manifest *manifest); /* whether it is a run of `tune` */
+bool tuned_read(const struct past_run *run, struct buffer *result, struct error *err);
 
 #endif

@@ -49,8 +49,8 @@ static const struct result *earlier_result(const struct record *record, const st
 {
     size_t position = 0;
     *rank = task->rank;
-    return task->is_step && sweep_find(&record->job->sweep, task->index, &position)
-               ? run_step(record->resumed, position, rank)
+    return task->has_index && sweep_find(&record->manifest->sweep, task->index, &position)
+               ? past_run_sweep_result(record->resumed, position, rank)
                : tally_result(record->tally, task->rank);
 }
 
@@ -78,7 +78,7 @@ static bool keep_earlier_attempt(struct record *record, const struct task *task,
 /* The command has ended, in this try or an earlier one, and its files are closed. */
 static bool is_waiting(const struct record *record, const struct task *task)
 {
-    return !task->is_step && tally_result(record->tally, task->rank)->is_waiting;
+    return !task->has_index && tally_result(record->tally, task->rank)->is_waiting;
 }
 
 static struct extent closed_extent(const struct record *record, const struct task *task)
@@ -110,7 +110,8 @@ static void restate_earlier(struct record *record, const struct task *task)
     size_t rank = 0;
     struct buffer line = {0};
     const struct result *earlier = earlier_result(record, task, &rank);
-    ledger_add_result(&line, record->job->nodes[rank].name, earlier, closed_extent(record, task));
+    ledger_add_result(&line, record->manifest->nodes[rank].name, earlier,
+                      closed_extent(record, task));
     add_line(record, rank, &line);
 }
 
@@ -130,8 +131,8 @@ static bool record_start(void *self, const struct task *task, const char *transp
     struct buffer line = {0};
     struct result begun = {.transport = transport,
                            .started = clock_wall_ms(),
-                           .round = record->job->every ? task->round : 0,
-                           .is_step = task->is_step,
+                           .round = task->round,
+                           .has_index = task->has_index,
                            .index = task->index};
     ledger_add_running(&line, task->node->name, &begun,
                        (struct extent){.offsets = next_offsets(record, task->rank)});
@@ -198,7 +199,7 @@ static bool record_wait(void *self, const struct task *task, const struct result
                         struct error *err)
 {
     struct record *record = self;
-    if (record->job->every)
+    if (record->use.repeats)
         return true; /* such a run cannot be resumed */
     struct result so_far = *command;
     bool ok =
@@ -225,8 +226,8 @@ static void let_earlier_stand(struct record *record, const struct task *task, st
 static void mark_superseded(struct record *record, const struct task *task)
 {
     size_t position = 0;
-    if (record->superseded && task->is_step &&
-        sweep_find(&record->job->sweep, task->index, &position))
+    if (record->superseded && task->has_index &&
+        sweep_find(&record->manifest->sweep, task->index, &position))
         record->superseded[position] = true;
 }
 
@@ -234,7 +235,7 @@ static bool record_settle(void *self, const struct task *task, struct result *re
                           struct error *err)
 {
     struct record *record = self;
-    bool announced = task->is_step || record->announced[task->rank];
+    bool announced = task->has_index || record->announced[task->rank];
     record->announced[task->rank] = false;
     bool is_skipped = result->state == STATE_SKIPPED;
     bool earlier_stands =
@@ -272,14 +273,14 @@ static bool record_withdraw(void *self, const struct task *task, const struct re
 {
     struct record *record = self;
     struct result recorded = *result;
-    if (task->is_step) {
+    if (task->has_index) {
         recorded.state = STATE_SKIPPED;
         recorded.started = 0;
         recorded.duration = 0;
         if (record->outputs)
             outputs_withdraw(record->outputs, task);
     }
-    if (task->is_step && leaves_doubt(record, task, result)) {
+    if (task->has_index && leaves_doubt(record, task, result)) {
         restate_earlier(record, task);
     } else {
         add_result(record, task, &recorded, NULL);
@@ -306,11 +307,11 @@ static bool record_flush(void *self, struct error *err)
 static bool write_summary(const struct record *record, struct error *err)
 {
     struct buffer text = {0};
-    buffer_format(&text, "run %s: ", record->job->run_id);
-    visible_text(&text, record->job->command.text);
+    buffer_format(&text, "run %s: ", record->manifest->run_id);
+    visible_text(&text, record->manifest->title);
     buffer_add_byte(&text, '\n');
     summary_add(&text, record->tally, false);
-    if (!record->job->sweep.count) {
+    if (!record->manifest->sweep.count) {
         buffer_add_byte(&text, '\n');
         summary_add_rows(&text, record->tally);
     }
@@ -332,13 +333,13 @@ bool record_close(struct record *record, struct error *err)
 /* Steps that a resumed sweep never reached keep their earlier results, which the tallies need. */
 static void count_untouched_steps(struct record *record)
 {
-    const struct sweep *sweep = &record->job->sweep;
+    const struct sweep *sweep = &record->manifest->sweep;
     for (size_t position = 0, rank = 0; record->superseded && position < sweep->count; position++) {
         if (!sweep->wanted[position] || record->superseded[position])
             continue;
-        const struct result *earlier = run_step(record->resumed, position, &rank);
+        const struct result *earlier = past_run_sweep_result(record->resumed, position, &rank);
         tally_set(record->tally, rank, earlier);
-        tally_set(run_tally(record->resumed), rank, earlier);
+        tally_set(past_run_tally(record->resumed), rank, earlier);
     }
 }
 
@@ -347,7 +348,7 @@ static bool record_finish(void *self, const struct tally *tally, struct error *e
     struct record *record = self;
     (void)tally;
     count_untouched_steps(record);
-    return record->job->every ? record_renew(record, err) : record_close(record, err);
+    return record->use.repeats ? record_renew(record, err) : record_close(record, err);
 }
 
 struct sink record_sink(struct record *record)

@@ -15,8 +15,9 @@ enum copy {
 };
 
 struct record {
-    const struct job *job;
-    const struct run *resumed; /* or NULL */
+    const struct manifest *manifest;
+    struct record_use use;
+    const struct past_run *resumed; /* or NULL */
     int64_t started;
     struct folder *folders[COPY_COUNT];   /* NULL where there is no such copy */
     struct journal *journals[COPY_COUNT]; /* likewise */

@@ -5,7 +5,7 @@
 #ifndef SCHED_SCHEDULER_H
 #define SCHED_SCHEDULER_H
 
-#include "clusrun/model/job.h"
+#include "clusrun/model/round.h"
 
 struct scheduler;
 

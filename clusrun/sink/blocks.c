@@ -53,9 +53,9 @@ static const struct sink_type blocks_type = {
     .free = screen_free,
 };
 
-struct sink blocks_open(const struct job *job, struct console console)
+struct sink blocks_open(const struct display *display, struct console console)
 {
     struct screen *screen = alloc_zeroed(1, sizeof *screen);
-    *screen = screen_new(&job->view, console);
+    *screen = screen_new(&display->view, console);
     return (struct sink){&blocks_type, screen};
 }

@@ -30,7 +30,7 @@ struct trace {
 };
 
 struct changes {
-    const struct job *job;
+    const struct display *display;
     struct console console;
     enum manner later_manner;
     struct trace *traces; /* by rank */
@@ -53,14 +53,15 @@ static enum manner manner_of(const char *format)
     return format_is_complete(format) ? MANNER_LIVE : MANNER_EACH;
 }
 
-struct changes *changes_new(const struct job *job, struct console console, bool shows_unchanged)
+struct changes *changes_new(const struct display *display, struct console console,
+                            bool shows_unchanged)
 {
     struct changes *changes = alloc_zeroed(1, sizeof *changes);
     *changes = (struct changes){
-        .job = job,
+        .display = display,
         .console = console,
-        .later_manner = shows_unchanged ? MANNER_LIVE : manner_of(job->view.format),
-        .traces = alloc_zeroed(job->node_count, sizeof *changes->traces),
+        .later_manner = shows_unchanged ? MANNER_LIVE : manner_of(display->view.format),
+        .traces = alloc_zeroed(display->node_count, sizeof *changes->traces),
         .file = spool_file_new(),
     };
     return changes;
@@ -68,7 +69,7 @@ struct changes *changes_new(const struct job *job, struct console console, bool 
 
 void changes_free(struct changes *changes)
 {
-    for (size_t rank = 0; rank < changes->job->node_count; rank++)
+    for (size_t rank = 0; rank < changes->display->node_count; rank++)
         free(changes->traces[rank].outcome);
     free(changes->traces);
     spool_file_free(changes->file);
@@ -79,7 +80,7 @@ static void show_heading(struct changes *changes)
 {
     char began[32] = "";
     struct tm parts;
-    if (changes->has_heading || changes->job->view.no_summary)
+    if (changes->has_heading || changes->display->view.no_summary)
         return;
     if (localtime_r(&changes->began, &parts))
         (void)strftime(began, sizeof began, "%Y-%m-%d %H:%M:%S", &parts);
@@ -92,7 +93,7 @@ static struct sink format_of(struct changes *changes)
     struct error never;
     if (!changes->format.type) {
         show_heading(changes);
-        MUST(!format_open(changes->job, changes->console, &changes->format, &never));
+        MUST(!format_open(changes->display, changes->console, &changes->format, &never));
     }
     return changes->format;
 }
@@ -204,9 +205,9 @@ static void name_changed(const struct changes *changes)
 {
     const char **names = alloc_zeroed(changes->changed_count, sizeof *names);
     size_t count = 0;
-    for (size_t rank = 0; rank < changes->job->node_count; rank++)
+    for (size_t rank = 0; rank < changes->display->node_count; rank++)
         if (changes->traces[rank].has_changed)
-            names[count++] = changes->job->nodes[rank].name;
+            names[count++] = changes->display->nodes[rank].name;
     char *folded = nodeset_fold_names(names, count);
     notice("changed: %s", folded);
     free(folded);
@@ -225,10 +226,10 @@ static bool changes_finish(void *self, const struct tally *tally, struct error *
     sink_free(changes->format);
     changes->format = (struct sink){0};
 
-    if (changes->number > 1 && changes->changed_count && !changes->job->view.no_summary)
+    if (changes->number > 1 && changes->changed_count && !changes->display->view.no_summary)
         name_changed(changes);
     if (changes->has_new_outcome) {
-        struct sink summary = summary_open(changes->job, changes->console, NULL);
+        struct sink summary = summary_open(changes->display, changes->console, NULL);
         ok = sink_finish(summary, tally, err) && ok;
         sink_free(summary);
     }
@@ -247,7 +248,7 @@ struct sink changes_round(struct changes *changes, size_t number)
     changes->manner = number == 1 ? MANNER_LIVE : changes->later_manner;
     changes->has_heading = changes->has_new_outcome = false;
     changes->changed_count = 0;
-    for (size_t rank = 0; rank < changes->job->node_count; rank++)
+    for (size_t rank = 0; rank < changes->display->node_count; rank++)
         changes->traces[rank].was_started = false;
     return (struct sink){&type, changes};
 }

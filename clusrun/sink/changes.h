@@ -11,7 +11,8 @@
 struct changes;
 
 /* The job must outlive it, and have a format that passes format_check. */
-struct changes *changes_new(const struct job *job, struct console console, bool shows_unchanged);
+struct changes *changes_new(const struct display *display, struct console console,
+                            bool shows_unchanged);
 void changes_free(struct changes *changes);
 
 /* The sink of the next round, good until it is finished. It belongs to `changes`. */

@@ -44,7 +44,7 @@ static void add_verdict(struct gathering *gathering, size_t compared)
         buffer_add_text(&line, "clusrun: no differences in stdout among ");
     else if (compared > 1 && groups[0]->count == groups[1]->count)
         buffer_add_text(&line, "clusrun: no output is the commonest, so all are compared with ");
-    if (line.size && !gathering->job->view.no_summary) {
+    if (line.size && !gathering->display->view.no_summary) {
         group_add_label(&line, groups[0]);
         outlet_add_text(gathering->screen.outlets[STREAM_ERR], line.data);
         outlet_end_line(gathering->screen.outlets[STREAM_ERR]);
@@ -89,7 +89,7 @@ static const struct sink_type diff_type = {
     .free = gathering_free,
 };
 
-struct sink diff_open(const struct job *job, struct console console)
+struct sink diff_open(const struct display *display, struct console console)
 {
-    return (struct sink){&diff_type, gathering_new(sizeof(struct gathering), job, console)};
+    return (struct sink){&diff_type, gathering_new(sizeof(struct gathering), display, console)};
 }

@@ -1,8 +1,9 @@
-/* The last words of a run, on stderr. */
+/* The summary at the end of a run, and the notice that a node has dropped out, on stderr. */
 #include "clusrun/model/summary.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/notice.h"
 #include "common/terminal.h"
 #include "common/visible.h"
 
@@ -34,11 +35,24 @@ static bool exit_summary_finish(void *self, const struct tally *tally, struct er
     return ok;
 }
 
-static const struct sink_type exit_summary_type = {.finish = exit_summary_finish, .free = free};
+static bool exit_summary_withdraw(void *self, const struct task *task, const struct result *result,
+                                  struct error *err)
+{
+    const struct exit_summary *summary = self;
+    (void)err;
+    if (!summary->view->no_summary && !task->has_index)
+        notice("going on without %s: %s: %s", task->node->name, state_name(result->state),
+               result->error ? result->error : "");
+    return true;
+}
 
-struct sink summary_open(const struct job *job, struct console console, const char *directory)
+static const struct sink_type exit_summary_type = {
+    .withdraw = exit_summary_withdraw, .finish = exit_summary_finish, .free = free};
+
+struct sink summary_open(const struct display *display, struct console console,
+                         const char *directory)
 {
     struct exit_summary *summary = alloc_zeroed(1, sizeof *summary);
-    *summary = (struct exit_summary){&job->view, console.err, directory};
+    *summary = (struct exit_summary){&display->view, console.err, directory};
     return (struct sink){&exit_summary_type, summary};
 }

@@ -9,13 +9,13 @@
 
 struct format {
     const char *name;
-    struct sink (*open)(const struct job *job, struct console console);
+    struct sink (*open)(const struct display *display, struct console console);
 };
 
-struct sink none_open(const struct job *job, struct console console)
+struct sink none_open(const struct display *display, struct console console)
 {
     static const struct sink_type silence = {0};
-    (void)job;
+    (void)display;
     (void)console;
     return (struct sink){&silence, NULL};
 }
@@ -53,14 +53,14 @@ bool format_check(const char *name, struct error *err)
     return find(name, err) != NULL;
 }
 
-bool format_open(const struct job *job, struct console console, struct sink *sink,
+bool format_open(const struct display *display, struct console console, struct sink *sink,
                  struct error *err)
 {
-    const struct format *format = find(job->view.format, err);
+    const struct format *format = find(display->view.format, err);
     if (!format)
         return false;
     if (format->open == html_open && isatty(console.out))
         return error_set(err, "--format html writes a page to stdout: add '> report.html'");
-    *sink = format->open(job, console);
+    *sink = format->open(display, console);
     return true;
 }

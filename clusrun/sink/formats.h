@@ -1,12 +1,23 @@
 /*
- * The sinks that show a run to the user. Each is released with sink_free, and the job must outlive
- * it. They write to the console's descriptors and never close them.
+ * The sinks that show a run to the user. Each is released with sink_free, and its display must
+ * outlive it. They write to the console's descriptors and never close them.
  */
 #ifndef SINK_FORMATS_H
 #define SINK_FORMATS_H
 
-#include "clusrun/model/job.h"
+#include "clusrun/model/meter.h"
 #include "clusrun/model/sink.h"
+#include "clusrun/model/view.h"
+
+/* What the formats know of a run. A plain value that borrows all it points to. */
+struct display {
+    struct view view;
+    const char *run_id;
+    const char *title;
+    const struct node *nodes; /* by rank */
+    size_t node_count;
+    struct sweep sweep;
+};
 
 struct console {
     int out;
@@ -20,17 +31,25 @@ const char *format_name_at(size_t index); /* NULL past the last */
 /* Fails, listing the formats, unless `name` is one. NULL means the default. */
 bool format_check(const char *name, struct error *err);
 
-/* The sink of job->view.format. Fails as format_check does, and where a page makes no sense. */
-bool format_open(const struct job *job, struct console console, struct sink *sink,
+/* The sink of display->view.format. Fails as format_check does, and where a page makes no sense. */
+bool format_open(const struct display *display, struct console console, struct sink *sink,
                  struct error *err);
 
+struct progress_setup {
+    size_t task_count;
+    uint64_t timeout; /* of a task in milliseconds, or 0 */
+    const struct meter *meter;
+    bool reads_stdin; /* to pass it on to the nodes */
+};
+
 /* The progress line, if stderr is a terminal. It goes after the format, before the summary. */
-struct sink progress_open(const struct job *job);
+struct sink progress_open(const struct view *view, struct progress_setup setup);
 
 /*
  * The exit summary, which goes last among the sinks; it is silent under view.no_summary.
  * `directory` is where the output is stored, or NULL, and must outlive the sink.
  */
-struct sink summary_open(const struct job *job, struct console console, const char *directory);
+struct sink summary_open(const struct display *display, struct console console,
+                         const char *directory);
 
 #endif

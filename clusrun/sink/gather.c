@@ -15,7 +15,7 @@ static const struct sink_type gather_type = {
     .free = gathering_free,
 };
 
-struct sink gather_open(const struct job *job, struct console console)
+struct sink gather_open(const struct display *display, struct console console)
 {
-    return (struct sink){&gather_type, gathering_new(sizeof(struct gathering), job, console)};
+    return (struct sink){&gather_type, gathering_new(sizeof(struct gathering), display, console)};
 }

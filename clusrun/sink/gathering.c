@@ -5,11 +5,11 @@
 
 #define RULE "---------------"
 
-struct gathering *gathering_new(size_t size, const struct job *job, struct console console)
+struct gathering *gathering_new(size_t size, const struct display *display, struct console console)
 {
     struct gathering *gathering = alloc_zeroed(1, size);
-    gathering->screen = screen_new(&job->view, console);
-    gathering->job = job;
+    gathering->screen = screen_new(&display->view, console);
+    gathering->display = display;
     gathering->archive = archive_new(gathering->screen.held.file);
     return gathering;
 }

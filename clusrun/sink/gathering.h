@@ -8,13 +8,13 @@
 /* A format's own struct may begin with it, and then use the functions of screen.h too. */
 struct gathering {
     struct screen screen;
-    const struct job *job;
+    const struct display *display;
     struct archive *archive;
     struct groups answers;    /* by stdout and outcome */
     struct groups complaints; /* by stderr, of the nodes that have any */
 };
 
-struct gathering *gathering_new(size_t size, const struct job *job, struct console console);
+struct gathering *gathering_new(size_t size, const struct display *display, struct console console);
 
 /* Moves a stream of the task from the screen to the archive. Always sets `text`. */
 bool gathering_keep(struct gathering *gathering, const struct task *task, enum stream stream,

@@ -116,9 +116,9 @@ static const struct sink_type json_lines_type = {
     .free = screen_free,
 };
 
-struct sink json_lines_open(const struct job *job, struct console console)
+struct sink json_lines_open(const struct display *display, struct console console)
 {
     struct screen *screen = alloc_zeroed(1, sizeof *screen);
-    *screen = screen_new(&job->view, console);
+    *screen = screen_new(&display->view, console);
     return (struct sink){&json_lines_type, screen};
 }

@@ -38,11 +38,11 @@ static const struct sink_type prefix_type = {
     .free = prefix_free,
 };
 
-struct sink prefix_open(const struct job *job, struct console console)
+struct sink prefix_open(const struct display *display, struct console console)
 {
     struct prefix *prefix = alloc_zeroed(1, sizeof *prefix);
-    prefix->screen = screen_new(&job->view, console);
+    prefix->screen = screen_new(&display->view, console);
     prefix->lines = prefixer_new(prefix->screen.outlets[STREAM_OUT],
-                                 prefix->screen.outlets[STREAM_ERR], !job->view.no_prefix);
+                                 prefix->screen.outlets[STREAM_ERR], !display->view.no_prefix);
     return (struct sink){&prefix_type, prefix};
 }

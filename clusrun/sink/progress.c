@@ -26,7 +26,7 @@ struct under_way {
 };
 
 struct progress {
-    const struct job *job;
+    const struct meter *meter;
     bool colored;
     bool has_thread;
     pthread_t thread;
@@ -47,7 +47,7 @@ static struct standing standing_now(const struct progress *progress)
     uint64_t now = clock_steady_ms();
     struct standing standing = progress->ended;
     standing.elapsed = now - progress->began;
-    standing.bytes = meter_read(progress->job->meter);
+    standing.bytes = meter_read(progress->meter);
     for (size_t i = 0; i < progress->slot_count; i++) {
         const struct under_way *task = &progress->slots[i];
         if (task->name)
@@ -214,38 +214,27 @@ static const struct sink_type progress_type = {
     .free = progress_free,
 };
 
-static bool is_wanted(const struct job *job)
+static bool is_wanted(const struct view *view, bool reads_stdin)
 {
-    if (job->view.progress == PROGRESS_NEVER || !terminal_is_capable(STDERR_FILENO))
+    if (view->progress == PROGRESS_NEVER || !terminal_is_capable(STDERR_FILENO))
         return false;
     /* The reader of a pipe, and a user who types the input, write to the terminal out of turn. */
     struct stat out;
     bool is_piped =
         fstat(STDOUT_FILENO, &out) == 0 && (S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode));
-    bool is_typed_in =
-        job->command.input && strcmp(job->command.input, "-") == 0 && isatty(STDIN_FILENO);
-    return job->view.progress == PROGRESS_ALWAYS || !(is_piped || is_typed_in);
+    bool is_typed_in = reads_stdin && isatty(STDIN_FILENO);
+    return view->progress == PROGRESS_ALWAYS || !(is_piped || is_typed_in);
 }
 
-static size_t count_tasks(const struct job *job)
+struct sink progress_open(const struct view *view, struct progress_setup setup)
 {
-    if (job->sweep.count)
-        return sweep_wanted_count(&job->sweep);
-    size_t count = 0;
-    for (size_t rank = 0; rank < job->node_count; rank++)
-        count += !job->wanted || job->wanted[rank];
-    return count;
-}
-
-struct sink progress_open(const struct job *job)
-{
-    if (!is_wanted(job))
-        return none_open(job, STANDARD_CONSOLE);
+    if (!is_wanted(view, setup.reads_stdin))
+        return none_open(NULL, STANDARD_CONSOLE);
     struct progress *progress = alloc_zeroed(1, sizeof *progress);
-    progress->job = job;
-    progress->colored = screen_wants_color(&job->view, STDERR_FILENO);
+    progress->meter = setup.meter;
+    progress->colored = screen_wants_color(view, STDERR_FILENO);
     progress->began = clock_steady_ms();
-    progress->ended = (struct standing){.total = count_tasks(job), .timeout = job->command.timeout};
+    progress->ended = (struct standing){.total = setup.task_count, .timeout = setup.timeout};
 
     pthread_condattr_t steady;
     MUST(pthread_condattr_init(&steady));

@@ -28,13 +28,13 @@ bool screen_finish(void *self, const struct tally *tally, struct error *err);
 void screen_free(void *self); /* frees `self` too */
 
 /* The formats, a file each, listed in formats.c. */
-struct sink prefix_open(const struct job *job, struct console console);
-struct sink blocks_open(const struct job *job, struct console console);
-struct sink gather_open(const struct job *job, struct console console);
-struct sink diff_open(const struct job *job, struct console console);
-struct sink stats_open(const struct job *job, struct console console);
-struct sink html_open(const struct job *job, struct console console);
-struct sink json_lines_open(const struct job *job, struct console console);
-struct sink none_open(const struct job *job, struct console console);
+struct sink prefix_open(const struct display *display, struct console console);
+struct sink blocks_open(const struct display *display, struct console console);
+struct sink gather_open(const struct display *display, struct console console);
+struct sink diff_open(const struct display *display, struct console console);
+struct sink stats_open(const struct display *display, struct console console);
+struct sink html_open(const struct display *display, struct console console);
+struct sink json_lines_open(const struct display *display, struct console console);
+struct sink none_open(const struct display *display, struct console console);
 
 #endif

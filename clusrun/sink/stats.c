@@ -220,9 +220,9 @@ static const struct sink_type stats_type = {
     .free = stats_free,
 };
 
-struct sink stats_open(const struct job *job, struct console console)
+struct sink stats_open(const struct display *display, struct console console)
 {
-    struct stats *stats = (struct stats *)gathering_new(sizeof *stats, job, console);
+    struct stats *stats = (struct stats *)gathering_new(sizeof *stats, display, console);
     stats->by_unit = table_new();
     return (struct sink){&stats_type, stats};
 }

@@ -144,8 +144,8 @@ static void prepare(void *data)
     if (chore->purpose != PURPOSE_SSH)
         run_known_hosts_command(chore);
     /* A wrong guess costs a connection, but a full search for each of many nodes costs more. */
-    const struct job *job = transport_job(destination->transport);
-    destination->types_are_certain = job && job->node_count <= FEW_NODES;
+    const struct targets *targets = transport_targets(destination->transport);
+    destination->types_are_certain = targets && targets->count <= FEW_NODES;
     destination->host_key_types =
         known_hosts_types(known_hosts_of(destination), host, destination->types_are_certain);
     destination->identities = keyring_identities(transport_keyring(destination->transport), host);

@@ -66,7 +66,8 @@ uint32_t dialer_window(const struct dialer *dialer)
 struct slurm *dialer_slurm(struct dialer *dialer)
 {
     if (!dialer->slurm)
-        dialer->slurm = slurm_new(dialer->loop, transport_job(dialer->transport), dialer->window);
+        dialer->slurm = slurm_new(dialer->loop, transport_targets(dialer->transport),
+                                  transport_wanted(dialer->transport), dialer->window);
     return dialer->slurm;
 }
 

@@ -2,7 +2,7 @@
 #ifndef TRANSPORT_LOGIN_H
 #define TRANSPORT_LOGIN_H
 
-#include "clusrun/model/job.h"
+#include "clusrun/model/targets.h"
 #include "clusrun/ssh/config.h"
 #include "clusrun/ssh/keyring.h"
 #include "clusrun/ssh/known_hosts.h"

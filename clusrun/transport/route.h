@@ -15,7 +15,9 @@ enum transport_kind {
 };
 
 enum transport_kind transport_kind(const struct transport *transport);
-const struct job *transport_job(const struct transport *transport); /* the one admitted */
+const struct targets *
+transport_targets(const struct transport *transport); /* NULL unless admitted */
+const bool *transport_wanted(const struct transport *transport);
 
 /* A `struct login` with the parts that all nodes share filled in. */
 struct login transport_login(const struct transport *transport);

@@ -12,7 +12,8 @@
 struct transport {
     enum transport_kind kind;
     const struct access *access;
-    const struct job *job;
+    const struct targets *targets;
+    const bool *wanted;
     struct vault *vault;
     struct ssh_config *config;
     struct known_hosts *known_hosts;
@@ -85,15 +86,22 @@ void transport_free(struct transport *transport)
     free(transport);
 }
 
-bool transport_admit(struct transport *transport, const struct job *job, struct error *err)
+bool transport_admit(struct transport *transport, const struct targets *targets, const bool *wanted,
+                     struct error *err)
 {
-    transport->job = job;
-    return transport->kind != TRANSPORT_SLURM || slurm_check(job, err);
+    transport->targets = targets;
+    transport->wanted = wanted;
+    return transport->kind != TRANSPORT_SLURM || slurm_check(targets, err);
 }
 
-const struct job *transport_job(const struct transport *transport)
+const struct targets *transport_targets(const struct transport *transport)
 {
-    return transport->job;
+    return transport->targets;
+}
+
+const bool *transport_wanted(const struct transport *transport)
+{
+    return transport->wanted;
 }
 
 void transport_stop(struct transport *transport)

@@ -6,7 +6,7 @@
 #ifndef TRANSPORT_TRANSPORT_H
 #define TRANSPORT_TRANSPORT_H
 
-#include "clusrun/model/job.h"
+#include "clusrun/model/targets.h"
 #include "clusrun/transport/link.h"
 #include "common/vault.h"
 #include "common/wire.h"
@@ -21,8 +21,12 @@ struct transport *transport_new(const struct access *access, struct vault *vault
                                 struct error *err);
 void transport_free(struct transport *transport); /* accepts NULL; after every loop has ended */
 
-/* Whether it can carry the job, which must outlive it. Call it before any connection. */
-bool transport_admit(struct transport *transport, const struct job *job, struct error *err);
+/*
+ * Whether it can reach the targets as they ask. `wanted` tells by rank which will be used first.
+ * Both must outlive it. Call it before any connection.
+ */
+bool transport_admit(struct transport *transport, const struct targets *targets, const bool *wanted,
+                     struct error *err);
 
 /* Ends prompts and waits for the agent, now and later. Any thread may call it. */
 void transport_stop(struct transport *transport);

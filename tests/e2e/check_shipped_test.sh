@@ -9,7 +9,7 @@ tool() {
 
 # The file as shipped, but reading /proc, /sys and /etc under a folder for each node.
 rerooted() {
-    sed -E "s#(/proc/|/sys/|/run/|/etc/fstab)#$SCRATCH/\$CLUSRUN_NODE&#g" "$TOP/clusrun/check/shipped/$1.yaml" >"$1.yaml"
+    sed -E "s#(/proc/|/sys/|/run/|/etc/fstab)#$SCRATCH/\$CLUSRUN_NODE&#g" "$TOP/clusrun/verbs/check/shipped/$1.yaml" >"$1.yaml"
 }
 
 put() {

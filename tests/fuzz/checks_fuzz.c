@@ -1,5 +1,5 @@
 /* A check file, then a NUL, then what a node answers to it, with # as the mark. */
-#include "clusrun/check/peers.h"
+#include "clusrun/verbs/check/peers.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "clusrun/cli/profile.h"
-#include "clusrun/cli/template.h"
+#include "clusrun/config/profile.h"
+#include "clusrun/config/template.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* One text as each thing that `tune` reads: HPL.dat, tune.json, a list, and a node's output. */
-#include "clusrun/sink/html/tuning.h"
-#include "clusrun/tune/outcome.h"
+#include "clusrun/verbs/tune/outcome.h"
+#include "clusrun/verbs/tune/page.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "clusrun/jobfile/launcher.h"
-#include "clusrun/jobfile/placement.h"
+#include "clusrun/verbs/job/launcher.h"
+#include "clusrun/verbs/job/placement.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -17,8 +17,9 @@ static void launch(const struct jobfile *file, const struct allocation *held)
         abort();
     for (size_t i = 0; i < file->staging_count; i++)
         strlist_add(&staged, ".staged");
-    const struct job job = {.run_id = "run", .held = *held};
-    if (!launcher_write(&script, &(struct launcher){file, &job, "token", "/", false, &staged},
+    if (!launcher_write(&script,
+                        &(struct launcher){file, "run", held, &(struct strlist){0}, "token", "/",
+                                           false, &staged},
                         &(struct error){0}))
         abort();
     buffer_free(&script);

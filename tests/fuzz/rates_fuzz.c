@@ -1,4 +1,4 @@
-#include "clusrun/usage/bill.h"
+#include "clusrun/verbs/usage/bill.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -8,9 +8,9 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Whatever opens has safe file names, can be shown, and opens again once written. */
-static void use(const struct manifest *manifest, const struct ledger *ledger)
+static void use(const struct manifest_file *manifest, const struct ledger *ledger)
 {
-    for (size_t rank = 0; rank < manifest->job.node_count; rank++)
+    for (size_t rank = 0; rank < manifest->manifest.node_count; rank++)
         if (strchr(manifest->stems.items[rank], '/') || manifest->stems.items[rank][0] == '.')
             abort();
 
@@ -21,13 +21,13 @@ static void use(const struct manifest *manifest, const struct ledger *ledger)
         abort();
 
     struct error err;
-    struct manifest again;
+    struct manifest_file again;
     buffer_truncate(&text, 0);
-    manifest_write(&text, &manifest->job, manifest->job.outputdir, 1, FOR_OWNER);
-    if (!manifest_parse(&again, text.data, text.size, &err) ||
-        strcmp(again.job.command.text, manifest->job.command.text) != 0)
+    manifest_file_write(&text, &manifest->manifest, manifest->manifest.outputdir, 1, FOR_OWNER);
+    if (!manifest_file_parse(&again, text.data, text.size, &err) ||
+        strcmp(again.manifest.title, manifest->manifest.title) != 0)
         abort();
-    manifest_release(&again);
+    manifest_file_release(&again);
     buffer_free(&text);
 }
 
@@ -39,12 +39,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t second = gap ? first + 1 : size;
 
     struct error err;
-    struct manifest manifest;
+    struct manifest_file manifest;
     struct ledger ledger = {0};
-    if (manifest_parse(&manifest, text, first, &err) &&
+    if (manifest_file_parse(&manifest, text, first, &err) &&
         ledger_parse(&ledger, &manifest, text + second, size - second, &err))
         use(&manifest, &ledger);
     ledger_release(&ledger);
-    manifest_release(&manifest);
+    manifest_file_release(&manifest);
     return 0;
 }

@@ -5,19 +5,27 @@ BEGIN {
     level["hostlists"] = 2
     level["model"] = 3
     level["ssh"] = 4
-    level["sched"] = level["plan"] = level["transport"] = level["sink"] = level["record"] = 5
-    level["check"] = 5
-    level["copy"] = level["tune"] = 5
-    level["jobfile"] = level["usage"] = 5
-    level["engine"] = 6
-    level["cli"] = 7
-    level["main.c"] = 8
+    level["sched"] = level["transport"] = level["sink"] = level["record"] = 5
+    level["action"] = 6
+    level["engine"] = level["cli"] = 7
+    level["config"] = 8
+    level["run"] = 9
+    level["verbs"] = 10
+    level["main.c"] = 11
+
+    # A verb may include its own folder, and these others.
+    uses["job", "put"] = uses["job", "get"] = uses["report", "tune"] = 1
+    uses["put", "get"] = uses["get", "put"] = 1
 }
 
 function folder(path) {
     sub(/^clusrun\//, "", path)
     sub(/\/.*/, "", path)
     return path
+}
+
+function verb(path,    part) {
+    return split(path, part, "/") > 3 && part[2] == "verbs" ? part[3] : ""
 }
 
 function refuse(why) {
@@ -41,6 +49,11 @@ function refuse(why) {
         refuse(from " may not include " to)
     else if (to == "ssh" && from != "ssh" && from != "transport")
         refuse("only transport may include ssh")
+    else if (part[2] == "clusrun/engine/engine.h" && from != "engine" && from != "run")
+        refuse("only run may call the engine")
+    else if (verb(part[2]) != "" && from == "verbs" && verb(part[2]) != verb(FILENAME) &&
+             !((verb(FILENAME), verb(part[2])) in uses))
+        refuse("this verb may not include " verb(part[2]))
 }
 
 END { exit failed }

@@ -2,13 +2,14 @@
 
 #include "clusrun/model/json.h"
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/visible.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <string.h>
 
-PAGE_ASSET(page_style, "page.css");
+EMBED(page_style, "clusrun/sink/html/page.css");
 
 void page_add_visible(struct buffer *out, const char *text)
 {

@@ -6,12 +6,6 @@
 
 #include <jansson.h>
 
-/* Defines `name` as the text of a file in this folder, which the Makefile makes a dependency. */
-#define PAGE_ASSET(name, file)                                                                     \
-    __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name                    \
-            ": .incbin \"clusrun/sink/html/" file "\"\n.byte 0\n.popsection");                     \
-    extern const char name[] /* NOLINT(bugprone-macro-parentheses): it is a declarator */
-
 struct page {
     const char *title;  /* any text */
     const char *style;  /* follows page.css; may be NULL */

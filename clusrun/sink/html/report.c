@@ -5,6 +5,7 @@
 #include "clusrun/sink/gathering.h"
 #include "clusrun/sink/html/page.h"
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/visible.h"
 
 #include <inttypes.h>
@@ -19,8 +20,8 @@ enum {
     FIRST_SHOWN = 100 /* groups; laying out the rest would hold up the script */
 };
 
-PAGE_ASSET(report_style, "report.css");
-PAGE_ASSET(report_script, "report.js");
+EMBED(report_style, "clusrun/sink/html/report.css");
+EMBED(report_script, "clusrun/sink/html/report.js");
 
 struct row {
     size_t rank;
@@ -85,12 +86,12 @@ static void send_on(struct report *report)
 
 static void add_heading(struct report *report, const struct tally *tally)
 {
-    const struct job *job = report->gathering.job;
+    const struct display *display = report->gathering.display;
     struct buffer *out = &report->out;
     buffer_add_text(out, "<h1><code>");
-    page_add_text(out, job->command.text ? job->command.text : "");
+    page_add_text(out, display->title ? display->title : "");
     buffer_add_text(out, "</code></h1>\n<p class=\"faint\">clusrun run ");
-    page_add_text(out, job->run_id);
+    page_add_text(out, display->run_id);
 
     char when[64];
     struct tm parts;
@@ -233,7 +234,7 @@ static bool report_finish(void *self, const struct tally *tally, struct error *e
     struct report *report = self;
     struct buffer title = {0};
     summary_add_counts(&title, tally);
-    buffer_format(&title, " - clusrun %s", report->gathering.job->run_id);
+    buffer_format(&title, " - clusrun %s", report->gathering.display->run_id);
     const struct page page = {title.data, report_style, report_script};
 
     groups_sort(&report->gathering.answers);
@@ -264,7 +265,7 @@ static const struct sink_type report_type = {
     .free = report_free,
 };
 
-struct sink html_open(const struct job *job, struct console console)
+struct sink html_open(const struct display *display, struct console console)
 {
-    return (struct sink){&report_type, gathering_new(sizeof(struct report), job, console)};
+    return (struct sink){&report_type, gathering_new(sizeof(struct report), display, console)};
 }

@@ -26,7 +26,7 @@ struct post {
 };
 
 struct slurm {
-    const struct job *job;
+    const struct targets *targets;
     struct step_settings settings;
     struct post *posts; /* by rank */
     struct step **steps;
@@ -69,31 +69,31 @@ static bool is_own_account(const char *name)
     return account && account->pw_uid == getuid();
 }
 
-static bool check_options(const struct job *job, struct error *err)
+static bool check_options(const struct targets *targets, struct error *err)
 {
-    const struct access *access = &job->access;
+    const struct access *access = &targets->access;
     if (access->user && !is_own_account(access->user))
         return error_set(err, "--user %s: Slurm runs commands as you", access->user);
     if (access->jump && strcmp(access->jump, "none") != 0)
         return error_set(err, "--jump: srun reaches only the cluster that this machine is part of");
-    if (job->command.sudo)
+    if (access->needs_sudo)
         return error_set(err, "--sudo: srun would send the password unencrypted to every node; "
                               "write `sudo -n` in the command");
-    if (job->command.pty)
+    if (access->needs_pty)
         return error_set(err, "--pty: srun has a terminal for one task only");
-    return !job->rollout.reboot ||
+    return !access->reboots ||
            error_set(err, "--reboot: a node that goes down leaves its job; use SSH or "
                           "`scontrol reboot`");
 }
 
-bool slurm_check(const struct job *job, struct error *err)
+bool slurm_check(const struct targets *targets, struct error *err)
 {
-    if (!check_options(job, err))
+    if (!check_options(targets, err))
         return error_wrap(err, "not possible with --transport slurm");
-    for (size_t rank = 0; rank < job->node_count; rank++)
-        if (strcmp(job->nodes[rank].name, job->nodes[rank].host) != 0)
+    for (size_t rank = 0; rank < targets->count; rank++)
+        if (strcmp(targets->nodes[rank].name, targets->nodes[rank].host) != 0)
             return error_set(err, "%s: --transport slurm takes Slurm's names, with no user or port",
-                             job->nodes[rank].name);
+                             targets->nodes[rank].name);
     const char *id = current_job();
     if (id && id[strspn(id, "0123456789")])
         return error_set(err, "$SLURM_JOB_ID is '%s', which is not the number of a job", id);
@@ -116,7 +116,7 @@ static void end_query(struct slurm *slurm)
 
 static void fail_all(struct slurm *slurm, const char *cause)
 {
-    for (size_t rank = 0; rank < slurm->job->node_count; rank++)
+    for (size_t rank = 0; rank < slurm->targets->count; rank++)
         seat_fail(slurm->posts[rank].seat, cause);
     end_query(slurm);
 }
@@ -140,7 +140,7 @@ static struct step *step_for(struct slurm *slurm, struct table *filling, struct 
 static void share_out(struct slurm *slurm)
 {
     struct table *filling = table_new();
-    for (size_t rank = 0; rank < slurm->job->node_count; rank++) {
+    for (size_t rank = 0; rank < slurm->targets->count; rank++) {
         struct post *post = &slurm->posts[rank];
         struct prospect prospect;
         struct error why;
@@ -152,7 +152,7 @@ static void share_out(struct slurm *slurm)
         }
     }
     table_free(filling, NULL);
-    for (size_t rank = 0; rank < slurm->job->node_count; rank++)
+    for (size_t rank = 0; rank < slurm->targets->count; rank++)
         if (slurm->posts[rank].step && slurm->posts[rank].is_asked_for)
             step_start(slurm->posts[rank].step);
 }
@@ -218,21 +218,22 @@ static void on_nodes_known(void *self, const char *failure)
         share_out(slurm);
 }
 
-struct slurm *slurm_new(uv_loop_t *loop, const struct job *job, size_t window)
+struct slurm *slurm_new(uv_loop_t *loop, const struct targets *targets, const bool *wanted,
+                        size_t window)
 {
     static const struct tool_events events = {.line = on_node_line, .ended = on_nodes_known};
-    uint64_t patience = job->access.connect_timeout;
+    uint64_t patience = targets->access.connect_timeout;
     struct slurm *slurm = alloc_zeroed(1, sizeof *slurm);
     *slurm = (struct slurm){
-        .job = job,
+        .targets = targets,
         .settings = {loop, current_job(), NULL, patience ? patience : DEFAULT_PATIENCE_MS, window},
-        .posts = alloc_zeroed(job->node_count, sizeof(struct post)),
+        .posts = alloc_zeroed(targets->count, sizeof(struct post)),
         .survey = survey_new(current_job(), variable("SLURM_PARTITION")),
         .deadline = timer_new(loop, slurm),
     };
-    for (size_t rank = 0; rank < job->node_count; rank++)
-        slurm->posts[rank] = (struct post){.seat = seat_new(loop, job->nodes[rank].name),
-                                           .is_wanted = !job->wanted || job->wanted[rank]};
+    for (size_t rank = 0; rank < targets->count; rank++)
+        slurm->posts[rank] = (struct post){.seat = seat_new(loop, targets->nodes[rank].name),
+                                           .is_wanted = wanted[rank]};
     ask(slurm, survey_sinfo_arguments, &events);
     return slurm;
 }
@@ -240,7 +241,7 @@ struct slurm *slurm_new(uv_loop_t *loop, const struct job *job, size_t window)
 struct link *slurm_open(struct slurm *slurm, const struct node *node,
                         const struct link_events *events, void *owner)
 {
-    struct post *post = &slurm->posts[node - slurm->job->nodes];
+    struct post *post = &slurm->posts[node - slurm->targets->nodes];
     post->is_asked_for = true;
     if (post->step)
         step_start(post->step);
@@ -254,7 +255,7 @@ void slurm_close(struct slurm *slurm)
     end_query(slurm);
     for (size_t i = 0; i < slurm->step_count; i++)
         step_close(slurm->steps[i]);
-    for (size_t rank = 0; rank < slurm->job->node_count; rank++)
+    for (size_t rank = 0; rank < slurm->targets->count; rank++)
         seat_free(slurm->posts[rank].seat);
     timer_free(slurm->deadline);
     survey_free(slurm->survey);

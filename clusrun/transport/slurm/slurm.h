@@ -6,20 +6,21 @@
 #ifndef TRANSPORT_SLURM_SLURM_H
 #define TRANSPORT_SLURM_SLURM_H
 
-#include "clusrun/model/job.h"
+#include "clusrun/model/targets.h"
 #include "clusrun/transport/link.h"
 
 #include <uv.h>
 
 /* Whether the job asks only for what can be done this way. Starts nothing. */
-bool slurm_check(const struct job *job, struct error *err);
+bool slurm_check(const struct targets *targets, struct error *err);
 
 char *slurm_describe(void); /* for a dry run, to free() */
 
 /* A run has one of these, and so one loop. */
 struct slurm;
 
-struct slurm *slurm_new(uv_loop_t *loop, const struct job *job, size_t window);
+struct slurm *slurm_new(uv_loop_t *loop, const struct targets *targets, const bool *wanted,
+                        size_t window);
 void slurm_close(struct slurm *slurm); /* after its links; gives the nodes back; accepts NULL */
 
 /* `node` is one of the job's. */

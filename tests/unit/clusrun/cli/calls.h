@@ -3,6 +3,7 @@
 #define TESTS_CLI_CALLS_H
 
 #include "clusrun/cli/parse.h"
+#include "clusrun/verbs/table.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "tests/unit/unit.h"
@@ -21,7 +22,7 @@ static inline bool parse_line(const char *line, struct invocation *call, struct 
         for (char *space = words.items[i]; (space = strchr(space, '_'));)
             *space = ' ';
     }
-    bool ok = invocation_parse(words.count ? words.items : (char *[]){NULL}, call, err);
+    bool ok = invocation_parse(verb_table, words.count ? words.items : (char *[]){NULL}, call, err);
     strlist_free(&words);
     return ok;
 }

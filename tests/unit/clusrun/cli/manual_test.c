@@ -3,6 +3,7 @@
 
 #include "clusrun/cli/help.h"
 #include "clusrun/cli/switches.h"
+#include "clusrun/verbs/table.h"
 #include "common/file.h"
 
 #include <ctype.h>
@@ -59,8 +60,8 @@ static void test_manual_lists_every_option_switch_and_verb(void **state)
     }
     for (size_t i = 0; switch_at(i); i++)
         assert_listed(*state, " /", switch_at(i)->name);
-    for (size_t i = 0; verb_at(i); i++)
-        assert_listed(*state, " clusrun ", verb_at(i)->name);
+    for (size_t i = 0; verb_table[i]; i++)
+        assert_listed(*state, " clusrun ", verb_table[i]->name);
 }
 
 static void test_manual_lists_no_other_option(void **state)
@@ -77,8 +78,8 @@ static void test_manual_lists_no_other_option(void **state)
 static void test_help_has_examples_and_fits_the_screen(void **state)
 {
     (void)state;
-    for (size_t i = 0; verb_at(i); i++) {
-        char *help = help_text(verb_at(i));
+    for (size_t i = 0; verb_table[i]; i++) {
+        char *help = help_text(&(struct invocation){.verbs = verb_table, .verb = verb_table[i]});
         assert_non_null(strstr(help, "Examples:\n  "));
         struct strlist lines = {0};
         strlist_split(&lines, help, "\n");

@@ -1,7 +1,7 @@
 #include "tests/unit/clusrun/cli/calls.h"
 
 #include "clusrun/cli/conflicts.h"
-#include "clusrun/cli/job_options.h"
+#include "clusrun/run/from_options.h"
 
 static void test_options_and_command_are_told_apart(void **state)
 {
@@ -124,15 +124,15 @@ static void test_values_reach_the_job(void **state)
 static void test_no_verb_has_two_options_of_one_name(void **state)
 {
     (void)state;
-    for (size_t i = 0; verb_at(i); i++) {
+    for (size_t i = 0; verb_table[i]; i++) {
         for (enum option_id id = 0; id < OPTION_COUNT; id++) {
             const struct option_spec *spec = option_spec(id);
             assert_non_null(spec->name);
-            if (!(spec->verbs & verb_at(i)->bit))
+            if (!(spec->verbs & verb_table[i]->bit))
                 continue;
-            assert_int_equal(option_by_name(spec->name, verb_at(i)->bit), id);
+            assert_int_equal(option_by_name(spec->name, verb_table[i]->bit), id);
             if (spec->letter)
-                assert_int_equal(option_by_letter(spec->letter, verb_at(i)->bit), id);
+                assert_int_equal(option_by_letter(spec->letter, verb_table[i]->bit), id);
         }
     }
 }
@@ -177,11 +177,11 @@ static void assert_given_twice(const struct verb *verb, enum option_id id)
 static void test_each_verb_keeps_or_refuses_each_option_given_twice(void **state)
 {
     (void)state;
-    for (size_t i = 0; verb_at(i); i++) {
+    for (size_t i = 0; verb_table[i]; i++) {
         for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-            enum option_id meant = option_by_name(option_spec(id)->name, verb_at(i)->bit);
+            enum option_id meant = option_by_name(option_spec(id)->name, verb_table[i]->bit);
             if (option_spec(id)->kind != VALUE_NONE && (meant == id || meant == OPTION_COUNT))
-                assert_given_twice(verb_at(i), id);
+                assert_given_twice(verb_table[i], id);
         }
     }
 }

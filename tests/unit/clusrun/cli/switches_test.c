@@ -48,7 +48,7 @@ static void test_password_leaves_the_arguments(void **state)
     char command[] = "id";
     struct invocation call;
     struct error err = {0};
-    assert_true(invocation_parse((char *[]){password, command, NULL}, &call, &err));
+    assert_true(invocation_parse(verb_table, (char *[]){password, command, NULL}, &call, &err));
     assert_string_equal(call.password, "se:cret");
     assert_memory_equal(password, "/password:\0\0\0\0\0\0\0", sizeof password);
     assert_options(call.options, "format=blocks");

@@ -1,6 +1,6 @@
 #include "clusrun/model/sweep.h"
 
-#include "clusrun/model/steps.h"
+#include "clusrun/model/sweep_tally.h"
 #include "common/alloc.h"
 #include "tests/unit/unit.h"
 
@@ -75,22 +75,24 @@ static void summary_is_the_same_in_any_order(void **state)
     uint64_t indexes[] = {2, 3, 4, 5, 7, 10, 11, 12, 19, 20};
     uint64_t seed = 1;
     for (int round = 0; round < 200; round++) {
-        struct steps *steps = steps_new(&(struct sweep){.start = 1, .stride = 1, .count = 20});
+        struct sweep_tally *steps =
+            sweep_tally_new(&(struct sweep){.start = 1, .stride = 1, .count = 20});
         for (size_t left = COUNT_OF(indexes); left; left--) {
             size_t pick = random_below(&seed, left);
             uint64_t index = indexes[pick];
             indexes[pick] = indexes[left - 1];
             indexes[left - 1] = index;
-            steps_add(steps, index % 2 ? "n1" : "n2",
-                      &(struct result){
-                          .state = STATE_FAILED, .error = "\x1b", .is_step = true, .index = index});
+            sweep_tally_add(
+                steps, index % 2 ? "n1" : "n2",
+                &(struct result){
+                    .state = STATE_FAILED, .error = "\x1b", .has_index = true, .index = index});
         }
         struct buffer text = {0};
-        steps_add_lines(&text, steps, false);
+        sweep_tally_add_lines(&text, steps, false);
         assert_string_equal(text.data, "  failed      steps 2-5,7,10-12,19-20 on n[1-2]: \\x1b\n"
                                        "  skipped     10 steps: not started\n");
         buffer_free(&text);
-        steps_free(steps);
+        sweep_tally_free(steps);
     }
 }
 

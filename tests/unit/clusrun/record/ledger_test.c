@@ -12,20 +12,18 @@ static int make_manifest(void **state)
 {
     struct error err;
     struct buffer text = {0};
-    const struct job job = {.run_id = "20260101-000000-00000000",
-                            .nodes = nodes,
-                            .node_count = 2,
-                            .command.text = "true"};
-    manifest_write(&text, &job, NULL, 1, FOR_OWNER);
-    *state = alloc_zeroed(1, sizeof(struct manifest));
-    bool ok = manifest_parse(*state, text.data, text.size, &err);
+    const struct manifest manifest = {
+        .run_id = "20260101-000000-00000000", .nodes = nodes, .node_count = 2, .title = "true"};
+    manifest_file_write(&text, &manifest, NULL, 1, FOR_OWNER);
+    *state = alloc_zeroed(1, sizeof(struct manifest_file));
+    bool ok = manifest_file_parse(*state, text.data, text.size, &err);
     buffer_free(&text);
     return !ok;
 }
 
 static int free_manifest(void **state)
 {
-    manifest_release(*state);
+    manifest_file_release(*state);
     free(*state);
     return 0;
 }

@@ -14,19 +14,21 @@ static void runs_of_one_millisecond_get_a_dated_directory_each(void **state)
                                           "/2026-01-31_120001.001"};
     assert_int_equal(setenv("TZ", "UTC0", 1) | unsetenv("XDG_STATE_HOME"), 0);
     tzset();
-    struct job jobs[COUNT_OF(ids)];
+    struct manifest manifests[COUNT_OF(ids)];
     struct record *records[COUNT_OF(ids)];
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         struct error err;
-        jobs[i] = (struct job){.run_id = ids[i],
-                               .nodes = &node,
-                               .node_count = 1,
-                               .command.text = "true",
-                               .outputdir = "logs/{date}"};
+        manifests[i] = (struct manifest){.run_id = ids[i],
+                                         .nodes = &node,
+                                         .node_count = 1,
+                                         .title = "true",
+                                         .outputdir = "logs/{date}"};
         /* The second finds the first at work, and the third finds it over. */
         if (i == 2)
             record_free(records[0]);
-        assert_int_equal(record_open(&jobs[i], &records[i], &err), RECORD_OK);
+        assert_int_equal(
+            record_open(&manifests[i], (struct record_use){.fanout = 1}, &records[i], &err),
+            RECORD_OK);
         assert_string_equal(strrchr(record_directory(records[i]), '/'), endings[i]);
     }
     record_free(records[1]);

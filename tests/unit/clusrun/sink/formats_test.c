@@ -21,7 +21,7 @@ static const struct result success = {.state = STATE_OK, .has_exit = true};
 
 /* A format whose stdout and stderr are one file, as after 2>&1. */
 struct shown {
-    struct job job;
+    struct display display;
     struct sink sink;
     int fd;
     struct error err;
@@ -29,9 +29,9 @@ struct shown {
 
 static void open_on(struct shown *shown, const char *format, int fd)
 {
-    *shown = (struct shown){.job.view.format = format, .fd = fd};
+    *shown = (struct shown){.display.view.format = format, .fd = fd};
     struct sink sink;
-    assert_true(format_open(&shown->job, (struct console){fd, fd}, &sink, &shown->err));
+    assert_true(format_open(&shown->display, (struct console){fd, fd}, &sink, &shown->err));
     shown->sink = sink;
 }
 

@@ -17,7 +17,7 @@ enum {
 };
 
 /* One child on a loop of its own. It asserts nothing, since threads use it too. */
-struct run {
+struct past_run {
     uv_loop_t *loop;
     struct child *child;
     int output;
@@ -26,11 +26,11 @@ struct run {
 
 static void on_exited(void *owner, int status, int signal)
 {
-    ((struct run *)owner)->status = signal ? -signal : status;
+    ((struct past_run *)owner)->status = signal ? -signal : status;
 }
 
 /* `words` are separated by `|`. */
-static void start(struct run *run, const char *words, struct child_request request)
+static void start(struct past_run *run, const char *words, struct child_request request)
 {
     struct strlist arguments = {0};
     struct error err;
@@ -50,7 +50,7 @@ static void start(struct run *run, const char *words, struct child_request reque
     strlist_free(&arguments);
 }
 
-static void release(struct run *run)
+static void release(struct past_run *run)
 {
     child_release(run->child);
     MUST(uv_run(run->loop, UV_RUN_DEFAULT));
@@ -59,7 +59,7 @@ static void release(struct run *run)
 static bool prints(uv_loop_t *loop, const char *words, struct child_request request,
                    const char *wanted, int status)
 {
-    struct run run = {.loop = loop};
+    struct past_run run = {.loop = loop};
     char text[256] = "";
     start(&run, words, request);
     MUST(uv_run(run.loop, UV_RUN_DEFAULT));
@@ -132,7 +132,7 @@ static void inherits_nothing_from_other_threads(void **state)
 static void ends_a_stubborn_helper_and_its_children_on_release(void **state)
 {
     (void)state;
-    struct run run = {.loop = uv_default_loop()};
+    struct past_run run = {.loop = uv_default_loop()};
     char byte = 0;
     start(&run, "sh|-c|trap '' TERM; sleep 600 & echo; wait",
           (struct child_request){.is_helper = true});

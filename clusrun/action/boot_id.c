@@ -1,0 +1,41 @@
+#include "clusrun/action/boot_id.h"
+
+#include "common/alloc.h"
+
+#include <string.h>
+
+#define BEGIN_MARK "clusrun-boot-id "
+#define END_MARK " end"
+
+const char *boot_id_command(void)
+{
+    /* The start time is the 20th field after the process's name, which is in parentheses. */
+    return "sh -c 'id=$(cat /proc/sys/kernel/random/boot_id) || exit; "
+           "init=$(cat /proc/1/stat 2>/dev/null); set -- ${init##*)}; "
+           "echo \"" BEGIN_MARK "$id/${20}" END_MARK "\"'";
+}
+
+char *boot_id_find(const char *output)
+{
+    const char *mark = strstr(output, BEGIN_MARK);
+    if (!mark)
+        return NULL;
+    const char *id = mark + strlen(BEGIN_MARK);
+    size_t length = strspn(id, "0123456789abcdef-");
+    if (!length || id[length] != '/')
+        return NULL;
+    length += 1 + strspn(id + length + 1, "0123456789");
+    return strncmp(id + length, END_MARK, strlen(END_MARK)) == 0 ? alloc_bytes(id, length) : NULL;
+}
+
+bool boot_id_shows_restart(const char *before, const char *previous, const char *now)
+{
+    size_t kernel_part = strcspn(before, "/") + 1;
+    if (!before[kernel_part - 1])
+        return false;
+    if (strncmp(before, now, kernel_part) != 0)
+        return true;
+    /* Some sites give each login a process 1 of its own, so two logins must see the same one. */
+    return before[kernel_part] && now[kernel_part] && strcmp(before, now) != 0 && previous &&
+           strcmp(previous, now) == 0;
+}

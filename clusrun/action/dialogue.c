@@ -1,0 +1,485 @@
+#include "clusrun/action/dialogue.h"
+
+#include "clusrun/action/dialogue_shell.h"
+#include "clusrun/action/remote.h"
+#include "common/alloc.h"
+#include "common/timer.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    PATIENCE_MS = 5000,
+    CLOSE_MS = 1000, /* for the session to close by itself, once the node has confirmed its end */
+    FIRST_FILLER_MS = 1000,
+    MOST_FILLER = 128 * 1024,
+    LONGEST_LINE = 16384
+};
+
+struct dialogue {
+    const struct dialogue_events *events;
+    void *owner;
+    char *stage;
+    char *mark;
+    char *text;
+    struct command command;
+    struct execution *execution;
+    struct timer *limit;
+    bool has_limit;      /* the timer stands for --timeout */
+    uint64_t held_limit; /* what is left of that, while the output's reader is waited for */
+    bool begun;
+    bool ended;
+
+    struct cksum *input_sum; /* of the raw input */
+    bool input_ended;
+    bool is_drained;
+    unsigned turns;    /* pieces and raw inputs so far */
+    size_t unanswered; /* bytes sent since the node last spoke */
+    struct timer *filler;
+    uint64_t filler_delay;
+
+    struct buffer unread[STREAM_COUNT];  /* what may be the start of a marked line */
+    struct buffer remarks[STREAM_COUNT]; /* the unfinished line of what has no mark */
+    struct cksum *output_sum;
+    bool is_in_data;
+    bool has_room;
+    bool is_spoiled; /* data was damaged or dropped, so that even a clean end is no success */
+    bool has_last_remark;
+    bool has_end;
+    int status;
+
+    char *fault;
+    char *stop_cause;
+    enum state stopped_as;
+};
+
+static void drop_stage(struct dialogue *dialogue, struct buffer *line)
+{
+    for (char *at = line->data; (at = strstr(at, dialogue->stage));) {
+        size_t length = strlen(dialogue->stage);
+        length += strspn(at + length, "-0123456789");
+        if (at[length] != '/') {
+            memset(at + strlen(".clusrun-"), 'X', REMOTE_TOKEN_SIZE - 1);
+            continue;
+        }
+        memmove(at, at + length + 1, line->size - (size_t)(at - line->data) - length - 1);
+        buffer_truncate(line, line->size - length - 1);
+    }
+}
+
+/* The time that a slow reader of the output costs is not the node's. */
+static void wait_for_reader(struct dialogue *dialogue)
+{
+    dialogue->has_room = false;
+    if (!dialogue->has_limit || dialogue->held_limit)
+        return;
+    dialogue->held_limit = timer_left(dialogue->limit) + 1;
+    timer_clear(dialogue->limit);
+}
+
+/* Puts another use of the timer in the place of the time limit. */
+static void set_deadline(struct dialogue *dialogue, uint64_t delay, void (*fire)(void *self))
+{
+    dialogue_lift_limit(dialogue);
+    timer_set(dialogue->limit, delay, fire);
+}
+
+static void flush_remark(struct dialogue *dialogue, struct buffer *line)
+{
+    if (!line->size)
+        return;
+    drop_stage(dialogue, line);
+    /* What the node says of being cut off is no news. */
+    if (!dialogue->stop_cause && dialogue->events->remark &&
+        !dialogue->events->remark(dialogue->owner, line->data, line->size))
+        wait_for_reader(dialogue);
+    buffer_truncate(line, 0);
+}
+
+static void take_unmarked(struct dialogue *dialogue, enum stream stream, const char *data,
+                          size_t size)
+{
+    if (size && stream == STREAM_OUT && dialogue->is_in_data) {
+        cksum_add(dialogue->output_sum, data, size);
+        if (dialogue->stop_cause)
+            dialogue->is_spoiled = true;
+        else
+            dialogue->has_room &= dialogue->events->data(dialogue->owner, data, size);
+        return;
+    }
+    struct buffer *line = &dialogue->remarks[stream];
+    while (size) {
+        const char *newline = memchr(data, '\n', size);
+        size_t length = newline ? (size_t)(newline - data) + 1 : size;
+        buffer_add(line, data, length);
+        data += length;
+        size -= length;
+        if (newline || line->size >= LONGEST_LINE)
+            flush_remark(dialogue, line);
+    }
+}
+
+static void take_fault(struct dialogue *dialogue, const char *text)
+{
+    struct buffer line = {0};
+    buffer_format(&line, "%s\n", text);
+    drop_stage(dialogue, &line);
+    if (dialogue->fault)
+        flush_remark(dialogue, &line);
+    else
+        dialogue->fault = alloc_bytes(line.data, line.size - 1);
+    buffer_free(&line);
+}
+
+static void check_sum(struct dialogue *dialogue, const struct cksum *sum, const char *text,
+                      const char *cause)
+{
+    if (cksum_matches(sum, text))
+        return;
+    dialogue->is_spoiled = true;
+    dialogue_stop(dialogue, STATE_FAILED, cause);
+}
+
+static void write_input(struct dialogue *dialogue, const char *data, size_t size)
+{
+    if (!size || dialogue->input_ended)
+        return;
+    dialogue->is_drained = false;
+    execution_write(dialogue->execution, data, size);
+}
+
+static void begin_raw_input(struct dialogue *dialogue)
+{
+    char *line = alloc_format("%s\n", dialogue->stage);
+    dialogue->turns++;
+    write_input(dialogue, line, strlen(line));
+    free(line);
+    cksum_reset(dialogue->input_sum);
+}
+
+static void pass_answer(struct dialogue *dialogue, const char *line)
+{
+    if (!dialogue->stop_cause && dialogue->events->line)
+        dialogue->events->line(dialogue->owner, line);
+}
+
+/* What follows `word` in `line`, or NULL. */
+static const char *after(const char *line, const char *word)
+{
+    return strncmp(line, word, strlen(word)) == 0 ? line + strlen(word) : NULL;
+}
+
+static void take_marked(struct dialogue *dialogue, const char *line)
+{
+    const char *rest = NULL;
+    if ((rest = after(line, "-fault "))) {
+        take_fault(dialogue, rest);
+        return;
+    }
+    dialogue->unanswered = 0;
+    timer_clear(dialogue->filler);
+    if (*line != '-') {
+        pass_answer(dialogue, line);
+    } else if (strcmp(line, "-ready") == 0) {
+        begin_raw_input(dialogue);
+        pass_answer(dialogue, "ready");
+    } else if ((rest = after(line, "-took "))) {
+        check_sum(dialogue, dialogue->input_sum, rest, DIALOGUE_INPUT_DAMAGED);
+    } else if (strcmp(line, "-data") == 0 && dialogue->events->data) {
+        dialogue->is_in_data = true;
+        cksum_reset(dialogue->output_sum);
+    } else if ((rest = after(line, "-sent ")) && dialogue->is_in_data) {
+        dialogue->is_in_data = false;
+        check_sum(dialogue, dialogue->output_sum, rest,
+                  "the data was damaged on the way here: " DIALOGUE_NOISE_HINT);
+    } else if (strcmp(line, "-last") == 0) {
+        dialogue->has_last_remark = true;
+    } else if ((rest = after(line, "-end "))) {
+        dialogue->has_end = true;
+        dialogue->status = isdigit((unsigned char)*rest) && !rest[1] ? *rest - '0' : 1;
+        dialogue->is_spoiled |= dialogue->is_in_data;
+    }
+}
+
+/* Where a mark begins, or may once more has come; else `end`. */
+static char *find_mark(const char *mark, char *start, char *end)
+{
+    size_t length = strlen(mark);
+    char *found = memmem(start, (size_t)(end - start), mark, length);
+    if (found)
+        return found;
+    found = (size_t)(end - start) < length ? start : end - length + 1;
+    while (found < end && memcmp(found, mark, (size_t)(end - found)) != 0)
+        found++;
+    return found;
+}
+
+static void on_ended(void *self, const struct result *ending, bool link_broken);
+
+/* A process that a start-up file left behind may hold the session open. */
+static void on_close_limit(void *self)
+{
+    on_ended(self, &(struct result){.state = STATE_FAILED}, false);
+}
+
+static bool on_output(void *self, enum stream stream, const char *data, size_t size)
+{
+    struct dialogue *dialogue = self;
+    if (dialogue->ended || !size)
+        return true;
+    bool was_over = dialogue->has_end && dialogue->has_last_remark;
+    struct buffer *unread = &dialogue->unread[stream];
+    buffer_add(unread, data, size);
+    char *at = unread->data;
+    char *end = at + unread->size;
+    dialogue->has_room = true;
+    while (at < end && !dialogue->ended) {
+        char *mark = find_mark(dialogue->mark, at, end);
+        char *newline = memchr(mark, '\n', (size_t)(end - mark));
+        if (!newline && end - mark > LONGEST_LINE)
+            mark = end;
+        take_unmarked(dialogue, stream, at, (size_t)(mark - at));
+        at = newline ? newline + 1 : mark;
+        if (!newline)
+            break;
+        *newline = '\0';
+        take_marked(dialogue, mark + strlen(dialogue->mark));
+    }
+    buffer_consume(unread, (size_t)(at - unread->data));
+    if (!was_over && !dialogue->ended && dialogue->has_end && dialogue->has_last_remark)
+        set_deadline(dialogue, CLOSE_MS, on_close_limit);
+    return dialogue->has_room;
+}
+
+/* The exit status may be a forced command's, so only the node's own last line makes a success. */
+static struct result judge(const struct dialogue *dialogue, struct result result)
+{
+    bool has_exited = result.state == STATE_OK || result.state == STATE_FAILED;
+    if (dialogue->has_end && !dialogue->status && !dialogue->is_spoiled)
+        return (struct result){.state = STATE_OK, .has_exit = true};
+    if (dialogue->stop_cause && (has_exited || result.state == STATE_SIGNALED))
+        return (struct result){.state = dialogue->stopped_as, .error = dialogue->stop_cause};
+    if (dialogue->has_end && dialogue->status && !dialogue->stop_cause)
+        return (struct result){.state = STATE_FAILED,
+                               .has_exit = true,
+                               .exit = dialogue->status,
+                               .error = dialogue->fault};
+    if (result.state == STATE_OK)
+        result = (struct result){.state = STATE_FAILED,
+                                 .error = "the node's shell ended without confirming its work"};
+    if (result.state == STATE_FAILED && dialogue->fault)
+        result.error = dialogue->fault;
+    return result;
+}
+
+static void on_ended(void *self, const struct result *ending, bool link_broken)
+{
+    struct dialogue *dialogue = self;
+    if (dialogue->ended)
+        return;
+    dialogue->ended = dialogue->input_ended = true;
+    dialogue_lift_limit(dialogue);
+    timer_clear(dialogue->limit);
+    timer_clear(dialogue->filler);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct buffer *unread = &dialogue->unread[stream];
+        if (stream == STREAM_ERR || !dialogue->is_in_data)
+            take_unmarked(dialogue, stream, unread->data, unread->size);
+        flush_remark(dialogue, &dialogue->remarks[stream]);
+    }
+    struct result result = judge(dialogue, *ending);
+    dialogue->events->ended(dialogue->owner, &result, link_broken);
+}
+
+static void on_limit(void *self)
+{
+    struct dialogue *dialogue = self;
+    struct error cause;
+    error_set(&cause, "stopped after %gs", (double)dialogue->command.timeout / 1000);
+    if (dialogue->events->data)
+        dialogue_abort(dialogue, STATE_TIMEOUT, cause.text);
+    else
+        dialogue_stop(dialogue, STATE_TIMEOUT, cause.text);
+}
+
+static void on_writable(void *self)
+{
+    struct dialogue *dialogue = self;
+    dialogue->is_drained = true;
+    if (dialogue->stop_cause || dialogue->ended)
+        return;
+    if (dialogue->begun) {
+        if (dialogue->events->drained)
+            dialogue->events->drained(dialogue->owner);
+        return;
+    }
+    dialogue->begun = true;
+    dialogue->has_limit = dialogue->command.timeout != 0;
+    if (dialogue->has_limit)
+        timer_set(dialogue->limit, dialogue->command.timeout, on_limit);
+    dialogue->events->begun(dialogue->owner);
+}
+
+struct dialogue *dialogue_start(const struct place *place, const struct command *limits,
+                                const struct dialogue_events *events, void *owner)
+{
+    static const struct action_events action_events = {on_output, on_ended};
+    char token[REMOTE_TOKEN_SIZE];
+    remote_token(token);
+    struct dialogue *dialogue = alloc_zeroed(1, sizeof *dialogue);
+    *dialogue = (struct dialogue){.events = events,
+                                  .owner = owner,
+                                  .stage = alloc_format(".clusrun-%s", token),
+                                  .mark = alloc_format(".clusrun-%s:", token),
+                                  .limit = timer_new(place->loop, dialogue),
+                                  .filler = timer_new(place->loop, dialogue),
+                                  .input_sum = cksum_new(),
+                                  .output_sum = cksum_new()};
+    dialogue->text = dialogue_shell_command(dialogue->stage);
+    dialogue->command = (struct command){.text = dialogue->text,
+                                         .timeout = limits->timeout,
+                                         .ok_codes = {true},
+                                         .sudo = limits->sudo};
+    dialogue->execution =
+        execution_start_fed(place, &dialogue->command, on_writable, &action_events, dialogue);
+    return dialogue;
+}
+
+static void release(void *self)
+{
+    struct dialogue *dialogue = self;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        buffer_free(&dialogue->unread[stream]);
+        buffer_free(&dialogue->remarks[stream]);
+    }
+    cksum_free(dialogue->input_sum);
+    cksum_free(dialogue->output_sum);
+    free(dialogue->mark);
+    free(dialogue->stage);
+    free(dialogue->text);
+    free(dialogue->fault);
+    free(dialogue->stop_cause);
+    free(dialogue);
+}
+
+void dialogue_close(struct dialogue *dialogue)
+{
+    if (!dialogue)
+        return;
+    execution_close(dialogue->execution);
+    dialogue->ended = dialogue->input_ended = true;
+    timer_free(dialogue->filler);
+    timer_free_then(dialogue->limit, release);
+}
+
+const char *dialogue_stage(const struct dialogue *dialogue)
+{
+    return dialogue->stage;
+}
+
+/* The node skips it if it has all that was sent, and fails if not. So a slow node loses nothing. */
+static void send_filler(void *self)
+{
+    struct dialogue *dialogue = self;
+    struct buffer filler = {0};
+    while (dialogue->is_drained && filler.size <= dialogue->unanswered && filler.size < MOST_FILLER)
+        buffer_add_text(&filler, dialogue->turns % 2 ? "1\n" : "0\n");
+    write_input(dialogue, filler.data, filler.size);
+    buffer_free(&filler);
+    dialogue->filler_delay += dialogue->filler_delay / 2;
+    timer_set(dialogue->filler, dialogue->filler_delay, send_filler);
+}
+
+void dialogue_await_answer(struct dialogue *dialogue)
+{
+    dialogue->filler_delay = FIRST_FILLER_MS;
+    if (dialogue->unanswered && !dialogue->input_ended)
+        timer_set(dialogue->filler, dialogue->filler_delay, send_filler);
+}
+
+void dialogue_say(struct dialogue *dialogue, char *piece)
+{
+    const char *stage = dialogue->stage;
+    size_t size = strlen(piece) + strlen("\n#") + strlen(stage);
+    char *framed = alloc_format("%s %zu\n%s\n#%s", stage, size, piece, stage);
+    dialogue->turns++;
+    dialogue->unanswered += strlen(framed);
+    write_input(dialogue, framed, strlen(framed));
+    dialogue_await_answer(dialogue);
+    free(framed);
+    free(piece);
+}
+
+void dialogue_send(struct dialogue *dialogue, const char *data, size_t size)
+{
+    cksum_add(dialogue->input_sum, data, size);
+    dialogue->unanswered += size;
+    write_input(dialogue, data, size);
+}
+
+const struct cksum *dialogue_input_sum(const struct dialogue *dialogue)
+{
+    return dialogue->input_sum;
+}
+
+bool dialogue_is_confirmed(const struct dialogue *dialogue)
+{
+    return dialogue->has_end && !dialogue->is_spoiled;
+}
+
+void dialogue_end_input(struct dialogue *dialogue)
+{
+    if (!dialogue->input_ended)
+        execution_end_input(dialogue->execution);
+    dialogue->input_ended = true;
+}
+
+void dialogue_nudge(struct dialogue *dialogue)
+{
+    if (dialogue->held_limit)
+        timer_set(dialogue->limit, dialogue->held_limit, on_limit);
+    dialogue->held_limit = 0;
+    execution_nudge(dialogue->execution);
+}
+
+void dialogue_lift_limit(struct dialogue *dialogue)
+{
+    if (dialogue->has_limit)
+        timer_clear(dialogue->limit);
+    dialogue->has_limit = false;
+    dialogue->held_limit = 0;
+}
+
+static void signal_node(void *self)
+{
+    struct dialogue *dialogue = self;
+    execution_stop(dialogue->execution, dialogue->stopped_as, dialogue->stop_cause);
+    execution_nudge(dialogue->execution);
+}
+
+static void stop_within(struct dialogue *dialogue, uint64_t patience, enum state state,
+                        const char *cause)
+{
+    if (dialogue->stop_cause || dialogue->ended)
+        return;
+    dialogue->stop_cause = alloc_text(cause);
+    dialogue->stopped_as = state;
+    if (!dialogue->begun) {
+        signal_node(dialogue);
+        return;
+    }
+    dialogue_end_input(dialogue);
+    if (!dialogue->has_end || !dialogue->has_last_remark)
+        set_deadline(dialogue, patience, signal_node);
+}
+
+void dialogue_stop(struct dialogue *dialogue, enum state state, const char *cause)
+{
+    stop_within(dialogue, PATIENCE_MS, state, cause);
+}
+
+void dialogue_abort(struct dialogue *dialogue, enum state state, const char *cause)
+{
+    stop_within(dialogue, 0, state, cause);
+}

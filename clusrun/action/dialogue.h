@@ -1,0 +1,73 @@
+/*
+ * A conversation with /bin/sh on a node: pieces of shell text go in, and answers come out. Names
+ * travel inside the pieces, so the login shell never sees them and no limit on commands applies.
+ * It has the `sudo` and `timeout` of `limits`. The rules of link.h hold for it.
+ *
+ * Only the node's own confirmation of its end makes the result ok, whatever the exit status is.
+ * What other processes print is kept apart from the answers, and raw bytes are checked with cksum
+ * in both directions: see dialogue_shell.h.
+ *
+ * A piece runs with LC_ALL=C and umask 077, and may use:
+ *   $stage               a hidden name that nothing else has; messages leave it out
+ *   say TEXT             answers with one line, which must not begin with a dash
+ *   finish [DIGIT]       ends with that status; only this, with none or 0, is ok
+ *   fail CAUSE           ends with CAUSE as the result's error; `complain` goes on instead
+ *   try WHAT COMMAND...  fails with what COMMAND said, if that fails
+ *   need TOOL...         fails if one is missing
+ *   make_scratch [-x]    makes the directory $scratch, with -x where programs may be run
+ *   undo                 to be redefined; like the removal of $scratch, it runs however it ends
+ *   ready [COMMAND...]   answers `ready`, and starts COMMAND in the background; stdin then holds
+ *                        what dialogue_send is given
+ *   took <FILE           stops the dialogue as failed, unless FILE holds exactly that
+ *   receive COMMAND...   `ready`, and COMMAND reads all input; $sum is its cksum, or its size
+ *   send COMMAND...      COMMAND's output goes to `data`, and must arrive exactly
+ * The last two run COMMAND in a subshell, and return its status.
+ */
+#ifndef ACTION_DIALOGUE_H
+#define ACTION_DIALOGUE_H
+
+#include "clusrun/action/execution.h"
+#include "common/cksum.h"
+
+#define DIALOGUE_NOISE_HINT "does a start-up file leave a process that prints?"
+
+struct dialogue;
+
+struct dialogue_events {
+    void (*begun)(void *owner);
+    void (*drained)(void *owner); /* all that was sent has been taken; may be NULL */
+    /* These three may be NULL. Returning false pauses until dialogue_nudge. */
+    void (*line)(void *owner, const char *line);
+    bool (*data)(void *owner, const char *data, size_t size);
+    bool (*remark)(void *owner, const char *data, size_t size); /* all other output */
+    void (*ended)(void *owner, const struct result *result, bool link_broken);
+};
+
+struct dialogue *dialogue_start(const struct place *place, const struct command *limits,
+                                const struct dialogue_events *events, void *owner);
+void dialogue_close(struct dialogue *dialogue); /* accepts NULL */
+
+const char *dialogue_stage(const struct dialogue *dialogue);
+
+/* Takes over `piece`. The node reads ahead, so send nothing more until the piece has answered. */
+void dialogue_say(struct dialogue *dialogue, char *piece);
+void dialogue_send(struct dialogue *dialogue, const char *data, size_t size);
+void dialogue_end_input(struct dialogue *dialogue);
+
+/* After the last dialogue_send, where the input stays open: a node that lacks some of it fails. */
+void dialogue_await_answer(struct dialogue *dialogue);
+
+const struct cksum *dialogue_input_sum(const struct dialogue *dialogue); /* since `ready` */
+
+/* Whether the node has confirmed its end, with any status, and all data has arrived exactly. */
+bool dialogue_is_confirmed(const struct dialogue *dialogue);
+
+void dialogue_nudge(struct dialogue *dialogue);
+void dialogue_lift_limit(struct dialogue *dialogue);
+
+/* Ends the input, so that the node can clear up, and signals it if that takes too long. */
+void dialogue_stop(struct dialogue *dialogue, enum state state, const char *cause);
+/* Signals it at once: for a node that is not reading. */
+void dialogue_abort(struct dialogue *dialogue, enum state state, const char *cause);
+
+#endif

@@ -1,0 +1,499 @@
+#include "clusrun/action/execution.h"
+
+#include "clusrun/action/feed.h"
+#include "clusrun/action/silence.h"
+#include "clusrun/action/stopper.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/timer.h"
+
+#include <stdlib.h>
+
+enum {
+    LINGER_MS = 4000, /* of silence after the exit, that a background process has to write in */
+    SHORT_LINGER_MS = 1000, /* for our own scripts, and when a stop is waiting */
+    DRAIN_MS = 3000,        /* that a stop leaves the output to close */
+    DRAIN_BYTES =
+        16 << 20,          /* more than sshd and the window can hold: past it, a child is writing */
+    GUARD_START_MS = 5000, /* that the time limit leaves a guard that comes first */
+    COUNTED_PAUSE_MS = 1000,
+    LAST_LOOK_MS = 20, /* to read what came while this process was suspended */
+};
+
+struct execution {
+    struct place place;
+    const struct command *command;
+    struct input *input;
+    void (*writable)(void *owner);
+    const struct action_events *events;
+    void *owner;
+
+    struct shell *shell;
+    struct feed *feed;
+    struct stopper *stopper;
+    struct silence *silence; /* once the command has exited */
+    struct timer *limit;
+    struct timer *step;
+
+    bool paused;
+    bool is_timed;      /* `limit` stands for the time limit, and stands still while paused */
+    uint64_t time_left; /* of that, at `limit_set_at` */
+    uint64_t limit_set_at;
+    uint64_t bytes_after_exit;
+    bool output_over;
+    bool stopper_over;
+    bool reported;
+
+    char *stop_cause;    /* set once a stop is under way */
+    char *waiting_cause; /* of a stop that waits, since the command has ended by itself */
+    enum state stopped_as;
+    char *stop_error;
+};
+
+static struct result stopped_result(struct execution *execution)
+{
+    struct result result = {.state = execution->stopped_as, .error = execution->stop_cause};
+    struct shell *shell = execution->shell;
+    if (!shell)
+        return result;
+    const char *doubt = NULL;
+    if (shell_pid(shell)) {
+        struct result guard = stopper_result(execution->stopper);
+        if (guard.state != STATE_OK)
+            doubt = guard.error;
+        else if (!shell_has_ended(shell))
+            doubt = "its output is still open, so a process that was not found may hold it";
+    } else if (!execution->command->raw) {
+        struct error what;
+        struct error why;
+        error_set(&what, "%s before the command started", execution->stop_cause);
+        shell_explain_delay(shell, what.text, &why);
+        result.error = execution->stop_error = alloc_text(why.text);
+    } else if (!shell_has_ended(shell) || shell_result(shell).state == STATE_LOST) {
+        doubt = "a raw command cannot be stopped";
+    }
+    /* Where the stop is in doubt, that says more. */
+    result.output_open = !doubt && shell_has_begun(shell) && !shell_has_ended(shell);
+    if (doubt) {
+        execution->stop_error =
+            alloc_format("%s; the stop was not confirmed: %s", execution->stop_cause, doubt);
+        result.error = execution->stop_error;
+        result.still_running = true;
+    }
+    return result;
+}
+
+static bool lacks_guard(const struct execution *execution)
+{
+    return execution->stopper_over && !execution->stop_cause && execution->shell &&
+           !shell_has_begun(execution->shell) && !shell_has_exited(execution->shell) &&
+           !shell_has_ended(execution->shell);
+}
+
+static struct result natural_result(struct execution *execution)
+{
+    if (!execution->shell || lacks_guard(execution)) {
+        /* The guard comes first, and without it the command is not sent. */
+        struct result result = stopper_result(execution->stopper);
+        if (result.state == STATE_LOST)
+            result.state = STATE_UNREACHABLE;
+        else if (result.state == STATE_OK)
+            result.state = STATE_FAILED;
+        return result;
+    }
+    struct result result = shell_result(execution->shell);
+    result.output_open = !shell_has_ended(execution->shell);
+    if (result.state == STATE_LOST && execution->feed && !feed_is_over(execution->feed))
+        result.note = execution->command->raw
+                          ? "its input was cut, and the command may have taken a part for the whole"
+                          : "its input was cut; the node stops the command before it sees an end";
+    return result;
+}
+
+static void report(void *self)
+{
+    struct execution *execution = self;
+    execution->reported = true;
+    struct result result =
+        execution->stop_cause ? stopped_result(execution) : natural_result(execution);
+    execution->events->ended(execution->owner, &result,
+                             !execution->shell || shell_broke_link(execution->shell));
+}
+
+static void clear_limit(struct execution *execution)
+{
+    execution->is_timed = false;
+    timer_clear(execution->limit);
+}
+
+/* Ends it if nothing is left to wait for. */
+static void settle(struct execution *execution)
+{
+    if (!execution->output_over || execution->reported)
+        return;
+    silence_cancel(execution->silence);
+    timer_clear(execution->step);
+    clear_limit(execution);
+    if (!execution->stopper || execution->stopper_over)
+        timer_set(execution->step, 0, report);
+    else if (execution->stop_cause || shell_result(execution->shell).state == STATE_LOST)
+        stopper_order(execution->stopper, GUARD_STOP, execution->shell);
+    else
+        stopper_order(execution->stopper, GUARD_DISMISS, execution->shell);
+}
+
+static void end_output(void *self)
+{
+    struct execution *execution = self;
+    execution->output_over = true;
+    settle(execution);
+}
+
+/* Silence counts only while we are listening, and only once the command is over. */
+static void await_quiet(struct execution *execution)
+{
+    if (execution->output_over)
+        return;
+    bool is_hurried = execution->writable || execution->waiting_cause;
+    if (execution->paused) {
+        silence_cancel(execution->silence);
+        timer_clear(execution->step);
+    } else if (execution->stop_cause && execution->stopper_over) {
+        timer_set(execution->step, DRAIN_MS, end_output);
+    } else if (!execution->stop_cause && execution->silence) {
+        silence_await(execution->silence, is_hurried ? SHORT_LINGER_MS : LINGER_MS);
+    }
+}
+
+static void start_command(struct execution *execution);
+
+static void on_stopper_ready(void *self)
+{
+    struct execution *execution = self;
+    if (!execution->shell && !execution->stop_cause)
+        start_command(execution);
+}
+
+/* The go-ahead waits for this, or a connection could break with the order still on its way. */
+static void on_stopper_watching(void *self)
+{
+    struct execution *execution = self;
+    if (!execution->stop_cause && !execution->output_over)
+        shell_go(execution->shell);
+}
+
+static void on_stopper_ended(void *self)
+{
+    struct execution *execution = self;
+    execution->stopper_over = true;
+    /* Without its guard the command gets no go-ahead. */
+    if (lacks_guard(execution))
+        shell_hold_back(execution->shell);
+    /* What could not be stopped may print for ever. */
+    if (!execution->shell || lacks_guard(execution) ||
+        (execution->stop_cause && stopper_result(execution->stopper).state != STATE_OK))
+        execution->output_over = true;
+    await_quiet(execution);
+    settle(execution);
+}
+
+static void start_stopper(struct execution *execution)
+{
+    static const struct stopper_events events = {on_stopper_ready, on_stopper_watching,
+                                                 on_stopper_ended};
+    stopper_close(execution->stopper);
+    execution->stopper_over = false;
+    execution->stopper =
+        stopper_start(&execution->place, execution->command->sudo, &events, execution);
+}
+
+static void stop_processes(struct execution *execution)
+{
+    clear_limit(execution);
+    if (!execution->stopper || execution->stopper_over)
+        start_stopper(execution);
+    stopper_order(execution->stopper, GUARD_STOP, execution->shell);
+}
+
+static void enforce_stop(struct execution *execution)
+{
+    silence_cancel(execution->silence);
+    if (!execution->shell) {
+        execution->stopper_over = true;
+        end_output(execution);
+    } else if (shell_pid(execution->shell)) {
+        stop_processes(execution);
+    } else {
+        shell_hold_back(execution->shell);
+        end_output(execution);
+    }
+}
+
+/* Output that goes on is a background process at work, which the stop is meant for too. */
+static void on_drain_limit(void *self)
+{
+    struct execution *execution = self;
+    if (execution->paused && execution->bytes_after_exit < DRAIN_BYTES) {
+        timer_set(execution->limit, DRAIN_MS, on_drain_limit);
+        return;
+    }
+    execution->stop_cause = execution->waiting_cause;
+    execution->waiting_cause = NULL;
+    enforce_stop(execution);
+}
+
+/* A command that ended by itself keeps its result, or `resume` would run it a second time. */
+static void put_off_stop(struct execution *execution)
+{
+    execution->waiting_cause = execution->stop_cause;
+    execution->stop_cause = NULL;
+    clear_limit(execution);
+    timer_set(execution->limit, SHORT_LINGER_MS + DRAIN_MS, on_drain_limit);
+    await_quiet(execution);
+}
+
+void execution_stop(void *self, enum state state, const char *cause)
+{
+    struct execution *execution = self;
+    if (execution->stop_cause || execution->waiting_cause || execution->output_over)
+        return;
+    execution->stop_cause = alloc_text(cause);
+    execution->stopped_as = state;
+    feed_free(execution->feed);
+    execution->feed = NULL;
+    if (execution->shell && shell_has_exited(execution->shell))
+        put_off_stop(execution);
+    else
+        enforce_stop(execution);
+}
+
+static void on_time_up(void *self)
+{
+    struct execution *execution = self;
+    struct error cause;
+    error_set(&cause, "stopped after %gs", (double)execution->command->timeout / 1000);
+    execution_stop(execution, STATE_TIMEOUT, cause.text);
+}
+
+static void on_limit(void *self);
+
+/* A command cannot go on while its output is not taken, so the limit stands still meanwhile. */
+static void set_limit(struct execution *execution, uint64_t milliseconds)
+{
+    execution->is_timed = true;
+    execution->time_left = milliseconds;
+    execution->limit_set_at = uv_now(execution->place.loop);
+    if (execution->paused && milliseconds)
+        timer_clear(execution->limit);
+    else
+        timer_set(execution->limit, milliseconds, on_limit);
+}
+
+static uint64_t least(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+/* The start of each pause does count, or a command that prints without end would hardly age. */
+static void set_paused(struct execution *execution, bool paused)
+{
+    if (execution->paused == paused)
+        return;
+    execution->paused = paused;
+    shell_pause(execution->shell, paused);
+    if (!execution->is_timed || !execution->time_left)
+        return;
+    uint64_t spent = uv_now(execution->place.loop) - execution->limit_set_at;
+    if (!paused)
+        spent = least(spent, least(COUNTED_PAUSE_MS, 1 + execution->command->timeout / 10));
+    set_limit(execution, execution->time_left - least(spent, execution->time_left));
+}
+
+static void on_limit(void *self)
+{
+    struct execution *execution = self;
+    uint64_t timeout = execution->command->timeout;
+    struct shell *shell = execution->shell;
+    uint64_t last_wait = vault_last_wait(execution->place.vault);
+    bool awaits_password = execution->command->sudo && !(shell && shell_has_begun(shell)) &&
+                           last_wait && clock_steady_ms() - last_wait < timeout;
+    execution->is_timed = false;
+    if (awaits_password)
+        set_limit(execution, timeout);
+    else
+        timer_set(execution->limit, LAST_LOOK_MS, on_time_up);
+}
+
+static void on_input_failed(void *self, const char *cause)
+{
+    execution_stop(self, STATE_CANCELLED, cause);
+}
+
+static void on_marked(void *self)
+{
+    struct execution *execution = self;
+    if (execution->stopper)
+        stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
+    else
+        shell_go(execution->shell);
+}
+
+static void on_begun(void *self)
+{
+    struct execution *execution = self;
+    if (execution->output_over)
+        return;
+    if (execution->command->timeout && execution->command->sudo)
+        set_limit(execution, execution->command->timeout);
+    if (execution->input)
+        execution->feed = feed_start(execution->place.loop, execution->input, execution->shell,
+                                     on_input_failed, execution);
+    if (execution->writable) {
+        clear_limit(execution);
+        execution->writable(execution->owner);
+    }
+}
+
+static void on_data(void *self, enum stream stream, const char *data, size_t size)
+{
+    struct execution *execution = self;
+    if (execution->reported)
+        return;
+    if (shell_has_exited(execution->shell) || execution->stopper_over)
+        execution->bytes_after_exit += size;
+    if (!execution->events->output(execution->owner, stream, data, size))
+        set_paused(execution, true);
+    /* After a stop only what is on its way is awaited, not a writer that the guard did not find. */
+    if (!execution->stop_cause || execution->paused)
+        await_quiet(execution);
+    if (execution->stop_cause && execution->stopper_over &&
+        execution->bytes_after_exit > DRAIN_BYTES)
+        end_output(execution);
+}
+
+static void on_drained(void *self)
+{
+    struct execution *execution = self;
+    if (execution->feed)
+        feed_drained(execution->feed);
+    if (execution->writable && !execution->output_over)
+        execution->writable(execution->owner);
+}
+
+static void on_exited(void *self)
+{
+    struct execution *execution = self;
+    if (execution->output_over)
+        return;
+    execution->silence =
+        silence_new(&execution->place, execution->command, execution->shell, end_output, execution);
+    if (execution->stop_cause) {
+        if (stopper_has_begun(execution->stopper))
+            return;
+        stopper_close(execution->stopper);
+        execution->stopper = NULL;
+        execution->stopper_over = false;
+        put_off_stop(execution);
+    }
+    await_quiet(execution);
+}
+
+static void start_command(struct execution *execution)
+{
+    static const struct shell_events events = {on_begun,  on_data,    on_drained,
+                                               on_exited, end_output, on_marked};
+    execution->shell = shell_start(&execution->place, execution->command,
+                                   execution->input || execution->writable, &events, execution);
+    if (execution->command->timeout)
+        set_limit(execution, execution->command->timeout);
+}
+
+static struct execution *start(const struct place *place, const struct command *command,
+                               struct input *input, void (*writable)(void *owner),
+                               const struct action_events *events, void *owner)
+{
+    struct execution *execution = alloc_zeroed(1, sizeof *execution);
+    *execution = (struct execution){.place = *place,
+                                    .command = command,
+                                    .input = input,
+                                    .writable = writable,
+                                    .events = events,
+                                    .owner = owner,
+                                    .limit = timer_new(place->loop, execution),
+                                    .step = timer_new(place->loop, execution)};
+    if (!command->kill_on_disconnect) {
+        start_command(execution);
+        return execution;
+    }
+    start_stopper(execution);
+    if (command->timeout)
+        set_limit(execution, command->timeout + GUARD_START_MS);
+    return execution;
+}
+
+struct execution *execution_start(const struct place *place, const struct command *command,
+                                  const struct action_events *events, void *owner)
+{
+    return start(place, command, command->input ? place->input : NULL, NULL, events, owner);
+}
+
+struct execution *execution_start_fed(const struct place *place, const struct command *command,
+                                      void (*writable)(void *owner),
+                                      const struct action_events *events, void *owner)
+{
+    return start(place, command, NULL, writable, events, owner);
+}
+
+void execution_write(struct execution *execution, const char *data, size_t size)
+{
+    shell_write(execution->shell, data, size);
+}
+
+void execution_end_input(struct execution *execution)
+{
+    shell_end_input(execution->shell);
+}
+
+void execution_nudge(void *self)
+{
+    struct execution *execution = self;
+    if (execution->paused) {
+        set_paused(execution, false);
+        await_quiet(execution);
+    }
+    if (execution->feed)
+        feed_retry(execution->feed);
+}
+
+static void release(void *self)
+{
+    struct execution *execution = self;
+    free(execution->stop_cause);
+    free(execution->waiting_cause);
+    free(execution->stop_error);
+    free(execution);
+}
+
+void execution_close(void *self)
+{
+    struct execution *execution = self;
+    if (!execution)
+        return;
+    feed_free(execution->feed);
+    silence_free(execution->silence);
+    stopper_close(execution->stopper);
+    shell_close(execution->shell);
+    timer_free(execution->limit);
+    timer_free_then(execution->step, release);
+}
+
+static void *start_action(const struct action *action, const struct place *place,
+                          const struct action_events *events, void *owner)
+{
+    return execution_start(place, &action->command, events, owner);
+}
+
+const struct action_type command_action = {.start = start_action,
+                                           .nudge = execution_nudge,
+                                           .stop = execution_stop,
+                                           .close = execution_close};

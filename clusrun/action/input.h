@@ -1,0 +1,38 @@
+/*
+ * The bytes of --stdin, which each node reads from the start and at its own pace. A regular file is
+ * read in place. Anything else is copied to a temporary file, only as far as the fastest node asks.
+ * Threads share it.
+ */
+#ifndef ACTION_INPUT_H
+#define ACTION_INPUT_H
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+#include <stdint.h>
+
+struct input;
+
+struct input *input_open(const char *path, struct error *err); /* "-" is stdin; reads nothing yet */
+void input_free(struct input *input);                          /* accepts NULL */
+
+/* Between these two, `has_more` is called from another thread when a wait may have ended. */
+void input_start(struct input *input, void (*has_more)(void *owner), void *owner);
+void input_stop(struct input *input);
+
+enum input_state {
+    INPUT_READY,
+    INPUT_WAIT,
+    INPUT_END,
+    INPUT_FAILED
+};
+
+/* Never blocks. When ready, `*size` is how much input_read can give from `offset`. */
+enum input_state input_check(struct input *input, uint64_t offset, uint64_t *size,
+                             struct error *err);
+
+/* Appends exactly `size` bytes. May block. */
+bool input_read(const struct input *input, uint64_t offset, size_t size, struct buffer *out,
+                struct error *err);
+
+#endif

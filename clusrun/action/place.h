@@ -1,0 +1,43 @@
+/* Where an action runs: a task, its link, and what actions may know of the run. */
+#ifndef ACTION_PLACE_H
+#define ACTION_PLACE_H
+
+#include "clusrun/transport/transport.h"
+
+struct input;
+
+/* What the engine does for an action whose type `controls_task`. `task` is place->controlled. */
+struct task_control {
+    /* Records that the task is running. If it may not run after all, the action is closed instead.
+     */
+    void (*ask_to_send)(void *task, void (*on_permitted)(void *asker), void *asker);
+
+    /* Records that the command has ended so, which lets `resume` go on with the wait alone. */
+    void (*record_wait)(void *task, const struct result *command);
+
+    /* Both close the place's link, whose channels must be closed. `opened` finds the new one there.
+     */
+    void (*log_in_again)(void *task, const struct link_events *events, void *asker);
+    void (*log_out)(void *task);
+};
+
+/* A plain value. What it points to outlives the action. */
+struct place {
+    uv_loop_t *loop;
+    const struct task *task;
+    struct link *link;
+    bool link_is_shared; /* with other tasks, so a refused session is left to the pool to handle */
+    struct dialer *dialer; /* for another connection, when the link has no room for a session */
+
+    const char *run_id;
+    const struct targets *targets;
+    size_t fanout;
+    struct vault *vault;
+    struct input *input; /* for a command that has `input` */
+
+    const struct task_control *control;
+    void *controlled;
+    const struct result *earlier; /* of a try whose wait is to go on, with no link yet; else NULL */
+};
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * Finds out when a command that has exited with its output still open has gone silent. A stalled
+ * network is silent too, so the time counts only between two answers from the node. All that the
+ * command wrote before its exit has arrived by then. The rules of link.h hold for it.
+ */
+#ifndef ACTION_SILENCE_H
+#define ACTION_SILENCE_H
+
+#include "clusrun/action/shell.h"
+
+struct silence;
+
+struct silence *silence_new(const struct place *place, const struct command *command,
+                            struct shell *shell, void (*proven)(void *owner), void *owner);
+void silence_free(struct silence *silence); /* just before the shell; accepts NULL */
+
+/* Counts anew. `proven` never comes where the node cannot be asked without running something. */
+void silence_await(struct silence *silence, uint64_t milliseconds);
+void silence_cancel(struct silence *silence); /* accepts NULL */
+
+#endif

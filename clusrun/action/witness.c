@@ -1,0 +1,105 @@
+#include "clusrun/action/witness.h"
+
+#include "common/alloc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    SIGNAL_HOPS = 3,  /* the handler, the thread of signals.h, and a worker */
+    MOST_LOOKS = 1000 /* a millisecond apart; other work may keep a thread from ever resting */
+};
+
+struct witness {
+    pid_t pid;
+    int fd; /* a socket that is its stdin, stdout and stderr */
+};
+
+struct witness *witness_start(struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        error_system(err, errno, "cannot start cat");
+        return NULL;
+    }
+    posix_spawn_file_actions_t actions;
+    MUST(posix_spawn_file_actions_init(&actions));
+    for (int target = STDIN_FILENO; target <= STDERR_FILENO; target++)
+        MUST(posix_spawn_file_actions_adddup2(&actions, ends[1], target));
+    char program[] = "/bin/cat";
+    pid_t pid = 0;
+    int refusal = posix_spawn(&pid, program, &actions, NULL, (char *[]){program, NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    if (refusal) {
+        close(ends[0]);
+        error_system(err, refusal, "cannot start %s%s", program,
+                     refusal == EAGAIN ? " (see ulimit -u)" : "");
+        return NULL;
+    }
+    struct witness *witness = alloc_zeroed(1, sizeof *witness);
+    *witness = (struct witness){pid, ends[0]};
+    return witness;
+}
+
+void witness_free(struct witness *witness)
+{
+    if (!witness)
+        return;
+    (void)shutdown(witness->fd, SHUT_RDWR); /* which ends it */
+    close(witness->fd);
+    while (waitpid(witness->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    free(witness);
+}
+
+static bool is_runnable(const char *stat_path)
+{
+    char line[128] = "";
+    int fd = open(stat_path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const char *name_end = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
+    close(fd);
+    return name_end && strncmp(name_end, ") R", strlen(") R")) == 0;
+}
+
+/* A thread that is busy with a signal is runnable, and wakes the next before it rests. */
+static void await_other_threads(void)
+{
+    DIR *threads = opendir("/proc/self/task");
+    unsigned looks = 0;
+    for (int hop = 0; threads && hop < SIGNAL_HOPS; hop++) {
+        rewinddir(threads);
+        for (const struct dirent *entry; (entry = readdir(threads));) {
+            long id = strtol(entry->d_name, NULL, 10);
+            char *path = alloc_format("/proc/self/task/%ld/stat", id);
+            while (id && id != syscall(SYS_gettid) && is_runnable(path) && looks++ < MOST_LOOKS)
+                (void)poll(NULL, 0, 1);
+            free(path);
+        }
+    }
+    if (threads)
+        closedir(threads);
+}
+
+bool witness_is_alive(const struct witness *witness)
+{
+    await_other_threads();
+    char byte = '?';
+    if (send(witness->fd, &byte, 1, MSG_NOSIGNAL) != 1)
+        return false;
+    ssize_t got = 0;
+    while ((got = recv(witness->fd, &byte, 1, 0)) < 0 && errno == EINTR)
+        continue;
+    return got == 1;
+}

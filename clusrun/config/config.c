@@ -1,0 +1,169 @@
+#include "clusrun/config/config.h"
+
+#include "common/alloc.h"
+#include "common/file.h"
+#include "common/notice.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#define SYSTEM_CONFIG "/etc/clusrun/config.yaml"
+
+enum {
+    CONFIG_SIZE_LIMIT = 1 << 20
+};
+
+struct config {
+    char *path; /* NULL when there is no file */
+    struct profile *top;
+    const struct profile *template;
+    const struct profile *cluster;
+};
+
+/* A file that is there but cannot be read must be an error: it may hold exclusions. */
+static bool may_exist(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+static char *find_path(const struct options *options)
+{
+    const char *given = options_text(options, OPTION_CONFIG);
+    if (!given)
+        given = getenv("CLUSRUN_CONFIG");
+    if (given && *given)
+        return alloc_text(given);
+
+    char *directory = file_user_directory("XDG_CONFIG_HOME", ".config");
+    char *path = directory ? alloc_format("%s/config.yaml", directory) : NULL;
+    free(directory);
+    if (path && may_exist(path))
+        return path;
+    free(path);
+    return may_exist(SYSTEM_CONFIG) ? alloc_text(SYSTEM_CONFIG) : NULL;
+}
+
+static struct profile *read_file(const char *path, struct error *err)
+{
+    struct yaml_file *file = yaml_file_open(path, CONFIG_SIZE_LIMIT, err);
+    if (!file)
+        return NULL;
+    char *copy = alloc_text(path);
+    struct profile *top = profile_read(yaml_file_root(file), dirname(copy), err);
+    free(copy);
+    yaml_file_close(file);
+    return top;
+}
+
+static bool choose(struct config *config, const struct options *options, struct error *err)
+{
+    const char *name = options_text(options, OPTION_TEMPLATE);
+    if (name) {
+        config->template = profile_find(config->top, PROFILE_TEMPLATE, name, err);
+        if (!config->template)
+            return false;
+    }
+
+    name = options_text(options, OPTION_CLUSTER);
+    if (!name && config->template)
+        name = options_text(config->template->defaults, OPTION_CLUSTER);
+    if (!name)
+        name = options_text(config->top->defaults, OPTION_CLUSTER);
+    if (name)
+        config->cluster = profile_find(config->top, PROFILE_CLUSTER, name, err);
+    return !name || config->cluster;
+}
+
+struct config *config_load(const struct options *options, struct error *err)
+{
+    struct config *config = alloc_zeroed(1, sizeof *config);
+    config->path = find_path(options);
+    config->top = config->path ? read_file(config->path, err) : profile_read(NULL, NULL, err);
+    if (config->top && choose(config, options, err))
+        return config;
+    if (config->top)
+        error_wrap(err, "%s", config->path ? config->path : "no config file was found");
+    config_free(config);
+    return NULL;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    profile_free(config->top);
+    free(config->path);
+    free(config);
+}
+
+static void inherit(struct invocation *call, const struct profile *profile)
+{
+    if (profile)
+        options_inherit(call->options, profile->defaults, call->verb->bit);
+}
+
+bool config_apply(struct invocation *call, struct error *err)
+{
+    call->config = config_load(call->options, err);
+    if (!call->config)
+        return false;
+
+    inherit(call, call->config->template);
+    inherit(call, call->config->cluster);
+    /* The variable is read by the inventory, when no option gives one. It beats the top level. */
+    const char *inventory = getenv("CLUSRUN_INVENTORY");
+    if (inventory && *inventory && !options_has(call->options, OPTION_INVENTORY))
+        options_switch_off(call->options, OPTION_INVENTORY);
+    inherit(call, call->config->top);
+
+    if (call->config->path && options_has(call->options, OPTION_VERBOSE))
+        notice("config: %s", call->config->path);
+    return config_note_path(call->config, call->options, err);
+}
+
+bool config_note_path(const struct config *config, struct options *options, struct error *err)
+{
+    return !config->path || options_has(options, OPTION_CONFIG) ||
+           options_set(options, OPTION_CONFIG, config->path, config->path, err);
+}
+
+void config_add_exclusions(const struct config *config, struct options *options)
+{
+    const struct profile *profiles[] = {config->template, config->cluster, config->top};
+    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+        if (!profiles[i])
+            continue;
+        options_copy(options, profiles[i]->defaults, OPTION_EXCLUDE);
+        options_copy(options, profiles[i]->defaults, OPTION_EXCLUDE_GROUP);
+        options_copy(options, profiles[i]->defaults, OPTION_WHERE);
+    }
+}
+
+bool config_has_template(const struct config *config, const char *name)
+{
+    return profile_find(config->top, PROFILE_TEMPLATE, name, &(struct error){0}) != NULL;
+}
+
+const struct profile *config_template(const struct config *config)
+{
+    return config ? config->template : NULL;
+}
+
+const char *config_default_nodes(const struct config *config)
+{
+    if (!config)
+        return NULL;
+    /* The top level's nodes were written with another cluster in mind. */
+    bool is_default_cluster = true;
+    if (config->cluster) {
+        const char *usual = options_text(config->top->defaults, OPTION_CLUSTER);
+        is_default_cluster = usual && strcasecmp(usual, config->cluster->name) == 0;
+        if (config->cluster->nodes)
+            return config->cluster->nodes;
+    }
+    return is_default_cluster ? config->top->nodes : NULL;
+}

@@ -1,0 +1,326 @@
+#include "clusrun/config/profile.h"
+
+#include "clusrun/cli/values.h"
+#include "clusrun/config/template.h"
+#include "common/alloc.h"
+#include "common/number.h"
+#include "common/spelling.h"
+#include "hostlists/nodeset.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define LIMIT_PREFIX "max-"
+
+enum {
+    MOST_CHILDREN = 1000
+};
+
+/* One key and its value. */
+struct pair {
+    const struct yaml_item *key;
+    const struct yaml_item *value;
+    const char *name; /* the key in lower case, with `-` for `_` */
+    const char *directory;
+};
+
+static const char *const kind_names[] = {
+    [PROFILE_TOP] = "config", [PROFILE_CLUSTER] = "cluster", [PROFILE_TEMPLATE] = "template"};
+
+static struct profile *profile_new(enum profile_kind kind, const char *name)
+{
+    struct profile *profile = alloc_zeroed(1, sizeof *profile);
+    profile->kind = kind;
+    profile->name = alloc_text(name);
+    profile->defaults = options_new();
+    profile->limits = options_new();
+    return profile;
+}
+
+static void free_one(struct profile *profile)
+{
+    options_free(profile->limits);
+    options_free(profile->defaults);
+    routes_release(&profile->routes);
+    free(profile->children);
+    free(profile->nodes);
+    free(profile->name);
+    free(profile);
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    for (size_t i = 0; i < profile->child_count; i++)
+        free_one(profile->children[i]);
+    free_one(profile);
+}
+
+const struct profile *profile_find(const struct profile *top, enum profile_kind kind,
+                                   const char *name, struct error *err)
+{
+    for (size_t i = 0; i < top->child_count; i++)
+        if (top->children[i]->kind == kind && strcasecmp(top->children[i]->name, name) == 0)
+            return top->children[i];
+
+    struct strlist names = {0};
+    for (size_t i = 0; i < top->child_count; i++)
+        if (top->children[i]->kind == kind)
+            strlist_add(&names, top->children[i]->name);
+    char *listed = strlist_join(&names, ", ");
+    if (names.count)
+        error_set(err, "there is no %s '%s', only %s", kind_names[kind], name, listed);
+    else
+        error_set(err, "there is no %s '%s'; add it under '%ss:', as clusrun-config(5) shows",
+                  kind_names[kind], name, kind_names[kind]);
+    free(listed);
+    strlist_free(&names);
+    return NULL;
+}
+
+/* Unquoted, `verify: ! grep error log` would run without its `!`. */
+static bool check_untagged(const struct yaml_item *item, struct error *err)
+{
+    return !item->has_tag || error_set(err, "YAML drops a leading ! as a tag; quote the value");
+}
+
+/* A text or a list of texts, none of them blank. */
+static bool read_texts(const struct yaml_item *value, struct strlist *texts, struct error *err)
+{
+    bool is_list = value->kind == YAML_LIST && value->count;
+    for (size_t i = 0; i < (is_list ? value->count : 1); i++) {
+        const struct yaml_item *item = is_list ? value->items[i] : value;
+        if (!check_untagged(item, err))
+            return false;
+        if (item->count)
+            return error_set(err, "expected text or a list of texts");
+        if (item->kind != YAML_TEXT || !item->text[strspn(item->text, " \t\r\n")])
+            return error_set(err, "the value is empty; give one, or remove the key");
+        strlist_add(texts, item->text);
+    }
+    return true;
+}
+
+static bool read_flag(struct options *options, enum option_id id, const char *text,
+                      const char *origin, struct error *err)
+{
+    static const char *const words[] = {"true", "false", "yes", "no", "on", "off"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(words[i], text) != 0)
+            continue;
+        if (i % 2 == 0)
+            return options_set(options, id, NULL, origin, err);
+        options_switch_off(options, id);
+        return true;
+    }
+    return error_set(err, "'%s' is neither true nor false", text);
+}
+
+static bool read_value(struct options *options, enum option_id id, const char *text,
+                       const struct pair *pair, struct error *err)
+{
+    char *origin = alloc_format("%s:%u", pair->key->path, pair->key->line);
+    char *value = value_anchor(id, text, pair->directory, err);
+    bool ok = value &&
+              (option_spec(id)->kind == VALUE_NONE ? read_flag(options, id, value, origin, err)
+                                                   : options_set(options, id, value, origin, err));
+    free(value);
+    free(origin);
+    return ok;
+}
+
+/* `env: {A: 1}` is the natural YAML for `env: [A=1]`. */
+static bool read_assignments(const struct yaml_item *map, struct strlist *texts, struct error *err)
+{
+    for (size_t i = 0; i < map->count; i++) {
+        if (!check_untagged(map->items[i], err))
+            return false;
+        if (map->items[i]->kind != YAML_TEXT)
+            return error_set(err, "the value of %s must be text; write '' for none",
+                             map->keys[i]->text);
+        strlist_adopt(texts, alloc_format("%s=%s", map->keys[i]->text, map->items[i]->text));
+    }
+    return true;
+}
+
+static bool read_option(struct options *options, enum option_id id, const struct pair *pair,
+                        struct error *err)
+{
+    const struct option_spec *spec = option_spec(id);
+    bool assigns = spec->kind == VALUE_VARIABLE || spec->kind == VALUE_SSH_OPTION;
+    struct strlist texts = {0};
+    bool ok = assigns && pair->value->kind == YAML_MAP ? read_assignments(pair->value, &texts, err)
+                                                       : read_texts(pair->value, &texts, err);
+    if (ok && spec->kind == VALUE_EXIT_CODES) {
+        char *joined = strlist_join(&texts, ",");
+        strlist_free(&texts);
+        strlist_adopt(&texts, joined);
+    }
+    if (ok && texts.count > 1 && !(spec->traits & TRAIT_REPEATS))
+        ok = error_set(err, "expected one value, not a list");
+    for (size_t i = 0; ok && i < texts.count; i++)
+        ok = read_value(options, id, texts.items[i], pair, err);
+    strlist_free(&texts);
+    return ok;
+}
+
+static bool read_nodes(struct profile *profile, const struct pair *pair, struct error *err)
+{
+    struct strlist sets = {0};
+    bool ok = read_texts(pair->value, &sets, err);
+    /* Joined, [a, "b&c"] would be read from left to right, which is not the union it looks like. */
+    for (size_t i = 0; ok && sets.count > 1 && i < sets.count; i++)
+        if (strpbrk(sets.items[i], "!&^"))
+            ok = error_set(err, "write a node set with ! & or ^ as one text, not in a list");
+    if (ok)
+        profile->nodes = strlist_join(&sets, ",");
+    strlist_free(&sets);
+    return ok;
+}
+
+static bool read_max_nodes(struct profile *profile, const struct pair *pair, struct error *err)
+{
+    uint64_t most = 0;
+    bool ok = number_parse(pair->value->text, 1, NODESET_LIMIT, &most, err);
+    profile->max_nodes = (size_t)most;
+    return ok;
+}
+
+static bool refuse_typed_only(enum option_id id, enum profile_kind kind, struct error *err)
+{
+    if (id == OPTION_ALL || id == OPTION_GROUP || id == OPTION_NODES || id == OPTION_HOSTFILE)
+        return error_set(err, "this would add nodes to every selection; use '%s' here",
+                         kind == PROFILE_TEMPLATE ? "nodes" : "default_nodes");
+    if (id == OPTION_QUIET || id == OPTION_GATHER)
+        return error_set(err, "write 'format: %s'", id == OPTION_QUIET ? "none" : "gather");
+    return error_set(err, "this option is for the command line only");
+}
+
+static bool refuse_unknown(const struct pair *pair, struct error *err)
+{
+    static const char *const others[] = {"default_nodes", "clusters",   "templates",
+                                         "max_nodes",     "max_fanout", "max_timeout"};
+    struct spelling spelling = {.typed = pair->name};
+    const char *option = option_nearest(pair->name, FOR_RECORDED);
+    if (option)
+        spelling_offer(&spelling, option);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        spelling_offer(&spelling, others[i]);
+    if (spelling.nearest)
+        return error_set(err, "unknown key; did you mean '%s'?", spelling.nearest);
+    return error_set(err, "unknown key; see clusrun-config(5)");
+}
+
+static bool read_limit(struct profile *profile, const struct pair *pair, struct error *err)
+{
+    enum option_id id = option_by_name(pair->name + strlen(LIMIT_PREFIX), FOR_RUN);
+    if (id == OPTION_COUNT)
+        return refuse_unknown(pair, err);
+    if (profile->kind != PROFILE_TEMPLATE)
+        return error_set(err, "only a template has limits");
+    if (id == OPTION_NODES)
+        return read_max_nodes(profile, pair, err);
+    if (!template_can_limit(id))
+        return error_set(err, "--%s cannot be limited", option_spec(id)->name);
+    return read_option(profile->limits, id, pair, err);
+}
+
+static bool read_pair(struct profile *profile, const struct pair *pair, struct error *err)
+{
+    bool is_template = profile->kind == PROFILE_TEMPLATE;
+    if (strcmp(pair->name, is_template ? "nodes" : "default-nodes") == 0)
+        return read_nodes(profile, pair, err);
+    if (strcmp(pair->name, "default-nodes") == 0)
+        return error_set(err, "a template's nodes are given by 'nodes'");
+    if (strcmp(pair->name, "routes") == 0)
+        return is_template ? routes_read(&profile->routes, pair->value, err)
+                           : error_set(err, "only a template has routes");
+    if (strcmp(pair->name, "clusters") == 0 || strcmp(pair->name, "templates") == 0)
+        return profile->kind == PROFILE_TOP || error_set(err, "this belongs at the top level");
+
+    enum option_id id = option_by_name(pair->name, FOR_RECORDED | FOR_TUNE);
+    if (id == OPTION_COUNT && strncmp(pair->name, LIMIT_PREFIX, strlen(LIMIT_PREFIX)) == 0)
+        return read_limit(profile, pair, err);
+    if (id == OPTION_COUNT)
+        return refuse_unknown(pair, err);
+    if (option_spec(id)->traits & TRAIT_TYPED_ONLY)
+        return refuse_typed_only(id, profile->kind, err);
+    if (id == OPTION_CLUSTER && profile->kind == PROFILE_CLUSTER)
+        return error_set(err, "a cluster cannot name another");
+    return read_option(profile->defaults, id, pair, err);
+}
+
+static char *plain_name(const char *key)
+{
+    char *name = alloc_text(key);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
+    return name;
+}
+
+static bool read_map(struct profile *profile, const struct yaml_item *map, const char *directory,
+                     struct error *err)
+{
+    char *what = alloc_format("a %s", kind_names[profile->kind]);
+    bool ok = yaml_item_expect(map, YAML_MAP, what, err);
+    struct strlist seen = {0};
+    for (size_t i = 0; ok && i < map->count; i++) {
+        char *name = plain_name(map->keys[i]->text);
+        struct pair pair = {map->keys[i], map->items[i], name, directory};
+        ok = strlist_has(&seen, name) ? error_set(err, "this key is given twice")
+                                      : read_pair(profile, &pair, err);
+        if (!ok) {
+            error_wrap(err, "%s", pair.key->text);
+            yaml_item_blame(pair.key, err);
+        }
+        strlist_adopt(&seen, name);
+    }
+    strlist_free(&seen);
+    free(what);
+    return ok;
+}
+
+static bool read_children(struct profile *top, enum profile_kind kind, const struct yaml_item *key,
+                          const struct yaml_item *map, const char *directory, struct error *err)
+{
+    if (!yaml_item_expect(map, YAML_MAP, key->text, err))
+        return false;
+    if (map->count > MOST_CHILDREN) {
+        error_set(err, "more than the limit of %d %ss", MOST_CHILDREN, kind_names[kind]);
+        return yaml_item_blame(key, err);
+    }
+    for (size_t i = 0; i < map->count; i++) {
+        const char *name = map->keys[i]->text;
+        if (profile_find(top, kind, name, &(struct error){0})) {
+            error_set(err, "the %s '%s' is given twice (case is ignored)", kind_names[kind], name);
+            return yaml_item_blame(map->keys[i], err);
+        }
+        struct profile *child = profile_new(kind, name);
+        top->children = alloc_grow(top->children, &top->child_capacity, top->child_count + 1,
+                                   sizeof(struct profile *));
+        top->children[top->child_count++] = child;
+        if (!read_map(child, map->items[i], directory, err))
+            return false;
+    }
+    return true;
+}
+
+struct profile *profile_read(const struct yaml_item *root, const char *directory, struct error *err)
+{
+    struct profile *top = profile_new(PROFILE_TOP, NULL);
+    bool ok = !root || read_map(top, root, directory, err);
+    for (size_t i = 0; ok && root && i < root->count; i++) {
+        const struct yaml_item *key = root->keys[i];
+        if (strcasecmp(key->text, "clusters") == 0)
+            ok = read_children(top, PROFILE_CLUSTER, key, root->items[i], directory, err);
+        else if (strcasecmp(key->text, "templates") == 0)
+            ok = read_children(top, PROFILE_TEMPLATE, key, root->items[i], directory, err);
+    }
+    if (ok)
+        return top;
+    profile_free(top);
+    return NULL;
+}

@@ -1,0 +1,25 @@
+/* A command for a node, with its rights and limits. A plain value that borrows its strings. */
+#ifndef MODEL_COMMAND_H
+#define MODEL_COMMAND_H
+
+#include "common/strlist.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct command {
+    const char *text;           /* for the login shell */
+    struct strlist environment; /* each NAME=VALUE */
+    const char *workdir;
+    const char *input;        /* a local file, or "-", sent to every node's stdin */
+    const char *remote_input; /* a file on the node to use as stdin */
+    uint64_t timeout;         /* milliseconds, or 0 for none */
+    bool ok_codes[256];
+    bool is_argv; /* the text is a program and its arguments, each quoted */
+    bool sudo;
+    bool pty;
+    bool raw;
+    bool kill_on_disconnect;
+};
+
+#endif

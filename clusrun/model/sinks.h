@@ -1,0 +1,32 @@
+/* All sinks of a run as one. It shows each sink's first failure, and keeps calling them all. */
+#ifndef MODEL_SINKS_H
+#define MODEL_SINKS_H
+
+#include "clusrun/model/sink.h"
+
+struct sinks;
+
+struct sinks *sinks_new(const struct sink *sinks, size_t count); /* the array must last */
+void sinks_free(struct sinks *all);
+
+size_t sinks_descriptors(const struct sinks *all); /* for each running task */
+
+void sinks_begin(struct sinks *all, const struct task *task);
+void sinks_start(struct sinks *all, const struct task *task, const char *transport);
+void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,
+                  size_t size);
+void sinks_wait(struct sinks *all, const struct task *task, const struct result *command);
+/*
+ * Adds to the result what became of its output, and gives that one result to the record, the other
+ * sinks and the tally. One that comes with an output_error counts as a failure to store.
+ */
+void sinks_end(struct sinks *all, const struct task *task, const struct result *result,
+               struct tally *tally);
+void sinks_withdraw(struct sinks *all, const struct task *task, const struct result *result);
+void sinks_flush(struct sinks *all);
+void sinks_finish(struct sinks *all, const struct tally *tally);
+
+bool sinks_has_failed(const struct sinks *all);
+bool sinks_lost_reader(const struct sinks *all); /* a closed pipe, which is not shown */
+
+#endif

@@ -1,0 +1,36 @@
+/* The nodes of a run and how to reach them. They are fixed for the run, so threads share them. */
+#ifndef MODEL_TARGETS_H
+#define MODEL_TARGETS_H
+
+#include "common/strlist.h"
+#include "hostlists/node.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* How nodes are reached. 0 or NULL means "not given". */
+struct access {
+    const char *transport; /* auto (also when NULL), native, openssh, local or slurm */
+    const char *user;      /* beats the `user` attribute, but not a user in the node's name */
+    const char *ssh_config;
+    const char *jump;
+    struct strlist identities;
+    struct strlist ssh_options; /* each KEY=VALUE */
+    uint64_t connect_timeout;   /* else ssh_config's ConnectTimeout, else 15 s; in milliseconds */
+    unsigned connect_retries;
+
+    /* What the run will ask of the transport. */
+    bool needs_sudo;
+    bool needs_pty;
+    bool reboots;
+    bool is_bulk; /* so much is sent that ssh, with its faster ciphers, is the better transport */
+};
+
+/* A plain value that borrows all it points to. */
+struct targets {
+    const struct node *nodes; /* a node's index here is its rank */
+    size_t count;
+    struct access access;
+};
+
+#endif

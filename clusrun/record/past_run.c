@@ -1,0 +1,356 @@
+#include "clusrun/record/past_run.h"
+
+#include "clusrun/record/copies.h"
+#include "clusrun/record/history.h"
+#include "clusrun/record/location.h"
+#include "clusrun/record/names.h"
+#include "clusrun/record/previous.h"
+#include "clusrun/record/run_id.h"
+#include "clusrun/record/sweep_ledger.h"
+#include "common/alloc.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum purpose {
+    TO_READ,
+    TO_COPY,
+    TO_RESUME /* a copy is locked before its results are read */
+};
+
+static const char *id_of(const struct stored *stored)
+{
+    return stored->file.manifest.run_id;
+}
+
+/* Accepts a NULL folder. Leaves `{0}` unless the folder holds that run, or any if the id is NULL.
+ */
+static bool open_copy(struct stored *copy, struct folder *folder, const char *run_id,
+                      struct error *err)
+{
+    if (folder && stored_open(copy, folder, err) &&
+        (!run_id || strcmp(id_of(copy), run_id) == 0 ||
+         error_set(err, "%s holds another run", folder_path(folder))))
+        return true;
+    stored_release(copy);
+    return false;
+}
+
+/* The run may have been resumed or moved between the reading of run.json and the lock. */
+static bool lock_copy(struct stored *copy, struct error *err)
+{
+    if (!folder_lock(copy->folder, err))
+        return err->code == EBUSY ? error_wrap(err, "cannot resume run %s now", id_of(copy))
+                                  : false;
+    struct stored locked = {0};
+    struct folder *folder = copy->folder;
+    copy->folder = NULL;
+    bool ok = open_copy(&locked, folder, id_of(copy), err);
+    stored_release(copy);
+    *copy = locked;
+    return ok;
+}
+
+/* A resumed run needs its files in one folder, so it finishes a move that was cut short. */
+static bool finish_move(struct stored *copy, struct error *err)
+{
+    struct stored moved = {0};
+    bool ok =
+        previous_move_run(copy, err) &&
+        open_copy(&moved, stored_previous(copy->folder, id_of(copy), err), id_of(copy), err) &&
+        lock_copy(&moved, err) && stored_read_results(&moved, err);
+    moved.is_own = moved.is_own && copy->is_own;
+    stored_release(copy);
+    *copy = moved;
+    return ok;
+}
+
+static bool read_copy(struct past_run *run, struct stored *copy, enum purpose purpose,
+                      struct error *err)
+{
+    if (purpose != TO_RESUME) {
+        run->in_progress = run->in_progress || folder_is_busy(copy->folder);
+        return stored_read_results(copy, err);
+    }
+    return lock_copy(copy, err) && stored_read_results(copy, err) &&
+           (!copy->moving || finish_move(copy, err));
+}
+
+/* From here on, a rank means the same node in both copies. */
+static bool check_same_nodes(const struct past_run *run, struct error *err)
+{
+    const struct manifest *kept = &run->history.file.manifest;
+    const struct manifest *shared = &run->directory.file.manifest;
+    bool same =
+        kept->node_count == shared->node_count && kept->sweep.count == shared->sweep.count &&
+        kept->sweep.start == shared->sweep.start && kept->sweep.stride == shared->sweep.stride;
+    for (size_t rank = 0; same && rank < kept->node_count; rank++)
+        same = strcmp(kept->nodes[rank].name, shared->nodes[rank].name) == 0;
+    return same || error_set(err, "the nodes in %s/" MANIFEST_FILE " were altered",
+                             folder_path(run->directory.folder));
+}
+
+/* In the directory that the history names, or where a later run has moved it from there. */
+static bool find_directory(struct past_run *run, struct error *err)
+{
+    const struct manifest *manifest = &run->history.file.manifest;
+    struct folder *directory = folder_open(manifest->outputdir, err);
+    if (!directory)
+        return false;
+    struct error not_moved;
+    bool found =
+        open_copy(&run->directory, stored_previous(directory, manifest->run_id, &not_moved),
+                  manifest->run_id, &not_moved) ||
+        open_copy(&run->directory, folder_again(directory, err), manifest->run_id, err);
+    folder_free(directory);
+    return found;
+}
+
+static bool open_by_id(struct past_run *run, const char *run_id, enum purpose purpose,
+                       struct error *err)
+{
+    if (!open_copy(&run->history, history_find(run_id, err), run_id, err)) {
+        if (err->code == ENOENT) {
+            error_set(
+                err,
+                "run %s is not in the history: see `clusrun history`, or give its output directory",
+                run_id);
+            err->code = ENOENT;
+        }
+        return false;
+    }
+    if (!read_copy(run, &run->history, purpose, err))
+        return false;
+    if (run->history.file.manifest.outputdir &&
+        !(find_directory(run, &run->absence) &&
+          read_copy(run, &run->directory, purpose, &run->absence) &&
+          check_same_nodes(run, &run->absence))) {
+        stored_release(&run->directory);
+        run->lacks_directory = true;
+    }
+    return true;
+}
+
+static bool open_by_path(struct past_run *run, const char *given, enum purpose purpose,
+                         struct error *err)
+{
+    char *path = location_of_share(given, LOCATION_MOUNT_TABLE, err);
+    if (!path)
+        return false;
+    bool ok = open_copy(&run->directory, folder_open(path, err), NULL, err);
+    free(path);
+    if (!ok && (err->code == ENOENT || err->code == ENOTDIR))
+        return error_set(err,
+                         "'%s' is neither a run id nor a directory with a " MANIFEST_FILE
+                         ": see `clusrun history`",
+                         given);
+    if (!ok || !read_copy(run, &run->directory, purpose, err))
+        return false;
+
+    struct error not_kept;
+    const char *run_id = id_of(&run->directory);
+    return purpose == TO_READ ||
+           !open_copy(&run->history, history_find(run_id, &not_kept), run_id, &not_kept) ||
+           (read_copy(run, &run->history, purpose, err) && check_same_nodes(run, err));
+}
+
+/*
+ * Both copies get the same lines. The directory has more when the run was resumed on another
+ * machine, or the history missed its last lines through a kill, a power cut or a full disk.
+ */
+static void choose_copies(struct past_run *run)
+{
+    const struct stored *history = &run->history;
+    const struct stored *directory = &run->directory;
+    bool is_ahead = directory->is_own && directory->journal.size > history->journal.size;
+    run->asked = history->folder ? history : directory;
+    run->results = is_ahead ? directory : run->asked;
+}
+
+/* `by_path` tells whether the reference was taken as a directory. */
+static struct past_run *open_for(const char *reference, enum purpose purpose, bool *by_path,
+                                 struct error *err)
+{
+    struct past_run *run = alloc_zeroed(1, sizeof *run);
+    bool ok = false;
+    *by_path = false;
+    if (!reference || strcmp(reference, "last") == 0) {
+        char *run_id = history_last(err);
+        ok = run_id && open_by_id(run, run_id, purpose, err);
+        free(run_id);
+    } else if (run_id_is_valid(reference)) {
+        ok = open_by_id(run, reference, purpose, err);
+        *by_path = !ok && err->code == ENOENT && stat(reference, &(struct stat){0}) == 0;
+    } else {
+        *by_path = true;
+    }
+    if (*by_path)
+        ok = open_by_path(run, reference, purpose, err);
+    if (!ok) {
+        past_run_free(run);
+        return NULL;
+    }
+    error_dismiss(err); /* of a place where the run was looked for in vain */
+    choose_copies(run);
+    return run;
+}
+
+struct past_run *past_run_open(const char *reference, struct error *err)
+{
+    bool by_path = false;
+    return open_for(reference, TO_READ, &by_path, err);
+}
+
+struct past_run *past_run_open_in_history(const char *run_id, struct error *err)
+{
+    struct past_run *run = alloc_zeroed(1, sizeof *run);
+    if (!open_copy(&run->history, history_find(run_id, err), run_id, err) ||
+        !read_copy(run, &run->history, TO_READ, err)) {
+        past_run_free(run);
+        return NULL;
+    }
+    choose_copies(run);
+    return run;
+}
+
+/* Whether, by the history alone, this run is the one that the user last put in its directory. */
+static bool history_vouches(const struct past_run *run)
+{
+    const struct manifest *manifest = &run->history.file.manifest;
+    const char *path = folder_path(run->directory.folder);
+    if (!manifest->outputdir)
+        return false;
+    char *moved = alloc_format("%s/" PREVIOUS_FOLDER "/%s", manifest->outputdir, manifest->run_id);
+    bool was_moved = strcmp(path, moved) == 0;
+    free(moved);
+    if (was_moved)
+        return true;
+
+    struct error ignored;
+    struct strlist ids = {0};
+    bool is_last = strcmp(path, manifest->outputdir) == 0 && history_list(&ids, &ignored);
+    for (size_t i = 0; is_last && i < ids.count && strcmp(ids.items[i], manifest->run_id) > 0;
+         i++) {
+        struct stored later = {0};
+        if (open_copy(&later, history_find(ids.items[i], &ignored), NULL, &ignored))
+            is_last =
+                !later.file.manifest.outputdir || strcmp(later.file.manifest.outputdir, path) != 0;
+        stored_release(&later);
+    }
+    strlist_free(&ids);
+    return is_last;
+}
+
+static bool check_trusted(const struct past_run *run, bool by_path, struct error *err)
+{
+    const char *run_id = id_of(run->asked);
+    if (!run->asked->is_own)
+        return error_set(err,
+                         "the record in %s is not yours alone, so others could have altered its "
+                         "command: do this where the run was started, or start a new one",
+                         folder_path(run->asked->folder));
+    if (by_path && !run->directory.is_own && !history_vouches(run))
+        return error_set(err,
+                         "others can write in %s, and run %s is not the last that you put there: "
+                         "give the id of the run that you mean",
+                         folder_path(run->directory.folder), run_id);
+    return !run->asked->file.withheld ||
+           error_set(err,
+                     "the value of %s is kept only in the history where run %s was started: "
+                     "do this there, or start a new one",
+                     run->asked->file.withheld, run_id);
+}
+
+static bool check_resumable(const struct past_run *run, bool by_path, struct error *err)
+{
+    if (!check_trusted(run, by_path, err))
+        return false;
+    return run->results->has_journal ||
+           error_set(err, "%s has no " JOURNAL_FILE ", so what already ran is unknown",
+                     folder_path(run->results->folder));
+}
+
+enum record_status past_run_open_to_resume(const char *reference, struct past_run **run,
+                                           struct error *err)
+{
+    bool by_path = false;
+    enum record_status status = RECORD_OK;
+    *run = open_for(reference, TO_RESUME, &by_path, err);
+    if (!*run)
+        return err->code && err->code != ENOENT ? RECORD_CANNOT_STORE : RECORD_BAD_INPUT;
+    if (!check_resumable(*run, by_path, err)) {
+        status = RECORD_BAD_INPUT;
+    } else if ((*run)->lacks_directory) {
+        error_set(err,
+                  "run %s cannot go on without its output directory (%s): restore that, or start a "
+                  "new run on the nodes that `clusrun report` names",
+                  id_of((*run)->asked), (*run)->absence.text);
+        status = RECORD_CANNOT_STORE;
+    }
+    if (status != RECORD_OK) {
+        past_run_free(*run);
+        *run = NULL;
+    }
+    return status;
+}
+
+struct past_run *past_run_open_to_copy(const char *reference, struct error *err)
+{
+    bool by_path = false;
+    struct past_run *run = open_for(reference, TO_COPY, &by_path, err);
+    if (!run || check_trusted(run, by_path, err))
+        return run;
+    past_run_free(run);
+    return NULL;
+}
+
+void past_run_free(struct past_run *run)
+{
+    if (!run)
+        return;
+    stored_release(&run->history);
+    stored_release(&run->directory);
+    free(run);
+}
+
+const struct manifest *past_run_manifest(const struct past_run *run)
+{
+    return &run->asked->file.manifest;
+}
+
+const struct origin *past_run_origin(const struct past_run *run)
+{
+    return &run->asked->file.origin;
+}
+
+struct tally *past_run_tally(const struct past_run *run)
+{
+    return run->results->ledger.tally;
+}
+
+const struct result *past_run_sweep_result(const struct past_run *run, size_t position,
+                                           size_t *rank)
+{
+    const struct step_entry *entry = sweep_ledger_at(run->results->ledger.steps, position);
+    *rank = entry->rank;
+    return &entry->result;
+}
+
+void past_run_forget_indexes(struct past_run *run, const bool *again)
+{
+    struct ledger *ledger =
+        run->results == &run->history ? &run->history.ledger : &run->directory.ledger;
+    tally_free(ledger->tally);
+    ledger->tally = sweep_ledger_tally(ledger->steps, again);
+}
+
+bool past_run_in_progress(const struct past_run *run)
+{
+    return run->in_progress;
+}
+
+const char *past_run_directory(const struct past_run *run)
+{
+    return run->directory.folder ? folder_path(run->directory.folder) : NULL;
+}

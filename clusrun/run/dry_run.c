@@ -1,0 +1,92 @@
+#include "clusrun/run/dry_run.h"
+
+#include "clusrun/model/json.h"
+#include "clusrun/run/preview.h"
+#include "clusrun/run/state.h"
+#include "common/visible.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool dry_run_wants_json(const struct options *options, enum option_id format)
+{
+    return options_is_typed(options, format) && strcmp(options_text(options, format), "json") == 0;
+}
+
+static void print_line(struct buffer *line)
+{
+    (void)puts(buffer_text(line));
+    buffer_free(line);
+}
+
+void dry_run_print_json(json_t *object)
+{
+    struct buffer line = {0};
+    json_put(object, "dry_run", json_true());
+    json_write(&line, object, JSON_ENSURE_ASCII);
+    print_line(&line);
+}
+
+static void print_route(const char *node, const char *route)
+{
+    struct buffer line = {0};
+    visible_text(&line, node);
+    buffer_add_text(&line, ": ");
+    visible_text(&line, route);
+    print_line(&line);
+}
+
+/* Of the node that is the `place`th to start: 0 for a canary. A sweep's batches are of steps. */
+static json_t *batch_of(const struct run *run, size_t place, size_t batch_size)
+{
+    size_t canary = run->round.rollout.canary;
+    if (run->round.sweep.count)
+        return json_null();
+    if (place < canary)
+        return json_integer(0);
+    return json_integer(batch_size ? (json_int_t)(1 + (place - canary) / batch_size) : 1);
+}
+
+static json_t *describe_node(const struct run *run, size_t rank, const char *route)
+{
+    char *sweep = run->round.sweep.count ? sweep_text(&run->round.sweep) : NULL;
+    json_t *object = json_object();
+    json_put_text(object, "node", run->targets.nodes[rank].name);
+    json_put_text(object, "route", route);
+    json_put_text(object, "command", run->action.command.text);
+    json_put(object, "sudo", json_boolean(run->action.command.sudo));
+    json_put_text(object, "workdir", run->action.command.workdir);
+    json_put_text(object, "outputdir", run->directory);
+    json_put_text(object, "sweep", sweep);
+    free(sweep);
+    return object;
+}
+
+bool run_show_plan(struct run *run, struct error *err)
+{
+    bool as_json = dry_run_wants_json(run->options, OPTION_FORMAT);
+    size_t batch_size =
+        preview_batch_size(&run->round.rollout, round_node_count(&run->round, &run->targets));
+    if (!as_json) {
+        struct buffer plan = {0};
+        preview_run(&plan, run);
+        print_line(&plan);
+    }
+    for (size_t rank = 0, place = 0; rank < run->targets.count && !ferror(stdout); rank++) {
+        if (!run->wanted[rank])
+            continue;
+        char *route = engine_describe(run->engine, rank, err);
+        if (!route)
+            return error_wrap(err, "%s", run->targets.nodes[rank].name);
+        if (as_json) {
+            json_t *object = describe_node(run, rank, route);
+            json_put(object, "batch", batch_of(run, place++, batch_size));
+            dry_run_print_json(object);
+        } else {
+            print_route(run->targets.nodes[rank].name, route);
+        }
+        free(route);
+    }
+    return true;
+}

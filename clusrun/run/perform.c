@@ -1,0 +1,82 @@
+/* A recorded run from its checks to its exit status. */
+#include "clusrun/run/from_options.h"
+#include "clusrun/run/preview.h"
+#include "clusrun/run/state.h"
+#include "clusrun/run/unread_stdin.h"
+#include "clusrun/sink/sweep_format.h"
+
+static bool ask_user(struct run *run, struct error *err)
+{
+    struct buffer question = {0};
+    if (options_has(run->options, OPTION_CONFIRM)) {
+        size_t count = round_node_count(&run->round, &run->targets);
+        preview_run(&question, run);
+        buffer_format(&question, "Run this on %zu node%s?", count, count == 1 ? "" : "s");
+    }
+    bool may_go_on = run_ask(run, buffer_text(&question), err);
+    buffer_free(&question);
+    return may_go_on;
+}
+
+static struct run_outcome run_once(struct run *run, struct sink format)
+{
+    struct sink summary =
+        summary_open(&run->display, STANDARD_CONSOLE, record_directory(run->record));
+    struct tally *fresh = run->past ? NULL : tally_new(run->targets.nodes, run->targets.count);
+    struct tally *tally = fresh ? fresh : past_run_tally(run->past);
+    struct run_outcome outcome = {.end = run_round_with(run, true, format, summary, tally)};
+    for (enum state state = 0; state < STATE_COUNT; state++)
+        outcome.counts[state] = tally_count(tally, state);
+    outcome.status = run_status(outcome.end, tally_lacks_output(tally)
+                                                 ? STATUS_NOT_STORED
+                                                 : status_from_options(run->options, tally));
+    sink_free(summary);
+    tally_free(fresh);
+    return outcome;
+}
+
+static struct run_outcome ask_and_run(struct run *run, struct error *err)
+{
+    struct sink format = {0};
+    if (!ask_user(run, err) || !sweep_format_open(&run->display, STANDARD_CONSOLE, &format, err))
+        return (struct run_outcome){.status = STATUS_BAD_INPUT};
+    if (run->every)
+        run_expect_rounds(run);
+    struct run_outcome outcome = {.status = run_open_record(run, err)};
+    if (outcome.status == STATUS_OK && run->every)
+        outcome.status = run_watch(run);
+    else if (outcome.status == STATUS_OK)
+        outcome = run_once(run, format);
+    record_free(run->record);
+    run->record = NULL;
+    sink_free(format);
+    return outcome;
+}
+
+static bool check_stdin(const struct run *run, struct error *err)
+{
+    const struct verb *verb = verb_find(run->call->verbs, run->manifest.verb);
+    return !(option_spec(OPTION_STDIN)->verbs & verb->bit) || unread_stdin_check(run->options, err);
+}
+
+int run_perform(struct run *run, struct error *err)
+{
+    int status = STATUS_BAD_INPUT;
+    bool is_ready = run && run_prepare(run, err) && check_stdin(run, err);
+    if (is_ready && options_has(run->options, OPTION_DRY_RUN)) {
+        status = run_show_plan(run, err) ? STATUS_OK : STATUS_BAD_INPUT;
+    } else if (is_ready) {
+        *err = (struct error){0};
+        status = ask_and_run(run, err).status;
+    }
+    run_free(run);
+    return status;
+}
+
+struct run_outcome run_another(struct run *run, const char *text, struct error *err)
+{
+    run_renew(run, text);
+    if (run_find_directory(run, err) && run_plan_action(run, err) && run_check(run, err))
+        return ask_and_run(run, err);
+    return (struct run_outcome){.status = STATUS_BAD_INPUT};
+}

@@ -1,0 +1,30 @@
+/* What a verb's `plan` function is given, and fills in. */
+#ifndef RUN_PLAN_H
+#define RUN_PLAN_H
+
+#include "clusrun/action/action.h"
+#include "clusrun/cli/options.h"
+#include "clusrun/model/meter.h"
+#include "clusrun/record/manifest.h"
+
+struct action_request {
+    const struct options *options;
+    const struct manifest *manifest; /* with the run's id, the verb's arguments and the nodes */
+    const char *cwd; /* where relative paths in the arguments start, or NULL for here */
+    bool is_resumed;
+    size_t node_count;   /* of those that will be started */
+    struct meter *meter; /* counts the bytes of files for the progress line */
+
+    /*
+     * It comes as a command action that runs the title, with --sudo, --timeout and the like. The
+     * verb replaces its type, plan or text. The run frees the plan, also after a failure.
+     */
+    struct action action;
+    struct digest source; /* of what the action sends from here; it comes as in the manifest */
+    bool is_bulk;         /* see struct access */
+};
+
+/* Sets `source`. False if the run is resumed, and sent something else to its other nodes. */
+bool action_request_set_source(struct action_request *request, const struct digest *digest);
+
+#endif

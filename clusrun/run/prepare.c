@@ -1,0 +1,118 @@
+/* What comes before a run's first round: the checks, the engine, the questions and the record. */
+#include "clusrun/action/remote.h"
+#include "clusrun/run/question.h"
+#include "clusrun/run/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_password(const struct run *run, struct error *err)
+{
+    const char *path = options_text(run->options, OPTION_PASSWORD_FILE);
+    if (run->call->password)
+        vault_set_password(run->vault, run->call->password);
+    return !path || vault_read_password(run->vault, path, err);
+}
+
+static bool check_format(const struct run *run, struct error *err)
+{
+    const char *format = run->display.view.format;
+    if (run->every && format && strcmp(format, "html") == 0)
+        return error_set(err, "--format html is one page, so it cannot show --every; give "
+                              "--outputdir, and use 'clusrun report --format html' at any time");
+    return format_check(format, err);
+}
+
+static bool read_sweep(struct run *run, struct error *err)
+{
+    const char *text = options_text(run->options, OPTION_SWEEP);
+    struct sweep *sweep = &run->manifest.sweep;
+    if (!text)
+        return true;
+    if (!run->past && !sweep_parse(text, sweep, err))
+        return error_wrap(err, "--sweep");
+    sweep->per_node = (size_t)options_number(run->options, OPTION_PER_NODE, 0);
+    run->round.sweep = run->display.sweep = *sweep;
+    run->round.rollout.fanout =
+        (size_t)options_number(run->options, OPTION_FANOUT, run->targets.count);
+    return true;
+}
+
+bool run_check(const struct run *run, struct error *err)
+{
+    const struct sweep *sweep = &run->round.sweep;
+    const char *id = run->manifest.run_id;
+    /* The last index makes the longest command. */
+    struct action *last =
+        sweep->count ? action_with_index(&run->action, sweep_index(sweep, sweep->count - 1)) : NULL;
+    bool fits = remote_check(id, &run->targets, last ? &last->command : &run->action.command, err);
+    free(last);
+    struct command verify = wait_verify_command(&run->action.command, run->wait.verify);
+    return fits && (!verify.text || remote_check(id, &run->targets, &verify, err) ||
+                    error_wrap(err, "--verify"));
+}
+
+static bool make_engine(struct run *run, struct error *err)
+{
+    struct engine_setup setup = {
+        .targets = &run->targets,
+        .round = &run->round,
+        .vault = run->vault,
+        .threads = (unsigned)options_number(run->options, OPTION_THREADS, 0),
+        .sink_descriptors = run->manifest.outputdir ? STREAM_COUNT : 0,
+        .is_verbose = run->display.view.verbose,
+    };
+    run->engine = engine_new(setup, err);
+    return run->engine != NULL;
+}
+
+bool run_prepare(struct run *run, struct error *err)
+{
+    return read_password(run, err) && check_format(run, err) && read_sweep(run, err) &&
+           run_find_directory(run, err) && run_plan_action(run, err) && run_check(run, err) &&
+           make_engine(run, err);
+}
+
+bool run_prepare_action(struct run *run, struct action action, struct error *err)
+{
+    run->action = action;
+    /* A template sets its limits for any verb, and one on failures would leave nodes out. */
+    run->round.rollout = (struct rollout){.fanout = run->round.rollout.fanout};
+    return read_password(run, err) && run_find_directory(run, err) && run_check(run, err) &&
+           make_engine(run, err);
+}
+
+bool run_restart(struct run *run, struct error *err)
+{
+    engine_free(run->engine);
+    if (make_engine(run, err))
+        engine_keep(run->engine);
+    return run->engine != NULL;
+}
+
+bool run_ask(struct run *run, const char *question, struct error *err)
+{
+    enum answer answer =
+        options_has(run->options, OPTION_CONFIRM) ? question_ask(question) : ANSWER_YES;
+    if (answer == ANSWER_NO_TERMINAL)
+        return error_set(err, "--confirm needs a terminal to ask on; nothing was run");
+    if (answer == ANSWER_NO)
+        return error_set(err, "not confirmed; nothing was run");
+    if (!run->has_password && options_has(run->options, OPTION_ASK_PASS) &&
+        !vault_ask_password(run->vault, err))
+        return false;
+    run->has_password = true;
+    return true;
+}
+
+int run_open_record(struct run *run, struct error *err)
+{
+    struct record_use use = {
+        .fanout = run->round.rollout.fanout, .repeats = run->numbers_rounds, .wanted = run->wanted};
+    enum record_status status =
+        run->past ? record_resume(run->past, &run->manifest, use, &run->record, err)
+                  : record_open(&run->manifest, use, &run->record, err);
+    if (status == RECORD_OK)
+        *err = (struct error){0}; /* a call that succeeded may have tried something in vain */
+    return (int)status;
+}

@@ -1,0 +1,77 @@
+/* One round with its sinks, and the pace of many. */
+#include "clusrun/run/state.h"
+#include "common/clock.h"
+
+#include <string.h>
+
+void run_keep_connections(struct run *run)
+{
+    engine_keep(run->engine);
+}
+
+void run_expect_rounds(struct run *run)
+{
+    run_keep_connections(run);
+    run->numbers_rounds = true;
+}
+
+struct round_end run_round_with(struct run *run, bool is_recorded, struct sink view,
+                                struct sink last, struct tally *tally)
+{
+    const struct command *command = &run->action.command;
+    struct progress_setup setup = {.task_count = round_task_count(&run->round, &run->targets),
+                                   .timeout = command->timeout,
+                                   .meter = run->meter,
+                                   .reads_stdin =
+                                       command->input && strcmp(command->input, "-") == 0};
+    struct sink progress = progress_open(&run->display.view, setup);
+    struct sink sinks[4];
+    size_t count = 0;
+    if (is_recorded)
+        sinks[count++] = record_sink(run->record);
+    if (view.type)
+        sinks[count++] = view;
+    sinks[count++] = progress;
+    if (last.type)
+        sinks[count++] = last;
+    run->round.number += run->numbers_rounds;
+    struct round_end end = engine_run(run->engine, sinks, count, tally);
+    sink_free(progress);
+    return end;
+}
+
+struct round_end run_round(struct run *run, bool is_recorded, struct sink view, struct tally *tally)
+{
+    return run_round_with(run, is_recorded, view, (struct sink){0}, tally);
+}
+
+int run_idle(struct run *run, int fd, uint64_t until)
+{
+    return engine_idle(run->engine, fd, until);
+}
+
+struct round_end run_repeat(struct run *run,
+                            struct round_end (*round)(void *context, size_t number), void *context)
+{
+    uint64_t count = run->every ? options_number(run->options, OPTION_ROUNDS, 0) : 1;
+    if (run->every)
+        run_expect_rounds(run);
+    uint64_t due = clock_steady_ms();
+    for (size_t number = 1;; number++) {
+        struct round_end end = round(context, number);
+        if (end.signal || end.store_failed || number == count)
+            return end;
+        uint64_t now = clock_steady_ms();
+        due = due + run->every > now ? due + run->every : now;
+        end.signal = run_idle(run, -1, due);
+        if (end.signal)
+            return end;
+    }
+}
+
+int run_status(struct round_end end, int otherwise)
+{
+    if (end.signal)
+        return STATUS_SIGNAL_BASE + end.signal;
+    return end.store_failed ? STATUS_NOT_STORED : otherwise;
+}

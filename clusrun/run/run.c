@@ -1,0 +1,140 @@
+/* Makes a run from a verb's request, and frees it. */
+#include "clusrun/run/state.h"
+
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/record/location.h"
+#include "clusrun/record/run_id.h"
+#include "clusrun/run/from_options.h"
+#include "clusrun/run/last_run.h"
+#include "clusrun/run/limits.h"
+#include "clusrun/run/select.h"
+#include "clusrun/run/settings.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+
+struct selection *run_select(const struct invocation *call, struct error *err)
+{
+    return conflicts_check(call->options, err) ? select_nodes(call, UNSELECTED_ASKS, err) : NULL;
+}
+
+void run_renew(struct run *run, const char *title)
+{
+    struct manifest *manifest = &run->manifest;
+    if (!run->past) {
+        free(run->id);
+        manifest->run_id = run->id = run_id_new();
+    }
+    free(run->settings);
+    manifest->settings = run->settings =
+        settings_from_options(run->options, &manifest->setting_count);
+    run->display.view = view_from_options(run->options);
+    run->display.run_id = run->round.run_id = manifest->run_id;
+    run->display.title = manifest->title = title;
+}
+
+/* `nodes` is by rank, or NULL for all. */
+static struct run *make_run(const struct invocation *call, const struct manifest *request,
+                            struct past_run *past, const bool *nodes, struct error *err)
+{
+    if (!limits_enforce(call, request, nodes, err))
+        return NULL;
+    const struct options *options = call->options;
+    struct run *run = alloc_zeroed(1, sizeof *run);
+    *run = (struct run){
+        .call = call,
+        .options = options,
+        .past = past,
+        .manifest = *request,
+        .targets = {request->nodes, request->node_count, access_from_options(options)},
+        .round = {.action = &run->action, .rollout = rollout_from_options(options)},
+        .display = {.nodes = request->nodes, .node_count = request->node_count},
+        .every = options_number(options, OPTION_EVERY, 0),
+        .wanted = alloc_zeroed(request->node_count, sizeof *run->wanted),
+        .meter = meter_new(),
+        .vault = vault_new(),
+    };
+    for (size_t rank = 0; rank < request->node_count; rank++)
+        run->wanted[rank] = !nodes || nodes[rank];
+    run->round.wanted = run->wanted;
+    run->manifest.outputdir = options_text(options, OPTION_OUTPUTDIR);
+    run_renew(run, request->title);
+    return run;
+}
+
+struct run *run_new(const struct invocation *call, const struct manifest *request,
+                    struct error *err)
+{
+    struct run *run = make_run(call, request, NULL, NULL, err);
+    if (run && (run->nodes_from = last_run_used(call)))
+        run->manifest.nodes_from = run->nodes_from;
+    return run;
+}
+
+struct run *run_resumed(const struct invocation *call, struct past_run *past, const bool *nodes,
+                        const bool *indexes, struct error *err)
+{
+    struct run *run = make_run(call, past_run_manifest(past), past, nodes, err);
+    if (run && indexes) {
+        run->manifest.sweep.wanted = indexes;
+        past_run_forget_indexes(past, indexes);
+    } else if (run) {
+        /* A copy, since the tally changes while the workers read these. */
+        run->round.earlier = run->earlier = alloc_zeroed(run->targets.count, sizeof *run->earlier);
+        for (size_t rank = 0; rank < run->targets.count; rank++)
+            run->earlier[rank] = *tally_result(past_run_tally(past), rank);
+    }
+    return run;
+}
+
+void run_free(struct run *run)
+{
+    if (!run)
+        return;
+    record_free(run->record);
+    engine_free(run->engine);
+    action_release(&run->action);
+    vault_free(run->vault);
+    meter_free(run->meter);
+    free(run->earlier);
+    free(run->wanted);
+    free(run->settings);
+    free(run->directory);
+    free(run->nodes_from);
+    free(run->id);
+    free(run);
+}
+
+bool run_find_directory(struct run *run, struct error *err)
+{
+    const char *given = run->past ? NULL : run->manifest.outputdir;
+    free(run->directory);
+    run->directory = given ? location_resolve(given, run->manifest.run_id, err)
+                           : alloc_text(run->past ? past_run_directory(run->past) : NULL);
+    return !given || run->directory;
+}
+
+struct command *run_command(struct run *run)
+{
+    return &run->action.command;
+}
+
+bool *run_wanted(struct run *run)
+{
+    return run->wanted;
+}
+
+const struct manifest *run_manifest(const struct run *run)
+{
+    return &run->manifest;
+}
+
+const char *run_directory(const struct run *run)
+{
+    return run->directory;
+}
+
+struct record *run_record(const struct run *run)
+{
+    return run->record;
+}

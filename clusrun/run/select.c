@@ -1,0 +1,159 @@
+#include "clusrun/run/select.h"
+
+#include "clusrun/config/config.h"
+#include "clusrun/run/last_run.h"
+#include "clusrun/run/question.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define HOW_TO_SELECT "select some with -w NODES or -g GROUP, or all with -a"
+
+static void copy_list(struct strlist *list, const struct options *options, enum option_id id)
+{
+    const struct strlist *values = options_list(options, id);
+    for (size_t i = 0; i < values->count; i++)
+        strlist_add(list, values->items[i]);
+}
+
+/* As typed, since that is the order in which the nodes start. */
+static void add_typed(const struct options *options, struct selection_request *request)
+{
+    static const struct {
+        enum option_id id;
+        enum selector_kind kind;
+    } selectors[] = {{OPTION_ALL, SELECT_ALL},
+                     {OPTION_GROUP, SELECT_GROUP},
+                     {OPTION_NODES, SELECT_NODES},
+                     {OPTION_HOSTFILE, SELECT_HOSTFILE}};
+
+    size_t taken[COUNT_OF(selectors)] = {0};
+    for (size_t at = 0; options_order(options, at) != OPTION_COUNT; at++) {
+        for (size_t i = 0; i < COUNT_OF(selectors); i++) {
+            if (selectors[i].id != options_order(options, at))
+                continue;
+            const char *text = options_list(options, selectors[i].id)->items[taken[i]++];
+            selection_request_add(request, selectors[i].kind, *text ? text : NULL);
+        }
+    }
+}
+
+static bool add_default(const struct invocation *call, struct selection_request *request,
+                        struct error *err)
+{
+    const struct {
+        const char *source;
+        const char *text;
+        enum selector_kind kind;
+    } defaults[] = {
+        {"the template", request->limit, SELECT_NODES},
+        {"$CLUSRUN_NODES", getenv("CLUSRUN_NODES"), SELECT_NODES},
+        {"$WCOLL", getenv("WCOLL"), SELECT_HOSTFILE},
+        {"the config's default_nodes", config_default_nodes(call->config), SELECT_NODES},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
+        const char *text = defaults[i].text;
+        if (!text)
+            continue;
+        /* A search that found no node must not fall through to a wider default. */
+        if (!text[strspn(text, " \t\r\n")])
+            return error_set(err, "%s is set but empty; unset it, or " HOW_TO_SELECT,
+                             defaults[i].source);
+        if (request->verbose)
+            notice("nodes from %s: %s", defaults[i].source, text);
+        selection_request_add(request, defaults[i].kind, text);
+        break;
+    }
+    return true;
+}
+
+bool select_request(const struct invocation *call, struct selection_request *request,
+                    struct error *err)
+{
+    const struct options *options = call->options;
+    const struct profile *template = config_template(call->config);
+    *request = (struct selection_request){
+        .intersect = call->hpc_pack,
+        .ready = options_has(options, OPTION_READY),
+        .pick = (size_t)options_number(options, OPTION_PICK, 0),
+        .network = options_text(options, OPTION_NETWORK),
+        .limit = template ? template->nodes : NULL,
+        .has_key = options_has(options, OPTION_IDENTITY),
+        .has_password = call->password || options_has(options, OPTION_ASK_PASS) ||
+                        options_has(options, OPTION_PASSWORD_FILE),
+        .has_jump = options_has(options, OPTION_JUMP),
+        .verbose = options_has(options, OPTION_VERBOSE),
+        .find_group = last_run_group,
+        .context = (void *)call,
+    };
+    copy_list(&request->inventories, options, OPTION_INVENTORY);
+    copy_list(&request->excludes, options, OPTION_EXCLUDE);
+    copy_list(&request->exclude_groups, options, OPTION_EXCLUDE_GROUP);
+    copy_list(&request->states, options, OPTION_STATE);
+    copy_list(&request->where, options, OPTION_WHERE);
+    add_typed(options, request);
+    return request->selector_count || add_default(call, request, err);
+}
+
+/* A filter that the user did not type would otherwise be hard to find. */
+static void mention_config(const struct options *options, struct error *err)
+{
+    static const enum option_id filters[] = {OPTION_EXCLUDE, OPTION_EXCLUDE_GROUP, OPTION_STATE,
+                                             OPTION_READY, OPTION_WHERE};
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        const char *origin = options_origin(options, filters[i]);
+        struct error cause = *err;
+        if (origin)
+            error_set(err, "%s (%s sets --%s)", cause.text, origin, option_spec(filters[i])->name);
+    }
+}
+
+/* In HPC Pack, /nodestate and /readynodes are selectors in their own right. */
+static bool filters_select(const struct invocation *call)
+{
+    return call->hpc_pack && (options_is_typed(call->options, OPTION_STATE) ||
+                              options_is_typed(call->options, OPTION_READY));
+}
+
+static bool ask_for_all(const struct selection *selection, struct error *err)
+{
+    size_t count = selection_count(selection);
+    char *question = alloc_format("No nodes were selected. Use all %zu?", count);
+    enum answer answer = question_ask(question);
+    free(question);
+    return answer == ANSWER_YES || error_set(err, "nothing was run; " HOW_TO_SELECT);
+}
+
+struct selection *select_nodes(const struct invocation *call, enum unselected unselected,
+                               struct error *err)
+{
+    struct selection_request request;
+    bool ok = select_request(call, &request, err);
+    bool has_selector = request.selector_count > 0;
+    bool must_ask = !has_selector && unselected == UNSELECTED_ASKS && !filters_select(call);
+    if (ok && must_ask && !isatty(STDIN_FILENO))
+        ok = error_set(err, "no nodes are selected; " HOW_TO_SELECT);
+    if (!has_selector)
+        selection_request_add(&request, SELECT_ALL, NULL);
+    request.is_preview = unselected == UNSELECTED_MEANS_ALL;
+
+    struct selection *selection = ok ? selection_resolve(&request, err) : NULL;
+    if (selection && !last_run_check(call, &request, selection, err)) {
+        selection_free(selection);
+        selection = NULL;
+    }
+    selection_request_free(&request);
+    if (ok && !selection)
+        mention_config(call->options, err);
+    if (ok && !selection && must_ask)
+        error_wrap(err, "no nodes are selected (use -w, -g or -a)");
+    if (selection && must_ask && !ask_for_all(selection, err)) {
+        selection_free(selection);
+        return NULL;
+    }
+    return selection;
+}

@@ -1,0 +1,52 @@
+/* A run as this folder's own files see it. */
+#ifndef RUN_STATE_H
+#define RUN_STATE_H
+
+#include "clusrun/action/wait.h"
+#include "clusrun/engine/engine.h"
+#include "clusrun/run/run.h"
+#include "clusrun/sink/formats.h"
+
+struct run {
+    const struct invocation *call;
+    const struct options *options;
+    struct past_run *past; /* the run that this goes on with, or NULL */
+
+    struct manifest manifest;
+    struct targets targets;
+    struct round round;
+    struct action action;
+    struct wait_options wait;
+    struct display display;
+    uint64_t every; /* milliseconds from the start of one round to the start of the next, or 0 */
+    bool numbers_rounds;
+    bool has_password;
+
+    /* It owns all of these. */
+    char *id;
+    char *nodes_from;
+    char *directory;
+    struct setting *settings;
+    bool *wanted;
+    struct result *earlier;
+    struct meter *meter;
+    struct vault *vault;
+    struct engine *engine;
+    struct record *record;
+};
+
+/* Takes what may differ from one command to the next out of the options, and gives the run a new
+ * id. */
+void run_renew(struct run *run, const char *title);
+
+bool run_find_directory(struct run *run, struct error *err);
+bool run_plan_action(struct run *run, struct error *err);
+
+/* As run_round, with one more sink after the progress line. */
+struct round_end run_round_with(struct run *run, bool is_recorded, struct sink view,
+                                struct sink last, struct tally *tally);
+
+/* The rounds of --every, into the open record. Shows what changes, and returns the exit status. */
+int run_watch(struct run *run);
+
+#endif

@@ -1,0 +1,19 @@
+/*
+ * A node's checks, one after another in one command. We keep the time: a check that is past its
+ * limit is stopped as any command is, and a new command on the same link takes the rest.
+ *
+ * The task is ok when every check has its finding, whether it passed or not.
+ */
+#ifndef VERBS_CHECK_ACTION_H
+#define VERBS_CHECK_ACTION_H
+
+#include "clusrun/action/action.h"
+#include "clusrun/verbs/check/board.h"
+
+/*
+ * Runs the board's checks, and puts the findings there. `command` gives their variables and rights,
+ * and its time limit is for all of a node's checks.
+ */
+struct action check_action(struct board *board, struct command command);
+
+#endif

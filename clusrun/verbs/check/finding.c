@@ -1,0 +1,242 @@
+#include "clusrun/verbs/check/finding.h"
+
+#include "common/alloc.h"
+#include "common/strlist.h"
+#include "common/utf8.h"
+
+#include <math.h>
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+
+enum {
+    LONGEST_VALUE = 1024, /* that is kept; rules see all of it */
+    LONGEST_REMARK = 200,
+    LONGEST_EXCERPT = 80,
+    STATUS_NOT_FOUND = 127
+};
+
+/* At most `most` bytes, not ending inside a character. */
+static size_t fitting_size(const char *text, size_t most)
+{
+    size_t size = strnlen(text, most + 1);
+    if (size <= most)
+        return size;
+    for (size = most; size > most - UTF8_LONGEST + 1 && (text[size] & 0xc0) == 0x80;)
+        size--;
+    return size;
+}
+
+static char *trimmed(const char *text)
+{
+    text += strspn(text, BLANKS);
+    size_t size = strlen(text);
+    while (size && strchr(BLANKS, text[size - 1]))
+        size--;
+    return alloc_bytes(text, size);
+}
+
+/* Shells differ in what they put before their complaint: `NAME: 1: `, `NAME: line 1: `. */
+static const char *skip_shell_name(const char *line)
+{
+    if (strncmp(line, SCRIPT_SHELL_NAME ":", strlen(SCRIPT_SHELL_NAME ":")) != 0)
+        return line;
+    line += strlen(SCRIPT_SHELL_NAME ":");
+    const char *number = line + strspn(line, " ");
+    number += strncmp(number, "line ", strlen("line ")) == 0 ? strlen("line ") : 0;
+    size_t digits = strspn(number, "0123456789");
+    line = digits && number[digits] == ':' ? number + digits + 1 : line;
+    return line + strspn(line, " ");
+}
+
+static bool ends_with(const char *line, const char *ending)
+{
+    size_t size = strlen(line);
+    return size >= strlen(ending) && strcmp(line + size - strlen(ending), ending) == 0;
+}
+
+/* The words of the check's shell, of one that it started, and of programs that start others. */
+static bool tells_of_missing(const char *line)
+{
+    static const char *const own[] = {"not found", "No such file", "Permission denied",
+                                      "cannot execute", "Exec format error"};
+    static const char *const anyones[] = {
+        ": command not found",  ": Command not found.", ": failed to run command ",
+        ": failed to execute ", ": can't execute '",    ": error while loading shared libraries: "};
+    static const char *const starters[] = {"sh: ",  "/bin/sh: ",      "bash: ", "/bin/bash: ",
+                                           "env: ", "/usr/bin/env: ", "nice: ", "xargs: "};
+    for (size_t i = 0; skip_shell_name(line) != line && i < COUNT_OF(own); i++)
+        if (strstr(line, own[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(anyones); i++)
+        if (strstr(line, anyones[i]))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(starters); i++)
+        if (strncmp(line, starters[i], strlen(starters[i])) == 0 &&
+            ends_with(line, ": No such file or directory"))
+            return true;
+    /* dash and BusyBox, which give a line number, under the name of any script. */
+    const char *colon = strchr(line, ':');
+    if (!colon)
+        return false;
+    colon += strncmp(colon, ": line ", strlen(": line ")) == 0 ? strlen(" line") : 0;
+    return colon[1] == ' ' && strspn(colon + 2, "0123456789") && ends_with(line, ": not found");
+}
+
+/*
+ * Keeps the last line as the remark, or the one where a shell misses something, and says whether
+ * it did: `missing-tool | wc -l` prints 0 and exits 0.
+ */
+static bool read_stderr(struct finding *finding, const char *text)
+{
+    struct strlist lines = {0};
+    strlist_split(&lines, text, "\r\n");
+    const char *remark = NULL;
+    bool is_missing = false;
+    for (size_t i = 0; i < lines.count && !is_missing; i++) {
+        remark = skip_shell_name(lines.items[i]);
+        is_missing = tells_of_missing(lines.items[i]);
+    }
+    if (remark)
+        finding->remark = alloc_bytes(remark, fitting_size(remark, LONGEST_REMARK));
+    strlist_free(&lines);
+    return is_missing;
+}
+
+static char *digest_of(const char *text)
+{
+    unsigned char bytes[SHA256_DIGEST_LENGTH];
+    MUST(!EVP_Digest(text, strlen(text), bytes, NULL, EVP_sha256(), NULL));
+    struct buffer hex = {0};
+    for (size_t i = 0; i < sizeof bytes; i++)
+        buffer_format(&hex, "%02x", bytes[i]);
+    return buffer_take(&hex);
+}
+
+/* The least lead that agrees with the span, so that a slow link is not taken for a wrong clock. */
+static char *clock_lead(const char *text, double seconds, struct span span)
+{
+    const char *point = strchr(text, '.');
+    double latest = seconds + (point && point[1] ? 0 : 1);
+    double ahead = seconds - (double)span.to / 1000;
+    double behind = (double)span.from / 1000 - latest;
+    return alloc_format("%.1f", ahead >= 0.05 ? ahead : behind >= 0.05 ? -behind : 0);
+}
+
+static void keep_value(struct finding *finding, const struct check *check, const char *text)
+{
+    size_t size = fitting_size(text, LONGEST_VALUE);
+    finding->value = alloc_bytes(text, size);
+    finding->is_cut = text[size] != '\0';
+    finding->has_number = check_parse_number(text, &finding->number);
+    if (check->same && size > LONGEST_EXCERPT)
+        finding->digest = digest_of(text);
+}
+
+static void judge_ending(struct finding *finding, const struct answer *answer, bool is_missing)
+{
+    const char *remark = finding->remark;
+    if (answer->is_flood) {
+        finding_fail(finding, "printed more than %d KiB", SCRIPT_MOST_OUTPUT >> 10);
+    } else if (is_missing && (!finding->exit || finding->exit == STATUS_NOT_FOUND)) {
+        finding_fail(finding, "%s", remark);
+    } else if (!finding->has_exit) {
+        finding_fail(finding, "ended with no exit status%s%s", remark ? ": " : "",
+                     remark ? remark : "");
+    } else if (finding->exit) {
+        char *said = *finding->value ? finding_excerpt(finding) : NULL;
+        finding_fail(finding, "exit %d%s%s%s%s", finding->exit, said ? " after " : "",
+                     said ? said : "", remark ? ": " : "", remark ? remark : "");
+        free(said);
+    }
+}
+
+static char *broken_rule(const struct finding *finding, const struct check *check, const char *text)
+{
+    bool needs_number = check->min.text || check->max.text || check->outlier.text || check->clock;
+    if (needs_number && !finding->has_number)
+        return alloc_text("is not a number");
+    if (check->equals && strcmp(text, check->equals) != 0)
+        return alloc_format(finding->has_number ? "is not %s" : "is not '%s'", check->equals);
+    enum match match = check->pattern ? check_pattern_search(check->pattern, text) : MATCH_FOUND;
+    if (match == MATCH_TOO_COSTLY)
+        return alloc_format("is too long to be searched for '%s'", check->match);
+    if (match == MATCH_NONE)
+        return alloc_format("does not match '%s'", check->match);
+    if (check->min.text && finding->number < check->min.number)
+        return alloc_format("is below %s", check->min.text);
+    if (check->max.text && finding->number > check->max.number)
+        return alloc_format("is above %s", check->max.text);
+    return NULL;
+}
+
+static void judge_value(struct finding *finding, const struct check *check, const char *text)
+{
+    char *rule = broken_rule(finding, check, text);
+    if (!rule)
+        return;
+    char *seen = finding_excerpt(finding);
+    if (finding->remark)
+        finding_fail(finding, "%s %s (%s)", seen, rule, finding->remark);
+    else
+        finding_fail(finding, "%s %s", seen, rule);
+    free(seen);
+    free(rule);
+}
+
+void finding_judge(struct finding *finding, const struct check *check, const struct answer *answer,
+                   struct span span)
+{
+    char *text = trimmed(answer->out);
+    double seconds = 0;
+    bool is_time = check->clock && check_parse_number(text, &seconds) && isfinite(seconds);
+    if (is_time) {
+        char *lead = clock_lead(text, seconds, span);
+        free(text);
+        text = lead;
+    }
+    keep_value(finding, check, text);
+    finding->has_number &= is_time || !check->clock;
+    finding->is_done = true;
+    finding->has_exit = answer->status >= 0;
+    finding->exit = finding->has_exit ? answer->status : 0;
+    judge_ending(finding, answer, *answer->err && read_stderr(finding, answer->err));
+    finding->is_sound = !finding->problem;
+    if (finding->is_sound)
+        judge_value(finding, check, text);
+    free(text);
+}
+
+void finding_fail(struct finding *finding, const char *format, ...)
+{
+    finding->is_done = true;
+    if (finding->problem)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    finding->problem = alloc_vformat(format, arguments);
+    va_end(arguments);
+}
+
+char *finding_excerpt(const struct finding *finding)
+{
+    const char *value = finding->value;
+    size_t size = fitting_size(value, LONGEST_EXCERPT);
+    if (!value[size])
+        return alloc_format(finding->has_number ? "%s" : "'%s'", value);
+    if (finding->digest)
+        return alloc_format("'%.*s...' (SHA-256 %.8s)", (int)size, value, finding->digest);
+    return alloc_format("'%.*s...'", (int)size, value);
+}
+
+void finding_clear(struct finding *finding)
+{
+    free(finding->value);
+    free(finding->digest);
+    free(finding->remark);
+    free(finding->problem);
+    *finding = (struct finding){0};
+}

@@ -1,0 +1,89 @@
+#include "clusrun/model/json.h"
+
+#include "clusrun/model/summary.h"
+#include "clusrun/verbs/check/report.h"
+#include "common/alloc.h"
+
+#include <math.h>
+
+#define LARGEST_EXACT 9007199254740992.0 /* 2^53 */
+
+static json_t *number_of(const struct finding *finding)
+{
+    double number = finding->number;
+    if (!finding->has_number || isinf(number))
+        return json_null();
+    bool is_whole = number == trunc(number) && fabs(number) <= LARGEST_EXACT;
+    return is_whole ? json_integer((json_int_t)number) : json_real(number);
+}
+
+static json_t *finding_to_json(const struct finding *finding, const struct check *check)
+{
+    json_t *object = json_object();
+    json_put_text(object, "name", check->name);
+    json_put_text(object, "status", grade_name(finding_grade(finding, check)));
+    json_put_text(object, "value", finding->value);
+    if (finding->is_cut)
+        json_put(object, "truncated", json_true());
+    json_put(object, "number", number_of(finding));
+    json_put(object, "exit", finding->has_exit ? json_integer(finding->exit) : json_null());
+    json_put_text(object, "error", finding->problem);
+    json_put_text(object, "remark", finding->remark);
+    json_put(object, "seconds", json_real((double)finding->duration / 1000));
+    return object;
+}
+
+/* Leaves the object open, with the start of a list under `key`. */
+static void open_list(struct buffer *out, json_t *object, const char *key)
+{
+    json_write(out, object, 0);
+    buffer_truncate(out, out->size - 1);
+    buffer_format(out, ",\"%s\":[", key);
+}
+
+static json_t *node_to_json(const struct board *board, size_t rank)
+{
+    const struct result *result = board_result(board, rank);
+    struct buffer cause = {0};
+    summary_add_cause(&cause, result);
+    json_t *object = json_object();
+    json_put_text(object, "node", board_node_name(board, rank));
+    json_put_text(object, "status", grade_name(board_node_grade(board, rank)));
+    json_put_text(object, "state", state_name(result->state));
+    json_put_text(object, "error", result->state == STATE_OK ? NULL : buffer_text(&cause));
+    json_put(object, "seconds", json_real((double)result->duration / 1000));
+    buffer_free(&cause);
+
+    const struct suite *suite = board_suite(board);
+    json_t *checks = json_array();
+    for (size_t index = 0; index < suite_count(suite); index++) {
+        const struct finding *finding = board_finding(board, rank, index);
+        if (finding)
+            MUST(
+                json_array_append_new(checks, finding_to_json(finding, suite_check(suite, index))));
+    }
+    json_put(object, "checks", checks);
+    return object;
+}
+
+/* A node at a time: as one tree, 10,000 nodes would take hundreds of megabytes. */
+void report_json(struct buffer *out, const struct board *board)
+{
+    struct score score = board_score(board);
+    json_t *counts = json_object();
+    for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
+        json_put(counts, grade_name(grade), json_integer((json_int_t)score.nodes[grade]));
+    json_put(counts, "unchecked", json_integer((json_int_t)score.unreached));
+
+    json_t *top = json_object();
+    json_put_text(top, "suite", suite_name(board_suite(board)));
+    json_put_text(top, "status", grade_name(score.grade));
+    json_put_time(top, "time", score.time);
+    json_put(top, "counts", counts);
+    open_list(out, top, "nodes");
+    for (size_t rank = 0; rank < board_size(board); rank++) {
+        buffer_add_text(out, rank ? "," : "");
+        json_write(out, node_to_json(board, rank), 0);
+    }
+    buffer_add_text(out, "]}\n");
+}

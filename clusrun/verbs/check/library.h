@@ -1,0 +1,11 @@
+/* Where checks come from: a path, the config folders, or the files built into the program. */
+#ifndef VERBS_CHECK_LIBRARY_H
+#define VERBS_CHECK_LIBRARY_H
+
+#include "clusrun/verbs/check/suite.h"
+#include "common/strlist.h"
+
+/* Reads each FILE or NAME, or returns NULL. Adds where each was found to `sources`. */
+struct suite *library_load(const struct strlist *words, struct strlist *sources, struct error *err);
+
+#endif

@@ -1,0 +1,105 @@
+#include "clusrun/verbs/check/peers.h"
+
+#include "common/alloc.h"
+#include "common/table.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The nodes that have one value. */
+struct party {
+    const struct finding *first;
+    size_t size;
+};
+
+static struct party *party_of(struct table *parties, const struct finding *finding)
+{
+    const char *key = finding->digest ? finding->digest : finding->value;
+    /* With its NUL, a digest cannot be mistaken for a value that spells it. */
+    void **slot = table_slot(parties, key, strlen(key) + (finding->digest != NULL));
+    if (!*slot) {
+        struct party *party = alloc_zeroed(1, sizeof *party);
+        party->first = finding;
+        *slot = party;
+    }
+    return *slot;
+}
+
+static void judge_same(struct finding *const *findings, size_t count)
+{
+    struct table *parties = table_new();
+    const struct party *largest = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct party *party = party_of(parties, findings[i]);
+        if (++party->size >= most) {
+            largest = party->size > most ? party : NULL;
+            most = party->size;
+        }
+    }
+    /* In a tie nothing says which side is right, so neither passes. */
+    char *usual = largest ? finding_excerpt(largest->first) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (party_of(parties, findings[i]) == largest)
+            continue;
+        char *seen = finding_excerpt(findings[i]);
+        if (usual)
+            finding_fail(findings[i], "%s, where most have %s", seen, usual);
+        else
+            finding_fail(findings[i], "%s, and no one value is the most common", seen);
+        free(seen);
+    }
+    free(usual);
+    table_free(parties, free);
+}
+
+static int ascending(const void *one, const void *other)
+{
+    double left = *(const double *)one;
+    double right = *(const double *)other;
+    return (left > right) - (left < right);
+}
+
+static double median_of(struct finding *const *findings, size_t count)
+{
+    double *numbers = alloc_zeroed(count, sizeof *numbers);
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++)
+        if (findings[i]->has_number)
+            numbers[known++] = findings[i]->number;
+    qsort(numbers, known, sizeof *numbers, ascending);
+    double median = known ? numbers[(known - 1) / 2] / 2 + numbers[known / 2] / 2 : 0;
+    free(numbers);
+    return median;
+}
+
+static bool is_outlier(double number, double median, const struct bound *limit)
+{
+    if (isinf(number) || isinf(median))
+        return number != median;
+    double allowed = limit->is_percent ? fabs(median) / 100 * limit->number : limit->number;
+    /* In binary, 1.1 is a little more than 0.1 from 1. */
+    double rounding = 4 * DBL_EPSILON * fmax(fabs(number), fabs(median));
+    return fabs(number - median) > allowed + rounding;
+}
+
+static void judge_outliers(const struct bound *limit, struct finding *const *findings, size_t count)
+{
+    double median = median_of(findings, count);
+    char *middle = isinf(median) ? alloc_text("unlimited") : alloc_format("%.15g", median);
+    for (size_t i = 0; i < count; i++)
+        if (findings[i]->has_number && is_outlier(findings[i]->number, median, limit))
+            finding_fail(findings[i], "%s is more than %s from the median, %s", findings[i]->value,
+                         limit->text, middle);
+    free(middle);
+}
+
+void peers_judge(const struct check *check, struct finding *const *findings, size_t count)
+{
+    if (check->same)
+        judge_same(findings, count);
+    if (check->outlier.text)
+        judge_outliers(&check->outlier, findings, count);
+}

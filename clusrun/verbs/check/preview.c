@@ -1,0 +1,58 @@
+#include "clusrun/verbs/check/report.h"
+#include "common/alloc.h"
+#include "common/strlist.h"
+#include "common/visible.h"
+
+#include <stdlib.h>
+
+/* Adds nothing when `text` is NULL. */
+static void add_line(struct buffer *out, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    buffer_add_text(out, label);
+    visible_text(out, text);
+    buffer_add_byte(out, '\n');
+}
+
+static void add_nodes(struct buffer *out, const struct board *board, size_t index)
+{
+    const char **names = alloc_zeroed(board_size(board), sizeof *names);
+    size_t count = 0;
+    for (size_t rank = 0; rank < board_size(board); rank++)
+        if (board_finding(board, rank, index))
+            names[count++] = board_node_name(board, rank);
+    char *folded = nodeset_fold_names(names, count);
+    add_line(out, "  nodes: ", count ? folded : "none of those selected");
+    free(folded);
+    free(names);
+}
+
+static void add_command(struct buffer *out, const char *text)
+{
+    struct strlist lines = {0};
+    strlist_split(&lines, text, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        add_line(out, i ? "       " : "  run: ", lines.items[i]);
+    strlist_free(&lines);
+}
+
+void report_plan(struct buffer *out, const struct board *board)
+{
+    const struct suite *suite = board_suite(board);
+    for (size_t index = 0; index < suite_count(suite); index++) {
+        const struct check *check = suite_check(suite, index);
+        add_line(out, "check: ", check->name);
+        add_nodes(out, board, index);
+        add_command(out, check->run);
+        add_line(out, "  clock: ", check->clock ? "true" : NULL);
+        add_line(out, "  equals: ", check->equals);
+        add_line(out, "  match: ", check->match);
+        add_line(out, "  min: ", check->min.text);
+        add_line(out, "  max: ", check->max.text);
+        add_line(out, "  same: ", check->same ? "true" : NULL);
+        add_line(out, "  outlier: ", check->outlier.text);
+        add_line(out, "  severity: ", grade_name(check->severity));
+        buffer_format(out, "  timeout: %.12gs\n", (double)check->timeout / 1000);
+    }
+}

@@ -1,0 +1,339 @@
+#include "clusrun/verbs/check/suite.h"
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/number.h"
+#include "common/spelling.h"
+#include "common/strlist.h"
+#include "common/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+
+enum {
+    DEFAULT_TIMEOUT_MS = 30000,
+    LONGEST_NAME = 100,
+    LONGEST_RUN = 100000 /* Linux takes 128 KiB in one argument */
+};
+
+struct suite {
+    struct buffer name;
+    struct check *checks;
+    size_t count;
+    size_t capacity;
+    struct table *names; /* the item that gave each */
+    struct yaml_file **files;
+    size_t file_count;
+    struct strlist texts;
+};
+
+/* One key of one check. */
+struct entry {
+    struct suite *suite;
+    struct check *check;
+    const struct yaml_item *value;
+    struct error *err;
+};
+
+const char *grade_name(enum grade grade)
+{
+    static const char *const names[] = {"ok", "warning", "critical", "unknown"};
+    return names[grade];
+}
+
+bool check_parse_number(const char *text, double *number)
+{
+    if (strcasecmp(text, "unlimited") == 0) {
+        *number = INFINITY;
+        return true;
+    }
+    /* strtod alone would take nan, inf and hexadecimal too. */
+    if (!*text || text[strspn(text, "0123456789+-.eE")])
+        return false;
+    char *end = NULL;
+    *number = strtod(text, &end);
+    return !*end && isfinite(*number);
+}
+
+static const char *keep_trimmed(struct suite *suite, const char *text)
+{
+    text += strspn(text, BLANKS);
+    size_t size = strlen(text);
+    while (size && strchr(BLANKS, text[size - 1]))
+        size--;
+    char *copy = alloc_bytes(text, size);
+    strlist_adopt(&suite->texts, copy);
+    return copy;
+}
+
+static bool read_name(const struct entry *entry)
+{
+    const char *name = keep_trimmed(entry->suite, entry->value->text);
+    if (!*name || strlen(name) > LONGEST_NAME)
+        return error_set(entry->err, "it must have 1 to %d bytes", LONGEST_NAME);
+    void **first = table_slot(entry->suite->names, name, strlen(name));
+    const struct yaml_item *other = *first;
+    if (other)
+        return error_set(entry->err, "'%s' is also the name of the check at %s:%u", name,
+                         other->path, other->line);
+    *first = (void *)entry->value;
+    entry->check->name = name;
+    return true;
+}
+
+static bool read_run(const struct entry *entry)
+{
+    const char *run = entry->check->run = entry->value->text;
+    if (!run[strspn(run, BLANKS)])
+        return error_set(entry->err, "the command is empty");
+    return strlen(run) <= LONGEST_RUN ||
+           error_set(entry->err, "the command is past the limit of %d bytes", LONGEST_RUN);
+}
+
+static bool read_nodes(const struct entry *entry)
+{
+    const struct yaml_item *nodes = entry->check->nodes = entry->value;
+    bool ok = nodes->kind == YAML_TEXT || (nodes->kind == YAML_LIST && nodes->count);
+    for (size_t i = 0; ok && i < nodes->count; i++)
+        ok = nodes->items[i]->kind == YAML_TEXT;
+    return ok || error_set(entry->err, "write a node set, such as \"@GPU\", or a list of them");
+}
+
+static bool read_severity(const struct entry *entry)
+{
+    const char *text = entry->value->text;
+    for (enum grade grade = GRADE_WARNING; grade <= GRADE_CRITICAL; grade++) {
+        if (strcasecmp(text, grade_name(grade)) == 0) {
+            entry->check->severity = grade;
+            return true;
+        }
+    }
+    return error_set(entry->err, "'%s' is neither warning nor critical", text);
+}
+
+static bool read_timeout(const struct entry *entry)
+{
+    return duration_parse(entry->value->text, &entry->check->timeout, entry->err) &&
+           (entry->check->timeout || error_set(entry->err, "it must be more than 0"));
+}
+
+static bool read_flag(const struct entry *entry, bool *flag)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(entry->value->text, words[i]) == 0) {
+            *flag = i % 2;
+            return true;
+        }
+    }
+    return error_set(entry->err, "'%s' is neither true nor false", entry->value->text);
+}
+
+static bool read_clock(const struct entry *entry)
+{
+    return read_flag(entry, &entry->check->clock);
+}
+
+static bool read_same(const struct entry *entry)
+{
+    return read_flag(entry, &entry->check->same);
+}
+
+static bool read_equals(const struct entry *entry)
+{
+    entry->check->equals = keep_trimmed(entry->suite, entry->value->text);
+    return true;
+}
+
+static bool read_match(const struct entry *entry)
+{
+    /* A block scalar ends in a newline, which no value does. */
+    const char *text = entry->value->text;
+    entry->check->match = strchr(text, '\n') ? keep_trimmed(entry->suite, text) : text;
+    entry->check->pattern = check_pattern_new(entry->check->match, entry->err);
+    return entry->check->pattern != NULL;
+}
+
+static bool read_bound(const struct entry *entry, struct bound *bound)
+{
+    bound->text = keep_trimmed(entry->suite, entry->value->text);
+    return check_parse_number(bound->text, &bound->number) ||
+           error_set(entry->err, "'%s' is not a number; write it like 85, -0.5 or unlimited",
+                     bound->text);
+}
+
+static bool read_min(const struct entry *entry)
+{
+    return read_bound(entry, &entry->check->min);
+}
+
+static bool read_max(const struct entry *entry)
+{
+    return read_bound(entry, &entry->check->max);
+}
+
+static bool read_outlier(const struct entry *entry)
+{
+    struct bound *bound = &entry->check->outlier;
+    bound->text = keep_trimmed(entry->suite, entry->value->text);
+    size_t size = strcspn(bound->text, " %");
+    const char *unit = bound->text + size + strspn(bound->text + size, " ");
+    bound->is_percent = strcmp(unit, "%") == 0;
+    char *digits = alloc_bytes(bound->text, size);
+    bool ok = (bound->is_percent || !*unit) && check_parse_number(digits, &bound->number) &&
+              isfinite(bound->number) && bound->number >= 0;
+    free(digits);
+    return ok ||
+           error_set(entry->err, "'%s' is not a distance; write it like 25%% or 5", bound->text);
+}
+
+static const struct {
+    const char *name;
+    bool (*read)(const struct entry *entry);
+} keys[] = {
+    {"name", read_name},         {"run", read_run},         {"nodes", read_nodes},
+    {"severity", read_severity}, {"timeout", read_timeout}, {"clock", read_clock},
+    {"equals", read_equals},     {"match", read_match},     {"min", read_min},
+    {"max", read_max},           {"same", read_same},       {"outlier", read_outlier},
+};
+
+static bool refuse_key(const struct yaml_item *key, struct error *err)
+{
+    struct spelling spelling = {.typed = key->text};
+    struct buffer all = {0};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        spelling_offer(&spelling, keys[i].name);
+        buffer_format(&all, "%s%s", i ? ", " : "", keys[i].name);
+    }
+    if (spelling.nearest)
+        error_set(err, "unknown key '%s'; did you mean '%s'?", key->text, spelling.nearest);
+    else
+        error_set(err, "unknown key '%s'; a check has %s", key->text, all.data);
+    buffer_free(&all);
+    return yaml_item_blame(key, err);
+}
+
+static bool read_entry(const struct entry *entry, const struct yaml_item *key)
+{
+    size_t index = 0;
+    while (index < COUNT_OF(keys) && strcmp(keys[index].name, key->text) != 0)
+        index++;
+    if (index == COUNT_OF(keys))
+        return refuse_key(key, entry->err);
+
+    bool ok = false;
+    /* Unquoted, `run: ! grep error log` would run without its `!`. */
+    if (entry->value->has_tag)
+        error_set(entry->err, "YAML drops a leading ! as a tag; quote the whole value");
+    else if (entry->value->kind == YAML_EMPTY)
+        error_set(entry->err, "it has no value; quote one that is empty, null or starts with #");
+    else if (entry->value->kind != YAML_TEXT && keys[index].read != read_nodes)
+        error_set(entry->err, "it must be one value; quote one that starts with [ or {");
+    else
+        ok = keys[index].read(entry);
+    if (!ok)
+        error_wrap(entry->err, "%s", key->text);
+    return ok || yaml_item_blame(key, entry->err);
+}
+
+static bool is_whole(const struct check *check, struct error *err)
+{
+    if (!check->name)
+        return error_set(err, "this check has no 'name'");
+    if (!check->run)
+        return error_set(err, "the check '%s' has no 'run'", check->name);
+    if (check->min.text && check->max.text && check->min.number > check->max.number)
+        return error_set(err, "the check '%s' can never pass: min %s is above max %s", check->name,
+                         check->min.text, check->max.text);
+    return true;
+}
+
+static bool add_check(struct suite *suite, const struct yaml_item *item, struct error *err)
+{
+    if (!yaml_item_expect(item, YAML_MAP, "a check", err))
+        return false;
+    if (suite->count == SUITE_MOST_CHECKS) {
+        error_set(err, "past the limit of %d checks", SUITE_MOST_CHECKS);
+        return yaml_item_blame(item, err);
+    }
+    suite->checks =
+        alloc_grow(suite->checks, &suite->capacity, suite->count + 1, sizeof *suite->checks);
+    struct check *check = &suite->checks[suite->count++];
+    *check = (struct check){.severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS};
+    for (size_t i = 0; i < item->count; i++)
+        if (!read_entry(&(struct entry){suite, check, item->items[i], err}, item->keys[i]))
+            return false;
+    return is_whole(check, err) || yaml_item_blame(item, err);
+}
+
+static const struct yaml_item *find_list(const struct yaml_item *root, struct error *err)
+{
+    for (size_t i = 0; root->kind == YAML_MAP && i < root->count; i++) {
+        if (strcmp(root->keys[i]->text, "checks") != 0) {
+            error_set(err, "unknown key '%s'; the file has only 'checks'", root->keys[i]->text);
+            yaml_item_blame(root->keys[i], err);
+            return NULL;
+        }
+    }
+    const struct yaml_item *list = yaml_item_get(root, "checks");
+    if (list && list->kind == YAML_LIST && list->count)
+        return list;
+    error_set(err, "no checks; write 'checks:' and below it lines like "
+                   "'- {name: kernel, run: uname -r, same: true}'");
+    yaml_item_blame(list ? list : root, err);
+    return NULL;
+}
+
+bool suite_add(struct suite *suite, const char *name, struct yaml_file *file, struct error *err)
+{
+    suite->files = alloc_resize(suite->files, suite->file_count + 1, sizeof(struct yaml_file *));
+    suite->files[suite->file_count++] = file;
+    buffer_format(&suite->name, "%s%s", suite->name.size ? "," : "", name);
+
+    const struct yaml_item *list = find_list(yaml_file_root(file), err);
+    for (size_t i = 0; list && i < list->count; i++)
+        if (!add_check(suite, list->items[i], err))
+            return false;
+    return list != NULL;
+}
+
+struct suite *suite_new(void)
+{
+    struct suite *suite = alloc_zeroed(1, sizeof *suite);
+    suite->names = table_new();
+    return suite;
+}
+
+void suite_free(struct suite *suite)
+{
+    if (!suite)
+        return;
+    for (size_t i = 0; i < suite->count; i++)
+        check_pattern_free(suite->checks[i].pattern);
+    for (size_t i = 0; i < suite->file_count; i++)
+        yaml_file_close(suite->files[i]);
+    free(suite->files);
+    free(suite->checks);
+    table_free(suite->names, NULL);
+    strlist_free(&suite->texts);
+    buffer_free(&suite->name);
+    free(suite);
+}
+
+const char *suite_name(const struct suite *suite)
+{
+    return buffer_text(&suite->name);
+}
+
+size_t suite_count(const struct suite *suite)
+{
+    return suite->count;
+}
+
+const struct check *suite_check(const struct suite *suite, size_t index)
+{
+    return &suite->checks[index];
+}

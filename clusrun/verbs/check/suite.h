@@ -1,0 +1,64 @@
+/* The checks of one or more files, as clusrun-check(1) describes them. Threads may read it. */
+#ifndef VERBS_CHECK_SUITE_H
+#define VERBS_CHECK_SUITE_H
+
+#include "clusrun/verbs/check/pattern.h"
+#include "common/yaml.h"
+
+#include <stdint.h>
+
+enum {
+    SUITE_MOST_BYTES = 1 << 20, /* of one file */
+    SUITE_MOST_CHECKS = 1000
+};
+
+/* Each is also Nagios's exit status for it. */
+enum grade {
+    GRADE_OK,
+    GRADE_WARNING,
+    GRADE_CRITICAL,
+    GRADE_UNKNOWN
+};
+
+struct bound {
+    const char *text; /* as written; NULL when the check has no such rule */
+    double number;
+    bool is_percent;
+};
+
+/* The suite owns all that it points to. */
+struct check {
+    const char *name;
+    const char *run;
+    const struct yaml_item *nodes; /* a node set or a list of them; NULL for every node */
+    enum grade severity;
+    uint64_t timeout; /* milliseconds */
+    bool clock;       /* it prints the time, and its value is the lead over our clock */
+
+    const char *equals; /* or NULL */
+    const char *match;  /* or NULL */
+    struct check_pattern *pattern;
+    struct bound min;
+    struct bound max;
+    struct bound outlier;
+    bool same;
+};
+
+struct suite;
+
+struct suite *suite_new(void);
+void suite_free(struct suite *suite); /* accepts NULL */
+
+/* Takes the file over, also when it fails. An error has the file and line. */
+bool suite_add(struct suite *suite, const char *name, struct yaml_file *file, struct error *err);
+
+const char *suite_name(const struct suite *suite); /* the names that were added, with commas */
+size_t suite_count(const struct suite *suite);
+const struct check *suite_check(const struct suite *suite, size_t index);
+
+const char *grade_name(enum grade grade);
+
+/* A decimal number, or `unlimited`, which is infinity. */
+bool check_parse_number(const char *text, double *number);
+
+#endif

@@ -1,0 +1,166 @@
+#include "clusrun/verbs/complete/complete.h"
+
+#include "clusrun/cli/parse.h"
+#include "clusrun/cli/switches.h"
+#include "clusrun/config/config.h"
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "hostlists/inventory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct completion {
+    struct invocation call; /* the words before the cursor's */
+    const char *word;
+    size_t kept; /* the bytes of `word` that every offer repeats, such as `--nodes=n1,` */
+    struct buffer offers;
+};
+
+static void offer(struct completion *completion, const char *before, const char *name,
+                  const char *after)
+{
+    const char *typed = completion->word + completion->kept;
+    char *text = alloc_format("%s%s%s", before, name, after);
+    if (strncasecmp(text, typed, strlen(typed)) == 0)
+        buffer_format(&completion->offers, "%.*s%s\n", (int)completion->kept, completion->word,
+                      text);
+    free(text);
+}
+
+static void offer_inventory(struct completion *completion, bool is_node_set)
+{
+    for (size_t at = completion->kept; completion->word[at]; at++)
+        if (strchr(",!&^", completion->word[at]))
+            completion->kept = at + 1;
+    struct error ignored;
+    struct invocation *call = &completion->call;
+    struct inventory *inventory =
+        config_apply(call, &ignored)
+            ? inventory_load(options_list(call->options, OPTION_INVENTORY), &ignored)
+            : NULL;
+    for (size_t i = 0; inventory && i < inventory_group_count(inventory); i++)
+        offer(completion, is_node_set ? "@" : "", inventory_group_name(inventory, i), "");
+    if (is_node_set) {
+        offer(completion, "@", "last:failed", "");
+        offer(completion, "@", "last:ok", "");
+        char name[NODE_NAME_SIZE];
+        const struct nodeset *nodes = inventory ? inventory_nodes(inventory) : NULL;
+        for (size_t i = 0; nodes && i < nodeset_count(nodes); i++)
+            offer(completion, "", nodeset_name(nodes, i, name), "");
+    }
+    inventory_free(inventory);
+}
+
+static void offer_values(struct completion *completion, enum option_id id)
+{
+    if (id == OPTION_GROUP || id == OPTION_EXCLUDE_GROUP) {
+        offer_inventory(completion, false);
+    } else if (id == OPTION_NODES || id == OPTION_EXCLUDE) {
+        offer_inventory(completion, true);
+    } else if (id != OPTION_COUNT && option_spec(id)->kind == VALUE_CHOICE) {
+        struct strlist choices = {0};
+        strlist_split(&choices, option_spec(id)->value, "|");
+        for (size_t i = 0; i < choices.count; i++)
+            offer(completion, "", choices.items[i], "");
+        strlist_free(&choices);
+    }
+}
+
+static void offer_options(struct completion *completion)
+{
+    const char *word = completion->word;
+    unsigned verb = completion->call.verb->bit;
+    size_t length = strcspn(word, "=");
+    if (word[length] && word[1] == '-') {
+        char *name = alloc_bytes(word + 2, length - 2);
+        completion->kept = length + 1;
+        offer_values(completion, option_by_name(name, verb));
+        free(name);
+        return;
+    }
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (option_spec(id)->verbs & verb)
+            offer(completion, "--", option_spec(id)->name, "");
+}
+
+static void offer_switches(struct completion *completion)
+{
+    const char *name = completion->word + 1;
+    size_t length = strcspn(name, ":");
+    for (size_t i = 0; switch_at(i); i++) {
+        const struct switch_spec *spec = switch_at(i);
+        if (!name[length]) {
+            offer(completion, "/", spec->name, spec->value ? ":" : "");
+        } else if (strlen(spec->name) == length && strncasecmp(spec->name, name, length) == 0) {
+            completion->kept = length + 2;
+            offer_values(completion, spec->option);
+        }
+    }
+}
+
+/* The option that `word` leaves waiting for its value, or OPTION_COUNT. */
+static enum option_id waiting_option(const char *word, unsigned verb)
+{
+    if (word[0] != '-' || !word[1])
+        return OPTION_COUNT;
+    enum option_id id = word[1] == '-' ? option_by_name(word + 2, verb)
+                        : word[2]      ? OPTION_COUNT
+                                       : option_by_letter(word[1], verb);
+    return id != OPTION_COUNT && option_spec(id)->kind != VALUE_NONE ? id : OPTION_COUNT;
+}
+
+static void add_offers(struct completion *completion, const struct strlist *before)
+{
+    const struct invocation *call = &completion->call;
+    if (call->after_dashes || (call->verb->takes_command && call->arguments.count))
+        return;
+    enum option_id waiting = waiting_option(before->items[before->count - 1], call->verb->bit);
+    if (waiting != OPTION_COUNT)
+        offer_values(completion, waiting);
+    else if (*completion->word == '-')
+        offer_options(completion);
+    else if (*completion->word == '/' && call->verb->takes_command)
+        offer_switches(completion);
+    else
+        for (size_t i = 0; before->count == 1 && call->verbs[i]; i++)
+            offer(completion, "", call->verbs[i]->name, "");
+}
+
+/* Adds the finished words to `words`, without their quotes, and returns the one at the cursor. */
+static char *split_line(const char *line, struct strlist *words)
+{
+    struct buffer word = {0};
+    char quote = 0;
+    for (const char *at = line; *at; at++) {
+        if (*at == '\\' && quote != '\'' && at[1])
+            buffer_add_byte(&word, *++at);
+        else if (*at == quote)
+            quote = 0;
+        else if (!quote && strchr("'\"", *at))
+            quote = *at;
+        else if (quote || !strchr(" \t\n", *at))
+            buffer_add_byte(&word, *at);
+        else if (word.size)
+            strlist_adopt(words, buffer_take(&word));
+    }
+    return buffer_take(&word);
+}
+
+char *complete_line(const struct verb *const *verbs, const char *line)
+{
+    struct strlist words = {0};
+    char *word = split_line(line, &words);
+    struct completion completion = {.word = word};
+    if (words.count) {
+        struct error unfinished; /* what was read before the fault still counts */
+        (void)invocation_parse(verbs, words.items + 1, &completion.call, &unfinished);
+        add_offers(&completion, &words);
+        config_free(completion.call.config);
+        invocation_clear(&completion.call);
+    }
+    free(word);
+    strlist_free(&words);
+    return buffer_take(&completion.offers);
+}

@@ -1,0 +1,39 @@
+/*
+ * What `get` asks of a node, as one piece for action/dialogue.h.
+ *
+ * The node first prints records, each ended by a NUL, and then an empty one:
+ *   k KIBIBYTES           about how much the sources hold
+ *   n NAME                for each source: the name at the top of its archive
+ *   a                     with --checksum: its tar cannot skip, so all will be sent
+ *   s CHECKSUM  NAME      with --checksum, for each regular file
+ *   f MODE SECONDS NAME   with --checksum, for each that could be skipped
+ * With --checksum it reads the names to skip, a line each, to the end of its input. Then it prints
+ * one tar archive for each source.
+ */
+#ifndef VERBS_GET_GET_H
+#define VERBS_GET_GET_H
+
+#include "clusrun/model/meter.h"
+#include "common/strlist.h"
+
+#define GET_NOISE_HINT "does a start-up file leave a process that prints?"
+
+enum {
+    GET_STATUS_INCOMPLETE = 3 /* some files are left out, and those that were sent are sound */
+};
+
+/* What all nodes share. */
+struct get_plan {
+    struct strlist sources;
+    char *directory;
+    struct strlist node_folders; /* by rank */
+    bool checksum;
+    struct meter *meter; /* or NULL */
+};
+
+char *get_piece(const struct get_plan *plan); /* to free() */
+
+bool get_can_skip(
+    const char *name); /* whether every tar reads it as itself in a list of patterns */
+
+#endif

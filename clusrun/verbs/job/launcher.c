@@ -1,0 +1,409 @@
+#include "clusrun/verbs/job/launcher.h"
+
+#include "clusrun/model/binding.h"
+#include "clusrun/verbs/job/ssh_wrapper.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/quote.h"
+#include "hostlists/machinefile.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define RANK_LIST "OMPI_MCA_mca_base_env_list"
+
+enum {
+    LONGEST_VARIABLE = 128 * 1024 - 64 /* with a longer one, Linux starts no program */
+};
+
+/*
+ * Gives what is staged the owner, group and ACL of what it will replace. As with put, an ACL's mask
+ * stays, and nothing is taken from a sticky directory, where anyone could have made the old file.
+ */
+static const char inheriting[] =
+    "inherit() { [ ! -e \"$2\" ] || [ -k \"${2%/*}/\" ] ||\n"
+    "  from=$1 to=$2 LC_ALL=C QUOTING_STYLE=literal find \"$1\" ! -type l -exec /bin/sh -c '\n"
+    "  unusual=$(for new; do printf \"%s\\\\0\" \"$to${new#\"$from\"}\"; done |\n"
+    "    xargs -0 ls -ldn 2>/dev/null | grep -Ev \"^.{10}[. ] *[0-9]+ +$(id -u) +$(id -g) \")\n"
+    "  [ -z \"$unusual\" ] || for new; do old=$to${new#\"$from\"} ok=true\n"
+    /* ls may spell a name that is not plain ASCII in another way. */
+    "    case $old in *[![:print:]]*) ;; *) case $unusual in *\"$old\"*) ;;\n"
+    "      *) continue;; esac;; esac\n"
+    "    [ -e \"$old\" ] && [ ! -h \"$old\" ] && [ ! -k \"${old%/*}/\" ] || continue\n"
+    "    set -f; set -- $(ls -ldn \"$old\")\n"
+    "    chown \"$3:$4\" \"$new\" || { ok=false; chgrp \"$4\" \"$new\"; }\n"
+    "    case $1 in *+) acl=$(getfacl -cnp \"$old\") && setfacl -b \"$new\" &&\n"
+    "      echo \"$acl\" | grep -Ev \"^(user|other)::\" | setfacl -M - \"$new\" ||\n"
+    "      ok=false;; esac\n"
+    "    $ok || printf \"clusrun: %s may lose its owner or ACL\\n\" \"${old#./}\" >&3\n"
+    "  done 3>&2 2>/dev/null' sh {} +; }\n";
+
+/* Each is called as `NAME STAGED FINAL`. A directory is merged into one that is there. */
+static const char stagers[] =
+    "overwrite() { mkdir -p \"${2%/*}/\" || return; inherit \"$@\"\n"
+    "  if [ -d \"$1\" ] && [ -d \"$2\" ]; then cp -pR \"$1/.\" \"$2\"\n"
+    "  elif [ -d \"$2\" ]; then echo \"$2 is a directory\" >&2; false; else mv -f \"$1\" \"$2\"; "
+    "fi; }\n"
+    "append() { if [ -e \"$2\" ]; then cat \"$1\" >>\"$2\"; else overwrite \"$@\"; fi; }\n"
+    "keep() { if [ -e \"$2\" ] || [ -h \"$2\" ]; then\n"
+    "  printf 'clusrun: %s is there already, and is kept\\n' \"${2#./}\" >&2\n"
+    "  else overwrite \"$@\"; fi; }\n";
+
+static void add_word(struct buffer *out, const char *text)
+{
+    buffer_add_byte(out, ' ');
+    quote_word(out, text);
+}
+
+/* So that no name reads as an option. */
+static void add_path(struct buffer *out, const char *path)
+{
+    buffer_add_text(out, *path == '/' ? " " : " ./");
+    quote_word(out, path);
+}
+
+static void add_file(struct buffer *out, const char *name, const char *content)
+{
+    buffer_add_text(out, "printf %s");
+    add_word(out, content);
+    buffer_format(out, " >\"${0%%/*}/%s\" || exit 1\n", name);
+}
+
+static bool add_host_file(struct buffer *out, const struct launcher *launcher, const char *format,
+                          struct error *err)
+{
+    const struct allocation *held = launcher->held;
+    struct node *nodes = alloc_zeroed(held->count, sizeof *nodes);
+    struct attribute *slots = alloc_zeroed(held->count, sizeof *slots);
+    struct strlist counts = {0};
+    for (size_t i = 0; i < held->count; i++) {
+        strlist_adopt(&counts, alloc_format("%" PRIu64, held->shares[i].processes));
+        slots[i] = (struct attribute){"slots", counts.items[i]};
+        nodes[i] = held->shares[i].node;
+        nodes[i].address = nodes[i].address ? nodes[i].address : nodes[i].host;
+        nodes[i].attributes = &slots[i];
+        nodes[i].attribute_count = 1;
+    }
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    MUST(!stream);
+    const struct machinefile file = {.format = format, .uses_addresses = launcher->uses_addresses};
+    bool ok = machinefile_write(stream, &file, nodes, held->count, err);
+    MUST(fclose(stream));
+    char *name = alloc_format("hosts.%s", format);
+    add_file(out, name, text);
+    free(name);
+    free(text);
+    strlist_free(&counts);
+    free(slots);
+    free(nodes);
+    return ok;
+}
+
+static void add_stagings(struct buffer *out, const struct launcher *launcher)
+{
+    static const char *const names[] = {
+        [CREATION_OVERWRITE] = "overwrite", [CREATION_APPEND] = "append", [CREATION_KEEP] = "keep"};
+    const struct jobfile *file = launcher->file;
+    if (!file->staging_count)
+        return;
+    buffer_format(out, "(%s%sok=true\n", inheriting, stagers);
+    for (size_t i = 0; i < file->staging_count; i++) {
+        if (!file->stagings[i].source)
+            continue;
+        buffer_format(out, "$ok && %s", names[file->stagings[i].creation]);
+        add_path(out, launcher->staged->items[i]);
+        add_path(out, file->stagings[i].name);
+        buffer_add_text(out, " || ok=false; rm -rf");
+        add_path(out, launcher->staged->items[i]);
+        buffer_add_byte(out, '\n');
+    }
+    buffer_add_text(out, "$ok) || { echo 'clusrun: staging failed, so the job did not start' >&2; "
+                         "exit 1; }\n");
+}
+
+static bool is_given(const struct launcher *launcher, const char *name)
+{
+    const struct strlist *given = launcher->environment;
+    for (size_t i = 0; i < given->count; i++)
+        if (strncmp(given->items[i], name, strlen(name)) == 0 &&
+            given->items[i][strlen(name)] == '=')
+            return true;
+    return false;
+}
+
+/* --env beats the file, and what is set for it. */
+static void add_variable(struct buffer *out, const struct launcher *launcher, const char *name,
+                         const char *value)
+{
+    if (is_given(launcher, name))
+        return;
+    buffer_format(out, "export %s=", name);
+    quote_word(out, value);
+    buffer_add_byte(out, '\n');
+}
+
+static void add_count(struct buffer *out, const struct launcher *launcher, const char *name,
+                      uint64_t count)
+{
+    char *text = alloc_format("%" PRIu64, count);
+    add_variable(out, launcher, name, text);
+    free(text);
+}
+
+static uint64_t process_count(const struct allocation *held)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < held->count; i++)
+        count += held->shares[i].processes;
+    return count;
+}
+
+static void add_node_list(struct buffer *out, const struct launcher *launcher)
+{
+    const struct allocation *held = launcher->held;
+    struct buffer list = {0};
+    buffer_format(&list, "%zu", held->count);
+    for (size_t i = 0; i < held->count; i++) {
+        const struct node *node = &held->shares[i].node;
+        buffer_format(&list, " %s %" PRIu64,
+                      launcher->uses_addresses && node->address ? node->address : node->host,
+                      held->shares[i].processes);
+    }
+    if (list.size <= LONGEST_VARIABLE)
+        add_variable(out, launcher, "CCP_NODES", list.data);
+    else
+        notice("$CCP_NODES is not set, as it cannot hold %zu nodes", held->count);
+    buffer_free(&list);
+}
+
+/* PBS_ENVIRONMENT stays unset: with it, MPI launchers would look for PBS's own daemon. */
+static void add_our_variables(struct buffer *out, const struct launcher *launcher)
+{
+    static const char *const host_files[][2] = {{"PBS_NODEFILE", "pbs"},
+                                                {"HYDRA_HOST_FILE", "pbs"},
+                                                {"OMPI_MCA_orte_default_hostfile", "openmpi"},
+                                                {"PRTE_MCA_prte_default_hostfile", "openmpi"}};
+    for (size_t i = 0; i < COUNT_OF(host_files); i++)
+        if (!is_given(launcher, host_files[i][0]))
+            buffer_format(out, "export %s=\"${0%%/*}/hosts.%s\"\n", host_files[i][0],
+                          host_files[i][1]);
+    add_variable(out, launcher, "PBS_O_WORKDIR", launcher->origin);
+    add_variable(out, launcher, "PBS_JOBID", launcher->run_id);
+    add_variable(out, launcher, "PBS_JOBNAME", launcher->file->name);
+    if (launcher->file->queue)
+        add_variable(out, launcher, "PBS_QUEUE", launcher->file->queue);
+    add_count(out, launcher, "PBS_NP", process_count(launcher->held));
+    add_count(out, launcher, "PBS_NUM_NODES", launcher->held->count);
+    add_count(out, launcher, "PBS_NUM_PPN", launcher->held->shares[0].processes);
+    add_node_list(out, launcher);
+}
+
+/* As in PBS Professional, the first chunk decides. */
+static void add_threads(struct buffer *out, const struct launcher *launcher)
+{
+    const struct jobfile *file = launcher->file;
+    const struct demand *first = file->demands;
+    if (!file->script || !first->threads)
+        return;
+    add_count(out, launcher, "NCPUS", first->threads);
+    add_count(out, launcher, "OMP_NUM_THREADS", first->threads);
+    /* A script that leaves the launch to another may have placement options that we cannot see. */
+    if (first->slots >= 2 * first->processes &&
+        (strstr(file->script, "mpirun") || strstr(file->script, "mpiexec")))
+        binding_add_unbound(out, file->script);
+}
+
+static void add_its_variables(struct buffer *out, const struct launcher *launcher)
+{
+    const struct strlist *settings = &launcher->file->environment;
+    for (size_t i = 0; i < settings->count; i++) {
+        const char *equals = strchr(settings->items[i], '=');
+        char *name = alloc_bytes(settings->items[i], strcspn(settings->items[i], "="));
+        const char *value = equals ? equals + 1 : getenv(name);
+        if (value)
+            add_variable(out, launcher, name, value);
+        else if (!is_given(launcher, name))
+            notice("not acted on: -v %s, which is not set here", name);
+        free(name);
+    }
+}
+
+/* Open MPI gives ranks on other nodes only the variables that are listed. Hydra gives them all. */
+static void add_rank_variables(struct buffer *out, const struct launcher *launcher)
+{
+    const struct strlist *lists[] = {&launcher->file->environment, launcher->environment};
+    struct buffer names = {0};
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        for (size_t i = 0; i < lists[list]->count; i++) {
+            const char *setting = lists[list]->items[i];
+            if (strncmp(setting, "OMPI_", strlen("OMPI_")) != 0) /* these travel unasked */
+                buffer_format(&names, "%s%.*s", names.size ? ";" : "", (int)strcspn(setting, "="),
+                              setting);
+        }
+    }
+    if (names.size)
+        buffer_format(out, "export " RANK_LIST "=\"${" RANK_LIST ":+$" RANK_LIST ";}%s\"\n",
+                      names.data);
+    buffer_free(&names);
+}
+
+/* The length of `$NAME` or `${NAME}` at `text` if PBS would expand it in a path; else 0. */
+static size_t variable_length(const char *text)
+{
+    static const char *const names[] = {"PBS_JOBID", "PBS_JOBNAME", "PBS_O_WORKDIR", "HOME",
+                                        "USER"};
+    if (*text != '$')
+        return 0;
+    bool has_braces = text[1] == '{';
+    const char *name = text + 1 + has_braces;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *end = name + strlen(names[i]);
+        if (strncmp(name, names[i], strlen(names[i])) == 0 &&
+            (has_braces ? *end == '}' : !isalnum((unsigned char)*end) && *end != '_'))
+            return (size_t)(end - text) + has_braces;
+    }
+    return 0;
+}
+
+static void add_expanded(struct buffer *out, const char *path)
+{
+    buffer_add_byte(out, '"');
+    if (strncmp(path, "~/", 2) == 0) {
+        buffer_add_text(out, "$HOME");
+        path++;
+    }
+    while (*path) {
+        size_t length = variable_length(path);
+        if (!length && strchr("$`\"\\", *path))
+            buffer_add_byte(out, '\\');
+        length += !length;
+        buffer_add(out, path, length);
+        path += length;
+    }
+    buffer_add_byte(out, '"');
+}
+
+/* Leaves the path in "$1". For PBS it starts where the job was sent from, and may be a folder. */
+static void add_stream_path(struct buffer *out, const struct jobfile *file, const char *path,
+                            char letter)
+{
+    buffer_add_text(out, "set --");
+    if (!file->script) {
+        add_path(out, path);
+        buffer_add_byte(out, '\n');
+        return;
+    }
+    buffer_add_byte(out, ' ');
+    add_expanded(out, path);
+    buffer_format(out,
+                  "\ncase $1 in /*) ;; *) set -- \"$PBS_O_WORKDIR/$1\";; esac\n"
+                  "[ ! -d \"$1\" ] || set -- \"$1/${PBS_JOBNAME##*/}.%c$PBS_JOBID\"\n",
+                  letter);
+}
+
+static void add_streams(struct buffer *out, const struct jobfile *file)
+{
+    if (file->input) {
+        add_stream_path(out, file, file->input, 'i');
+        buffer_add_text(out, "exec <\"$1\" || exit 1\n");
+    }
+    if (file->output && file->output_joins_error)
+        notice("not acted on: -o %s, as -j eo sends stdout to stderr", file->output);
+    else if (file->output) {
+        add_stream_path(out, file, file->output, 'o');
+        buffer_add_text(out, "exec >\"$1\" || exit 1\n");
+    }
+    if (file->error && file->error_joins_output)
+        notice("not acted on: -e %s, as -j oe sends stderr to stdout", file->error);
+    else if (file->error) {
+        /* Opened twice, one file would have each stream write over the other. */
+        add_stream_path(out, file, file->error, 'e');
+        buffer_add_text(out, "if [ \"$1\" -ef /dev/fd/1 ]; then exec 2>&1; "
+                             "else exec 2>\"$1\" || exit 1; fi\n");
+    }
+    if (file->error_joins_output || file->output_joins_error)
+        buffer_add_text(out, file->error_joins_output ? "exec 2>&1\n" : "exec >&2\n");
+}
+
+static void add_script_start(struct buffer *out, const struct jobfile *file)
+{
+    buffer_add_text(out, file->command.count ? "exec" : "exec \"${SHELL:-/bin/sh}\"");
+    for (size_t i = 0; i < file->command.count; i++)
+        add_word(out, file->command.items[i]);
+    buffer_add_text(out, " \"${0%/*}/script\"\n");
+}
+
+/* JSDL looks for a program in the working directory. Most files rely on the PATH as well. */
+static void add_program_start(struct buffer *out, const struct launcher *launcher)
+{
+    const struct jobfile *file = launcher->file;
+    buffer_add_text(out, "set --");
+    add_word(out, file->command.items[0]);
+    buffer_add_text(out, "\ncase $1 in /*) ;; -*) set -- \"./$1\";;\n"
+                         "  *) [ -f \"$1\" ] && [ -x \"$1\" ] && set -- \"./$1\";; esac\nexec");
+    if (file->mpi_processes)
+        buffer_format(out, " mpiexec -n %" PRIu64,
+                      file->mpi_processes == JOBFILE_ALL_PROCESSES ? process_count(launcher->held)
+                                                                   : file->mpi_processes);
+    buffer_add_text(out, " \"$1\"");
+    for (size_t i = 1; i < file->command.count; i++)
+        add_word(out, file->command.items[i]);
+    buffer_add_byte(out, '\n');
+}
+
+/*
+ * A forced command can hide the exit status, so the script outlives the job and prints it, trying
+ * again if the job has left stdout non-blocking. A shell remarks on a child that a signal killed,
+ * and the script then dies in the same way.
+ */
+static void add_ending(struct buffer *out, const char *token)
+{
+    buffer_format(
+        out,
+        "); status=$?; } 3>&2 2>\"${0%%/*}/remark\"\n"
+        "tries=0\n[ -z \"$clusrun_wrapper\" ] || rm -rf \"$clusrun_wrapper\"\n"
+        "until echo %s $status 2>/dev/null || [ $((tries += 1)) = 60 ]; do sleep 1; done\n"
+        "if [ $status -gt 128 ] && [ -s \"${0%%/*}/remark\" ]; then\n"
+        "  trap - HUP INT QUIT TERM USR1 USR2; ulimit -c 0; kill -s \"$(kill -l $status)\" $$\n"
+        "fi 2>/dev/null\n"
+        "exit $status\n",
+        token);
+}
+
+bool launcher_write(struct buffer *out, const struct launcher *launcher, struct error *err)
+{
+    const struct jobfile *file = launcher->file;
+    buffer_add_text(out, "#!/bin/sh\n");
+    add_stagings(out, launcher);
+    if (!add_host_file(out, launcher, "pbs", err) || !add_host_file(out, launcher, "openmpi", err))
+        return false;
+    if (file->script)
+        add_file(out, "script", file->script);
+    add_our_variables(out, launcher);
+    /* After a `cd` that failed, a script would go on to work in the home directory. */
+    if (file->script && strstr(file->script, "PBS_O_WORKDIR"))
+        buffer_add_text(out, "[ -d \"$PBS_O_WORKDIR\" ] || { printf 'clusrun: the job did not "
+                             "start, as this node has no directory %s; start it from a shared "
+                             "one, or give --env PBS_O_WORKDIR=DIR\\n' \"$PBS_O_WORKDIR\" >&2; "
+                             "exit 1; }\n");
+    buffer_add_text(out, "trap : HUP INT QUIT TERM USR1 USR2; clusrun_wrapper=\n");
+    if (launcher->held->count > 1)
+        ssh_wrapper_add(out, launcher->token);
+    buffer_add_text(out, "{ (exec 2>&3 3>&-\n");
+    add_threads(out, launcher);
+    add_its_variables(out, launcher);
+    buffer_add_text(out, "[ -z \"$clusrun_wrapper\" ] || PATH=$clusrun_wrapper:$PATH\n");
+    if (file->mpi_processes)
+        add_rank_variables(out, launcher);
+    add_streams(out, file);
+    if (file->script)
+        add_script_start(out, file);
+    else
+        add_program_start(out, launcher);
+    add_ending(out, launcher->token);
+    return true;
+}

@@ -1,0 +1,158 @@
+#include "clusrun/verbs/job/stop.h"
+
+#include "clusrun/action/piece.h"
+#include "common/alloc.h"
+#include "hostlists/nodeset.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_AT_ONCE = 64,
+    PATIENCE_MS = 30000 /* for a node, after its login */
+};
+
+struct node_stop {
+    struct job_stop *stop;
+    struct task task;
+    struct place place;
+    struct connection *connection; /* NULL where the job's own link is used */
+    struct activity activity;
+};
+
+struct job_stop {
+    struct place place;
+    const struct job_stop_plan *plan;
+    struct action piece;
+    const struct action_events *events;
+    void *owner;
+    struct node_stop *nodes;
+    size_t count;
+    size_t started;
+    size_t ended;
+    struct nodeset *unconfirmed;
+    char *cause; /* of the first of those */
+    struct error error;
+    bool link_broken;
+};
+
+static void close_node(struct node_stop *node)
+{
+    action_close(&node->activity);
+    connection_close(node->connection);
+    node->connection = NULL;
+}
+
+static void report(struct job_stop *stop)
+{
+    struct result result = {.state = STATE_OK};
+    if (stop->cause) {
+        char *names = nodeset_fold(stop->unconfirmed);
+        error_set(&stop->error, "not confirmed on %.300s (%s)", names, stop->cause);
+        free(names);
+        result = (struct result){.state = STATE_FAILED, .error = stop->error.text};
+    }
+    stop->events->ended(stop->owner, &result, stop->link_broken);
+}
+
+static void start_nodes(struct job_stop *stop);
+
+/* `cause` is NULL if the node has confirmed. */
+static void end_node(struct node_stop *node, const char *cause)
+{
+    struct job_stop *stop = node->stop;
+    if (cause)
+        nodeset_add(stop->unconfirmed, node->task.node->name);
+    if (!stop->cause)
+        stop->cause = alloc_text(cause);
+    close_node(node);
+    if (++stop->ended == stop->count)
+        report(stop);
+    else
+        start_nodes(stop);
+}
+
+static bool ignore_output(void *self, enum stream stream, const char *data, size_t size)
+{
+    (void)self, (void)stream, (void)data, (void)size;
+    return true;
+}
+
+static void on_ended(void *self, const struct result *result, bool link_broken)
+{
+    struct node_stop *node = self;
+    const char *cause = result->error ? result->error : state_name(result->state);
+    node->stop->link_broken |= link_broken && !node->connection;
+    end_node(node, result->state == STATE_OK ? NULL : cause);
+}
+
+static void on_opened(void *self)
+{
+    static const struct action_events events = {ignore_output, on_ended};
+    struct node_stop *node = self;
+    if (node->connection)
+        node->place.link = connection_link(node->connection);
+    node->activity = action_start(&node->stop->piece, &node->place, &events, node);
+}
+
+static void on_failed(void *self, const struct link_failure *failure)
+{
+    end_node(self, failure->cause);
+}
+
+static void start_nodes(struct job_stop *stop)
+{
+    static const struct link_events events = {on_opened, on_failed};
+    while (stop->started < stop->count && stop->started - stop->ended < MOST_AT_ONCE) {
+        size_t index = stop->started++;
+        struct node_stop *node = &stop->nodes[index];
+        *node = (struct node_stop){.stop = stop, .task = *stop->place.task, .place = stop->place};
+        node->place.task = &node->task;
+        if (index == 0) {
+            on_opened(node);
+            continue;
+        }
+        node->task.node = &stop->plan->held.shares[index].node;
+        node->connection = connection_open(stop->place.dialer, node->task.node, &events, node);
+    }
+}
+
+static void *start(const struct action *action, const struct place *place,
+                   const struct action_events *events, void *owner)
+{
+    const struct job_stop_plan *plan = action->plan;
+    struct job_stop *stop = alloc_zeroed(1, sizeof *stop);
+    *stop = (struct job_stop){
+        .place = *place,
+        .plan = plan,
+        .piece = {.type = &piece_action, .plan = plan->piece, .command = action->command},
+        .events = events,
+        .owner = owner,
+        .count = plan->held.count,
+        .unconfirmed = nodeset_new()};
+    stop->piece.command.timeout = PATIENCE_MS;
+    stop->nodes = alloc_zeroed(stop->count, sizeof *stop->nodes);
+    stop->started = stop->ended = place->link ? 0 : 1;
+    start_nodes(stop);
+    return stop;
+}
+
+static void release(void *self)
+{
+    struct job_stop *stop = self;
+    for (size_t i = 0; i < stop->started; i++)
+        close_node(&stop->nodes[i]);
+    nodeset_free(stop->unconfirmed);
+    free(stop->cause);
+    free(stop->nodes);
+    free(stop);
+}
+
+static void free_plan(void *self)
+{
+    struct job_stop_plan *plan = self;
+    free(plan->piece);
+    free(plan);
+}
+
+const struct action_type job_stop_action = {
+    .start = start, .close = release, .free_plan = free_plan};

@@ -1,0 +1,48 @@
+/*
+ * Where a tree's entries go on one node. Each directory that is there already, and gets something
+ * new, has a hidden stage inside it. New entries arrive in that stage, so on the right file system,
+ * and a new directory arrives with all that is in it. A rename then gives each its name.
+ * A directory that takes no new names has its stage in a temporary directory instead.
+ */
+#ifndef VERBS_PUT_LAYOUT_H
+#define VERBS_PUT_LAYOUT_H
+
+#include "clusrun/verbs/put/tree.h"
+#include "common/buffer.h"
+
+enum layout_flag {
+    LAYOUT_PRESENT = 1, /* a directory that exists, or a file that is equal */
+    LAYOUT_HEIR = 2,    /* a file that takes over the owner and attributes of one that exists */
+    LAYOUT_STAGE = 4,   /* a directory that needs a stage */
+    LAYOUT_CLOSED = 8   /* one in which that cannot be made */
+};
+
+struct layout {
+    const struct tree *tree;
+    const char *stage;
+    char *new_name;       /* of the only source, or NULL */
+    char *scratch;        /* the node's temporary directory, where one is closed; else NULL */
+    char *target;         /* then also the target directory's absolute path */
+    unsigned char *flags; /* by entry, and last for NO_PARENT, the target directory */
+};
+
+struct layout layout_new(const struct tree *tree, const char *stage); /* both must last */
+struct layout layout_copy(const struct layout *layout, const char *stage);
+void layout_clear(struct layout *layout);
+
+void layout_set(struct layout *layout, size_t index, enum layout_flag flag);
+void layout_unset(struct layout *layout, size_t index, enum layout_flag flag);
+bool layout_has(const struct layout *layout, size_t index, enum layout_flag flag);
+bool layout_is_present(const struct layout *layout, size_t index); /* true for NO_PARENT */
+
+/* These append a path that starts at the target directory, with a dot, or at `scratch`. */
+void layout_add_final(const struct layout *layout, size_t index, struct buffer *out);
+void layout_add_staged(const struct layout *layout, size_t index, struct buffer *out);
+void layout_add_stage(const struct layout *layout, size_t directory, struct buffer *out);
+
+const char *layout_name(const struct layout *layout, size_t index);
+
+/* The file whose arrival shows that all the others have. False if nothing needs sending. */
+bool layout_add_seal(const struct layout *layout, struct buffer *out);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * The pieces that make a node's stages and tell it what to do once the archive has come. They are
+ * sent before the archive, since tar reads its input to the end.
+ */
+#ifndef VERBS_PUT_ORDERS_H
+#define VERBS_PUT_ORDERS_H
+
+#include "clusrun/verbs/put/note.h"
+#include "clusrun/verbs/put/survey.h"
+
+/* A plain value: fill in the first four, and leave the rest zero. */
+struct orders {
+    struct layout *layout;
+    const struct put_survey *survey; /* which is over */
+    struct put_note *note;
+    bool spares_target; /* the first entry's mode and time are not passed on */
+    size_t next_staged; /* the first entry whose stage no piece has spoken of */
+    size_t next;        /* the first entry that no other piece has spoken of */
+};
+
+/* These come first. The next piece, to free(), which answers `done` last; NULL after the last. */
+char *orders_next_stages(struct orders *orders);
+void orders_hear_stages(struct orders *orders, const char *line);
+
+/*
+ * The next piece, to free(), which answers `done`. The last one, after which `next` is the tree's
+ * count, answers `ready` if it wants the archive, and exits.
+ */
+char *orders_next(struct orders *orders);
+
+#endif

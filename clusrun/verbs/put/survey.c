@@ -1,0 +1,330 @@
+/*
+ * The node's answers, of which NAME is a path, or an entry's index where that would be garbled:
+ *   has INDEX       a directory that exists, or a file that is equal
+ *   user UID GID... who makes the copy
+ *   acl INODE       of a file or directory that has an ACL
+ *   is MODE LINKS UID GID SECONDS DEVICE INODE NAME    with LINKS 0 where they cannot be told
+ *   sum CHECKSUM  NAME
+ */
+#include "clusrun/verbs/put/survey.h"
+
+#include "clusrun/verbs/put/words.h"
+#include "common/alloc.h"
+#include "common/table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum fact {
+    FACT_MODE,
+    FACT_LINKS,
+    FACT_USER,
+    FACT_GROUP,
+    FACT_TIME,
+    FACT_DEVICE,
+    FACT_INODE,
+    FACT_COUNT
+};
+
+struct put_survey {
+    struct layout *layout;
+    size_t first;        /* entry of the piece that is being answered */
+    size_t next;         /* the first that no piece has asked about */
+    struct table *names; /* of that piece: each one's place in `found` */
+    struct table *acls;  /* of that piece: a set of inodes */
+
+    struct found *found;  /* by entry, and last for the target directory */
+    struct table *owners; /* a set; each value is the place in `found` of the first with it */
+    struct table *linked; /* by device and inode: the place in `found` of the first name */
+    struct strlist user;  /* its id, and then its groups' */
+    size_t equal_files;
+    uint64_t equal_bytes;
+};
+
+/* The parts of one piece. */
+struct questions {
+    struct buffer first;
+    struct buffer files;
+    struct buffer looks;
+    struct buffer sums;
+    struct buffer last; /* about one entry each */
+};
+
+struct put_survey *put_survey_new(struct layout *layout)
+{
+    struct put_survey *survey = alloc_zeroed(1, sizeof *survey);
+    *survey =
+        (struct put_survey){.layout = layout,
+                            .found = alloc_zeroed(layout->tree->count + 1, sizeof *survey->found),
+                            .owners = table_new(),
+                            .linked = table_new()};
+    return survey;
+}
+
+void put_survey_free(struct put_survey *survey)
+{
+    if (!survey)
+        return;
+    table_free(survey->names, NULL);
+    table_free(survey->acls, NULL);
+    table_free(survey->owners, NULL);
+    table_free(survey->linked, NULL);
+    strlist_free(&survey->user);
+    free(survey->found);
+    free(survey);
+}
+
+static struct found *found_at(const struct put_survey *survey, size_t index)
+{
+    return &survey->found[index == NO_PARENT ? survey->layout->tree->count : index];
+}
+
+static void add_name(struct put_survey *survey, const char *name, size_t index)
+{
+    *table_slot(survey->names, name, strlen(name)) = found_at(survey, index);
+}
+
+/* A dot is added to a directory's path, so that a link to one is followed. */
+static void ask_for_facts(struct put_survey *survey, size_t index, struct questions *questions)
+{
+    const struct entry *entry = &survey->layout->tree->entries[index];
+    struct buffer path = {0};
+    layout_add_final(survey->layout, index, &path);
+    buffer_add_text(&path, S_ISDIR(entry->mode) ? "/." : "");
+    if (digest_shows_name(path.data)) {
+        add_name(survey, path.data, index);
+        words_add(&questions->looks, path.data);
+        if (entry->digest)
+            words_add(&questions->sums, path.data);
+    } else {
+        char *label = alloc_format("%zu", index);
+        add_name(survey, label, index);
+        buffer_add_text(&questions->last, "set --");
+        words_add(&questions->last, path.data);
+        buffer_format(&questions->last, "; has \"$1\" && look %s \"$1\"\n", label);
+        if (entry->digest)
+            buffer_format(&questions->last, "sum_is %s \"$1\" && say 'has %s'\n",
+                          entry->digest->text, label);
+        free(label);
+    }
+    buffer_free(&path);
+}
+
+static void ask_about(struct put_survey *survey, size_t index, struct questions *questions)
+{
+    mode_t mode = survey->layout->tree->entries[index].mode;
+    if (S_ISREG(mode)) {
+        words_add_final(&questions->files, survey->layout, index);
+    } else {
+        if (S_ISDIR(mode))
+            buffer_format(&questions->first, "folder %zu", index);
+        else
+            buffer_add_text(&questions->first, "symlink");
+        words_add_final(&questions->first, survey->layout, index);
+        buffer_add_byte(&questions->first, '\n');
+    }
+    if (!S_ISLNK(mode))
+        ask_for_facts(survey, index, questions);
+}
+
+/* Of an entry in the same piece as its directory, that is not known yet. */
+static bool may_be_there(const struct put_survey *survey, size_t index)
+{
+    size_t parent = survey->layout->tree->entries[index].parent;
+    return layout_is_present(survey->layout, parent) || parent >= survey->first;
+}
+
+/* The sources are asked about first and alone: often none is there, and that is all to know. */
+char *put_survey_next(struct put_survey *survey)
+{
+    const struct tree *tree = survey->layout->tree;
+    size_t end = survey->next < tree->source_count ? tree->source_count : tree->count;
+    while (survey->next < tree->count &&
+           !layout_is_present(survey->layout, tree->entries[survey->next].parent))
+        survey->next++;
+    if (survey->next == tree->count)
+        return NULL;
+    table_free(survey->names, NULL);
+    table_free(survey->acls, NULL);
+    survey->names = table_new();
+    survey->acls = table_new();
+    survey->first = survey->next;
+
+    struct questions questions = {0};
+    struct buffer *piece = &questions.first;
+    buffer_add_text(piece, "any=\n");
+    if (survey->first < tree->source_count) {
+        add_name(survey, "./.", NO_PARENT);
+        words_add(&questions.looks, "./.");
+    }
+    for (; survey->next < end && piece->size + questions.files.size < WORDS_PIECE_SIZE;
+         survey->next++)
+        if (may_be_there(survey, survey->next))
+            ask_about(survey, survey->next, &questions);
+    words_add_command(piece, "files", &questions.files);
+    words_add_command(piece, "sums", &questions.sums); /* in the background */
+    words_add_command(piece, "look %n", &questions.looks);
+    buffer_format(piece, "%swait; say done", buffer_text(&questions.last));
+    buffer_free(&questions.last);
+    return buffer_take(piece);
+}
+
+/* A directory that another node made between two of the questions counts as missing, whole. */
+static void note_present(struct put_survey *survey, size_t index)
+{
+    struct layout *layout = survey->layout;
+    const struct entry *entry = &layout->tree->entries[index];
+    if (!layout_is_present(layout, entry->parent) || layout_is_present(layout, index) ||
+        !(S_ISDIR(entry->mode) || entry->digest) || survey->found[index].is_planted)
+        return;
+    layout_set(layout, index, LAYOUT_PRESENT);
+    survey->equal_files += entry->digest != NULL;
+    survey->equal_bytes += entry->size;
+}
+
+static void hear_sum(struct put_survey *survey, const char *line)
+{
+    if (strlen(line) <= DIGEST_LENGTH + 2)
+        return;
+    const char *name = line + DIGEST_LENGTH + 2;
+    const struct found *found = table_get(survey->names, name, strlen(name));
+    size_t index = found ? (size_t)(found - survey->found) : NO_PARENT;
+    if (index >= survey->layout->tree->count)
+        return;
+    const struct digest *digest = survey->layout->tree->entries[index].digest;
+    if (digest && memcmp(digest->text, line, DIGEST_LENGTH) == 0)
+        note_present(survey, index);
+}
+
+static uintmax_t user_number(const struct put_survey *survey, size_t place)
+{
+    return place < survey->user.count ? strtoumax(survey->user.items[place], NULL, 10)
+                                      : UINTMAX_MAX;
+}
+
+static bool can_give_owner(const struct put_survey *survey, const uintmax_t *facts)
+{
+    bool is_in_group = false;
+    for (size_t i = 1; i < survey->user.count; i++)
+        is_in_group |= user_number(survey, i) == facts[FACT_GROUP];
+    return user_number(survey, 0) == 0 ||
+           (user_number(survey, 0) == facts[FACT_USER] && is_in_group);
+}
+
+/* Returns false when there are more owners than a `found` can number. */
+static bool note_owner(struct put_survey *survey, struct found *found, const uintmax_t *facts)
+{
+    char *owner = alloc_format("%ju:%ju", facts[FACT_USER], facts[FACT_GROUP]);
+    const struct found *earlier = table_get(survey->owners, owner, strlen(owner));
+    bool has_number = earlier || table_count(survey->owners) < UINT16_MAX;
+    found->owner = earlier      ? earlier->owner
+                   : has_number ? (uint16_t)table_count(survey->owners)
+                                : 0;
+    if (!earlier && has_number)
+        *table_slot(survey->owners, owner, strlen(owner)) = found;
+    free(owner);
+    return has_number;
+}
+
+static void note_links(struct put_survey *survey, struct found *found, const uintmax_t *facts)
+{
+    void **first = table_slot(survey->linked, &facts[FACT_DEVICE], 2 * sizeof *facts);
+    found->has_links = true;
+    if (*first)
+        found->is_met_twice = ((struct found *)*first)->is_met_twice = true;
+    else
+        *first = found;
+}
+
+/* Anyone could have made that file, and would then own what root is about to use. */
+static bool is_planted(const struct put_survey *survey, size_t directory, uintmax_t user)
+{
+    struct found parent = *found_at(survey, directory);
+    return user_number(survey, 0) == 0 && user != 0 && parent.mode & S_ISVTX &&
+           parent.mode & S_IWOTH && strtoumax(put_survey_owner(survey, parent), NULL, 10) != user;
+}
+
+/* Its owner could change it later, so it is sent though equal. Its checksum may have come first. */
+static void note_planted(struct put_survey *survey, size_t index)
+{
+    survey->found[index].is_planted = true;
+    if (!layout_is_present(survey->layout, index))
+        return;
+    layout_unset(survey->layout, index, LAYOUT_PRESENT);
+    survey->equal_files--;
+    survey->equal_bytes -= survey->layout->tree->entries[index].size;
+}
+
+static void hear_facts(struct put_survey *survey, const char *line)
+{
+    uintmax_t facts[FACT_COUNT];
+    for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
+        char *end = NULL;
+        facts[fact] = strtoumax(line, &end, fact == FACT_MODE ? 16 : 10);
+        if (*end != ' ')
+            return;
+        line = end + 1;
+    }
+    const struct tree *tree = survey->layout->tree;
+    struct found *found = table_get(survey->names, line, strlen(line));
+    size_t index = found ? (size_t)(found - survey->found) : NO_PARENT;
+    const struct entry *entry = index < tree->count ? &tree->entries[index] : NULL;
+    if (!found || found->mode ||
+        (facts[FACT_MODE] & S_IFMT) != (entry ? entry->mode & S_IFMT : S_IFDIR) ||
+        (entry && !layout_is_present(survey->layout, entry->parent)))
+        return;
+
+    found->mode = (uint16_t)facts[FACT_MODE];
+    found->is_known = note_owner(survey, found, facts) && facts[FACT_LINKS];
+    found->has_acl = table_get(survey->acls, &facts[FACT_INODE], sizeof *facts) != NULL;
+    if (!found->is_known || !entry)
+        return;
+    found->has_same_time = facts[FACT_TIME] == (uintmax_t)entry->modified.tv_sec;
+    found->has_third_user = facts[FACT_USER] && facts[FACT_USER] != user_number(survey, 0);
+    found->has_third_group = facts[FACT_GROUP] && facts[FACT_GROUP] != user_number(survey, 1);
+    found->is_foreign = !can_give_owner(survey, facts);
+    if (S_ISREG(entry->mode) && is_planted(survey, entry->parent, facts[FACT_USER]))
+        note_planted(survey, index);
+    if (S_ISREG(entry->mode) && facts[FACT_LINKS] > 1)
+        note_links(survey, found, facts);
+}
+
+void put_survey_hear(struct put_survey *survey, const char *line)
+{
+    const char *rest = NULL;
+    if ((rest = words_after(line, "is"))) {
+        hear_facts(survey, rest);
+    } else if ((rest = words_after(line, "sum"))) {
+        hear_sum(survey, rest);
+    } else if ((rest = words_after(line, "has"))) {
+        size_t index = (size_t)strtoumax(rest, NULL, 10);
+        if (index >= survey->first && index < survey->next)
+            note_present(survey, index);
+    } else if ((rest = words_after(line, "acl"))) {
+        uintmax_t inode = strtoumax(rest, NULL, 10);
+        *table_slot(survey->acls, &inode, sizeof inode) = survey;
+    } else if ((rest = words_after(line, "user")) && !survey->user.count) {
+        strlist_split(&survey->user, rest, " ");
+    }
+}
+
+struct found put_survey_found(const struct put_survey *survey, size_t index)
+{
+    return *found_at(survey, index);
+}
+
+const char *put_survey_owner(const struct put_survey *survey, struct found found)
+{
+    return found.is_known ? table_key_at(survey->owners, found.owner) : "-";
+}
+
+size_t put_survey_equal_files(const struct put_survey *survey)
+{
+    return survey->equal_files;
+}
+
+uint64_t put_survey_equal_bytes(const struct put_survey *survey)
+{
+    return survey->equal_bytes;
+}

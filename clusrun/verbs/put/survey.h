@@ -1,0 +1,38 @@
+/* Asks a node what it has where a `put` is to write, and keeps the answers. No I/O. */
+#ifndef VERBS_PUT_SURVEY_H
+#define VERBS_PUT_SURVEY_H
+
+#include "clusrun/verbs/put/layout.h"
+
+/* A regular file or a directory that is in an entry's place. All is zero where there is none. */
+struct found {
+    uint16_t mode;     /* with the type */
+    uint16_t owner;    /* for put_survey_owner */
+    bool is_known : 1; /* else the node has no `stat`, and only the type is known */
+    bool has_acl : 1;
+    bool has_same_time : 1;
+    bool has_links : 1;      /* other hard links */
+    bool is_met_twice : 1;   /* one of those is in the place of another entry */
+    bool is_foreign : 1;     /* the user cannot give a new file its owner and group */
+    bool has_third_user : 1; /* its owner is neither root nor the user */
+    bool has_third_group : 1;
+    bool is_planted : 1; /* root writes over another user's file in a directory such as /tmp */
+};
+
+struct put_survey;
+
+struct put_survey *
+put_survey_new(struct layout *layout);           /* which must last, and learns what is present */
+void put_survey_free(struct put_survey *survey); /* accepts NULL */
+
+/* The next piece, to free(), which answers `done` last. NULL when all is known. */
+char *put_survey_next(struct put_survey *survey);
+void put_survey_hear(struct put_survey *survey, const char *line);
+
+struct found put_survey_found(const struct put_survey *survey, size_t index);
+const char *put_survey_owner(const struct put_survey *survey, struct found found); /* UID:GID */
+
+size_t put_survey_equal_files(const struct put_survey *survey);
+uint64_t put_survey_equal_bytes(const struct put_survey *survey);
+
+#endif

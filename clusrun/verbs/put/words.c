@@ -1,0 +1,42 @@
+#include "clusrun/verbs/put/words.h"
+
+#include "common/alloc.h"
+#include "common/quote.h"
+
+#include <string.h>
+
+char *words_remote_path(const char *path)
+{
+    if (path[0] == '/')
+        return alloc_text(path);
+    if (path[0] == '~' && (path[1] == '/' || !path[1]))
+        path += path[1] ? 2 : 1;
+    return alloc_format("./%s", path);
+}
+
+void words_add(struct buffer *out, const char *text)
+{
+    buffer_add_byte(out, ' ');
+    quote_word(out, text);
+}
+
+void words_add_final(struct buffer *out, const struct layout *layout, size_t index)
+{
+    struct buffer path = {0};
+    layout_add_final(layout, index, &path);
+    words_add(out, path.data);
+    buffer_free(&path);
+}
+
+void words_add_command(struct buffer *out, const char *command, struct buffer *words)
+{
+    if (words->size)
+        buffer_format(out, "%s%s\n", command, words->data);
+    buffer_free(words);
+}
+
+const char *words_after(const char *line, const char *word)
+{
+    size_t length = strlen(word);
+    return strncmp(line, word, length) == 0 && line[length] == ' ' ? line + length + 1 : NULL;
+}

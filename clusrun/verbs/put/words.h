@@ -1,0 +1,25 @@
+/* Paths as words in the shell text of a copy. */
+#ifndef VERBS_PUT_WORDS_H
+#define VERBS_PUT_WORDS_H
+
+#include "clusrun/verbs/put/layout.h"
+
+enum {
+    WORDS_PIECE_SIZE = 64 * 1024 /* of paths in a piece: far below any limit on arguments */
+};
+
+/* A path that starts with / or ./, to free(). `~` is where a login starts. */
+char *words_remote_path(const char *path);
+
+void words_add(struct buffer *out, const char *text); /* a space, and `text` as one word */
+
+/* The same for an entry's final path. */
+void words_add_final(struct buffer *out, const struct layout *layout, size_t index);
+
+/* Appends a line of `command` and `words`, unless there are none, and frees them. */
+void words_add_command(struct buffer *out, const char *command, struct buffer *words);
+
+/* What follows `word` and a space in a line from the node; NULL if it does not begin so. */
+const char *words_after(const char *line, const char *word);
+
+#endif

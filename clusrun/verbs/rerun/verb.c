@@ -1,0 +1,191 @@
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/cli/values.h"
+#include "clusrun/run/run.h"
+#include "clusrun/run/settings.h"
+#include "clusrun/verbs/rerun/choice.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/quote.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool check_words(const struct invocation *call, size_t before, struct error *err)
+{
+    const struct strlist *words = &call->arguments;
+    if (before > 1)
+        return error_set(err, "'%s' is one word too many; a new command goes after --",
+                         words->items[1]);
+    if (before && !*words->items[0])
+        return error_set(err, "the run's name is empty; give a run id or an output directory");
+    bool is_blank = call->after_dashes && !options_has(call->options, OPTION_SCRIPT);
+    for (size_t i = before; i < words->count; i++)
+        is_blank = is_blank && !words->items[i][strspn(words->items[i], " \t\r\n")];
+    if (is_blank)
+        return error_set(err, "no command follows --; leave that out to keep the run's own");
+    bool is_off = options_is_switched_off(call->options, OPTION_ARGV);
+    return call->after_dashes || !(is_off || options_has(call->options, OPTION_ARGV)) ||
+           error_set(err, "--%sargv needs the command again, after --", is_off ? "no-" : "");
+}
+
+static bool check_typed(const struct options *options, const struct verb *verb, struct error *err)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (options_has(options, id) && !(option_spec(id)->verbs & verb->bit))
+            return error_set(err, "--%s is not an option of '%s', which made that run",
+                             option_spec(id)->name, verb->name);
+    return true;
+}
+
+static bool check_stream(const struct options *options, enum option_id id, struct error *err)
+{
+    const char *path = options_text(options, id);
+    const char *name = option_spec(id)->name;
+    return !path || options_is_typed(options, id) || !settings_is_stream(path) ||
+           error_set(err, "the run read a stream (--%s %s), which was not kept; give --%s again",
+                     name, path, name);
+}
+
+/* Another verb's arguments are paths from where it ran, and typed ones must keep their meaning. */
+static bool move_to(const char *directory, struct options *options, struct error *err)
+{
+    char *here = getcwd(NULL, 0);
+    bool ok = true;
+    for (enum option_id id = 0; ok && id < OPTION_COUNT; id++) {
+        const struct strlist *values = options_list(options, id);
+        for (size_t i = 0; ok && i < values->count; i++) {
+            char *whole = value_anchor(id, values->items[i], here, err);
+            ok = whole != NULL;
+            if (ok)
+                options_respell(options, id, i, whole);
+        }
+    }
+    free(here);
+    return ok && ((directory && chdir(directory) == 0) ||
+                  error_system(err, directory ? errno : ENOENT,
+                               "give the arguments again after --, as %s, where the run was "
+                               "started, cannot be entered",
+                               directory ? directory : "the directory"));
+}
+
+static char *command_text(const struct options *options, const struct manifest *manifest,
+                          const struct strlist *words)
+{
+    const char *script = options_text(options, OPTION_SCRIPT);
+    if (!manifest->verb && !script && !options_has(options, OPTION_ARGV))
+        return strlist_join(words, " ");
+    struct buffer text = {0};
+    if (manifest->verb)
+        buffer_format(&text, "clusrun %s", manifest->verb);
+    else if (script)
+        quote_word(&text, script);
+    buffer_add_text(&text, text.size && words->count ? " " : "");
+    quote_command(&text, (const char *const *)words->items, words->count);
+    return buffer_take(&text);
+}
+
+/* A job file's slots were chosen together, so they are taken again all or not at all. */
+static bool keep_slots(const struct manifest *recorded, bool is_changed, struct manifest *base,
+                       struct error *err)
+{
+    if (!recorded->held.count)
+        return true;
+    base->held = recorded->held;
+    base->source = recorded->source;
+    return !is_changed ||
+           error_set(err, "a job file chooses its own nodes; with another file, a selector or an "
+                          "exclusion, start it anew with 'clusrun job'");
+}
+
+/* `words` are those after --, or NULL. */
+static int start_copy(const struct invocation *call, const struct past_run *run,
+                      const struct rerun_choice *choice, const struct strlist *words,
+                      struct error *err)
+{
+    struct options *options = call->options;
+    const struct manifest *recorded = past_run_manifest(run);
+    struct manifest base = {.verb = recorded->verb,
+                            .arguments = words ? *words : recorded->arguments,
+                            .nodes_from = recorded->nodes_from,
+                            .nodes = choice->nodes,
+                            .node_count = choice->node_count};
+    if (!keep_slots(recorded, words || choice->selection, &base, err) ||
+        !conflicts_check(options, err) || !check_stream(options, OPTION_STDIN, err) ||
+        !check_stream(options, OPTION_SCRIPT, err) ||
+        (base.verb && !words && !move_to(past_run_origin(run)->cwd, options, err)))
+        return STATUS_BAD_INPUT;
+
+    char *text = words || options_is_typed(options, OPTION_SCRIPT)
+                     ? command_text(options, &base, &base.arguments)
+                     : alloc_text(recorded->title);
+    base.title = text;
+    if (!base.verb && !options_has(options, OPTION_SCRIPT))
+        base.arguments = (struct strlist){0};
+    struct run *copy = run_new(call, &base, err);
+    if (copy && past_run_in_progress(run))
+        notice("warning: run %s is still in progress", recorded->run_id);
+    if (copy && !options_has(options, OPTION_DRY_RUN))
+        notice("rerunning %s on %zu node%s: %s", recorded->run_id, base.node_count,
+               base.node_count == 1 ? "" : "s", text);
+    int status = run_perform(copy, err);
+    free(text);
+    return status;
+}
+
+static int copy_run(const struct invocation *call, const struct past_run *run,
+                    const struct strlist *words, struct error *err)
+{
+    const struct manifest *recorded = past_run_manifest(run);
+    const struct verb *verb = verb_find(call->verbs, recorded->verb);
+    if (!verb || !verb->plan) {
+        error_set(err, "run %s was made by '%s', which cannot be rerun; start that again",
+                  recorded->run_id, recorded->verb);
+        return STATUS_BAD_INPUT;
+    }
+    struct rerun_choice choice = {0};
+    int status = STATUS_BAD_INPUT;
+    if (check_typed(call->options, verb, err) && rerun_choose(call, run, verb, &choice, err))
+        status = start_copy(call, run, &choice, words, err);
+    rerun_choice_free(&choice);
+    return status;
+}
+
+static int rerun(const struct invocation *call, struct error *err)
+{
+    size_t before = call->after_dashes ? call->before_dashes : call->arguments.count;
+    if (!check_words(call, before, err))
+        return STATUS_BAD_INPUT;
+    struct past_run *run = past_run_open_to_copy(before ? call->arguments.items[0] : NULL, err);
+    if (!run)
+        return STATUS_BAD_INPUT;
+    *err = (struct error){0};
+    struct strlist words = {0};
+    for (size_t i = before; i < call->arguments.count; i++)
+        strlist_add(&words, call->arguments.items[i]);
+    int status = copy_run(call, run, call->after_dashes ? &words : NULL, err);
+    strlist_free(&words);
+    past_run_free(run);
+    return status;
+}
+
+const struct verb rerun_verb = {
+    .name = "rerun",
+    .bit = FOR_RECORDED,
+    .summary = "copy an earlier run, with changes",
+    .usage = "[options] [RUN] [-- COMMAND...]",
+    .description =
+        "Starts a new run with the command, nodes and options of an earlier one. RUN is\n"
+        "a run id or an output directory; the default is the last run. An option given\n"
+        "here replaces the recorded one, and --no-OPTION drops it. A selector replaces\n"
+        "the nodes, and words after -- replace the command.\n",
+    .examples = "  clusrun rerun --dry-run\n"
+                "  clusrun rerun --no-sudo --no-canary\n"
+                "  clusrun rerun -g GPU --timeout 1h /shared/logs\n"
+                "  clusrun rerun -x n7 -- apt-get -y dist-upgrade\n",
+    .most_arguments = SIZE_MAX,
+    .drops_values = true,
+    .ignores_defaults = true,
+    .run = rerun,
+};

@@ -1,0 +1,272 @@
+#include "clusrun/run/run.h"
+#include "clusrun/verbs/shell/line.h"
+#include "clusrun/verbs/shell/prompt.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/number.h"
+#include "common/visible.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t"
+#define SHELL_MARKS "\"'`\\$*?[]{}()<>!#"
+
+enum {
+    LONGEST_NODE_LABEL = 40
+};
+
+struct session {
+    struct run *run;
+    struct options *options;
+    struct prompt *prompt;
+    char *nodes; /* as the prompt names them */
+    bool is_over;
+    int status; /* to exit with */
+};
+
+static int wait_for_input(void *self, int fd)
+{
+    const struct session *session = self;
+    return run_idle(session->run, fd, 0);
+}
+
+static void end_with(struct session *session, int status)
+{
+    session->is_over = true;
+    session->status = status;
+}
+
+/* Later lines may count on this one: those of a file, and those pasted or typed ahead. */
+static void refuse(struct session *session, int status, const struct error *why)
+{
+    if (*why->text)
+        notice("%s", why->text);
+    if (!prompt_is_interactive(session->prompt))
+        end_with(session, status);
+    else if (prompt_drop_waiting(session->prompt))
+        notice("the lines after it were dropped");
+}
+
+static void heed_signal(struct session *session, int signal)
+{
+    if (signal && (signal != SIGINT || !prompt_is_interactive(session->prompt)))
+        end_with(session, STATUS_SIGNAL_BASE + signal);
+}
+
+static struct run_outcome send_line(struct session *session, const char *text)
+{
+    struct error err = {0};
+    struct run_outcome outcome = run_another(session->run, text, &err);
+    if (*err.text || outcome.end.store_failed)
+        refuse(session, outcome.status, &err);
+    else if (!prompt_is_interactive(session->prompt) && outcome.status > session->status)
+        session->status = outcome.status;
+    heed_signal(session, outcome.end.signal);
+    heed_signal(session, run_idle(session->run, -1, 1));
+    return outcome;
+}
+
+static char *path_from(const char *current, const char *target)
+{
+    bool stands_alone = target[0] == '/' || target[0] == '~';
+    return stands_alone || !current ? alloc_text(target) : alloc_format("%s/%s", current, target);
+}
+
+/*
+ * A node that was not reached does not count against the directory. Every command enters it anew,
+ * and runs only if that worked, so a node that comes back cannot run one anywhere else.
+ */
+static bool try_directory(struct session *session)
+{
+    struct run_outcome outcome = send_line(session, "true");
+    return outcome.status == STATUS_OK ||
+           (outcome.counts[STATE_OK] && !outcome.counts[STATE_FAILED] &&
+            !outcome.counts[STATE_CANCELLED]);
+}
+
+static void change_directory(struct session *session, const struct strlist *words)
+{
+    struct error err = {0};
+    const char *target = words->count > 1 ? words->items[1] : "~";
+    if (options_has(session->options, OPTION_RAW))
+        error_set(&err, "cd does not work with --raw");
+    else if (words->count > 2 || target[0] == '-' || strpbrk(target, SHELL_MARKS) ||
+             (target[0] == '~' && target[1] && target[1] != '/'))
+        error_set(&err, "cd takes one plain path here; for more, write 'cd PATH && COMMAND'");
+    if (*err.text) {
+        refuse(session, STATUS_BAD_INPUT, &err);
+        return;
+    }
+    char *before = alloc_text(options_text(session->options, OPTION_WORKDIR));
+    char *after = path_from(before, target);
+    MUST(!options_set(session->options, OPTION_WORKDIR, after, NULL, &err));
+    if (!try_directory(session)) {
+        MUST(!options_set(session->options, OPTION_WORKDIR, before ? before : "~", NULL, &err));
+        error_set(&err, "the directory is still %s, as not every node entered %s",
+                  before ? before : "~", after);
+        if (!session->is_over)
+            refuse(session, STATUS_NODES_FAILED, &err);
+    }
+    free(after);
+    free(before);
+}
+
+static void change_format(struct session *session, const struct strlist *words)
+{
+    struct error err;
+    if (strcmp(words->items[0], ":format") != 0 || words->count != 2)
+        error_set(&err, "the shell itself knows only 'cd PATH', ':format NAME' and 'exit'");
+    else if (options_set(session->options, OPTION_FORMAT, words->items[1], NULL, &err))
+        return;
+    refuse(session, STATUS_BAD_INPUT, &err);
+}
+
+/* `exit 0` in the middle of a file must not go to the nodes and let the rest run. */
+static bool leave(struct session *session, const struct strlist *words)
+{
+    uint64_t status = 0;
+    struct error not_a_status;
+    if ((strcmp(words->items[0], "exit") != 0 && strcmp(words->items[0], "quit") != 0) ||
+        (words->count > 1 && words->items[1][0] != '#' &&
+         !number_parse(words->items[1], 0, UINT8_MAX, &status, &not_a_status)))
+        return false;
+    end_with(session, (int)status > session->status ? (int)status : session->status);
+    return true;
+}
+
+/*
+ * The body of an `if` or a here-document would run as commands, and after `DIR=/tmp/x` alone,
+ * `rm -r $DIR/` would mean something else than its author thinks.
+ */
+static bool check_line(const struct session *session, const char *line, struct error *err)
+{
+    enum line_kind kind = shell_line_kind(line);
+    if (kind == LINE_IN_VAIN)
+        return error_set(err, "not run: each line gets a new shell, so this would not last; put "
+                              "the command after it on the same line, give 'cd PATH' a line of its "
+                              "own, or start with --env");
+    return kind == LINE_WHOLE || options_has(session->options, OPTION_RAW) ||
+           error_set(err, "not run: this command goes on past its line; write it on one line, or "
+                          "use 'clusrun --script FILE'");
+}
+
+static void take_line(struct session *session, const char *line, const struct strlist *words)
+{
+    const char *first = words->items[0];
+    bool is_simple = !strpbrk(line, ";&|");
+    struct error err;
+    if (leave(session, words))
+        return;
+    if (first[0] == ':' && first[1])
+        change_format(session, words);
+    else if (is_simple && strcmp(first, "cd") == 0)
+        change_directory(session, words);
+    else if (check_line(session, line, &err))
+        (void)send_line(session, line + strspn(line, BLANKS));
+    else
+        refuse(session, STATUS_BAD_INPUT, &err);
+}
+
+static enum prompt_answer ask(const struct session *session, struct buffer *line, struct error *err)
+{
+    struct buffer label = {0};
+    const char *directory = options_text(session->options, OPTION_WORKDIR);
+    visible_text(&label, session->nodes);
+    if (directory) {
+        buffer_add_byte(&label, ' ');
+        visible_text(&label, directory);
+    }
+    buffer_add_text(&label, "> ");
+    enum prompt_answer answer = prompt_read(session->prompt, label.data, line, err);
+    buffer_free(&label);
+    return answer;
+}
+
+static void take_turn(struct session *session)
+{
+    struct buffer line = {0};
+    struct strlist words = {0};
+    struct error err;
+    switch (ask(session, &line, &err)) {
+    case PROMPT_LINE:
+        strlist_split(&words, buffer_text(&line), BLANKS);
+        if (words.count && words.items[0][0] != '#')
+            take_line(session, line.data, &words);
+        break;
+    case PROMPT_END:
+        session->is_over = true;
+        break;
+    case PROMPT_SIGNAL:
+        heed_signal(session, prompt_signal(session->prompt));
+        break;
+    case PROMPT_FAILED:
+        refuse(session, STATUS_BAD_INPUT, &err);
+        break;
+    }
+    strlist_free(&words);
+    buffer_free(&line);
+}
+
+static int converse(struct session *session)
+{
+    session->prompt = prompt_new(wait_for_input, session);
+    run_keep_connections(session->run);
+    /* This begins the watch for signals, before anything invites a Ctrl-C. */
+    heed_signal(session, run_idle(session->run, -1, 1));
+    if (prompt_is_interactive(session->prompt))
+        notice("each line runs on every node; Ctrl-C stops it, and Ctrl-D leaves");
+    while (!session->is_over)
+        take_turn(session);
+    prompt_free(session->prompt);
+    return session->status;
+}
+
+static char *name_nodes(const struct selection *selection)
+{
+    char *folded = nodeset_fold(selection_names(selection));
+    if (strlen(folded) <= LONGEST_NODE_LABEL)
+        return folded;
+    free(folded);
+    return alloc_format("%zu nodes", selection_count(selection));
+}
+
+static int open_shell(const struct invocation *call, struct error *err)
+{
+    struct selection *selection = run_select(call, err);
+    if (!selection)
+        return STATUS_BAD_INPUT;
+    struct manifest request = {.title = "(each line of the shell)",
+                               .nodes = selection_nodes(selection),
+                               .node_count = selection_count(selection)};
+    struct session session = {.run = run_new(call, &request, err),
+                              .options = call->options,
+                              .nodes = name_nodes(selection)};
+    int status = STATUS_BAD_INPUT;
+    bool is_ready = session.run && run_prepare(session.run, err);
+    if (is_ready && options_has(call->options, OPTION_DRY_RUN)) {
+        status = run_show_plan(session.run, err) ? STATUS_OK : STATUS_BAD_INPUT;
+    } else if (is_ready) {
+        *err = (struct error){0};
+        status = converse(&session);
+    }
+    run_free(session.run);
+    free(session.nodes);
+    selection_free(selection);
+    return status;
+}
+
+const struct verb shell_verb = {
+    .name = "shell",
+    .bit = FOR_SHELL,
+    .summary = "type one command after another, over open connections",
+    .usage = "[options]",
+    .description = "Runs each line of stdin on every node, over connections that stay open. On a\n"
+                   "terminal there is a prompt with history, and Ctrl-C stops only the command.\n"
+                   "Each line gets a new shell on the node; only 'cd PATH' lasts. ':format NAME'\n"
+                   "changes the view, and 'exit' or Ctrl-D leaves.\n",
+    .examples = "  clusrun shell -g GPU\n"
+                "  clusrun shell -a --sudo -d '/shared/logs/{run}' <steps.txt\n",
+    .run = open_shell,
+};

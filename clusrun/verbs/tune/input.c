@@ -1,0 +1,264 @@
+#include "clusrun/verbs/tune/input.h"
+
+#include "common/alloc.h"
+#include "common/number.h"
+#include "common/strlist.h"
+#include "hostlists/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BLANKS " \t\f\v"
+
+enum {
+    TITLE_LINES = 3,
+    MOST_LINES = 40 /* HPL reads 31 */
+};
+
+struct field {
+    const char *name;
+    const char *legend;
+    bool is_list; /* a line with the count comes first */
+    unsigned least;
+    unsigned most;
+    unsigned usual;
+};
+
+static const struct field fields[METHOD_FIELDS] = {
+    {"PMAP", "0 by rows, 1 by columns", false, 0, 1, 0},
+    {"PFACTs", "0 left, 1 Crout, 2 right", true, 0, 2, 2},
+    {"NBMINs", "where recursion stops", true, 1, MOST_BLOCK, 4},
+    {"NDIVs", "panels in recursion", true, 2, MOST_BLOCK, 2},
+    {"RFACTs", "0 left, 1 Crout, 2 right", true, 0, 2, 1},
+    {"BCASTs", "broadcast", true, 0, 99, 1}, /* vendors add to HPL's six */
+    {"DEPTHs", "look-ahead", true, 0, 99, 1},
+    {"SWAP", "0 binary exchange, 1 long, 2 mix", false, 0, 99, 2},
+    {"swapping threshold", "columns", false, 0, MOST_SIZE, 64},
+    {"L1", "0 transposed, 1 not", false, 0, 1, 0},
+    {"U", "0 transposed, 1 not", false, 0, 1, 0},
+    {"equilibration", "0 no, 1 yes", false, 0, 1, 1},
+    {"alignment", "in doubles", false, 1, MOST_BLOCK, 8},
+};
+
+struct start start_default(void)
+{
+    struct start start = {0};
+    for (size_t i = 0; i < METHOD_FIELDS; i++)
+        start.method.values[i] = fields[i].usual;
+    return start;
+}
+
+/* The lines that hold something, in words. */
+struct sheet {
+    const char *name;
+    struct strlist words[MOST_LINES];
+    unsigned numbers[MOST_LINES];
+    size_t count;
+    size_t next;
+};
+
+static void fill(struct sheet *sheet, struct lines *lines)
+{
+    for (char *line; sheet->count < MOST_LINES && (line = lines_next(lines));) {
+        line = text_unpaste(line);
+        line[strcspn(line, "#")] = '\0';
+        strlist_split(&sheet->words[sheet->count], line, BLANKS);
+        sheet->numbers[sheet->count] = lines_number(lines);
+        sheet->count += sheet->words[sheet->count].count > 0;
+    }
+}
+
+static bool has_number(const struct sheet *sheet, size_t index)
+{
+    return index < sheet->count && text_is_digits(sheet->words[index].items[0]);
+}
+
+/* The titles are free text and may be blank, so the file is known by the numbers after them. */
+static bool skip_titles(struct sheet *sheet, struct error *err)
+{
+    size_t device = TITLE_LINES;
+    if (!has_number(sheet, device) || has_number(sheet, device - 1))
+        for (device = 0; device <= TITLE_LINES; device++)
+            if (has_number(sheet, device) && has_number(sheet, device + 1))
+                break;
+    sheet->next = device + 1;
+    return device <= TITLE_LINES ||
+           error_set(err,
+                     "%s is no HPL.dat: two titles and a file name should lead to the number of "
+                     "the output device",
+                     sheet->name);
+}
+
+static const struct strlist *take_line(struct sheet *sheet, const char *what, struct error *err)
+{
+    if (sheet->next < sheet->count)
+        return &sheet->words[sheet->next++];
+    error_set(err, "%s ends before its line for %s", sheet->name, what);
+    return NULL;
+}
+
+static bool blame(const struct sheet *sheet, const char *what, struct error *err)
+{
+    return error_wrap(err, "%s:%u: %s", sheet->name, sheet->numbers[sheet->next - 1], what);
+}
+
+static bool take_values(struct sheet *sheet, const struct field *field, size_t count,
+                        struct choices *out, struct error *err)
+{
+    const struct strlist *words = take_line(sheet, field->name, err);
+    if (!words)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = 0;
+        if (i > 0 && (i == words->count || !strchr("0123456789-", words->items[i][0]))) {
+            error_set(err, "the count before it is %zu, but the line has %zu", count, i);
+            return blame(sheet, field->name, err);
+        }
+        if (!number_parse(words->items[i], field->least, field->most, &value, err))
+            return blame(sheet, field->name, err);
+        out->values[i] = (unsigned)value;
+    }
+    out->count = count;
+    return true;
+}
+
+static bool take_field(struct sheet *sheet, const struct field *field, struct choices *out,
+                       struct error *err)
+{
+    struct choices count = {.values = {1}};
+    char *name = alloc_format("the number of %s", field->name);
+    struct field counter = {.name = name, .least = 1, .most = MOST_CHOICES};
+    bool ok = !field->is_list || take_values(sheet, &counter, 1, &count, err);
+    free(name);
+    return ok && take_values(sheet, field, count.values[0], out, err);
+}
+
+static bool take_method(struct sheet *sheet, size_t first, size_t end, struct start *start,
+                        struct error *err)
+{
+    for (size_t i = first; i < end; i++) {
+        struct choices listed = {0};
+        if (!take_field(sheet, &fields[i], &listed, err))
+            return false;
+        start->method.values[i] = listed.values[0];
+        if (listed.count > 1 && !start->cut_short)
+            start->cut_short = fields[i].name;
+    }
+    return true;
+}
+
+/* Its value is not kept: a wide or negative one would let a wrong answer pass. */
+static bool skip_threshold(struct sheet *sheet, struct error *err)
+{
+    const struct strlist *words = take_line(sheet, "the threshold", err);
+    if (!words)
+        return false;
+    char *end = NULL;
+    (void)strtod(words->items[0], &end);
+    if (!*end)
+        return true;
+    error_set(err, "'%s' is not a number", words->items[0]);
+    return blame(sheet, "threshold", err);
+}
+
+bool start_read(struct lines *hpl_dat, struct start *start, struct error *err)
+{
+    static const struct field sizes = {"Ns", NULL, true, 1, MOST_SIZE, 0};
+    static const struct field blocks = {"NBs", NULL, true, 1, MOST_BLOCK, 0};
+    static const struct field rows = {"Ps", NULL, true, 1, MOST_RANKS, 0};
+    static const struct field columns = {"Qs", NULL, false, 1, MOST_RANKS, 0};
+    struct sheet sheet = {.name = lines_name(hpl_dat)};
+    fill(&sheet, hpl_dat);
+    *start = start_default();
+    bool ok = skip_titles(&sheet, err) && take_field(&sheet, &sizes, &start->sizes, err) &&
+              take_field(&sheet, &blocks, &start->blocks, err) &&
+              take_method(&sheet, 0, 1, start, err) &&
+              take_field(&sheet, &rows, &start->rows, err) &&
+              take_values(&sheet, &columns, start->rows.count, &start->columns, err) &&
+              skip_threshold(&sheet, err) && take_method(&sheet, 1, METHOD_FIELDS, start, err);
+    for (size_t i = 0; i < sheet.count; i++)
+        strlist_free(&sheet.words[i]);
+    return ok;
+}
+
+static bool add_choice(struct choices *choices, const char *text, unsigned most, struct error *err)
+{
+    uint64_t value = 0;
+    if (choices->count == MOST_CHOICES)
+        return error_set(err, "a list has at most %d values", MOST_CHOICES);
+    if (!number_parse(text, 1, most, &value, err))
+        return false;
+    choices->values[choices->count++] = (unsigned)value;
+    return true;
+}
+
+bool start_parse_numbers(const char *text, unsigned most, struct choices *out, struct error *err)
+{
+    struct strlist words = {0};
+    strlist_split(&words, text, ", ");
+    out->count = 0;
+    bool ok = words.count || error_set(err, "the list is empty");
+    for (size_t i = 0; ok && i < words.count; i++)
+        ok = add_choice(out, words.items[i], most, err);
+    strlist_free(&words);
+    return ok;
+}
+
+static bool add_grid(struct start *start, char *word, struct error *err)
+{
+    char *cross = strpbrk(word, "xX");
+    if (!cross)
+        return error_set(err, "'%s' is not a grid; write PxQ, such as 4x8", word);
+    *cross = '\0';
+    return add_choice(&start->rows, word, MOST_RANKS, err) &&
+           add_choice(&start->columns, cross + 1, MOST_RANKS, err);
+}
+
+bool start_parse_grids(const char *text, struct start *start, struct error *err)
+{
+    struct strlist words = {0};
+    strlist_split(&words, text, ", ");
+    start->rows.count = start->columns.count = 0;
+    bool ok = words.count || error_set(err, "the list is empty");
+    for (size_t i = 0; ok && i < words.count; i++)
+        ok = add_grid(start, words.items[i], err);
+    strlist_free(&words);
+    return ok;
+}
+
+static void add_value(struct buffer *out, unsigned value, const char *name, bool is_list)
+{
+    if (is_list)
+        buffer_format(out, "%-12d number of %s\n", 1, name);
+    buffer_format(out, "%-12u %s\n", value, name);
+}
+
+static void add_method(struct buffer *out, const struct method *method, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        add_value(out, method->values[i], fields[i].name, fields[i].is_list);
+        buffer_truncate(out, out->size - 1);
+        buffer_format(out, " (%s)\n", fields[i].legend);
+    }
+}
+
+void input_write(struct buffer *out, struct problem problem, const struct method *method)
+{
+    buffer_add_text(out, "HPLinpack benchmark input file\n"
+                         "Written by clusrun tune\n"
+                         "HPL.out      output file\n"
+                         "6            output device (6 stdout, 7 stderr, else the file)\n");
+    add_value(out, problem.size, "Ns", true);
+    add_value(out, problem.block, "NBs", true);
+    add_method(out, method, 0, 1);
+    add_value(out, 1, "number of grids", false);
+    add_value(out, problem.rows, "Ps", false);
+    add_value(out, problem.columns, "Qs", false);
+    buffer_add_text(out, "16.0         threshold\n");
+    add_method(out, method, 1, METHOD_FIELDS);
+    buffer_add_text(out, "##### Only hpcc reads on. #####\n"
+                         "0            number of further sizes for PTRANS\n"
+                         "0            those sizes\n"
+                         "0            number of further block sizes for PTRANS\n"
+                         "0            those block sizes\n");
+}

@@ -1,0 +1,54 @@
+/* What HPL is asked to solve, and its input file HPL.dat. All are plain values. */
+#ifndef VERBS_TUNE_INPUT_H
+#define VERBS_TUNE_INPUT_H
+
+#include "common/buffer.h"
+#include "common/lines.h"
+
+enum {
+    MOST_CHOICES = 20, /* as in HPL */
+    MOST_SIZE = 1000000000,
+    MOST_BLOCK = 100000,
+    MOST_RANKS = 10000000,
+    METHOD_FIELDS = 13
+};
+
+struct problem {
+    unsigned size;    /* N */
+    unsigned block;   /* NB */
+    unsigned rows;    /* P */
+    unsigned columns; /* Q */
+};
+
+struct choices {
+    unsigned values[MOST_CHOICES];
+    size_t count;
+};
+
+/* The lines of HPL.dat that no step varies: mapping, factorisation, broadcast, swapping. */
+struct method {
+    unsigned values[METHOD_FIELDS];
+};
+
+/* Where tuning starts. An empty list leaves the choice to it. */
+struct start {
+    struct choices sizes;
+    struct choices blocks;
+    struct choices rows;
+    struct choices columns; /* as many as rows */
+    struct method method;
+    const char *cut_short; /* a line of the method that listed several values, or NULL */
+};
+
+struct start start_default(void);
+
+bool start_read(struct lines *hpl_dat, struct start *start, struct error *err);
+
+/* As typed: `128,192` and `2x8,4x4`. */
+bool start_parse_numbers(const char *text, unsigned most, struct choices *out, struct error *err);
+bool start_parse_grids(const char *text, struct start *start, struct error *err);
+
+/* Appends a file that xhpl takes as HPL.dat, and hpcc as hpccinf.txt. */
+void input_write(struct buffer *out, struct problem problem, const struct method *method);
+
+#endif

@@ -1,0 +1,35 @@
+/* What a node has to offer HPL: from the user, else the inventory, else the node itself. */
+#ifndef VERBS_TUNE_MACHINE_H
+#define VERBS_TUNE_MACHINE_H
+
+#include "hostlists/node.h"
+
+#include <stdint.h>
+
+/* 0 is "not known". */
+struct machine {
+    uint64_t memory; /* bytes that are available */
+    unsigned cores;
+    unsigned ranks;
+    double ghz;
+    double flops_per_cycle; /* of one core */
+    bool is_guessed;        /* the node itself was the source of one of those two */
+    bool may_count_threads; /* `cores` is the inventory's, which does not say what it counts */
+    bool has_rank_a_core;   /* nothing else has given `ranks` */
+};
+
+/* A script for /bin/sh that prints what machine_survey reads. */
+extern const char machine_script[];
+
+bool machine_parse_factor(const char *text, double *value, struct error *err); /* like 2.45 */
+
+/*
+ * Both fill in what is still 0. After the second, only the factors of the peak may be unknown, and
+ * an inventory's count of hardware threads has become that of the cores.
+ */
+bool machine_describe(struct machine *machine, const struct node *node, struct error *err);
+bool machine_survey(struct machine *machine, const char *output, struct error *err);
+
+double machine_peak(const struct machine *machine); /* GFLOPS, or 0 */
+
+#endif

@@ -1,0 +1,37 @@
+/* What a run of HPL printed, and what that proves. */
+#ifndef VERBS_TUNE_READING_H
+#define VERBS_TUNE_READING_H
+
+#include "clusrun/verbs/tune/input.h"
+
+enum verdict {
+    VERDICT_ERROR, /* first, so that a zeroed reading claims nothing */
+    VERDICT_PASSED,
+    VERDICT_WRONG,  /* the residual check failed */
+    VERDICT_STOPPED /* by a time limit or a signal */
+};
+
+enum {
+    CAUSE_SIZE = 320
+};
+
+struct reading {
+    enum verdict verdict;
+    double gflops; /* this and the next two are set only when it passed */
+    double seconds;
+    double residual;
+    char cause[CAUSE_SIZE]; /* unless it passed */
+};
+
+/* It passes only with one result, for the problem asked, a rate above 0 and a residual that did. */
+struct reading reading_of(const char *output, struct problem asked);
+
+struct reading reading_failure(enum verdict verdict, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The first words of a complaint from HPL or its launcher, on one line. To free(); may be empty. */
+char *reading_complaint(const char *output, const char *errors);
+
+const char *verdict_name(enum verdict verdict);
+
+#endif

@@ -1,0 +1,29 @@
+/* Which trials each step runs, what it concludes, and how the steps share the time budget. */
+#ifndef VERBS_TUNE_STEPS_H
+#define VERBS_TUNE_STEPS_H
+
+#include "clusrun/verbs/tune/tuning.h"
+
+#define BUDGET_RAN_OUT "the time budget ran out"
+
+/* How trials are carried out. A runner that cannot go on calls tuning_give_up. */
+struct runner {
+    /* One run over all the nodes that take part. A `limit` is in milliseconds, and 0 is none. */
+    struct reading (*together)(void *self, struct problem problem, uint64_t limit);
+
+    /* One run on each of them, all within `limit`. Fills in their `readings`, by rank. */
+    void (*apart)(void *self, struct problem problem, uint64_t limit, struct reading *readings);
+
+    void (*announce)(void *self, const char *text);
+    void (*changed)(void *self); /* a trial was added */
+    uint64_t (*elapsed)(void *self);
+    void *self;
+};
+
+/* Whether a typed grid fits the nodes. True while their ranks are not known. */
+bool steps_check(const struct tuning *tuning, struct error *err);
+
+/* Every node that takes part must have been surveyed, and there must be one. */
+void steps_run(struct tuning *tuning, const struct runner *runner);
+
+#endif

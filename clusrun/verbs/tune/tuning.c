@@ -1,0 +1,182 @@
+#include "clusrun/verbs/tune/tuning.h"
+
+#include "common/alloc.h"
+#include "common/strlist.h"
+#include "hostlists/nodeset.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum {
+    USUAL_MEMORY_PERCENT = 80,
+    MOST_MEMORY_PERCENT = 95 /* HPL and MPI need room beside the matrix */
+};
+
+const char *step_name(enum step step)
+{
+    static const char *const names[STEP_COUNT] = {"consistency", "block-size", "grid",
+                                                  "problem-size", "measure"};
+    return names[step];
+}
+
+static bool add_step(struct choices *steps, const char *name, struct error *err)
+{
+    if (steps->count == MOST_CHOICES)
+        return error_set(err, "a tuning has at most %d steps", MOST_CHOICES);
+    for (enum step step = 0; step < STEP_COUNT; step++) {
+        if (strcasecmp(name, step_name(step)) == 0) {
+            steps->values[steps->count++] = step;
+            return true;
+        }
+    }
+    return error_set(
+        err, "'%s' is not one of consistency, block-size, grid, problem-size and measure", name);
+}
+
+bool steps_parse(const char *text, struct choices *steps, struct error *err)
+{
+    struct strlist names = {0};
+    strlist_split(&names, text, ", ");
+    steps->count = 0;
+    bool ok = names.count || error_set(err, "the list is empty");
+    for (size_t i = 0; ok && i < names.count; i++)
+        ok = add_step(steps, names.items[i], err);
+    strlist_free(&names);
+    return ok;
+}
+
+struct tuning *tuning_new(const struct wishes *wishes, const struct node *nodes, size_t count,
+                          struct error *err)
+{
+    struct tuning *tuning = alloc_zeroed(1, sizeof *tuning);
+    tuning->wishes = *wishes;
+    tuning->members = alloc_zeroed(count, sizeof *tuning->members);
+    tuning->member_count = count;
+    for (size_t rank = 0; rank < count; rank++) {
+        tuning->members[rank] = (struct member){.node = &nodes[rank], .machine = wishes->machine};
+        if (!machine_describe(&tuning->members[rank].machine, &nodes[rank], err)) {
+            tuning_free(tuning);
+            return NULL;
+        }
+        /* A grid that was given has been checked against the inventory's ranks, so those stay. */
+        tuning->members[rank].machine.has_rank_a_core &= !wishes->insists_on_grid;
+    }
+    return tuning;
+}
+
+void tuning_free(struct tuning *tuning)
+{
+    if (!tuning)
+        return;
+    for (size_t rank = 0; rank < tuning->member_count; rank++)
+        free(tuning->members[rank].left_out);
+    for (size_t i = 0; i < tuning->trial_count; i++)
+        free(tuning->trials[i].nodes);
+    free(tuning->members);
+    free(tuning->trials);
+    free(tuning->error);
+    free(tuning);
+}
+
+void tuning_add_trial(struct tuning *tuning, struct trial trial)
+{
+    tuning->trials = alloc_resize(tuning->trials, tuning->trial_count + 1, sizeof trial);
+    tuning->trials[tuning->trial_count++] = trial;
+}
+
+void tuning_leave_out(struct tuning *tuning, size_t rank, const char *cause)
+{
+    if (!tuning->members[rank].left_out)
+        tuning->members[rank].left_out = alloc_text(cause);
+}
+
+void tuning_give_up(struct tuning *tuning, const char *cause)
+{
+    if (!tuning->error)
+        tuning->error = alloc_text(cause);
+}
+
+struct team tuning_team(const struct tuning *tuning)
+{
+    struct team team = {.fewest_ranks = UINT_MAX, .threads = UINT_MAX};
+    bool has_peak = true;
+    for (size_t rank = 0; rank < tuning->member_count; rank++) {
+        const struct machine *machine = &tuning->members[rank].machine;
+        if (tuning->members[rank].left_out)
+            continue;
+        unsigned threads =
+            machine->ranks && machine->cores > machine->ranks ? machine->cores / machine->ranks : 1;
+        team.nodes++;
+        team.ranks += machine->ranks;
+        team.fewest_ranks = machine->ranks < team.fewest_ranks ? machine->ranks : team.fewest_ranks;
+        team.threads = threads < team.threads ? threads : team.threads;
+        team.peak += machine_peak(machine);
+        has_peak = has_peak && machine_peak(machine) > 0;
+    }
+    team.peak = has_peak ? team.peak : 0;
+    return team;
+}
+
+char *tuning_fold_team(const struct tuning *tuning)
+{
+    struct nodeset *set = nodeset_new();
+    for (size_t rank = 0; rank < tuning->member_count; rank++)
+        if (!tuning->members[rank].left_out)
+            nodeset_add(set, tuning->members[rank].node->name);
+    char *folded = nodeset_fold(set);
+    nodeset_free(set);
+    return folded;
+}
+
+/* HPL gives every rank an equal share, so the rank with the least memory sets the size. */
+unsigned tuning_size_limit(const struct tuning *tuning, uint64_t ranks, bool is_given)
+{
+    const struct wishes *wishes = &tuning->wishes;
+    unsigned percent = is_given || wishes->memory ? MOST_MEMORY_PERCENT : USUAL_MEMORY_PERCENT;
+    percent = wishes->memory_percent ? wishes->memory_percent : percent;
+    double least = INFINITY;
+    for (size_t rank = 0; rank < tuning->member_count; rank++) {
+        const struct machine *machine = &tuning->members[rank].machine;
+        double bytes = (double)machine->memory * percent / 100;
+        if (wishes->memory)
+            bytes = fmin(bytes, (double)wishes->memory);
+        if (!tuning->members[rank].left_out)
+            least = fmin(least, bytes / machine->ranks);
+    }
+    return (unsigned)fmax(1, fmin(sqrt(least * (double)ranks / sizeof(double)), MOST_SIZE));
+}
+
+static bool only_compares_nodes(const struct choices *steps)
+{
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->values[i] != STEP_CONSISTENCY)
+            return false;
+    return true;
+}
+
+const struct trial *tuning_best(const struct tuning *tuning)
+{
+    const struct trial *best = NULL;
+    for (size_t i = 0; i < tuning->trial_count; i++) {
+        const struct trial *trial = &tuning->trials[i];
+        if (trial->reading.verdict != VERDICT_PASSED ||
+            (trial->step == STEP_CONSISTENCY && !only_compares_nodes(&tuning->wishes.steps)))
+            continue;
+        /* Nodes only ever leave, so fewer of them means a later team. */
+        if (!best || trial->node_count < best->node_count ||
+            trial->reading.gflops > best->reading.gflops)
+            best = trial;
+    }
+    return best;
+}
+
+bool tuning_is_flawless(const struct tuning *tuning)
+{
+    for (size_t i = 0; i < tuning->trial_count; i++)
+        if (tuning->trials[i].reading.verdict != VERDICT_PASSED)
+            return false;
+    return tuning->is_over && !tuning->error && tuning_best(tuning) &&
+           tuning_team(tuning).nodes == tuning->member_count;
+}

@@ -1,0 +1,94 @@
+/* One tuning: what was asked, the nodes, and the trials so far. Used by one thread. */
+#ifndef VERBS_TUNE_TUNING_H
+#define VERBS_TUNE_TUNING_H
+
+#include "clusrun/verbs/tune/machine.h"
+#include "clusrun/verbs/tune/reading.h"
+
+enum step {
+    STEP_CONSISTENCY,
+    STEP_BLOCK_SIZE,
+    STEP_GRID,
+    STEP_PROBLEM_SIZE,
+    STEP_MEASURE,
+    STEP_COUNT
+};
+
+struct wishes {
+    struct choices steps;
+    struct start start;
+    bool insists_on_grid;    /* it was typed, so one that does not fit is an error */
+    struct machine machine;  /* what holds for every node */
+    uint64_t memory;         /* bytes a node for the matrix, or 0 */
+    unsigned memory_percent; /* of what is available; 0 when not given */
+    unsigned tolerance;      /* percent below the median */
+    uint64_t budget;         /* milliseconds, or 0 */
+    uint64_t timeout;        /* of one trial, or 0 */
+};
+
+struct member {
+    const struct node *node;
+    struct machine machine;
+    double gflops;  /* when it last ran alone, or 0 */
+    char *left_out; /* why, or NULL while it takes part */
+};
+
+struct trial {
+    enum step step;
+    struct problem problem;
+    struct reading reading;
+    uint64_t duration; /* milliseconds, with the launch and the check */
+    char *nodes;       /* folded; for the consistency step, its fastest */
+    size_t node_count;
+    double peak; /* of those nodes, or 0 */
+};
+
+/* Read freely; only tune/ changes it. */
+struct tuning {
+    struct wishes wishes;
+    struct member *members; /* by rank */
+    size_t member_count;
+    struct trial *trials;
+    size_t trial_count;
+    size_t skipped; /* trials that the budget had no room for */
+    char *error;    /* why it ended early, or NULL */
+    bool is_over;
+};
+
+/* NULL when a node's attributes are unusable. The nodes must outlive it. */
+struct tuning *tuning_new(const struct wishes *wishes, const struct node *nodes, size_t count,
+                          struct error *err);
+void tuning_free(struct tuning *tuning); /* accepts NULL */
+
+const char *step_name(enum step step);
+bool steps_parse(const char *text, struct choices *steps, struct error *err);
+
+void tuning_add_trial(struct tuning *tuning, struct trial trial); /* takes its nodes over */
+void tuning_leave_out(struct tuning *tuning, size_t rank, const char *cause);
+void tuning_give_up(struct tuning *tuning, const char *cause); /* the first cause stands */
+
+/* The nodes that take part, taken together. */
+struct team {
+    size_t nodes;
+    uint64_t ranks;
+    unsigned fewest_ranks; /* of any node */
+    unsigned threads;      /* that every rank has cores for */
+    double peak;           /* 0 unless it is known for all */
+};
+
+struct team tuning_team(const struct tuning *tuning);
+char *tuning_fold_team(const struct tuning *tuning); /* to free() */
+
+/* The largest N that so many ranks may hold. `is_given`: for an N that the user chose. */
+unsigned tuning_size_limit(const struct tuning *tuning, uint64_t ranks, bool is_given);
+
+/*
+ * The fastest trial that passed, or NULL. Trials on the nodes that still take part come first, and
+ * a node alone counts only if nothing else was to run.
+ */
+const struct trial *tuning_best(const struct tuning *tuning);
+
+/* It ran to its end, with every node, and every trial passed. */
+bool tuning_is_flawless(const struct tuning *tuning);
+
+#endif
