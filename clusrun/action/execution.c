@@ -1,8 +1,8 @@
 #include "clusrun/action/execution.h"
 
 #include "clusrun/action/feed.h"
+#include "clusrun/action/guard_client.h"
 #include "clusrun/action/silence.h"
-#include "clusrun/action/stopper.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/timer.h"
@@ -28,9 +28,9 @@ struct execution {
     const struct action_events *events;
     void *owner;
 
-    struct shell *shell;
+    struct process *process;
     struct feed *feed;
-    struct stopper *stopper;
+    struct guard *guard;
     struct silence *silence; /* once the command has exited */
     struct timer *limit;
     struct timer *step;
@@ -41,7 +41,7 @@ struct execution {
     uint64_t limit_set_at;
     uint64_t bytes_after_exit;
     bool output_over;
-    bool stopper_over;
+    bool guard_over;
     bool reported;
 
     char *stop_cause;    /* set once a stop is under way */
@@ -53,27 +53,27 @@ struct execution {
 static struct result stopped_result(struct execution *execution)
 {
     struct result result = {.state = execution->stopped_as, .error = execution->stop_cause};
-    struct shell *shell = execution->shell;
-    if (!shell)
+    struct process *process = execution->process;
+    if (!process)
         return result;
     const char *doubt = NULL;
-    if (shell_pid(shell)) {
-        struct result guard = stopper_result(execution->stopper);
+    if (process_pid(process)) {
+        struct result guard = guard_result(execution->guard);
         if (guard.state != STATE_OK)
             doubt = guard.error;
-        else if (!shell_has_ended(shell))
+        else if (!process_has_ended(process))
             doubt = "its output is still open, so a process that was not found may hold it";
     } else if (!execution->command->raw) {
         struct error what;
         struct error why;
         error_set(&what, "%s before the command started", execution->stop_cause);
-        shell_explain_delay(shell, what.text, &why);
+        process_explain_delay(process, what.text, &why);
         result.error = execution->stop_error = alloc_text(why.text);
-    } else if (!shell_has_ended(shell) || shell_result(shell).state == STATE_LOST) {
+    } else if (!process_has_ended(process) || process_result(process).state == STATE_LOST) {
         doubt = "a raw command cannot be stopped";
     }
     /* Where the stop is in doubt, that says more. */
-    result.output_open = !doubt && shell_has_begun(shell) && !shell_has_ended(shell);
+    result.output_open = !doubt && process_has_begun(process) && !process_has_ended(process);
     if (doubt) {
         execution->stop_error =
             alloc_format("%s; the stop was not confirmed: %s", execution->stop_cause, doubt);
@@ -85,24 +85,24 @@ static struct result stopped_result(struct execution *execution)
 
 static bool lacks_guard(const struct execution *execution)
 {
-    return execution->stopper_over && !execution->stop_cause && execution->shell &&
-           !shell_has_begun(execution->shell) && !shell_has_exited(execution->shell) &&
-           !shell_has_ended(execution->shell);
+    return execution->guard_over && !execution->stop_cause && execution->process &&
+           !process_has_begun(execution->process) && !process_has_exited(execution->process) &&
+           !process_has_ended(execution->process);
 }
 
 static struct result natural_result(struct execution *execution)
 {
-    if (!execution->shell || lacks_guard(execution)) {
+    if (!execution->process || lacks_guard(execution)) {
         /* The guard comes first, and without it the command is not sent. */
-        struct result result = stopper_result(execution->stopper);
+        struct result result = guard_result(execution->guard);
         if (result.state == STATE_LOST)
             result.state = STATE_UNREACHABLE;
         else if (result.state == STATE_OK)
             result.state = STATE_FAILED;
         return result;
     }
-    struct result result = shell_result(execution->shell);
-    result.output_open = !shell_has_ended(execution->shell);
+    struct result result = process_result(execution->process);
+    result.output_open = !process_has_ended(execution->process);
     if (result.state == STATE_LOST && execution->feed && !feed_is_over(execution->feed))
         result.note = execution->command->raw
                           ? "its input was cut, and the command may have taken a part for the whole"
@@ -117,7 +117,7 @@ static void report(void *self)
     struct result result =
         execution->stop_cause ? stopped_result(execution) : natural_result(execution);
     execution->events->ended(execution->owner, &result,
-                             !execution->shell || shell_broke_link(execution->shell));
+                             !execution->process || process_broke_link(execution->process));
 }
 
 static void clear_limit(struct execution *execution)
@@ -134,12 +134,12 @@ static void settle(struct execution *execution)
     silence_cancel(execution->silence);
     timer_clear(execution->step);
     clear_limit(execution);
-    if (!execution->stopper || execution->stopper_over)
+    if (!execution->guard || execution->guard_over)
         timer_set(execution->step, 0, report);
-    else if (execution->stop_cause || shell_result(execution->shell).state == STATE_LOST)
-        stopper_order(execution->stopper, GUARD_STOP, execution->shell);
+    else if (execution->stop_cause || process_result(execution->process).state == STATE_LOST)
+        guard_tell(execution->guard, GUARD_STOP, execution->process);
     else
-        stopper_order(execution->stopper, GUARD_DISMISS, execution->shell);
+        guard_tell(execution->guard, GUARD_DISMISS, execution->process);
 }
 
 static void end_output(void *self)
@@ -158,7 +158,7 @@ static void await_quiet(struct execution *execution)
     if (execution->paused) {
         silence_cancel(execution->silence);
         timer_clear(execution->step);
-    } else if (execution->stop_cause && execution->stopper_over) {
+    } else if (execution->stop_cause && execution->guard_over) {
         timer_set(execution->step, DRAIN_MS, end_output);
     } else if (!execution->stop_cause && execution->silence) {
         silence_await(execution->silence, is_hurried ? SHORT_LINGER_MS : LINGER_MS);
@@ -167,64 +167,62 @@ static void await_quiet(struct execution *execution)
 
 static void start_command(struct execution *execution);
 
-static void on_stopper_ready(void *self)
+static void on_guard_ready(void *self)
 {
     struct execution *execution = self;
-    if (!execution->shell && !execution->stop_cause)
+    if (!execution->process && !execution->stop_cause)
         start_command(execution);
 }
 
 /* The go-ahead waits for this, or a connection could break with the order still on its way. */
-static void on_stopper_watching(void *self)
+static void on_guard_watching(void *self)
 {
     struct execution *execution = self;
     if (!execution->stop_cause && !execution->output_over)
-        shell_go(execution->shell);
+        process_go(execution->process);
 }
 
-static void on_stopper_ended(void *self)
+static void on_guard_ended(void *self)
 {
     struct execution *execution = self;
-    execution->stopper_over = true;
+    execution->guard_over = true;
     /* Without its guard the command gets no go-ahead. */
     if (lacks_guard(execution))
-        shell_hold_back(execution->shell);
+        process_hold_back(execution->process);
     /* What could not be stopped may print for ever. */
-    if (!execution->shell || lacks_guard(execution) ||
-        (execution->stop_cause && stopper_result(execution->stopper).state != STATE_OK))
+    if (!execution->process || lacks_guard(execution) ||
+        (execution->stop_cause && guard_result(execution->guard).state != STATE_OK))
         execution->output_over = true;
     await_quiet(execution);
     settle(execution);
 }
 
-static void start_stopper(struct execution *execution)
+static void start_guard(struct execution *execution)
 {
-    static const struct stopper_events events = {on_stopper_ready, on_stopper_watching,
-                                                 on_stopper_ended};
-    stopper_close(execution->stopper);
-    execution->stopper_over = false;
-    execution->stopper =
-        stopper_start(&execution->place, execution->command->sudo, &events, execution);
+    static const struct guard_events events = {on_guard_ready, on_guard_watching, on_guard_ended};
+    guard_close(execution->guard);
+    execution->guard_over = false;
+    execution->guard = guard_start(&execution->place, execution->command->sudo, &events, execution);
 }
 
 static void stop_processes(struct execution *execution)
 {
     clear_limit(execution);
-    if (!execution->stopper || execution->stopper_over)
-        start_stopper(execution);
-    stopper_order(execution->stopper, GUARD_STOP, execution->shell);
+    if (!execution->guard || execution->guard_over)
+        start_guard(execution);
+    guard_tell(execution->guard, GUARD_STOP, execution->process);
 }
 
 static void enforce_stop(struct execution *execution)
 {
     silence_cancel(execution->silence);
-    if (!execution->shell) {
-        execution->stopper_over = true;
+    if (!execution->process) {
+        execution->guard_over = true;
         end_output(execution);
-    } else if (shell_pid(execution->shell)) {
+    } else if (process_pid(execution->process)) {
         stop_processes(execution);
     } else {
-        shell_hold_back(execution->shell);
+        process_hold_back(execution->process);
         end_output(execution);
     }
 }
@@ -261,7 +259,7 @@ void execution_stop(void *self, enum state state, const char *cause)
     execution->stopped_as = state;
     feed_free(execution->feed);
     execution->feed = NULL;
-    if (execution->shell && shell_has_exited(execution->shell))
+    if (execution->process && process_has_exited(execution->process))
         put_off_stop(execution);
     else
         enforce_stop(execution);
@@ -300,7 +298,7 @@ static void set_paused(struct execution *execution, bool paused)
     if (execution->paused == paused)
         return;
     execution->paused = paused;
-    shell_pause(execution->shell, paused);
+    process_pause(execution->process, paused);
     if (!execution->is_timed || !execution->time_left)
         return;
     uint64_t spent = uv_now(execution->place.loop) - execution->limit_set_at;
@@ -313,9 +311,9 @@ static void on_limit(void *self)
 {
     struct execution *execution = self;
     uint64_t timeout = execution->command->timeout;
-    struct shell *shell = execution->shell;
+    struct process *process = execution->process;
     uint64_t last_wait = vault_last_wait(execution->place.vault);
-    bool awaits_password = execution->command->sudo && !(shell && shell_has_begun(shell)) &&
+    bool awaits_password = execution->command->sudo && !(process && process_has_begun(process)) &&
                            last_wait && clock_steady_ms() - last_wait < timeout;
     execution->is_timed = false;
     if (awaits_password)
@@ -332,10 +330,10 @@ static void on_input_failed(void *self, const char *cause)
 static void on_marked(void *self)
 {
     struct execution *execution = self;
-    if (execution->stopper)
-        stopper_order(execution->stopper, GUARD_WATCH, execution->shell);
+    if (execution->guard)
+        guard_tell(execution->guard, GUARD_WATCH, execution->process);
     else
-        shell_go(execution->shell);
+        process_go(execution->process);
 }
 
 static void on_begun(void *self)
@@ -346,7 +344,7 @@ static void on_begun(void *self)
     if (execution->command->timeout && execution->command->sudo)
         set_limit(execution, execution->command->timeout);
     if (execution->input)
-        execution->feed = feed_start(execution->place.loop, execution->input, execution->shell,
+        execution->feed = feed_start(execution->place.loop, execution->input, execution->process,
                                      on_input_failed, execution);
     if (execution->writable) {
         clear_limit(execution);
@@ -359,15 +357,14 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
     struct execution *execution = self;
     if (execution->reported)
         return;
-    if (shell_has_exited(execution->shell) || execution->stopper_over)
+    if (process_has_exited(execution->process) || execution->guard_over)
         execution->bytes_after_exit += size;
     if (!execution->events->output(execution->owner, stream, data, size))
         set_paused(execution, true);
     /* After a stop only what is on its way is awaited, not a writer that the guard did not find. */
     if (!execution->stop_cause || execution->paused)
         await_quiet(execution);
-    if (execution->stop_cause && execution->stopper_over &&
-        execution->bytes_after_exit > DRAIN_BYTES)
+    if (execution->stop_cause && execution->guard_over && execution->bytes_after_exit > DRAIN_BYTES)
         end_output(execution);
 }
 
@@ -385,14 +382,14 @@ static void on_exited(void *self)
     struct execution *execution = self;
     if (execution->output_over)
         return;
-    execution->silence =
-        silence_new(&execution->place, execution->command, execution->shell, end_output, execution);
+    execution->silence = silence_new(&execution->place, execution->command, execution->process,
+                                     end_output, execution);
     if (execution->stop_cause) {
-        if (stopper_has_begun(execution->stopper))
+        if (guard_has_begun(execution->guard))
             return;
-        stopper_close(execution->stopper);
-        execution->stopper = NULL;
-        execution->stopper_over = false;
+        guard_close(execution->guard);
+        execution->guard = NULL;
+        execution->guard_over = false;
         put_off_stop(execution);
     }
     await_quiet(execution);
@@ -400,10 +397,10 @@ static void on_exited(void *self)
 
 static void start_command(struct execution *execution)
 {
-    static const struct shell_events events = {on_begun,  on_data,    on_drained,
-                                               on_exited, end_output, on_marked};
-    execution->shell = shell_start(&execution->place, execution->command,
-                                   execution->input || execution->writable, &events, execution);
+    static const struct process_events events = {on_begun,  on_data,    on_drained,
+                                                 on_exited, end_output, on_marked};
+    execution->process = process_start(&execution->place, execution->command,
+                                       execution->input || execution->writable, &events, execution);
     if (execution->command->timeout)
         set_limit(execution, execution->command->timeout);
 }
@@ -425,7 +422,7 @@ static struct execution *start(const struct place *place, const struct command *
         start_command(execution);
         return execution;
     }
-    start_stopper(execution);
+    start_guard(execution);
     if (command->timeout)
         set_limit(execution, command->timeout + GUARD_START_MS);
     return execution;
@@ -446,12 +443,12 @@ struct execution *execution_start_fed(const struct place *place, const struct co
 
 void execution_write(struct execution *execution, const char *data, size_t size)
 {
-    shell_write(execution->shell, data, size);
+    process_write(execution->process, data, size);
 }
 
 void execution_end_input(struct execution *execution)
 {
-    shell_end_input(execution->shell);
+    process_end_input(execution->process);
 }
 
 void execution_nudge(void *self)
@@ -481,8 +478,8 @@ void execution_close(void *self)
         return;
     feed_free(execution->feed);
     silence_free(execution->silence);
-    stopper_close(execution->stopper);
-    shell_close(execution->shell);
+    guard_close(execution->guard);
+    process_close(execution->process);
     timer_free(execution->limit);
     timer_free_then(execution->step, release);
 }

@@ -19,7 +19,7 @@ enum feed_phase {
 struct feed {
     uv_loop_t *loop;
     struct input *input;
-    struct shell *shell;
+    struct process *process;
     enum feed_phase phase;
     uint64_t offset;
     struct errand *errand;
@@ -55,8 +55,8 @@ static void send_piece(void *owner, void *data)
         feed->failed(feed->owner, piece->err.text);
         return;
     }
-    shell_announce(feed->shell, piece->ready);
-    shell_write(feed->shell, piece->bytes.data, piece->bytes.size);
+    process_announce(feed->process, piece->ready);
+    process_write(feed->process, piece->bytes.data, piece->bytes.size);
 }
 
 static void free_piece(void *data)
@@ -75,7 +75,7 @@ void feed_retry(struct feed *feed)
     enum input_state state = input_check(feed->input, feed->offset, &piece->ready, &piece->err);
     if (state == INPUT_END) {
         feed->phase = FEED_OVER;
-        shell_end_input(feed->shell);
+        process_end_input(feed->process);
     }
     if (state == INPUT_END || state == INPUT_WAIT) {
         free(piece);
@@ -102,12 +102,12 @@ void feed_drained(struct feed *feed)
     feed_retry(feed);
 }
 
-struct feed *feed_start(uv_loop_t *loop, struct input *input, struct shell *shell,
+struct feed *feed_start(uv_loop_t *loop, struct input *input, struct process *process,
                         void (*failed)(void *owner, const char *cause), void *owner)
 {
     struct feed *feed = alloc_zeroed(1, sizeof *feed);
     *feed = (struct feed){
-        .loop = loop, .input = input, .shell = shell, .failed = failed, .owner = owner};
+        .loop = loop, .input = input, .process = process, .failed = failed, .owner = owner};
     feed_retry(feed);
     return feed;
 }

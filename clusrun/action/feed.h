@@ -3,12 +3,12 @@
 #define ACTION_FEED_H
 
 #include "clusrun/action/input.h"
-#include "clusrun/action/shell.h"
+#include "clusrun/action/process.h"
 
 struct feed;
 
 /* After `failed` the input is left open, since the node must not take a part for the whole. */
-struct feed *feed_start(uv_loop_t *loop, struct input *input, struct shell *shell,
+struct feed *feed_start(uv_loop_t *loop, struct input *input, struct process *process,
                         void (*failed)(void *owner, const char *cause), void *owner);
 void feed_free(struct feed *feed); /* before the shell; accepts NULL */
 

@@ -1,6 +1,6 @@
 #include "clusrun/action/input.h"
 
-#include "clusrun/action/witness.h"
+#include "clusrun/action/signal_probe.h"
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/thread.h"
@@ -27,7 +27,7 @@ struct input {
     int bell;  /* tells the copier that `wanted` or `stopping` has changed */
     uint64_t base;
     struct stat opened_as;
-    struct witness *witness; /* for a stream, whose end may be the work of Ctrl-C */
+    struct signal_probe *probe; /* for a stream, whose end may be the work of Ctrl-C */
     pthread_t copier;
     void (*has_more)(void *owner);
     void *owner;
@@ -66,7 +66,7 @@ static bool choose_store(struct input *input, struct error *err)
     input->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (input->bell < 0)
         return error_system(err, errno, "cannot wait for %s", input->name);
-    if (!S_ISREG(status.st_mode) && !(input->witness = witness_start(err)))
+    if (!S_ISREG(status.st_mode) && !(input->probe = signal_probe_start(err)))
         return false;
     input->store = file_temporary(err);
     return input->store >= 0;
@@ -106,7 +106,7 @@ void input_free(struct input *input)
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
-    witness_free(input->witness);
+    signal_probe_free(input->probe);
     MUST(pthread_mutex_destroy(&input->lock));
     free(input->name);
     free(input);
@@ -123,7 +123,7 @@ static bool copy_piece(struct input *input)
     bool ok = got < 0 ? error_system(&err, errno, "cannot read %s", input->name)
                       : file_write(input->store, piece, (size_t)got,
                                    "the copy of --stdin in the temporary directory", &err);
-    if (got == 0 && input->witness && !witness_is_alive(input->witness))
+    if (got == 0 && input->probe && !signal_probe_is_alive(input->probe))
         ok = error_set(&err, "interrupted while %s was being read", input->name);
     MUST(pthread_mutex_lock(&input->lock));
     input->size += ok ? (uint64_t)got : 0;

@@ -12,8 +12,8 @@ enum {
 struct silence {
     struct place place;
     bool is_raw;
-    struct shell *shell;
-    struct shell *probe; /* asks where the link has no ping */
+    struct process *process;
+    struct process *probe; /* asks where the link has no ping */
     struct timer *timer;
     uint64_t length;
     bool is_asking;
@@ -43,8 +43,8 @@ static void on_answered(void *self)
 static void on_probe_ended(void *self)
 {
     struct silence *silence = self;
-    silence->answer_counts &= !shell_broke_link(silence->probe);
-    shell_close(silence->probe);
+    silence->answer_counts &= !process_broke_link(silence->probe);
+    process_close(silence->probe);
     silence->probe = NULL;
     on_answered(silence);
 }
@@ -52,7 +52,7 @@ static void on_probe_ended(void *self)
 static void ask(void *self)
 {
     static const struct command nothing = {.text = "exit"};
-    static const struct shell_events events = {.exited = on_probe_ended, .ended = on_probe_ended};
+    static const struct process_events events = {.exited = on_probe_ended, .ended = on_probe_ended};
     struct silence *silence = self;
     const struct link_type *type = silence->place.link->type;
     if (silence->is_asking) {
@@ -63,22 +63,22 @@ static void ask(void *self)
     if (type->exit_follows_output)
         on_answered(silence);
     else if (type->ping)
-        shell_ping(silence->shell, on_answered, silence);
+        process_ping(silence->process, on_answered, silence);
     else if (!silence->is_raw) /* a forced command would run a second time */
-        silence->probe = shell_start(&silence->place, &nothing, false, &events, silence);
+        silence->probe = process_start(&silence->place, &nothing, false, &events, silence);
 }
 
 struct silence *silence_new(const struct place *place, const struct command *command,
-                            struct shell *shell, void (*proven)(void *owner), void *owner)
+                            struct process *process, void (*proven)(void *owner), void *owner)
 {
     struct silence *silence = alloc_zeroed(1, sizeof *silence);
     *silence = (struct silence){.place = *place,
                                 .is_raw = command->raw,
-                                .shell = shell,
+                                .process = process,
                                 .timer = timer_new(place->loop, silence),
                                 .proven = proven,
                                 .owner = owner};
-    silence->place.link = shell_link(shell);
+    silence->place.link = process_link(process);
     silence->place.dialer = NULL;
     return silence;
 }
@@ -87,7 +87,7 @@ void silence_free(struct silence *silence)
 {
     if (!silence)
         return;
-    shell_close(silence->probe);
+    process_close(silence->probe);
     timer_free_then(silence->timer, free);
 }
 

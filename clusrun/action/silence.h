@@ -6,12 +6,12 @@
 #ifndef ACTION_SILENCE_H
 #define ACTION_SILENCE_H
 
-#include "clusrun/action/shell.h"
+#include "clusrun/action/process.h"
 
 struct silence;
 
 struct silence *silence_new(const struct place *place, const struct command *command,
-                            struct shell *shell, void (*proven)(void *owner), void *owner);
+                            struct process *process, void (*proven)(void *owner), void *owner);
 void silence_free(struct silence *silence); /* just before the shell; accepts NULL */
 
 /* Counts anew. `proven` never comes where the node cannot be asked without running something. */

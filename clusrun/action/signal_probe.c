@@ -1,4 +1,4 @@
-#include "clusrun/action/witness.h"
+#include "clusrun/action/signal_probe.h"
 
 #include "common/alloc.h"
 
@@ -19,12 +19,12 @@ enum {
     MOST_LOOKS = 1000 /* a millisecond apart; other work may keep a thread from ever resting */
 };
 
-struct witness {
+struct signal_probe {
     pid_t pid;
     int fd; /* a socket that is its stdin, stdout and stderr */
 };
 
-struct witness *witness_start(struct error *err)
+struct signal_probe *signal_probe_start(struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
@@ -46,20 +46,20 @@ struct witness *witness_start(struct error *err)
                      refusal == EAGAIN ? " (see ulimit -u)" : "");
         return NULL;
     }
-    struct witness *witness = alloc_zeroed(1, sizeof *witness);
-    *witness = (struct witness){pid, ends[0]};
-    return witness;
+    struct signal_probe *probe = alloc_zeroed(1, sizeof *probe);
+    *probe = (struct signal_probe){pid, ends[0]};
+    return probe;
 }
 
-void witness_free(struct witness *witness)
+void signal_probe_free(struct signal_probe *probe)
 {
-    if (!witness)
+    if (!probe)
         return;
-    (void)shutdown(witness->fd, SHUT_RDWR); /* which ends it */
-    close(witness->fd);
-    while (waitpid(witness->pid, NULL, 0) < 0 && errno == EINTR)
+    (void)shutdown(probe->fd, SHUT_RDWR); /* which ends it */
+    close(probe->fd);
+    while (waitpid(probe->pid, NULL, 0) < 0 && errno == EINTR)
         continue;
-    free(witness);
+    free(probe);
 }
 
 static bool is_runnable(const char *stat_path)
@@ -92,14 +92,14 @@ static void await_other_threads(void)
         closedir(threads);
 }
 
-bool witness_is_alive(const struct witness *witness)
+bool signal_probe_is_alive(const struct signal_probe *probe)
 {
     await_other_threads();
     char byte = '?';
-    if (send(witness->fd, &byte, 1, MSG_NOSIGNAL) != 1)
+    if (send(probe->fd, &byte, 1, MSG_NOSIGNAL) != 1)
         return false;
     ssize_t got = 0;
-    while ((got = recv(witness->fd, &byte, 1, 0)) < 0 && errno == EINTR)
+    while ((got = recv(probe->fd, &byte, 1, 0)) < 0 && errno == EINTR)
         continue;
     return got == 1;
 }
