@@ -11,7 +11,7 @@ static bool read_input(const struct buffer *text, struct start *start)
 {
     struct error err;
     struct lines *lines = lines_from("HPL.dat", buffer_text(text), text->size, &err);
-    bool ok = lines && start_read(lines, start, &err);
+    bool ok = lines && hpl_dat_read(lines, start, &err);
     lines_free(lines);
     return ok;
 }
@@ -20,10 +20,10 @@ static void check_round_trip(const struct start *start)
 {
     struct start again;
     struct buffer text = {0};
-    input_write(&text,
-                (struct problem){start->sizes.values[0], start->blocks.values[0],
-                                 start->rows.values[0], start->columns.values[0]},
-                &start->method);
+    hpl_dat_write(&text,
+                  (struct problem){start->sizes.values[0], start->blocks.values[0],
+                                   start->rows.values[0], start->columns.values[0]},
+                  &start->method);
     if (!read_input(&text, &again) || again.sizes.values[0] != start->sizes.values[0] ||
         memcmp(&again.method, &start->method, sizeof again.method) != 0)
         abort();
@@ -55,12 +55,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     (void)start_parse_numbers(text, MOST_SIZE, &start.sizes, &err);
     (void)steps_parse(text, &start.sizes, &err);
     (void)machine_survey(&(struct machine){0}, text, &err);
-    free(reading_complaint(text, text));
+    free(hpl_complaint(text, text));
     check_page(text);
 
-    struct reading reading = reading_of(text, (struct problem){400, 80, 1, 2});
-    bool has_proof = reading.gflops > 0 && strstr(text, "PASSED");
-    if (reading.verdict == VERDICT_PASSED ? !has_proof : !*reading.cause || reading.gflops > 0)
+    struct hpl_result result = hpl_read_output(text, (struct problem){400, 80, 1, 2});
+    bool has_proof = result.gflops > 0 && strstr(text, "PASSED");
+    if (result.verdict == VERDICT_PASSED ? !has_proof : !*result.cause || result.gflops > 0)
         abort();
     buffer_free(&bytes);
     return 0;

@@ -12,7 +12,7 @@
 
 /*
  * The last line is short enough for one write, so no other process can print into the middle of it.
- * It has the lines of HPL's output that reading_of needs, each followed by a semicolon.
+ * It has the lines of HPL's output that hpl_read_output needs, each followed by a semicolon.
  */
 static const char ending[] =
     "dir=; clusrun_end() { status=$?; rows=; test -z \"$dir\" || { "
@@ -77,7 +77,7 @@ static void add_files(struct buffer *out, const struct tuning *tuning, struct pr
                       const char *hosts)
 {
     struct buffer input = {0};
-    input_write(&input, problem, &tuning->wishes.start.method);
+    hpl_dat_write(&input, problem, &tuning->options.start.method);
     buffer_add_text(out, "dir=$(mktemp -d \"${TMPDIR:-/tmp}/clusrun-tune.XXXXXX\") || exit; "
                          "printf '%s\\n'");
     add_lines_as_words(out, input.data, "\n");
@@ -95,7 +95,7 @@ static void add_launch(struct buffer *out, const struct launcher *launcher,
 {
     buffer_format(
         out, "clusrun_threads=${OMP_NUM_THREADS:-%u}; if test \"$clusrun_threads\" != 1; then :; ",
-        tuning_team(tuning).threads);
+        tuning_active(tuning).threads);
     binding_add_unbound(out, launcher->mpirun);
     buffer_format(out, "fi; set -- -machinefile \"$dir/hosts\" -np %u env %s",
                   problem.rows * problem.columns, launcher->mark);
@@ -114,8 +114,8 @@ static void add_launch(struct buffer *out, const struct launcher *launcher,
                          "read -r status <\"$dir/status\" || exit 1; exit $status");
 }
 
-char *launcher_apart(const struct launcher *launcher, const struct tuning *tuning,
-                     struct problem problem)
+char *launcher_on_each(const struct launcher *launcher, const struct tuning *tuning,
+                       struct problem problem)
 {
     struct buffer script = {0};
     char *hosts = alloc_format("localhost %u", problem.rows * problem.columns);
@@ -129,18 +129,18 @@ char *launcher_apart(const struct launcher *launcher, const struct tuning *tunin
 /* "HOST RANKS" lines, to free(). */
 static char *list_hosts(const struct tuning *tuning)
 {
-    struct node *nodes = alloc_zeroed(tuning->member_count, sizeof *nodes);
-    struct attribute *slots = alloc_zeroed(tuning->member_count, sizeof *slots);
+    struct node *nodes = alloc_zeroed(tuning->node_count, sizeof *nodes);
+    struct attribute *slots = alloc_zeroed(tuning->node_count, sizeof *slots);
     struct strlist numbers = {0};
-    for (size_t rank = 0; rank < tuning->member_count; rank++) {
-        const struct member *member = &tuning->members[rank];
+    for (size_t rank = 0; rank < tuning->node_count; rank++) {
+        const struct tuned_node *tuned = &tuning->nodes[rank];
         size_t at = numbers.count;
-        if (member->left_out)
+        if (tuned->left_out)
             continue;
-        strlist_adopt(&numbers, alloc_format("%u", member->machine.ranks));
+        strlist_adopt(&numbers, alloc_format("%u", tuned->machine.ranks));
         slots[at] = (struct attribute){"slots", numbers.items[at]};
         nodes[at] = (struct node){.attributes = &slots[at], .attribute_count = 1};
-        nodes[at].host = member->node->address ? member->node->address : member->node->host;
+        nodes[at].host = tuned->node->address ? tuned->node->address : tuned->node->host;
     }
     char *text = NULL;
     size_t size = 0;
@@ -172,11 +172,11 @@ static void add_network(struct buffer *out, const char *hosts)
     free(first);
 }
 
-char *launcher_together(const struct launcher *launcher, const struct tuning *tuning,
-                        struct problem problem)
+char *launcher_on_all(const struct launcher *launcher, const struct tuning *tuning,
+                      struct problem problem)
 {
-    if (tuning_team(tuning).nodes == 1)
-        return launcher_apart(launcher, tuning, problem);
+    if (tuning_active(tuning).count == 1)
+        return launcher_on_each(launcher, tuning, problem);
     struct buffer script = {0};
     char *hosts = list_hosts(tuning);
     add_program(&script, launcher->program);

@@ -19,16 +19,16 @@ struct launcher {
  */
 char *launcher_confirmed(const char *script);
 
-/* From that line: the result, for reading_of and to free(). NULL if the line has not come. */
+/* From that line: the result, for hpl_read_output and to free(). NULL if the line has not come. */
 char *launcher_read_end(const char *output, int *status);
 
 /* Scripts for /bin/sh, to free(). The first ends with status 127 if a program is missing. */
 char *launcher_survey(const struct launcher *launcher);
-char *launcher_apart(const struct launcher *launcher, const struct tuning *tuning,
-                     struct problem problem);
+char *launcher_on_each(const struct launcher *launcher, const struct tuning *tuning,
+                       struct problem problem);
 
 /* For the first node that takes part. */
-char *launcher_together(const struct launcher *launcher, const struct tuning *tuning,
-                        struct problem problem);
+char *launcher_on_all(const struct launcher *launcher, const struct tuning *tuning,
+                      struct problem problem);
 
 #endif

@@ -12,7 +12,7 @@ enum {
     MOST_CORES = 1000000
 };
 
-enum fact {
+enum machine_fact {
     FACT_KIB,
     FACT_CORES,
     FACT_MHZ,
@@ -72,7 +72,7 @@ bool machine_describe(struct machine *machine, const struct node *node, struct e
     if (physical && (!machine->cores || physical < machine->cores))
         machine->cores = physical;
     machine->may_count_threads = !physical;
-    machine->has_rank_a_core = !machine->ranks;
+    machine->ranks_follow_cores = !machine->ranks;
     machine->ranks = machine->ranks ? machine->ranks : machine->cores;
     return take_factor(node, "ghz", &machine->ghz, err) &&
            take_factor(node, "flops_per_cycle", &machine->flops_per_cycle, err);
@@ -101,7 +101,7 @@ bool machine_survey(struct machine *machine, const char *output, struct error *e
     machine->memory = facts[FACT_KIB] * 1024;
     if (!machine->cores || (machine->may_count_threads && machine->cores == facts[FACT_THREADS]))
         machine->cores = (unsigned)facts[FACT_CORES];
-    if (!machine->ranks || machine->has_rank_a_core)
+    if (!machine->ranks || machine->ranks_follow_cores)
         machine->ranks = machine->cores;
     machine->is_guessed = machine->ghz <= 0 || machine->flops_per_cycle <= 0;
     if (machine->ghz <= 0)

@@ -12,10 +12,10 @@ struct machine {
     unsigned cores;
     unsigned ranks;
     double ghz;
-    double flops_per_cycle; /* of one core */
-    bool is_guessed;        /* the node itself was the source of one of those two */
-    bool may_count_threads; /* `cores` is the inventory's, which does not say what it counts */
-    bool has_rank_a_core;   /* nothing else has given `ranks` */
+    double flops_per_cycle;  /* of one core */
+    bool is_guessed;         /* the node itself was the source of one of those two */
+    bool may_count_threads;  /* `cores` is the inventory's, which does not say what it counts */
+    bool ranks_follow_cores; /* nothing else has given `ranks` */
 };
 
 /* A script for /bin/sh that prints what machine_survey reads. */

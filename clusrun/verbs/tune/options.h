@@ -5,6 +5,6 @@
 #include "clusrun/cli/options.h"
 #include "clusrun/verbs/tune/tuning.h"
 
-bool wishes_from_options(const struct options *options, struct wishes *wishes, struct error *err);
+bool tune_options_read(const struct options *options, struct tune_options *out, struct error *err);
 
 #endif

@@ -16,16 +16,16 @@ static json_t *known(double value)
 
 static bool has_guessed_peak(const struct tuning *tuning)
 {
-    for (size_t rank = 0; rank < tuning->member_count; rank++)
-        if (!tuning->members[rank].left_out && tuning->members[rank].machine.is_guessed)
+    for (size_t rank = 0; rank < tuning->node_count; rank++)
+        if (!tuning->nodes[rank].left_out && tuning->nodes[rank].machine.is_guessed)
             return true;
     return false;
 }
 
 static json_t *trial_json(const struct trial *trial)
 {
-    const struct reading *reading = &trial->reading;
-    bool passed = reading->verdict == VERDICT_PASSED;
+    const struct hpl_result *result = &trial->result;
+    bool passed = result->verdict == VERDICT_PASSED;
     json_t *object = json_object();
     json_put_text(object, "step", step_name(trial->step));
     json_put_text(object, "nodes", trial->nodes);
@@ -33,29 +33,29 @@ static json_t *trial_json(const struct trial *trial)
     json_put(object, "nb", json_integer(trial->problem.block));
     json_put(object, "p", json_integer(trial->problem.rows));
     json_put(object, "q", json_integer(trial->problem.columns));
-    json_put_text(object, "state", verdict_name(reading->verdict));
-    json_put_text(object, "error", passed ? NULL : reading->cause);
-    json_put(object, "gflops", known(reading->gflops));
+    json_put_text(object, "state", verdict_name(result->verdict));
+    json_put_text(object, "error", passed ? NULL : result->cause);
+    json_put(object, "gflops", known(result->gflops));
     json_put(object, "peak_gflops", known(trial->peak));
-    json_put(object, "efficiency", known(trial->peak > 0 ? reading->gflops / trial->peak : 0));
-    json_put(object, "residual", passed ? json_real(reading->residual) : json_null());
+    json_put(object, "efficiency", known(trial->peak > 0 ? result->gflops / trial->peak : 0));
+    json_put(object, "residual", passed ? json_real(result->residual) : json_null());
     json_put(object, "seconds", json_real((double)trial->duration / 1000));
     return object;
 }
 
-static json_t *member_json(const struct member *member)
+static json_t *node_json(const struct tuned_node *tuned)
 {
-    const struct machine *machine = &member->machine;
+    const struct machine *machine = &tuned->machine;
     json_t *object = json_object();
-    json_put_text(object, "node", member->node->name);
+    json_put_text(object, "node", tuned->node->name);
     json_put(object, "cores", machine->cores ? json_integer(machine->cores) : json_null());
     json_put(object, "ranks", machine->ranks ? json_integer(machine->ranks) : json_null());
     json_put(object, "memory_bytes",
              machine->memory ? json_integer((json_int_t)machine->memory) : json_null());
     json_put(object, "ghz", known(machine->ghz));
     json_put(object, "flops_per_cycle", known(machine->flops_per_cycle));
-    json_put(object, "gflops", known(member->gflops));
-    json_put_text(object, "left_out", member->left_out);
+    json_put(object, "gflops", known(tuned->gflops));
+    json_put_text(object, "left_out", tuned->left_out);
     return object;
 }
 
@@ -71,13 +71,13 @@ json_t *outcome_json(const struct tuning *tuning, const char *run_id, const char
     const struct trial *best = tuning_best(tuning);
     struct buffer input = {0};
     if (best)
-        input_write(&input, best->problem, &tuning->wishes.start.method);
+        hpl_dat_write(&input, best->problem, &tuning->options.start.method);
     json_t *trials = json_array();
     for (size_t i = 0; i < tuning->trial_count; i++)
         MUST(json_array_append_new(trials, trial_json(&tuning->trials[i])));
     json_t *nodes = json_array();
-    for (size_t rank = 0; rank < tuning->member_count; rank++)
-        MUST(json_array_append_new(nodes, member_json(&tuning->members[rank])));
+    for (size_t rank = 0; rank < tuning->node_count; rank++)
+        MUST(json_array_append_new(nodes, node_json(&tuning->nodes[rank])));
 
     json_t *root = json_object();
     json_put(root, "format", json_integer(1));
@@ -106,7 +106,7 @@ bool outcome_read_start(const char *name, const struct buffer *text, struct star
     struct lines *lines = input ? lines_from(name, input, strlen(input), err) : NULL;
     if (!input)
         error_set(err, "%s holds no winning values (hpl_dat) to start from", name);
-    bool ok = lines && start_read(lines, start, err);
+    bool ok = lines && hpl_dat_read(lines, start, err);
     lines_free(lines);
     json_decref(root);
     return ok;
@@ -119,11 +119,11 @@ static void add_rate(struct buffer *out, double gflops)
 
 void outcome_add_trial(struct buffer *out, const struct trial *trial)
 {
-    if (trial->reading.verdict != VERDICT_PASSED) {
-        visible_text(out, trial->reading.cause);
+    if (trial->result.verdict != VERDICT_PASSED) {
+        visible_text(out, trial->result.cause);
         return;
     }
-    add_rate(out, trial->reading.gflops);
+    add_rate(out, trial->result.gflops);
     if (trial->step == STEP_CONSISTENCY)
         buffer_format(out, " on %s, the fastest", trial->nodes);
 }
@@ -133,18 +133,18 @@ static void free_set(void *set)
     nodeset_free(set);
 }
 
-void outcome_list_left_out(struct strlist *lines, const struct tuning *tuning, bool *told)
+void outcome_list_left_out(struct strlist *lines, const struct tuning *tuning, bool *is_reported)
 {
     struct table *causes = table_new();
-    for (size_t rank = 0; rank < tuning->member_count; rank++) {
-        const struct member *member = &tuning->members[rank];
-        if (!member->left_out || (told && told[rank]))
+    for (size_t rank = 0; rank < tuning->node_count; rank++) {
+        const struct tuned_node *tuned = &tuning->nodes[rank];
+        if (!tuned->left_out || (is_reported && is_reported[rank]))
             continue;
-        void **set = table_slot(causes, member->left_out, strlen(member->left_out));
+        void **set = table_slot(causes, tuned->left_out, strlen(tuned->left_out));
         *set = *set ? *set : nodeset_new();
-        nodeset_add(*set, member->node->name);
-        if (told)
-            told[rank] = true;
+        nodeset_add(*set, tuned->node->name);
+        if (is_reported)
+            is_reported[rank] = true;
     }
     for (size_t i = 0; i < table_count(causes); i++) {
         char *folded = nodeset_fold(table_value_at(causes, i));
@@ -172,16 +172,16 @@ static void add_table(struct buffer *out, const struct tuning *tuning)
 static void add_best(struct buffer *out, const struct tuning *tuning, const struct trial *best)
 {
     buffer_add_text(out, "best: ");
-    add_rate(out, best->reading.gflops);
+    add_rate(out, best->result.gflops);
     buffer_format(out, " with N=%u NB=%u P=%u Q=%u on %s\n", best->problem.size,
                   best->problem.block, best->problem.rows, best->problem.columns, best->nodes);
     if (best->peak <= 0) {
         buffer_add_text(out, "efficiency: not known; the peak needs --flops-per-cycle and --ghz\n");
         return;
     }
-    buffer_format(out, "efficiency: %.1f%% of a peak of ", best->reading.gflops / best->peak * 100);
+    buffer_format(out, "efficiency: %.1f%% of a peak of ", best->result.gflops / best->peak * 100);
     add_rate(out, best->peak);
-    if (best->reading.gflops > best->peak)
+    if (best->result.gflops > best->peak)
         buffer_add_text(out, " (so that peak is too low; see --flops-per-cycle and --ghz)");
     else if (has_guessed_peak(tuning))
         buffer_add_text(out, " (an estimate; see --flops-per-cycle and --ghz)");

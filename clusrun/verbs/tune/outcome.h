@@ -18,6 +18,6 @@ void outcome_add_text(struct buffer *out, const struct tuning *tuning);
 
 /* Adds "NODES: cause" for the nodes that are left out and not yet `told`, which may be NULL. */
 struct strlist;
-void outcome_list_left_out(struct strlist *lines, const struct tuning *tuning, bool *told);
+void outcome_list_left_out(struct strlist *lines, const struct tuning *tuning, bool *is_reported);
 
 #endif

@@ -20,7 +20,7 @@ enum {
     MOST_NODE_BARS = 64
 };
 
-struct column {
+struct page_column {
     const char *heading;
     const char *key;
 };
@@ -168,16 +168,16 @@ static void plot_nodes(struct buffer *out, const json_t *nodes)
 
 /* `columns` ends with an empty one. */
 static void add_table(struct buffer *out, const char *title, const json_t *rows,
-                      const struct column *columns)
+                      const struct page_column *columns)
 {
     buffer_format(out, "<h2>%s</h2>\n<table>\n<tr>", title);
-    for (const struct column *column = columns; column->key; column++)
+    for (const struct page_column *column = columns; column->key; column++)
         buffer_format(out, "<th>%s</th>", column->heading);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         bool is_bad = *text_of(row, "error") || *text_of(row, "left_out");
         buffer_add_text(out, is_bad ? "</tr>\n<tr class=\"bad\">" : "</tr>\n<tr>");
-        for (const struct column *column = columns; column->key; column++) {
+        for (const struct page_column *column = columns; column->key; column++) {
             buffer_add_text(out, "<td>");
             if (json_is_number(json_object_get(row, column->key)))
                 add_number(out, number_of(row, column->key));
@@ -202,25 +202,25 @@ static void add_input(struct buffer *out, const char *input)
 
 void tuning_page(struct buffer *out, const json_t *outcome)
 {
-    static const struct column trial_columns[] = {{"Step", "step"},
-                                                  {"Nodes", "nodes"},
-                                                  {"N", "n"},
-                                                  {"NB", "nb"},
-                                                  {"P", "p"},
-                                                  {"Q", "q"},
-                                                  {"GFLOPS", "gflops"},
-                                                  {"Seconds", "seconds"},
-                                                  {"Residual", "residual"},
-                                                  {"Error", "error"},
-                                                  {NULL, NULL}};
-    static const struct column node_columns[] = {{"Node", "node"},
-                                                 {"Cores", "cores"},
-                                                 {"Ranks", "ranks"},
-                                                 {"GHz", "ghz"},
-                                                 {"Operations a cycle", "flops_per_cycle"},
-                                                 {"GFLOPS alone", "gflops"},
-                                                 {"Left out", "left_out"},
-                                                 {NULL, NULL}};
+    static const struct page_column trial_columns[] = {{"Step", "step"},
+                                                       {"Nodes", "nodes"},
+                                                       {"N", "n"},
+                                                       {"NB", "nb"},
+                                                       {"P", "p"},
+                                                       {"Q", "q"},
+                                                       {"GFLOPS", "gflops"},
+                                                       {"Seconds", "seconds"},
+                                                       {"Residual", "residual"},
+                                                       {"Error", "error"},
+                                                       {NULL, NULL}};
+    static const struct page_column node_columns[] = {{"Node", "node"},
+                                                      {"Cores", "cores"},
+                                                      {"Ranks", "ranks"},
+                                                      {"GHz", "ghz"},
+                                                      {"Operations a cycle", "flops_per_cycle"},
+                                                      {"GFLOPS alone", "gflops"},
+                                                      {"Left out", "left_out"},
+                                                      {NULL, NULL}};
     const struct page page = {.title = "clusrun tune", .style = tuning_style};
     const json_t *trials = json_object_get(outcome, "trials");
     const json_t *nodes = json_object_get(outcome, "nodes");

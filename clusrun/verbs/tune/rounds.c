@@ -29,18 +29,18 @@ struct rounds {
     bool must_restart; /* since a signal has stopped the run */
     char token[REMOTE_TOKEN_SIZE];
     bool *wanted;
-    bool *told; /* that it is left out */
-    struct buffer (*heard)[STREAM_COUNT];
+    bool *is_reported; /* that it is left out */
+    struct buffer (*output)[STREAM_COUNT];
     struct tally *tally; /* of the last round */
     size_t recorded;     /* rounds */
     uint64_t began;
     struct round_end end;
 };
 
-static bool hear(void *self, const struct task *task, enum stream stream, const char *data,
-                 size_t size, struct error *err)
+static bool keep_output(void *self, const struct task *task, enum stream stream, const char *data,
+                        size_t size, struct error *err)
 {
-    struct buffer *kept = &((struct rounds *)self)->heard[task->rank][stream];
+    struct buffer *kept = &((struct rounds *)self)->output[task->rank][stream];
     (void)err;
     for (size_t i = 0; i < size && (stream == STREAM_OUT || kept->size < KEPT_BYTES); i++)
         if (data[i])
@@ -54,7 +54,7 @@ static void forget(struct rounds *rounds)
 {
     for (size_t rank = 0; rank < rounds->manifest->node_count; rank++)
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-            buffer_free(&rounds->heard[rank][stream]);
+            buffer_free(&rounds->output[rank][stream]);
     tally_free(rounds->tally);
 }
 
@@ -64,7 +64,7 @@ static size_t want(struct rounds *rounds, size_t most)
     size_t first = 0;
     size_t count = 0;
     for (size_t rank = 0; rank < rounds->manifest->node_count; rank++) {
-        rounds->wanted[rank] = !rounds->tuning->members[rank].left_out && count < most;
+        rounds->wanted[rank] = !rounds->tuning->nodes[rank].left_out && count < most;
         first = rounds->wanted[rank] && !count ? rank : first;
         count += rounds->wanted[rank];
     }
@@ -79,7 +79,7 @@ static void require_ends(struct rounds *rounds)
             continue;
         struct result failure = {.state = STATE_FAILED};
         char *rows =
-            launcher_read_end(buffer_text(&rounds->heard[rank][STREAM_OUT]), &failure.exit);
+            launcher_read_end(buffer_text(&rounds->output[rank][STREAM_OUT]), &failure.exit);
         failure.has_exit = rows != NULL;
         failure.error = rows ? NULL : "the node's shell ended without confirming its work";
         if (!rows || failure.exit)
@@ -91,7 +91,7 @@ static void require_ends(struct rounds *rounds)
 /* Takes the script over. */
 static void run_script(struct rounds *rounds, char *script, uint64_t timeout, bool is_recorded)
 {
-    static const struct sink_type listener = {.output = hear};
+    static const struct sink_type listener = {.output = keep_output};
     struct run *run = rounds->setup.run;
     struct buffer command = {0};
     struct error err;
@@ -123,39 +123,39 @@ static void run_script(struct rounds *rounds, char *script, uint64_t timeout, bo
     free(script);
 }
 
-static struct reading failure_of(const struct rounds *rounds, size_t rank, const char *lead)
+static struct hpl_result failure_of(const struct rounds *rounds, size_t rank, const char *lead)
 {
-    const struct result *result = tally_result(rounds->tally, rank);
+    const struct result *ending = tally_result(rounds->tally, rank);
     struct buffer cause = {0};
     if (lead)
         buffer_add_text(&cause, lead);
     else
-        summary_add_cause(&cause, result);
-    bool was_stopped = result->state == STATE_TIMEOUT || result->state == STATE_CANCELLED ||
-                       result->state == STATE_SKIPPED || rounds->end.signal;
-    char *complaint = reading_complaint(buffer_text(&rounds->heard[rank][STREAM_OUT]),
-                                        buffer_text(&rounds->heard[rank][STREAM_ERR]));
+        summary_add_cause(&cause, ending);
+    bool was_stopped = ending->state == STATE_TIMEOUT || ending->state == STATE_CANCELLED ||
+                       ending->state == STATE_SKIPPED || rounds->end.signal;
+    char *complaint = hpl_complaint(buffer_text(&rounds->output[rank][STREAM_OUT]),
+                                    buffer_text(&rounds->output[rank][STREAM_ERR]));
     if (!cause.size)
-        buffer_add_text(&cause, state_name(result->state));
+        buffer_add_text(&cause, state_name(ending->state));
     if (*complaint && !was_stopped)
         buffer_format(&cause, ": %s", complaint);
-    struct reading reading =
-        reading_failure(was_stopped ? VERDICT_STOPPED : VERDICT_ERROR, "%s", cause.data);
+    struct hpl_result result =
+        hpl_failure(was_stopped ? VERDICT_STOPPED : VERDICT_ERROR, "%s", cause.data);
     free(complaint);
     buffer_free(&cause);
-    return reading;
+    return result;
 }
 
-static struct reading read_node(const struct rounds *rounds, size_t rank, struct problem problem)
+static struct hpl_result read_node(const struct rounds *rounds, size_t rank, struct problem problem)
 {
-    char *rows = launcher_read_end(buffer_text(&rounds->heard[rank][STREAM_OUT]), &(int){0});
-    struct reading reading = reading_of(rows ? rows : "", problem);
+    char *rows = launcher_read_end(buffer_text(&rounds->output[rank][STREAM_OUT]), &(int){0});
+    struct hpl_result result = hpl_read_output(rows ? rows : "", problem);
     free(rows);
-    if (reading.verdict == VERDICT_WRONG)
-        return reading;
+    if (result.verdict == VERDICT_WRONG)
+        return result;
     if (tally_result(rounds->tally, rank)->state != STATE_OK)
         return failure_of(rounds, rank, NULL);
-    return reading.verdict == VERDICT_PASSED ? reading : failure_of(rounds, rank, reading.cause);
+    return result.verdict == VERDICT_PASSED ? result : failure_of(rounds, rank, result.cause);
 }
 
 static void stop_ranks(struct rounds *rounds)
@@ -204,46 +204,47 @@ static uint64_t shorter(uint64_t first, uint64_t second)
     return first && (!second || first < second) ? first : second;
 }
 
-static struct reading together(void *self, struct problem problem, uint64_t limit)
+static struct hpl_result run_on_all(void *self, struct problem problem, uint64_t limit)
 {
     struct rounds *rounds = self;
     size_t first = want(rounds, 1);
-    size_t nodes = tuning_team(rounds->tuning).nodes;
-    run_script(rounds, launcher_together(&rounds->setup.launcher, rounds->tuning, problem),
-               shorter(limit, rounds->tuning->wishes.timeout), true);
-    struct reading reading = read_node(rounds, first, problem);
+    size_t nodes = tuning_active(rounds->tuning).count;
+    run_script(rounds, launcher_on_all(&rounds->setup.launcher, rounds->tuning, problem),
+               shorter(limit, rounds->tuning->options.timeout), true);
+    struct hpl_result result = read_node(rounds, first, problem);
     if (tally_result(rounds->tally, first)->state != STATE_OK) {
         want(rounds, SIZE_MAX);
         clear_up(rounds);
     }
-    if (tuning_team(rounds->tuning).nodes < nodes)
+    if (tuning_active(rounds->tuning).count < nodes)
         tuning_give_up(rounds->tuning, "a node was lost during a trial");
-    return reading;
+    return result;
 }
 
 /* Nodes beyond the fanout wait their turn, so each gets only a part of the time. */
 static uint64_t share_of(const struct rounds *rounds, uint64_t limit)
 {
     size_t fanout = rounds->setup.fanout;
-    size_t turns = (tuning_team(rounds->tuning).nodes + fanout - 1) / fanout;
+    size_t turns = (tuning_active(rounds->tuning).count + fanout - 1) / fanout;
     return (limit + turns - 1) / turns;
 }
 
-static void apart(void *self, struct problem problem, uint64_t limit, struct reading *readings)
+static void run_on_each(void *self, struct problem problem, uint64_t limit,
+                        struct hpl_result *results)
 {
     struct rounds *rounds = self;
-    bool has_strays = false;
+    bool may_have_left_ranks = false;
     want(rounds, SIZE_MAX);
-    run_script(rounds, launcher_apart(&rounds->setup.launcher, rounds->tuning, problem),
-               shorter(share_of(rounds, limit), rounds->tuning->wishes.timeout), true);
+    run_script(rounds, launcher_on_each(&rounds->setup.launcher, rounds->tuning, problem),
+               shorter(share_of(rounds, limit), rounds->tuning->options.timeout), true);
     for (size_t rank = 0; rank < rounds->manifest->node_count; rank++) {
         enum state state = tally_result(rounds->tally, rank)->state;
         if (rounds->wanted[rank])
-            readings[rank] = read_node(rounds, rank, problem);
+            results[rank] = read_node(rounds, rank, problem);
         rounds->wanted[rank] = state != STATE_OK && state != STATE_SKIPPED;
-        has_strays |= rounds->wanted[rank];
+        may_have_left_ranks |= rounds->wanted[rank];
     }
-    if (has_strays)
+    if (may_have_left_ranks)
         clear_up(rounds);
 }
 
@@ -282,22 +283,22 @@ static void store(struct rounds *rounds)
 static void tell_left_out(struct rounds *rounds)
 {
     struct strlist lines = {0};
-    outcome_list_left_out(&lines, rounds->tuning, rounds->told);
+    outcome_list_left_out(&lines, rounds->tuning, rounds->is_reported);
     for (size_t i = 0; i < lines.count; i++)
         notice("leaving out %s", lines.items[i]);
     strlist_free(&lines);
 }
 
-static void changed(void *self)
+static void trial_added(void *self)
 {
     struct rounds *rounds = self;
     const struct tuning *tuning = rounds->tuning;
     struct buffer line = {0};
     outcome_add_trial(&line, &tuning->trials[tuning->trial_count - 1]);
     store(rounds);
-    if (tuning->wishes.budget)
+    if (tuning->options.budget)
         notice("  %s; %.0fs of %.0fs used", line.data, (double)elapsed(rounds) / 1000,
-               (double)tuning->wishes.budget / 1000);
+               (double)tuning->options.budget / 1000);
     else
         notice("  %s", line.data);
     buffer_free(&line);
@@ -310,18 +311,18 @@ static void survey(struct rounds *rounds)
     struct error err;
     want(rounds, SIZE_MAX);
     run_script(rounds, launcher_survey(&rounds->setup.launcher),
-               shorter(SHORT_ROUND_MS, share_of(rounds, tuning->wishes.budget)), true);
-    if (tuning->wishes.budget && elapsed(rounds) >= tuning->wishes.budget)
+               shorter(SHORT_ROUND_MS, share_of(rounds, tuning->options.budget)), true);
+    if (tuning->options.budget && elapsed(rounds) >= tuning->options.budget)
         tuning_give_up(tuning, BUDGET_RAN_OUT);
-    for (size_t rank = 0; rank < tuning->member_count && !tuning->error; rank++) {
-        const char *output = buffer_text(&rounds->heard[rank][STREAM_OUT]);
+    for (size_t rank = 0; rank < tuning->node_count && !tuning->error; rank++) {
+        const char *output = buffer_text(&rounds->output[rank][STREAM_OUT]);
         if (tally_result(rounds->tally, rank)->state != STATE_OK)
             tuning_leave_out(tuning, rank, failure_of(rounds, rank, NULL).cause);
-        else if (!machine_survey(&tuning->members[rank].machine, output, &err))
+        else if (!machine_survey(&tuning->nodes[rank].machine, output, &err))
             tuning_leave_out(tuning, rank, err.text);
     }
     tell_left_out(rounds);
-    if (!tuning_team(tuning).nodes)
+    if (!tuning_active(tuning).count)
         tuning_give_up(tuning, "no node is left");
     if (!steps_check(tuning, &err))
         tuning_give_up(tuning, err.text);
@@ -348,10 +349,10 @@ static void close_record(struct rounds *rounds)
     size_t first = want(rounds, 1);
     const char *flaw = tuning->error;
     for (size_t i = 0; !flaw && i < tuning->trial_count; i++)
-        if (tuning->trials[i].reading.verdict != VERDICT_PASSED)
-            flaw = tuning->trials[i].reading.cause;
-    for (size_t rank = 0; ok && rank < tuning->member_count; rank++) {
-        const char *cause = tuning->members[rank].left_out;
+        if (tuning->trials[i].result.verdict != VERDICT_PASSED)
+            flaw = tuning->trials[i].result.cause;
+    for (size_t rank = 0; ok && rank < tuning->node_count; rank++) {
+        const char *cause = tuning->nodes[rank].left_out;
         if (cause || (rank == first && flaw))
             ok = record_fault(rounds, rank, cause ? cause : flaw, &err);
     }
@@ -368,8 +369,8 @@ struct round_end tune_rounds(const struct tune_setup *setup)
                             .tuning = setup->tuning,
                             .manifest = run_manifest(setup->run),
                             .wanted = run_wanted(setup->run),
-                            .told = alloc_zeroed(count, sizeof(bool)),
-                            .heard = alloc_zeroed(count, sizeof *rounds.heard),
+                            .is_reported = alloc_zeroed(count, sizeof(bool)),
+                            .output = alloc_zeroed(count, sizeof *rounds.output),
                             .began = clock_steady_ms()};
     remote_token(rounds.token);
     char *mark = alloc_format(REMOTE_TOKEN_VARIABLE "=%s", rounds.token);
@@ -379,15 +380,15 @@ struct round_end tune_rounds(const struct tune_setup *setup)
     if (!rounds.tuning->error)
         survey(&rounds);
     if (!rounds.tuning->error)
-        steps_run(rounds.tuning,
-                  &(struct runner){together, apart, announce, changed, elapsed, &rounds});
+        steps_run(rounds.tuning, &(struct trial_runner){run_on_all, run_on_each, announce,
+                                                        trial_added, elapsed, &rounds});
     rounds.tuning->is_over = true;
     store(&rounds);
     close_record(&rounds);
 
     forget(&rounds);
-    free(rounds.heard);
-    free(rounds.told);
+    free(rounds.output);
+    free(rounds.is_reported);
     free(mark);
     return rounds.end;
 }

@@ -14,20 +14,20 @@ enum {
     MOST_GRIDS = 4
 };
 
-struct search {
+struct trial_search {
     struct tuning *tuning;
-    const struct runner *runner;
-    struct team team;
+    const struct trial_runner *runner;
+    struct active_nodes active;
     struct problem current; /* what the steps so far have settled on */
     bool has_size;          /* a step has chosen its size */
-    enum step step;
+    enum tuning_step step;
     size_t number; /* of the step, from 1 */
     double due;    /* when the step's share of the budget ends */
     size_t tried;  /* in this step */
     double best;   /* GFLOPS in this step */
 };
 
-__attribute__((format(printf, 2, 3))) static void say(const struct search *search,
+__attribute__((format(printf, 2, 3))) static void say(const struct trial_search *search,
                                                       const char *format, ...)
 {
     va_list arguments;
@@ -38,15 +38,15 @@ __attribute__((format(printf, 2, 3))) static void say(const struct search *searc
     free(text);
 }
 
-static double now(const struct search *search)
+static double now(const struct trial_search *search)
 {
     return (double)search->runner->elapsed(search->runner->self);
 }
 
 /* Sets the limit for the next trial. False when the budget is used up, which ends the tuning. */
-static bool has_time(const struct search *search, uint64_t *limit)
+static bool has_time(const struct trial_search *search, uint64_t *limit)
 {
-    uint64_t budget = search->tuning->wishes.budget;
+    uint64_t budget = search->tuning->options.budget;
     uint64_t elapsed = search->runner->elapsed(search->runner->self);
     if (budget && elapsed >= budget)
         tuning_give_up(search->tuning, BUDGET_RAN_OUT);
@@ -75,18 +75,18 @@ static unsigned whole_blocks(double size, unsigned block)
     return whole < block ? whole : whole - whole % block;
 }
 
-static unsigned quick_size(const struct search *search, uint64_t ranks)
+static unsigned quick_size(const struct trial_search *search, uint64_t ranks)
 {
     double limit = tuning_size_limit(search->tuning, ranks, false);
-    double budget = (double)search->tuning->wishes.budget;
+    double budget = (double)search->tuning->options.budget;
     double work = (double)ranks * (budget > 0 ? fmin(1, budget / QUICK_BUDGET) : 1);
     return whole_blocks(fmin(limit / 2, QUICK_SIZE * cbrt(work)), search->current.block);
 }
 
-static unsigned held_to_memory(const struct search *search, unsigned size)
+static unsigned held_to_memory(const struct trial_search *search, unsigned size)
 {
-    bool is_given = search->tuning->wishes.start.sizes.count > 0;
-    unsigned limit = tuning_size_limit(search->tuning, search->team.ranks, is_given);
+    bool is_given = search->tuning->options.start.sizes.count > 0;
+    unsigned limit = tuning_size_limit(search->tuning, search->active.ranks, is_given);
     if (size <= limit)
         return size;
     limit = whole_blocks(limit, search->current.block);
@@ -95,13 +95,13 @@ static unsigned held_to_memory(const struct search *search, unsigned size)
 }
 
 /* At the start, and again when nodes have left. */
-static void fit_to_team(struct search *search)
+static void fit_to_nodes(struct trial_search *search)
 {
-    const struct start *start = &search->tuning->wishes.start;
+    const struct start *start = &search->tuning->options.start;
     struct problem *current = &search->current;
-    search->team = tuning_team(search->tuning);
-    uint64_t ranks = search->team.ranks;
-    if (!search->team.nodes)
+    search->active = tuning_active(search->tuning);
+    uint64_t ranks = search->active.ranks;
+    if (!search->active.count)
         tuning_give_up(search->tuning, "no node is left");
     if (ranks > MOST_RANKS)
         tuning_give_up(search->tuning, "the nodes have more than ten million ranks");
@@ -122,12 +122,13 @@ static void fit_to_team(struct search *search)
             current->rows, current->columns);
 }
 
-static const struct trial *passed_before(const struct search *search, const struct problem *same)
+static const struct trial *passed_before(const struct trial_search *search,
+                                         const struct problem *same)
 {
     for (size_t i = search->tuning->trial_count; i-- > 0;) {
         const struct trial *trial = &search->tuning->trials[i];
-        if (trial->step != STEP_CONSISTENCY && trial->node_count == search->team.nodes &&
-            trial->reading.verdict == VERDICT_PASSED &&
+        if (trial->step != STEP_CONSISTENCY && trial->node_count == search->active.count &&
+            trial->result.verdict == VERDICT_PASSED &&
             (!same || memcmp(&trial->problem, same, sizeof *same) == 0))
             return trial;
     }
@@ -135,48 +136,49 @@ static const struct trial *passed_before(const struct search *search, const stru
 }
 
 /* Milliseconds, or 0. Solving grows with the cube; making and checking the matrix, the square. */
-static double estimate(const struct search *search, unsigned size)
+static double estimate(const struct trial_search *search, unsigned size)
 {
     const struct trial *last = passed_before(search, NULL);
     if (!last)
         return 0;
     double ratio = (double)size / last->problem.size;
-    double solving = fmin(last->reading.seconds * 1000, (double)last->duration);
+    double solving = fmin(last->result.seconds * 1000, (double)last->duration);
     return (solving * ratio + (double)last->duration - solving) * ratio * ratio;
 }
 
-static void introduce(const struct search *search, struct problem problem, const char *where)
+static void introduce(const struct trial_search *search, struct problem problem, const char *where)
 {
     say(search, "step %zu of %zu, %s: N=%u NB=%u on %ux%u%s", search->number,
-        search->tuning->wishes.steps.count, step_name(search->step), problem.size, problem.block,
+        search->tuning->options.steps.count, step_name(search->step), problem.size, problem.block,
         problem.rows, problem.columns, where);
 }
 
-static const struct trial *carry_out(struct search *search, struct problem problem, uint64_t limit)
+static const struct trial *carry_out(struct trial_search *search, struct problem problem,
+                                     uint64_t limit)
 {
     struct tuning *tuning = search->tuning;
-    const struct runner *runner = search->runner;
+    const struct trial_runner *runner = search->runner;
     struct trial trial = {.step = search->step,
                           .problem = problem,
-                          .nodes = tuning_fold_team(tuning),
-                          .node_count = search->team.nodes,
-                          .peak = search->team.peak};
+                          .nodes = tuning_fold_active(tuning),
+                          .node_count = search->active.count,
+                          .peak = search->active.peak};
     introduce(search, problem, "");
     double began = now(search);
-    trial.reading = runner->together(runner->self, problem, limit);
+    trial.result = runner->run_on_all(runner->self, problem, limit);
     trial.duration = (uint64_t)(now(search) - began);
     tuning_add_trial(tuning, trial);
     /* What keeps the first from running, such as a launcher that cannot log in, stops them all. */
-    if (trial.reading.verdict == VERDICT_ERROR && !passed_before(search, NULL))
-        tuning_give_up(tuning, trial.reading.cause);
-    if (trial.reading.verdict == VERDICT_STOPPED)
+    if (trial.result.verdict == VERDICT_ERROR && !passed_before(search, NULL))
+        tuning_give_up(tuning, trial.result.cause);
+    if (trial.result.verdict == VERDICT_STOPPED)
         (void)has_time(search, &limit);
-    runner->changed(runner->self);
+    runner->trial_added(runner->self);
     return &tuning->trials[tuning->trial_count - 1];
 }
 
 /* Returns whether it passed. The step's fastest so far becomes the current problem. */
-static bool try(struct search *search, struct problem problem)
+static bool try(struct trial_search *search, struct problem problem)
 {
     const struct trial *trial =
         search->step == STEP_MEASURE ? NULL : passed_before(search, &problem);
@@ -189,24 +191,24 @@ static bool try(struct search *search, struct problem problem)
     }
     search->tried++;
     trial = trial ? trial : carry_out(search, problem, limit);
-    if (trial->reading.verdict != VERDICT_PASSED)
+    if (trial->result.verdict != VERDICT_PASSED)
         return false;
-    if (trial->reading.gflops > search->best) {
-        search->best = trial->reading.gflops;
+    if (trial->result.gflops > search->best) {
+        search->best = trial->result.gflops;
         search->current = problem;
     }
     return true;
 }
 
-static void measure(struct search *search)
+static void measure(struct trial_search *search)
 {
     try(search, search->current);
 }
 
-static void vary_block(struct search *search)
+static void vary_block(struct trial_search *search)
 {
     static const struct choices usual = {{192, 256, 128, 384, 224, 96}, 6};
-    const struct choices *given = &search->tuning->wishes.start.blocks;
+    const struct choices *given = &search->tuning->options.start.blocks;
     const struct choices *blocks = given->count > 1 ? given : &usual;
     const struct problem first = search->current;
     try(search, first);
@@ -218,15 +220,15 @@ static void vary_block(struct search *search)
     }
 }
 
-static void vary_grid(struct search *search)
+static void vary_grid(struct trial_search *search)
 {
-    const struct start *start = &search->tuning->wishes.start;
+    const struct start *start = &search->tuning->options.start;
     const struct problem first = search->current;
     struct problem problem = first;
     size_t fitting = 0;
     try(search, first);
     for (size_t i = 0; start->rows.count > 1 && i < start->rows.count; i++) {
-        if (!fits(start, i, search->team.ranks))
+        if (!fits(start, i, search->active.ranks))
             continue;
         fitting++;
         problem.rows = start->rows.values[i];
@@ -238,20 +240,20 @@ static void vary_grid(struct search *search)
         return;
     problem.rows = MOST_RANKS;
     for (size_t i = 0; i < MOST_GRIDS && problem.rows > 1; i++) {
-        problem = with_grid(problem, search->team.ranks, problem.rows - 1);
+        problem = with_grid(problem, search->active.ranks, problem.rows - 1);
         if (problem.rows != first.rows)
             try(search, problem);
     }
-    problem = with_grid(problem, search->team.ranks, MOST_RANKS);
+    problem = with_grid(problem, search->active.ranks, MOST_RANKS);
     struct problem tall = {problem.size, problem.block, problem.columns, problem.rows};
     if (tall.rows != tall.columns && tall.rows != first.rows)
         try(search, tall);
 }
 
 /* The largest size up to `size` that the time allows, with a margin; at least `least`. */
-static unsigned held_to_time(const struct search *search, unsigned size, unsigned least)
+static unsigned held_to_time(const struct trial_search *search, unsigned size, unsigned least)
 {
-    uint64_t timeout = search->tuning->wishes.timeout;
+    uint64_t timeout = search->tuning->options.timeout;
     double room = fmin(search->due - now(search), timeout ? (double)timeout : INFINITY) * 0.75;
     while (size > least && estimate(search, size) > room)
         size = whole_blocks(size * 0.97, search->current.block);
@@ -259,10 +261,10 @@ static unsigned held_to_time(const struct search *search, unsigned size, unsigne
 }
 
 /* Upwards, so that each trial tells how long the next will take. */
-static void climb(struct search *search)
+static void climb(struct trial_search *search)
 {
     static const double rungs[] = {0.25, 0.5, 0.75, 1};
-    unsigned limit = tuning_size_limit(search->tuning, search->team.ranks, false);
+    unsigned limit = tuning_size_limit(search->tuning, search->active.ranks, false);
     struct problem problem = search->current;
     bool goes_on = try(search, problem);
     for (size_t i = 0; goes_on && i < COUNT_OF(rungs); i++) {
@@ -282,9 +284,9 @@ static void climb(struct search *search)
     }
 }
 
-static void vary_size(struct search *search)
+static void vary_size(struct trial_search *search)
 {
-    const struct choices *given = &search->tuning->wishes.start.sizes;
+    const struct choices *given = &search->tuning->options.start.sizes;
     struct problem problem = search->current;
     search->has_size = true;
     if (given->count <= 1)
@@ -303,116 +305,116 @@ static int by_value(const void *left, const void *right)
 }
 
 /* The upper one, so that of two nodes the faster is the yardstick. 0 when none passed. */
-static double median_rate(const struct reading *readings, size_t count)
+static double median_rate(const struct hpl_result *results, size_t count)
 {
     double *rates = alloc_zeroed(count, sizeof *rates);
     size_t passed = 0;
     for (size_t rank = 0; rank < count; rank++)
-        if (readings[rank].verdict == VERDICT_PASSED)
-            rates[passed++] = readings[rank].gflops;
+        if (results[rank].verdict == VERDICT_PASSED)
+            rates[passed++] = results[rank].gflops;
     qsort(rates, passed, sizeof *rates, by_value);
     double median = rates[passed / 2];
     free(rates);
     return median;
 }
 
-static void judge_nodes(struct tuning *tuning, const struct reading *readings)
+static void judge_nodes(struct tuning *tuning, const struct hpl_result *results)
 {
-    double median = median_rate(readings, tuning->member_count);
-    for (size_t rank = 0; rank < tuning->member_count; rank++) {
-        struct reading reading = readings[rank];
-        if (tuning->members[rank].left_out)
+    double median = median_rate(results, tuning->node_count);
+    for (size_t rank = 0; rank < tuning->node_count; rank++) {
+        struct hpl_result result = results[rank];
+        if (tuning->nodes[rank].left_out)
             continue;
-        tuning->members[rank].gflops = reading.gflops;
+        tuning->nodes[rank].gflops = result.gflops;
         /* A stop says nothing of a node, unless others had time enough. */
-        if (reading.verdict == VERDICT_STOPPED && (tuning->error || median <= 0))
+        if (result.verdict == VERDICT_STOPPED && (tuning->error || median <= 0))
             continue;
-        if (reading.verdict == VERDICT_PASSED &&
-            reading.gflops * 100 < median * (100 - tuning->wishes.tolerance))
-            reading =
-                reading_failure(VERDICT_ERROR, "slow: %.4g GFLOPS, %.0f%% below the median of %.4g",
-                                reading.gflops, 100 - reading.gflops / median * 100, median);
-        if (reading.verdict != VERDICT_PASSED)
-            tuning_leave_out(tuning, rank, reading.cause);
+        if (result.verdict == VERDICT_PASSED &&
+            result.gflops * 100 < median * (100 - tuning->options.tolerance))
+            result =
+                hpl_failure(VERDICT_ERROR, "slow: %.4g GFLOPS, %.0f%% below the median of %.4g",
+                            result.gflops, 100 - result.gflops / median * 100, median);
+        if (result.verdict != VERDICT_PASSED)
+            tuning_leave_out(tuning, rank, result.cause);
     }
 }
 
-static size_t fastest_of(const struct tuning *tuning, const struct reading *readings)
+static size_t fastest_of(const struct tuning *tuning, const struct hpl_result *results)
 {
     size_t fastest = 0;
-    for (size_t rank = 1; rank < tuning->member_count; rank++)
-        if (tuning->members[fastest].left_out || readings[rank].gflops > readings[fastest].gflops)
+    for (size_t rank = 1; rank < tuning->node_count; rank++)
+        if (tuning->nodes[fastest].left_out || results[rank].gflops > results[fastest].gflops)
             fastest = rank;
     return fastest;
 }
 
-static void compare_nodes(struct search *search)
+static void compare_nodes(struct trial_search *search)
 {
     struct tuning *tuning = search->tuning;
-    unsigned ranks = search->team.fewest_ranks;
+    unsigned ranks = search->active.fewest_ranks;
     struct trial trial = {.step = STEP_CONSISTENCY,
                           .problem = with_grid(search->current, ranks, MOST_RANKS),
                           .node_count = 1};
-    double share = sqrt(ranks / (double)search->team.ranks); /* the same memory for a rank */
-    trial.problem.size = tuning->wishes.start.sizes.count
+    double share = sqrt(ranks / (double)search->active.ranks); /* the same memory for a rank */
+    trial.problem.size = tuning->options.start.sizes.count
                              ? (unsigned)fmax(1, search->current.size * share)
                              : quick_size(search, ranks);
     uint64_t limit = 0;
     if (!has_time(search, &limit))
         return;
     /* A node that hangs must leave the later steps some time. */
-    if (search->number < tuning->wishes.steps.count)
+    if (search->number < tuning->options.steps.count)
         limit -= limit / 2;
     introduce(search, trial.problem, ", each node alone");
-    struct reading *readings = alloc_zeroed(tuning->member_count, sizeof *readings);
+    struct hpl_result *results = alloc_zeroed(tuning->node_count, sizeof *results);
     double began = now(search);
-    search->runner->apart(search->runner->self, trial.problem, limit, readings);
+    search->runner->run_on_each(search->runner->self, trial.problem, limit, results);
     trial.duration = (uint64_t)(now(search) - began);
 
-    size_t fastest = fastest_of(tuning, readings);
-    trial.reading = readings[fastest];
-    trial.nodes = alloc_text(tuning->members[fastest].node->name);
-    trial.peak = machine_peak(&tuning->members[fastest].machine);
+    size_t fastest = fastest_of(tuning, results);
+    trial.result = results[fastest];
+    trial.nodes = alloc_text(tuning->nodes[fastest].node->name);
+    trial.peak = machine_peak(&tuning->nodes[fastest].machine);
     tuning_add_trial(tuning, trial);
-    judge_nodes(tuning, readings);
-    free(readings);
-    if (trial.reading.verdict == VERDICT_STOPPED && has_time(search, &limit))
+    judge_nodes(tuning, results);
+    free(results);
+    if (trial.result.verdict == VERDICT_STOPPED && has_time(search, &limit))
         tuning_give_up(tuning, "no node finished in time; give more, or a smaller --problem-size");
-    search->runner->changed(search->runner->self);
-    fit_to_team(search);
+    search->runner->trial_added(search->runner->self);
+    fit_to_nodes(search);
 }
 
 bool steps_check(const struct tuning *tuning, struct error *err)
 {
-    const struct start *start = &tuning->wishes.start;
-    struct team team = tuning_team(tuning);
-    if (!tuning->wishes.insists_on_grid || !team.fewest_ranks || team.nodes < tuning->member_count)
+    const struct start *start = &tuning->options.start;
+    struct active_nodes active = tuning_active(tuning);
+    if (!tuning->options.is_grid_typed || !active.fewest_ranks || active.count < tuning->node_count)
         return true;
     for (size_t i = 0; i < start->rows.count; i++)
-        if (!fits(start, i, team.ranks))
+        if (!fits(start, i, active.ranks))
             return error_set(
                 err, "--grid %ux%u does not fit: P times Q must be the nodes' %" PRIu64 " ranks",
-                start->rows.values[i], start->columns.values[i], team.ranks);
+                start->rows.values[i], start->columns.values[i], active.ranks);
     return true;
 }
 
-void steps_run(struct tuning *tuning, const struct runner *runner)
+void steps_run(struct tuning *tuning, const struct trial_runner *runner)
 {
-    static void (*const actions[STEP_COUNT])(struct search *) = {
+    static void (*const actions[STEP_COUNT])(struct trial_search *) = {
         [STEP_CONSISTENCY] = compare_nodes, [STEP_BLOCK_SIZE] = vary_block, [STEP_GRID] = vary_grid,
         [STEP_PROBLEM_SIZE] = vary_size,    [STEP_MEASURE] = measure,
     };
-    const struct wishes *wishes = &tuning->wishes;
-    struct search search = {.tuning = tuning, .runner = runner};
-    search.current.size = wishes->start.sizes.count ? wishes->start.sizes.values[0] : 0;
+    const struct tune_options *options = &tuning->options;
+    struct trial_search search = {.tuning = tuning, .runner = runner};
+    search.current.size = options->start.sizes.count ? options->start.sizes.values[0] : 0;
     search.current.block =
-        wishes->start.blocks.count ? wishes->start.blocks.values[0] : USUAL_BLOCK;
-    fit_to_team(&search);
-    for (size_t i = 0; i < wishes->steps.count && !tuning->error; i++) {
-        double left = wishes->budget ? (double)wishes->budget - now(&search) : INFINITY;
-        search.step = (enum step)wishes->steps.values[i];
+        options->start.blocks.count ? options->start.blocks.values[0] : USUAL_BLOCK;
+    fit_to_nodes(&search);
+    for (size_t i = 0; i < options->steps.count && !tuning->error; i++) {
+        double left = options->budget ? (double)options->budget - now(&search) : INFINITY;
+        search.step = (enum tuning_step)options->steps.values[i];
         search.number = i + 1;
-        search.due = now(&search) + left / (double)(wishes->steps.count - i);
+        search.due = now(&search) + left / (double)(options->steps.count - i);
         search.tried = 0;
         search.best = 0;
         actions[search.step](&search);

@@ -7,15 +7,16 @@
 #define BUDGET_RAN_OUT "the time budget ran out"
 
 /* How trials are carried out. A runner that cannot go on calls tuning_give_up. */
-struct runner {
+struct trial_runner {
     /* One run over all the nodes that take part. A `limit` is in milliseconds, and 0 is none. */
-    struct reading (*together)(void *self, struct problem problem, uint64_t limit);
+    struct hpl_result (*run_on_all)(void *self, struct problem problem, uint64_t limit);
 
     /* One run on each of them, all within `limit`. Fills in their `readings`, by rank. */
-    void (*apart)(void *self, struct problem problem, uint64_t limit, struct reading *readings);
+    void (*run_on_each)(void *self, struct problem problem, uint64_t limit,
+                        struct hpl_result *results);
 
     void (*announce)(void *self, const char *text);
-    void (*changed)(void *self); /* a trial was added */
+    void (*trial_added)(void *self); /* a trial was added */
     uint64_t (*elapsed)(void *self);
     void *self;
 };
@@ -24,6 +25,6 @@ struct runner {
 bool steps_check(const struct tuning *tuning, struct error *err);
 
 /* Every node that takes part must have been surveyed, and there must be one. */
-void steps_run(struct tuning *tuning, const struct runner *runner);
+void steps_run(struct tuning *tuning, const struct trial_runner *runner);
 
 #endif

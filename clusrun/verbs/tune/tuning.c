@@ -14,7 +14,7 @@ enum {
     MOST_MEMORY_PERCENT = 95 /* HPL and MPI need room beside the matrix */
 };
 
-const char *step_name(enum step step)
+const char *step_name(enum tuning_step step)
 {
     static const char *const names[STEP_COUNT] = {"consistency", "block-size", "grid",
                                                   "problem-size", "measure"};
@@ -25,7 +25,7 @@ static bool add_step(struct choices *steps, const char *name, struct error *err)
 {
     if (steps->count == MOST_CHOICES)
         return error_set(err, "a tuning has at most %d steps", MOST_CHOICES);
-    for (enum step step = 0; step < STEP_COUNT; step++) {
+    for (enum tuning_step step = 0; step < STEP_COUNT; step++) {
         if (strcasecmp(name, step_name(step)) == 0) {
             steps->values[steps->count++] = step;
             return true;
@@ -47,21 +47,22 @@ bool steps_parse(const char *text, struct choices *steps, struct error *err)
     return ok;
 }
 
-struct tuning *tuning_new(const struct wishes *wishes, const struct node *nodes, size_t count,
-                          struct error *err)
+struct tuning *tuning_new(const struct tune_options *options, const struct node *nodes,
+                          size_t count, struct error *err)
 {
     struct tuning *tuning = alloc_zeroed(1, sizeof *tuning);
-    tuning->wishes = *wishes;
-    tuning->members = alloc_zeroed(count, sizeof *tuning->members);
-    tuning->member_count = count;
+    tuning->options = *options;
+    tuning->nodes = alloc_zeroed(count, sizeof *tuning->nodes);
+    tuning->node_count = count;
     for (size_t rank = 0; rank < count; rank++) {
-        tuning->members[rank] = (struct member){.node = &nodes[rank], .machine = wishes->machine};
-        if (!machine_describe(&tuning->members[rank].machine, &nodes[rank], err)) {
+        tuning->nodes[rank] =
+            (struct tuned_node){.node = &nodes[rank], .machine = options->machine};
+        if (!machine_describe(&tuning->nodes[rank].machine, &nodes[rank], err)) {
             tuning_free(tuning);
             return NULL;
         }
         /* A grid that was given has been checked against the inventory's ranks, so those stay. */
-        tuning->members[rank].machine.has_rank_a_core &= !wishes->insists_on_grid;
+        tuning->nodes[rank].machine.ranks_follow_cores &= !options->is_grid_typed;
     }
     return tuning;
 }
@@ -70,11 +71,11 @@ void tuning_free(struct tuning *tuning)
 {
     if (!tuning)
         return;
-    for (size_t rank = 0; rank < tuning->member_count; rank++)
-        free(tuning->members[rank].left_out);
+    for (size_t rank = 0; rank < tuning->node_count; rank++)
+        free(tuning->nodes[rank].left_out);
     for (size_t i = 0; i < tuning->trial_count; i++)
         free(tuning->trials[i].nodes);
-    free(tuning->members);
+    free(tuning->nodes);
     free(tuning->trials);
     free(tuning->error);
     free(tuning);
@@ -88,8 +89,8 @@ void tuning_add_trial(struct tuning *tuning, struct trial trial)
 
 void tuning_leave_out(struct tuning *tuning, size_t rank, const char *cause)
 {
-    if (!tuning->members[rank].left_out)
-        tuning->members[rank].left_out = alloc_text(cause);
+    if (!tuning->nodes[rank].left_out)
+        tuning->nodes[rank].left_out = alloc_text(cause);
 }
 
 void tuning_give_up(struct tuning *tuning, const char *cause)
@@ -98,33 +99,34 @@ void tuning_give_up(struct tuning *tuning, const char *cause)
         tuning->error = alloc_text(cause);
 }
 
-struct team tuning_team(const struct tuning *tuning)
+struct active_nodes tuning_active(const struct tuning *tuning)
 {
-    struct team team = {.fewest_ranks = UINT_MAX, .threads = UINT_MAX};
+    struct active_nodes active = {.fewest_ranks = UINT_MAX, .threads = UINT_MAX};
     bool has_peak = true;
-    for (size_t rank = 0; rank < tuning->member_count; rank++) {
-        const struct machine *machine = &tuning->members[rank].machine;
-        if (tuning->members[rank].left_out)
+    for (size_t rank = 0; rank < tuning->node_count; rank++) {
+        const struct machine *machine = &tuning->nodes[rank].machine;
+        if (tuning->nodes[rank].left_out)
             continue;
         unsigned threads =
             machine->ranks && machine->cores > machine->ranks ? machine->cores / machine->ranks : 1;
-        team.nodes++;
-        team.ranks += machine->ranks;
-        team.fewest_ranks = machine->ranks < team.fewest_ranks ? machine->ranks : team.fewest_ranks;
-        team.threads = threads < team.threads ? threads : team.threads;
-        team.peak += machine_peak(machine);
+        active.count++;
+        active.ranks += machine->ranks;
+        active.fewest_ranks =
+            machine->ranks < active.fewest_ranks ? machine->ranks : active.fewest_ranks;
+        active.threads = threads < active.threads ? threads : active.threads;
+        active.peak += machine_peak(machine);
         has_peak = has_peak && machine_peak(machine) > 0;
     }
-    team.peak = has_peak ? team.peak : 0;
-    return team;
+    active.peak = has_peak ? active.peak : 0;
+    return active;
 }
 
-char *tuning_fold_team(const struct tuning *tuning)
+char *tuning_fold_active(const struct tuning *tuning)
 {
     struct nodeset *set = nodeset_new();
-    for (size_t rank = 0; rank < tuning->member_count; rank++)
-        if (!tuning->members[rank].left_out)
-            nodeset_add(set, tuning->members[rank].node->name);
+    for (size_t rank = 0; rank < tuning->node_count; rank++)
+        if (!tuning->nodes[rank].left_out)
+            nodeset_add(set, tuning->nodes[rank].node->name);
     char *folded = nodeset_fold(set);
     nodeset_free(set);
     return folded;
@@ -133,16 +135,16 @@ char *tuning_fold_team(const struct tuning *tuning)
 /* HPL gives every rank an equal share, so the rank with the least memory sets the size. */
 unsigned tuning_size_limit(const struct tuning *tuning, uint64_t ranks, bool is_given)
 {
-    const struct wishes *wishes = &tuning->wishes;
-    unsigned percent = is_given || wishes->memory ? MOST_MEMORY_PERCENT : USUAL_MEMORY_PERCENT;
-    percent = wishes->memory_percent ? wishes->memory_percent : percent;
+    const struct tune_options *options = &tuning->options;
+    unsigned percent = is_given || options->memory ? MOST_MEMORY_PERCENT : USUAL_MEMORY_PERCENT;
+    percent = options->memory_percent ? options->memory_percent : percent;
     double least = INFINITY;
-    for (size_t rank = 0; rank < tuning->member_count; rank++) {
-        const struct machine *machine = &tuning->members[rank].machine;
+    for (size_t rank = 0; rank < tuning->node_count; rank++) {
+        const struct machine *machine = &tuning->nodes[rank].machine;
         double bytes = (double)machine->memory * percent / 100;
-        if (wishes->memory)
-            bytes = fmin(bytes, (double)wishes->memory);
-        if (!tuning->members[rank].left_out)
+        if (options->memory)
+            bytes = fmin(bytes, (double)options->memory);
+        if (!tuning->nodes[rank].left_out)
             least = fmin(least, bytes / machine->ranks);
     }
     return (unsigned)fmax(1, fmin(sqrt(least * (double)ranks / sizeof(double)), MOST_SIZE));
@@ -161,12 +163,12 @@ const struct trial *tuning_best(const struct tuning *tuning)
     const struct trial *best = NULL;
     for (size_t i = 0; i < tuning->trial_count; i++) {
         const struct trial *trial = &tuning->trials[i];
-        if (trial->reading.verdict != VERDICT_PASSED ||
-            (trial->step == STEP_CONSISTENCY && !only_compares_nodes(&tuning->wishes.steps)))
+        if (trial->result.verdict != VERDICT_PASSED ||
+            (trial->step == STEP_CONSISTENCY && !only_compares_nodes(&tuning->options.steps)))
             continue;
         /* Nodes only ever leave, so fewer of them means a later team. */
         if (!best || trial->node_count < best->node_count ||
-            trial->reading.gflops > best->reading.gflops)
+            trial->result.gflops > best->result.gflops)
             best = trial;
     }
     return best;
@@ -175,8 +177,8 @@ const struct trial *tuning_best(const struct tuning *tuning)
 bool tuning_is_flawless(const struct tuning *tuning)
 {
     for (size_t i = 0; i < tuning->trial_count; i++)
-        if (tuning->trials[i].reading.verdict != VERDICT_PASSED)
+        if (tuning->trials[i].result.verdict != VERDICT_PASSED)
             return false;
     return tuning->is_over && !tuning->error && tuning_best(tuning) &&
-           tuning_team(tuning).nodes == tuning->member_count;
+           tuning_active(tuning).count == tuning->node_count;
 }

@@ -2,10 +2,10 @@
 #ifndef VERBS_TUNE_TUNING_H
 #define VERBS_TUNE_TUNING_H
 
+#include "clusrun/verbs/tune/hpl_output.h"
 #include "clusrun/verbs/tune/machine.h"
-#include "clusrun/verbs/tune/reading.h"
 
-enum step {
+enum tuning_step {
     STEP_CONSISTENCY,
     STEP_BLOCK_SIZE,
     STEP_GRID,
@@ -14,10 +14,10 @@ enum step {
     STEP_COUNT
 };
 
-struct wishes {
+struct tune_options {
     struct choices steps;
     struct start start;
-    bool insists_on_grid;    /* it was typed, so one that does not fit is an error */
+    bool is_grid_typed;      /* it was typed, so one that does not fit is an error */
     struct machine machine;  /* what holds for every node */
     uint64_t memory;         /* bytes a node for the matrix, or 0 */
     unsigned memory_percent; /* of what is available; 0 when not given */
@@ -26,7 +26,7 @@ struct wishes {
     uint64_t timeout;        /* of one trial, or 0 */
 };
 
-struct member {
+struct tuned_node {
     const struct node *node;
     struct machine machine;
     double gflops;  /* when it last ran alone, or 0 */
@@ -34,9 +34,9 @@ struct member {
 };
 
 struct trial {
-    enum step step;
+    enum tuning_step step;
     struct problem problem;
-    struct reading reading;
+    struct hpl_result result;
     uint64_t duration; /* milliseconds, with the launch and the check */
     char *nodes;       /* folded; for the consistency step, its fastest */
     size_t node_count;
@@ -45,9 +45,9 @@ struct trial {
 
 /* Read freely; only tune/ changes it. */
 struct tuning {
-    struct wishes wishes;
-    struct member *members; /* by rank */
-    size_t member_count;
+    struct tune_options options;
+    struct tuned_node *nodes; /* by rank */
+    size_t node_count;
     struct trial *trials;
     size_t trial_count;
     size_t skipped; /* trials that the budget had no room for */
@@ -56,11 +56,11 @@ struct tuning {
 };
 
 /* NULL when a node's attributes are unusable. The nodes must outlive it. */
-struct tuning *tuning_new(const struct wishes *wishes, const struct node *nodes, size_t count,
-                          struct error *err);
+struct tuning *tuning_new(const struct tune_options *options, const struct node *nodes,
+                          size_t count, struct error *err);
 void tuning_free(struct tuning *tuning); /* accepts NULL */
 
-const char *step_name(enum step step);
+const char *step_name(enum tuning_step step);
 bool steps_parse(const char *text, struct choices *steps, struct error *err);
 
 void tuning_add_trial(struct tuning *tuning, struct trial trial); /* takes its nodes over */
@@ -68,16 +68,16 @@ void tuning_leave_out(struct tuning *tuning, size_t rank, const char *cause);
 void tuning_give_up(struct tuning *tuning, const char *cause); /* the first cause stands */
 
 /* The nodes that take part, taken together. */
-struct team {
-    size_t nodes;
+struct active_nodes {
+    size_t count;
     uint64_t ranks;
     unsigned fewest_ranks; /* of any node */
     unsigned threads;      /* that every rank has cores for */
     double peak;           /* 0 unless it is known for all */
 };
 
-struct team tuning_team(const struct tuning *tuning);
-char *tuning_fold_team(const struct tuning *tuning); /* to free() */
+struct active_nodes tuning_active(const struct tuning *tuning);
+char *tuning_fold_active(const struct tuning *tuning); /* to free() */
 
 /* The largest N that so many ranks may hold. `is_given`: for an N that the user chose. */
 unsigned tuning_size_limit(const struct tuning *tuning, uint64_t ranks, bool is_given);

@@ -68,11 +68,11 @@ static bool prepare(struct session *session, const struct invocation *call, stru
                                .title = session->title,
                                .nodes = session->nodes,
                                .node_count = session->node_count};
-    struct wishes wishes;
-    if (!(setup->run = run_new(call, &request, err)) || !wishes_from_options(options, &wishes, err))
+    struct tune_options asked;
+    if (!(setup->run = run_new(call, &request, err)) || !tune_options_read(options, &asked, err))
         return false;
     setup->fanout = rollout_from_options(options).fanout;
-    setup->tuning = tuning_new(&wishes, session->nodes, session->node_count, err);
+    setup->tuning = tuning_new(&asked, session->nodes, session->node_count, err);
     struct action action = {.type = &command_action,
                             .command = command_from_options(options, session->title)};
     action.command.kill_on_disconnect = true;
@@ -94,28 +94,28 @@ static void add_choices(struct buffer *out, const char *label, const struct choi
 
 static void add_plan(struct buffer *out, const struct session *session)
 {
-    const struct wishes *wishes = &session->setup.tuning->wishes;
-    char *nodes = tuning_fold_team(session->setup.tuning);
+    const struct tune_options *options = &session->setup.tuning->options;
+    char *nodes = tuning_fold_active(session->setup.tuning);
     buffer_format(out, "nodes: %s (%zu)\nhpl: ", nodes, session->node_count);
     visible_text(out, session->setup.launcher.program);
     buffer_add_text(out, "\nmpirun: ");
     visible_text(out, session->setup.launcher.mpirun);
-    for (size_t i = 0; i < wishes->steps.count; i++)
+    for (size_t i = 0; i < options->steps.count; i++)
         buffer_format(out, "%s%s",
-                      i ? "," : "\nsteps: ", step_name((enum step)wishes->steps.values[i]));
+                      i ? "," : "\nsteps: ", step_name((enum tuning_step)options->steps.values[i]));
     buffer_add_byte(out, '\n');
-    add_choices(out, "problem size", &wishes->start.sizes, NULL);
-    add_choices(out, "block size", &wishes->start.blocks, NULL);
-    add_choices(out, "grid", &wishes->start.rows, &wishes->start.columns);
-    if (wishes->budget)
-        buffer_format(out, "budget: %.12gs\n", (double)wishes->budget / 1000);
+    add_choices(out, "problem size", &options->start.sizes, NULL);
+    add_choices(out, "block size", &options->start.blocks, NULL);
+    add_choices(out, "grid", &options->start.rows, &options->start.columns);
+    if (options->budget)
+        buffer_format(out, "budget: %.12gs\n", (double)options->budget / 1000);
     free(nodes);
 }
 
 static void warn(const struct session *session)
 {
-    uint64_t budget = session->setup.tuning->wishes.budget;
-    char *nodes = tuning_fold_team(session->setup.tuning);
+    uint64_t budget = session->setup.tuning->options.budget;
+    char *nodes = tuning_fold_active(session->setup.tuning);
     char *span = budget ? alloc_format("for up to %.12gs", (double)budget / 1000)
                         : alloc_text("with no time limit");
     notice("warning: %s will be fully loaded, cores and memory, %s; other work there will suffer, "
@@ -144,7 +144,7 @@ static void show(const struct session *session)
     }
     if (best && (strcmp(format, "dat") == 0 || (is_text && !run_directory(session->setup.run)))) {
         buffer_add_text(&out, is_text ? "\n" : "");
-        input_write(&out, best->problem, &tuning->wishes.start.method);
+        hpl_dat_write(&out, best->problem, &tuning->options.start.method);
     }
     (void)fputs(buffer_text(&out), stdout);
     (void)fflush(stdout); /* main finds a failure */
@@ -182,13 +182,14 @@ static int carry_out(struct session *session, struct error *err)
 
 static json_t *describe_plan(const struct session *session)
 {
-    const struct wishes *wishes = &session->setup.tuning->wishes;
+    const struct tune_options *options = &session->setup.tuning->options;
     json_t *nodes = json_array();
     for (size_t i = 0; i < session->node_count; i++)
         json_array_append_new(nodes, json_string(session->nodes[i].name));
     json_t *steps = json_array();
-    for (size_t i = 0; i < wishes->steps.count; i++)
-        json_array_append_new(steps, json_string(step_name((enum step)wishes->steps.values[i])));
+    for (size_t i = 0; i < options->steps.count; i++)
+        json_array_append_new(steps,
+                              json_string(step_name((enum tuning_step)options->steps.values[i])));
     json_t *object = json_object();
     json_put(object, "nodes", nodes);
     json_put_text(object, "hpl", session->setup.launcher.program);

@@ -1,5 +1,5 @@
+#include "clusrun/verbs/tune/hpl_output.h"
 #include "clusrun/verbs/tune/machine.h"
-#include "clusrun/verbs/tune/reading.h"
 #include "common/alloc.h"
 #include "tests/unit/unit.h"
 
@@ -22,7 +22,7 @@ static void assert_has(const char *text, const char *part)
 static bool read_text(const char *text, struct start *start, struct error *err)
 {
     struct lines *lines = lines_from("f", text, strlen(text), err);
-    bool ok = lines && start_read(lines, start, err);
+    bool ok = lines && hpl_dat_read(lines, start, err);
     lines_free(lines);
     return ok;
 }
@@ -33,7 +33,7 @@ static void test_input_is_read_whatever_its_titles(void **state)
         "title\nplace\nHPL.out\n" SIZES METHOD, "\n\nHPL.out\n" SIZES METHOD,
         "2024 run\n7 racks\nHPL.out\n" SIZES METHOD,
         "\xef\xbb\xbf# ours\r\n\r\ntitle\r\nplace\r\nHPL.out\r\n" SIZES "\n" METHOD};
-    static const struct method method = {{1, 0, 8, 3, 2, 5, 0, 1, 96, 1, 1, 0, 16}};
+    static const struct hpl_method method = {{1, 0, 8, 3, 2, 5, 0, 1, 96, 1, 1, 0, 16}};
     (void)state;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct start start = {0};
@@ -47,7 +47,7 @@ static void test_input_is_read_whatever_its_titles(void **state)
         assert_string_equal(start.cut_short, "PFACTs");
 
         struct buffer written = {0};
-        input_write(&written, (struct problem){9, 8, 7, 6}, &method);
+        hpl_dat_write(&written, (struct problem){9, 8, 7, 6}, &method);
         assert_true(read_text(written.data, &start, &err));
         assert_int_equal(start.rows.values[0], 7);
         assert_memory_equal(&start.method, &method, sizeof method);
@@ -99,20 +99,21 @@ static void test_only_a_checked_result_passes(void **state)
     };
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct reading reading = reading_of(cases[i].output, (struct problem){400, 80, 1, 2});
-        assert_int_equal(reading.verdict, cases[i].verdict);
-        assert_has(reading.cause, cases[i].cause);
-        assert_int_equal((int)(reading.gflops * 10000 + 0.5), *cases[i].cause ? 0 : 3318);
+        struct hpl_result result =
+            hpl_read_output(cases[i].output, (struct problem){400, 80, 1, 2});
+        assert_int_equal(result.verdict, cases[i].verdict);
+        assert_has(result.cause, cases[i].cause);
+        assert_int_equal((int)(result.gflops * 10000 + 0.5), *cases[i].cause ? 0 : 3318);
     }
 }
 
 static void test_complaint_is_the_first_passage(void **state)
 {
     (void)state;
-    char *text = reading_complaint("", "------\nmpirun cannot\nrun as root.\n-----\nMore.\n");
+    char *text = hpl_complaint("", "------\nmpirun cannot\nrun as root.\n-----\nMore.\n");
     assert_string_equal(text, "mpirun cannot run as root.");
     free(text);
-    text = reading_complaint("HPL ERROR\n>>> Need at least 4 processes <<<\n", "aborted\n");
+    text = hpl_complaint("HPL ERROR\n>>> Need at least 4 processes <<<\n", "aborted\n");
     assert_string_equal(text, "Need at least 4 processes");
     free(text);
 }

@@ -19,40 +19,41 @@ struct cluster {
     bool cannot_launch;
 };
 
-static struct reading solve(struct cluster *cluster, struct problem problem, double gflops,
-                            uint64_t limit)
+static struct hpl_result solve(struct cluster *cluster, struct problem problem, double gflops,
+                               uint64_t limit)
 {
     double seconds = 2.0 / 3 * pow(problem.size, 3) / 1e9 / gflops;
     uint64_t duration = (uint64_t)(seconds * 1000) + 2000;
     bool is_cut = limit && duration > limit;
     cluster->clock += is_cut ? limit : duration;
-    return is_cut
-               ? reading_failure(VERDICT_STOPPED, "timeout")
-               : (struct reading){.verdict = VERDICT_PASSED, .gflops = gflops, .seconds = seconds};
+    return is_cut ? hpl_failure(VERDICT_STOPPED, "timeout")
+                  : (struct hpl_result){
+                        .verdict = VERDICT_PASSED, .gflops = gflops, .seconds = seconds};
 }
 
 /* It does best with NB=256, four rows, and as large an N as there is. */
-static struct reading together(void *self, struct problem problem, uint64_t limit)
+static struct hpl_result run_on_all(void *self, struct problem problem, uint64_t limit)
 {
     struct cluster *cluster = self;
-    assert_int_equal(problem.rows * problem.columns, tuning_team(cluster->tuning).ranks);
+    assert_int_equal(problem.rows * problem.columns, tuning_active(cluster->tuning).ranks);
     if (cluster->cannot_launch)
-        return reading_failure(VERDICT_ERROR, "no mpirun");
+        return hpl_failure(VERDICT_ERROR, "no mpirun");
     return solve(cluster, problem,
                  (problem.block == 256 ? 1 : 0.9) * (problem.rows == 4 ? 2000 : 1900) *
                      problem.size / (problem.size + 5000.0),
                  limit);
 }
 
-static void apart(void *self, struct problem problem, uint64_t limit, struct reading *readings)
+static void run_on_each(void *self, struct problem problem, uint64_t limit,
+                        struct hpl_result *results)
 {
     struct cluster *cluster = self;
     uint64_t began = cluster->clock;
     for (size_t rank = 0; rank < NODES; rank++) {
         cluster->clock = began;
-        readings[rank] = cluster->speeds[rank] > 0
-                             ? solve(cluster, problem, cluster->speeds[rank], limit)
-                             : reading_failure(VERDICT_WRONG, "residual");
+        results[rank] = cluster->speeds[rank] > 0
+                            ? solve(cluster, problem, cluster->speeds[rank], limit)
+                            : hpl_failure(VERDICT_WRONG, "residual");
     }
 }
 
@@ -62,7 +63,7 @@ static void announce(void *self, const char *text)
     assert_true(*text);
 }
 
-static void changed(void *self)
+static void trial_added(void *self)
 {
     assert_true(((struct cluster *)self)->tuning->trial_count);
 }
@@ -73,18 +74,18 @@ static uint64_t elapsed(void *self)
 }
 
 /* Each node has 16 cores and 40 GB. */
-static struct tuning *tune(struct cluster *cluster, const char *steps, struct wishes wishes)
+static struct tuning *tune(struct cluster *cluster, const char *steps, struct tune_options options)
 {
     static const struct node nodes[NODES] = {{.name = "n1"}, {.name = "n2"}, {.name = "n3"},
                                              {.name = "n4"}, {.name = "n5"}, {.name = "n6"}};
     struct error err;
-    wishes.machine = (struct machine){
+    options.machine = (struct machine){
         .memory = 40000000000, .cores = 16, .ranks = 16, .ghz = 2.5, .flops_per_cycle = 16};
-    wishes.tolerance = 10;
-    assert_true(steps_parse(steps, &wishes.steps, &err));
-    cluster->tuning = tuning_new(&wishes, nodes, NODES, &err);
-    steps_run(cluster->tuning,
-              &(struct runner){together, apart, announce, changed, elapsed, cluster});
+    options.tolerance = 10;
+    assert_true(steps_parse(steps, &options.steps, &err));
+    cluster->tuning = tuning_new(&options, nodes, NODES, &err);
+    steps_run(cluster->tuning, &(struct trial_runner){run_on_all, run_on_each, announce,
+                                                      trial_added, elapsed, cluster});
     cluster->tuning->is_over = true;
     return cluster->tuning;
 }
@@ -93,12 +94,11 @@ static void test_bad_nodes_leave_and_the_optimum_is_found(void **state)
 {
     struct cluster cluster = {.speeds = {0, 500, 449, 451, 510, 500}};
     struct tuning *tuning =
-        tune(&cluster, "consistency,block-size,grid,problem-size", (struct wishes){0});
+        tune(&cluster, "consistency,block-size,grid,problem-size", (struct tune_options){0});
     const struct trial *best = tuning_best(tuning);
     (void)state;
-    assert_string_equal(tuning->members[0].left_out, "residual");
-    assert_string_equal(tuning->members[2].left_out,
-                        "slow: 449 GFLOPS, 10% below the median of 500");
+    assert_string_equal(tuning->nodes[0].left_out, "residual");
+    assert_string_equal(tuning->nodes[2].left_out, "slow: 449 GFLOPS, 10% below the median of 500");
     assert_string_equal(best->nodes, "n[2,4-6]");
     /* 80% of 160 GB holds N=126491, of which 494 blocks are whole. */
     assert_memory_equal(&best->problem, (&(struct problem){126464, 256, 4, 16}),
@@ -111,7 +111,8 @@ static void test_bad_nodes_leave_and_the_optimum_is_found(void **state)
 static void test_a_late_consistency_step_discounts_earlier_trials(void **state)
 {
     struct cluster cluster = {.speeds = {0, 500, 500, 500, 500, 500}};
-    struct tuning *tuning = tune(&cluster, "block-size,consistency,measure", (struct wishes){0});
+    struct tuning *tuning =
+        tune(&cluster, "block-size,consistency,measure", (struct tune_options){0});
     (void)state;
     assert_string_equal(tuning_best(tuning)->nodes, "n[2-6]");
     assert_int_equal(tuning_best(tuning)->problem.block, 256);
@@ -124,9 +125,9 @@ static void test_no_budget_is_overrun_and_ample_ones_are_used(void **state)
     for (uint64_t budget = 1000; budget < HOUR; budget += budget / 4) {
         struct cluster cluster = {.speeds = {500, 500, 500, 500, 500, 500}};
         struct tuning *tuning = tune(&cluster, "consistency,block-size,grid,problem-size",
-                                     (struct wishes){.budget = budget});
+                                     (struct tune_options){.budget = budget});
         assert_true(cluster.clock <= budget);
-        assert_int_equal(tuning_team(tuning).nodes, NODES);
+        assert_int_equal(tuning_active(tuning).count, NODES);
         if (budget < 4000)
             assert_non_null(strstr(tuning->error ? tuning->error : "", "time"));
         if (budget > 60000)
@@ -140,9 +141,10 @@ static void test_no_budget_is_overrun_and_ample_ones_are_used(void **state)
 static void test_a_node_that_hangs_leaves_time_for_the_rest(void **state)
 {
     struct cluster cluster = {.speeds = {500, 500, 500, 500, 500, 1e-6}};
-    struct tuning *tuning = tune(&cluster, "consistency,measure", (struct wishes){.budget = HOUR});
+    struct tuning *tuning =
+        tune(&cluster, "consistency,measure", (struct tune_options){.budget = HOUR});
     (void)state;
-    assert_string_equal(tuning->members[5].left_out, "timeout");
+    assert_string_equal(tuning->nodes[5].left_out, "timeout");
     assert_string_equal(tuning_best(tuning)->nodes, "n[1-5]");
     tuning_free(tuning);
 }
@@ -150,13 +152,13 @@ static void test_a_node_that_hangs_leaves_time_for_the_rest(void **state)
 static void test_given_lists_are_the_candidates(void **state)
 {
     struct cluster cluster = {0};
-    struct wishes wishes = {.start = {.sizes = {{1000, 900000}, 2},
-                                      .blocks = {{10, 20}, 2},
-                                      .rows = {{5, 2, 4}, 3},
-                                      .columns = {{5, 48, 24}, 3}}};
+    struct tune_options options = {.start = {.sizes = {{1000, 900000}, 2},
+                                             .blocks = {{10, 20}, 2},
+                                             .rows = {{5, 2, 4}, 3},
+                                             .columns = {{5, 48, 24}, 3}}};
     static const struct problem expected[] = {
         {1000, 10, 2, 48}, {1000, 10, 4, 24}, {1000, 20, 4, 24}, {168810, 10, 4, 24}};
-    struct tuning *tuning = tune(&cluster, "grid,block-size,problem-size", wishes);
+    struct tuning *tuning = tune(&cluster, "grid,block-size,problem-size", options);
     (void)state;
     assert_int_equal(tuning->trial_count, COUNT_OF(expected));
     for (size_t i = 0; i < COUNT_OF(expected); i++)
@@ -167,7 +169,7 @@ static void test_given_lists_are_the_candidates(void **state)
 static void test_a_node_alone_is_no_result_for_the_cluster(void **state)
 {
     struct cluster cluster = {.speeds = {500, 500, 500, 500, 500, 500}, .cannot_launch = true};
-    struct tuning *tuning = tune(&cluster, "consistency,block-size,grid", (struct wishes){0});
+    struct tuning *tuning = tune(&cluster, "consistency,block-size,grid", (struct tune_options){0});
     (void)state;
     assert_int_equal(tuning->trial_count, 2);
     assert_string_equal(tuning->error, "no mpirun");

@@ -1,8 +1,8 @@
 /* What a run of HPL printed, and what that proves. */
-#ifndef VERBS_TUNE_READING_H
-#define VERBS_TUNE_READING_H
+#ifndef VERBS_TUNE_HPL_OUTPUT_H
+#define VERBS_TUNE_HPL_OUTPUT_H
 
-#include "clusrun/verbs/tune/input.h"
+#include "clusrun/verbs/tune/hpl_dat.h"
 
 enum verdict {
     VERDICT_ERROR, /* first, so that a zeroed reading claims nothing */
@@ -15,7 +15,7 @@ enum {
     CAUSE_SIZE = 320
 };
 
-struct reading {
+struct hpl_result {
     enum verdict verdict;
     double gflops; /* this and the next two are set only when it passed */
     double seconds;
@@ -24,13 +24,13 @@ struct reading {
 };
 
 /* It passes only with one result, for the problem asked, a rate above 0 and a residual that did. */
-struct reading reading_of(const char *output, struct problem asked);
+struct hpl_result hpl_read_output(const char *output, struct problem asked);
 
-struct reading reading_failure(enum verdict verdict, const char *format, ...)
+struct hpl_result hpl_failure(enum verdict verdict, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* The first words of a complaint from HPL or its launcher, on one line. To free(); may be empty. */
-char *reading_complaint(const char *output, const char *errors);
+char *hpl_complaint(const char *output, const char *errors);
 
 const char *verdict_name(enum verdict verdict);
 

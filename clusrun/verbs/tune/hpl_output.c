@@ -1,4 +1,4 @@
-#include "clusrun/verbs/tune/reading.h"
+#include "clusrun/verbs/tune/hpl_output.h"
 
 #include "common/alloc.h"
 #include "common/number.h"
@@ -16,7 +16,7 @@ enum {
 
 struct scan {
     struct problem asked;
-    struct reading row;
+    struct hpl_result row;
     size_t rows;
     size_t checks;
 };
@@ -30,14 +30,14 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
-struct reading reading_failure(enum verdict verdict, const char *format, ...)
+struct hpl_result hpl_failure(enum verdict verdict, const char *format, ...)
 {
-    struct reading reading = {.verdict = verdict};
+    struct hpl_result result = {.verdict = verdict};
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(reading.cause, sizeof reading.cause, format, arguments);
+    (void)vsnprintf(result.cause, sizeof result.cause, format, arguments);
     va_end(arguments);
-    return reading;
+    return result;
 }
 
 static bool parse_real(const char *word, double *value)
@@ -60,20 +60,20 @@ static bool is_row(const char *line)
     return line[0] == 'W' && (line[1] == 'R' || line[1] == 'C') && line[2] >= '0' && line[2] <= '9';
 }
 
-static struct reading read_row(const char *line, struct problem asked)
+static struct hpl_result read_row(const char *line, struct problem asked)
 {
-    struct reading row = {.verdict = VERDICT_PASSED};
+    struct hpl_result row = {.verdict = VERDICT_PASSED};
     struct strlist list = {0};
     strlist_split(&list, line, " \t");
     char **words = list.items;
     if (list.count < ROW_WORDS || !parse_real(words[5], &row.seconds) ||
         !parse_real(words[6], &row.gflops) || row.gflops < 1e-9)
-        row = reading_failure(VERDICT_ERROR, "HPL's result has no usable time and rate: %s", line);
+        row = hpl_failure(VERDICT_ERROR, "HPL's result has no usable time and rate: %s", line);
     else if (!is_number(words[1], asked.size) || !is_number(words[2], asked.block) ||
              !is_number(words[3], asked.rows) || !is_number(words[4], asked.columns))
-        row = reading_failure(VERDICT_ERROR,
-                              "HPL did not follow its input file: it solved N=%s NB=%s on %sx%s",
-                              words[1], words[2], words[3], words[4]);
+        row = hpl_failure(VERDICT_ERROR,
+                          "HPL did not follow its input file: it solved N=%s NB=%s on %sx%s",
+                          words[1], words[2], words[3], words[4]);
     strlist_free(&list);
     return row;
 }
@@ -90,12 +90,12 @@ static void read_check(struct scan *scan, char *line)
     double residual = 0;
     scan->checks++;
     if (has_failed || !parse_real(value, &residual))
-        scan->row = reading_failure(VERDICT_WRONG, "failed the residual check (%s)", value);
+        scan->row = hpl_failure(VERDICT_WRONG, "failed the residual check (%s)", value);
     else
         scan->row.residual = fmax(scan->row.residual, residual);
 }
 
-struct reading reading_of(const char *output, struct problem asked)
+struct hpl_result hpl_read_output(const char *output, struct problem asked)
 {
     struct scan scan = {.asked = asked};
     struct strlist lines = {0};
@@ -109,17 +109,17 @@ struct reading reading_of(const char *output, struct problem asked)
     }
     strlist_free(&lines);
     if (!scan.rows)
-        return reading_failure(VERDICT_ERROR, "HPL's output has no result row (WR...)");
+        return hpl_failure(VERDICT_ERROR, "HPL's output has no result row (WR...)");
     if (scan.rows > 1)
-        return reading_failure(VERDICT_ERROR,
-                               "HPL printed several results for one problem; was it built with "
-                               "the launcher's MPI?");
+        return hpl_failure(VERDICT_ERROR,
+                           "HPL printed several results for one problem; was it built with "
+                           "the launcher's MPI?");
     if (scan.row.verdict == VERDICT_PASSED && !scan.checks)
-        return reading_failure(VERDICT_ERROR, "HPL's output has no residual check");
+        return hpl_failure(VERDICT_ERROR, "HPL's output has no residual check");
     return scan.row;
 }
 
-char *reading_complaint(const char *output, const char *errors)
+char *hpl_complaint(const char *output, const char *errors)
 {
     /* Open MPI buries the remedy in a page of warnings. */
     if (strstr(errors, "attempt to run as root"))

@@ -1,4 +1,4 @@
-#include "clusrun/verbs/tune/input.h"
+#include "clusrun/verbs/tune/hpl_dat.h"
 
 #include "common/alloc.h"
 #include "common/number.h"
@@ -15,7 +15,7 @@ enum {
     MOST_LINES = 40 /* HPL reads 31 */
 };
 
-struct field {
+struct dat_field {
     const char *name;
     const char *legend;
     bool is_list; /* a line with the count comes first */
@@ -24,7 +24,7 @@ struct field {
     unsigned usual;
 };
 
-static const struct field fields[METHOD_FIELDS] = {
+static const struct dat_field fields[METHOD_FIELDS] = {
     {"PMAP", "0 by rows, 1 by columns", false, 0, 1, 0},
     {"PFACTs", "0 left, 1 Crout, 2 right", true, 0, 2, 2},
     {"NBMINs", "where recursion stops", true, 1, MOST_BLOCK, 4},
@@ -49,7 +49,7 @@ struct start start_default(void)
 }
 
 /* The lines that hold something, in words. */
-struct sheet {
+struct dat_reader {
     const char *name;
     struct strlist words[MOST_LINES];
     unsigned numbers[MOST_LINES];
@@ -57,88 +57,89 @@ struct sheet {
     size_t next;
 };
 
-static void fill(struct sheet *sheet, struct lines *lines)
+static void fill(struct dat_reader *reader, struct lines *lines)
 {
-    for (char *line; sheet->count < MOST_LINES && (line = lines_next(lines));) {
+    for (char *line; reader->count < MOST_LINES && (line = lines_next(lines));) {
         line = text_unpaste(line);
         line[strcspn(line, "#")] = '\0';
-        strlist_split(&sheet->words[sheet->count], line, BLANKS);
-        sheet->numbers[sheet->count] = lines_number(lines);
-        sheet->count += sheet->words[sheet->count].count > 0;
+        strlist_split(&reader->words[reader->count], line, BLANKS);
+        reader->numbers[reader->count] = lines_number(lines);
+        reader->count += reader->words[reader->count].count > 0;
     }
 }
 
-static bool has_number(const struct sheet *sheet, size_t index)
+static bool has_number(const struct dat_reader *reader, size_t index)
 {
-    return index < sheet->count && text_is_digits(sheet->words[index].items[0]);
+    return index < reader->count && text_is_digits(reader->words[index].items[0]);
 }
 
 /* The titles are free text and may be blank, so the file is known by the numbers after them. */
-static bool skip_titles(struct sheet *sheet, struct error *err)
+static bool skip_titles(struct dat_reader *reader, struct error *err)
 {
     size_t device = TITLE_LINES;
-    if (!has_number(sheet, device) || has_number(sheet, device - 1))
+    if (!has_number(reader, device) || has_number(reader, device - 1))
         for (device = 0; device <= TITLE_LINES; device++)
-            if (has_number(sheet, device) && has_number(sheet, device + 1))
+            if (has_number(reader, device) && has_number(reader, device + 1))
                 break;
-    sheet->next = device + 1;
+    reader->next = device + 1;
     return device <= TITLE_LINES ||
            error_set(err,
                      "%s is no HPL.dat: two titles and a file name should lead to the number of "
                      "the output device",
-                     sheet->name);
+                     reader->name);
 }
 
-static const struct strlist *take_line(struct sheet *sheet, const char *what, struct error *err)
+static const struct strlist *take_line(struct dat_reader *reader, const char *what,
+                                       struct error *err)
 {
-    if (sheet->next < sheet->count)
-        return &sheet->words[sheet->next++];
-    error_set(err, "%s ends before its line for %s", sheet->name, what);
+    if (reader->next < reader->count)
+        return &reader->words[reader->next++];
+    error_set(err, "%s ends before its line for %s", reader->name, what);
     return NULL;
 }
 
-static bool blame(const struct sheet *sheet, const char *what, struct error *err)
+static bool blame(const struct dat_reader *reader, const char *what, struct error *err)
 {
-    return error_wrap(err, "%s:%u: %s", sheet->name, sheet->numbers[sheet->next - 1], what);
+    return error_wrap(err, "%s:%u: %s", reader->name, reader->numbers[reader->next - 1], what);
 }
 
-static bool take_values(struct sheet *sheet, const struct field *field, size_t count,
+static bool take_values(struct dat_reader *reader, const struct dat_field *field, size_t count,
                         struct choices *out, struct error *err)
 {
-    const struct strlist *words = take_line(sheet, field->name, err);
+    const struct strlist *words = take_line(reader, field->name, err);
     if (!words)
         return false;
     for (size_t i = 0; i < count; i++) {
         uint64_t value = 0;
         if (i > 0 && (i == words->count || !strchr("0123456789-", words->items[i][0]))) {
             error_set(err, "the count before it is %zu, but the line has %zu", count, i);
-            return blame(sheet, field->name, err);
+            return blame(reader, field->name, err);
         }
         if (!number_parse(words->items[i], field->least, field->most, &value, err))
-            return blame(sheet, field->name, err);
+            return blame(reader, field->name, err);
         out->values[i] = (unsigned)value;
     }
     out->count = count;
     return true;
 }
 
-static bool take_field(struct sheet *sheet, const struct field *field, struct choices *out,
-                       struct error *err)
+static bool take_field(struct dat_reader *reader, const struct dat_field *field,
+                       struct choices *out, struct error *err)
 {
     struct choices count = {.values = {1}};
     char *name = alloc_format("the number of %s", field->name);
-    struct field counter = {.name = name, .least = 1, .most = MOST_CHOICES};
-    bool ok = !field->is_list || take_values(sheet, &counter, 1, &count, err);
+    struct dat_field counter = {.name = name, .least = 1, .most = MOST_CHOICES};
+    bool ok = !field->is_list || take_values(reader, &counter, 1, &count, err);
     free(name);
-    return ok && take_values(sheet, field, count.values[0], out, err);
+    return ok && take_values(reader, field, count.values[0], out, err);
 }
 
-static bool take_method(struct sheet *sheet, size_t first, size_t end, struct start *start,
+static bool take_method(struct dat_reader *reader, size_t first, size_t end, struct start *start,
                         struct error *err)
 {
     for (size_t i = first; i < end; i++) {
         struct choices listed = {0};
-        if (!take_field(sheet, &fields[i], &listed, err))
+        if (!take_field(reader, &fields[i], &listed, err))
             return false;
         start->method.values[i] = listed.values[0];
         if (listed.count > 1 && !start->cut_short)
@@ -148,9 +149,9 @@ static bool take_method(struct sheet *sheet, size_t first, size_t end, struct st
 }
 
 /* Its value is not kept: a wide or negative one would let a wrong answer pass. */
-static bool skip_threshold(struct sheet *sheet, struct error *err)
+static bool skip_threshold(struct dat_reader *reader, struct error *err)
 {
-    const struct strlist *words = take_line(sheet, "the threshold", err);
+    const struct strlist *words = take_line(reader, "the threshold", err);
     if (!words)
         return false;
     char *end = NULL;
@@ -158,26 +159,26 @@ static bool skip_threshold(struct sheet *sheet, struct error *err)
     if (!*end)
         return true;
     error_set(err, "'%s' is not a number", words->items[0]);
-    return blame(sheet, "threshold", err);
+    return blame(reader, "threshold", err);
 }
 
-bool start_read(struct lines *hpl_dat, struct start *start, struct error *err)
+bool hpl_dat_read(struct lines *hpl_dat, struct start *start, struct error *err)
 {
-    static const struct field sizes = {"Ns", NULL, true, 1, MOST_SIZE, 0};
-    static const struct field blocks = {"NBs", NULL, true, 1, MOST_BLOCK, 0};
-    static const struct field rows = {"Ps", NULL, true, 1, MOST_RANKS, 0};
-    static const struct field columns = {"Qs", NULL, false, 1, MOST_RANKS, 0};
-    struct sheet sheet = {.name = lines_name(hpl_dat)};
-    fill(&sheet, hpl_dat);
+    static const struct dat_field sizes = {"Ns", NULL, true, 1, MOST_SIZE, 0};
+    static const struct dat_field blocks = {"NBs", NULL, true, 1, MOST_BLOCK, 0};
+    static const struct dat_field rows = {"Ps", NULL, true, 1, MOST_RANKS, 0};
+    static const struct dat_field columns = {"Qs", NULL, false, 1, MOST_RANKS, 0};
+    struct dat_reader reader = {.name = lines_name(hpl_dat)};
+    fill(&reader, hpl_dat);
     *start = start_default();
-    bool ok = skip_titles(&sheet, err) && take_field(&sheet, &sizes, &start->sizes, err) &&
-              take_field(&sheet, &blocks, &start->blocks, err) &&
-              take_method(&sheet, 0, 1, start, err) &&
-              take_field(&sheet, &rows, &start->rows, err) &&
-              take_values(&sheet, &columns, start->rows.count, &start->columns, err) &&
-              skip_threshold(&sheet, err) && take_method(&sheet, 1, METHOD_FIELDS, start, err);
-    for (size_t i = 0; i < sheet.count; i++)
-        strlist_free(&sheet.words[i]);
+    bool ok = skip_titles(&reader, err) && take_field(&reader, &sizes, &start->sizes, err) &&
+              take_field(&reader, &blocks, &start->blocks, err) &&
+              take_method(&reader, 0, 1, start, err) &&
+              take_field(&reader, &rows, &start->rows, err) &&
+              take_values(&reader, &columns, start->rows.count, &start->columns, err) &&
+              skip_threshold(&reader, err) && take_method(&reader, 1, METHOD_FIELDS, start, err);
+    for (size_t i = 0; i < reader.count; i++)
+        strlist_free(&reader.words[i]);
     return ok;
 }
 
@@ -233,7 +234,8 @@ static void add_value(struct buffer *out, unsigned value, const char *name, bool
     buffer_format(out, "%-12u %s\n", value, name);
 }
 
-static void add_method(struct buffer *out, const struct method *method, size_t first, size_t end)
+static void add_method(struct buffer *out, const struct hpl_method *method, size_t first,
+                       size_t end)
 {
     for (size_t i = first; i < end; i++) {
         add_value(out, method->values[i], fields[i].name, fields[i].is_list);
@@ -242,7 +244,7 @@ static void add_method(struct buffer *out, const struct method *method, size_t f
     }
 }
 
-void input_write(struct buffer *out, struct problem problem, const struct method *method)
+void hpl_dat_write(struct buffer *out, struct problem problem, const struct hpl_method *method)
 {
     buffer_add_text(out, "HPLinpack benchmark input file\n"
                          "Written by clusrun tune\n"

@@ -1,6 +1,6 @@
 /* What HPL is asked to solve, and its input file HPL.dat. All are plain values. */
-#ifndef VERBS_TUNE_INPUT_H
-#define VERBS_TUNE_INPUT_H
+#ifndef VERBS_TUNE_HPL_DAT_H
+#define VERBS_TUNE_HPL_DAT_H
 
 #include "common/buffer.h"
 #include "common/lines.h"
@@ -26,7 +26,7 @@ struct choices {
 };
 
 /* The lines of HPL.dat that no step varies: mapping, factorisation, broadcast, swapping. */
-struct method {
+struct hpl_method {
     unsigned values[METHOD_FIELDS];
 };
 
@@ -36,19 +36,19 @@ struct start {
     struct choices blocks;
     struct choices rows;
     struct choices columns; /* as many as rows */
-    struct method method;
+    struct hpl_method method;
     const char *cut_short; /* a line of the method that listed several values, or NULL */
 };
 
 struct start start_default(void);
 
-bool start_read(struct lines *hpl_dat, struct start *start, struct error *err);
+bool hpl_dat_read(struct lines *hpl_dat, struct start *start, struct error *err);
 
 /* As typed: `128,192` and `2x8,4x4`. */
 bool start_parse_numbers(const char *text, unsigned most, struct choices *out, struct error *err);
 bool start_parse_grids(const char *text, struct start *start, struct error *err);
 
 /* Appends a file that xhpl takes as HPL.dat, and hpcc as hpccinf.txt. */
-void input_write(struct buffer *out, struct problem problem, const struct method *method);
+void hpl_dat_write(struct buffer *out, struct problem problem, const struct hpl_method *method);
 
 #endif
