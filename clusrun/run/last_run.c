@@ -22,11 +22,11 @@
 #define MAY_DIFFER                                                                                 \
     "so its names may mean other nodes; give the same, or take the names from 'clusrun nodes'"
 
-/* With these, the same names can be other machines. */
+/* These options can make the same name lead to another machine. */
 static const enum option_id routing[] = {OPTION_CLUSTER, OPTION_JUMP, OPTION_SSH_CONFIG,
                                          OPTION_SSH_OPTION, OPTION_TRANSPORT};
 
-static bool bears_on_route(enum option_id id, const char *value)
+static bool affects_route(enum option_id id, const char *value)
 {
     static const char *const keywords[] = {"hostname", "port", "proxy", "canonical"};
     for (size_t i = 0; id == OPTION_SSH_OPTION && i < COUNT_OF(keywords); i++)
@@ -38,7 +38,7 @@ static bool bears_on_route(enum option_id id, const char *value)
 static void add_route(struct buffer *route, enum option_id id, const char *value, const char *cwd)
 {
     struct error ignored;
-    if (!value || !bears_on_route(id, value))
+    if (!value || !affects_route(id, value))
         return;
     char *anchored = cwd ? value_anchor(id, value, cwd, &ignored) : NULL;
     char *real = id == OPTION_SSH_CONFIG ? realpath(anchored ? anchored : value, NULL) : NULL;
@@ -47,7 +47,7 @@ static void add_route(struct buffer *route, enum option_id id, const char *value
     free(anchored);
 }
 
-static bool check_same_place(const struct invocation *call, const struct past_run *run,
+static bool check_same_route(const struct invocation *call, const struct past_run *run,
                              enum option_id id, struct error *err)
 {
     const struct manifest *last = past_run_manifest(run);
@@ -76,7 +76,7 @@ static bool add_nodes(const struct invocation *call, const struct past_run *run,
     if (past_run_in_progress(run))
         return error_set(err, "the last run, %s, has not ended yet", last->run_id);
     for (size_t i = 0; call->verb->bit != FOR_NODES && i < COUNT_OF(routing); i++)
-        if (!check_same_place(call, run, routing[i], err))
+        if (!check_same_route(call, run, routing[i], err))
             return false;
     for (size_t rank = 0; rank < last->node_count; rank++)
         if ((tally_result(past_run_tally(run), rank)->state == STATE_OK) == wants_ok)

@@ -10,8 +10,7 @@ enum lookup last_run_group(void *context, const char *name, struct strlist *out,
 struct invocation;
 struct manifest;
 
-/* If the request named the last run: fails if a node's name now leads elsewhere than it did then.
- */
+/* If the request uses @last: fails if a selected node has another address or port than it had. */
 bool last_run_check(const struct invocation *call, const struct selection_request *request,
                     struct selection *selection, struct error *err);
 

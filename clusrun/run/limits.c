@@ -32,8 +32,7 @@ struct selection *limits_select_again(const struct invocation *call,
     return select_listed(call, manifest, NULL, UNSELECTED_ASKS, err);
 }
 
-/* A new selection is held to the template's nodes as it is made. Recorded nodes are checked here.
- */
+/* A new selection is limited to the template's nodes as it is made; recorded nodes are not. */
 static bool check_nodes(const struct invocation *call, struct config *config,
                         const struct manifest *manifest, const bool *wanted, struct error *err)
 {
@@ -97,8 +96,8 @@ static bool keep_selected(const struct invocation *call, const struct manifest *
     return ok;
 }
 
-/* Whether the recorded nodes have been through this one, and it cannot mean others by now. */
-static bool is_spent(const struct options *recorded, const char *exclusion)
+/* Whether the run applied this exclusion already. One with a group may mean other nodes by now. */
+static bool was_applied(const struct options *recorded, const char *exclusion)
 {
     return strlist_has(options_list(recorded, OPTION_EXCLUDE), exclusion) &&
            !strchr(exclusion, '@');
@@ -119,7 +118,7 @@ bool limits_apply_exclusions(const struct invocation *recorded, const struct man
         options_has(call.options, OPTION_EXCLUDE_GROUP) || options_has(call.options, OPTION_WHERE);
     const struct strlist *names = options_list(call.options, OPTION_EXCLUDE);
     for (size_t i = 0; i < names->count; i++)
-        excludes |= !is_spent(options, names->items[i]);
+        excludes |= !was_applied(options, names->items[i]);
     options_copy(call.options, options, OPTION_INVENTORY);
     bool ok = !excludes || keep_selected(&call, manifest, allowed, err) ||
               error_wrap(err, "with the config's exclusions");

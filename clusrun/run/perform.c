@@ -2,8 +2,15 @@
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/preview.h"
 #include "clusrun/run/state.h"
+#include "clusrun/run/title.h"
 #include "clusrun/run/unread_stdin.h"
 #include "clusrun/sink/sweep_format.h"
+
+#include <stdlib.h>
+
+enum {
+    LONG_TITLE_BYTES = 1000
+};
 
 static bool ask_user(struct run *run, struct error *err)
 {
@@ -70,6 +77,27 @@ int run_perform(struct run *run, struct error *err)
         status = ask_and_run(run, err).status;
     }
     run_free(run);
+    return status;
+}
+
+int run_recorded(const struct invocation *call,
+                 bool (*check)(const struct invocation *call, const struct selection *selection,
+                               struct error *err),
+                 struct error *err)
+{
+    struct selection *selection = run_select(call, err);
+    int status = STATUS_BAD_INPUT;
+    if (selection && (!check || check(call, selection, err))) {
+        char *title = title_of_verb(call->verb->name, &call->arguments, LONG_TITLE_BYTES);
+        struct manifest request = {.verb = call->verb->name,
+                                   .title = title,
+                                   .arguments = call->arguments,
+                                   .nodes = selection_nodes(selection),
+                                   .node_count = selection_count(selection)};
+        status = run_perform(run_new(call, &request, err), err);
+        free(title);
+    }
+    selection_free(selection);
     return status;
 }
 

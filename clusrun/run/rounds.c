@@ -50,6 +50,11 @@ int run_idle(struct run *run, int fd, uint64_t until)
     return engine_idle(run->engine, fd, until);
 }
 
+int run_signal(struct run *run)
+{
+    return run_idle(run, -1, clock_steady_ms());
+}
+
 struct round_end run_repeat(struct run *run,
                             struct round_end (*round)(void *context, size_t number), void *context)
 {

@@ -129,6 +129,11 @@ const struct manifest *run_manifest(const struct run *run)
     return &run->manifest;
 }
 
+const struct round *run_latest_round(const struct run *run)
+{
+    return &run->round;
+}
+
 const char *run_directory(const struct run *run)
 {
     return run->directory;

@@ -2,8 +2,9 @@
  * The life of a run, for every verb that works on nodes: the template's limits, the action, the
  * questions, the record, the sinks, the rounds and the exit status.
  *
- * Most verbs need only run_select, run_new and run_perform. One that steers its own rounds calls
- * the stages below them in order. Where a function returns a status, it is the exit status.
+ * Most verbs need only run_recorded. One that has its own title or nodes calls run_select, run_new
+ * and run_perform, and one that steers its own rounds the stages below those. Where a function
+ * returns a status, it is the exit status.
  */
 #ifndef RUN_RUN_H
 #define RUN_RUN_H
@@ -15,6 +16,15 @@
 #include "hostlists/selection.h"
 
 struct run;
+
+/*
+ * A whole run of the call's verb: selects the nodes, has the verb plan its action, and runs and
+ * records that. `check`, unless NULL, may refuse the call once the nodes are known.
+ */
+int run_recorded(const struct invocation *call,
+                 bool (*check)(const struct invocation *call, const struct selection *selection,
+                               struct error *err),
+                 struct error *err);
 
 /* Refuses options that conflict, and selects the nodes. NULL means bad input. The caller frees it.
  */
@@ -84,8 +94,13 @@ bool run_check(const struct run *run, struct error *err); /* whether the command
  */
 bool run_restart(struct run *run, struct error *err);
 
-/* Between rounds: as engine_idle. */
+/*
+ * Between rounds: waits until `fd` (unless -1) is readable, or until that clock_steady_ms (unless
+ * 0). Returns a signal that came first, or 0. Only after SIGINT can later rounds run.
+ */
 int run_idle(struct run *run, int fd, uint64_t until);
+
+int run_signal(struct run *run); /* the same, without waiting */
 
 struct run_outcome {
     int status;
@@ -97,6 +112,7 @@ struct run_outcome {
 struct run_outcome run_another(struct run *run, const char *text, struct error *err);
 
 const struct manifest *run_manifest(const struct run *run);
+const struct round *run_latest_round(const struct run *run); /* or the first, before it has run */
 const char *run_directory(const struct run *run); /* the output directory as a path here, or NULL */
 struct record *run_record(const struct run *run); /* NULL unless it is open */
 

@@ -38,9 +38,9 @@ static bool restore_one(const struct setting *setting, const char *directory, co
         return options_set(options, id, NULL, origin, err);
 
     /* A resumed run can do without these: it has the nodes, and knows its own directory. */
-    bool is_spent = option_spec(id)->kind == VALUE_SOURCE || id == OPTION_OUTPUTDIR;
-    char *value = is_spent && !directory ? alloc_text(setting->value)
-                                         : value_anchor(id, setting->value, directory, err);
+    bool is_optional = option_spec(id)->kind == VALUE_SOURCE || id == OPTION_OUTPUTDIR;
+    char *value = is_optional && !directory ? alloc_text(setting->value)
+                                            : value_anchor(id, setting->value, directory, err);
     bool ok = value && options_set(options, id, value, origin, err);
     free(value);
     return ok;

@@ -47,7 +47,8 @@ bool unread_stdin_check(const struct options *options, struct error *err)
 {
     if (!is_unread_file(options))
         return true;
-    /* A question would stop a job in the background, and hang a script that logs to a file. */
+    /* A question would suspend a process in the background, and hang a script that logs to a file.
+     */
     bool may_ask = tcgetpgrp(STDERR_FILENO) == getpgrp() && !options_has(options, OPTION_DRY_RUN);
     enum answer answer =
         may_ask ? question_ask("clusrun: " WARNING ". Run it all the same?") : ANSWER_NO_TERMINAL;

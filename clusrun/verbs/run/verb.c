@@ -1,23 +1,9 @@
 #include "clusrun/run/run.h"
+#include "clusrun/run/title.h"
 #include "clusrun/verbs/run/script.h"
-#include "common/quote.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static char *command_text(const struct invocation *call)
-{
-    const char *script = options_text(call->options, OPTION_SCRIPT);
-    if (!script && !options_has(call->options, OPTION_ARGV))
-        return strlist_join(&call->arguments, " ");
-    struct buffer text = {0};
-    if (script) {
-        quote_word(&text, script);
-        buffer_add_text(&text, call->arguments.count ? " " : "");
-    }
-    quote_command(&text, (const char *const *)call->arguments.items, call->arguments.count);
-    return buffer_take(&text);
-}
 
 static bool check_has_command(const struct invocation *call, struct error *err)
 {
@@ -50,7 +36,7 @@ static int run(const struct invocation *call, struct error *err)
     struct selection *selection = check_has_command(call, err) ? run_select(call, err) : NULL;
     int status = STATUS_BAD_INPUT;
     if (selection && check_command_start(call, selection, err)) {
-        char *text = command_text(call);
+        char *text = title_of_command(call->options, &call->arguments);
         struct manifest request = {.title = text,
                                    .nodes = selection_nodes(selection),
                                    .node_count = selection_count(selection)};
