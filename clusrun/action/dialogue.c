@@ -14,11 +14,17 @@ enum {
     CLOSE_MS = 1000, /* for the session to close by itself, once the node has confirmed its end */
     FIRST_FILLER_MS = 1000,
     MOST_FILLER = 128 * 1024,
-    LONGEST_LINE = 16384
+    LONGEST_LINE = 16384,
+    SMALLEST_CHUNK = 32 * 1024,
+    LARGEST_CHUNK = 512 * 1024,
+    ALL_CHUNKS = 8 << 20
 };
 
 struct dialogue {
-    const struct dialogue_events *events;
+    const struct place *place;
+    const struct dialogue_type *type;
+    void *context;
+    const struct action_events *events;
     void *owner;
     char *stage;
     char *mark;
@@ -31,6 +37,8 @@ struct dialogue {
     bool begun;
     bool ended;
 
+    char *first_piece; /* until the node's shell has begun */
+    struct feed *feed;
     struct cksum *input_sum; /* of the raw input */
     bool input_ended;
     bool is_drained;
@@ -91,8 +99,8 @@ static void flush_remark(struct dialogue *dialogue, struct buffer *line)
         return;
     drop_stage(dialogue, line);
     /* What the node says of being cut off is no news. */
-    if (!dialogue->stop_cause && dialogue->events->remark &&
-        !dialogue->events->remark(dialogue->owner, line->data, line->size))
+    if (!dialogue->stop_cause && dialogue->events->output &&
+        !dialogue->events->output(dialogue->owner, STREAM_ERR, line->data, line->size))
         wait_for_reader(dialogue);
     buffer_truncate(line, 0);
 }
@@ -105,7 +113,7 @@ static void take_unmarked(struct dialogue *dialogue, enum stream stream, const c
         if (dialogue->stop_cause)
             dialogue->is_spoiled = true;
         else
-            dialogue->has_room &= dialogue->events->data(dialogue->owner, data, size);
+            dialogue->has_room &= dialogue->type->data(dialogue->context, data, size);
         return;
     }
     struct buffer *line = &dialogue->remarks[stream];
@@ -160,8 +168,12 @@ static void begin_raw_input(struct dialogue *dialogue)
 
 static void pass_answer(struct dialogue *dialogue, const char *line)
 {
-    if (!dialogue->stop_cause && dialogue->events->line)
-        dialogue->events->line(dialogue->owner, line);
+    if (dialogue->stop_cause)
+        return;
+    if (dialogue->type->line)
+        dialogue->type->line(dialogue->context, line);
+    else if (!dialogue->type->data)
+        (void)dialogue->events->output(dialogue->owner, STREAM_OUT, line, strlen(line));
 }
 
 /* What follows `word` in `line`, or NULL. */
@@ -186,7 +198,7 @@ static void take_marked(struct dialogue *dialogue, const char *line)
         pass_answer(dialogue, "ready");
     } else if ((rest = after(line, "-took "))) {
         check_sum(dialogue, dialogue->input_sum, rest, DIALOGUE_INPUT_DAMAGED);
-    } else if (strcmp(line, "-data") == 0 && dialogue->events->data) {
+    } else if (strcmp(line, "-data") == 0 && dialogue->type->data) {
         dialogue->is_in_data = true;
         cksum_reset(dialogue->output_sum);
     } else if ((rest = after(line, "-sent ")) && dialogue->is_in_data) {
@@ -288,7 +300,11 @@ static void on_ended(void *self, const struct result *ending, bool link_broken)
             take_unmarked(dialogue, stream, unread->data, unread->size);
         flush_remark(dialogue, &dialogue->remarks[stream]);
     }
+    feed_free(dialogue->feed);
+    dialogue->feed = NULL;
     struct result result = judge(dialogue, *ending);
+    if (dialogue->type->conclude)
+        dialogue->type->conclude(dialogue->context, &result);
     dialogue->events->ended(dialogue->owner, &result, link_broken);
 }
 
@@ -297,7 +313,7 @@ static void on_limit(void *self)
     struct dialogue *dialogue = self;
     struct error cause;
     error_set(&cause, "stopped after %gs", (double)dialogue->command.timeout / 1000);
-    if (dialogue->events->data)
+    if (dialogue->type->data)
         dialogue_abort(dialogue, STATE_TIMEOUT, cause.text);
     else
         dialogue_stop(dialogue, STATE_TIMEOUT, cause.text);
@@ -310,25 +326,29 @@ static void on_writable(void *self)
     if (dialogue->stop_cause || dialogue->ended)
         return;
     if (dialogue->begun) {
-        if (dialogue->events->drained)
-            dialogue->events->drained(dialogue->owner);
+        feed_drained(dialogue->feed);
         return;
     }
     dialogue->begun = true;
     dialogue->has_limit = dialogue->command.timeout != 0;
     if (dialogue->has_limit)
         timer_set(dialogue->limit, dialogue->command.timeout, on_limit);
-    dialogue->events->begun(dialogue->owner);
+    dialogue_say(dialogue, dialogue->first_piece);
+    dialogue->first_piece = NULL;
 }
 
 struct dialogue *dialogue_start(const struct place *place, const struct command *limits,
-                                const struct dialogue_events *events, void *owner)
+                                const struct dialogue_type *type, void *context,
+                                const struct action_events *events, void *owner)
 {
     static const struct action_events action_events = {on_output, on_ended};
     char token[REMOTE_TOKEN_SIZE];
     remote_token(token);
     struct dialogue *dialogue = alloc_zeroed(1, sizeof *dialogue);
-    *dialogue = (struct dialogue){.events = events,
+    *dialogue = (struct dialogue){.place = place,
+                                  .type = type,
+                                  .context = context,
+                                  .events = events,
                                   .owner = owner,
                                   .stage = alloc_format(".clusrun-%s", token),
                                   .mark = alloc_format(".clusrun-%s:", token),
@@ -358,15 +378,18 @@ static void release(void *self)
     free(dialogue->mark);
     free(dialogue->stage);
     free(dialogue->text);
+    free(dialogue->first_piece);
     free(dialogue->fault);
     free(dialogue->stop_cause);
     free(dialogue);
 }
 
-void dialogue_close(struct dialogue *dialogue)
+void dialogue_close(void *self)
 {
-    if (!dialogue)
-        return;
+    struct dialogue *dialogue = self;
+    feed_free(dialogue->feed);
+    if (dialogue->type->free)
+        dialogue->type->free(dialogue->context);
     execution_close(dialogue->execution);
     dialogue->ended = dialogue->input_ended = true;
     timer_free(dialogue->filler);
@@ -391,7 +414,7 @@ static void send_filler(void *self)
     timer_set(dialogue->filler, dialogue->filler_delay, send_filler);
 }
 
-void dialogue_await_answer(struct dialogue *dialogue)
+static void await_answer(struct dialogue *dialogue)
 {
     dialogue->filler_delay = FIRST_FILLER_MS;
     if (dialogue->unanswered && !dialogue->input_ended)
@@ -400,13 +423,17 @@ void dialogue_await_answer(struct dialogue *dialogue)
 
 void dialogue_say(struct dialogue *dialogue, char *piece)
 {
+    if (!dialogue->begun) {
+        dialogue->first_piece = piece;
+        return;
+    }
     const char *stage = dialogue->stage;
     size_t size = strlen(piece) + strlen("\n#") + strlen(stage);
     char *framed = alloc_format("%s %zu\n%s\n#%s", stage, size, piece, stage);
     dialogue->turns++;
     dialogue->unanswered += strlen(framed);
     write_input(dialogue, framed, strlen(framed));
-    dialogue_await_answer(dialogue);
+    await_answer(dialogue);
     free(framed);
     free(piece);
 }
@@ -416,6 +443,34 @@ void dialogue_send(struct dialogue *dialogue, const char *data, size_t size)
     cksum_add(dialogue->input_sum, data, size);
     dialogue->unanswered += size;
     write_input(dialogue, data, size);
+}
+
+static void on_chunk(void *self, struct buffer *chunk, uint64_t ready)
+{
+    struct dialogue *dialogue = self;
+    (void)ready;
+    dialogue_send(dialogue, chunk->data, chunk->size);
+    if (!chunk->size)
+        await_answer(dialogue);
+    if (dialogue->type->sent)
+        dialogue->type->sent(dialogue->context, !chunk->size);
+}
+
+static void on_unreadable(void *self, const char *cause)
+{
+    dialogue_stop(self, STATE_FAILED, cause);
+}
+
+/* Large chunks save hand-overs between threads, but all tasks together may hold only so much. */
+void dialogue_stream(struct dialogue *dialogue, const struct feed_source *type, void *source)
+{
+    static const struct feed_events events = {on_chunk, on_unreadable};
+    const struct place *place = dialogue->place;
+    size_t tasks = place->fanout < place->targets->count ? place->fanout : place->targets->count;
+    size_t size = LARGEST_CHUNK;
+    while (size > SMALLEST_CHUNK && size * tasks > ALL_CHUNKS)
+        size /= 2;
+    dialogue->feed = feed_start(place->loop, type, source, size, &events, dialogue);
 }
 
 const struct cksum *dialogue_input_sum(const struct dialogue *dialogue)
@@ -435,8 +490,9 @@ void dialogue_end_input(struct dialogue *dialogue)
     dialogue->input_ended = true;
 }
 
-void dialogue_nudge(struct dialogue *dialogue)
+void dialogue_nudge(void *self)
 {
+    struct dialogue *dialogue = self;
     if (dialogue->held_limit)
         timer_set(dialogue->limit, dialogue->held_limit, on_limit);
     dialogue->held_limit = 0;
@@ -474,12 +530,12 @@ static void stop_within(struct dialogue *dialogue, uint64_t patience, enum state
         set_deadline(dialogue, patience, signal_node);
 }
 
-void dialogue_stop(struct dialogue *dialogue, enum state state, const char *cause)
+void dialogue_stop(void *self, enum state state, const char *cause)
 {
-    stop_within(dialogue, PATIENCE_MS, state, cause);
+    stop_within(self, PATIENCE_MS, state, cause);
 }
 
-void dialogue_abort(struct dialogue *dialogue, enum state state, const char *cause)
+void dialogue_abort(void *self, enum state state, const char *cause)
 {
-    stop_within(dialogue, 0, state, cause);
+    stop_within(self, 0, state, cause);
 }

@@ -17,7 +17,7 @@
  *   make_scratch [-x]    makes the directory $scratch, with -x where programs may be run
  *   undo                 to be redefined; like the removal of $scratch, it runs however it ends
  *   ready [COMMAND...]   answers `ready`, and starts COMMAND in the background; stdin then holds
- *                        what dialogue_send is given
+ *                        the raw input
  *   took <FILE           stops the dialogue as failed, unless FILE holds exactly that
  *   receive COMMAND...   `ready`, and COMMAND reads all input; $sum is its cksum, or its size
  *   send COMMAND...      COMMAND's output goes to `data`, and must arrive exactly
@@ -27,47 +27,60 @@
 #define ACTION_DIALOGUE_H
 
 #include "clusrun/action/execution.h"
+#include "clusrun/action/feed.h"
 #include "common/cksum.h"
 
 #define DIALOGUE_NOISE_HINT "does a start-up file leave a process that prints?"
 
 struct dialogue;
 
-struct dialogue_events {
-    void (*begun)(void *owner);
-    void (*drained)(void *owner); /* all that was sent has been taken; may be NULL */
-    /* These three may be NULL. Returning false pauses until dialogue_nudge. */
-    void (*line)(void *owner, const char *line);
-    bool (*data)(void *owner, const char *data, size_t size);
-    bool (*remark)(void *owner, const char *data, size_t size); /* all other output */
-    void (*ended)(void *owner, const struct result *result, bool link_broken);
+/* What one kind of conversation does. The functions get its context, and each may be NULL. */
+struct dialogue_type {
+    void (*line)(void *context, const char *line);              /* an answer */
+    bool (*data)(void *context, const char *data, size_t size); /* false pauses until a nudge */
+
+    /* After each chunk of dialogue_stream. The source may be looked at until this returns. */
+    void (*sent)(void *context, bool is_last);
+
+    void (*conclude)(void *context, struct result *result); /* may amend it for the owner */
+    void (*free)(void *context);                            /* at the close */
 };
 
+/*
+ * Whatever the node prints beside answers and data goes to the owner as stderr, if it has an
+ * `output`. Answers go to the owner as stdout, one to an event, if the type has no `line` or
+ * `data`.
+ */
 struct dialogue *dialogue_start(const struct place *place, const struct command *limits,
-                                const struct dialogue_events *events, void *owner);
-void dialogue_close(struct dialogue *dialogue); /* accepts NULL */
+                                const struct dialogue_type *type, void *context,
+                                const struct action_events *events, void *owner);
+
+/* These four take a dialogue, and fit struct action_type. */
+void dialogue_nudge(void *self);
+/* Ends the input, so that the node can clean up, and signals it if that takes too long. */
+void dialogue_stop(void *self, enum state state, const char *cause);
+/* Signals it at once: for a node that is not reading. */
+void dialogue_abort(void *self, enum state state, const char *cause);
+void dialogue_close(void *self);
 
 const char *dialogue_stage(const struct dialogue *dialogue);
 
-/* Takes over `piece`. The node reads ahead, so send nothing more until the piece has answered. */
+/*
+ * Takes over `piece`. The first may be given right after the start. The node reads ahead, so send
+ * nothing more until the piece has answered.
+ */
 void dialogue_say(struct dialogue *dialogue, char *piece);
-void dialogue_send(struct dialogue *dialogue, const char *data, size_t size);
-void dialogue_end_input(struct dialogue *dialogue);
 
-/* After the last dialogue_send, where the input stays open: a node that lacks some of it fails. */
-void dialogue_await_answer(struct dialogue *dialogue);
+/* Raw input, after `ready`. The second takes over `source`, and a failure to read it is a stop. */
+void dialogue_send(struct dialogue *dialogue, const char *data, size_t size);
+void dialogue_stream(struct dialogue *dialogue, const struct feed_source *type, void *source);
+void dialogue_end_input(struct dialogue *dialogue);
 
 const struct cksum *dialogue_input_sum(const struct dialogue *dialogue); /* since `ready` */
 
 /* Whether the node has confirmed its end, with any status, and all data has arrived exactly. */
 bool dialogue_is_confirmed(const struct dialogue *dialogue);
 
-void dialogue_nudge(struct dialogue *dialogue);
-void dialogue_lift_limit(struct dialogue *dialogue);
-
-/* Ends the input, so that the node can clear up, and signals it if that takes too long. */
-void dialogue_stop(struct dialogue *dialogue, enum state state, const char *cause);
-/* Signals it at once: for a node that is not reading. */
-void dialogue_abort(struct dialogue *dialogue, enum state state, const char *cause);
+void dialogue_lift_limit(struct dialogue *dialogue); /* --timeout no longer applies */
 
 #endif

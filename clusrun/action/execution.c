@@ -18,6 +18,7 @@ enum {
     GUARD_START_MS = 5000, /* that the time limit leaves a guard that comes first */
     COUNTED_PAUSE_MS = 1000,
     LAST_LOOK_MS = 20, /* to read what came while this process was suspended */
+    INPUT_CHUNK_SIZE = 64 * 1024,
 };
 
 struct execution {
@@ -95,10 +96,7 @@ static struct result natural_result(struct execution *execution)
     if (!execution->process || lacks_guard(execution)) {
         /* The guard comes first, and without it the command is not sent. */
         struct result result = guard_result(execution->guard);
-        if (result.state == STATE_LOST)
-            result.state = STATE_UNREACHABLE;
-        else if (result.state == STATE_OK)
-            result.state = STATE_FAILED;
+        result.state = state_before_command(result.state);
         return result;
     }
     struct result result = process_result(execution->process);
@@ -322,6 +320,19 @@ static void on_limit(void *self)
         timer_set(execution->limit, LAST_LOOK_MS, on_time_up);
 }
 
+/* The chunk is freed, since thousands of nodes may be waiting for their next one. */
+static void on_input_chunk(void *self, struct buffer *chunk, uint64_t ready)
+{
+    const struct execution *execution = self;
+    if (chunk->size) {
+        process_announce(execution->process, ready);
+        process_write(execution->process, chunk->data, chunk->size);
+    } else {
+        process_end_input(execution->process);
+    }
+    buffer_free(chunk);
+}
+
 static void on_input_failed(void *self, const char *cause)
 {
     execution_stop(self, STATE_CANCELLED, cause);
@@ -338,14 +349,16 @@ static void on_marked(void *self)
 
 static void on_begun(void *self)
 {
+    static const struct feed_source source = {.check = input_check, .read = input_read};
+    static const struct feed_events events = {on_input_chunk, on_input_failed};
     struct execution *execution = self;
     if (execution->output_over)
         return;
     if (execution->command->timeout && execution->command->sudo)
         set_limit(execution, execution->command->timeout);
     if (execution->input)
-        execution->feed = feed_start(execution->place.loop, execution->input, execution->process,
-                                     on_input_failed, execution);
+        execution->feed = feed_start(execution->place.loop, &source, execution->input,
+                                     INPUT_CHUNK_SIZE, &events, execution);
     if (execution->writable) {
         clear_limit(execution);
         execution->writable(execution->owner);
@@ -371,8 +384,7 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
 static void on_drained(void *self)
 {
     struct execution *execution = self;
-    if (execution->feed)
-        feed_drained(execution->feed);
+    feed_drained(execution->feed);
     if (execution->writable && !execution->output_over)
         execution->writable(execution->owner);
 }
@@ -458,8 +470,7 @@ void execution_nudge(void *self)
         set_paused(execution, false);
         await_quiet(execution);
     }
-    if (execution->feed)
-        feed_retry(execution->feed);
+    feed_nudge(execution->feed);
 }
 
 static void release(void *self)

@@ -5,12 +5,8 @@
 
 #include <stdlib.h>
 
-enum {
-    PIECE_SIZE = 64 * 1024
-};
-
 enum feed_phase {
-    FEED_WAITING,
+    FEED_WAITING, /* for the source */
     FEED_READING,
     FEED_SENDING,
     FEED_OVER
@@ -18,76 +14,82 @@ enum feed_phase {
 
 struct feed {
     uv_loop_t *loop;
-    struct input *input;
-    struct process *process;
-    enum feed_phase phase;
-    uint64_t offset;
-    struct errand *errand;
-    void (*failed)(void *owner, const char *cause);
+    const struct feed_events *events;
     void *owner;
-};
+    enum feed_phase phase;
+    struct errand *errand;
+    unsigned references; /* the owner's, and the errand's, which may outlast it */
 
-struct piece {
-    const struct input *input;
+    /* While there is an errand, only its thread uses these. */
+    const struct feed_source *type;
+    void *source;
+    size_t chunk_size;
     uint64_t offset;
-    uint64_t ready; /* from there on */
-    size_t size;
-    struct buffer bytes;
+    uint64_t ready;
+    struct buffer chunk;
     bool ok;
     struct error err;
 };
 
-static void read_piece(void *data)
+static void read_chunk(void *self)
 {
-    struct piece *piece = data;
-    piece->ok = piece->ok &&
-                input_read(piece->input, piece->offset, piece->size, &piece->bytes, &piece->err);
+    struct feed *feed = self;
+    size_t size = feed->ready < feed->chunk_size ? (size_t)feed->ready : feed->chunk_size;
+    feed->ok =
+        feed->ok && feed->type->read(feed->source, feed->offset, size, &feed->chunk, &feed->err);
 }
 
-static void send_piece(void *owner, void *data)
+static void hand_over(void *self, void *data)
 {
-    struct feed *feed = owner;
-    struct piece *piece = data;
+    struct feed *feed = self;
+    (void)data;
     feed->errand = NULL;
-    feed->phase = piece->ok ? FEED_SENDING : FEED_OVER;
-    feed->offset += piece->size;
-    if (!piece->ok) {
-        feed->failed(feed->owner, piece->err.text);
-        return;
-    }
-    process_announce(feed->process, piece->ready);
-    process_write(feed->process, piece->bytes.data, piece->bytes.size);
+    feed->phase = feed->ok && feed->chunk.size ? FEED_SENDING : FEED_OVER;
+    feed->offset += feed->chunk.size;
+    if (feed->ok)
+        feed->events->chunk(feed->owner, &feed->chunk, feed->ready);
+    else
+        feed->events->failed(feed->owner, feed->err.text);
 }
 
-static void free_piece(void *data)
+static void unreference(void *self)
 {
-    struct piece *piece = data;
-    buffer_free(&piece->bytes);
-    free(piece);
+    struct feed *feed = self;
+    if (--feed->references)
+        return;
+    if (feed->type->free)
+        feed->type->free(feed->source);
+    buffer_free(&feed->chunk);
+    free(feed);
 }
 
-void feed_retry(struct feed *feed)
+void feed_nudge(struct feed *feed)
 {
-    static const struct errand_type type = {read_piece, send_piece, free_piece};
-    if (feed->phase != FEED_WAITING)
+    static const struct errand_type reading = {read_chunk, hand_over, unreference};
+    if (!feed || feed->phase != FEED_WAITING)
         return;
-    struct piece *piece = alloc_zeroed(1, sizeof *piece);
-    enum input_state state = input_check(feed->input, feed->offset, &piece->ready, &piece->err);
+    enum input_state state = INPUT_READY;
+    if (feed->type->check)
+        state = feed->type->check(feed->source, feed->offset, &feed->ready, &feed->err);
+    if (state == INPUT_WAIT)
+        return;
+    buffer_truncate(&feed->chunk, 0);
+    feed->ok = state != INPUT_FAILED;
     if (state == INPUT_END) {
-        feed->phase = FEED_OVER;
-        process_end_input(feed->process);
-    }
-    if (state == INPUT_END || state == INPUT_WAIT) {
-        free(piece);
+        hand_over(feed, NULL);
         return;
     }
-    /* A failure goes the same way round, so that it too comes from the loop. */
-    piece->ok = state == INPUT_READY;
-    piece->input = feed->input;
-    piece->size = piece->ready < PIECE_SIZE ? (size_t)piece->ready : PIECE_SIZE;
-    piece->offset = feed->offset;
+    /* A failure goes through the errand too, so that the owner hears of it from the loop. */
     feed->phase = FEED_READING;
-    feed->errand = errand_start(feed->loop, &type, piece, feed);
+    feed->references++;
+    feed->errand = errand_start(feed->loop, &reading, feed, feed);
+}
+
+void feed_drained(struct feed *feed)
+{
+    if (feed && feed->phase == FEED_SENDING)
+        feed->phase = FEED_WAITING;
+    feed_nudge(feed);
 }
 
 bool feed_is_over(const struct feed *feed)
@@ -95,20 +97,19 @@ bool feed_is_over(const struct feed *feed)
     return feed->phase == FEED_OVER;
 }
 
-void feed_drained(struct feed *feed)
-{
-    if (feed->phase == FEED_SENDING)
-        feed->phase = FEED_WAITING;
-    feed_retry(feed);
-}
-
-struct feed *feed_start(uv_loop_t *loop, struct input *input, struct process *process,
-                        void (*failed)(void *owner, const char *cause), void *owner)
+struct feed *feed_start(uv_loop_t *loop, const struct feed_source *type, void *source,
+                        size_t chunk_size, const struct feed_events *events, void *owner)
 {
     struct feed *feed = alloc_zeroed(1, sizeof *feed);
-    *feed = (struct feed){
-        .loop = loop, .input = input, .process = process, .failed = failed, .owner = owner};
-    feed_retry(feed);
+    *feed = (struct feed){.loop = loop,
+                          .events = events,
+                          .owner = owner,
+                          .references = 1,
+                          .type = type,
+                          .source = source,
+                          .chunk_size = chunk_size,
+                          .ready = UINT64_MAX};
+    feed_nudge(feed);
     return feed;
 }
 
@@ -117,5 +118,5 @@ void feed_free(struct feed *feed)
     if (!feed)
         return;
     errand_abandon(feed->errand);
-    free(feed);
+    unreference(feed);
 }

@@ -170,9 +170,9 @@ void input_stop(struct input *input)
     MUST(pthread_join(input->copier, NULL));
 }
 
-enum input_state input_check(struct input *input, uint64_t offset, uint64_t *size,
-                             struct error *err)
+enum input_state input_check(void *self, uint64_t offset, uint64_t *size, struct error *err)
 {
+    struct input *input = self;
     MUST(pthread_mutex_lock(&input->lock));
     uint64_t left = input->size - offset;
     enum input_state state = left ? INPUT_READY : input->at_end;
@@ -199,9 +199,9 @@ static bool check_unchanged(const struct input *input, struct error *err)
                      now.st_size < then->st_size ? "shrank" : "changed");
 }
 
-bool input_read(const struct input *input, uint64_t offset, size_t size, struct buffer *out,
-                struct error *err)
+bool input_read(void *self, uint64_t offset, size_t size, struct buffer *out, struct error *err)
 {
+    const struct input *input = self;
     ssize_t got =
         pread(input->store, buffer_reserve(out, size), size, (off_t)(input->base + offset));
     if (got < 0)

@@ -27,12 +27,11 @@ enum input_state {
     INPUT_FAILED
 };
 
-/* Never blocks. When ready, `*size` is how much input_read can give from `offset`. */
-enum input_state input_check(struct input *input, uint64_t offset, uint64_t *size,
-                             struct error *err);
-
-/* Appends exactly `size` bytes. May block. */
-bool input_read(const struct input *input, uint64_t offset, size_t size, struct buffer *out,
-                struct error *err);
+/*
+ * These two take an input, and fit struct feed_source. The first never blocks; when it says ready,
+ * `*size` is how much there is from `offset` on. The second appends exactly `size` bytes.
+ */
+enum input_state input_check(void *self, uint64_t offset, uint64_t *size, struct error *err);
+bool input_read(void *self, uint64_t offset, size_t size, struct buffer *out, struct error *err);
 
 #endif

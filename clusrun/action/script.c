@@ -1,6 +1,6 @@
 #include "clusrun/action/script.h"
 
-#include "clusrun/action/pump.h"
+#include "clusrun/action/dialogue.h"
 #include "clusrun/action/script_file.h"
 #include "clusrun/action/sequence.h"
 #include "common/alloc.h"
@@ -12,138 +12,103 @@
 
 /* One task's part. */
 struct script_task {
-    const struct script *script;
+    struct script *script;
     const struct place *place;
-    struct sequence_state *state;
-    struct action store;
+    struct sequence *sequence;
     struct action run;
-    struct action removal;
     char *text; /* of the command; NULL until the script is stored */
 
-    struct dialogue *keeper; /* the session that stores the script, and stays to remove it */
-    struct pump *pump;
-    bool keeper_ended;
+    struct dialogue *dialogue; /* stores the script, and stays to remove it */
+    bool is_uploading;
+    bool is_removing;
+    bool dialogue_ended;
     bool was_removed;
-
-    /* Of `store` or `removal` while one of them waits for the keeper; else NULL. */
-    const struct action_events *events;
-    void *owner;
 };
 
-struct script_reader {
-    const struct script *script;
-    size_t offset;
-};
-
-static bool read_script(void *self, size_t size, struct buffer *out, struct error *err)
+static bool read_script(void *script, uint64_t offset, size_t size, struct buffer *out,
+                        struct error *err)
 {
-    struct script_reader *reader = self;
-    ssize_t got = pread(script_descriptor(reader->script), buffer_reserve(out, size), size,
-                        (off_t)reader->offset);
+    ssize_t got = pread(script_descriptor(script), buffer_reserve(out, size), size, (off_t)offset);
     if (got < 0)
         return error_system(err, errno, "cannot read the script's copy");
     buffer_commit(out, (size_t)got);
-    reader->offset += (size_t)got;
     return true;
-}
-
-static void on_begun(void *self)
-{
-    struct script_task *task = self;
-    dialogue_say(task->keeper, script_upload(task->script));
-}
-
-static void on_drained(void *self)
-{
-    struct script_task *task = self;
-    pump_drained(task->pump);
 }
 
 static void on_line(void *self, const char *line)
 {
-    static const struct pump_source source = {read_script, free};
+    static const struct feed_source source = {.read = read_script};
     struct script_task *task = self;
-    if (!task->pump && strcmp(line, "ready") == 0) {
-        struct script_reader *reader = alloc_zeroed(1, sizeof *reader);
-        reader->script = task->script;
-        task->pump = pump_start(task->place, task->keeper, &source, reader, NULL, NULL);
-    } else if (task->pump && !task->text && strncmp(line, "at /", strlen("at /")) == 0) {
-        dialogue_lift_limit(task->keeper);
+    if (!task->is_uploading && strcmp(line, "ready") == 0) {
+        task->is_uploading = true;
+        dialogue_stream(task->dialogue, &source, task->script);
+    } else if (task->is_uploading && !task->text && strncmp(line, "at /", strlen("at /")) == 0) {
+        dialogue_lift_limit(task->dialogue);
         task->run.command.text = task->text =
             script_command(task->script, line + strlen("at "), task->place->task);
-        task->events->ended(task->owner, &(struct result){.state = STATE_OK}, false);
+        sequence_next(task->sequence, &(struct result){.state = STATE_OK}, false);
     }
 }
 
-static void on_keeper_ended(void *self, const struct result *result, bool link_broken)
+static void on_dialogue_ended(void *self, const struct result *result, bool link_broken)
 {
     struct script_task *task = self;
-    task->keeper_ended = true;
+    task->dialogue_ended = true;
     task->was_removed = result->state == STATE_OK;
-    task->state->link_broken |= link_broken;
-
-    /* Only `store` ends with this. The script never started, so no status and no doubt is about it.
-     */
-    struct result failure = {.state = result->state,
-                             .error = result->error ? result->error
-                                                    : "the script could not be stored on the node"};
-    if (failure.state == STATE_LOST)
-        failure.state = STATE_UNREACHABLE;
-    else if (failure.state == STATE_OK || failure.state == STATE_SIGNALED)
-        failure.state = STATE_FAILED;
-    if (task->events)
-        task->events->ended(task->owner, &failure, link_broken);
-}
-
-/* Starts `store`, and later `removal`. */
-static void *ask_keeper(const struct action *action, const struct place *place,
-                        const struct action_events *events, void *owner)
-{
-    static const struct dialogue_events keeper_events = {
-        .begun = on_begun, .drained = on_drained, .line = on_line, .ended = on_keeper_ended};
-    struct script_task *task = action->plan;
-    task->events = events;
-    task->owner = owner;
-    if (action == &task->store) {
-        task->keeper = dialogue_start(place, &task->run.command, &keeper_events, task);
-    } else {
-        dialogue_say(task->keeper, alloc_text("rm -rf \"$scratch\" || exit 1; scratch=; finish"));
-        dialogue_stop(task->keeper, STATE_TIMEOUT, "no answer");
+    sequence_state(task->sequence)->link_broken |= link_broken;
+    if (task->is_removing) {
+        sequence_next(task->sequence, result, link_broken);
+    } else if (!task->text) {
+        /* The script never started, so it gets neither the dialogue's status nor its signal. */
+        struct result failure = {
+            .state = result->state == STATE_SIGNALED ? STATE_FAILED
+                                                     : state_before_command(result->state),
+            .error = result->error ? result->error : "the script could not be stored on the node"};
+        sequence_next(task->sequence, &failure, link_broken);
     }
-    return task;
 }
 
-static void stop_keeper(void *self, enum state state, const char *cause)
+static void start_storing(void *self)
+{
+    static const struct dialogue_type type = {.line = on_line};
+    static const struct action_events events = {.ended = on_dialogue_ended};
+    struct script_task *task = self;
+    task->dialogue = dialogue_start(task->place, &task->run.command, &type, task, &events, task);
+    dialogue_say(task->dialogue, script_upload(task->script));
+}
+
+static void stop_storing(void *self, enum state state, const char *cause)
 {
     const struct script_task *task = self;
-    dialogue_stop(task->keeper, state, cause);
+    dialogue_stop(task->dialogue, state, cause);
 }
 
-static void leave_keeper(void *self)
+/* The stop limits the wait for the node's answer. */
+static void start_removal(void *self)
 {
     struct script_task *task = self;
-    task->events = NULL;
+    task->is_removing = true;
+    dialogue_say(task->dialogue, alloc_text("rm -rf \"$scratch\" || exit 1; scratch=; finish"));
+    dialogue_stop(task->dialogue, STATE_TIMEOUT, "no answer");
 }
 
 static bool after_removal(void *self, const struct result *ignored)
 {
     const struct script_task *task = self;
-    struct result *result = &task->state->result;
-    bool is_in_doubt = result->state == STATE_LOST || result->still_running;
+    struct result *result = &sequence_state(task->sequence)->result;
     (void)ignored;
-    if (!task->was_removed && !result->note && !is_in_doubt &&
+    if (!task->was_removed && !result->note && !result_is_in_doubt(result) &&
         !task->place->targets->access.reboots)
         result->note = "the removal of the script from the node was not confirmed";
     return true;
 }
 
-/* A node that does not answer is not waited for twice: its keeper removes the script when closed.
- */
+/* A node that does not answer is not waited for twice. It removes the script at the close. */
 static bool before_removal(void *self, bool is_due)
 {
     const struct script_task *task = self;
-    const struct sequence_state *state = task->state;
-    is_due = is_due && !task->keeper_ended && !state->link_broken && !state->result.still_running;
+    const struct sequence_state *state = sequence_state(task->sequence);
+    is_due = is_due && !task->dialogue_ended && !state->link_broken && !state->result.still_running;
     if (!is_due && task->text)
         (void)after_removal(self, NULL);
     return is_due;
@@ -152,8 +117,7 @@ static bool before_removal(void *self, bool is_due)
 static void free_task(void *self)
 {
     struct script_task *task = self;
-    pump_free(task->pump);
-    dialogue_close(task->keeper);
+    dialogue_close(task->dialogue);
     free(task->text);
     free(task);
 }
@@ -161,27 +125,24 @@ static void free_task(void *self)
 static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
-    static const struct action_type keeping = {
-        .start = ask_keeper, .stop = stop_keeper, .close = leave_keeper};
-    static const struct sequence_rule if_ok = {.when = WHEN_OK};
+    static const struct sequence_rule store = {.start = start_storing, .stop = stop_storing};
+    static const struct sequence_rule run = {.when = WHEN_OK};
     static const struct sequence_rule removal = {.when = WHEN_ALWAYS,
                                                  .despite_stop = true,
                                                  .despite_lost_link = true,
                                                  .before = before_removal,
-                                                 .after = after_removal};
+                                                 .after = after_removal,
+                                                 .start = start_removal};
 
     struct script_task *task = alloc_zeroed(1, sizeof *task);
-    struct sequence *sequence = sequence_new(place, events, owner, task, free_task);
     *task = (struct script_task){.script = action->plan,
                                  .place = place,
-                                 .state = sequence_state(sequence),
-                                 .store = {.type = &keeping, .plan = task},
-                                 .run = {.type = &command_action, .command = action->command},
-                                 .removal = {.type = &keeping, .plan = task}};
-    sequence_add(sequence, &if_ok, &task->store);
-    sequence_add(sequence, &if_ok, &task->run);
-    sequence_add(sequence, &removal, &task->removal);
-    return sequence_start(sequence);
+                                 .sequence = sequence_new(place, events, owner, task, free_task),
+                                 .run = {.type = &command_action, .command = action->command}};
+    sequence_add(task->sequence, &store, NULL);
+    sequence_add(task->sequence, &run, &task->run);
+    sequence_add(task->sequence, &removal, NULL);
+    return sequence_start(task->sequence);
 }
 
 static void free_plan(void *plan)

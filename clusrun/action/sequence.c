@@ -51,8 +51,7 @@ void sequence_add(struct sequence *sequence, const struct sequence_rule *rule,
 
 static bool is_due(const struct sequence_state *state, const struct sequence_rule *rule)
 {
-    bool link_is_lost =
-        state->link_broken || state->result.still_running || state->result.state == STATE_LOST;
+    bool link_is_lost = state->link_broken || result_is_in_doubt(&state->result);
     if ((state->stop_cause && !rule->despite_stop) || (link_is_lost && !rule->despite_lost_link))
         return false;
     return rule->when == WHEN_ALWAYS || (rule->when == WHEN_FAILED) == state->has_failed;
@@ -66,7 +65,7 @@ static bool on_output(void *self, enum stream stream, const char *data, size_t s
                         : sequence->events->output(sequence->owner, stream, data, size);
 }
 
-static void on_ended(void *self, const struct result *result, bool link_broken)
+void sequence_next(void *self, const struct result *result, bool link_broken)
 {
     struct sequence *sequence = self;
     struct sequence_state *state = &sequence->state;
@@ -83,15 +82,18 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
 
 void *sequence_start(struct sequence *sequence)
 {
-    static const struct action_events events = {on_output, on_ended};
+    static const struct action_events events = {on_output, sequence_next};
     struct sequence_state *state = &sequence->state;
     for (; state->position < sequence->count; state->position++) {
         const struct sequence_item *item = &sequence->items[state->position];
         bool runs = is_due(state, item->rule);
-        if (item->rule->before ? item->rule->before(sequence->context, runs) : runs) {
+        if (!(item->rule->before ? item->rule->before(sequence->context, runs) : runs))
+            continue;
+        if (item->action)
             sequence->activity = action_start(item->action, sequence->place, &events, sequence);
-            return sequence;
-        }
+        else
+            item->rule->start(sequence->context);
+        return sequence;
     }
     sequence->events->ended(sequence->owner, &state->result, state->link_broken);
     return NULL;
@@ -110,7 +112,11 @@ void sequence_stop(void *self, enum state state, const char *cause)
         sequence->state.stop_cause = strlist_keep(&sequence->state.texts, cause);
         sequence->state.stopped_as = state;
     }
-    action_stop(sequence->activity, state, cause);
+    size_t position = sequence->state.position;
+    if (position < sequence->count && sequence->items[position].rule->stop)
+        sequence->items[position].rule->stop(sequence->context, state, cause);
+    else
+        action_stop(sequence->activity, state, cause);
 }
 
 void sequence_close(void *self)

@@ -14,13 +14,14 @@ enum when {
     WHEN_ALWAYS
 };
 
-/* When an action runs, and what its output and end mean. The functions get the sequence's context,
- * and each may be NULL. */
+/*
+ * When an action runs, and what its output and its end mean. The functions get the sequence's
+ * context, and each may be NULL.
+ */
 struct sequence_rule {
     enum when when;
-    bool despite_stop;      /* else it is not due once the sequence was told to stop */
-    bool despite_lost_link; /* else it is not due once the link has broken or a command's end is
-                               unknown */
+    bool despite_stop;      /* it is due even after the sequence was told to stop */
+    bool despite_lost_link; /* even after the link has broken, or with a result that is in doubt */
 
     /* Comes for every action in its turn, due or not. Returns whether to run it. */
     bool (*before)(void *context, bool is_due);
@@ -33,6 +34,10 @@ struct sequence_rule {
      * the action's result becomes the sequence's, and any state but ok is a failure.
      */
     bool (*after)(void *context, const struct result *result);
+
+    /* In place of an action, for work that the context does itself and ends with sequence_next. */
+    void (*start)(void *context);
+    void (*stop)(void *context, enum state state, const char *cause);
 };
 
 /* How a sequence stands. The rules' functions may change it. */
@@ -53,12 +58,15 @@ struct sequence *sequence_new(const struct place *place, const struct action_eve
                               void *owner, void *context, void (*free_context)(void *context));
 struct sequence_state *sequence_state(struct sequence *sequence);
 
-/* Both must last. The action is first looked at when its turn has come. */
+/* Both must last. The action is not read before its turn, and is NULL if the rule has `start`. */
 void sequence_add(struct sequence *sequence, const struct sequence_rule *rule,
                   const struct action *action);
 
 /* Returns the sequence. The first action must run, so that the end comes from the loop. */
 void *sequence_start(struct sequence *sequence);
+
+/* Ends the work of a rule's `start`. Call it from the loop, and last: it may close the sequence. */
+void sequence_next(void *self, const struct result *result, bool link_broken);
 
 /* These take a sequence, and fit struct action_type. */
 void sequence_nudge(void *self);

@@ -17,38 +17,28 @@ enum {
 struct wait_task {
     const struct wait_options *options;
     const struct place *place;
+    struct sequence *sequence;
     struct sequence_state *state;
     const struct action *unstarted; /* the inner action, until it starts */
 
-    struct action ask_to_send;
     struct action read_boot_id;
     struct action verify;
-    struct retry retry; /* the plan of the last two */
+    struct retry retry; /* the plan of both, one at a time */
 
-    char *old_boot_id;
+    char *old_boot_id;  /* NULL unless the node is to reboot */
     char *last_boot_id; /* what the latest try has read, or NULL */
-    bool is_waiting;
+    bool is_waiting;    /* the command has run, and the wait has not been given up */
 };
 
-struct permission_request {
-    const struct action_events *events;
-    void *owner;
-};
-
-static void on_permitted(void *self)
+static void on_permitted(void *sequence)
 {
-    const struct permission_request *request = self;
-    request->events->ended(request->owner, &(struct result){.state = STATE_OK}, false);
+    sequence_next(sequence, &(struct result){.state = STATE_OK}, false);
 }
 
-static void *ask_to_send(const struct action *action, const struct place *place,
-                         const struct action_events *events, void *owner)
+static void ask_to_send(void *self)
 {
-    struct permission_request *request = alloc_zeroed(1, sizeof *request);
-    (void)action;
-    *request = (struct permission_request){events, owner};
-    place->control->ask_to_send(place->controlled, on_permitted, request);
-    return request;
+    const struct wait_task *task = self;
+    task->place->control->ask_to_send(task->place->controlled, on_permitted, task->sequence);
 }
 
 /* The first id is the one to compare with, and any will do. A later one must show a restart. */
@@ -106,6 +96,7 @@ static void begin_wait(struct wait_task *task, const struct result *command, boo
     error_set(&task->retry.obstacle, "%s", task->retry.must_log_in ? "no connection" : "");
 }
 
+/* A command with no exit status on record was cut off by the reboot that it asked for. */
 static bool resume_wait(void *self, const struct result *permission)
 {
     struct wait_task *task = self;
@@ -169,11 +160,14 @@ static void give_up(struct wait_task *task)
     /* A command that was cut off, on a node that never showed a reboot, has no known end. */
     if (result->state != STATE_LOST)
         result->state = stop_cause ? STATE_CANCELLED : STATE_FAILED;
+
+    /* Where the node never had its full time, or was never asked, `resume` may wait again. */
     result->is_waiting = stop_cause || !task->retry.was_sent;
     result->boot_id = result->is_waiting ? task->old_boot_id : NULL;
     task->is_waiting = false;
 }
 
+/* A stop that comes between two actions ends the wait too. */
 static bool before_wait(void *self, bool is_due)
 {
     struct wait_task *task = self;
@@ -219,10 +213,9 @@ static void free_task(void *self)
 static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
-    static const struct action_type asking = {.start = ask_to_send, .close = free};
     static const struct sequence_rule read_old = {.after = after_old_boot_id};
-    static const struct sequence_rule ask = {.despite_lost_link = true};
-    static const struct sequence_rule ask_again = {.after = resume_wait};
+    static const struct sequence_rule ask = {.despite_lost_link = true, .start = ask_to_send};
+    static const struct sequence_rule ask_again = {.start = ask_to_send, .after = resume_wait};
     static const struct sequence_rule inner = {
         .despite_lost_link = true, .before = before_inner, .after = after_inner};
     static const struct sequence_rule reboot = {
@@ -236,9 +229,9 @@ static void *start(const struct action *action, const struct place *place,
     *task = (struct wait_task){
         .options = options,
         .place = place,
+        .sequence = sequence,
         .state = sequence_state(sequence),
         .unstarted = action->inner,
-        .ask_to_send.type = &asking,
         .read_boot_id = {.type = &retry_action,
                          .plan = &task->retry,
                          .command = {.text = boot_id_command(),
@@ -251,7 +244,7 @@ static void *start(const struct action *action, const struct place *place,
 
     if (!place->earlier && options->reboot)
         sequence_add(sequence, &read_old, &task->read_boot_id);
-    sequence_add(sequence, place->earlier ? &ask_again : &ask, &task->ask_to_send);
+    sequence_add(sequence, place->earlier ? &ask_again : &ask, NULL);
     if (!place->earlier)
         sequence_add(sequence, &inner, action->inner);
     if (place->earlier ? place->earlier->boot_id != NULL : options->reboot)

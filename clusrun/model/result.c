@@ -40,6 +40,13 @@ bool result_was_never_sent(const struct result *result)
            result->was_called_off;
 }
 
+enum state state_before_command(enum state state)
+{
+    if (state == STATE_LOST)
+        return STATE_UNREACHABLE;
+    return state == STATE_OK ? STATE_FAILED : state;
+}
+
 void result_lose_output(struct result *result, const char *cause)
 {
     if (!result->output_error)

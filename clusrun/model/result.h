@@ -37,11 +37,11 @@ struct result {
     bool output_open;         /* still open when we stopped listening, so it may be cut */
     bool still_running;       /* a stop was asked for and not confirmed */
     bool is_waiting; /* the command has run, and the wait for --reboot or --verify is unfinished */
-    const char *boot_id; /* with that, for --reboot: what the node had before */
+    const char *boot_id; /* during the wait for --reboot: the id from before */
     int64_t started;     /* clock_wall_ms; 0 when skipped */
     uint64_t duration;   /* milliseconds */
-    bool was_refused;    /* denied after the login: the node would not start a session */
-    bool was_called_off; /* cancelled before the command was sent */
+    bool was_refused;    /* why it is denied: the login worked, but the node refused a session */
+    bool was_called_off; /* it was cancelled before the command was sent */
     size_t round;        /* from 1 under --every; else 0 */
     bool unchanged;      /* outcome and output are those of the round before */
     bool is_earlier;     /* a resumed run did not send the command again, so this result stands */
@@ -52,16 +52,25 @@ struct result {
 /* The command may have done its work, or still be at it, so it is not run again unasked. */
 bool result_is_in_doubt(const struct result *result);
 
+/*
+ * Whether the command is certain not to have started, so that it is safe to send again. Ask this,
+ * and list no states. An action must never end so once any of its commands may have started.
+ */
 bool result_was_never_sent(const struct result *result);
 
 /*
- * Sets output_error, unless it is set. Scripts take `ok` to mean that the output is whole, so that
- * becomes `lost`: the one other state in which a command that did its work is not run again
- * unasked.
+ * A task's state when a session that had to come before its command has ended in `state`, too
+ * early. Nothing is in doubt, since the command was never sent, and nothing has succeeded.
+ */
+enum state state_before_command(enum state state);
+
+/*
+ * Sets output_error, unless it is set, and turns `ok` into `lost`. Scripts take `ok` to mean that
+ * the output is whole, and `lost` is the only other state that is not run again unasked.
  */
 void result_lose_output(struct result *result, const char *cause);
 
-/* A copy whose strings are in `texts`. */
+/* A copy whose strings are in `texts`. Keep a result in no other way, or it will lose members. */
 struct result result_copy(const struct result *result, struct strlist *texts);
 
 const char *state_name(enum state state);

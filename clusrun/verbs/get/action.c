@@ -13,29 +13,33 @@ enum {
     MOST_WAITING = 128 * 1024
 };
 
-/* One turn at the disk. The routine ends only after its last, so that none is ever abandoned. */
-struct turn {
+/*
+ * Data that is written to disk in one go, on another thread. The action ends only after the last
+ * batch, so none is ever abandoned.
+ */
+struct get_batch {
     struct unpack *unpack;
     struct buffer data;
     struct buffer reply;
     bool is_last;
-    bool is_sound; /* in the last: the node has vouched for what it sent */
-    bool is_complete;
+    bool is_sound;    /* in the last batch: the node has confirmed what it sent */
+    bool is_complete; /* and it has left no file out */
     struct unpack_status status;
     bool ok;
     struct error err;
 };
 
-struct get_run {
+/* One task's part. */
+struct get_task {
     const struct get_plan *plan;
-    struct place place;
+    uv_loop_t *loop;
     const struct action_events *events;
     void *owner;
     struct dialogue *dialogue;
-    struct buffer waiting;
+    struct buffer waiting; /* for the next batch */
     bool is_busy;
-    struct turn turn; /* the errand's while it is busy */
-    uint64_t expected;
+    struct get_batch batch; /* only the other thread uses it while `is_busy` */
+    uint64_t expected;      /* these two are what the meter has been told */
     uint64_t metered;
 
     bool has_ended;
@@ -44,31 +48,31 @@ struct get_run {
     struct buffer note;
 };
 
-static void take_turn(void *data)
+static void store_batch(void *data)
 {
-    struct turn *turn = data;
-    if (turn->ok && turn->data.size && (!turn->is_last || turn->is_sound))
-        turn->ok =
-            unpack_feed(turn->unpack, turn->data.data, turn->data.size, &turn->reply, &turn->err);
-    if (turn->ok && turn->is_sound)
-        turn->ok = unpack_finish(turn->unpack, turn->is_complete, &turn->err);
-    turn->status = unpack_status(turn->unpack);
-    if (turn->is_last)
-        unpack_free(turn->unpack);
+    struct get_batch *batch = data;
+    if (batch->ok && batch->data.size && (!batch->is_last || batch->is_sound))
+        batch->ok = unpack_feed(batch->unpack, batch->data.data, batch->data.size, &batch->reply,
+                                &batch->err);
+    if (batch->ok && batch->is_sound)
+        batch->ok = unpack_finish(batch->unpack, batch->is_complete, &batch->err);
+    batch->status = unpack_status(batch->unpack);
+    if (batch->is_last)
+        unpack_free(batch->unpack);
 }
 
-static void feed_meter(struct get_run *run)
+static void update_meter(struct get_task *task)
 {
-    struct meter *meter = run->plan->meter;
-    const struct unpack_status *status = &run->turn.status;
+    struct meter *meter = task->plan->meter;
+    const struct unpack_status *status = &task->batch.status;
     uint64_t expected = status->expected_bytes > status->stored_bytes ? status->expected_bytes
                                                                       : status->stored_bytes;
-    meter_expect(meter, expected - run->expected);
-    meter_advance(meter, status->stored_bytes - run->metered);
-    run->expected = expected;
-    run->metered = status->stored_bytes;
-    if (run->turn.is_last)
-        meter_withdraw(meter, run->expected - run->metered);
+    meter_expect(meter, expected - task->expected);
+    meter_advance(meter, status->stored_bytes - task->metered);
+    task->expected = expected;
+    task->metered = status->stored_bytes;
+    if (task->batch.is_last)
+        meter_withdraw(meter, task->expected - task->metered);
 }
 
 const char *get_output_error(int code)
@@ -78,137 +82,136 @@ const char *get_output_error(int code)
     return NULL;
 }
 
-static void report(struct get_run *run)
+static void report(struct get_task *task)
 {
-    const struct unpack_status *status = &run->turn.status;
-    struct result result = run->result;
-    if (!run->turn.ok)
+    const struct unpack_status *status = &task->batch.status;
+    struct result result = task->result;
+    if (!task->batch.ok)
         result = (struct result){.state = STATE_FAILED,
-                                 .error = run->turn.err.text,
-                                 .output_error = get_output_error(run->turn.err.code)};
+                                 .error = task->batch.err.text,
+                                 .output_error = get_output_error(task->batch.err.code)};
     if (result.state == STATE_OK && status->skipped_files)
-        buffer_format(&run->note, "equal already, and not fetched: %zu of %zu files",
+        buffer_format(&task->note, "equal already, and not fetched: %zu of %zu files",
                       status->skipped_files, status->skipped_files + status->files);
     if (result.state == STATE_OK && status->special_files)
-        buffer_format(&run->note, "%sdevices and pipes left out: %zu", run->note.size ? "; " : "",
+        buffer_format(&task->note, "%sdevices and pipes left out: %zu", task->note.size ? "; " : "",
                       status->special_files);
-    result.note = run->note.data;
-    run->events->ended(run->owner, &result, run->link_broken);
+    result.note = task->note.data;
+    task->events->ended(task->owner, &result, task->link_broken);
 }
 
-static void start_turn(struct get_run *run);
+static void start_batch(struct get_task *task);
 
-static void on_turn_over(void *self, void *data)
+static void on_batch_stored(void *self, void *data)
 {
-    struct get_run *run = self;
-    struct turn *turn = data;
-    run->is_busy = false;
-    feed_meter(run);
-    if (turn->is_last) {
-        report(run);
+    struct get_task *task = self;
+    struct get_batch *batch = data;
+    task->is_busy = false;
+    update_meter(task);
+    if (batch->is_last) {
+        report(task);
         return;
     }
-    if (!turn->ok) {
-        dialogue_abort(run->dialogue, STATE_FAILED, turn->err.text);
-    } else if (!run->has_ended) {
-        dialogue_send(run->dialogue, turn->reply.data, turn->reply.size);
-        if (turn->status.has_records)
-            dialogue_end_input(run->dialogue);
+    if (!batch->ok) {
+        dialogue_abort(task->dialogue, STATE_FAILED, batch->err.text);
+    } else if (!task->has_ended) {
+        dialogue_send(task->dialogue, batch->reply.data, batch->reply.size);
+        if (batch->status.has_records)
+            dialogue_end_input(task->dialogue);
     }
-    buffer_free(&turn->reply);
-    start_turn(run);
-    dialogue_nudge(run->dialogue);
+    buffer_free(&batch->reply);
+    start_batch(task);
+    dialogue_nudge(task->dialogue);
 }
 
-static void keep_turn(void *data)
+static void free_nothing(void *data)
 {
     (void)data;
 }
 
-static void start_turn(struct get_run *run)
+static void start_batch(struct get_task *task)
 {
-    static const struct errand_type type = {take_turn, on_turn_over, keep_turn};
-    struct turn *turn = &run->turn;
-    if (run->is_busy || !(run->waiting.size || run->has_ended))
+    static const struct errand_type type = {store_batch, on_batch_stored, free_nothing};
+    struct get_batch *batch = &task->batch;
+    if (task->is_busy || !(task->waiting.size || task->has_ended))
         return;
-    struct buffer spent = turn->data;
+    struct buffer spent = batch->data;
     buffer_truncate(&spent, 0);
-    turn->data = run->waiting;
-    run->waiting = spent;
+    batch->data = task->waiting;
+    task->waiting = spent;
 
-    const struct result *result = &run->result;
-    turn->is_last = run->has_ended;
-    turn->is_complete = run->has_ended && result->state == STATE_OK;
-    turn->is_sound = turn->is_complete || (run->has_ended && dialogue_is_confirmed(run->dialogue) &&
-                                           result->exit == GET_STATUS_INCOMPLETE);
-    run->is_busy = true;
-    (void)errand_start(run->place.loop, &type, turn, run);
-}
-
-static void on_begun(void *self)
-{
-    struct get_run *run = self;
-    dialogue_say(run->dialogue, get_piece(run->plan));
+    const struct result *result = &task->result;
+    batch->is_last = task->has_ended;
+    batch->is_complete = task->has_ended && result->state == STATE_OK;
+    batch->is_sound =
+        batch->is_complete || (task->has_ended && dialogue_is_confirmed(task->dialogue) &&
+                               result->exit == GET_STATUS_INCOMPLETE);
+    task->is_busy = true;
+    (void)errand_start(task->loop, &type, batch, task);
 }
 
 static bool on_data(void *self, const char *data, size_t size)
 {
-    struct get_run *run = self;
-    buffer_add(&run->waiting, data, size);
-    start_turn(run);
-    return run->waiting.size < MOST_WAITING;
+    struct get_task *task = self;
+    buffer_add(&task->waiting, data, size);
+    start_batch(task);
+    return task->waiting.size < MOST_WAITING;
 }
 
-static bool on_remark(void *self, const char *data, size_t size)
+static bool on_output(void *self, enum stream stream, const char *data, size_t size)
 {
-    struct get_run *run = self;
-    return run->events->output(run->owner, STREAM_ERR, data, size);
+    struct get_task *task = self;
+    return task->events->output(task->owner, stream, data, size);
 }
 
 static void on_ended(void *self, const struct result *result, bool link_broken)
 {
-    struct get_run *run = self;
-    run->has_ended = true;
-    run->result = *result;
-    run->link_broken = link_broken;
-    start_turn(run);
+    struct get_task *task = self;
+    task->has_ended = true;
+    task->result = *result;
+    task->link_broken = link_broken;
+    start_batch(task);
 }
 
 static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
-    static const struct dialogue_events dialogue_events = {
-        .begun = on_begun, .data = on_data, .remark = on_remark, .ended = on_ended};
-    struct get_run *run = alloc_zeroed(1, sizeof *run);
-    *run = (struct get_run){
-        .plan = action->plan, .place = *place, .events = events, .owner = owner, .turn.ok = true};
-    run->dialogue = dialogue_start(place, &action->command, &dialogue_events, run);
-    run->turn.unpack = unpack_new(run->plan, place->task->rank, dialogue_stage(run->dialogue));
-    return run;
+    static const struct dialogue_type type = {.data = on_data};
+    static const struct action_events own_events = {on_output, on_ended};
+    struct get_task *task = alloc_zeroed(1, sizeof *task);
+    *task = (struct get_task){.plan = action->plan,
+                              .loop = place->loop,
+                              .events = events,
+                              .owner = owner,
+                              .batch.ok = true};
+    task->dialogue = dialogue_start(place, &action->command, &type, task, &own_events, task);
+    dialogue_say(task->dialogue, get_piece(task->plan));
+    task->batch.unpack = unpack_new(task->plan, place->task->rank, dialogue_stage(task->dialogue));
+    return task;
 }
 
 static void nudge(void *self)
 {
-    struct get_run *run = self;
-    if (run->waiting.size < MOST_WAITING)
-        dialogue_nudge(run->dialogue);
+    struct get_task *task = self;
+    if (task->waiting.size < MOST_WAITING)
+        dialogue_nudge(task->dialogue);
 }
 
 static void stop(void *self, enum state state, const char *cause)
 {
-    struct get_run *run = self;
-    dialogue_abort(run->dialogue, state, cause);
+    struct get_task *task = self;
+    dialogue_abort(task->dialogue, state, cause);
 }
 
 static void release(void *self)
 {
-    struct get_run *run = self;
-    dialogue_close(run->dialogue);
-    buffer_free(&run->waiting);
-    buffer_free(&run->turn.data);
-    buffer_free(&run->turn.reply);
-    buffer_free(&run->note);
-    free(run);
+    struct get_task *task = self;
+    dialogue_close(task->dialogue);
+    buffer_free(&task->waiting);
+    buffer_free(&task->batch.data);
+    buffer_free(&task->batch.reply);
+    buffer_free(&task->note);
+    free(task);
 }
 
 static void free_plan(void *self)

@@ -52,8 +52,9 @@ struct pack *pack_new(const struct layout *layout)
     return pack;
 }
 
-void pack_free(struct pack *pack)
+void pack_free(void *self)
 {
+    struct pack *pack = self;
     if (pack->fd >= 0)
         close(pack->fd);
     (void)archive_write_free(pack->archive);
@@ -132,8 +133,10 @@ static bool copy_data(struct pack *pack, size_t room, struct error *err)
     return ok;
 }
 
-bool pack_read(struct pack *pack, size_t size, struct buffer *out, struct error *err)
+bool pack_read(void *self, uint64_t offset, size_t size, struct buffer *out, struct error *err)
 {
+    struct pack *pack = self;
+    (void)offset; /* it is read in order */
     size_t count = pack->layout.tree->count;
     bool ok = true;
     pack->out = out;

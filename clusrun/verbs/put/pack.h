@@ -8,14 +8,15 @@
 struct pack;
 
 struct pack *pack_new(const struct layout *layout); /* keeps a copy of the layout */
-void pack_free(struct pack *pack);
 
-/* Appends about `size` bytes, and none at the end. Blocks. Fails if a file has changed. */
-bool pack_read(struct pack *pack, size_t size, struct buffer *out, struct error *err);
+/* These two take a pack, and fit struct feed_source. Reading fails if a file has changed. */
+bool pack_read(void *self, uint64_t offset, size_t size, struct buffer *out, struct error *err);
+void pack_free(void *self);
 
 /*
- * After those, and without blocking: the last file, which holds the cksum of the whole archive.
- * The first appends its header, and the second the rest, given the sum of all up to there.
+ * After the last read, and without blocking: the seal, a last file which holds the cksum of the
+ * whole archive. The first appends its header, and the second the rest, given the sum of all up to
+ * there.
  */
 void pack_begin_seal(struct pack *pack, struct buffer *out);
 void pack_end_seal(const struct cksum *sum, struct buffer *out);
