@@ -164,7 +164,7 @@ static void log_in_again(void *self, const struct link_events *events, void *ask
 static void note_route(struct attempt *attempt)
 {
     const struct connection *connection = lease_connection(attempt->lease);
-    const char *detour = connection_detour(connection);
+    const char *detour = connection_fallback(connection);
     attempt->transport = connection_transport(connection);
     free(attempt->warning);
     attempt->warning = alloc_text(connection_warning(connection));
@@ -174,7 +174,7 @@ static void note_route(struct attempt *attempt)
         char *remark = alloc_format("going through ssh: %s", detour);
         post_text(attempt, EVENT_REMARK, remark);
         free(remark);
-    } else if (connection_detour_is_news(connection)) {
+    } else if (connection_fallback_is_news(connection)) {
         post_text(attempt, EVENT_DETOUR, detour);
     }
 }

@@ -1,5 +1,4 @@
-/* Programs such as OpenSSH's tools, started without a terminal and waited for. Not for the loops.
- */
+/* Runs programs like OpenSSH's tools, with no terminal. It blocks, so keep it off the loops. */
 #ifndef SSH_PROGRAM_H
 #define SSH_PROGRAM_H
 
@@ -23,6 +22,9 @@ bool program_start(struct program *program, const char *const *arguments,
  * It is killed if `stop_fd`, which may be -1, turns readable first.
  */
 bool program_finish(struct program *program, int stop_fd, struct buffer *output);
+
+/* The same, but it is killed after `seconds`, and the output keeps its last newline. */
+bool program_finish_within(struct program *program, int seconds, struct buffer *output);
 
 /* Runs it and appends its stdout. False unless it exits with 0 within 10 seconds and 16 MiB. */
 bool program_ask(const char *const *arguments, struct buffer *answer);

@@ -514,12 +514,12 @@ const char *connection_transport(const struct connection *connection)
     return connection->uses_ssh ? "openssh" : "native";
 }
 
-const char *connection_detour(const struct connection *connection)
+const char *connection_fallback(const struct connection *connection)
 {
     return connection->detour;
 }
 
-bool connection_detour_is_news(const struct connection *connection)
+bool connection_fallback_is_news(const struct connection *connection)
 {
     return connection->detour_is_news;
 }

@@ -5,8 +5,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
 enum {
     KLIST_TIMEOUT_S = 5
@@ -40,15 +38,9 @@ static bool find_ticket(void)
     /* Without Kerberos's tools, a ticket can only have come with the login, which sets this. */
     if (!program_start(&klist, (const char *const[]){"klist", "-s", NULL}, NULL, &unused))
         return getenv("KRB5CCNAME") != NULL;
-    int alarm = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    if (alarm >= 0)
-        MUST(timerfd_settime(alarm, 0, &(struct itimerspec){.it_value.tv_sec = KLIST_TIMEOUT_S},
-                             NULL));
     struct buffer output = {0};
-    bool has_ticket = program_finish(&klist, alarm, &output);
+    bool has_ticket = program_finish_within(&klist, KLIST_TIMEOUT_S, &output);
     buffer_free(&output);
-    if (alarm >= 0)
-        close(alarm);
     return has_ticket;
 }
 

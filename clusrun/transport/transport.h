@@ -62,11 +62,11 @@ struct wire connection_host_key(const struct connection *connection);
 
 struct link *connection_link(const struct connection *connection); /* once opened */
 const char *connection_transport(const struct connection *connection);
-const char *connection_detour(const struct connection *connection);  /* why not native, or NULL */
-const char *connection_warning(const struct connection *connection); /* for the result, or NULL */
+const char *connection_fallback(const struct connection *connection); /* why not native, or NULL */
+const char *connection_warning(const struct connection *connection);  /* for the result, or NULL */
 
 /* Whether the user should hear of the detour: a setting forced it, or only ssh got in. */
-bool connection_detour_is_news(const struct connection *connection);
+bool connection_fallback_is_news(const struct connection *connection);
 
 void connection_close(struct connection *connection); /* closes the link too; accepts NULL */
 

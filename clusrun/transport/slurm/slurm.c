@@ -4,6 +4,7 @@
 #include "clusrun/transport/slurm/survey.h"
 #include "clusrun/transport/slurm/tool.h"
 #include "common/alloc.h"
+#include "common/spawn.h"
 #include "common/table.h"
 #include "common/timer.h"
 
@@ -49,20 +50,6 @@ static const char *current_job(void)
     return variable("SLURM_JOB_ID");
 }
 
-static bool is_on_path(const char *program)
-{
-    struct strlist folders = {0};
-    strlist_split(&folders, variable("PATH") ? variable("PATH") : "/bin:/usr/bin", ":");
-    bool found = false;
-    for (size_t i = 0; i < folders.count && !found; i++) {
-        char *path = alloc_format("%s/%s", folders.items[i], program);
-        found = access(path, X_OK) == 0;
-        free(path);
-    }
-    strlist_free(&folders);
-    return found;
-}
-
 static bool is_own_account(const char *name)
 {
     const struct passwd *account = getpwnam(name);
@@ -97,7 +84,7 @@ bool slurm_check(const struct targets *targets, struct error *err)
     const char *id = current_job();
     if (id && id[strspn(id, "0123456789")])
         return error_set(err, "$SLURM_JOB_ID is '%s', which is not the number of a job", id);
-    return is_on_path("srun") ||
+    return spawn_is_in_path("srun", "/bin:/usr/bin") ||
            error_set(err, "--transport slurm needs srun, which is not in $PATH");
 }
 
