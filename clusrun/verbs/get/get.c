@@ -1,6 +1,7 @@
 #include "clusrun/verbs/get/get.h"
 
-#include "clusrun/verbs/put/words.h"
+#include "clusrun/run/copy.h"
+#include "common/quote.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -86,8 +87,9 @@ char *get_piece(const struct get_plan *plan)
     buffer_format(&piece, "need tar%s\n%sset --; for source in",
                   plan->checksum ? " sha256sum find" : "", helpers);
     for (size_t i = 0; i < plan->sources.count; i++) {
-        char *path = words_remote_path(plan->sources.items[i]);
-        words_add(&piece, path);
+        char *path = copy_remote_path(plan->sources.items[i]);
+        buffer_add_byte(&piece, ' ');
+        quote_word(&piece, path);
         free(path);
     }
     buffer_format(&piece, "%s%ssend answer \"$@\"; finish $?", gather,

@@ -5,6 +5,7 @@
 #include "clusrun/action/remote.h"
 #include "clusrun/action/script.h"
 #include "clusrun/action/script_file.h"
+#include "clusrun/run/copy.h"
 #include "clusrun/verbs/get/action.h"
 #include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/action.h"
@@ -135,7 +136,7 @@ static struct job_part *add_piece(struct planner *planner, enum job_part_kind ki
 static void add_node_path(struct buffer *out, const struct planner *planner, const char *name)
 {
     char *path = path_from(planner->command->workdir, name);
-    char *remote = words_remote_path(path);
+    char *remote = copy_remote_path(path);
     words_add(out, remote);
     free(remote);
     free(path);

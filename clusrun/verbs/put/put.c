@@ -1,5 +1,6 @@
 #include "clusrun/verbs/put/put.h"
 
+#include "clusrun/run/copy.h"
 #include "clusrun/verbs/put/orders.h"
 #include "clusrun/verbs/put/shell.h"
 #include "clusrun/verbs/put/words.h"
@@ -107,7 +108,7 @@ static void add_fallback(struct buffer *piece, struct put *put, char *path)
 char *put_first_piece(struct put *put)
 {
     struct buffer piece = {0};
-    char *path = words_remote_path(put->plan->target);
+    char *path = copy_remote_path(put->plan->target);
     put_shell_add_first(&piece);
     buffer_format(&piece, "need tar%s; set --", put->plan->checksum ? " sha256sum find" : "");
     words_add(&piece, path);

@@ -1,18 +1,8 @@
 #include "clusrun/verbs/put/words.h"
 
-#include "common/alloc.h"
 #include "common/quote.h"
 
 #include <string.h>
-
-char *words_remote_path(const char *path)
-{
-    if (path[0] == '/')
-        return alloc_text(path);
-    if (path[0] == '~' && (path[1] == '/' || !path[1]))
-        path += path[1] ? 2 : 1;
-    return alloc_format("./%s", path);
-}
 
 void words_add(struct buffer *out, const char *text)
 {

@@ -8,9 +8,6 @@ enum {
     WORDS_PIECE_SIZE = 64 * 1024 /* of paths in a piece: far below any limit on arguments */
 };
 
-/* A path that starts with / or ./, to free(). `~` is where a login starts. */
-char *words_remote_path(const char *path);
-
 void words_add(struct buffer *out, const char *text); /* a space, and `text` as one word */
 
 /* The same for an entry's final path. */

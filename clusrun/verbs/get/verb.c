@@ -1,0 +1,71 @@
+#include "clusrun/record/location.h"
+#include "clusrun/record/names.h"
+#include "clusrun/run/copy.h"
+#include "clusrun/run/plan.h"
+#include "clusrun/verbs/get/action.h"
+#include "clusrun/verbs/get/get.h"
+#include "common/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+extern const struct verb get_verb;
+
+/* The directory is made later, so this asks the nearest one that exists. */
+static bool check_writable(const char *directory, struct error *err)
+{
+    char *path = alloc_format("%s%s/", *directory == '/' ? "" : "./", directory);
+    int failed = 0;
+    while ((failed = faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS)) && errno == ENOENT) {
+        path[strlen(path) - 1] = '\0';
+        char *slash = strrchr(path, '/');
+        if (!slash)
+            break;
+        slash[1] = '\0';
+    }
+    bool ok = !failed || error_system(err, errno, "cannot write in %s", directory);
+    free(path);
+    return ok;
+}
+
+static bool plan_get(struct action_request *request, struct error *err)
+{
+    const struct strlist *paths = &request->manifest->arguments;
+    if (!copy_check_paths(paths, &get_verb, err))
+        return false;
+    for (size_t i = 0; i + 1 < paths->count; i++)
+        if (!copy_check_remote_path(paths->items[i], err))
+            return false;
+    struct get_plan *plan = alloc_zeroed(1, sizeof *plan);
+    request->action.type = &get_action;
+    request->action.plan = plan;
+    plan->meter = request->meter;
+    for (size_t i = 0; i + 1 < paths->count; i++)
+        strlist_add(&plan->sources, paths->items[i]);
+    char *directory = location_fill(paths->items[paths->count - 1], request->manifest->run_id);
+    plan->directory = copy_local_path(request->cwd, directory);
+    free(directory);
+    plan->node_folders = names_of_nodes(request->manifest->nodes, request->manifest->node_count);
+    plan->checksum = options_has(request->options, OPTION_CHECKSUM);
+    return check_writable(plan->directory, err);
+}
+
+const struct verb get_verb = {
+    .name = "get",
+    .bit = FOR_COPY,
+    .summary = "copy files and trees from nodes, into DIR/NODE/",
+    .usage = "[options] REMOTE... DIR",
+    .description =
+        "Copies files and directories, with their modes and times, from each node into\n"
+        "DIR/NODE/. REMOTE may be a quoted pattern. A file appears under its name only\n"
+        "when it is whole. {run} and {date} in DIR are filled in. The nodes need sh and\n"
+        "tar.\n",
+    .examples = "  clusrun get -a /etc/os-release /proc/cpuinfo facts\n"
+                "  clusrun get -w @last:failed --sudo '/var/log/slurm*' logs\n",
+    .most_arguments = SIZE_MAX,
+    .run = copy_run,
+    .plan = plan_get,
+};
