@@ -67,6 +67,12 @@ char *alloc_format(const char *format, ...)
     return text;
 }
 
+void alloc_replace(char **place, char *text)
+{
+    free(*place);
+    *place = text;
+}
+
 static void *library_malloc(size_t size)
 {
     return checked(malloc(size ? size : 1));

@@ -21,6 +21,8 @@ char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2),
 char *alloc_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
+void alloc_replace(char **place, char *text); /* frees what is there, and takes over `text` */
+
 /*
  * Makes the same hold inside libuv, which would abort without a word, and jansson and OpenSSL,
  * which would leave out a field or a digest. Call it before using any of them.

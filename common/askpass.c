@@ -151,8 +151,7 @@ static bool answer_caller(struct askpass_ticket *ticket, struct caller *caller)
     if (answer == VAULT_LENT)
         send_reply(caller, ASKPASS_SECRET, secret);
     if (answer == VAULT_REFUSED) {
-        free(ticket->refusal);
-        ticket->refusal = alloc_text(err.text);
+        alloc_replace(&ticket->refusal, alloc_text(err.text));
         ticket->stuck = caller->stuck = question.from_server;
         send_reply(caller, caller->stuck ? ASKPASS_STUCK : ASKPASS_NOTHING, "");
     }

@@ -1,6 +1,7 @@
 #include "common/file.h"
 
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -84,10 +85,15 @@ bool file_make_directories(const char *path, mode_t mode, struct error *err)
     return ok;
 }
 
+bool file_may_exist(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
 const char *file_temporary_directory(void)
 {
-    const char *directory = getenv("TMPDIR");
-    return directory && *directory ? directory : "/tmp";
+    return text_from_environment("TMPDIR", "/tmp");
 }
 
 int file_temporary(struct error *err)

@@ -18,6 +18,9 @@ bool file_write(int fd, const void *data, size_t size, const char *name, struct 
 /* Waits until what was written would outlast a power cut, where the file system can tell. */
 bool file_sync(int fd, const char *name, struct error *err);
 
+/* False only when `path` is surely absent, so that opening it reports any other trouble. */
+bool file_may_exist(const char *path);
+
 bool file_make_directories(const char *path, mode_t mode, struct error *err); /* as mkdir -p */
 
 const char *file_temporary_directory(void); /* $TMPDIR, else /tmp */

@@ -2,11 +2,10 @@
 
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct lines {
     char *name;
@@ -48,7 +47,7 @@ char *lines_next(struct lines *lines)
 {
     char *line = lines->next;
     /* On any line, since files that were joined with cat have a mark each. */
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    if (text_starts_with(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
     if (!*line)
         return NULL;

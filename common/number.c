@@ -11,14 +11,14 @@
 
 #define DIGITS "0123456789"
 
-bool number_parse(const char *text, uint64_t least, uint64_t most, uint64_t *value,
+bool number_parse(const char *text, uint64_t lowest, uint64_t highest, uint64_t *value,
                   struct error *err)
 {
     errno = 0;
     uint64_t parsed = strtoull(text, NULL, 10);
-    if (!*text || text[strspn(text, DIGITS)] || errno || parsed < least || parsed > most)
+    if (!*text || text[strspn(text, DIGITS)] || errno || parsed < lowest || parsed > highest)
         return error_set(err, "'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text,
-                         least, most);
+                         lowest, highest);
     *value = parsed;
     return true;
 }

@@ -45,6 +45,19 @@ void quote_word(struct buffer *out, const char *text)
     }
 }
 
+void quote_argument(struct buffer *out, const char *text)
+{
+    buffer_add_byte(out, ' ');
+    quote_word(out, text);
+}
+
+void quote_assignment(struct buffer *out, const char *name, const char *value)
+{
+    buffer_format(out, "%s=", name);
+    quote_word(out, value);
+    buffer_add_text(out, "; ");
+}
+
 void quote_one_line(struct buffer *out, const char *script)
 {
     if (!strchr(script, '\n')) {

@@ -10,6 +10,11 @@
  */
 void quote_word(struct buffer *out, const char *text);
 
+void quote_argument(struct buffer *out, const char *text); /* a space, and then as quote_word */
+
+/* Appends `name=value; ` for a POSIX shell. */
+void quote_assignment(struct buffer *out, const char *name, const char *value);
+
 /* Appends a script that does in /bin/sh what `script` does, and has no newline. */
 void quote_one_line(struct buffer *out, const char *script);
 

@@ -1,5 +1,7 @@
 #include "common/spelling.h"
 
+#include "common/number.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
@@ -13,11 +15,6 @@ enum {
 static bool same(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 /* Counts letters added, dropped, changed, or swapped with their neighbour. */

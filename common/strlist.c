@@ -18,6 +18,18 @@ void strlist_add(struct strlist *list, const char *text)
     strlist_adopt(list, alloc_text(text));
 }
 
+void strlist_add_all(struct strlist *list, const struct strlist *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        strlist_add(list, more->items[i]);
+}
+
+void strlist_add_once(struct strlist *list, const char *text)
+{
+    if (!strlist_has(list, text))
+        strlist_add(list, text);
+}
+
 void strlist_split(struct strlist *list, const char *text, const char *separators)
 {
     for (text += strspn(text, separators); *text; text += strspn(text, separators)) {

@@ -13,8 +13,11 @@ struct strlist {
 
 void strlist_add(struct strlist *list, const char *text); /* adds a copy */
 void strlist_adopt(struct strlist *list, char *text);     /* takes over a malloc'd string */
-const char *strlist_keep(struct strlist *list,
-                         const char *text); /* adds a copy, and returns it; NULL gives NULL */
+void strlist_add_all(struct strlist *list, const struct strlist *more);
+void strlist_add_once(struct strlist *list, const char *text); /* unless it is there already */
+
+/* Adds a copy and returns it. NULL gives NULL. */
+const char *strlist_keep(struct strlist *list, const char *text);
 
 /* Adds the non-empty pieces of `text` between any of the characters in `separators`. */
 void strlist_split(struct strlist *list, const char *text, const char *separators);

@@ -97,6 +97,14 @@ void **table_slot(struct table *table, const void *key, size_t size)
     return &table->entries[*bucket - 1].value;
 }
 
+void *table_ensure(struct table *table, const void *key, size_t size, size_t value_size)
+{
+    void **slot = table_slot(table, key, size);
+    if (!*slot)
+        *slot = alloc_zeroed(1, value_size);
+    return *slot;
+}
+
 size_t table_count(const struct table *table)
 {
     return table->count;

@@ -16,6 +16,9 @@ void *table_get(const struct table *table, const void *key, size_t size); /* NUL
 /* The place of key's value, which is NULL for a new key. Valid until a key is added. Copies key. */
 void **table_slot(struct table *table, const void *key, size_t size);
 
+/* The value of `key`. A new key gets `value_size` zeroed bytes, to free(). */
+void *table_ensure(struct table *table, const void *key, size_t size, size_t value_size);
+
 /* Entries are numbered from 0 in the order they were added. A key is followed by a NUL. */
 size_t table_count(const struct table *table);
 const char *table_key_at(const struct table *table, size_t index);

@@ -1,6 +1,7 @@
 #include "common/thread.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 
 #include <malloc.h>
 #include <sys/resource.h>
@@ -12,11 +13,6 @@ enum {
     MEMORY_PER_THREAD = 8 << 20, /* and its stacks an eighth of the memory */
     MOST_ARENAS = 8,
 };
-
-static rlim_t least(rlim_t one, rlim_t other)
-{
-    return one < other ? one : other;
-}
 
 static rlim_t limit_of(int resource)
 {

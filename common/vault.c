@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "common/vault_prompt.h"
 
 #include <errno.h>
@@ -12,8 +13,6 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     REJECTION_MARGIN = 2,
@@ -114,7 +113,7 @@ bool vault_has_password(struct vault *vault)
 static const char *only_line(struct buffer *content, const char *path, struct error *err)
 {
     char *line = content->data;
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    if (text_starts_with(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
     line += strspn(line, "\r\n");
     size_t length = strcspn(line, "\r\n");

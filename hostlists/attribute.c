@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "common/utf8.h"
 #include "hostlists/target.h"
 
@@ -50,7 +51,7 @@ bool attribute_is_name(const char *name)
 
 bool attribute_is_address(const char *name)
 {
-    return strcmp(name, "addr") == 0 || strncmp(name, "addr.", strlen("addr.")) == 0;
+    return strcmp(name, "addr") == 0 || text_starts_with(name, "addr.");
 }
 
 bool attribute_is_for_connecting(const char *name)

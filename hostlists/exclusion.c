@@ -2,8 +2,8 @@
 
 #include "common/alloc.h"
 #include "common/spelling.h"
+#include "common/text.h"
 #include "hostlists/facts.h"
-#include "hostlists/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

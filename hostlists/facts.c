@@ -1,8 +1,8 @@
 #include "hostlists/facts.h"
 
 #include "common/alloc.h"
+#include "common/text.h"
 #include "hostlists/attribute.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/spelling.h"
+#include "common/text.h"
 #include "hostlists/attribute.h"
-#include "hostlists/text.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -109,7 +109,7 @@ static bool parse_comparison(char *text, struct condition *condition, struct err
     } signs[] = {{"==", {0, 1, 0}}, {"!=", {1, 0, 1}}, {"<=", {1, 1, 0}}, {">=", {0, 1, 1}},
                  {"=", {0, 1, 0}},  {"<", {1, 0, 0}},  {">", {0, 0, 1}}};
     for (size_t i = 0; !condition->value && i < COUNT_OF(signs); i++) {
-        if (strncmp(text, signs[i].sign, strlen(signs[i].sign)) != 0)
+        if (!text_starts_with(text, signs[i].sign))
             continue;
         condition->value = text_trim(text + strlen(signs[i].sign));
         memcpy(condition->takes, signs[i].takes, sizeof condition->takes);

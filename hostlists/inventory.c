@@ -3,8 +3,8 @@
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/spelling.h"
+#include "common/text.h"
 #include "hostlists/inventory_private.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "hostlists/inventory_build.h"
 
 #include "common/alloc.h"
+#include "common/text.h"
 #include "common/utf8.h"
 #include "hostlists/attribute.h"
 #include "hostlists/inventory_private.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,8 +58,7 @@ static struct group *define(struct inventory *inventory, const char *name, struc
     if (!group || group->index < BUILTIN_COUNT || group->clash)
         return group;
     if (!group->spelling || group->spelled_in != inventory->sources.count) {
-        free(group->spelling);
-        group->spelling = alloc_text(name);
+        alloc_replace(&group->spelling, alloc_text(name));
         group->spelled_in = inventory->sources.count;
     } else if (strcmp(group->spelling, name) != 0) {
         group->clash = alloc_format(
@@ -221,7 +220,7 @@ static bool set_each(struct inventory *inventory, const struct nodeset *nodes,
     bool ok = true;
     for (size_t i = 0; ok && attributes && i < attributes->count; i++) {
         char *name = alloc_text(attributes->items[i]);
-        const char *value = text_cut_value(name);
+        const char *value = text_cut(name, '=');
         ok = inventory_set(inventory, nodes, name, value, err);
         free(name);
     }
@@ -259,8 +258,7 @@ bool inventory_shorten(struct inventory *inventory, const char *qualified, struc
     struct group *group = full ? declare(inventory, strchr(qualified, ':') + 1, err) : NULL;
     if (!group)
         return false;
-    if (!strlist_has(&group->claimants, full->name))
-        strlist_add(&group->claimants, full->name);
+    strlist_add_once(&group->claimants, full->name);
     return group->claimants.count <= CLAIMANT_LIMIT ||
            error_set(err, "more than %d groups are called '%s'", CLAIMANT_LIMIT, group->name);
 }

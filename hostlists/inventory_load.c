@@ -2,9 +2,9 @@
 #include "common/file.h"
 #include "common/notice.h"
 #include "common/spelling.h"
+#include "common/text.h"
 #include "hostlists/inventory_private.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,8 +1,8 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/text.h"
 #include "hostlists/attribute.h"
 #include "hostlists/inventory_private.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -289,7 +289,7 @@ static bool give_attributes(struct resolver *resolver, unsigned turn, struct err
     for (struct deferred *entry = resolver->inventory->first_deferred; entry; entry = entry->next) {
         for (size_t i = 0; i < entry->attributes.count; i++) {
             char *name = alloc_text(entry->attributes.items[i]);
-            const char *value = text_cut_value(name);
+            const char *value = text_cut(name, '=');
             bool ok = turn_of(name) != turn || give_attribute(resolver, entry, name, value, err) ||
                       blame(resolver, entry, err) ||
                       go_on(resolver,

@@ -97,8 +97,7 @@ static void choose_columns(const struct node *nodes, size_t count, struct strlis
         if (table_get(used, attribute_known(i), strlen(attribute_known(i))))
             strlist_add(columns, attribute_known(i));
     for (size_t i = 0; i < table_count(used) && columns->count < MOST_COLUMNS; i++)
-        if (!strlist_has(columns, table_key_at(used, i)))
-            strlist_add(columns, table_key_at(used, i));
+        strlist_add_once(columns, table_key_at(used, i));
     table_free(used, NULL);
 }
 

@@ -2,8 +2,8 @@
 
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/text.h"
 #include "hostlists/facts.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>

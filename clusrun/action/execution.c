@@ -5,6 +5,7 @@
 #include "clusrun/action/silence.h"
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/number.h"
 #include "common/timer.h"
 
 #include <stdlib.h>
@@ -283,11 +284,6 @@ static void set_limit(struct execution *execution, uint64_t milliseconds)
         timer_clear(execution->limit);
     else
         timer_set(execution->limit, milliseconds, on_limit);
-}
-
-static uint64_t least(uint64_t one, uint64_t other)
-{
-    return one < other ? one : other;
 }
 
 /* The start of each pause does count, or a command that prints without end would hardly age. */

@@ -3,6 +3,7 @@
 #include "clusrun/model/sweep.h"
 #include "common/alloc.h"
 #include "common/spelling.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -307,8 +308,8 @@ static bool can_switch_off(enum option_id id)
 
 enum option_id option_by_opposite(const char *name, unsigned verbs)
 {
-    char *opposite = strncmp(name, "no-", strlen("no-")) == 0 ? alloc_text(name + strlen("no-"))
-                                                              : alloc_format("no-%s", name);
+    char *opposite = text_starts_with(name, "no-") ? alloc_text(name + strlen("no-"))
+                                                   : alloc_format("no-%s", name);
     enum option_id id = option_by_name(opposite, verbs);
     free(opposite);
     return id != OPTION_COUNT && can_switch_off(id) ? id : OPTION_COUNT;

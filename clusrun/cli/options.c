@@ -3,6 +3,7 @@
 #include "clusrun/cli/values.h"
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,8 +54,7 @@ static char **find_rival(const struct entry *entry, const struct option_spec *sp
 static void decide(struct entry *entry, const char *origin)
 {
     entry->is_decided = true;
-    free(entry->origin);
-    entry->origin = alloc_text(origin);
+    alloc_replace(&entry->origin, alloc_text(origin));
 }
 
 bool options_set(struct options *options, enum option_id id, const char *value, const char *origin,
@@ -71,8 +71,7 @@ bool options_set(struct options *options, enum option_id id, const char *value, 
     const char *text = value ? value : "";
     char **rival = find_rival(entry, option_spec(id), text);
     if (rival) {
-        free(*rival);
-        *rival = alloc_text(text);
+        alloc_replace(rival, alloc_text(text));
     } else {
         strlist_add(&entry->values, text);
         options->order = alloc_grow(options->order, &options->order_capacity,
@@ -181,7 +180,7 @@ bool options_is_typed(const struct options *options, enum option_id id)
 bool options_is_restored(const struct options *options, enum option_id id)
 {
     const char *origin = options_origin(options, id);
-    return origin && strncmp(origin, RECORDED_ORIGIN, strlen(RECORDED_ORIGIN)) == 0;
+    return origin && text_starts_with(origin, RECORDED_ORIGIN);
 }
 
 bool options_is_switched_off(const struct options *options, enum option_id id)

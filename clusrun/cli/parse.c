@@ -2,6 +2,7 @@
 
 #include "clusrun/cli/switches.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static bool refuse_option(const struct parser *parser, const char *typed, const 
     const struct verb *verb = parser->call->verb;
     const char *nearest = option_nearest(name, verb->bit);
     /* To suggest --exclude for --no-exclude would turn the meaning round. */
-    if (strncmp(name, "no-", strlen("no-")) == 0 &&
+    if (text_starts_with(name, "no-") &&
         option_by_name(name + strlen("no-"), verb->bit) != OPTION_COUNT)
         return error_set(parser->err, "%s: --%s cannot be switched off", typed,
                          name + strlen("no-"));

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/number.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -168,7 +169,7 @@ char *value_anchor(enum option_id id, const char *value, const char *directory, 
         return alloc_text(value);
 
     int format = (int)(path - value);
-    bool is_at_home = strncmp(path, "~/", 2) == 0;
+    bool is_at_home = text_starts_with(path, "~/");
     const char *base = is_at_home ? getenv("HOME") : directory;
     if (base && *base)
         return alloc_format("%.*s%s/%s", format, value, base, is_at_home ? path + 2 : path);

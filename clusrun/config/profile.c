@@ -5,6 +5,7 @@
 #include "common/alloc.h"
 #include "common/number.h"
 #include "common/spelling.h"
+#include "common/text.h"
 #include "hostlists/nodeset.h"
 
 #include <ctype.h>
@@ -242,7 +243,7 @@ static bool read_pair(struct profile *profile, const struct pair *pair, struct e
         return profile->kind == PROFILE_TOP || error_set(err, "this belongs at the top level");
 
     enum option_id id = option_by_name(pair->name, FOR_RECORDED | FOR_TUNE);
-    if (id == OPTION_COUNT && strncmp(pair->name, LIMIT_PREFIX, strlen(LIMIT_PREFIX)) == 0)
+    if (id == OPTION_COUNT && text_starts_with(pair->name, LIMIT_PREFIX))
         return read_limit(profile, pair, err);
     if (id == OPTION_COUNT)
         return refuse_unknown(pair, err);

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/number.h"
 #include "common/thread.h"
 
 #include <dirent.h>
@@ -14,11 +15,6 @@ enum {
     DESCRIPTORS_PER_THREAD = 8,
     SPARE_DESCRIPTORS = 20, /* signals, name look-ups, the agent, and connections still closing */
 };
-
-static size_t least(size_t one, size_t other)
-{
-    return one < other ? one : other;
-}
 
 static size_t count_cores(void)
 {

@@ -1,6 +1,7 @@
 #include "clusrun/sched/sweeper.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 
 #include <stdlib.h>
 
@@ -57,11 +58,6 @@ struct sweeper {
     size_t running;
     uint64_t last_look;
 };
-
-static size_t least(size_t one, size_t other)
-{
-    return one < other ? one : other;
-}
 
 size_t sweeper_useful_slots(const struct sweeper_plan *plan)
 {

@@ -76,8 +76,7 @@ static bool add_matches(struct strlist *list, const char *known, const char *pat
         if (!pattern_matches(pattern, strlen(pattern), names.items[i]))
             continue;
         matched = true;
-        if (!strlist_has(list, names.items[i]))
-            strlist_add(list, names.items[i]);
+        strlist_add_once(list, names.items[i]);
     }
     strlist_free(&names);
     return matched;

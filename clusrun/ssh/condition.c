@@ -56,8 +56,7 @@ struct condition *condition_of_host(const struct strlist *words, struct error *e
         return NULL;
     }
     struct condition *condition = alloc_zeroed(1, sizeof *condition);
-    for (size_t i = 0; i < words->count; i++)
-        strlist_add(&condition->aliases, words->items[i]);
+    strlist_add_all(&condition->aliases, words);
     if (!words->count)
         strlist_add(&condition->aliases, "!*");
     return condition;

@@ -8,6 +8,7 @@
 
 #include "clusrun/ssh/public_key.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
@@ -40,7 +41,7 @@ static void start_keyed(SHA_CTX *state, const char *salt, unsigned char pad)
 
 struct hashed_name *hashed_name_parse(const char *text)
 {
-    if (strncmp(text, MARK, strlen(MARK)) != 0)
+    if (!text_starts_with(text, MARK))
         return NULL;
     text += strlen(MARK);
     const char *bar = strchr(text, '|');

@@ -3,6 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/number.h"
+#include "common/text.h"
 
 #include <string.h>
 
@@ -22,7 +23,7 @@ static char *keep(struct strlist *storage, const char *text, size_t size)
 /* Cuts `hop` into the request's strings. */
 static bool split_hop(char *hop, struct ssh_request *request)
 {
-    if (strncmp(hop, SCHEME, strlen(SCHEME)) == 0) {
+    if (text_starts_with(hop, SCHEME)) {
         hop += strlen(SCHEME);
         char *slash = strrchr(hop, '/');
         if (slash && !slash[1])

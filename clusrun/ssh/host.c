@@ -3,6 +3,7 @@
 #include "clusrun/ssh/need.h"
 #include "clusrun/ssh/tokens.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -164,8 +165,7 @@ static bool add_paths(const struct builder *builder, const struct setting *setti
         char *path = expand(builder, setting, i, TOKENS_IN_PATH);
         if (!path)
             return false;
-        if (!strlist_has(paths, path))
-            strlist_add(paths, path);
+        strlist_add_once(paths, path);
         free(path);
     }
     return paths->count <= MOST_KEY_FILES ||
@@ -181,7 +181,7 @@ static void add_own_file(const struct builder *builder, const char *name, struct
 static bool is_loopback(const char *name)
 {
     return strcmp(name, "localhost") == 0 || strcmp(name, "::1") == 0 ||
-           (strncmp(name, "127.", 4) == 0 && !name[strspn(name, "0123456789.")]);
+           (text_starts_with(name, "127.") && !name[strspn(name, "0123456789.")]);
 }
 
 static bool set_host_keys(struct builder *builder)
@@ -425,8 +425,7 @@ struct ssh_host *host_build(const struct selection *selection, const struct strl
     };
     struct ssh_host *host = alloc_zeroed(1, sizeof *host);
     struct builder builder = {selection, selection->first, .host = host, .err = err};
-    for (size_t i = 0; i < identities->count; i++)
-        strlist_add(&host->identity_files, identities->items[i]);
+    strlist_add_all(&host->identity_files, identities);
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         if (!steps[i](&builder)) {
             ssh_host_free(host);

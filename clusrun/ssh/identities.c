@@ -58,8 +58,7 @@ static bool is_plain_form(struct wire blob, const struct public_key *key)
 static void note(struct chooser *chooser, const char *label, const char *problem)
 {
     char *text = label ? alloc_format("%s: %s", label, problem) : alloc_text(problem);
-    if (!strlist_has(&chooser->problems, text))
-        strlist_add(&chooser->problems, text);
+    strlist_add_once(&chooser->problems, text);
     free(text);
 }
 

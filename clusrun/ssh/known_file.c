@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/lines.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -162,7 +163,7 @@ struct known_file *known_file_parse(const char *path, const void *data, size_t s
 {
     /* Appends from several NFS clients leave runs of NULs, and ssh reads the other lines. */
     char *text = alloc_bytes(data, size);
-    bool is_utf16 = strncmp(text, "\xff\xfe", 2) == 0 || strncmp(text, "\xfe\xff", 2) == 0;
+    bool is_utf16 = text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff");
     for (size_t at = strlen(text); at < size && !is_utf16; at += strlen(text + at))
         text[at] = ' ';
     struct lines *lines = lines_from(path, text, size, err);

@@ -339,8 +339,7 @@ static enum host_key_verdict judge(struct search *search, struct wire key, enum 
     if (is_vouched_for(search, key))
         return HOST_KEY_KNOWN;
     if (goes_by_other_name(search)) {
-        free(search->name);
-        search->name = alloc_text(search->other_name);
+        alloc_replace(&search->name, alloc_text(search->other_name));
     }
     *line = find_authority(search, search->name);
     if (*line)

@@ -5,6 +5,7 @@
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +14,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct removal {
     struct table *lines; /* by line number: a strlist of the names to take out of it */
@@ -69,7 +68,7 @@ static bool is_blank(char character)
 static void add_edited(struct buffer *out, const char *line, const char *end,
                        const struct strlist *names)
 {
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    if (text_starts_with(line, BYTE_ORDER_MARK))
         line += strlen(BYTE_ORDER_MARK);
     while (line < end && is_blank(*line))
         line++;

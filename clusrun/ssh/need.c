@@ -19,8 +19,7 @@ static void note(struct ssh_host *host, enum ssh_need need, const char *what, st
     if (need <= host->need)
         return;
     char *place = origin_text(origin);
-    free(host->needs_ssh);
-    host->needs_ssh = alloc_format("%s (%s)", what, place);
+    alloc_replace(&host->needs_ssh, alloc_format("%s (%s)", what, place));
     host->need = need;
     free(place);
 }

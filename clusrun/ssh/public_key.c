@@ -2,6 +2,7 @@
 
 #include "clusrun/ssh/known_hosts.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -60,7 +61,7 @@ enum key_family key_family_of_algorithm(const char *algorithm, size_t size, bool
 {
     enum key_family family = family_of_type(wire_of(algorithm, size), is_certificate);
     const char *rsa = "rsa-sha2-";
-    return size > strlen(rsa) && strncmp(algorithm, rsa, strlen(rsa)) == 0 ? KEY_RSA : family;
+    return size > strlen(rsa) && text_starts_with(algorithm, rsa) ? KEY_RSA : family;
 }
 
 static unsigned count_bits(struct wire number)

@@ -3,8 +3,8 @@
 
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <libgen.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static bool read_file(struct ansible *ansible, const char *path, struct error *e
     bool ok = file_read(path, READER_FILE_LIMIT, &text, err);
     bool is_yaml = text_ends_with(path, ".yml") || text_ends_with(path, ".yaml") ||
                    text_ends_with(path, ".json");
-    if (ok && strncmp(buffer_text(&text), "#!", 2) == 0)
+    if (ok && text_starts_with(buffer_text(&text), "#!"))
         ok = error_set(err,
                        "%s is a script, which is not run; save the output of "
                        "`ansible-inventory --list --yaml` and name that",

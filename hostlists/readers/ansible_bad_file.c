@@ -3,6 +3,7 @@
  * that it names. So the words of a file that cannot be parsed tell what is left unknown.
  */
 #include "common/file.h"
+#include "common/text.h"
 #include "hostlists/readers/ansible.h"
 #include "hostlists/readers/reader.h"
 
@@ -56,12 +57,11 @@ bool ansible_note_bad_file(struct ansible *ansible, struct inventory *inventory,
     bool is_text = file_read(path, READER_FILE_LIMIT, &content, &unreadable) &&
                    strlen(buffer_text(&content)) == content.size;
     const char *text = buffer_text(&content);
-    bool is_script = strncmp(text, "#!", 2) == 0;
+    bool is_script = text_starts_with(text, "#!");
     /* Ansible runs a script only if it is executable, and then it can give anything. */
-    bool is_unknown = is_script
-                          ? access(path, X_OK) == 0
-                          : !is_text || strstr(text, "plugin:") ||
-                                strncmp(text, ANSIBLE_VAULT_MARK, strlen(ANSIBLE_VAULT_MARK)) == 0;
+    bool is_unknown = is_script ? access(path, X_OK) == 0
+                                : !is_text || strstr(text, "plugin:") ||
+                                      text_starts_with(text, ANSIBLE_VAULT_MARK);
     struct nodeset *hosts = nodeset_new();
     bool has_known_hosts = !is_unknown && (is_script || collect_hosts(text, hosts));
     const char *fault =

@@ -1,7 +1,8 @@
 /* Ansible's INI form: `[group]`, `[group:children]` and `[group:vars]` sections. */
 #include "common/lines.h"
+#include "common/text.h"
 #include "hostlists/readers/ansible.h"
-#include "hostlists/text.h"
+#include "hostlists/readers/reader.h"
 
 #include <string.h>
 
@@ -50,7 +51,7 @@ static bool read_header(struct ini *ini, char *line, struct error *err)
 
 static bool read_variable(const struct ini *ini, char *line, struct error *err)
 {
-    char *value = text_cut_value(line);
+    char *value = text_cut(line, '=');
     if (!value)
         return error_set(err, "expected NAME=VALUE");
     value = text_trim(value);
@@ -85,7 +86,7 @@ static bool read_words(const struct ini *ini, const struct strlist *words, struc
         ANSIBLE_HOST_INLINE, NULL,
         ansible_add_hosts(ini->ansible, ini->group, words->items[0], err)};
     for (size_t i = 1; owner.hosts && i < count; i++) {
-        const char *value = text_cut_value(words->items[i]);
+        const char *value = text_cut(words->items[i], '=');
         if (!value || !*words->items[i])
             return error_set(err,
                              "word %zu is not NAME=VALUE; write one host a line, and quote a "
@@ -105,7 +106,7 @@ static bool read_line(struct ini *ini, char *line, struct error *err)
     if (ini->section == SECTION_VARIABLES)
         return read_variable(ini, line, err);
     struct strlist words = {0};
-    bool ok = text_words(line, TEXT_SHELL, &words, err) && read_words(ini, &words, err);
+    bool ok = reader_split_words(line, DIALECT_SHELL, &words, err) && read_words(ini, &words, err);
     strlist_free(&words);
     return ok;
 }

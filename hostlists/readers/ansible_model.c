@@ -1,8 +1,8 @@
 #include "common/alloc.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "hostlists/readers/ansible.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 #include "hostlists/unfollowed.h"
 
 #include <stdlib.h>
@@ -311,7 +311,7 @@ static bool add_groups(struct ansible *ansible, struct error *err)
 
 static bool is_old_name(const struct variable *variable)
 {
-    return strncmp(variable->name, "ansible_ssh_", strlen("ansible_ssh_")) == 0;
+    return text_starts_with(variable->name, "ansible_ssh_");
 }
 
 static int order_of(long left, long right)
@@ -340,12 +340,12 @@ static char *translate_value(const char *value)
     static const char own_name[] = "{{inventory_hostname}}";
     char *text = alloc_text(value);
     if (strstr(text, "{{")) {
-        text_close_gaps(text, '{');
-        text_close_gaps(text, '}');
+        reader_close_gaps(text, '{');
+        reader_close_gaps(text, '}');
     }
     struct buffer out = {0};
     for (const char *at = text; *at;) {
-        bool is_name = strncmp(at, own_name, strlen(own_name)) == 0;
+        bool is_name = text_starts_with(at, own_name);
         if (is_name || *at == '%')
             buffer_add_text(&out, is_name ? "%n" : "%%");
         else
@@ -389,7 +389,7 @@ static bool add_variable(struct inventory *inventory, const struct variable *var
         ok = inventory_set(inventory, hosts, name, value, err);
     else if (unfollowed)
         ok = inventory_set_hidden(inventory, hosts, unfollowed, value, err);
-    else if (value && strncmp(variable->name, "ansible_", strlen("ansible_")) != 0)
+    else if (value && !text_starts_with(variable->name, "ansible_"))
         ok = inventory_set_hidden(inventory, hosts, variable->name, value, err);
     free(value);
     return ok || blame(&variable->place, err);

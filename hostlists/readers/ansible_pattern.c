@@ -1,8 +1,9 @@
 /* Ansible's host patterns: `gpu[01:08:2]`, `rack-[a:f]`, `db:2222`, `[2001:db8::5]:22`. */
 #include "common/alloc.h"
 #include "common/number.h"
+#include "common/strlist.h"
+#include "common/text.h"
 #include "hostlists/readers/ansible.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>

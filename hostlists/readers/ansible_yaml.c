@@ -1,9 +1,9 @@
 /* Ansible's YAML form, and the variable files in group_vars and host_vars. */
 #include "common/alloc.h"
+#include "common/text.h"
 #include "common/yaml.h"
 #include "hostlists/readers/ansible.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,7 +98,7 @@ static bool read_variable_file(struct ansible *ansible, const struct ansible_own
 {
     struct yaml_file *file = yaml_file_open(path, READER_FILE_LIMIT, err);
     const struct yaml_item *root = file ? yaml_file_root(file) : NULL;
-    bool ok = root && (strncmp(root->text, ANSIBLE_VAULT_MARK, strlen(ANSIBLE_VAULT_MARK)) == 0 ||
+    bool ok = root && (text_starts_with(root->text, ANSIBLE_VAULT_MARK) ||
                        read_variables(ansible, owner, root, err));
     yaml_file_close(file);
     return ok;

@@ -5,9 +5,9 @@
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "common/yaml.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* `cn[01-16] compute,rack=a3,altname=e%n`. Each attribute is also a group. */
 #include "common/alloc.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "hostlists/attribute.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +64,7 @@ static bool add_attribute(struct genders *genders, const struct nodeset *nodes, 
                           struct error *err)
 {
     struct inventory *inventory = genders->inventory;
-    const char *value = text_cut_value(name);
+    const char *value = text_cut(name, '=');
     if (strpbrk(name, " \t") || (value && strpbrk(value, " \t")))
         return error_set(err, "a blank stands among the attributes; join them with commas");
     if (strcmp(name, "pdsh_all_skip") == 0)
@@ -96,7 +96,7 @@ static bool read_line(void *context, char *line, struct error *err)
     bool ok = nodes && inventory_add(inventory, NULL, nodes, err);
     while (ok && line) {
         char *attribute = text_trim(strsep(&line, ","));
-        text_close_gaps(attribute, '=');
+        reader_close_gaps(attribute, '=');
         ok = !*attribute || add_attribute(genders, nodes, attribute, err);
     }
     nodeset_free(nodes);

@@ -1,7 +1,7 @@
 /* `cn01 slots=8`, `cn02:4`, `cn03 4`, or a name a slot: Open MPI, MPICH, MS-MPI and PBS. */
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/readers/slots.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +35,7 @@ static bool take_word(struct entry *entry, char *word, struct error *err)
     static const char *const users[] = {"user", "username", "user-name", "user_name", NULL};
     static const char *const of_launchers[] = {"ifhn",    "binding", "uid", "boards",
                                                "sockets", "cores",   NULL};
-    const char *value = text_cut_value(word);
+    const char *value = text_cut(word, '=');
     if (!value && text_is_digits(word))
         return take_count(entry, word, err);
     if (value && text_is_one_of(word, counts))
@@ -89,9 +89,9 @@ static bool read_line(void *context, char *line, struct error *err)
 {
     struct strlist words = {0};
     struct entry entry = {0};
-    text_close_gaps(line, '=');
+    reader_close_gaps(line, '=');
     bool ok =
-        text_words(line, TEXT_PLAIN, &words, err) &&
+        reader_split_words(line, DIALECT_PLAIN, &words, err) &&
         (!words.count || (parse_entry(&entry, &words, err) && add_entry(context, &entry, err)));
     strlist_free(&words);
     return ok;

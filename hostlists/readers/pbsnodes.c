@@ -1,8 +1,8 @@
 /* What `pbsnodes -a` prints, of Torque or PBS Pro: a node's name, then `key = value` lines. */
 #include "common/alloc.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -73,7 +73,7 @@ static bool add_setting(struct pbsnodes *reader, const char *key, char *value, s
         return true;
     if (strcmp(key, "state") == 0) {
         reader->has_state = true;
-        text_close_gaps(value, ',');
+        reader_close_gaps(value, ',');
         return reader->is_part || inventory_set(reader->inventory, reader->node, "state",
                                                 varies ? "unknown" : text_lower(value), err);
     }
@@ -96,7 +96,7 @@ static bool read_line(void *context, char *line, struct error *err)
     line = text_trim(line);
     if (!*line || *line == '#')
         return true;
-    char *value = text_cut_value(line);
+    char *value = text_cut(line, '=');
     if (!value)
         return start_node(reader, line, err);
     if (!reader->node)

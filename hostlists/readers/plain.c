@@ -3,7 +3,7 @@
 
 #include "common/alloc.h"
 #include "common/table.h"
-#include "hostlists/text.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -127,7 +127,7 @@ static bool read_line(void *context, char *line, struct error *err);
 static bool include(struct plain *plain, const char *rest, struct error *err)
 {
     struct strlist words = {0};
-    bool ok = text_words(rest, TEXT_PLAIN, &words, err);
+    bool ok = reader_split_words(rest, DIALECT_PLAIN, &words, err);
     if (ok && words.count != 1)
         ok = error_set(err, INCLUDE " takes one file; for a comment, put a blank after the '#'");
     ok = ok &&
@@ -141,7 +141,7 @@ static bool read_entries(struct plain *plain, const char *line, struct error *er
     struct strlist words = {0};
     struct strlist sets = {0};
     struct strlist attributes = {0};
-    bool ok = text_words(line, TEXT_PLAIN, &words, err) &&
+    bool ok = reader_split_words(line, DIALECT_PLAIN, &words, err) &&
               sort_words(plain, &words, &sets, &attributes, err);
     join_simple_sets(&sets);
     for (size_t i = 0; ok && i < sets.count; i++) {
@@ -201,7 +201,7 @@ static bool read_line(void *context, char *line, struct error *err)
     unsigned number = inventory_line(plain->inventory);
     size_t length = strlen(INCLUDE);
     bool is_include = strncmp(line, INCLUDE, length) == 0 && strchr(" \t", line[length]);
-    plain->is_script |= number == 1 && strncmp(line, "#!", 2) == 0;
+    plain->is_script |= number == 1 && text_starts_with(line, "#!");
     if (is_include ? include(plain, line + length, err) : read_entries(plain, line, err))
         return true;
     if (!plain->is_in_folder || plain->is_script)
@@ -272,8 +272,8 @@ bool read_plain(struct inventory *inventory, const char *path, struct error *err
         return read_folder(inventory, path, err);
     char *group = group_of(path);
     struct error ignored;
-    bool names_group = strncmp(path, "/dev/", strlen("/dev/")) != 0 &&
-                       inventory_add(inventory, group, NULL, &ignored);
+    bool names_group =
+        !text_starts_with(path, "/dev/") && inventory_add(inventory, group, NULL, &ignored);
     bool ok = read_list(
         &(struct plain){.inventory = inventory, .group = names_group ? group : NULL}, path, err);
     free(group);

@@ -4,8 +4,8 @@
  */
 #include "common/alloc.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,7 +60,7 @@ static bool read_line(void *pssh, char *line, struct error *err)
     struct strlist words = {0};
     struct target target;
     bool ok =
-        text_words(line, TEXT_PLAIN, &words, err) &&
+        reader_split_words(line, DIALECT_PLAIN, &words, err) &&
         (!words.count || (parse_words(&words, &target, err) && note_target(pssh, &target, err)));
     strlist_free(&words);
     return ok;

@@ -1,7 +1,8 @@
 #include "hostlists/readers/reader.h"
 
 #include "common/alloc.h"
-#include "hostlists/text.h"
+#include "common/buffer.h"
+#include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -149,4 +150,71 @@ bool reader_add_kinds(struct inventory *inventory, const char *kind, const char 
     }
     strlist_free(&names);
     return ok;
+}
+
+static bool is_escape(const char *at, char quote, enum reader_dialect dialect)
+{
+    if (at[0] != '\\' || !at[1] || quote == '\'' || dialect == DIALECT_SLURM)
+        return false;
+    if (dialect == DIALECT_PLAIN)
+        return quote && at[1] == '"';
+    return !quote || at[1] == '"' || at[1] == '\\';
+}
+
+static bool starts_comment(const char *at, enum reader_dialect dialect)
+{
+    return *at == '#' && dialect != DIALECT_SLURM;
+}
+
+/* Returns where the word ends, or NULL inside a quote. */
+static const char *take_word(const char *at, enum reader_dialect dialect, struct buffer *word)
+{
+    const char *quotes = dialect == DIALECT_SLURM ? "\"" : "\"'";
+    char quote = '\0';
+    bool in_brackets = false;
+    bool in_value = false; /* where a lone '[' must not swallow the words after it */
+    for (; *at; at++) {
+        if (!quote && (starts_comment(at, dialect) || (!in_brackets && strchr(TEXT_BLANKS, *at))))
+            break;
+        if (is_escape(at, quote, dialect)) {
+            buffer_add_byte(word, *++at);
+        } else if (quote ? *at == quote : strchr(quotes, *at) != NULL) {
+            quote = (char)(quote ? '\0' : *at);
+        } else {
+            in_value |= *at == '=';
+            if (!quote && strchr("[]", *at))
+                in_brackets = *at == '[' && !in_value;
+            buffer_add_byte(word, *at);
+        }
+    }
+    return quote ? NULL : at;
+}
+
+bool reader_split_words(const char *line, enum reader_dialect dialect, struct strlist *words,
+                        struct error *err)
+{
+    line += strspn(line, TEXT_BLANKS);
+    for (; *line && !starts_comment(line, dialect); line += strspn(line, TEXT_BLANKS)) {
+        struct buffer word = {0};
+        line = take_word(line, dialect, &word);
+        strlist_adopt(words, buffer_take(&word));
+        if (!line)
+            return error_set(err, "a quote is not closed");
+    }
+    return true;
+}
+
+void reader_close_gaps(char *line, char sign)
+{
+    char *to = line;
+    for (const char *from = line; *from;) {
+        size_t blanks = strspn(from, TEXT_BLANKS);
+        if (blanks && (from[blanks] == sign || (to > line && to[-1] == sign))) {
+            from += blanks;
+            continue;
+        }
+        for (size_t count = blanks ? blanks : 1; count; count--)
+            *to++ = *from++;
+    }
+    *to = '\0';
 }

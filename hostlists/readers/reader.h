@@ -35,6 +35,22 @@ bool reader_each_line(struct inventory *inventory, const char *path, line_fn *re
 bool reader_each_of(struct inventory *inventory, struct lines *lines, line_fn *read_line,
                     void *context, struct error *err);
 
+enum reader_dialect {
+    DIALECT_PLAIN,
+    DIALECT_SHELL, /* a backslash keeps the next character */
+    DIALECT_SLURM  /* only " quotes, and comments are gone already */
+};
+
+/*
+ * Adds the words of a line, up to a `#`. Blanks inside quotes, or inside brackets before any `=`,
+ * do not end a word, and quotes are dropped. Fails when a quote is left open.
+ */
+bool reader_split_words(const char *line, enum reader_dialect dialect, struct strlist *words,
+                        struct error *err);
+
+/* Removes the blanks on both sides of each `sign`. */
+void reader_close_gaps(char *line, char sign);
+
 /* Adds the paths of a folder's files, sorted, without hidden ones, backups and notes. */
 bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err);
 bool reader_list_entries(const char *folder, struct strlist *paths,

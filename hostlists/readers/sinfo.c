@@ -2,9 +2,9 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/readers/slurm.h"
-#include "hostlists/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,7 +106,7 @@ static int start(pid_t *pid, int output)
     struct strlist environment = {0};
     strlist_add(&environment, "LC_ALL=C");
     for (char **setting = environ; *setting; setting++)
-        if (strncmp(*setting, "SINFO_", strlen("SINFO_")) != 0)
+        if (!text_starts_with(*setting, "SINFO_"))
             strlist_add(&environment, *setting);
     posix_spawn_file_actions_t actions;
     MUST(posix_spawn_file_actions_init(&actions));

@@ -2,8 +2,8 @@
 
 #include "common/alloc.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

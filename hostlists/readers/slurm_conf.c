@@ -3,10 +3,10 @@
 #include "common/buffer.h"
 #include "common/number.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "hostlists/brackets.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/readers/slurm.h"
-#include "hostlists/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -277,7 +277,7 @@ static bool apply(struct slurm *slurm, const struct record *record, struct error
 static bool take_values(struct record *record, const struct strlist *words, struct error *err)
 {
     for (size_t i = 1; i < words->count; i++) {
-        const char *value = text_cut_value(words->items[i]);
+        const char *value = text_cut(words->items[i], '=');
         if (!value)
             return error_set(err, "'%s' is not KEY=VALUE; write lists without blanks",
                              words->items[i]);
@@ -341,7 +341,7 @@ static bool is_of_interest(const char *line)
 static bool read_words(struct slurm *slurm, const struct strlist *words, struct error *err)
 {
     const char *key = words->items[0];
-    const char *value = text_cut_value(words->items[0]);
+    const char *value = text_cut(words->items[0], '=');
     if (strcasecmp(key, "Include") == 0 && !value && words->count == 2)
         return include(slurm, words->items[1], err);
     if (!value || !*value || strcasecmp(key, "Include") == 0)
@@ -361,8 +361,9 @@ static bool read_statement(struct slurm *slurm, char *text, struct error *err)
     if (!is_of_interest(text))
         return true;
     struct strlist words = {0};
-    text_close_gaps(text, '=');
-    bool ok = text_words(text, TEXT_SLURM, &words, err) && read_words(slurm, &words, err);
+    reader_close_gaps(text, '=');
+    bool ok =
+        reader_split_words(text, DIALECT_SLURM, &words, err) && read_words(slurm, &words, err);
     strlist_free(&words);
     return ok;
 }

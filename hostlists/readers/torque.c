@@ -1,6 +1,6 @@
 /* Torque's server_priv/nodes: `cn01:ts np=16 gpus=2 bigmem`. A bare word is a property. */
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
-#include "hostlists/text.h"
 
 #include <string.h>
 #include <strings.h>
@@ -8,7 +8,7 @@
 static bool add_word(struct inventory *inventory, const struct nodeset *nodes, char *word,
                      struct error *err)
 {
-    const char *value = text_cut_value(word);
+    const char *value = text_cut(word, '=');
     if (!value)
         return inventory_add(inventory, word, nodes, err);
     if (strcasecmp(word, "np") == 0)
@@ -30,8 +30,8 @@ static struct nodeset *parse_name(char *name, struct error *err)
 static bool read_line(void *inventory, char *line, struct error *err)
 {
     struct strlist words = {0};
-    text_close_gaps(line, '=');
-    bool ok = text_words(line, TEXT_PLAIN, &words, err);
+    reader_close_gaps(line, '=');
+    bool ok = reader_split_words(line, DIALECT_PLAIN, &words, err);
     if (ok && words.count) {
         inventory_next_part(inventory); /* two lines of one node may not disagree */
         struct nodeset *nodes = parse_name(words.items[0], err);

@@ -1,6 +1,7 @@
 #include "clusrun/transport/openssh/channel.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -168,11 +169,6 @@ static void send_requests(struct proxy_channel *channel)
         send_command(channel);
         channel->phase = PHASE_COMMAND_SENT;
     }
-}
-
-static size_t least(size_t one, size_t other)
-{
-    return one < other ? one : other;
 }
 
 static void send_input(struct proxy_channel *channel)

@@ -1,6 +1,7 @@
 #include "clusrun/model/summary.h"
 #include "clusrun/verbs/check/grouping.h"
 #include "common/alloc.h"
+#include "common/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,11 +17,6 @@ struct page {
     struct report_style style;
     int width;
 };
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 static void add_status(struct buffer *out, enum grade grade)
 {

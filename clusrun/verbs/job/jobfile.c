@@ -3,7 +3,7 @@
 #include "clusrun/model/allocation.h"
 #include "clusrun/verbs/job/reader.h"
 #include "common/alloc.h"
-#include "hostlists/text.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>

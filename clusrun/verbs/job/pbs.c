@@ -4,7 +4,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/lines.h"
-#include "hostlists/text.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -88,7 +88,7 @@ static bool read_variables(struct pbs *pbs, char *list, struct error *err)
 {
     while (list) {
         char *name = restore_commas(strsep(&list, ","));
-        const char *value = text_cut_value(name);
+        const char *value = text_cut(name, '=');
         if ((*name || value) && !jobfile_set_variable(pbs->file, name, value, err))
             return false;
     }

@@ -4,7 +4,7 @@
 #include "clusrun/verbs/job/reader.h"
 #include "common/alloc.h"
 #include "common/number.h"
-#include "hostlists/text.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +50,7 @@ static bool read_node_field(const struct pbs_resources *resources, struct demand
 {
     static const char *const modes[] = {"shared",  "exclusive_thread", "exclusive_process",
                                         "default", "reseterr",         NULL};
-    char *value = text_cut_value(field);
+    char *value = text_cut(field, '=');
     if (value && is(field, "ppn")) {
         bool ok = read_count(value, 1, &demand->slots, err);
         demand->processes = demand->slots;
@@ -92,7 +92,7 @@ static bool read_chunk(const struct pbs_resources *resources, char *chunk, struc
     bool ok = true;
     for (bool is_first = true; ok && chunk; is_first = false) {
         char *field = strsep(&chunk, ":");
-        char *value = text_cut_value(field);
+        char *value = text_cut(field, '=');
         if (!value && is_first)
             ok = read_count(field, 1, &demand->count, err);
         else if (!value || !*value)
@@ -180,7 +180,7 @@ static bool read_hosts(struct jobfile *file, const char *value, struct error *er
 static bool read_resource(struct pbs_resources *resources, char *name, struct error *err)
 {
     static const char *const sizes[] = {"nodes", "select", "procs", "ncpus"};
-    char *value = text_cut_value(name);
+    char *value = text_cut(name, '=');
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         if (is(name, sizes[i]))
             return value ? read_size(resources, sizes[i], value, err)

@@ -2,8 +2,9 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/number.h"
 #include "common/table.h"
-#include "hostlists/text.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -120,11 +121,6 @@ static void take(const struct board *board, struct seat *seat, const struct dema
     seat->share.slots += demand->slots;
     seat->share.processes += demand->processes;
     seat->share.gpus += demand->gpus;
-}
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 static void describe_piece(struct buffer *out, const struct demand *demand)

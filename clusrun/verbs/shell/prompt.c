@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <histedit.h>
@@ -13,8 +14,6 @@
 #include <termios.h>
 #include <unistd.h>
 #include <wchar.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
     REMEMBERED_LINES = 1000,

@@ -3,7 +3,7 @@
 #include "common/alloc.h"
 #include "common/number.h"
 #include "common/strlist.h"
-#include "hostlists/text.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/table.h"
-#include "hostlists/text.h"
+#include "common/text.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>

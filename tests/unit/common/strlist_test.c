@@ -51,12 +51,29 @@ static void adding_copies_and_finding_is_exact(void **state)
     strlist_free(&list);
 }
 
+static void lists_are_appended_whole_and_single_items_once(void **state)
+{
+    (void)state;
+    struct strlist list = {0};
+    struct strlist more = {0};
+    strlist_split(&more, "a b a", " ");
+    strlist_add_all(&list, &more);
+    strlist_free(&more);
+    strlist_add_once(&list, "b");
+    strlist_add_once(&list, "B");
+    char *joined = strlist_join(&list, " ");
+    assert_string_equal(joined, "a b a B");
+    free(joined);
+    strlist_free(&list);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(splitting_drops_empty_pieces),
         cmocka_unit_test(the_items_end_with_null_at_every_length),
         cmocka_unit_test(adding_copies_and_finding_is_exact),
+        cmocka_unit_test(lists_are_appended_whole_and_single_items_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,11 +55,23 @@ static void random_keys_keep_their_values_and_their_order(void **state)
     table_free(table, NULL);
 }
 
+static void a_value_is_made_once_and_starts_as_zero(void **state)
+{
+    (void)state;
+    struct table *table = table_new();
+    int *count = table_ensure(table, "a", 1, sizeof *count);
+    assert_int_equal(*count, 0);
+    assert_ptr_equal(table_ensure(table, "a", 1, sizeof *count), count);
+    assert_ptr_not_equal(table_ensure(table, "b", 1, sizeof *count), count);
+    table_free(table, free);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_are_bytes_with_a_length),
         cmocka_unit_test(random_keys_keep_their_values_and_their_order),
+        cmocka_unit_test(a_value_is_made_once_and_starts_as_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
