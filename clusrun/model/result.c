@@ -1,6 +1,7 @@
 #include "clusrun/model/result.h"
 
 #include "common/alloc.h"
+#include "common/visible.h"
 
 #include <string.h>
 
@@ -54,6 +55,18 @@ void result_lose_output(struct result *result, const char *cause)
     if (result->state == STATE_OK) {
         result->state = STATE_LOST;
         result->error = "the command succeeded, but its output could not be stored";
+    }
+}
+
+void result_add_cause(struct buffer *out, const struct result *result)
+{
+    if (result->error) {
+        visible_text(out, result->error);
+    } else if (result->signal) {
+        buffer_add_text(out, "signal ");
+        visible_text(out, result->signal);
+    } else if (result->has_exit) {
+        buffer_format(out, "exit %d", result->exit);
     }
 }
 

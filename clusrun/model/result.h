@@ -2,6 +2,7 @@
 #ifndef MODEL_RESULT_H
 #define MODEL_RESULT_H
 
+#include "common/buffer.h"
 #include "common/strlist.h"
 
 #include <stdbool.h>
@@ -69,6 +70,9 @@ enum state state_before_command(enum state state);
  * the output is whole, and `lost` is the only other state that is not run again unasked.
  */
 void result_lose_output(struct result *result, const char *cause);
+
+/* Appends `exit 3`, `signal KILL`, `connection refused`, or nothing; made visible. */
+void result_add_cause(struct buffer *out, const struct result *result);
 
 /* A copy whose strings are in `texts`. Keep a result in no other way, or it will lose members. */
 struct result result_copy(const struct result *result, struct strlist *texts);

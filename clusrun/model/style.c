@@ -14,3 +14,10 @@ void style_add(struct buffer *out, bool colored, const char *style, const char *
     else
         buffer_add_text(out, text);
 }
+
+void style_add_label(struct buffer *out, const char *label, bool is_failure, bool colored)
+{
+    const char *style = is_failure ? STYLE_BAD : STYLE_ODD;
+    buffer_format(out, "  %s%-*s%s ", colored ? style : "", STYLE_LABEL_WIDTH, label,
+                  colored ? STYLE_PLAIN : "");
+}

@@ -2,17 +2,14 @@
 #ifndef MODEL_SUMMARY_H
 #define MODEL_SUMMARY_H
 
+#include "clusrun/model/grouping.h"
 #include "clusrun/model/tally.h"
-#include "common/buffer.h"
 
 #define SUMMARY_UNCONFIRMED_STOP "the stop was not confirmed: the command may still be running"
 #define SUMMARY_OUTPUT_OPEN "may be cut short: it was still open after the command had ended"
 
-/* The first column of a line below the counts. */
-void summary_add_label(struct buffer *out, const char *label, bool is_failure, bool colored);
-
-/* `exit 3`, `signal KILL`, `connection refused`, or nothing. */
-void summary_add_cause(struct buffer *out, const struct result *result);
+/* Adds a node to the group whose key is its cause, as result_add_cause writes it. */
+void summary_group_by_cause(struct grouping *causes, const struct tally *tally, size_t rank);
 
 /* `69 ok, 2 failed, 1 unreachable`, with no newline. */
 void summary_add_counts(struct buffer *out, const struct tally *tally);

@@ -1,5 +1,6 @@
 #include "clusrun/model/sweep_tally.h"
 
+#include "clusrun/model/style.h"
 #include "clusrun/model/summary.h"
 #include "common/alloc.h"
 #include "common/table.h"
@@ -126,7 +127,7 @@ void sweep_tally_add(struct sweep_tally *steps, const char *node, const struct r
     struct buffer cause = {0};
     if (!result->has_index)
         buffer_format(&cause, "%s: ", state_name(result->state));
-    summary_add_cause(&cause, result);
+    result_add_cause(&cause, result);
     if (result->state != STATE_OK)
         file_under(steps, result->has_index ? result->state : KIND_DROPPED, buffer_text(&cause),
                    node, result);
@@ -202,13 +203,13 @@ void sweep_tally_add_lines(struct buffer *out, const struct sweep_tally *steps, 
     size_t skipped = steps->counts[STATE_SKIPPED];
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         if (kind == KIND_DROPPED && skipped) {
-            summary_add_label(out, state_name(STATE_SKIPPED), false, colored);
+            style_add_label(out, state_name(STATE_SKIPPED), false, colored);
             buffer_format(out, "%zu step%s: %s\n", skipped, skipped == 1 ? "" : "s",
                           steps->why_skipped ? steps->why_skipped : "not started");
         }
         for (size_t i = 0; i < table_count(steps->groups[kind]); i++) {
-            summary_add_label(out, labels[kind] ? labels[kind] : state_name((enum state)kind),
-                              !labels[kind], colored);
+            style_add_label(out, labels[kind] ? labels[kind] : state_name((enum state)kind),
+                            !labels[kind], colored);
             add_group(out, &steps->sweep, table_value_at(steps->groups[kind], i),
                       table_key_at(steps->groups[kind], i));
         }

@@ -1,6 +1,5 @@
 /* As each node ends: one header line, then its output with no prefix. */
 #include "clusrun/model/style.h"
-#include "clusrun/model/summary.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
 
@@ -17,7 +16,7 @@ static void add_header(struct outlet *outlet, const struct node *node, const str
 {
     struct buffer header = {0};
     struct buffer cause = {0};
-    summary_add_cause(&cause, result);
+    result_add_cause(&cause, result);
     if (has_telling_status(result))
         buffer_format(&header, RULE " %s returns %d " RULE, node->name, result->exit);
     else

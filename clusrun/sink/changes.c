@@ -1,11 +1,10 @@
 #include "clusrun/sink/changes.h"
 
-#include "clusrun/model/summary.h"
+#include "clusrun/model/grouping.h"
 #include "clusrun/sink/kinds.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/spool.h"
-#include "hostlists/nodeset.h"
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
@@ -128,7 +127,7 @@ static void compare(struct changes *changes, struct trace *trace, const struct r
     struct buffer outcome = {0};
     buffer_format(&outcome, "%s %d%d%d ", state_name(result->state), result->still_running,
                   result->output_open, result->output_error != NULL);
-    summary_add_cause(&outcome, result);
+    result_add_cause(&outcome, result);
     trace->has_changed = !trace->outcome || strcmp(trace->outcome, outcome.data) != 0;
     changes->has_new_outcome |= trace->has_changed;
     free(trace->outcome);
@@ -203,15 +202,13 @@ static bool changes_flush(void *self, struct error *err)
 
 static void name_changed(const struct changes *changes)
 {
-    const char **names = alloc_zeroed(changes->changed_count, sizeof *names);
-    size_t count = 0;
+    struct node_group changed = {0};
     for (size_t rank = 0; rank < changes->display->node_count; rank++)
         if (changes->traces[rank].has_changed)
-            names[count++] = changes->display->nodes[rank].name;
-    char *folded = nodeset_fold_names(names, count);
+            node_group_add(&changed, changes->display->nodes[rank].name);
+    char *folded = node_group_take(&changed);
     notice("changed: %s", folded);
     free(folded);
-    free(names);
 }
 
 static bool changes_finish(void *self, const struct tally *tally, struct error *err)

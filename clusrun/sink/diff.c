@@ -8,21 +8,22 @@ enum {
 };
 
 static void add_heading(struct outlet *outlet, const char *style, const char *mark,
-                        const struct group *group)
+                        const struct node_group *group)
 {
     struct buffer line = {0};
     buffer_add_text(&line, mark);
-    group_add_label(&line, group);
+    likeness_add_label(&line, group);
     screen_add_line(outlet, style, line.data);
     buffer_free(&line);
 }
 
 /* Thousands of scattered names above each of thousands of diffs would drown them. */
-static void add_usual_heading(struct outlet *outlet, const struct group *usual, struct buffer *line)
+static void add_usual_heading(struct outlet *outlet, const struct node_group *usual,
+                              struct buffer *line)
 {
     if (!line->size) {
         buffer_add_text(line, "--- ");
-        group_add_label(line, usual);
+        likeness_add_label(line, usual);
     } else if (line->size > LONGEST_REPEATED) {
         buffer_truncate(line, 0);
         buffer_format(line, "--- as above (%zu)", usual->count);
@@ -30,22 +31,22 @@ static void add_usual_heading(struct outlet *outlet, const struct group *usual, 
     screen_add_line(outlet, STYLE_BAD, line->data);
 }
 
-static bool is_whole(const struct group *group)
+static bool is_whole(const struct node_group *group)
 {
-    return !group->likeness.is_in_doubt && !group->likeness.texts[STREAM_OUT]->is_cut;
+    return !likeness_of(group)->is_in_doubt && !likeness_of(group)->texts[STREAM_OUT]->is_cut;
 }
 
 /* What the differences themselves cannot tell: that there are none, or no majority. */
 static void add_verdict(struct gathering *gathering, size_t compared)
 {
-    struct group **groups = gathering->answers.items;
+    struct node_group **groups = gathering->answers.groups;
     struct buffer line = {0};
     if (compared == 1 && is_whole(groups[0]))
         buffer_add_text(&line, "clusrun: no differences in stdout among ");
     else if (compared > 1 && groups[0]->count == groups[1]->count)
         buffer_add_text(&line, "clusrun: no output is the commonest, so all are compared with ");
     if (line.size && !gathering->display->view.no_summary) {
-        group_add_label(&line, groups[0]);
+        likeness_add_label(&line, groups[0]);
         outlet_add_text(gathering->screen.outlets[STREAM_ERR], line.data);
         outlet_end_line(gathering->screen.outlets[STREAM_ERR]);
     }
@@ -56,23 +57,23 @@ static bool diff_finish(void *self, const struct tally *tally, struct error *err
 {
     struct gathering *gathering = self;
     struct outlet *outlet = gathering->screen.outlets[STREAM_OUT];
-    struct groups *groups = &gathering->answers;
+    struct grouping *grouping = &gathering->answers;
     struct buffer usual_heading = {0};
     size_t compared = 0;
     bool ok = true;
     (void)tally;
-    groups_sort(groups);
-    for (size_t i = 0; i < groups->count && outlet_check(outlet, err); i++) {
-        const struct group *usual = groups->items[0];
-        const struct group *group = groups->items[i];
-        compared += group_was_run(group);
-        if (!group_was_run(group) || (i == 0 && !is_whole(group))) {
+    likeness_sort(grouping);
+    for (size_t i = 0; i < grouping->count && outlet_check(outlet, err); i++) {
+        const struct node_group *usual = grouping->groups[0];
+        const struct node_group *group = grouping->groups[i];
+        compared += likeness_was_run(group);
+        if (!likeness_was_run(group) || (i == 0 && !is_whole(group))) {
             add_heading(outlet, STYLE_ODD, "=== ", group);
         } else if (i > 0) {
             add_usual_heading(outlet, usual, &usual_heading);
             add_heading(outlet, STYLE_GOOD, "+++ ", group);
-            ok = hunks_show(outlet, usual->likeness.texts[STREAM_OUT],
-                            group->likeness.texts[STREAM_OUT], err) &&
+            ok = hunks_show(outlet, likeness_of(usual)->texts[STREAM_OUT],
+                            likeness_of(group)->texts[STREAM_OUT], err) &&
                  ok;
         }
     }

@@ -17,8 +17,8 @@ struct gathering *gathering_new(size_t size, const struct display *display, stru
 void gathering_free(void *self)
 {
     struct gathering *gathering = self;
-    groups_free(&gathering->answers);
-    groups_free(&gathering->complaints);
+    grouping_free(&gathering->answers);
+    grouping_free(&gathering->complaints);
     archive_release(gathering->archive);
     screen_free(self);
 }
@@ -36,38 +36,26 @@ bool gathering_add_complaint(struct gathering *gathering, const struct task *tas
     struct likeness likeness = {.state = STATE_OK, .remark = "stderr"};
     bool ok = gathering_keep(gathering, task, STREAM_ERR, &likeness.texts[STREAM_ERR], err);
     if (likeness.texts[STREAM_ERR]->size)
-        groups_add(&gathering->complaints, likeness, task);
+        likeness_add(&gathering->complaints, likeness, task);
     return ok;
-}
-
-const struct group *gathering_add_answer(struct gathering *gathering, struct likeness likeness,
-                                         const struct task *task, const struct result *result)
-{
-    struct buffer remark = {0};
-    remark_add_outcome(&remark, result);
-    likeness.state = result->state;
-    likeness.is_in_doubt = result->output_error != NULL;
-    likeness.remark = buffer_text(&remark);
-    const struct group *group = groups_add(&gathering->answers, likeness, task);
-    buffer_free(&remark);
-    return group;
 }
 
 bool gathering_end(void *self, const struct task *task, const struct result *result,
                    struct error *err)
 {
+    struct gathering *gathering = self;
     struct likeness likeness = {0};
     bool ok = gathering_keep(self, task, STREAM_OUT, &likeness.texts[STREAM_OUT], err);
-    gathering_add_answer(self, likeness, task, result);
+    likeness_add_result(&gathering->answers, likeness, task, result);
     return gathering_add_complaint(self, task, err) && ok;
 }
 
-static void add_header(struct outlet *outlet, const struct group *group, bool is_usual)
+static void add_header(struct outlet *outlet, const struct node_group *group, bool is_usual)
 {
-    enum state state = group->likeness.state;
+    enum state state = likeness_of(group)->state;
     const char *style = state == STATE_OK && !is_usual ? STYLE_ODD : style_of_state(state);
     struct buffer label = {0};
-    group_add_label(&label, group);
+    likeness_add_label(&label, group);
     screen_add_line(outlet, style, RULE);
     screen_add_line(outlet, style, label.data);
     screen_add_line(outlet, style, RULE);
@@ -76,13 +64,13 @@ static void add_header(struct outlet *outlet, const struct group *group, bool is
 
 bool gathering_show(struct gathering *gathering, enum stream stream, struct error *err)
 {
-    struct groups *groups = stream == STREAM_OUT ? &gathering->answers : &gathering->complaints;
+    struct grouping *grouping = stream == STREAM_OUT ? &gathering->answers : &gathering->complaints;
     struct outlet *outlet = gathering->screen.outlets[stream];
     bool ok = true;
-    groups_sort(groups);
-    for (size_t i = 0; i < groups->count && outlet_check(outlet, err); i++) {
-        const struct text *text = groups->items[i]->likeness.texts[stream];
-        add_header(outlet, groups->items[i], i == 0 && stream == STREAM_OUT);
+    likeness_sort(grouping);
+    for (size_t i = 0; i < grouping->count && outlet_check(outlet, err); i++) {
+        const struct text *text = likeness_of(grouping->groups[i])->texts[stream];
+        add_header(outlet, grouping->groups[i], i == 0 && stream == STREAM_OUT);
         ok = text_read(text, 0, text->size, outlet_take, outlet, err) && ok;
         outlet_end_line(outlet);
     }

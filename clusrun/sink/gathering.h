@@ -2,7 +2,7 @@
 #ifndef SINK_GATHERING_H
 #define SINK_GATHERING_H
 
-#include "clusrun/sink/groups.h"
+#include "clusrun/sink/likeness.h"
 #include "clusrun/sink/screen.h"
 
 /* A format's own struct may begin with it, and then use the functions of screen.h too. */
@@ -10,8 +10,8 @@ struct gathering {
     struct screen screen;
     const struct display *display;
     struct archive *archive;
-    struct groups answers;    /* by stdout and outcome */
-    struct groups complaints; /* by stderr, of the nodes that have any */
+    struct grouping answers;    /* by stdout and outcome */
+    struct grouping complaints; /* by stderr, of the nodes that have any */
 };
 
 struct gathering *gathering_new(size_t size, const struct display *display, struct console console);
@@ -22,10 +22,6 @@ bool gathering_keep(struct gathering *gathering, const struct task *task, enum s
 
 bool gathering_add_complaint(struct gathering *gathering, const struct task *task,
                              struct error *err);
-
-/* Adds the task to the answers, by the texts given and its result. */
-const struct group *gathering_add_answer(struct gathering *gathering, struct likeness likeness,
-                                         const struct task *task, const struct result *result);
 
 /* Shows each of the answers or the complaints under a header, on that stream. */
 bool gathering_show(struct gathering *gathering, enum stream stream, struct error *err);

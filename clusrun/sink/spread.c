@@ -1,7 +1,7 @@
 #include "clusrun/sink/spread.h"
 
+#include "clusrun/model/grouping.h"
 #include "clusrun/model/style.h"
-#include "clusrun/sink/groups.h"
 #include "common/alloc.h"
 
 #include <math.h>
@@ -114,13 +114,13 @@ static double outlier_distance(struct range all)
 /* Two spaces and the folded nodes, if they fit in `room` columns. */
 static bool add_nodes(struct buffer *out, struct range range, size_t room)
 {
-    struct group group = {0};
+    struct node_group group = {0};
     size_t before = out->size;
     for (size_t i = 0; i < range.count; i++)
-        group_add_member(&group, &range.first[i].task);
+        node_group_add(&group, range.first[i].task.node->name);
     buffer_add_text(out, "  ");
-    group_add_nodes(out, &group);
-    free(group.members);
+    node_group_show(out, &group);
+    free(group.names);
     if (out->size - before > room)
         buffer_truncate(out, before);
     return out->size > before;

@@ -58,8 +58,8 @@ static void add_sample(struct stats *stats, const struct task *task, struct quan
 
 static void leave_out(struct stats *stats, const struct task *task, const char *reason)
 {
-    groups_add(&stats->gathering.answers, (struct likeness){.state = STATE_OK, .remark = reason},
-               task);
+    likeness_add(&stats->gathering.answers, (struct likeness){.state = STATE_OK, .remark = reason},
+                 task);
 }
 
 static void leave_out_for_text(struct stats *stats, const struct task *task, const char *text)
@@ -105,7 +105,7 @@ static bool stats_end(void *self, const struct task *task, const struct result *
     if (result->state == STATE_OK && !result->output_error)
         read_number(stats, task, text, (size_t)output->size);
     else
-        gathering_add_answer(self, (struct likeness){0}, task, result);
+        likeness_add_result(&stats->gathering.answers, (struct likeness){0}, task, result);
     spool_clear(held->file, output);
     return gathering_add_complaint(self, task, err) && ok;
 }
@@ -163,27 +163,19 @@ static void add_numbers(struct buffer *out, struct stats *stats, bool colored)
                       stats->with_more);
 }
 
-static void add_reason(struct buffer *out, const struct group *group, bool colored)
+static void add_left_out(struct buffer *out, struct grouping *reasons, bool colored)
 {
-    style_add(out, colored, STYLE_BAD, "left out    ");
-    buffer_add_text(out, "  ");
-    group_add_nodes(out, group);
-    buffer_format(out, ": %s\n", group->likeness.remark);
-}
-
-static void add_left_out(struct buffer *out, struct groups *groups, bool colored)
-{
-    struct group rest = {.likeness.remark = "other reasons, which --format gather shows"};
-    size_t shown = groups->count <= MOST_REASONS ? groups->count : MOST_REASONS - 1;
-    groups_sort(groups);
-    for (size_t i = 0; i < shown; i++)
-        add_reason(out, groups->items[i], colored);
-    for (size_t i = shown; i < groups->count; i++)
-        for (size_t member = 0; member < groups->items[i]->count; member++)
-            group_add_member(&rest, &groups->items[i]->members[member]);
-    if (rest.count)
-        add_reason(out, &rest, colored);
-    free(rest.members);
+    likeness_sort(reasons);
+    grouping_limit(reasons, MOST_REASONS);
+    for (size_t i = 0; i < reasons->count; i++) {
+        const struct node_group *group = reasons->groups[i];
+        style_add(out, colored, STYLE_BAD, "left out    ");
+        buffer_add_text(out, "  ");
+        node_group_show(out, group);
+        buffer_format(out, ": %s\n",
+                      group->merged ? "other reasons, which --format gather shows"
+                                    : likeness_of(group)->remark);
+    }
 }
 
 static bool stats_finish(void *self, const struct tally *tally, struct error *err)

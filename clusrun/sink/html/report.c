@@ -26,7 +26,7 @@ EMBED(report_script, "clusrun/sink/html/report.js");
 struct row {
     size_t rank;
     size_t arrival;
-    const struct group *group;
+    const struct node_group *group;
     json_t *cells; /* what report.js reads, but for the group's number */
 };
 
@@ -47,7 +47,7 @@ static json_t *cells_of(const struct task *task, const struct result *result)
     buffer_add_text(&outcome, state_name(result->state));
     if (result->error || result->signal || result->exit) {
         buffer_add_text(&outcome, ", ");
-        summary_add_cause(&outcome, result);
+        result_add_cause(&outcome, result);
     }
     bool is_timed = result->state != STATE_SKIPPED && (result->duration || result->has_exit);
     json_t *cells = json_pack("[sos]", buffer_text(&name),
@@ -71,7 +71,8 @@ static bool report_end(void *self, const struct task *task, const struct result 
                               sizeof *report->rows);
     report->rows[report->row_count] =
         (struct row){task->rank, report->row_count,
-                     gathering_add_answer(self, likeness, task, result), cells_of(task, result)};
+                     likeness_add_result(&report->gathering.answers, likeness, task, result),
+                     cells_of(task, result)};
     report->row_count++;
     if (result->started && (!report->started || result->started < report->started))
         report->started = result->started;
@@ -116,14 +117,14 @@ static void add_heading(struct report *report, const struct tally *tally)
 }
 
 /* The most bytes of one output to show. Short outputs leave their share to the long ones. */
-static uint64_t share_of(const struct groups *groups)
+static uint64_t share_of(const struct grouping *grouping)
 {
     uint64_t share = MOST_OF_ONE;
     for (; share > LEAST_OF_ONE; share /= 2) {
         uint64_t total = 0;
-        for (size_t i = 0; i < groups->count; i++) {
+        for (size_t i = 0; i < grouping->count; i++) {
             for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-                uint64_t size = groups->items[i]->likeness.texts[stream]->size;
+                uint64_t size = likeness_of(grouping->groups[i])->texts[stream]->size;
                 total += size < share ? size : share;
             }
         }
@@ -167,31 +168,31 @@ static bool add_output(struct buffer *out, const struct text *text, enum stream 
     return add_excerpt(out, text, stream, text->size - half, half, err) && ok;
 }
 
-static bool has_majority(const struct groups *groups)
+static bool has_majority(const struct grouping *grouping)
 {
     size_t total = 0;
-    for (size_t i = 0; i < groups->count && group_was_run(groups->items[i]); i++)
-        total += groups->items[i]->count;
-    return total && groups->items[0]->count > total / 2;
+    for (size_t i = 0; i < grouping->count && likeness_was_run(grouping->groups[i]); i++)
+        total += grouping->groups[i]->count;
+    return total && grouping->groups[0]->count > total / 2;
 }
 
 static bool add_groups(struct report *report, struct error *err)
 {
-    const struct groups *groups = &report->gathering.answers;
+    const struct grouping *grouping = &report->gathering.answers;
     struct buffer *out = &report->out;
     struct buffer label = {0};
-    uint64_t share = share_of(groups);
-    bool compares = has_majority(groups) && groups->items[0]->likeness.state == STATE_OK;
+    uint64_t share = share_of(grouping);
+    bool compares = has_majority(grouping) && likeness_of(grouping->groups[0])->state == STATE_OK;
     bool ok = true;
     buffer_format(out,
                   "<h2>Output</h2>\n<noscript><style>.group[hidden] { display: block; }</style>"
                   "</noscript>\n<div id=\"groups\"%s>\n",
                   compares ? " data-majority=\"yes\"" : "");
-    for (size_t i = 0; i < groups->count; i++) {
-        const struct likeness *likeness = &groups->items[i]->likeness;
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct likeness *likeness = likeness_of(grouping->groups[i]);
         bool is_odd = compares && i > 0 && likeness->state == STATE_OK;
         buffer_truncate(&label, 0);
-        group_add_label(&label, groups->items[i]);
+        likeness_add_label(&label, grouping->groups[i]);
         buffer_format(out, "<section class=\"group %s\"%s><h3>",
                       is_odd ? "odd" : state_name(likeness->state),
                       i < FIRST_SHOWN ? "" : " hidden");
@@ -237,7 +238,7 @@ static bool report_finish(void *self, const struct tally *tally, struct error *e
     buffer_format(&title, " - clusrun %s", report->gathering.display->run_id);
     const struct page page = {title.data, report_style, report_script};
 
-    groups_sort(&report->gathering.answers);
+    likeness_sort(&report->gathering.answers);
     page_begin(&report->out, &page);
     add_heading(report, tally);
     bool ok = add_groups(report, err);

@@ -3,7 +3,6 @@
 #include "clusrun/action/dialogue.h"
 #include "clusrun/action/execution.h"
 #include "clusrun/action/remote.h"
-#include "clusrun/model/summary.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/timer.h"
@@ -201,7 +200,7 @@ static bool blame_check(struct visit *visit, const struct result *result)
     struct buffer cause = {0};
     if (!visit->is_stopping || result->state != STATE_TIMEOUT)
         buffer_add_text(&cause, "it ended the shell that ran the checks: ");
-    summary_add_cause(&cause, result);
+    result_add_cause(&cause, result);
     finding_fail(finding_at(visit, visit->next), "%s", buffer_text(&cause));
     buffer_free(&cause);
     end_check(visit, clock_steady_ms() - visit->check_started);

@@ -222,6 +222,11 @@ const struct result *board_result(const struct board *board, size_t rank)
     return tally_result(board->tally, rank);
 }
 
+const struct tally *board_tally(const struct board *board)
+{
+    return board->tally;
+}
+
 bool board_state_changed(const struct board *board, size_t rank)
 {
     return board->earlier_tally &&

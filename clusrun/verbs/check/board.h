@@ -40,6 +40,7 @@ struct score {
 
 struct score board_score(const struct board *board);
 const struct result *board_result(const struct board *board, size_t rank);
+const struct tally *board_tally(const struct board *board);
 bool board_state_changed(const struct board *board, size_t rank);
 enum grade board_node_grade(const struct board *board, size_t rank);
 

@@ -1,6 +1,5 @@
 #include "clusrun/model/json.h"
 
-#include "clusrun/model/summary.h"
 #include "clusrun/verbs/check/report.h"
 #include "common/alloc.h"
 
@@ -45,7 +44,7 @@ static json_t *node_to_json(const struct board *board, size_t rank)
 {
     const struct result *result = board_result(board, rank);
     struct buffer cause = {0};
-    summary_add_cause(&cause, result);
+    result_add_cause(&cause, result);
     json_t *object = json_object();
     json_put_text(object, "node", board_node_name(board, rank));
     json_put_text(object, "status", grade_name(board_node_grade(board, rank)));

@@ -1,4 +1,3 @@
-#include "clusrun/model/summary.h"
 #include "clusrun/verbs/check/report.h"
 #include "common/visible.h"
 
@@ -78,7 +77,7 @@ static struct totals add_cases(struct buffer *out, const struct board *board, si
     struct totals totals = {0};
     if (result->state != STATE_OK) {
         struct buffer cause = {0};
-        summary_add_cause(&cause, result);
+        result_add_cause(&cause, result);
         open_case(out, node, "(node)", result->duration);
         add_fault(out, "error", state_name(result->state), buffer_text(&cause));
         buffer_add_text(out, "</testcase>\n");

@@ -1,22 +1,39 @@
+#include "clusrun/model/style.h"
 #include "clusrun/model/summary.h"
-#include "clusrun/verbs/check/grouping.h"
+#include "clusrun/verbs/check/report.h"
 #include "common/alloc.h"
 #include "common/number.h"
+#include "common/visible.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     MOST_NAMED = 4, /* failing checks in the status line, which has to fit a pager */
+    MOST_LINES = 6, /* for one check and grade, without --verbose */
     WIDEST_SUBJECT = 24
 };
 
-struct page {
+struct nagios_page {
     struct buffer *out;
     const struct board *board;
     struct report_style style;
-    int width;
+    size_t width; /* of the column that names the check */
 };
+
+/* visible_text, and `|` spelled out as well: Nagios takes what follows one for performance data. */
+static void add_text(struct buffer *out, const char *text)
+{
+    struct buffer shown = {0};
+    visible_text(&shown, text);
+    for (const char *at = buffer_text(&shown); *at; at++) {
+        if (*at == '|')
+            buffer_add_text(out, "\\x7c");
+        else
+            buffer_add_byte(out, *at);
+    }
+    buffer_free(&shown);
+}
 
 static void add_status(struct buffer *out, enum grade grade)
 {
@@ -27,7 +44,7 @@ static void add_status(struct buffer *out, enum grade grade)
 void report_unusable(struct buffer *out, const char *cause)
 {
     add_status(out, GRADE_UNKNOWN);
-    grouping_add_text(out, cause);
+    add_text(out, cause);
     buffer_add_byte(out, '\n');
 }
 
@@ -57,7 +74,7 @@ static void add_failing_names(struct buffer *out, const struct board *board)
             if (!any_graded(board, index, grade) || count++ >= MOST_NAMED)
                 continue;
             buffer_add_text(out, count == 1 ? "; failed: " : ", ");
-            grouping_add_text(out, suite_check(suite, index)->name);
+            add_text(out, suite_check(suite, index)->name);
         }
     }
     if (count > MOST_NAMED)
@@ -88,22 +105,46 @@ static void add_status_line(struct buffer *out, const struct board *board)
     buffer_format(out, " unchecked=%zu;;;0;%zu\n", score.unreached, size);
 }
 
-static void add_unreached(const struct page *page, enum state state)
+/* A line for each group, the largest first. Empties the grouping. */
+static void add_lines(const struct nagios_page *page, struct grouping *grouping, enum grade grade,
+                      const char *subject)
 {
-    struct grouping *grouping = grouping_new();
-    struct buffer cause = {0};
-    for (size_t rank = 0; rank < board_size(page->board); rank++) {
-        if (board_result(page->board, rank)->state != state ||
-            (page->style.changes_only && !board_state_changed(page->board, rank)))
-            continue;
-        buffer_truncate(&cause, 0);
-        summary_add_cause(&cause, board_result(page->board, rank));
-        grouping_add(grouping, buffer_text(&cause), board_node_name(page->board, rank));
+    static const char *const styles[] = {STYLE_GOOD, STYLE_ODD, STYLE_BAD};
+    struct buffer *out = page->out;
+    bool colored = page->style.colored;
+    grouping_sort(grouping, NULL);
+    grouping_limit(grouping, page->style.complete ? SIZE_MAX : MOST_LINES);
+    for (size_t i = 0; i < grouping->count; i++) {
+        const struct node_group *group = grouping->groups[i];
+        buffer_format(out, "%s%-8s%s  ", colored ? styles[grade] : "", grade_name(grade),
+                      colored ? STYLE_PLAIN : "");
+        size_t start = out->size;
+        add_text(out, subject);
+        while (out->size - start < page->width)
+            buffer_add_byte(out, ' ');
+        buffer_add_text(out, "  ");
+        char *nodes = nodeset_fold_names(group->names, group->count);
+        add_text(out, nodes);
+        free(nodes);
+        buffer_add_text(out, group->merged || *group->key ? ": " : "");
+        if (group->merged)
+            buffer_format(out, "%zu other findings, which --verbose lists", group->merged);
+        else
+            add_text(out, group->key);
+        buffer_add_byte(out, '\n');
     }
-    buffer_free(&cause);
+    grouping_free(grouping);
+}
+
+static void add_unreached(const struct nagios_page *page, enum state state)
+{
+    struct grouping causes = {0};
+    for (size_t rank = 0; rank < board_size(page->board); rank++)
+        if (board_result(page->board, rank)->state == state &&
+            (!page->style.changes_only || board_state_changed(page->board, rank)))
+            summary_group_by_cause(&causes, board_tally(page->board), rank);
     char *subject = alloc_format("(%s)", state_name(state));
-    grouping_finish(grouping, page->out, (struct heading){GRADE_CRITICAL, subject, page->width},
-                    page->style);
+    add_lines(page, &causes, GRADE_CRITICAL, subject);
     free(subject);
 }
 
@@ -124,10 +165,10 @@ static char *passing_range(const struct board *board, size_t index)
     return least != most ? alloc_format("%s to %s", least->value, most->value) : NULL;
 }
 
-static void add_check(const struct page *page, size_t index, enum grade grade)
+static void add_check(const struct nagios_page *page, size_t index, enum grade grade)
 {
     const struct board *board = page->board;
-    struct grouping *grouping = grouping_new();
+    struct grouping grouping = {0};
     bool is_brief = grade == GRADE_OK && !page->style.complete && !page->style.changes_only;
     char *range = is_brief ? passing_range(board, index) : NULL;
     for (size_t rank = 0; rank < board_size(board); rank++) {
@@ -137,11 +178,10 @@ static void add_check(const struct page *page, size_t index, enum grade grade)
         const char *text = finding->problem ? finding->problem : range;
         char *seen = !text && *finding->value ? finding_excerpt(finding) : NULL;
         text = text ? text : seen;
-        grouping_add(grouping, text ? text : "", board_node_name(board, rank));
+        grouping_add(&grouping, text ? text : "", board_node_name(board, rank));
         free(seen);
     }
-    const char *name = suite_check(board_suite(board), index)->name;
-    grouping_finish(grouping, page->out, (struct heading){grade, name, page->width}, page->style);
+    add_lines(page, &grouping, grade, suite_check(board_suite(board), index)->name);
     free(range);
 }
 
@@ -153,7 +193,7 @@ void report_nagios(struct buffer *out, const struct board *board, struct report_
         size_t length = strlen(suite_check(suite, index)->name);
         width = length > width && length <= WIDEST_SUBJECT ? length : width;
     }
-    const struct page page = {out, board, style, (int)width};
+    const struct nagios_page page = {out, board, style, width};
 
     add_status_line(out, board);
     for (enum state state = 0; state < STATE_COUNT; state++)

@@ -1,5 +1,5 @@
+#include "clusrun/model/grouping.h"
 #include "clusrun/verbs/check/report.h"
-#include "common/alloc.h"
 #include "common/strlist.h"
 #include "common/visible.h"
 
@@ -17,15 +17,13 @@ static void add_line(struct buffer *out, const char *label, const char *text)
 
 static void add_nodes(struct buffer *out, const struct board *board, size_t index)
 {
-    const char **names = alloc_zeroed(board_size(board), sizeof *names);
-    size_t count = 0;
+    struct node_group nodes = {0};
     for (size_t rank = 0; rank < board_size(board); rank++)
         if (board_finding(board, rank, index))
-            names[count++] = board_node_name(board, rank);
-    char *folded = nodeset_fold_names(names, count);
-    add_line(out, "  nodes: ", count ? folded : "none of those selected");
+            node_group_add(&nodes, board_node_name(board, rank));
+    char *folded = node_group_take(&nodes);
+    add_line(out, "  nodes: ", *folded ? folded : "none of those selected");
     free(folded);
-    free(names);
 }
 
 static void add_command(struct buffer *out, const char *text)

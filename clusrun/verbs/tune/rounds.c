@@ -130,7 +130,7 @@ static struct hpl_result failure_of(const struct rounds *rounds, size_t rank, co
     if (lead)
         buffer_add_text(&cause, lead);
     else
-        summary_add_cause(&cause, ending);
+        result_add_cause(&cause, ending);
     bool was_stopped = ending->state == STATE_TIMEOUT || ending->state == STATE_CANCELLED ||
                        ending->state == STATE_SKIPPED || rounds->end.signal;
     char *complaint = hpl_complaint(buffer_text(&rounds->output[rank][STREAM_OUT]),
