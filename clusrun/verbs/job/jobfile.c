@@ -1,53 +1,14 @@
 #include "clusrun/verbs/job/jobfile.h"
 
 #include "clusrun/model/allocation.h"
+#include "clusrun/verbs/job/jsdl.h"
+#include "clusrun/verbs/job/pbs.h"
 #include "clusrun/verbs/job/reader.h"
 #include "common/alloc.h"
 #include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define NAME_START "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-
-struct demand *jobfile_demand(struct jobfile *file, uint64_t count, uint64_t slots)
-{
-    file->demands = alloc_grow(file->demands, &file->demand_capacity, file->demand_count + 1,
-                               sizeof *file->demands);
-    struct demand *demand = &file->demands[file->demand_count++];
-    *demand = (struct demand){.count = count, .most = count, .slots = slots, .processes = slots};
-    return demand;
-}
-
-void jobfile_drop_demands(struct jobfile *file)
-{
-    for (size_t i = 0; i < file->demand_count; i++) {
-        free(file->demands[i].host);
-        strlist_free(&file->demands[i].properties);
-    }
-    file->demand_count = 0;
-}
-
-bool jobfile_set_variable(struct jobfile *file, const char *name, const char *value,
-                          struct error *err)
-{
-    if (!strspn(name, NAME_START) || name[strspn(name, NAME_START "0123456789")])
-        return error_set(err, "'%.100s' cannot name a variable; use letters, digits and _", name);
-    strlist_adopt(&file->environment,
-                  value ? alloc_format("%s=%s", name, value) : alloc_text(name));
-    return true;
-}
-
-void jobfile_pass_over(struct jobfile *file, const char *path, unsigned line, const char *format,
-                       ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *what = alloc_vformat(format, arguments);
-    va_end(arguments);
-    strlist_adopt(&file->notices, alloc_format("%s:%u: not acted on: %.300s", path, line, what));
-    free(what);
-}
 
 /* Damaged XML must never reach a shell, so the file's name counts too. */
 static bool is_xml(const char *path, const char *data, size_t size)
@@ -59,7 +20,7 @@ static bool is_xml(const char *path, const char *data, size_t size)
            text_ends_with(path, ".xml");
 }
 
-static bool check_size(const struct jobfile *file, const char *path, struct error *err)
+static bool check_size(const struct jobfile *file, struct error *err)
 {
     uint64_t totals[3] = {0};
     for (size_t i = 0; i < file->demand_count; i++) {
@@ -70,7 +31,7 @@ static bool check_size(const struct jobfile *file, const char *path, struct erro
         if (totals[0] > ALLOCATION_LIMIT || totals[1] > ALLOCATION_LIMIT ||
             totals[2] > ALLOCATION_LIMIT)
             return error_set(err, "%s is past the limit of a million slots, processes or GPUs",
-                             path);
+                             file->path);
     }
     return true;
 }
@@ -78,20 +39,20 @@ static bool check_size(const struct jobfile *file, const char *path, struct erro
 bool jobfile_parse(struct jobfile *file, const char *path, const char *data, size_t size,
                    struct error *err)
 {
-    *file = (struct jobfile){0};
-    if (!(is_xml(path, data, size) ? jsdl_read : pbs_read)(file, path, data, size, err))
+    *file = (struct jobfile){.path = alloc_text(path)};
+    if (!(is_xml(path, data, size) ? jsdl_read : pbs_read)(file, data, size, err))
         return false;
     if (!file->demand_count)
         (void)jobfile_demand(file, 1, 1);
     if (!file->name)
         file->name = alloc_text(basename(path));
-    return check_size(file, path, err);
+    return check_size(file, err);
 }
 
 void jobfile_release(struct jobfile *file)
 {
-    char *texts[] = {file->name,    file->project, file->queue,  file->script,
-                     file->workdir, file->input,   file->output, file->error};
+    char *texts[] = {file->path,    file->name,  file->project, file->queue, file->script,
+                     file->workdir, file->input, file->output,  file->error};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
     for (size_t i = 0; i < file->staging_count; i++) {

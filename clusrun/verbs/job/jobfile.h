@@ -1,4 +1,4 @@
-/* What a JSDL file or a #PBS script asks for, in words that both share. See clusrun-job(1). */
+/* What a JSDL file or a #PBS script asks for, in one form for both. See clusrun-job(1). */
 #ifndef VERBS_JOB_JOBFILE_H
 #define VERBS_JOB_JOBFILE_H
 
@@ -11,7 +11,7 @@ enum {
     JOBFILE_LIMIT = 4 << 20 /* bytes */
 };
 
-/* So many equal pieces, each of which lies on one node. */
+/* A request for `count` equal pieces, each of which must fit on one node. */
 struct demand {
     uint64_t count;
     uint64_t most; /* more than `count` only in a job's sole demand: as many as fit */
@@ -31,14 +31,15 @@ enum creation {
 
 struct staging {
     char *name;   /* on the first node */
-    char *source; /* here, or NULL */
-    char *target; /* here, or NULL */
+    char *source; /* on this machine, or NULL */
+    char *target; /* on this machine, or NULL */
     enum creation creation;
-    bool is_temporary;
+    bool is_temporary; /* DeleteOnTermination */
 };
 
 /* A plain value that owns all it points to. What the file does not give is NULL or 0. */
 struct jobfile {
+    char *path;
     char *name;
     char *project;
     char *queue;
@@ -52,9 +53,8 @@ struct jobfile {
 
     char *script;           /* the whole of a #PBS script, with LF */
     struct strlist command; /* its interpreter, if it has one; or JSDL's program and arguments */
-    uint64_t
-        mpi_processes; /* to start through mpiexec; JOBFILE_ALL_PROCESSES for the host file's */
-    struct strlist environment; /* each NAME=VALUE, or a NAME whose value is taken from here */
+    uint64_t mpi_processes; /* to start through mpiexec, or JOBFILE_ALL_PROCESSES */
+    struct strlist environment; /* each NAME=VALUE, or a NAME that gets the value it has for us */
     char *workdir;
     char *input;
     char *output;
@@ -68,9 +68,9 @@ struct jobfile {
     struct strlist notices; /* one for each thing that is not acted on */
 };
 
-#define JOBFILE_ALL_PROCESSES UINT64_MAX
+#define JOBFILE_ALL_PROCESSES UINT64_MAX /* as many as the host file has lines */
 
-/* `path` is for messages and the default name. Call jobfile_release whatever the answer. */
+/* It reads `data`, not `path`. Call jobfile_release whatever the answer. */
 bool jobfile_parse(struct jobfile *file, const char *path, const char *data, size_t size,
                    struct error *err);
 void jobfile_release(struct jobfile *file); /* leaves `{0}` */

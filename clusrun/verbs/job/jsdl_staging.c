@@ -1,6 +1,7 @@
 /* DataStaging, as far as its other end is a file on this machine. */
 #include "clusrun/verbs/job/jsdl.h"
 
+#include "clusrun/verbs/job/reader.h"
 #include "common/alloc.h"
 
 #include <ctype.h>
@@ -33,7 +34,7 @@ static char *decode(const char *text)
     return buffer_take(&path);
 }
 
-/* To free(). */
+/* A path that starts at the job file's directory, to free(). */
 static char *beside(const char *job_path, const char *encoded)
 {
     char *name = decode(encoded);
@@ -59,79 +60,64 @@ static char *local_path(const char *uri, const char *job_path)
     return *uri ? decode(uri) : NULL;
 }
 
-static bool read_end(struct jobfile *file, const struct element *parent, const char *name,
-                     char **path, bool *is_foreign, struct error *err)
+/* The path here of a Source or a Target, to free(); or NULL, with a notice if it is elsewhere. */
+static char *read_location(struct jobfile *file, const struct element *parent, const char *name,
+                           bool *is_elsewhere)
 {
-    struct element *end = NULL;
-    char *uri = NULL;
-    if (!xml_only(parent, name, &end, err) || !jsdl_text(end, "URI", &uri, err))
-        return false;
-    *path = uri ? local_path(uri, end->path) : NULL;
-    /* The rest of a URI may hold a password. */
-    if (end && !*path) {
-        jobfile_pass_over(file, end->path, end->line, "%s (%.*s), which is no file on this machine",
-                          name, uri ? (int)strcspn(uri, ":") : INT16_MAX, uri ? uri : "no URI");
-        *is_foreign = true;
+    const struct element *location = xml_only(parent, name);
+    char *uri = xml_copy_word(xml_only(location, "URI"));
+    char *path = uri ? local_path(uri, file->path) : NULL;
+    /* Only the scheme is shown, as the rest of a URI may hold a password. */
+    if (location && !path) {
+        jobfile_ignore(file, location->line, "%s (%.*s), which is no file on this machine", name,
+                       uri ? (int)strcspn(uri, ":") : INT16_MAX, uri ? uri : "no URI");
+        *is_elsewhere = true;
     }
     free(uri);
-    return true;
+    return path;
 }
 
-static bool read_creation(const struct element *parent, enum creation *creation, struct error *err)
+static enum creation read_creation(struct element *flag)
 {
-    static const char *const names[] = {[CREATION_OVERWRITE] = "overwrite",
-                                        [CREATION_APPEND] = "append",
-                                        [CREATION_KEEP] = "dontOverwrite"};
-    struct element *flag = NULL;
-    if (!xml_only(parent, "CreationFlag", &flag, err))
-        return false;
-    if (!flag)
-        return true;
-    for (*creation = 0; *creation < COUNT_OF(names); ++*creation)
-        if (strcasecmp(xml_word(flag), names[*creation]) == 0)
-            return true;
-    error_set(err, "write overwrite, append or dontOverwrite");
-    return xml_blame(flag, err);
+    const char *word = flag ? xml_word(flag) : "overwrite";
+    if (strcasecmp(word, "append") == 0)
+        return CREATION_APPEND;
+    if (strcasecmp(word, "dontOverwrite") == 0)
+        return CREATION_KEEP;
+    if (strcasecmp(word, "overwrite") != 0)
+        xml_refuse(flag, "write overwrite, append or dontOverwrite");
+    return CREATION_OVERWRITE;
 }
 
-static bool read_staging(struct jobfile *file, struct element *element, struct staging *staging,
-                         struct error *err)
+static struct staging read_staging(struct jobfile *file, struct element *element)
 {
-    bool is_foreign = false;
+    struct staging staging = {.name = xml_copy_word(xml_only(element, "FileName"))};
+    bool is_elsewhere = false;
     (void)xml_attribute(element, "name");
-    if (!jsdl_text(element, "FileName", &staging->name, err) ||
-        !read_creation(element, &staging->creation, err) ||
-        !read_end(file, element, "Source", &staging->source, &is_foreign, err) ||
-        !read_end(file, element, "Target", &staging->target, &is_foreign, err))
-        return false;
-    if (!staging->name) {
-        error_set(err, "it has no FileName");
-        return xml_blame(element, err);
-    }
-    /* A file that was not carried may be the only copy. */
-    struct element *removal = is_foreign ? NULL : xml_next(element, NULL, "DeleteOnTermination");
+    staging.creation = read_creation(xml_only(element, "CreationFlag"));
+    staging.source = read_location(file, element, "Source", &is_elsewhere);
+    staging.target = read_location(file, element, "Target", &is_elsewhere);
+    if (!staging.name)
+        xml_refuse(element, "it has no FileName");
+    /* A file that we do not copy is never deleted, as it may be the only copy. */
+    struct element *removal = is_elsewhere ? NULL : xml_next(element, NULL, "DeleteOnTermination");
     const char *word = removal ? xml_word(removal) : "false";
-    staging->is_temporary = jsdl_is_true(word);
-    if (staging->is_temporary || strcasecmp(word, "false") == 0 || strcmp(word, "0") == 0)
-        return true;
-    error_set(err, "write true or false");
-    return xml_blame(removal, err);
+    staging.is_temporary = xml_is_true(word);
+    if (!staging.is_temporary && strcasecmp(word, "false") != 0 && strcmp(word, "0") != 0)
+        xml_refuse(removal, "write true or false");
+    return staging;
 }
 
-bool jsdl_read_stagings(struct jobfile *file, const struct element *description, struct error *err)
+void jsdl_read_stagings(struct jobfile *file, const struct element *description)
 {
     size_t capacity = 0;
     for (struct element *at = NULL; (at = xml_next(description, at, "DataStaging"));) {
         if (file->staging_count == MOST_STAGINGS) {
-            error_set(err, "there are more than the limit of %d", MOST_STAGINGS);
-            return xml_blame(at, err);
+            xml_refuse(at, "there are more than the limit of %d", MOST_STAGINGS);
+            return;
         }
         file->stagings =
             alloc_grow(file->stagings, &capacity, file->staging_count + 1, sizeof *file->stagings);
-        struct staging *staging = &file->stagings[file->staging_count++];
-        *staging = (struct staging){0};
-        if (!read_staging(file, at, staging, err))
-            return false;
+        file->stagings[file->staging_count++] = read_staging(file, at);
     }
-    return true;
 }

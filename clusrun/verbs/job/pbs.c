@@ -1,5 +1,5 @@
-/* A script whose opening comments hold qsub's options. */
-#include "clusrun/verbs/job/pbs_resources.h"
+#include "clusrun/verbs/job/pbs.h"
+
 #include "clusrun/verbs/job/reader.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
@@ -16,19 +16,19 @@
 
 struct pbs {
     struct jobfile *file;
-    struct pbs_resources resources; /* has the path, and the line being read */
-    struct buffer directive;        /* the start of one that a backslash continues */
+    struct pbs_resources resources; /* has the number of the line being read */
+    struct buffer directive;        /* its lines so far, while a backslash continues it */
     bool has_directive;
     bool has_command;
     bool has_interpreter_line;
 };
 
-#define PASS_OVER(pbs, ...)                                                                        \
-    jobfile_pass_over((pbs)->file, (pbs)->resources.path, (pbs)->resources.line, __VA_ARGS__)
+#define IGNORE(pbs, ...) jobfile_ignore((pbs)->file, (pbs)->resources.line, __VA_ARGS__)
 
 /*
- * As in -v "A=1,B='x,y'": quotes that open before an item's = hold a list, as they would for a
- * shell, and only those after it protect commas. A newline, which no line holds, stands for one.
+ * Removes the quotes from one word. In -v "A=1,B='x,y'", a quote that opens before an item's = only
+ * holds the list together, as it would for a shell; one that opens after it protects commas too.
+ * Such a comma is stored as a newline, which no line can hold, until restore_commas.
  */
 static bool read_word(const char **text, struct buffer *word, struct error *err)
 {
@@ -99,7 +99,7 @@ static bool read_path(struct pbs *pbs, char letter, const char *value, char **pl
 {
     size_t length = strcspn(value, ":/");
     if (value[length] == ':' && value[length + 1]) {
-        PASS_OVER(pbs, "the host in -%c %s; the file is written by the first node", letter, value);
+        IGNORE(pbs, "the host in -%c %s; the file is written by the first node", letter, value);
         value += length + 1;
     }
     return replace(place, value);
@@ -109,7 +109,7 @@ static bool read_queue(struct pbs *pbs, char *value)
 {
     char *server = strchr(value, '@');
     if (server) {
-        PASS_OVER(pbs, "the server in -q %s", value);
+        IGNORE(pbs, "the server in -q %s", value);
         *server = '\0';
     }
     return replace(&pbs->file->queue, *value ? value : NULL);
@@ -127,12 +127,12 @@ static bool read_shell(struct pbs *pbs, const char *value)
 {
     const struct strlist *command = &pbs->file->command;
     if (strpbrk(value, "@,"))
-        PASS_OVER(pbs, "-S %s", value);
+        IGNORE(pbs, "-S %s", value);
     else if (!command->count)
         strlist_add(&pbs->file->command, value);
     else if (strcmp(command->items[0], value) != 0)
-        PASS_OVER(pbs, "-S %s, as %s comes first", value,
-                  pbs->has_interpreter_line ? "the #! line" : "another");
+        IGNORE(pbs, "-S %s, as %s comes first", value,
+               pbs->has_interpreter_line ? "the #! line" : "another");
     return true;
 }
 
@@ -169,7 +169,7 @@ static bool read_option(struct pbs *pbs, char letter, char *value, struct error 
                          "--script, and $CLUSRUN_INDEX",
                          letter);
     default:
-        PASS_OVER(pbs, "-%c %s", letter, value);
+        IGNORE(pbs, "-%c %s", letter, value);
         return true;
     }
 }
@@ -182,7 +182,7 @@ static bool read_options(struct pbs *pbs, const struct strlist *words, struct er
             return error_set(err, "'%.100s' is not an option; is there a blank too many before it?",
                              restore_commas(word));
         if (strchr(LETTERS_WITHOUT_VALUE, word[1])) {
-            PASS_OVER(pbs, "%s", restore_commas(word));
+            IGNORE(pbs, "%s", restore_commas(word));
             continue;
         }
         char *value = word[2] ? word + 2 : words->items[++i];
@@ -222,7 +222,7 @@ static bool read_interpreter(struct pbs *pbs, char *text, struct error *err)
     return *program || error_set(err, "the #! line names no interpreter");
 }
 
-/* What follows the prefix, or NULL. `#pbs is slow today` is a comment. */
+/* What follows #PBS, or NULL if the line is no directive, such as `#pbs is slow today`. */
 static char *options_in(char *line)
 {
     if (strncasecmp(line, PREFIX, strlen(PREFIX)) != 0)
@@ -239,7 +239,7 @@ static bool read_line(struct pbs *pbs, char *line, bool is_first, struct error *
     if (is_first && strncmp(line, "#!", 2) == 0)
         return read_interpreter(pbs, line + 2, err);
     if (options && pbs->has_command)
-        PASS_OVER(pbs, "%s, as it follows the first command", line);
+        IGNORE(pbs, "%s, as it follows the first command", line);
     else if (options)
         return read_directive(pbs, options, err);
     else if (pbs->directive.size)
@@ -248,17 +248,10 @@ static bool read_line(struct pbs *pbs, char *line, bool is_first, struct error *
     return true;
 }
 
-static bool check_whole(const struct pbs *pbs, const char *path, struct error *err)
-{
-    if (!pbs->has_directive)
-        return error_set(err,
-                         "%s is not JSDL, and has no " PREFIX " line before its first command; "
-                         "--script runs a plain script",
-                         path);
-    return pbs->has_command || error_set(err, "%s has no command to run", path);
-}
-
-/* All that follows the opening comments. There a lone CR may be data, as in an argument of tr. */
+/*
+ * Adds all that follows the opening comments, with LF as the line end. A lone CR is kept, as it may
+ * be an argument of tr, unless the file has no LF at all.
+ */
 static void add_body(struct buffer *script, const char *text, unsigned comment_lines)
 {
     char lone_cr = strchr(text, '\n') ? '\r' : '\n';
@@ -271,20 +264,19 @@ static void add_body(struct buffer *script, const char *text, unsigned comment_l
             buffer_add_byte(script, (char)(*text == '\r' ? lone_cr : *text));
 }
 
-bool pbs_read(struct jobfile *file, const char *path, const char *data, size_t size,
-              struct error *err)
+bool pbs_read(struct jobfile *file, const char *data, size_t size, struct error *err)
 {
-    struct lines *lines = lines_from(path, data, size, err);
-    struct pbs pbs = {.file = file, .resources = {.file = file, .path = path}};
+    struct lines *lines = lines_from(file->path, data, size, err);
+    struct pbs pbs = {.file = file, .resources = {.file = file}};
     struct buffer script = {0};
     unsigned comment_lines = 0;
     bool is_first = true;
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));) {
-        /* Only the directives are taken from here; the body keeps its no-break spaces. */
+        /* This changes only the opening comments, since add_body copies the rest from `data`. */
         text_unpaste(line);
         bool is_blank = !line[strspn(line, BLANKS)];
-        /* Behind a # a continued directive is no command, and line numbers stay right. */
+        /* A directive's next line gets a #, so the shell skips it and line numbers stay right. */
         char *comment = alloc_format("%s%s\n", pbs.directive.size ? "#" : "", line);
         pbs.resources.line = lines_number(lines);
         ok = read_line(&pbs, line, is_first, err) || lines_blame(lines, err);
@@ -299,5 +291,10 @@ bool pbs_read(struct jobfile *file, const char *path, const char *data, size_t s
     file->script = buffer_take(&script);
     buffer_free(&pbs.directive);
     lines_free(lines);
-    return ok && check_whole(&pbs, path, err);
+    if (ok && !pbs.has_directive)
+        return error_set(err,
+                         "%s is not JSDL, and has no " PREFIX " line before its first command; "
+                         "--script runs a plain script",
+                         file->path);
+    return ok && (pbs.has_command || error_set(err, "%s has no command to run", file->path));
 }

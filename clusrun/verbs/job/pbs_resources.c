@@ -1,4 +1,5 @@
-#include "clusrun/verbs/job/pbs_resources.h"
+/* The lists that follow `#PBS -l`, in the spellings of Torque and of PBS Professional. */
+#include "clusrun/verbs/job/pbs.h"
 
 #include "clusrun/model/allocation.h"
 #include "clusrun/verbs/job/reader.h"
@@ -10,10 +11,6 @@
 #include <string.h>
 #include <strings.h>
 
-enum {
-    LONGEST_WALL_TIME = 10 * 365 * 24 * 3600
-};
-
 static bool is(const char *word, const char *name)
 {
     return strcasecmp(word, name) == 0;
@@ -24,10 +21,10 @@ static bool read_count(const char *text, uint64_t least, uint64_t *count, struct
     return number_parse(text, least, ALLOCATION_LIMIT, count, err);
 }
 
-static void pass_over(const struct pbs_resources *resources, const char *name, const char *value)
+static void ignore(const struct pbs_resources *resources, const char *name, const char *value)
 {
-    jobfile_pass_over(resources->file, resources->path, resources->line, "-l %s%s%s", name,
-                      value ? "=" : "", value ? value : "");
+    jobfile_ignore(resources->file, resources->line, "-l %s%s%s", name, value ? "=" : "",
+                   value ? value : "");
 }
 
 static bool read_wall_time(struct pbs_resources *resources, char *value, struct error *err)
@@ -61,7 +58,7 @@ static bool read_node_field(const struct pbs_resources *resources, struct demand
     if (!*field)
         return error_set(err, "something is missing after a colon");
     if (value || text_is_one_of(field, modes))
-        pass_over(resources, field, value);
+        ignore(resources, field, value);
     else
         strlist_add(&demand->properties, field);
     return true;
@@ -108,7 +105,7 @@ static bool read_chunk(const struct pbs_resources *resources, char *chunk, struc
         else if ((is(field, "host") || is(field, "vnode")) && !demand->host)
             demand->host = alloc_text(value);
         else
-            pass_over(resources, field, value);
+            ignore(resources, field, value);
     }
     demand->most = demand->count;
     if (!demand->threads)
@@ -123,8 +120,8 @@ static bool begin_size(struct pbs_resources *resources, const char *keyword, str
         return error_set(err, "line %u has given the size already, with %s; keep one of the two",
                          resources->size_line, resources->size_keyword);
     if (resources->size_keyword)
-        jobfile_pass_over(resources->file, resources->path, resources->size_line,
-                          "-l %s, which line %u replaces", keyword, resources->line);
+        jobfile_ignore(resources->file, resources->size_line, "-l %s, which line %u replaces",
+                       keyword, resources->line);
     resources->size_keyword = keyword;
     resources->size_line = resources->line;
     jobfile_drop_demands(resources->file);
@@ -147,7 +144,7 @@ static bool read_size(struct pbs_resources *resources, const char *keyword, char
     }
     char *modifier = strchr(value, '#');
     if (modifier) {
-        pass_over(resources, modifier, NULL);
+        ignore(resources, modifier, NULL);
         *modifier = '\0';
     }
     while (value)
@@ -164,7 +161,7 @@ static bool read_place(struct pbs_resources *resources, char *value)
         if (is(word, "scatter") || is(word, "vscatter") || is(word, "free"))
             resources->scatters = !is(word, "free");
         else
-            pass_over(resources, "place", word);
+            ignore(resources, "place", word);
     }
     return true;
 }
@@ -193,7 +190,7 @@ static bool read_resource(struct pbs_resources *resources, char *name, struct er
         return read_place(resources, value);
     if (is(name, "ppn"))
         return error_set(err, "join it to nodes with a colon, as in nodes=2:ppn=8");
-    pass_over(resources, name, value);
+    ignore(resources, name, value);
     return true;
 }
 

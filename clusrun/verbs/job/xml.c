@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 
 #include <expat.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -19,9 +20,9 @@ enum {
     MOST_LEVELS = 64
 };
 
-struct builder {
+struct tree_builder {
     XML_Parser parser;
-    const char *path;
+    struct xml_document *document;
     unsigned skipped_lines;
     struct element *root;
     struct element *open;
@@ -29,12 +30,12 @@ struct builder {
     const char *refusal;
 };
 
-static unsigned current_line(const struct builder *builder)
+static unsigned current_line(const struct tree_builder *builder)
 {
     return (unsigned)XML_GetCurrentLineNumber(builder->parser) + builder->skipped_lines;
 }
 
-static void refuse(struct builder *builder, const char *why)
+static void stop_parser(struct tree_builder *builder, const char *why)
 {
     builder->refusal = why;
     (void)XML_StopParser(builder->parser, XML_FALSE);
@@ -48,11 +49,11 @@ static const char *local_name(const char *name)
 
 static void on_start(void *self, const char *name, const char **attributes)
 {
-    struct builder *builder = self;
+    struct tree_builder *builder = self;
     struct element *parent = builder->open;
     struct element *element = alloc_zeroed(1, sizeof *element);
     *element = (struct element){.name = alloc_text(local_name(name)),
-                                .path = builder->path,
+                                .document = builder->document,
                                 .line = current_line(builder),
                                 .parent = parent};
     for (; *attributes; attributes += 2) {
@@ -69,12 +70,12 @@ static void on_start(void *self, const char *name, const char **attributes)
     }
     builder->open = element;
     if (++builder->depth > MOST_LEVELS)
-        refuse(builder, "elements are nested past the limit of 64");
+        stop_parser(builder, "elements are nested past the limit of 64");
 }
 
 static void on_end(void *self, const char *name)
 {
-    struct builder *builder = self;
+    struct tree_builder *builder = self;
     (void)name;
     builder->open = builder->open->parent;
     builder->depth--;
@@ -82,7 +83,7 @@ static void on_end(void *self, const char *name)
 
 static void on_text(void *self, const char *text, int size)
 {
-    struct builder *builder = self;
+    struct tree_builder *builder = self;
     buffer_add(&builder->open->text, text, (size_t)size);
 }
 
@@ -91,12 +92,12 @@ static void on_doctype(void *self, const char *name, const char *system_id, cons
 {
     (void)name;
     if (system_id || public_id || has_subset)
-        refuse(self, "a DTD and its entities are never read; remove the DOCTYPE");
+        stop_parser(self, "a DTD and its entities are never read; remove the DOCTYPE");
 }
 
-struct element *xml_parse(const char *path, const char *data, size_t size, struct error *err)
+struct element *xml_parse(struct xml_document *document, const char *data, size_t size)
 {
-    struct builder builder = {.parser = XML_ParserCreate(NULL), .path = path};
+    struct tree_builder builder = {.parser = XML_ParserCreate(NULL), .document = document};
     MUST(!builder.parser);
     XML_SetUserData(builder.parser, &builder);
     XML_SetElementHandler(builder.parser, on_start, on_end);
@@ -111,7 +112,8 @@ struct element *xml_parse(const char *path, const char *data, size_t size, struc
         if (!builder.refusal && at >= 0 && (size_t)at + 2 <= size &&
             memcmp(data + at, "\xc2\xa0", 2) == 0)
             builder.refusal = "a no-break space (U+00A0) is no blank to XML; type a plain one";
-        error_set(err, "%s:%u: %s%s", path, current_line(&builder),
+        document->has_failed = true;
+        error_set(document->err, "%s:%u: %s%s", document->path, current_line(&builder),
                   builder.refusal ? "" : "malformed XML: ",
                   builder.refusal ? builder.refusal
                                   : XML_ErrorString(XML_GetErrorCode(builder.parser)));
@@ -135,6 +137,20 @@ void xml_free(struct element *root)
     }
 }
 
+void xml_refuse(const struct element *element, const char *format, ...)
+{
+    struct xml_document *document = element->document;
+    va_list arguments;
+    va_start(arguments, format);
+    char *why = alloc_vformat(format, arguments);
+    va_end(arguments);
+    if (!document->has_failed)
+        error_set(document->err, "%s:%u: %.100s: %s", document->path, element->line, element->name,
+                  why);
+    document->has_failed = true;
+    free(why);
+}
+
 struct element *xml_next(const struct element *parent, const struct element *previous,
                          const char *name)
 {
@@ -148,15 +164,13 @@ struct element *xml_next(const struct element *parent, const struct element *pre
     return child;
 }
 
-bool xml_only(const struct element *parent, const char *name, struct element **child,
-              struct error *err)
+struct element *xml_only(const struct element *parent, const char *name)
 {
-    *child = xml_next(parent, NULL, name);
-    const struct element *second = *child ? xml_next(parent, *child, name) : NULL;
-    if (!second)
-        return true;
-    error_set(err, "it is given twice; see line %u", (*child)->line);
-    return xml_blame(second, err);
+    struct element *child = xml_next(parent, NULL, name);
+    const struct element *second = child ? xml_next(parent, child, name) : NULL;
+    if (second)
+        xml_refuse(second, "it is given twice; see line %u", child->line);
+    return child;
 }
 
 const char *xml_attribute(struct element *element, const char *name)
@@ -185,7 +199,23 @@ const char *xml_word(struct element *element)
     return xml_text(element) + strspn(buffer_text(text), SPACE);
 }
 
-bool xml_blame(const struct element *element, struct error *err)
+char *xml_copy_word(struct element *element)
 {
-    return error_wrap(err, "%s:%u: %.100s", element->path, element->line, element->name);
+    return element && *xml_word(element) ? alloc_text(xml_word(element)) : NULL;
+}
+
+uint64_t xml_count(struct element *element, uint64_t most)
+{
+    const char *text = xml_word(element);
+    char *end = NULL;
+    double number = strtod(text, &end);
+    if (end > text && !*end && number >= 0 && number <= (double)most && floor(number) >= number)
+        return (uint64_t)number;
+    xml_refuse(element, "'%.100s' is not a whole number from 0 to %ju", text, (uintmax_t)most);
+    return 0;
+}
+
+bool xml_is_true(const char *text)
+{
+    return text && (strcasecmp(text, "true") == 0 || strcmp(text, "1") == 0);
 }

@@ -1,13 +1,15 @@
-/* The lists that follow `#PBS -l`, in the spellings of Torque and of PBS Professional. */
-#ifndef VERBS_JOB_PBS_RESOURCES_H
-#define VERBS_JOB_PBS_RESOURCES_H
+/* The reader of a script whose opening comments hold qsub's options. */
+#ifndef VERBS_JOB_PBS_H
+#define VERBS_JOB_PBS_H
 
 #include "clusrun/verbs/job/jobfile.h"
 
-/* A plain value: set `file` and `path`, and `line` before each list. */
+bool pbs_read(struct jobfile *file, const char *data, size_t size, struct error *err);
+
+/* What the lists that follow `#PBS -l` have said so far. Set `file`, and `line` before each list.
+ */
 struct pbs_resources {
     struct jobfile *file;
-    const char *path;
     unsigned line;
 
     const char *size_keyword; /* the one that made the file's demands */
