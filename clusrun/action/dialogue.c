@@ -1,5 +1,6 @@
 #include "clusrun/action/dialogue.h"
 
+#include "clusrun/action/dialogue_reader.h"
 #include "clusrun/action/dialogue_shell.h"
 #include "clusrun/action/remote.h"
 #include "common/alloc.h"
@@ -10,11 +11,10 @@
 #include <string.h>
 
 enum {
-    PATIENCE_MS = 5000,
+    STOP_MS = 5000,  /* for the node to clean up after a stop, before it is signalled */
     CLOSE_MS = 1000, /* for the session to close by itself, once the node has confirmed its end */
     FIRST_FILLER_MS = 1000,
     MOST_FILLER = 128 * 1024,
-    LONGEST_LINE = 16384,
     SMALLEST_CHUNK = 32 * 1024,
     LARGEST_CHUNK = 512 * 1024,
     ALL_CHUNKS = 8 << 20
@@ -32,8 +32,8 @@ struct dialogue {
     struct command command;
     struct execution *execution;
     struct timer *limit;
-    bool has_limit;      /* the timer stands for --timeout */
-    uint64_t held_limit; /* what is left of that, while the output's reader is waited for */
+    bool has_limit;      /* `limit` is set for --timeout */
+    uint64_t held_limit; /* what is left of that, while the output is paused */
     bool begun;
     bool ended;
 
@@ -47,14 +47,12 @@ struct dialogue {
     struct timer *filler;
     uint64_t filler_delay;
 
-    struct buffer unread[STREAM_COUNT];  /* what may be the start of a marked line */
-    struct buffer remarks[STREAM_COUNT]; /* the unfinished line of what has no mark */
+    struct dialogue_reader reader;
     struct cksum *output_sum;
-    bool is_in_data;
     bool has_room;
-    bool is_spoiled; /* data was damaged or dropped, so that even a clean end is no success */
-    bool has_last_remark;
-    bool has_end;
+    bool is_spoiled;      /* data was damaged or dropped, so that even a clean end is no success */
+    bool has_last_remark; /* the node has said -last */
+    bool has_end;         /* it has said -end, with `status` */
     int status;
 
     char *fault;
@@ -62,6 +60,7 @@ struct dialogue {
     enum state stopped_as;
 };
 
+/* Takes the stage's random name out of a message, so that equal messages from many nodes fold. */
 static void drop_stage(struct dialogue *dialogue, struct buffer *line)
 {
     for (char *at = line->data; (at = strstr(at, dialogue->stage));) {
@@ -77,7 +76,7 @@ static void drop_stage(struct dialogue *dialogue, struct buffer *line)
 }
 
 /* The time that a slow reader of the output costs is not the node's. */
-static void wait_for_reader(struct dialogue *dialogue)
+static void pause_limit(struct dialogue *dialogue)
 {
     dialogue->has_room = false;
     if (!dialogue->has_limit || dialogue->held_limit)
@@ -86,55 +85,41 @@ static void wait_for_reader(struct dialogue *dialogue)
     timer_clear(dialogue->limit);
 }
 
-/* Puts another use of the timer in the place of the time limit. */
+/* Ends the time limit, and uses its timer for something else. */
 static void set_deadline(struct dialogue *dialogue, uint64_t delay, void (*fire)(void *self))
 {
     dialogue_lift_limit(dialogue);
     timer_set(dialogue->limit, delay, fire);
 }
 
-static void flush_remark(struct dialogue *dialogue, struct buffer *line)
+static void on_remark(void *self, struct buffer *line)
 {
-    if (!line->size)
-        return;
+    struct dialogue *dialogue = self;
     drop_stage(dialogue, line);
-    /* What the node says of being cut off is no news. */
+    /* After a stop, the node only complains of being cut off. */
     if (!dialogue->stop_cause && dialogue->events->output &&
         !dialogue->events->output(dialogue->owner, STREAM_ERR, line->data, line->size))
-        wait_for_reader(dialogue);
-    buffer_truncate(line, 0);
+        pause_limit(dialogue);
 }
 
-static void take_unmarked(struct dialogue *dialogue, enum stream stream, const char *data,
-                          size_t size)
+static void on_data(void *self, const char *data, size_t size)
 {
-    if (size && stream == STREAM_OUT && dialogue->is_in_data) {
-        cksum_add(dialogue->output_sum, data, size);
-        if (dialogue->stop_cause)
-            dialogue->is_spoiled = true;
-        else
-            dialogue->has_room &= dialogue->type->data(dialogue->context, data, size);
-        return;
-    }
-    struct buffer *line = &dialogue->remarks[stream];
-    while (size) {
-        const char *newline = memchr(data, '\n', size);
-        size_t length = newline ? (size_t)(newline - data) + 1 : size;
-        buffer_add(line, data, length);
-        data += length;
-        size -= length;
-        if (newline || line->size >= LONGEST_LINE)
-            flush_remark(dialogue, line);
-    }
+    struct dialogue *dialogue = self;
+    cksum_add(dialogue->output_sum, data, size);
+    if (dialogue->stop_cause)
+        dialogue->is_spoiled = true;
+    else
+        dialogue->has_room &= dialogue->type->data(dialogue->context, data, size);
 }
 
+/* The first fault becomes the result's error, and later ones are remarks. */
 static void take_fault(struct dialogue *dialogue, const char *text)
 {
     struct buffer line = {0};
     buffer_format(&line, "%s\n", text);
     drop_stage(dialogue, &line);
     if (dialogue->fault)
-        flush_remark(dialogue, &line);
+        on_remark(dialogue, &line);
     else
         dialogue->fault = alloc_bytes(line.data, line.size - 1);
     buffer_free(&line);
@@ -182,12 +167,13 @@ static const char *after(const char *line, const char *word)
     return strncmp(line, word, strlen(word)) == 0 ? line + strlen(word) : NULL;
 }
 
-static void take_marked(struct dialogue *dialogue, const char *line)
+static bool on_marked_line(void *self, const char *line)
 {
+    struct dialogue *dialogue = self;
     const char *rest = NULL;
     if ((rest = after(line, "-fault "))) {
         take_fault(dialogue, rest);
-        return;
+        return true;
     }
     dialogue->unanswered = 0;
     timer_clear(dialogue->filler);
@@ -199,10 +185,10 @@ static void take_marked(struct dialogue *dialogue, const char *line)
     } else if ((rest = after(line, "-took "))) {
         check_sum(dialogue, dialogue->input_sum, rest, DIALOGUE_INPUT_DAMAGED);
     } else if (strcmp(line, "-data") == 0 && dialogue->type->data) {
-        dialogue->is_in_data = true;
+        dialogue->reader.is_in_data = true;
         cksum_reset(dialogue->output_sum);
-    } else if ((rest = after(line, "-sent ")) && dialogue->is_in_data) {
-        dialogue->is_in_data = false;
+    } else if ((rest = after(line, "-sent ")) && dialogue->reader.is_in_data) {
+        dialogue->reader.is_in_data = false;
         check_sum(dialogue, dialogue->output_sum, rest,
                   "the data was damaged on the way here: " DIALOGUE_NOISE_HINT);
     } else if (strcmp(line, "-last") == 0) {
@@ -210,21 +196,9 @@ static void take_marked(struct dialogue *dialogue, const char *line)
     } else if ((rest = after(line, "-end "))) {
         dialogue->has_end = true;
         dialogue->status = isdigit((unsigned char)*rest) && !rest[1] ? *rest - '0' : 1;
-        dialogue->is_spoiled |= dialogue->is_in_data;
+        dialogue->is_spoiled |= dialogue->reader.is_in_data;
     }
-}
-
-/* Where a mark begins, or may once more has come; else `end`. */
-static char *find_mark(const char *mark, char *start, char *end)
-{
-    size_t length = strlen(mark);
-    char *found = memmem(start, (size_t)(end - start), mark, length);
-    if (found)
-        return found;
-    found = (size_t)(end - start) < length ? start : end - length + 1;
-    while (found < end && memcmp(found, mark, (size_t)(end - found)) != 0)
-        found++;
-    return found;
+    return !dialogue->ended;
 }
 
 static void on_ended(void *self, const struct result *ending, bool link_broken);
@@ -241,24 +215,8 @@ static bool on_output(void *self, enum stream stream, const char *data, size_t s
     if (dialogue->ended || !size)
         return true;
     bool was_over = dialogue->has_end && dialogue->has_last_remark;
-    struct buffer *unread = &dialogue->unread[stream];
-    buffer_add(unread, data, size);
-    char *at = unread->data;
-    char *end = at + unread->size;
     dialogue->has_room = true;
-    while (at < end && !dialogue->ended) {
-        char *mark = find_mark(dialogue->mark, at, end);
-        char *newline = memchr(mark, '\n', (size_t)(end - mark));
-        if (!newline && end - mark > LONGEST_LINE)
-            mark = end;
-        take_unmarked(dialogue, stream, at, (size_t)(mark - at));
-        at = newline ? newline + 1 : mark;
-        if (!newline)
-            break;
-        *newline = '\0';
-        take_marked(dialogue, mark + strlen(dialogue->mark));
-    }
-    buffer_consume(unread, (size_t)(at - unread->data));
+    dialogue_reader_add(&dialogue->reader, stream, data, size);
     if (!was_over && !dialogue->ended && dialogue->has_end && dialogue->has_last_remark)
         set_deadline(dialogue, CLOSE_MS, on_close_limit);
     return dialogue->has_room;
@@ -294,12 +252,7 @@ static void on_ended(void *self, const struct result *ending, bool link_broken)
     dialogue_lift_limit(dialogue);
     timer_clear(dialogue->limit);
     timer_clear(dialogue->filler);
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct buffer *unread = &dialogue->unread[stream];
-        if (stream == STREAM_ERR || !dialogue->is_in_data)
-            take_unmarked(dialogue, stream, unread->data, unread->size);
-        flush_remark(dialogue, &dialogue->remarks[stream]);
-    }
+    dialogue_reader_finish(&dialogue->reader);
     feed_free(dialogue->feed);
     dialogue->feed = NULL;
     struct result result = judge(dialogue, *ending);
@@ -356,6 +309,11 @@ struct dialogue *dialogue_start(const struct place *place, const struct command 
                                   .filler = timer_new(place->loop, dialogue),
                                   .input_sum = cksum_new(),
                                   .output_sum = cksum_new()};
+    dialogue->reader = (struct dialogue_reader){.mark = dialogue->mark,
+                                                .line = on_marked_line,
+                                                .data = on_data,
+                                                .remark = on_remark,
+                                                .owner = dialogue};
     dialogue->text = dialogue_shell_command(dialogue->stage);
     dialogue->command = (struct command){.text = dialogue->text,
                                          .timeout = limits->timeout,
@@ -369,10 +327,7 @@ struct dialogue *dialogue_start(const struct place *place, const struct command 
 static void release(void *self)
 {
     struct dialogue *dialogue = self;
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        buffer_free(&dialogue->unread[stream]);
-        buffer_free(&dialogue->remarks[stream]);
-    }
+    dialogue_reader_clear(&dialogue->reader);
     cksum_free(dialogue->input_sum);
     cksum_free(dialogue->output_sum);
     free(dialogue->mark);
@@ -401,7 +356,10 @@ const char *dialogue_stage(const struct dialogue *dialogue)
     return dialogue->stage;
 }
 
-/* The node skips it if it has all that was sent, and fails if not. So a slow node loses nothing. */
+/*
+ * If another process on the node has taken some input, the node would wait for it for ever. Filler
+ * then takes its place and fails the node's check. A node that is merely slow skips the filler.
+ */
 static void send_filler(void *self)
 {
     struct dialogue *dialogue = self;
@@ -514,7 +472,7 @@ static void signal_node(void *self)
     execution_nudge(dialogue->execution);
 }
 
-static void stop_within(struct dialogue *dialogue, uint64_t patience, enum state state,
+static void stop_within(struct dialogue *dialogue, uint64_t delay, enum state state,
                         const char *cause)
 {
     if (dialogue->stop_cause || dialogue->ended)
@@ -527,12 +485,12 @@ static void stop_within(struct dialogue *dialogue, uint64_t patience, enum state
     }
     dialogue_end_input(dialogue);
     if (!dialogue->has_end || !dialogue->has_last_remark)
-        set_deadline(dialogue, patience, signal_node);
+        set_deadline(dialogue, delay, signal_node);
 }
 
 void dialogue_stop(void *self, enum state state, const char *cause)
 {
-    stop_within(self, PATIENCE_MS, state, cause);
+    stop_within(self, STOP_MS, state, cause);
 }
 
 void dialogue_abort(void *self, enum state state, const char *cause)

@@ -3,7 +3,7 @@
  * travel inside the pieces, so the login shell never sees them and no limit on commands applies.
  * It has the `sudo` and `timeout` of `limits`. The rules of link.h hold for it.
  *
- * Only the node's own confirmation of its end makes the result ok, whatever the exit status is.
+ * The result is ok only if the node itself confirms its end, whatever the exit status is.
  * What other processes print is kept apart from the answers, and raw bytes are checked with cksum
  * in both directions: see dialogue_shell.h.
  *
@@ -47,9 +47,9 @@ struct dialogue_type {
 };
 
 /*
- * Whatever the node prints beside answers and data goes to the owner as stderr, if it has an
- * `output`. Answers go to the owner as stdout, one to an event, if the type has no `line` or
- * `data`.
+ * `place` must last. What the node prints beside answers and data goes to the owner as stderr, if
+ * it has an `output`. Answers go to the owner as stdout, one to an event, if the type has no `line`
+ * or `data`.
  */
 struct dialogue *dialogue_start(const struct place *place, const struct command *limits,
                                 const struct dialogue_type *type, void *context,

@@ -11,14 +11,13 @@
 #include <stdlib.h>
 
 enum {
-    LINGER_MS = 4000, /* of silence after the exit, that a background process has to write in */
-    SHORT_LINGER_MS = 1000, /* for our own scripts, and when a stop is waiting */
-    DRAIN_MS = 3000,        /* that a stop leaves the output to close */
-    DRAIN_BYTES =
-        16 << 20,          /* more than sshd and the window can hold: past it, a child is writing */
-    GUARD_START_MS = 5000, /* that the time limit leaves a guard that comes first */
+    LINGER_MS = 4000,       /* output that is open after the exit is given up after this silence */
+    SHORT_LINGER_MS = 1000, /* the same for our own scripts, and when a stop is deferred */
+    DRAIN_MS = 3000,        /* how long the output has to close after a stop */
+    DRAIN_BYTES = 16 << 20, /* more than sshd and the window hold: past it, a child is writing */
+    GUARD_START_MS = 5000,  /* added to the time limit for a guard that starts first */
     COUNTED_PAUSE_MS = 1000,
-    LAST_LOOK_MS = 20, /* to read what came while this process was suspended */
+    LAST_LOOK_MS = 20, /* before a timeout, to read what came while this process was suspended */
     INPUT_CHUNK_SIZE = 64 * 1024,
 };
 
@@ -31,23 +30,24 @@ struct execution {
     void *owner;
 
     struct process *process;
+    const struct process_status *status; /* of that, and all zero until it is started */
     struct feed *feed;
     struct guard *guard;
     struct silence *silence; /* once the command has exited */
     struct timer *limit;
-    struct timer *step;
+    struct timer *wrap_up; /* for the end of draining, and then for the report */
 
     bool paused;
-    bool is_timed;      /* `limit` stands for the time limit, and stands still while paused */
+    bool is_timed;      /* `limit` is set for --timeout, which does not run while paused */
     uint64_t time_left; /* of that, at `limit_set_at` */
     uint64_t limit_set_at;
     uint64_t bytes_after_exit;
-    bool output_over;
+    bool output_over; /* it has closed, or we have given up on it */
     bool guard_over;
     bool reported;
 
-    char *stop_cause;    /* set once a stop is under way */
-    char *waiting_cause; /* of a stop that waits, since the command has ended by itself */
+    char *stop_cause;     /* set once a stop is under way */
+    char *deferred_cause; /* in its place while a stop waits, as the command has exited by itself */
     enum state stopped_as;
     char *stop_error;
 };
@@ -59,11 +59,11 @@ static struct result stopped_result(struct execution *execution)
     if (!process)
         return result;
     const char *doubt = NULL;
-    if (process_pid(process)) {
+    if (execution->status->pid) {
         struct result guard = guard_result(execution->guard);
         if (guard.state != STATE_OK)
             doubt = guard.error;
-        else if (!process_has_ended(process))
+        else if (!execution->status->has_ended)
             doubt = "its output is still open, so a process that was not found may hold it";
     } else if (!execution->command->raw) {
         struct error what;
@@ -71,11 +71,11 @@ static struct result stopped_result(struct execution *execution)
         error_set(&what, "%s before the command started", execution->stop_cause);
         process_explain_delay(process, what.text, &why);
         result.error = execution->stop_error = alloc_text(why.text);
-    } else if (!process_has_ended(process) || process_result(process).state == STATE_LOST) {
+    } else if (!execution->status->has_ended || process_result(process).state == STATE_LOST) {
         doubt = "a raw command cannot be stopped";
     }
-    /* Where the stop is in doubt, that says more. */
-    result.output_open = !doubt && process_has_begun(process) && !process_has_ended(process);
+    /* An unconfirmed stop is the graver news, and implies that output may be missing. */
+    result.output_open = !doubt && execution->status->has_begun && !execution->status->has_ended;
     if (doubt) {
         execution->stop_error =
             alloc_format("%s; the stop was not confirmed: %s", execution->stop_cause, doubt);
@@ -85,11 +85,12 @@ static struct result stopped_result(struct execution *execution)
     return result;
 }
 
+/* The guard of --kill-on-disconnect has ended while the command still waits for its go-ahead. */
 static bool lacks_guard(const struct execution *execution)
 {
+    const struct process_status *status = execution->status;
     return execution->guard_over && !execution->stop_cause && execution->process &&
-           !process_has_begun(execution->process) && !process_has_exited(execution->process) &&
-           !process_has_ended(execution->process);
+           !status->has_begun && !status->has_exited && !status->has_ended;
 }
 
 static struct result natural_result(struct execution *execution)
@@ -101,7 +102,7 @@ static struct result natural_result(struct execution *execution)
         return result;
     }
     struct result result = process_result(execution->process);
-    result.output_open = !process_has_ended(execution->process);
+    result.output_open = !execution->status->has_ended;
     if (result.state == STATE_LOST && execution->feed && !feed_is_over(execution->feed))
         result.note = execution->command->raw
                           ? "its input was cut, and the command may have taken a part for the whole"
@@ -116,7 +117,7 @@ static void report(void *self)
     struct result result =
         execution->stop_cause ? stopped_result(execution) : natural_result(execution);
     execution->events->ended(execution->owner, &result,
-                             !execution->process || process_broke_link(execution->process));
+                             !execution->process || execution->status->broke_link);
 }
 
 static void clear_limit(struct execution *execution)
@@ -125,16 +126,16 @@ static void clear_limit(struct execution *execution)
     timer_clear(execution->limit);
 }
 
-/* Ends it if nothing is left to wait for. */
+/* Once the output is over: ends the guard if there is one, and then reports. */
 static void settle(struct execution *execution)
 {
     if (!execution->output_over || execution->reported)
         return;
     silence_cancel(execution->silence);
-    timer_clear(execution->step);
+    timer_clear(execution->wrap_up);
     clear_limit(execution);
     if (!execution->guard || execution->guard_over)
-        timer_set(execution->step, 0, report);
+        timer_set(execution->wrap_up, 0, report);
     else if (execution->stop_cause || process_result(execution->process).state == STATE_LOST)
         guard_tell(execution->guard, GUARD_STOP, execution->process);
     else
@@ -148,17 +149,17 @@ static void end_output(void *self)
     settle(execution);
 }
 
-/* Silence counts only while we are listening, and only once the command is over. */
+/* Restarts the wait for output that stays open after an exit or a stop. A pause suspends it. */
 static void await_quiet(struct execution *execution)
 {
     if (execution->output_over)
         return;
-    bool is_hurried = execution->writable || execution->waiting_cause;
+    bool is_hurried = execution->writable || execution->deferred_cause;
     if (execution->paused) {
         silence_cancel(execution->silence);
-        timer_clear(execution->step);
+        timer_clear(execution->wrap_up);
     } else if (execution->stop_cause && execution->guard_over) {
-        timer_set(execution->step, DRAIN_MS, end_output);
+        timer_set(execution->wrap_up, DRAIN_MS, end_output);
     } else if (!execution->stop_cause && execution->silence) {
         silence_await(execution->silence, is_hurried ? SHORT_LINGER_MS : LINGER_MS);
     }
@@ -173,7 +174,7 @@ static void on_guard_ready(void *self)
         start_command(execution);
 }
 
-/* The go-ahead waits for this, or a connection could break with the order still on its way. */
+/* The command starts only now, or a connection could break before the guard knew of it. */
 static void on_guard_watching(void *self)
 {
     struct execution *execution = self;
@@ -218,7 +219,7 @@ static void enforce_stop(struct execution *execution)
     if (!execution->process) {
         execution->guard_over = true;
         end_output(execution);
-    } else if (process_pid(execution->process)) {
+    } else if (execution->status->pid) {
         stop_processes(execution);
     } else {
         process_hold_back(execution->process);
@@ -226,7 +227,7 @@ static void enforce_stop(struct execution *execution)
     }
 }
 
-/* Output that goes on is a background process at work, which the stop is meant for too. */
+/* Output that is still open by now is held by a background process, so the stop goes ahead. */
 static void on_drain_limit(void *self)
 {
     struct execution *execution = self;
@@ -234,15 +235,15 @@ static void on_drain_limit(void *self)
         timer_set(execution->limit, DRAIN_MS, on_drain_limit);
         return;
     }
-    execution->stop_cause = execution->waiting_cause;
-    execution->waiting_cause = NULL;
+    execution->stop_cause = execution->deferred_cause;
+    execution->deferred_cause = NULL;
     enforce_stop(execution);
 }
 
 /* A command that ended by itself keeps its result, or `resume` would run it a second time. */
-static void put_off_stop(struct execution *execution)
+static void defer_stop(struct execution *execution)
 {
-    execution->waiting_cause = execution->stop_cause;
+    execution->deferred_cause = execution->stop_cause;
     execution->stop_cause = NULL;
     clear_limit(execution);
     timer_set(execution->limit, SHORT_LINGER_MS + DRAIN_MS, on_drain_limit);
@@ -252,14 +253,14 @@ static void put_off_stop(struct execution *execution)
 void execution_stop(void *self, enum state state, const char *cause)
 {
     struct execution *execution = self;
-    if (execution->stop_cause || execution->waiting_cause || execution->output_over)
+    if (execution->stop_cause || execution->deferred_cause || execution->output_over)
         return;
     execution->stop_cause = alloc_text(cause);
     execution->stopped_as = state;
     feed_free(execution->feed);
     execution->feed = NULL;
-    if (execution->process && process_has_exited(execution->process))
-        put_off_stop(execution);
+    if (execution->status->has_exited)
+        defer_stop(execution);
     else
         enforce_stop(execution);
 }
@@ -286,7 +287,7 @@ static void set_limit(struct execution *execution, uint64_t milliseconds)
         timer_set(execution->limit, milliseconds, on_limit);
 }
 
-/* The start of each pause does count, or a command that prints without end would hardly age. */
+/* The start of each pause does count, or a command that prints without end could not time out. */
 static void set_paused(struct execution *execution, bool paused)
 {
     if (execution->paused == paused)
@@ -301,14 +302,14 @@ static void set_paused(struct execution *execution, bool paused)
     set_limit(execution, execution->time_left - least(spent, execution->time_left));
 }
 
+/* The time in which the user is asked for sudo's password is not the node's. */
 static void on_limit(void *self)
 {
     struct execution *execution = self;
     uint64_t timeout = execution->command->timeout;
-    struct process *process = execution->process;
     uint64_t last_wait = vault_last_wait(execution->place.vault);
-    bool awaits_password = execution->command->sudo && !(process && process_has_begun(process)) &&
-                           last_wait && clock_steady_ms() - last_wait < timeout;
+    bool awaits_password = execution->command->sudo && !execution->status->has_begun && last_wait &&
+                           clock_steady_ms() - last_wait < timeout;
     execution->is_timed = false;
     if (awaits_password)
         set_limit(execution, timeout);
@@ -366,7 +367,7 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
     struct execution *execution = self;
     if (execution->reported)
         return;
-    if (process_has_exited(execution->process) || execution->guard_over)
+    if (execution->status->has_exited || execution->guard_over)
         execution->bytes_after_exit += size;
     if (!execution->events->output(execution->owner, stream, data, size))
         set_paused(execution, true);
@@ -385,6 +386,7 @@ static void on_drained(void *self)
         execution->writable(execution->owner);
 }
 
+/* A stop that the guard has not yet been told of becomes a deferred one. */
 static void on_exited(void *self)
 {
     struct execution *execution = self;
@@ -398,7 +400,7 @@ static void on_exited(void *self)
         guard_close(execution->guard);
         execution->guard = NULL;
         execution->guard_over = false;
-        put_off_stop(execution);
+        defer_stop(execution);
     }
     await_quiet(execution);
 }
@@ -409,6 +411,7 @@ static void start_command(struct execution *execution)
                                                  on_exited, end_output, on_marked};
     execution->process = process_start(&execution->place, execution->command,
                                        execution->input || execution->writable, &events, execution);
+    execution->status = process_status(execution->process);
     if (execution->command->timeout)
         set_limit(execution, execution->command->timeout);
 }
@@ -417,6 +420,7 @@ static struct execution *start(const struct place *place, const struct command *
                                struct input *input, void (*writable)(void *owner),
                                const struct action_events *events, void *owner)
 {
+    static const struct process_status unstarted;
     struct execution *execution = alloc_zeroed(1, sizeof *execution);
     *execution = (struct execution){.place = *place,
                                     .command = command,
@@ -424,8 +428,9 @@ static struct execution *start(const struct place *place, const struct command *
                                     .writable = writable,
                                     .events = events,
                                     .owner = owner,
+                                    .status = &unstarted,
                                     .limit = timer_new(place->loop, execution),
-                                    .step = timer_new(place->loop, execution)};
+                                    .wrap_up = timer_new(place->loop, execution)};
     if (!command->kill_on_disconnect) {
         start_command(execution);
         return execution;
@@ -473,7 +478,7 @@ static void release(void *self)
 {
     struct execution *execution = self;
     free(execution->stop_cause);
-    free(execution->waiting_cause);
+    free(execution->deferred_cause);
     free(execution->stop_error);
     free(execution);
 }
@@ -488,7 +493,7 @@ void execution_close(void *self)
     guard_close(execution->guard);
     process_close(execution->process);
     timer_free(execution->limit);
-    timer_free_then(execution->step, release);
+    timer_free_then(execution->wrap_up, release);
 }
 
 static void *start_action(const struct action *action, const struct place *place,

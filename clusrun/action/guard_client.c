@@ -19,7 +19,7 @@ struct guard {
     const struct process *target; /* of an order that waits until it is ready */
     enum guard_order order;
     bool ended;
-    struct buffer output; /* its last few bytes, which may begin the verdict */
+    struct buffer output; /* its last few bytes, which may be the start of a verdict */
     enum guard_verdict verdict;
     const struct guard_events *events;
     void *owner;
@@ -28,12 +28,12 @@ struct guard {
 static void send_order(struct guard *guard)
 {
     const struct process *target = guard->target;
-    if (!target || !process_has_begun(guard->process))
+    if (!target || !guard_has_begun(guard))
         return;
+    const struct process_status *status = process_status(target);
     struct buffer order = {0};
     guard_add_order(&order, guard->order,
-                    (struct guard_target){process_token(target), process_pid(target),
-                                          !process_has_exited(target),
+                    (struct guard_target){status->token, status->pid, !status->has_exited,
                                           process_link(target) != process_link(guard->process)});
     process_write(guard->process, order.data, order.size);
     buffer_free(&order);
@@ -132,7 +132,7 @@ void guard_tell(struct guard *guard, enum guard_order order, const struct proces
 
 bool guard_has_begun(const struct guard *guard)
 {
-    return process_has_begun(guard->process);
+    return process_status(guard->process)->has_begun;
 }
 
 struct result guard_result(struct guard *guard)
@@ -145,7 +145,7 @@ struct result guard_result(struct guard *guard)
     if (guard->verdict != GUARD_NO_VERDICT)
         return (struct result){.state = guard->verdict == GUARD_DONE ? STATE_OK : STATE_FAILED,
                                .error = doubts[guard->verdict]};
-    if (!process_has_exited(guard->process) && !process_has_ended(guard->process))
+    if (!process_status(guard->process)->has_exited && !process_status(guard->process)->has_ended)
         return (struct result){.state = STATE_LOST, .error = "the node did not answer"};
     struct result result = process_result(guard->process);
     if (!result.error)

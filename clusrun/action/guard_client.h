@@ -1,4 +1,4 @@
-/* Runs the guard of action/guard.h beside a command. The rules of link.h hold for it. */
+/* Runs the guard of guard.h beside a command, and gives it orders. The rules of link.h hold. */
 #ifndef ACTION_GUARD_CLIENT_H
 #define ACTION_GUARD_CLIENT_H
 

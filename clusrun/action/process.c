@@ -1,9 +1,7 @@
 #include "clusrun/action/process.h"
 
-#include "clusrun/action/ending.h"
 #include "clusrun/action/login_text.h"
 #include "clusrun/action/mark.h"
-#include "clusrun/action/remote.h"
 #include "clusrun/action/stdin_filter.h"
 #include "clusrun/action/variables.h"
 #include "common/alloc.h"
@@ -13,7 +11,7 @@
 #include <string.h>
 
 enum {
-    START_LIMIT_MS = 120000,  /* for the start mark; a login that hangs must not hold the run */
+    START_LIMIT_MS = 120000,  /* for the start mark; a login that hangs must not block the run */
     QUESTION_LIMIT_MS = 5000, /* in its place, once the login has printed a question */
     MOST_HELD_BYTES = 8192,
     END_OF_INPUT_MS = 1000
@@ -25,34 +23,30 @@ struct process {
     struct connection *connection; /* its own, after the link refused it a session */
     struct channel *channel;       /* NULL while that logs in, and once closed */
     struct timer *timer;
-    char token[REMOTE_TOKEN_SIZE];
     bool takes_input;
     const struct process_events *events;
     void *owner;
 
-    struct buffer early[STREAM_COUNT]; /* from before the mark, and maybe part of it */
-    struct buffer last_words;          /* the latest of that text, to quote in a refusal */
+    struct buffer early[STREAM_COUNT]; /* text that may be the start of a mark */
+    struct buffer login_text;          /* the end of what the login printed, to quote in errors */
     struct buffer held_text;           /* may be sudo's lecture, which is dropped with its prompt */
     bool in_prompt[STREAM_COUNT];      /* the rest of the line belongs to sudo's prompt */
-    bool awaits_sudo;                  /* it has yet to start what it was given */
+    bool awaits_sudo;                  /* sudo has not yet granted the command */
     bool awaits_password;              /* from the vault, which the timer polls */
-    bool has_password;                 /* borrowed, sent, and not yet judged */
+    bool has_password;                 /* it is sent, and the vault awaits sudo's verdict */
     uint64_t start_deadline;
     bool held_back;
-    bool begun;
-    long pid;
     uint64_t frame_left; /* bytes that the stdin filter has been told to expect */
     bool paused;
     void (*answered)(void *owner); /* of a ping */
     void *asker;
 
-    bool ended;
-    struct ending ending;
+    struct process_status status;
 };
 
 static bool is_live(const struct process *process)
 {
-    return process->channel && !process->ended;
+    return process->channel && !process->status.has_ended;
 }
 
 static void send_bytes(struct process *process, const char *data, size_t size)
@@ -61,7 +55,7 @@ static void send_bytes(struct process *process, const char *data, size_t size)
         process->channel->type->write(process->channel, data, size);
 }
 
-static void judge_password(struct process *process, enum vault_verdict verdict)
+static void return_password(struct process *process, enum vault_verdict verdict)
 {
     if (process->has_password)
         vault_return(process->place.vault, VAULT_SUDO, verdict);
@@ -80,6 +74,7 @@ static void pass_on_held(struct process *process)
     buffer_free(&process->held_text);
 }
 
+/* Passes on text from before a mark, as stderr. It is held while sudo may still prompt. */
 static void pass_on_early(struct process *process, enum stream stream, size_t size)
 {
     struct buffer *early = &process->early[stream];
@@ -88,10 +83,11 @@ static void pass_on_early(struct process *process, enum stream stream, size_t si
         buffer_consume(early, 1);
         size--;
     }
-    login_text_add(&process->last_words, early->data, size);
+    login_text_add(&process->login_text, early->data, size);
     buffer_add(&process->held_text, early->data, size);
     buffer_consume(early, size);
-    if (!process->awaits_sudo || process->ended || process->held_text.size > MOST_HELD_BYTES)
+    if (!process->awaits_sudo || process->status.has_ended ||
+        process->held_text.size > MOST_HELD_BYTES)
         pass_on_held(process);
 }
 
@@ -99,7 +95,7 @@ static void finish(struct process *process)
 {
     if (!is_live(process))
         return;
-    process->ended = true;
+    process->status.has_ended = true;
     timer_clear(process->timer);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         pass_on_early(process, stream, process->early[stream].size);
@@ -111,26 +107,27 @@ static void on_start_limit(void *self)
 {
     struct process *process = self;
     struct error why;
-    login_text_quote(&process->last_words,
-                     login_text_ends_in_question(&process->last_words)
+    login_text_quote(&process->login_text,
+                     login_text_ends_in_question(&process->login_text)
                          ? "the login stopped to ask a question"
                          : "the login shell did not reach the command in 2 minutes, as a start-up "
                            "file or a forced command hangs, reads stdin or redirects stdout",
                      &why);
-    ending_refuse(&process->ending, STATE_FAILED, why.text);
+    process_status_refuse(&process->status, STATE_FAILED, why.text);
     finish(process);
 }
 
 /* Sets the limit for the start mark, which counts only while we are listening. */
 static void await_mark(struct process *process)
 {
-    if (process->begun || process->awaits_password || process->command->raw || !is_live(process))
+    if (process->status.has_begun || process->awaits_password || process->command->raw ||
+        !is_live(process))
         return;
     uint64_t now = uv_now(process->place.loop);
     uint64_t left = process->start_deadline > now ? process->start_deadline - now : 0;
     if (process->paused)
         timer_clear(process->timer);
-    else if (left > QUESTION_LIMIT_MS && login_text_ends_in_question(&process->last_words))
+    else if (left > QUESTION_LIMIT_MS && login_text_ends_in_question(&process->login_text))
         timer_set(process->timer, QUESTION_LIMIT_MS, on_start_limit);
     else
         timer_set(process->timer, left, on_start_limit);
@@ -162,29 +159,30 @@ static void answer_sudo(void *self)
         break;
     case VAULT_REFUSED:
         error_wrap(&err, "sudo wants a password");
-        ending_refuse(&process->ending, STATE_DENIED, err.text);
+        process_status_refuse(&process->status, STATE_DENIED, err.text);
         finish(process);
         break;
     }
 }
 
+/* A second prompt means that the password was wrong. */
 static void on_prompt(struct process *process)
 {
     if (!process->has_password) {
         answer_sudo(process);
         return;
     }
-    judge_password(process, VAULT_REJECTED);
-    ending_refuse(&process->ending, STATE_DENIED, "sudo rejected the password");
+    return_password(process, VAULT_REJECTED);
+    process_status_refuse(&process->status, STATE_DENIED, "sudo rejected the password");
     finish(process);
 }
 
-/* A terminal does not pass the end of input on. Its character for that serves one reader. */
+/* A terminal has no end of input. Ctrl-D stands for it, but ends only one read, so repeat it. */
 static void type_end_of_input(void *self)
 {
     struct process *process = self;
     process_write(process, "\004", 1);
-    if (is_live(process) && !process->ending.exited)
+    if (is_live(process) && !process->status.has_exited)
         timer_set(process->timer, END_OF_INPUT_MS, type_end_of_input);
 }
 
@@ -208,7 +206,7 @@ static void go_ahead(struct process *process)
 
 static void begin(struct process *process)
 {
-    process->begun = true;
+    process->status.has_begun = true;
     if (!process->command->raw)
         go_ahead(process);
     if (process->channel && process->events->begun)
@@ -217,16 +215,16 @@ static void begin(struct process *process)
 
 void process_go(struct process *process)
 {
-    if (process->pid && !process->begun && is_live(process))
+    if (process->status.pid && !process->status.has_begun && is_live(process))
         begin(process);
 }
 
 static void on_start_mark(struct process *process, long pid)
 {
-    judge_password(process, VAULT_ACCEPTED);
+    return_password(process, VAULT_ACCEPTED);
     if (process->held_back)
         return;
-    process->pid = pid;
+    process->status.pid = pid;
     if (pid && process->events->marked)
         process->events->marked(process->owner);
     else
@@ -237,40 +235,40 @@ static void act_on(struct process *process, enum stream stream, struct mark mark
 {
     process->in_prompt[stream] = mark.has_tail;
     if (mark.kind == MARK_PASSWORD) {
-        buffer_truncate(&process->last_words, 0);
+        buffer_truncate(&process->login_text, 0);
         buffer_truncate(&process->held_text, 0);
         if (process->awaits_sudo)
             on_prompt(process);
     } else if (mark.kind == MARK_AGAIN) {
-        judge_password(process, VAULT_UNTRIED);
+        return_password(process, VAULT_UNTRIED);
         send_bytes(process, "\n", 1);
     } else if (mark.kind == MARK_GRANTED) {
-        judge_password(process, VAULT_ACCEPTED);
+        return_password(process, VAULT_ACCEPTED);
         process->awaits_sudo = false;
         pass_on_held(process);
     } else if (stream == STREAM_OUT && mark.kind == MARK_STARTED) {
         on_start_mark(process, mark.pid);
     } else if (stream == STREAM_OUT) {
-        ending_refuse(&process->ending, STATE_FAILED,
-                      mark.kind == MARK_NO_WORKDIR ? "cannot enter the working directory"
-                                                   : "cannot read the file for stdin");
+        process_status_refuse(&process->status, STATE_FAILED,
+                              mark.kind == MARK_NO_WORKDIR ? "cannot enter the working directory"
+                                                           : "cannot read the file for stdin");
     }
 }
 
 /* The streams keep no order between them, so sudo's last mark may come after the start mark. */
 static bool awaits_mark(const struct process *process, enum stream stream)
 {
-    return stream == STREAM_OUT ? !process->begun : process->awaits_sudo;
+    return stream == STREAM_OUT ? !process->status.has_begun : process->awaits_sudo;
 }
 
 static void on_data(void *self, enum stream stream, const char *data, size_t size)
 {
     struct process *process = self;
-    if (process->ended)
+    if (process->status.has_ended)
         return;
     if (!awaits_mark(process, stream)) {
-        if (!process->begun)
-            login_text_add(&process->last_words, data, size);
+        if (!process->status.has_begun)
+            login_text_add(&process->login_text, data, size);
         pass_on(process, stream, data, size);
         await_mark(process);
         return;
@@ -278,7 +276,7 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
     struct buffer *early = &process->early[stream];
     buffer_add(early, data, size);
     for (bool found = true; found && awaits_mark(process, stream) && is_live(process);) {
-        struct mark mark = mark_find(early, process->token);
+        struct mark mark = mark_find(early, process->status.token);
         pass_on_early(process, stream, mark.before);
         buffer_consume(early, mark.size);
         found = mark.kind != MARK_NONE;
@@ -286,8 +284,8 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
             act_on(process, stream, mark);
     }
     if (!awaits_mark(process, stream)) {
-        if (!process->begun)
-            login_text_add(&process->last_words, early->data, early->size);
+        if (!process->status.has_begun)
+            login_text_add(&process->login_text, early->data, early->size);
         pass_on(process, stream, early->data, early->size);
         buffer_free(early);
     }
@@ -304,16 +302,16 @@ static void on_started(void *self)
 static void on_drained(void *self)
 {
     struct process *process = self;
-    if (process->begun && process->events->drained)
+    if (process->status.has_begun && process->events->drained)
         process->events->drained(process->owner);
 }
 
-static void on_exited(void *self, int status, const char *signal)
+static void on_exited(void *self, int code, const char *signal)
 {
     struct process *process = self;
-    if (process->ending.exited || process->ended)
+    if (process->status.has_exited || process->status.has_ended)
         return;
-    ending_note_exit(&process->ending, status, signal);
+    process_status_set_exit(&process->status, code, signal);
     if (process->events->exited)
         process->events->exited(process->owner);
 }
@@ -331,10 +329,10 @@ static void on_connected(void *self)
 static void on_not_connected(void *self, const struct link_failure *failure)
 {
     struct process *process = self;
-    process->ending.cause = alloc_format(
+    process->status.cause = alloc_format(
         "the node refused a session, and another connection failed: %s", failure->cause);
-    process->ending.was_sent = false;
-    process->ended = true;
+    process->status.never_opened = true;
+    process->status.has_ended = true;
     process->events->ended(process->owner);
 }
 
@@ -358,16 +356,16 @@ static void connect_anew(struct process *process)
 static void on_ended(void *self, const struct channel_end *end)
 {
     struct process *process = self;
-    if (process->ended)
+    if (process->status.has_ended)
         return;
     if (!end->sent && !end->link_broken && may_connect(process)) {
         connect_anew(process);
         return;
     }
-    process->ending.was_sent = end->sent;
-    process->ending.broke_link = end->link_broken;
-    process->ending.cause = alloc_text(end->cause);
-    judge_password(process, process->ending.exited ? VAULT_REJECTED : VAULT_UNTRIED);
+    process->status.never_opened = !end->sent;
+    process->status.broke_link = end->link_broken;
+    process->status.cause = alloc_text(end->cause);
+    return_password(process, process->status.has_exited ? VAULT_REJECTED : VAULT_UNTRIED);
     finish(process);
 }
 
@@ -376,7 +374,7 @@ static void open_session(struct process *process)
     static const struct channel_events events = {on_started, on_data, on_drained, on_exited,
                                                  on_ended};
     const struct place *place = &process->place;
-    char *text = remote_command(place, process->command, process->token);
+    char *text = remote_command(place, process->command, process->status.token);
     struct channel_request request = {.command = text, .pty = process->command->pty};
     process->channel = place->link->type->open_channel(place->link, &request, &events, process);
     free(text);
@@ -395,9 +393,8 @@ struct process *process_start(const struct place *place, const struct command *c
                                 .takes_input = takes_input,
                                 .events = events,
                                 .owner = owner,
-                                .awaits_sudo = command->sudo,
-                                .ending.was_sent = true};
-    remote_token(process->token);
+                                .awaits_sudo = command->sudo};
+    remote_token(process->status.token);
     open_session(process);
     return process;
 }
@@ -407,9 +404,9 @@ static void release(void *self)
     struct process *process = self;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_free(&process->early[stream]);
-    buffer_free(&process->last_words);
+    buffer_free(&process->login_text);
     buffer_free(&process->held_text);
-    ending_clear(&process->ending);
+    process_status_clear(&process->status);
     free(process);
 }
 
@@ -417,7 +414,7 @@ void process_close(struct process *process)
 {
     if (!process)
         return;
-    judge_password(process, VAULT_UNTRIED);
+    return_password(process, VAULT_UNTRIED);
     if (process->channel)
         process->channel->type->close_channel(process->channel);
     process->channel = NULL;
@@ -483,9 +480,9 @@ void process_hold_back(struct process *process)
     process->held_back = true;
 }
 
-const char *process_token(const struct process *process)
+const struct process_status *process_status(const struct process *process)
 {
-    return process->token;
+    return &process->status;
 }
 
 struct link *process_link(const struct process *process)
@@ -493,51 +490,27 @@ struct link *process_link(const struct process *process)
     return process->place.link;
 }
 
-long process_pid(const struct process *process)
-{
-    return process->pid;
-}
-
-bool process_has_begun(const struct process *process)
-{
-    return process->begun;
-}
-
-bool process_has_exited(const struct process *process)
-{
-    return process->ending.exited;
-}
-
-bool process_has_ended(const struct process *process)
-{
-    return process->ended;
-}
-
-bool process_broke_link(const struct process *process)
-{
-    return process->ending.broke_link;
-}
-
 /* Why a shell that has exited never reached the command. */
 static void explain_no_start(struct process *process)
 {
     struct error why;
     if (process->awaits_sudo)
-        login_text_explain_sudo(&process->last_words, &why);
+        login_text_explain_sudo(&process->login_text, &why);
     else
-        login_text_explain_exit(&process->last_words, process->ending.status, &why);
-    ending_refuse(&process->ending, process->awaits_sudo ? STATE_DENIED : STATE_FAILED, why.text);
+        login_text_explain_exit(&process->login_text, process->status.exit, &why);
+    process_status_refuse(&process->status, process->awaits_sudo ? STATE_DENIED : STATE_FAILED,
+                          why.text);
 }
 
 void process_explain_delay(const struct process *process, const char *what, struct error *why)
 {
-    login_text_quote(&process->last_words, what, why);
+    login_text_quote(&process->login_text, what, why);
 }
 
 struct result process_result(struct process *process)
 {
-    const struct ending *ending = &process->ending;
-    if (ending->exited && !ending->signal && !ending->cause && !process->begun)
+    const struct process_status *status = &process->status;
+    if (status->has_exited && !status->signal && !status->cause && !process->status.has_begun)
         explain_no_start(process);
-    return ending_result(ending, process->command);
+    return process_status_result(status, process->command);
 }

@@ -6,10 +6,7 @@
 #ifndef ACTION_PROCESS_H
 #define ACTION_PROCESS_H
 
-#include "clusrun/action/place.h"
-#include "clusrun/model/command.h"
-
-#include <uv.h>
+#include "clusrun/action/process_status.h"
 
 struct process;
 
@@ -31,7 +28,7 @@ struct process *process_start(const struct place *place, const struct command *c
                               bool takes_input, const struct process_events *events, void *owner);
 void process_close(struct process *process); /* does not stop the command; accepts NULL */
 
-/* Optional: at least `size` bytes will be written. It spares the node a process for each write. */
+/* Optional: says that `size` bytes will follow, so the stdin filter needs fewer frames for them. */
 void process_announce(struct process *process, uint64_t size);
 void process_write(struct process *process, const char *data, size_t size);
 void process_end_input(struct process *process);
@@ -39,21 +36,16 @@ void process_pause(struct process *process, bool paused);
 void process_ping(struct process *process, void (*answered)(void *owner),
                   void *owner); /* as link.h */
 
-void process_go(struct process *process); /* does nothing unless it waits for this */
+void process_go(struct process *process); /* sends the go-ahead, if the command waits for it */
 
 /* Withholds sudo's password and the go-ahead, so that a command that has not begun never does. */
 void process_hold_back(struct process *process);
 
-const char *process_token(const struct process *process);
+/* It is kept up to date, and lasts until the close. */
+const struct process_status *process_status(const struct process *process);
 struct link *process_link(const struct process *process); /* the place's, or one of its own */
-long process_pid(
-    const struct process *process); /* 0 before the start mark, and for a raw command */
-bool process_has_begun(const struct process *process);
-bool process_has_exited(const struct process *process);
-bool process_has_ended(const struct process *process);
-bool process_broke_link(const struct process *process);
 
-/* For one that has not begun: `what`, and the last line that the login printed. */
+/* For one that has not begun: sets `why` to `what` and the last line that the login printed. */
 void process_explain_delay(const struct process *process, const char *what, struct error *why);
 
 /* The outcome, once it has exited or ended. The strings last until the close. */

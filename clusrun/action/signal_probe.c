@@ -1,22 +1,21 @@
 #include "clusrun/action/signal_probe.h"
 
 #include "common/alloc.h"
+#include "common/spawn.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    SIGNAL_HOPS = 3,  /* the handler, the thread of signals.h, and a worker */
-    MOST_LOOKS = 1000 /* a millisecond apart; other work may keep a thread from ever resting */
+    SIGNAL_HOPS = 3,  /* a signal passes its handler, the signal thread and a worker */
+    MOST_LOOKS = 1000 /* a millisecond apart; other work may keep a thread from ever sleeping */
 };
 
 struct signal_probe {
@@ -31,14 +30,12 @@ struct signal_probe *signal_probe_start(struct error *err)
         error_system(err, errno, "cannot start cat");
         return NULL;
     }
-    posix_spawn_file_actions_t actions;
-    MUST(posix_spawn_file_actions_init(&actions));
-    for (int target = STDIN_FILENO; target <= STDERR_FILENO; target++)
-        MUST(posix_spawn_file_actions_adddup2(&actions, ends[1], target));
-    char program[] = "/bin/cat";
+    const char *program = "/bin/cat";
+    struct spawn_request request = {.kind = SPAWN_IN_GROUP,
+                                    .arguments = (const char *[]){program, NULL},
+                                    .fds = {ends[1], ends[1], ends[1]}};
     pid_t pid = 0;
-    int refusal = posix_spawn(&pid, program, &actions, NULL, (char *[]){program, NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
+    int refusal = spawn_process(&request, &pid);
     close(ends[1]);
     if (refusal) {
         close(ends[0]);
@@ -57,8 +54,7 @@ void signal_probe_free(struct signal_probe *probe)
         return;
     (void)shutdown(probe->fd, SHUT_RDWR); /* which ends it */
     close(probe->fd);
-    while (waitpid(probe->pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    (void)spawn_wait(probe->pid);
     free(probe);
 }
 
@@ -73,7 +69,7 @@ static bool is_runnable(const char *stat_path)
     return name_end && strncmp(name_end, ") R", strlen(") R")) == 0;
 }
 
-/* A thread that is busy with a signal is runnable, and wakes the next before it rests. */
+/* A thread that is handling a signal is runnable, and wakes the next one before it sleeps. */
 static void await_other_threads(void)
 {
     DIR *threads = opendir("/proc/self/task");

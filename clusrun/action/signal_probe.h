@@ -16,7 +16,7 @@ struct signal_probe *signal_probe_start(struct error *err); /* NULL on failure *
 void signal_probe_free(struct signal_probe *probe);         /* accepts NULL */
 
 /*
- * Blocks until it has answered or died. It first lets the other threads come to rest, so that a
+ * Blocks until it has answered or died. It first waits for our other threads to sleep, so that a
  * signal which was sent to this process alone has been acted on.
  */
 bool signal_probe_is_alive(const struct signal_probe *probe);

@@ -13,13 +13,13 @@ struct silence {
     struct place place;
     bool is_raw;
     struct process *process;
-    struct process *probe; /* asks where the link has no ping */
+    struct process *probe; /* an empty command, in place of a ping where the link has none */
     struct timer *timer;
     uint64_t length;
     bool is_asking;
-    bool answer_counts;
+    bool answer_counts; /* nothing has cancelled the wait since the question */
     bool has_first_answer;
-    void (*proven)(void *owner);
+    void (*on_silent)(void *owner);
     void *owner;
 };
 
@@ -32,7 +32,7 @@ static void on_answered(void *self)
     if (!silence->answer_counts)
         return;
     if (silence->has_first_answer) {
-        silence->proven(silence->owner);
+        silence->on_silent(silence->owner);
         return;
     }
     silence->has_first_answer = true;
@@ -43,7 +43,7 @@ static void on_answered(void *self)
 static void on_probe_ended(void *self)
 {
     struct silence *silence = self;
-    silence->answer_counts &= !process_broke_link(silence->probe);
+    silence->answer_counts &= !process_status(silence->probe)->broke_link;
     process_close(silence->probe);
     silence->probe = NULL;
     on_answered(silence);
@@ -69,14 +69,14 @@ static void ask(void *self)
 }
 
 struct silence *silence_new(const struct place *place, const struct command *command,
-                            struct process *process, void (*proven)(void *owner), void *owner)
+                            struct process *process, void (*on_silent)(void *owner), void *owner)
 {
     struct silence *silence = alloc_zeroed(1, sizeof *silence);
     *silence = (struct silence){.place = *place,
                                 .is_raw = command->raw,
                                 .process = process,
                                 .timer = timer_new(place->loop, silence),
-                                .proven = proven,
+                                .on_silent = on_silent,
                                 .owner = owner};
     silence->place.link = process_link(process);
     silence->place.dialer = NULL;

@@ -11,10 +11,10 @@
 struct silence;
 
 struct silence *silence_new(const struct place *place, const struct command *command,
-                            struct process *process, void (*proven)(void *owner), void *owner);
-void silence_free(struct silence *silence); /* just before the shell; accepts NULL */
+                            struct process *process, void (*on_silent)(void *owner), void *owner);
+void silence_free(struct silence *silence); /* just before the process; accepts NULL */
 
-/* Counts anew. `proven` never comes where the node cannot be asked without running something. */
+/* Restarts the wait. `on_silent` never comes for a raw command on a link that has no ping. */
 void silence_await(struct silence *silence, uint64_t milliseconds);
 void silence_cancel(struct silence *silence); /* accepts NULL */
 

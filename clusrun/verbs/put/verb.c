@@ -3,30 +3,13 @@
 #include "clusrun/verbs/put/action.h"
 #include "clusrun/verbs/put/put.h"
 #include "common/alloc.h"
-
-#include <stdlib.h>
-#include <unistd.h>
+#include "common/spawn.h"
 
 enum {
     BULK_BYTES = 32 << 20 /* ssh's faster cipher then repays its slower start: see tests/bench */
 };
 
 extern const struct verb put_verb;
-
-static bool has_ssh(void)
-{
-    struct strlist folders = {0};
-    const char *search_path = getenv("PATH");
-    bool found = false;
-    strlist_split(&folders, search_path ? search_path : "", ":");
-    for (size_t i = 0; !found && i < folders.count; i++) {
-        char *program = alloc_format("%s/ssh", folders.items[i]);
-        found = access(program, X_OK) == 0;
-        free(program);
-    }
-    strlist_free(&folders);
-    return found;
-}
 
 static bool plan_put(struct action_request *request, struct error *err)
 {
@@ -53,7 +36,7 @@ static bool plan_put(struct action_request *request, struct error *err)
 
     struct digest digest;
     tree_fingerprint(&plan->tree, &digest);
-    request->is_bulk = plan->tree.bytes >= BULK_BYTES && has_ssh();
+    request->is_bulk = plan->tree.bytes >= BULK_BYTES && spawn_is_in_path("ssh", "");
     meter_expect(request->meter, plan->tree.bytes * request->node_count);
     return action_request_set_source(request, &digest) ||
            error_set(err, "the source has changed since the run began, so these nodes would get "
