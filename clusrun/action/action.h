@@ -25,17 +25,17 @@ struct action_events {
     void (*ended)(void *owner, const struct result *result, bool link_broken);
 };
 
-/* `self` is what `start` returned. Any other function may be NULL. */
+/* `self` is what `start` returned. All functions but `start` may be NULL. */
 struct action_type {
     /* The action and the place last until the close. */
     void *(*start)(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner);
     void (*nudge)(void *self); /* there may be room for output again, or more input */
-    void (*stop)(void *self, enum state state,
-                 const char *cause); /* it then ends in bounded time */
+    /* It then ends within a bounded time, in `state` unless its work was done. */
+    void (*stop)(void *self, enum state state, const char *cause);
     void (*close)(void *self);
 
-    void (*on_never_started)(const struct action *action); /* once for each such task */
+    void (*on_never_started)(const struct action *action); /* for each task that skips it */
     void (*free_plan)(void *plan);
 
     unsigned descriptors;    /* the most that a task holds open here, beside its connection's */
@@ -45,10 +45,9 @@ struct action_type {
 
 void action_release(struct action *action); /* leaves `{0}`, and accepts it */
 unsigned action_descriptors(const struct action *action);
-void action_skip(const struct action *action); /* says that a task will never start it */
+void action_skip(const struct action *action); /* calls on_never_started; accepts NULL */
 
-/* A copy whose command has a sweep's index in place of each star. It borrows the rest; free() it.
- */
+/* A copy with the index in place of each star in its command. It borrows the rest; free() it. */
 struct action *action_with_index(const struct action *action, uint64_t index);
 
 /* An action that one task has started. A plain value; the functions below accept `{0}`. */

@@ -4,6 +4,7 @@
 #include "clusrun/action/dialogue_shell.h"
 #include "clusrun/action/remote.h"
 #include "common/alloc.h"
+#include "common/text.h"
 #include "common/timer.h"
 
 #include <ctype.h>
@@ -161,19 +162,13 @@ static void pass_answer(struct dialogue *dialogue, const char *line)
         (void)dialogue->events->output(dialogue->owner, STREAM_OUT, line, strlen(line));
 }
 
-/* What follows `word` in `line`, or NULL. */
-static const char *after(const char *line, const char *word)
-{
-    return strncmp(line, word, strlen(word)) == 0 ? line + strlen(word) : NULL;
-}
-
 static bool on_marked_line(void *self, const char *line)
 {
     struct dialogue *dialogue = self;
     const char *rest = NULL;
-    if ((rest = after(line, "-fault "))) {
+    if ((rest = text_after(line, "-fault "))) {
         take_fault(dialogue, rest);
-        return true;
+        return !dialogue->ended;
     }
     dialogue->unanswered = 0;
     timer_clear(dialogue->filler);
@@ -182,18 +177,18 @@ static bool on_marked_line(void *self, const char *line)
     } else if (strcmp(line, "-ready") == 0) {
         begin_raw_input(dialogue);
         pass_answer(dialogue, "ready");
-    } else if ((rest = after(line, "-took "))) {
+    } else if ((rest = text_after(line, "-took "))) {
         check_sum(dialogue, dialogue->input_sum, rest, DIALOGUE_INPUT_DAMAGED);
     } else if (strcmp(line, "-data") == 0 && dialogue->type->data) {
         dialogue->reader.is_in_data = true;
         cksum_reset(dialogue->output_sum);
-    } else if ((rest = after(line, "-sent ")) && dialogue->reader.is_in_data) {
+    } else if ((rest = text_after(line, "-sent ")) && dialogue->reader.is_in_data) {
         dialogue->reader.is_in_data = false;
         check_sum(dialogue, dialogue->output_sum, rest,
                   "the data was damaged on the way here: " DIALOGUE_NOISE_HINT);
     } else if (strcmp(line, "-last") == 0) {
         dialogue->has_last_remark = true;
-    } else if ((rest = after(line, "-end "))) {
+    } else if ((rest = text_after(line, "-end "))) {
         dialogue->has_end = true;
         dialogue->status = isdigit((unsigned char)*rest) && !rest[1] ? *rest - '0' : 1;
         dialogue->is_spoiled |= dialogue->reader.is_in_data;

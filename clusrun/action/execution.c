@@ -205,14 +205,6 @@ static void start_guard(struct execution *execution)
     execution->guard = guard_start(&execution->place, execution->command->sudo, &events, execution);
 }
 
-static void stop_processes(struct execution *execution)
-{
-    clear_limit(execution);
-    if (!execution->guard || execution->guard_over)
-        start_guard(execution);
-    guard_tell(execution->guard, GUARD_STOP, execution->process);
-}
-
 static void enforce_stop(struct execution *execution)
 {
     silence_cancel(execution->silence);
@@ -220,7 +212,10 @@ static void enforce_stop(struct execution *execution)
         execution->guard_over = true;
         end_output(execution);
     } else if (execution->status->pid) {
-        stop_processes(execution);
+        clear_limit(execution);
+        if (!execution->guard || execution->guard_over)
+            start_guard(execution);
+        guard_tell(execution->guard, GUARD_STOP, execution->process);
     } else {
         process_hold_back(execution->process);
         end_output(execution);
@@ -416,15 +411,15 @@ static void start_command(struct execution *execution)
         set_limit(execution, execution->command->timeout);
 }
 
-static struct execution *start(const struct place *place, const struct command *command,
-                               struct input *input, void (*writable)(void *owner),
-                               const struct action_events *events, void *owner)
+struct execution *execution_start_fed(const struct place *place, const struct command *command,
+                                      void (*writable)(void *owner),
+                                      const struct action_events *events, void *owner)
 {
     static const struct process_status unstarted;
     struct execution *execution = alloc_zeroed(1, sizeof *execution);
     *execution = (struct execution){.place = *place,
                                     .command = command,
-                                    .input = input,
+                                    .input = command->input && !writable ? place->input : NULL,
                                     .writable = writable,
                                     .events = events,
                                     .owner = owner,
@@ -444,14 +439,7 @@ static struct execution *start(const struct place *place, const struct command *
 struct execution *execution_start(const struct place *place, const struct command *command,
                                   const struct action_events *events, void *owner)
 {
-    return start(place, command, command->input ? place->input : NULL, NULL, events, owner);
-}
-
-struct execution *execution_start_fed(const struct place *place, const struct command *command,
-                                      void (*writable)(void *owner),
-                                      const struct action_events *events, void *owner)
-{
-    return start(place, command, NULL, writable, events, owner);
+    return execution_start_fed(place, command, NULL, events, owner);
 }
 
 void execution_write(struct execution *execution, const char *data, size_t size)

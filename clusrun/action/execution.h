@@ -6,7 +6,6 @@
 #define ACTION_EXECUTION_H
 
 #include "clusrun/action/action.h"
-#include "clusrun/action/process.h"
 
 extern const struct action_type command_action; /* runs its `command`, and has no plan */
 

@@ -16,26 +16,26 @@
 #include <unistd.h>
 
 enum {
-    PIECE_SIZE = 64 * 1024,
+    CHUNK_SIZE = 64 * 1024,
     READ_AHEAD = 1 << 20
 };
 
 struct input {
     char *name;
     int source;
-    int store; /* the source itself, or its copy */
-    int bell;  /* tells the copier that `wanted` or `stopping` has changed */
-    uint64_t base;
+    int store;     /* the source itself, or its copy */
+    int wake;      /* tells the copier that `wanted` or `stopping` has changed */
+    uint64_t base; /* where the input begins in `store` */
     struct stat opened_as;
-    struct signal_probe *probe; /* for a stream, whose end may be the work of Ctrl-C */
+    struct signal_probe *probe; /* for a stream, which Ctrl-C may end early */
     pthread_t copier;
     void (*has_more)(void *owner);
     void *owner;
     bool has_copier; /* it is idle until a node wants input */
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* over the rest */
     uint64_t size;
-    uint64_t wanted;
+    uint64_t wanted;         /* the size up to which the copier reads ahead */
     enum input_state at_end; /* INPUT_WAIT while the source may have more */
     struct error failure;
     bool stopping;
@@ -63,8 +63,8 @@ static bool choose_store(struct input *input, struct error *err)
         input->at_end = INPUT_END;
         return true;
     }
-    input->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (input->bell < 0)
+    input->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (input->wake < 0)
         return error_system(err, errno, "cannot wait for %s", input->name);
     if (!S_ISREG(status.st_mode) && !(input->probe = signal_probe_start(err)))
         return false;
@@ -72,56 +72,16 @@ static bool choose_store(struct input *input, struct error *err)
     return input->store >= 0;
 }
 
-static void *copy(void *self);
-
-static bool start_copier(struct input *input, struct error *err)
-{
-    input->has_copier = thread_start(&input->copier, copy, input, err);
-    return input->has_copier;
-}
-
-struct input *input_open(const char *path, struct error *err)
-{
-    bool is_stdin = strcmp(path, "-") == 0;
-    struct input *input = alloc_zeroed(1, sizeof *input);
-    MUST(pthread_mutex_init(&input->lock, NULL));
-    input->name = alloc_text(is_stdin ? "standard input" : path);
-    input->store = input->bell = -1;
-    input->at_end = INPUT_WAIT;
-    input->source = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                             : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (choose_store(input, err) && (!is_copied(input) || start_copier(input, err)))
-        return input;
-    error_wrap(err, "--stdin");
-    input_free(input);
-    return NULL;
-}
-
-void input_free(struct input *input)
-{
-    if (!input)
-        return;
-    input_stop(input);
-    int descriptors[] = {input->source, input->bell, is_copied(input) ? input->store : -1};
-    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
-    signal_probe_free(input->probe);
-    MUST(pthread_mutex_destroy(&input->lock));
-    free(input->name);
-    free(input);
-}
-
 /* Returns whether there may be more. */
-static bool copy_piece(struct input *input)
+static bool copy_chunk(struct input *input)
 {
-    char piece[PIECE_SIZE];
+    char chunk[CHUNK_SIZE];
     struct error err = {0};
-    ssize_t got = read(input->source, piece, sizeof piece);
+    ssize_t got = read(input->source, chunk, sizeof chunk);
     if (got < 0 && (errno == EINTR || errno == EAGAIN))
         return true;
     bool ok = got < 0 ? error_system(&err, errno, "cannot read %s", input->name)
-                      : file_write(input->store, piece, (size_t)got,
+                      : file_write(input->store, chunk, (size_t)got,
                                    "the copy of --stdin in the temporary directory", &err);
     if (got == 0 && input->probe && !signal_probe_is_alive(input->probe))
         ok = error_set(&err, "interrupted while %s was being read", input->name);
@@ -138,18 +98,53 @@ static void *copy(void *self)
 {
     struct input *input = self;
     for (bool more = true; more;) {
-        eventfd_t rings = 0;
-        (void)eventfd_read(input->bell, &rings);
+        eventfd_t count = 0;
+        (void)eventfd_read(input->wake, &count);
         MUST(pthread_mutex_lock(&input->lock));
         bool is_wanted = input->size < input->wanted;
         more = !input->stopping;
         MUST(pthread_mutex_unlock(&input->lock));
-        struct pollfd waits[] = {{.fd = input->bell, .events = POLLIN},
+        struct pollfd waits[] = {{.fd = input->wake, .events = POLLIN},
                                  {.fd = is_wanted ? input->source : -1, .events = POLLIN}};
         if (more && poll(waits, COUNT_OF(waits), -1) > 0 && waits[1].revents)
-            more = copy_piece(input);
+            more = copy_chunk(input);
     }
     return NULL;
+}
+
+struct input *input_open(const char *path, struct error *err)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    struct input *input = alloc_zeroed(1, sizeof *input);
+    MUST(pthread_mutex_init(&input->lock, NULL));
+    input->name = alloc_text(is_stdin ? "standard input" : path);
+    input->store = input->wake = -1;
+    input->at_end = INPUT_WAIT;
+    input->source = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                             : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    bool ok = choose_store(input, err);
+    if (ok && is_copied(input))
+        ok = input->has_copier = thread_start(&input->copier, copy, input, err);
+    if (ok)
+        return input;
+    error_wrap(err, "--stdin");
+    input_free(input);
+    return NULL;
+}
+
+void input_free(struct input *input)
+{
+    if (!input)
+        return;
+    input_stop(input);
+    int descriptors[] = {input->source, input->wake, is_copied(input) ? input->store : -1};
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    signal_probe_free(input->probe);
+    MUST(pthread_mutex_destroy(&input->lock));
+    free(input->name);
+    free(input);
 }
 
 void input_start(struct input *input, void (*has_more)(void *owner), void *owner)
@@ -166,7 +161,7 @@ void input_stop(struct input *input)
     MUST(pthread_mutex_lock(&input->lock));
     input->stopping = true;
     MUST(pthread_mutex_unlock(&input->lock));
-    MUST(eventfd_write(input->bell, 1));
+    MUST(eventfd_write(input->wake, 1));
     MUST(pthread_join(input->copier, NULL));
 }
 
@@ -180,7 +175,7 @@ enum input_state input_check(void *self, uint64_t offset, uint64_t *size, struct
         *err = input->failure;
     if (input->at_end == INPUT_WAIT && input->wanted < offset + READ_AHEAD / 2) {
         input->wanted = offset + READ_AHEAD;
-        MUST(eventfd_write(input->bell, 1));
+        MUST(eventfd_write(input->wake, 1));
     }
     MUST(pthread_mutex_unlock(&input->lock));
     *size = left;

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/strlist.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -94,7 +95,7 @@ void login_text_explain_exit(const struct buffer *text, int status, struct error
     strlist_split(&lines, buffer_text(text), "\n");
     const char *complaint = NULL;
     for (size_t i = 0; i < lines.count; i++)
-        if (strncmp(lines.items[i], "fish: ", strlen("fish: ")) == 0)
+        if (text_starts_with(lines.items[i], "fish: "))
             complaint = lines.items[i];
     if (complaint)
         error_set(why, "the login shell refused the command: %s", complaint);

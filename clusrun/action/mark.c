@@ -1,8 +1,8 @@
 #include "clusrun/action/mark.h"
 
 #include "clusrun/action/remote.h"
+#include "common/text.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,10 +15,9 @@ enum {
 
 static bool skip(const char **at, const char *word)
 {
-    if (strncmp(*at, word, strlen(word)) != 0)
-        return false;
-    *at += strlen(word);
-    return true;
+    const char *rest = text_after(*at, word);
+    *at = rest ? rest : *at;
+    return rest != NULL;
 }
 
 /* Reads what follows a token. The token alone is no mark: `set -x` and error messages show it. */

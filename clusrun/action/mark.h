@@ -21,8 +21,7 @@ struct mark {
     size_t before; /* bytes at the front that are certain to be no part of a mark */
     size_t size;   /* of the mark that follows them */
     long pid;      /* for MARK_STARTED */
-    bool
-        has_tail; /* a prompt of sudo-rs: the rest of its line is prompt, and a star for each key */
+    bool has_tail; /* a prompt of sudo-rs, which goes on to the end of its line */
 };
 
 /* With MARK_NONE, the bytes past `before` may yet turn out to begin a mark: look again later. */

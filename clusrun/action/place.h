@@ -8,15 +8,13 @@ struct input;
 
 /* What the engine does for an action whose type `controls_task`. `task` is place->controlled. */
 struct task_control {
-    /* Records that the task is running. If it may not run after all, the action is closed instead.
-     */
+    /* Records that the task is running. If it may not run, the action is closed instead. */
     void (*ask_to_send)(void *task, void (*on_permitted)(void *asker), void *asker);
 
-    /* Records that the command has ended so, which lets `resume` go on with the wait alone. */
+    /* Records the command's result, which lets `resume` go on with the wait alone. */
     void (*record_wait)(void *task, const struct result *command);
 
-    /* Both close the place's link, whose channels must be closed. `opened` finds the new one there.
-     */
+    /* Both close place->link, so close its channels first. A new link is in the same place. */
     void (*log_in_again)(void *task, const struct link_events *events, void *asker);
     void (*log_out)(void *task);
 };
@@ -26,7 +24,7 @@ struct place {
     uv_loop_t *loop;
     const struct task *task;
     struct link *link;
-    bool link_is_shared; /* with other tasks, so a refused session is left to the pool to handle */
+    bool link_is_shared;   /* with other tasks, so the engine deals with a refused session */
     struct dialer *dialer; /* for another connection, when the link has no room for a session */
 
     const char *run_id;
@@ -37,7 +35,7 @@ struct place {
 
     const struct task_control *control;
     void *controlled;
-    const struct result *earlier; /* of a try whose wait is to go on, with no link yet; else NULL */
+    const struct result *earlier; /* if only a wait is resumed, with no link yet; else NULL */
 };
 
 #endif

@@ -37,6 +37,7 @@ static void end(const struct retrier *retrier, enum state state)
 
 static void try_now(void *self);
 
+/* The end comes from try_now, once a running try has been stopped. */
 static void give_up(void *self)
 {
     struct retrier *retrier = self;

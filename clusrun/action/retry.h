@@ -13,12 +13,12 @@ enum {
 
 /* The action's plan. Unlike other plans it belongs to one task, and the action updates it. */
 struct retry {
-    uint64_t deadline; /* by the loop's clock; 0 allows a single try */
-    uint64_t delay;    /* before the first try */
-    bool must_log_in;  /* before the next try */
-    bool logs_in_each_time;
+    uint64_t deadline;      /* by the loop's clock; 0 allows a single try */
+    uint64_t delay;         /* before the first try */
+    bool must_log_in;       /* before the next try */
+    bool logs_in_each_time; /* else only after a try that broke the link */
 
-    /* If given, an ok try passes only if this accepts its stdout. Else it sets `obstacle`. */
+    /* If given, an ok try passes only if this accepts its stdout. It sets `obstacle` if not. */
     bool (*accept)(void *context, const char *output);
     void *context;
 

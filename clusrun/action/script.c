@@ -4,6 +4,7 @@
 #include "clusrun/action/script_file.h"
 #include "clusrun/action/sequence.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -42,7 +43,7 @@ static void on_line(void *self, const char *line)
     if (!task->is_uploading && strcmp(line, "ready") == 0) {
         task->is_uploading = true;
         dialogue_stream(task->dialogue, &source, task->script);
-    } else if (task->is_uploading && !task->text && strncmp(line, "at /", strlen("at /")) == 0) {
+    } else if (task->is_uploading && !task->text && text_starts_with(line, "at /")) {
         dialogue_lift_limit(task->dialogue);
         task->run.command.text = task->text =
             script_command(task->script, line + strlen("at "), task->place->task);

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/spawn.h"
+#include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -66,7 +67,7 @@ static bool is_runnable(const char *stat_path)
         return false;
     const char *name_end = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
     close(fd);
-    return name_end && strncmp(name_end, ") R", strlen(") R")) == 0;
+    return name_end && text_starts_with(name_end, ") R");
 }
 
 /* A thread that is handling a signal is runnable, and wakes the next one before it sleeps. */

@@ -41,7 +41,7 @@ static void ask_to_send(void *self)
     task->place->control->ask_to_send(task->place->controlled, on_permitted, task->sequence);
 }
 
-/* The first id is the one to compare with, and any will do. A later one must show a restart. */
+/* The first id that is read is kept, to compare with. A later one must show a restart. */
 static bool accept_boot_id(void *self, const char *output)
 {
     struct wait_task *task = self;

@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/strlist.h"
+#include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_LEVELS = 100 /* merging and removing hold descriptors for each */
+    MOST_LEVELS = 100 /* merging and removing hold descriptors open for each level */
 };
 
 struct landing {
@@ -26,7 +27,7 @@ struct landing {
 };
 
 /* The last component of a name, and the directory that holds it. */
-struct spot {
+struct path_end {
     int parent;
     char leaf[NAME_MAX + 1];
 };
@@ -72,7 +73,7 @@ struct landing *landing_open(const char *directory, const char *node, const char
     return NULL;
 }
 
-/* All names first, since a share may skip some if the directory changes while it is read. */
+/* A network share may skip names if the directory changes while it is read, so read all first. */
 static bool list_names(int directory, struct strlist *names)
 {
     struct dirent **items = NULL;
@@ -125,9 +126,9 @@ static bool split_name(const char *name, struct strlist *parts, struct error *er
     return true;
 }
 
-static const char *plain(const char *name)
+static const char *without_dot(const char *name)
 {
-    while (strncmp(name, "./", 2) == 0)
+    while (text_starts_with(name, "./"))
         name += 2;
     return name;
 }
@@ -136,42 +137,42 @@ static bool cannot_store(const char *name, struct error *err)
 {
     int code = errno;
     if (code == EEXIST)
-        return error_set(err, "the node sent two things named %s", plain(name));
+        return error_set(err, "the node sent two things named %s", without_dot(name));
     if (code == ENOTDIR || code == ELOOP)
         return error_set(err, "the node sent %s as if a link or a file were a directory",
-                         plain(name));
-    return error_system(err, code, "cannot store %s", plain(name));
+                         without_dot(name));
+    return error_system(err, code, "cannot store %s", without_dot(name));
 }
 
-static bool step_into(struct spot *spot, const char *part, bool makes_parents)
+static bool descend(struct path_end *end, const char *part, bool makes_parents)
 {
     if (strlen(part) > NAME_MAX) {
         errno = ENAMETOOLONG;
         return false;
     }
-    if (*spot->leaf) {
-        int next = open_directory(spot->parent, spot->leaf);
+    if (*end->leaf) {
+        int next = open_directory(end->parent, end->leaf);
         if (next < 0 && errno == ENOENT && makes_parents &&
-            mkdirat(spot->parent, spot->leaf, S_IRWXU) == 0)
-            next = open_directory(spot->parent, spot->leaf);
-        close_if_open(spot->parent);
-        spot->parent = next;
+            mkdirat(end->parent, end->leaf, S_IRWXU) == 0)
+            next = open_directory(end->parent, end->leaf);
+        close_if_open(end->parent);
+        end->parent = next;
     }
-    memcpy(spot->leaf, part, strlen(part) + 1);
-    return spot->parent >= 0;
+    memcpy(end->leaf, part, strlen(part) + 1);
+    return end->parent >= 0;
 }
 
-/* The leaf is empty for the top itself. The caller closes the parent, also after a failure. */
-static bool reach(int top, const char *name, bool makes_parents, struct spot *spot,
-                  struct error *err)
+/* Follows no link. The leaf is empty for `top` itself. Close the parent, also after a failure. */
+static bool resolve(int top, const char *name, bool makes_parents, struct path_end *end,
+                    struct error *err)
 {
     struct strlist parts = {0};
-    spot->leaf[0] = '\0';
-    spot->parent = fcntl(top, F_DUPFD_CLOEXEC, 0);
-    bool ok = (spot->parent >= 0 || cannot_store(name, err)) && split_name(name, &parts, err);
+    end->leaf[0] = '\0';
+    end->parent = fcntl(top, F_DUPFD_CLOEXEC, 0);
+    bool ok = (end->parent >= 0 || cannot_store(name, err)) && split_name(name, &parts, err);
     for (size_t i = 0; ok && i < parts.count; i++)
         if (strcmp(parts.items[i], ".") != 0)
-            ok = step_into(spot, parts.items[i], makes_parents) || cannot_store(name, err);
+            ok = descend(end, parts.items[i], makes_parents) || cannot_store(name, err);
     strlist_free(&parts);
     return ok;
 }
@@ -184,36 +185,36 @@ static bool is_directory_at(int parent, const char *name)
 
 bool landing_add_directory(struct landing *landing, const char *name, struct error *err)
 {
-    struct spot spot;
+    struct path_end end;
     bool ok =
-        reach(landing->sides[LANDING_STAGED], name, true, &spot, err) &&
-        (!*spot.leaf || mkdirat(spot.parent, spot.leaf, S_IRWXU) == 0 ||
-         (errno == EEXIST && is_directory_at(spot.parent, spot.leaf)) || cannot_store(name, err));
-    close_if_open(spot.parent);
+        resolve(landing->sides[LANDING_STAGED], name, true, &end, err) &&
+        (!*end.leaf || mkdirat(end.parent, end.leaf, S_IRWXU) == 0 ||
+         (errno == EEXIST && is_directory_at(end.parent, end.leaf)) || cannot_store(name, err));
+    close_if_open(end.parent);
     return ok;
 }
 
 int landing_add_file(struct landing *landing, const char *name, struct error *err)
 {
-    struct spot spot;
+    struct path_end end;
     int fd = -1;
-    if (reach(landing->sides[LANDING_STAGED], name, true, &spot, err)) {
-        fd = openat(spot.parent, spot.leaf, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+    if (resolve(landing->sides[LANDING_STAGED], name, true, &end, err)) {
+        fd = openat(end.parent, end.leaf, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     S_IRUSR | S_IWUSR);
         if (fd < 0)
             cannot_store(name, err);
     }
-    close_if_open(spot.parent);
+    close_if_open(end.parent);
     return fd;
 }
 
 bool landing_add_symlink(struct landing *landing, const char *name, const char *target,
                          struct error *err)
 {
-    struct spot spot;
-    bool ok = reach(landing->sides[LANDING_STAGED], name, true, &spot, err) &&
-              (symlinkat(target, spot.parent, spot.leaf) == 0 || cannot_store(name, err));
-    close_if_open(spot.parent);
+    struct path_end end;
+    bool ok = resolve(landing->sides[LANDING_STAGED], name, true, &end, err) &&
+              (symlinkat(target, end.parent, end.leaf) == 0 || cannot_store(name, err));
+    close_if_open(end.parent);
     return ok;
 }
 
@@ -221,10 +222,10 @@ bool landing_add_hard_link(struct landing *landing, const char *name, const char
                            struct error *err)
 {
     int stage = landing->sides[LANDING_STAGED];
-    struct spot from;
-    struct spot to = {.parent = -1};
+    struct path_end from;
+    struct path_end to = {.parent = -1};
     bool ok =
-        reach(stage, original, false, &from, err) && reach(stage, name, true, &to, err) &&
+        resolve(stage, original, false, &from, err) && resolve(stage, name, true, &to, err) &&
         (linkat(from.parent, from.leaf, to.parent, to.leaf, 0) == 0 || cannot_store(name, err));
     close_if_open(from.parent);
     close_if_open(to.parent);
@@ -232,12 +233,12 @@ bool landing_add_hard_link(struct landing *landing, const char *name, const char
 }
 
 /* Only in the stage, where nobody else can put a link in the file's place. */
-static int open_unreadable(const struct spot *spot, mode_t mode)
+static int open_unreadable(const struct path_end *end, mode_t mode)
 {
-    if (fchmodat(spot->parent, spot->leaf, S_IRUSR, 0) != 0)
+    if (fchmodat(end->parent, end->leaf, S_IRUSR, 0) != 0)
         return -1;
-    int fd = openat(spot->parent, spot->leaf, O_RDONLY | O_CLOEXEC);
-    if (fchmodat(spot->parent, spot->leaf, mode & ALLPERMS, 0) == 0)
+    int fd = openat(end->parent, end->leaf, O_RDONLY | O_CLOEXEC);
+    if (fchmodat(end->parent, end->leaf, mode & ALLPERMS, 0) == 0)
         return fd;
     close_if_open(fd);
     return -1;
@@ -247,22 +248,22 @@ int landing_find(struct landing *landing, enum landing_side side, const char *na
                  bool is_directory)
 {
     struct error ignored;
-    struct spot spot;
+    struct path_end end;
     struct stat status;
     int fd = -1;
-    if (reach(landing->sides[side], name, false, &spot, &ignored) &&
-        fstatat(spot.parent, spot.leaf, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+    if (resolve(landing->sides[side], name, false, &end, &ignored) &&
+        fstatat(end.parent, end.leaf, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         (is_directory ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))) {
-        fd = openat(spot.parent, spot.leaf, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        fd = openat(end.parent, end.leaf, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
         if (fd < 0 && errno == EACCES && side == LANDING_STAGED)
-            fd = open_unreadable(&spot, status.st_mode);
+            fd = open_unreadable(&end, status.st_mode);
     }
-    close_if_open(spot.parent);
+    close_if_open(end.parent);
     return fd;
 }
 
 /* Before anything is moved, so that a conflict leaves all the old files. */
-static bool check_way(int from, int to, struct error *err)
+static bool check_conflicts(int from, int to, struct error *err)
 {
     struct strlist names = {0};
     bool ok = (to >= 0 && from >= 0 && list_names(from, &names)) ||
@@ -274,7 +275,7 @@ static bool check_way(int from, int to, struct error *err)
         int source = open_directory(from, name);
         int target = open_directory(to, name);
         ok = is_directory_at(from, name)
-                 ? check_way(source, target, err)
+                 ? check_conflicts(source, target, err)
                  : error_set(err, "cannot store %s: a directory here has that name", name);
         close_if_open(source);
         close_if_open(target);
@@ -324,5 +325,5 @@ bool landing_commit(struct landing *landing, struct error *err)
     landing->is_new = false;
     int staged = landing->sides[LANDING_STAGED];
     int kept = landing->sides[LANDING_KEPT];
-    return check_way(staged, kept, err) && merge(staged, kept, err);
+    return check_conflicts(staged, kept, err) && merge(staged, kept, err);
 }

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A note is a record of get.h, or `d`, which is `f` for a directory. */
+/* A note is a record as in get.h, or one of type `d`, which is like `f` but for a directory. */
 enum {
     SUM_START = 2,
     SUM_NAME_START = SUM_START + DIGEST_LENGTH + 2
@@ -27,9 +27,9 @@ struct notes {
 };
 
 /* One reading of all the notes. */
-struct pass {
+struct notes_pass {
     struct notes *notes;
-    bool (*take)(struct pass *pass, const char *note);
+    bool (*take)(struct notes_pass *pass, const char *note);
     struct buffer rest;
     bool is_complete;
     size_t verified;
@@ -101,7 +101,7 @@ size_t notes_skipped(const struct notes *notes)
 
 static void take_bytes(void *self, const char *data, size_t size)
 {
-    struct pass *pass = self;
+    struct notes_pass *pass = self;
     struct buffer *rest = &pass->rest;
     if (pass->ok)
         buffer_add(rest, data, size);
@@ -111,7 +111,7 @@ static void take_bytes(void *self, const char *data, size_t size)
     }
 }
 
-static bool read_all(struct pass *pass)
+static bool read_all(struct notes_pass *pass)
 {
     pass->ok = true;
     bool ok = spool_read(pass->notes->file, &pass->notes->spool, take_bytes, pass, pass->err);
@@ -131,7 +131,7 @@ bool notes_set_attributes(int fd, mode_t mode, struct timespec modified, const c
 }
 
 /* A file that is staged has its attributes from the archive. */
-static bool apply_attributes(struct pass *pass, const char *note)
+static bool apply_attributes(struct notes_pass *pass, const char *note)
 {
     struct landing *landing = pass->notes->landing;
     bool is_directory = *note == 'd';
@@ -148,7 +148,7 @@ static bool apply_attributes(struct pass *pass, const char *note)
     return ok;
 }
 
-static bool check_sum(struct pass *pass, const char *note)
+static bool check_sum(struct notes_pass *pass, const char *note)
 {
     if (*note != 's')
         return true;
@@ -161,14 +161,15 @@ static bool check_sum(struct pass *pass, const char *note)
                      fd < 0 ? "did not arrive" : "has the wrong checksum");
 }
 
-static bool finish_skipped(struct pass *pass, const char *note)
+static bool finish_skipped(struct notes_pass *pass, const char *note)
 {
     return *note != 'f' || apply_attributes(pass, note);
 }
 
 bool notes_verify(struct notes *notes, size_t file_count, bool is_complete, struct error *err)
 {
-    struct pass pass = {.notes = notes, .take = check_sum, .is_complete = is_complete, .err = err};
+    struct notes_pass pass = {
+        .notes = notes, .take = check_sum, .is_complete = is_complete, .err = err};
     if (!read_all(&pass))
         return false;
     if (pass.verified < file_count)
@@ -177,12 +178,12 @@ bool notes_verify(struct notes *notes, size_t file_count, bool is_complete, stru
     return !is_complete || !notes->skipped || read_all(&pass);
 }
 
-static bool finish_directory(struct pass *pass, const char *note)
+static bool finish_directory(struct notes_pass *pass, const char *note)
 {
     return *note != 'd' || apply_attributes(pass, note);
 }
 
 bool notes_finish_directories(struct notes *notes, struct error *err)
 {
-    return read_all(&(struct pass){.notes = notes, .take = finish_directory, .err = err});
+    return read_all(&(struct notes_pass){.notes = notes, .take = finish_directory, .err = err});
 }

@@ -1,6 +1,6 @@
 /*
  * What a `get` must remember about one node's files until all have come: checksums, and the modes
- * and times that cannot be set yet. Any number fit, on disk. Everything blocks.
+ * and times that cannot be set yet. They are spooled to disk. Everything blocks.
  */
 #ifndef VERBS_GET_NOTES_H
 #define VERBS_GET_NOTES_H
@@ -15,7 +15,7 @@ struct notes;
 struct notes *notes_new(struct landing *landing); /* which must last */
 void notes_free(struct notes *notes);             /* accepts NULL */
 
-/* Takes a record of get.h but `k` and `n`. A file that is here already gets a line in `skips`. */
+/* Takes an `a`, `s` or `f` record of get.h. A file that is here already gets a line in `skips`. */
 bool notes_add_record(struct notes *notes, const char *record, struct buffer *skips,
                       struct error *err);
 bool notes_add_directory(struct notes *notes, const char *name, mode_t mode, time_t modified,

@@ -5,6 +5,7 @@
 #include "common/digest.h"
 #include "common/file.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -15,8 +16,8 @@
 #include <unistd.h>
 
 /*
- * libarchive asks for input and cannot wait for it. So it is called only with more at hand than a
- * header with the longest names can take, or when all has come.
+ * libarchive pulls its input and cannot wait for more. So it is called only when more has arrived
+ * than the longest header takes, or when all has.
  */
 enum {
     BLOCK_SIZE = 32 * 1024,
@@ -37,8 +38,8 @@ struct unpack {
     bool has_all;
     struct archive *archive;      /* NULL between those of two sources */
     la_int64_t position;          /* of the input's first byte in the archive */
-    size_t supplied;              /* of the input; libarchive reads past an archive's end */
-    char block[BLOCK_SIZE];       /* libarchive's until it asks again */
+    size_t supplied;              /* bytes of `input`; libarchive reads past an archive's end */
+    char block[BLOCK_SIZE];       /* libarchive uses it until it asks for the next */
     struct archive_entry *header; /* of the file that is being written, or NULL */
     int fd;
     la_int64_t written;
@@ -72,7 +73,7 @@ void unpack_free(struct unpack *unpack)
 /* Notes the arrival of the source that `path` is in, and returns whether there is one. */
 static bool note_source(struct unpack *unpack, const char *path)
 {
-    while (strncmp(path, "./", 2) == 0)
+    while (text_starts_with(path, "./"))
         path += 2;
     bool *has_come = table_get(unpack->sources, path, strcspn(path, "/"));
     if (!has_come)
@@ -97,9 +98,9 @@ static bool take_record(struct unpack *unpack, const char *record, struct buffer
     size_t replied = reply->size;
     if (!*record) {
         unpack->status.has_records = true;
-    } else if (strncmp(record, "k ", 2) == 0) {
+    } else if (text_starts_with(record, "k ")) {
         unpack->status.expected_bytes += strtoumax(record + 2, NULL, 10) * 1024;
-    } else if (strncmp(record, "n ", 2) == 0) {
+    } else if (text_starts_with(record, "n ")) {
         void **slot = table_slot(unpack->sources, record + 2, strlen(record + 2));
         *slot = *slot ? *slot : alloc_zeroed(1, sizeof(bool));
     } else if (!notes_add_record(unpack->notes, record, reply, err)) {
@@ -149,7 +150,7 @@ static bool blame_archive(struct unpack *unpack, struct error *err)
                      why ? why : "it cannot be read");
 }
 
-/* A source that is skipped is all padding, and any number of those may follow one another. */
+/* The archive of a skipped source is all zeros, and any number of those may come in a row. */
 static bool open_archive(struct unpack *unpack, struct error *err)
 {
     size_t padding = 0;
@@ -212,7 +213,7 @@ static bool store_entry(struct unpack *unpack, struct archive_entry *header, str
     return unpack->header != NULL;
 }
 
-/* A warning is of a name that is not in the locale's character set, and its bytes are kept. */
+/* libarchive warns of a name that is not in the locale's character set, but keeps its bytes. */
 static bool read_header(struct unpack *unpack, struct error *err)
 {
     struct archive_entry *header = NULL;

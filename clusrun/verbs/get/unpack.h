@@ -23,11 +23,11 @@ struct unpack_status {
 struct unpack *unpack_new(const struct get_plan *plan, size_t rank, const char *stage);
 void unpack_free(struct unpack *unpack); /* removes what was not finished; accepts NULL */
 
-/* Appends to `reply` what the node is to be sent. After a failure only unpack_free is left. */
+/* Appends to `reply` what the node is to be sent. After a failure call only unpack_free. */
 bool unpack_feed(struct unpack *unpack, const char *data, size_t size, struct buffer *reply,
                  struct error *err);
 
-/* Once the node has vouched for all that it sent: checks it, and gives the files their names. */
+/* Once the node has confirmed all that it sent: checks it, and gives the files their names. */
 bool unpack_finish(struct unpack *unpack, bool is_complete, struct error *err);
 
 struct unpack_status unpack_status(const struct unpack *unpack);

@@ -102,7 +102,7 @@ bool layout_add_seal(const struct layout *layout, struct buffer *out)
         if (!layout_is_present(layout, index)) {
             layout_add_stage(layout, layout->tree->entries[index].parent, out);
             add_name(out, layout->stage);
-            /* The bare name, with the colon of a tool's complaint, would be the dialogue's mark. */
+            /* Else a tool's "NAME: error" would look like the dialogue's mark. */
             buffer_add_text(out, ".end");
             return true;
         }

@@ -14,15 +14,15 @@ enum layout_flag {
     LAYOUT_PRESENT = 1, /* a directory that exists, or a file that is equal */
     LAYOUT_HEIR = 2,    /* a file that takes over the owner and attributes of one that exists */
     LAYOUT_STAGE = 4,   /* a directory that needs a stage */
-    LAYOUT_CLOSED = 8   /* one in which that cannot be made */
+    LAYOUT_CLOSED = 8   /* a directory in which no stage can be made */
 };
 
 struct layout {
     const struct tree *tree;
     const char *stage;
-    char *new_name;       /* of the only source, or NULL */
-    char *scratch;        /* the node's temporary directory, where one is closed; else NULL */
-    char *target;         /* then also the target directory's absolute path */
+    char *new_name;       /* that the only source gets on the node, or NULL */
+    char *scratch;        /* the node's temporary directory, if any directory is closed */
+    char *target;         /* with `scratch`: the target directory's absolute path */
     unsigned char *flags; /* by entry, and last for NO_PARENT, the target directory */
 };
 
@@ -42,7 +42,7 @@ void layout_add_stage(const struct layout *layout, size_t directory, struct buff
 
 const char *layout_name(const struct layout *layout, size_t index);
 
-/* The file whose arrival shows that all the others have. False if nothing needs sending. */
+/* Appends the path of the seal, which is the archive's last file. False if nothing is sent. */
 bool layout_add_seal(const struct layout *layout, struct buffer *out);
 
 #endif

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A copy belongs to whoever makes it, often root, and must not lend out more than the original. */
+/* The copy often belongs to root, so it keeps setuid and setgid only if they were root's here. */
 static mode_t safe_mode(const struct stat *status)
 {
     mode_t mode = status->st_mode;
@@ -167,7 +167,7 @@ void tree_fingerprint(const struct tree *tree, struct digest *digest)
     buffer_free(&text);
 }
 
-/* On a shared file system a node may replace the source with its copy, dated to the second. */
+/* On a shared file system a node's copy may replace the source, and has no nanoseconds. */
 bool entry_check(const struct entry *entry, int fd, struct error *err)
 {
     struct stat status;
