@@ -119,7 +119,7 @@ static void add_groups(struct buffer *out, struct table *groups)
 }
 
 /* A file keeps its owner and group, and must not begin to run with their rights. */
-static mode_t withheld_bits(const struct entry *entry, struct found old)
+static mode_t withheld_bits(const struct tree_entry *entry, struct found old)
 {
     mode_t bits =
         (old.has_third_user ? (mode_t)S_ISUID : 0) | (old.has_third_group ? (mode_t)S_ISGID : 0);
@@ -127,7 +127,7 @@ static mode_t withheld_bits(const struct entry *entry, struct found old)
 }
 
 /* With an ACL the group's bits are its mask, and changing them would change whom it lets in. */
-static mode_t final_mode(const struct entry *entry, struct found old)
+static mode_t final_mode(const struct tree_entry *entry, struct found old)
 {
     mode_t kept = old.has_acl ? S_IRWXG : 0;
     return ((entry->mode & ~kept) | (old.mode & kept)) & ~withheld_bits(entry, old) & ALLPERMS;
@@ -136,7 +136,7 @@ static mode_t final_mode(const struct entry *entry, struct found old)
 static void add_surprise(struct orders *orders, enum surprise kind, const char *path,
                          struct found old)
 {
-    const struct entry *entry = &orders->layout->tree->entries[orders->next];
+    const struct tree_entry *entry = &orders->layout->tree->entries[orders->next];
     const char *name = path[1] ? path + strlen("./") : path;
     char *text = kind == SURPRISE_PLANTED ? alloc_text(name)
                  : kind == SURPRISE_UNSET ? alloc_format("the set-ID bit of %s", name)
@@ -147,7 +147,7 @@ static void add_surprise(struct orders *orders, enum surprise kind, const char *
 }
 
 /* chmod leaves a directory's set-group-ID bit as it is. */
-static bool changes_mode(const struct entry *entry, struct found old)
+static bool changes_mode(const struct tree_entry *entry, struct found old)
 {
     mode_t kept = S_ISDIR(entry->mode) ? old.mode & S_ISGID : 0;
     return !old.is_known || (final_mode(entry, old) | kept) != (old.mode & ALLPERMS);
@@ -155,7 +155,7 @@ static bool changes_mode(const struct entry *entry, struct found old)
 
 static void note_new_mode(struct orders *orders, const char *path, struct found old)
 {
-    const struct entry *entry = &orders->layout->tree->entries[orders->next];
+    const struct tree_entry *entry = &orders->layout->tree->entries[orders->next];
     mode_t gained = final_mode(entry, old) & ~(mode_t)old.mode;
     /* Who could read a file could run a copy of it already. */
     gained &= ~(mode_t)(S_IRWXU | S_ISVTX | (old.mode & (S_IRGRP | S_IROTH)) >> 2);
@@ -198,7 +198,7 @@ static void check_closed(const struct layout *layout, size_t directory, const ch
 static void order_place(struct orders *orders, const char *path, struct draft *draft)
 {
     struct layout *layout = orders->layout;
-    const struct entry *entry = &layout->tree->entries[orders->next];
+    const struct tree_entry *entry = &layout->tree->entries[orders->next];
     struct found old = put_survey_found(orders->survey, orders->next);
     bool is_closed = layout_has(layout, entry->parent, LAYOUT_CLOSED);
     bool is_heir = S_ISREG(old.mode) && !old.is_planted;
@@ -226,7 +226,7 @@ static void order_place(struct orders *orders, const char *path, struct draft *d
     free(name);
 }
 
-static void order_time(const struct entry *entry, const char *setter, const char *path,
+static void order_time(const struct tree_entry *entry, const char *setter, const char *path,
                        struct draft *draft)
 {
     char stamp[32] = "197001010000.00";
@@ -243,7 +243,7 @@ static void order_attributes(struct orders *orders, const char *path, struct dra
 {
     size_t index = orders->next;
     const struct layout *layout = orders->layout;
-    const struct entry *entry = &layout->tree->entries[index];
+    const struct tree_entry *entry = &layout->tree->entries[index];
     bool is_old = layout_is_present(layout, index);
     struct found old = is_old ? put_survey_found(orders->survey, index) : (struct found){0};
     const char *setter = is_old ? "set_old" : "set_new";
@@ -260,7 +260,7 @@ static void order_entry(struct orders *orders, struct draft *draft)
 {
     size_t index = orders->next;
     const struct layout *layout = orders->layout;
-    const struct entry *entry = &layout->tree->entries[index];
+    const struct tree_entry *entry = &layout->tree->entries[index];
     bool is_sent = !layout_is_present(layout, index);
     struct buffer path = {0};
     layout_add_final(layout, index, &path);

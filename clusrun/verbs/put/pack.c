@@ -77,7 +77,7 @@ static void set_name(struct pack *pack, struct archive_entry *header)
     free(name);
 }
 
-static bool write_header(struct pack *pack, const struct entry *entry, mode_t mode,
+static bool write_header(struct pack *pack, const struct tree_entry *entry, mode_t mode,
                          struct error *err)
 {
     struct archive_entry *header = archive_entry_clear(pack->header);
@@ -95,7 +95,7 @@ static bool write_header(struct pack *pack, const struct entry *entry, mode_t mo
 static bool begin_entry(struct pack *pack, struct error *err)
 {
     size_t index = pack->next++;
-    const struct entry *entry = &pack->layout.tree->entries[index];
+    const struct tree_entry *entry = &pack->layout.tree->entries[index];
     if (layout_is_present(&pack->layout, index))
         return true;
     if (S_ISREG(entry->mode)) {
@@ -114,7 +114,7 @@ static bool begin_entry(struct pack *pack, struct error *err)
 
 static bool copy_data(struct pack *pack, size_t room, struct error *err)
 {
-    const struct entry *entry = &pack->layout.tree->entries[pack->next - 1];
+    const struct tree_entry *entry = &pack->layout.tree->entries[pack->next - 1];
     char data[64 * 1024];
     ssize_t got = read(pack->fd, data, room < sizeof data ? room : sizeof data);
     if (got < 0)
@@ -152,7 +152,7 @@ bool pack_read(void *self, uint64_t offset, size_t size, struct buffer *out, str
 
 void pack_begin_seal(struct pack *pack, struct buffer *out)
 {
-    const struct entry seal = {.path = pack->stage, .size = TAR_BLOCK};
+    const struct tree_entry seal = {.path = pack->stage, .size = TAR_BLOCK};
     struct error err;
     pack->out = out;
     (void)layout_add_seal(&pack->layout, &pack->path);

@@ -88,7 +88,7 @@ static void add_name(struct put_survey *survey, const char *name, size_t index)
 /* A dot is added to a directory's path, so that a link to one is followed. */
 static void ask_for_facts(struct put_survey *survey, size_t index, struct questions *questions)
 {
-    const struct entry *entry = &survey->layout->tree->entries[index];
+    const struct tree_entry *entry = &survey->layout->tree->entries[index];
     struct buffer path = {0};
     layout_add_final(survey->layout, index, &path);
     buffer_add_text(&path, S_ISDIR(entry->mode) ? "/." : "");
@@ -174,7 +174,7 @@ char *put_survey_next(struct put_survey *survey)
 static void note_present(struct put_survey *survey, size_t index)
 {
     struct layout *layout = survey->layout;
-    const struct entry *entry = &layout->tree->entries[index];
+    const struct tree_entry *entry = &layout->tree->entries[index];
     if (!layout_is_present(layout, entry->parent) || layout_is_present(layout, index) ||
         !(S_ISDIR(entry->mode) || entry->digest) || survey->found[index].is_planted)
         return;
@@ -269,7 +269,7 @@ static void hear_facts(struct put_survey *survey, const char *line)
     const struct tree *tree = survey->layout->tree;
     struct found *found = table_get(survey->names, line, strlen(line));
     size_t index = found ? (size_t)(found - survey->found) : NO_PARENT;
-    const struct entry *entry = index < tree->count ? &tree->entries[index] : NULL;
+    const struct tree_entry *entry = index < tree->count ? &tree->entries[index] : NULL;
     if (!found || found->mode ||
         (facts[FACT_MODE] & S_IFMT) != (entry ? entry->mode & S_IFMT : S_IFDIR) ||
         (entry && !layout_is_present(survey->layout, entry->parent)))

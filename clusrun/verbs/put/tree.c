@@ -24,7 +24,7 @@ static mode_t safe_mode(const struct stat *status)
     return mode;
 }
 
-static bool read_link(struct entry *entry, struct error *err)
+static bool read_link(struct tree_entry *entry, struct error *err)
 {
     char target[PATH_MAX];
     ssize_t length = readlink(entry->path, target, sizeof target);
@@ -39,8 +39,8 @@ static bool add_entry(struct tree *tree, char *path, size_t parent, bool follows
 {
     tree->entries =
         alloc_grow(tree->entries, &tree->capacity, tree->count + 1, sizeof *tree->entries);
-    struct entry *entry = &tree->entries[tree->count++];
-    *entry = (struct entry){.path = path, .name = basename(path), .parent = parent};
+    struct tree_entry *entry = &tree->entries[tree->count++];
+    *entry = (struct tree_entry){.path = path, .name = basename(path), .parent = parent};
     struct stat status;
     if (fstatat(AT_FDCWD, path, &status, follows ? 0 : AT_SYMLINK_NOFOLLOW) != 0)
         return error_system(err, errno, "cannot read %s", path);
@@ -102,7 +102,7 @@ static bool check_distinct(const struct tree *tree, struct error *err)
     struct table *names = table_new();
     bool ok = true;
     for (size_t i = 0; ok && i < tree->count; i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct tree_entry *entry = &tree->entries[i];
         void **other = table_slot(names, entry->name, strlen(entry->name));
         if (*other)
             ok = error_set(err, "%s and %s would have the same name on the nodes", (char *)*other,
@@ -113,7 +113,7 @@ static bool check_distinct(const struct tree *tree, struct error *err)
     return ok;
 }
 
-static bool add_digest(struct entry *entry, struct error *err)
+static bool add_digest(struct tree_entry *entry, struct error *err)
 {
     int fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
@@ -156,7 +156,7 @@ void tree_fingerprint(const struct tree *tree, struct digest *digest)
 {
     struct buffer text = {0};
     for (size_t i = 0; i < tree->count; i++) {
-        const struct entry *entry = &tree->entries[i];
+        const struct tree_entry *entry = &tree->entries[i];
         buffer_format(&text, "%zu %o %s/%s%c", entry->parent, entry->mode, entry->name,
                       entry->link ? entry->link : "", '\0');
         if (S_ISREG(entry->mode))
@@ -168,7 +168,7 @@ void tree_fingerprint(const struct tree *tree, struct digest *digest)
 }
 
 /* On a shared file system a node's copy may replace the source, and has no nanoseconds. */
-bool entry_check(const struct entry *entry, int fd, struct error *err)
+bool entry_check(const struct tree_entry *entry, int fd, struct error *err)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)

@@ -11,7 +11,7 @@
 #define NO_PARENT SIZE_MAX
 
 /* A regular file, a directory or a symbolic link. */
-struct entry {
+struct tree_entry {
     char *path;
     const char *name; /* the end of `path`; "." for a source that stands for its contents */
     size_t parent;
@@ -25,7 +25,7 @@ struct entry {
 
 /* The sources come first. A directory's entries are together, and somewhere after it. */
 struct tree {
-    struct entry *entries;
+    struct tree_entry *entries;
     size_t count;
     size_t capacity;
     size_t source_count;
@@ -45,6 +45,6 @@ void tree_clear(struct tree *tree);
 void tree_fingerprint(const struct tree *tree, struct digest *digest);
 
 /* Fails if the open file is no longer as it was listed. */
-bool entry_check(const struct entry *entry, int fd, struct error *err);
+bool entry_check(const struct tree_entry *entry, int fd, struct error *err);
 
 #endif
