@@ -1,7 +1,10 @@
-#include "clusrun/transport/local.h"
-
+/*
+ * The local transport: every node is this machine, and a command is a child of $SHELL -c. As under
+ * sshd, it leads a session of its own, and starts in the home directory.
+ */
 #include "clusrun/transport/child.h"
 #include "clusrun/transport/pipes.h"
+#include "clusrun/transport/type.h"
 #include "common/alloc.h"
 
 #include <signal.h>
@@ -205,8 +208,10 @@ static void on_opening(uv_idle_t *idle)
     link->events->opened(link->owner);
 }
 
-struct link *local_open(uv_loop_t *loop, const struct link_events *events, void *owner)
+static struct connection *open_connection(struct dialer *dialer, const struct node *node,
+                                          const struct link_events *events, void *owner)
 {
+    (void)node;
     static const struct link_type type = {
         .name = "local",
         .exit_follows_output = true,
@@ -221,8 +226,22 @@ struct link *local_open(uv_loop_t *loop, const struct link_events *events, void 
     link->base.type = &type;
     link->events = events;
     link->owner = owner;
-    MUST(uv_idle_init(loop, &link->opening));
+    MUST(uv_idle_init(dialer->loop, &link->opening));
     link->opening.data = link;
     MUST(uv_idle_start(&link->opening, on_opening));
-    return &link->base;
+    return connection_of_link(&link->base);
 }
+
+static char *describe(const struct transport *transport, const struct node *node, struct error *err)
+{
+    (void)transport, (void)node, (void)err;
+    return alloc_text("this machine (local)");
+}
+
+const struct transport_type local_transport = {
+    .name = "local",
+    .descriptors = 12, /* a command, its guard and a probe */
+    .traits = {.is_local = true},
+    .describe = describe,
+    .open = open_connection,
+};

@@ -1,70 +1,51 @@
-#include "clusrun/transport/transport.h"
+#include "clusrun/transport/type.h"
 
-#include "clusrun/transport/lookup.h"
 #include "clusrun/transport/native/library.h"
-#include "clusrun/transport/route.h"
-#include "clusrun/transport/slurm/slurm.h"
 #include "common/alloc.h"
+#include "common/errand.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct transport {
-    enum transport_kind kind;
-    const struct access *access;
-    const struct targets *targets;
-    const bool *wanted;
-    struct vault *vault;
-    struct ssh_config *config;
-    struct known_hosts *known_hosts;
-    struct askpass *askpass;
-    struct keyring *keyring;
-    struct kerberos *kerberos;
-    struct penalties *penalties;
-    struct lookups *lookups;
+/* What all paused channels may hold together, and the bounds for one. */
+enum {
+    ALL_WINDOWS = 16 << 20,
+    LEAST_WINDOW = 64 << 10,
+    MOST_WINDOW = 2 << 20
 };
 
-static const char *const kind_names[] = {
-    [TRANSPORT_AUTO] = "auto",   [TRANSPORT_NATIVE] = "native", [TRANSPORT_OPENSSH] = "openssh",
-    [TRANSPORT_LOCAL] = "local", [TRANSPORT_SLURM] = "slurm",
+/* The first is the default. */
+static const struct transport_type *const types[] = {
+    &auto_transport, &native_transport, &openssh_transport, &local_transport, &slurm_transport,
 };
 
-static bool parse_kind(const char *name, enum transport_kind *kind, struct error *err)
+static const struct transport_type *find_type(const char *name, struct error *err)
 {
-    for (*kind = 0; *kind < COUNT_OF(kind_names); (*kind)++)
-        if (!name || strcmp(name, kind_names[*kind]) == 0)
-            return true;
-    return error_set(err, "unknown transport '%s'; use auto, native, openssh, local or slurm",
-                     name);
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (!name || strcmp(name, types[i]->name) == 0)
+            return types[i];
+    struct buffer names = {0};
+    for (size_t i = 0; i + 1 < COUNT_OF(types); i++)
+        buffer_format(&names, "%s%s", i ? ", " : "", types[i]->name);
+    error_set(err, "unknown transport '%s'; use %s or %s", name, buffer_text(&names),
+              types[COUNT_OF(types) - 1]->name);
+    buffer_free(&names);
+    return NULL;
 }
 
-static bool load_ssh(struct transport *transport, struct error *err)
+struct transport_traits transport_traits(const char *name)
 {
-    const struct access *access = transport->access;
-    transport->config = ssh_config_load(access->ssh_config, &access->ssh_options,
-                                        &access->identities, access->jump, err);
-    if (!transport->config)
-        return false;
-    native_library_start();
-    if (transport->kind == TRANSPORT_AUTO && !native_is_usable())
-        transport->kind = TRANSPORT_OPENSSH;
-    transport->known_hosts = known_hosts_new();
-    transport->askpass = askpass_new(transport->vault);
-    transport->keyring = keyring_new(transport->askpass);
-    transport->kerberos = kerberos_new();
-    transport->penalties = penalties_new();
-    transport->lookups = lookups_new();
-    return true;
+    struct error unused;
+    const struct transport_type *type = find_type(name, &unused);
+    return type ? type->traits : (struct transport_traits){0};
 }
 
 struct transport *transport_new(const struct access *access, struct vault *vault, struct error *err)
 {
+    const struct transport_type *type = find_type(access->transport, err);
     struct transport *transport = alloc_zeroed(1, sizeof *transport);
-    transport->access = access;
-    transport->vault = vault;
-    if (parse_kind(access->transport, &transport->kind, err) &&
-        (transport->kind == TRANSPORT_LOCAL || transport->kind == TRANSPORT_SLURM ||
-         load_ssh(transport, err)))
+    *transport = (struct transport){.type = type, .access = access, .vault = vault};
+    if (type && (!type->start || type->start(transport, err)))
         return transport;
     transport_free(transport);
     return NULL;
@@ -72,17 +53,8 @@ struct transport *transport_new(const struct access *access, struct vault *vault
 
 void transport_free(struct transport *transport)
 {
-    if (!transport)
-        return;
-    lookups_release(transport->lookups);
-    penalties_free(transport->penalties);
-    kerberos_free(transport->kerberos);
-    keyring_free(transport->keyring);
-    askpass_free(transport->askpass);
-    known_hosts_free(transport->known_hosts);
-    if (transport->config)
-        native_library_stop();
-    ssh_config_free(transport->config);
+    if (transport && transport->state)
+        transport->type->free(transport->state);
     free(transport);
 }
 
@@ -91,71 +63,29 @@ bool transport_admit(struct transport *transport, const struct targets *targets,
 {
     transport->targets = targets;
     transport->wanted = wanted;
-    return transport->kind != TRANSPORT_SLURM || slurm_check(targets, err);
-}
-
-const struct targets *transport_targets(const struct transport *transport)
-{
-    return transport->targets;
-}
-
-const bool *transport_wanted(const struct transport *transport)
-{
-    return transport->wanted;
+    return !transport->type->check || transport->type->check(targets, err);
 }
 
 void transport_stop(struct transport *transport)
 {
     vault_stop_asking(transport->vault);
-    if (transport->keyring)
-        keyring_stop(transport->keyring);
+    if (transport->state && transport->type->stop)
+        transport->type->stop(transport->state);
 }
 
 unsigned transport_descriptors(const struct transport *transport)
 {
-    static const unsigned most[] = {
-        [TRANSPORT_AUTO] = 6,
-        [TRANSPORT_NATIVE] = 4,  /* the socket, and a ProxyCommand's process, stderr and question */
-        [TRANSPORT_OPENSSH] = 6, /* ssh while it logs in, and our end of a tunnel */
-        [TRANSPORT_LOCAL] = 12,  /* a command, its guard and a probe */
-        [TRANSPORT_SLURM] = 1,   /* hundreds share the four of one srun */
-    };
-    return most[transport->kind];
+    return transport->type->descriptors;
 }
 
-/* One loop owns an srun, and with it hundreds of nodes. */
 unsigned transport_threads(const struct transport *transport, unsigned wanted)
 {
-    return transport->kind == TRANSPORT_SLURM ? 1 : wanted;
+    return transport->type->needs_one_loop ? 1 : wanted;
 }
 
 char *transport_describe(struct transport *transport, const struct node *node, struct error *err)
 {
-    if (transport->kind == TRANSPORT_LOCAL)
-        return alloc_text("this machine (local)");
-    if (transport->kind == TRANSPORT_SLURM)
-        return slurm_describe();
-    struct ssh_request request = transport_request(transport, node);
-    struct ssh_host *host = transport_resolve(transport, &request, err);
-    if (!host)
-        return NULL;
-
-    struct buffer text = {0};
-    bool is_ipv6 = strchr(host->hostname, ':') != NULL;
-    buffer_format(&text, is_ipv6 ? "%s@[%s]:%u" : "%s@%s:%u", host->user, host->hostname,
-                  host->port);
-    if (host->proxy_jump || host->proxy_command)
-        buffer_format(&text, " through %s", host->proxy_jump ? host->proxy_jump : "ProxyCommand");
-    if (transport->kind == TRANSPORT_OPENSSH)
-        buffer_add_text(&text, " (openssh)");
-    else if (!host->needs_ssh)
-        buffer_add_text(&text, " (native)");
-    else
-        buffer_format(&text, " (%s %s)",
-                      transport->kind == TRANSPORT_AUTO ? "openssh, for" : "native cannot honour",
-                      host->needs_ssh);
-    ssh_host_free(host);
-    return buffer_take(&text);
+    return transport->type->describe(transport, node, err);
 }
 
 char *transport_versions(void)
@@ -163,73 +93,26 @@ char *transport_versions(void)
     return native_library_versions();
 }
 
-enum transport_kind transport_kind(const struct transport *transport)
+struct dialer *dialer_new(struct transport *transport, uv_loop_t *loop, size_t fanout)
 {
-    return transport->kind;
+    size_t window = ALL_WINDOWS / fanout;
+    window = window < LEAST_WINDOW ? LEAST_WINDOW : window > MOST_WINDOW ? MOST_WINDOW : window;
+    struct dialer *dialer = alloc_zeroed(1, sizeof *dialer);
+    *dialer = (struct dialer){.transport = transport, .loop = loop, .window = (uint32_t)window};
+    errands_hold(loop);
+    return dialer;
 }
 
-struct login transport_login(const struct transport *transport)
+void dialer_close(struct dialer *dialer)
 {
-    return (struct login){.access = transport->access,
-                          .known_hosts = transport->known_hosts,
-                          .vault = transport->vault,
-                          .askpass = transport->askpass,
-                          .fd = -1};
+    if (dialer->state)
+        dialer->transport->type->close_dialer(dialer->state);
+    errands_release(dialer->loop);
+    free(dialer);
 }
 
-struct keyring *transport_keyring(const struct transport *transport)
+struct connection *connection_open(struct dialer *dialer, const struct node *node,
+                                   const struct link_events *events, void *owner)
 {
-    return transport->keyring;
-}
-
-struct kerberos *transport_kerberos(const struct transport *transport)
-{
-    return transport->kerberos;
-}
-
-struct penalties *transport_penalties(const struct transport *transport)
-{
-    return transport->penalties;
-}
-
-struct lookups *transport_lookups(const struct transport *transport)
-{
-    return transport->lookups;
-}
-
-struct ssh_request transport_request(const struct transport *transport, const struct node *node)
-{
-    bool name_has_user = strchr(node->name, '@') != NULL;
-    const char *given_user = transport->access->user;
-    return (struct ssh_request){.host = node->host,
-                                .address = node->address,
-                                .user = given_user && !name_has_user ? given_user : node->user,
-                                .port = node->port};
-}
-
-struct ssh_host *transport_resolve(const struct transport *transport,
-                                   const struct ssh_request *request, struct error *err)
-{
-    struct ssh_request full = *request;
-    full.has_password = vault_has_password(transport->vault);
-    return ssh_config_resolve(transport->config, &full, err);
-}
-
-bool transport_load_host_keys(const struct transport *transport, const struct ssh_request *request,
-                              struct ssh_host *host, struct error *err)
-{
-    if (!known_hosts_load(transport->known_hosts, host, err))
-        return false;
-    if (!request->address)
-        return true;
-
-    struct ssh_request by_name = *request;
-    by_name.address = NULL;
-    struct ssh_host *named = transport_resolve(transport, &by_name, err);
-    if (!named)
-        return false;
-    if (strcmp(host->known_as, named->known_as) != 0)
-        host->also_known_as = alloc_text(named->known_as);
-    ssh_host_free(named);
-    return true;
+    return dialer->transport->type->open(dialer, node, events, owner);
 }

@@ -2,8 +2,8 @@
 #ifndef NATIVE_AUTH_H
 #define NATIVE_AUTH_H
 
-#include "clusrun/transport/login.h"
 #include "clusrun/transport/native/session.h"
+#include "clusrun/transport/ssh/login.h"
 
 struct auth;
 

@@ -2,7 +2,7 @@
 
 #include "clusrun/transport/native/algorithms.h"
 #include "clusrun/transport/native/library.h"
-#include "clusrun/transport/server_version.h"
+#include "clusrun/transport/ssh/server_version.h"
 #include "common/alloc.h"
 #include "common/errand.h"
 

@@ -2,8 +2,8 @@
 #ifndef NATIVE_KEYS_H
 #define NATIVE_KEYS_H
 
-#include "clusrun/transport/login.h"
 #include "clusrun/transport/native/session.h"
+#include "clusrun/transport/ssh/login.h"
 
 struct key_offer;
 

@@ -6,7 +6,7 @@
 #ifndef NATIVE_SESSION_H
 #define NATIVE_SESSION_H
 
-#include "clusrun/transport/conduit.h"
+#include "clusrun/transport/ssh/buffered_socket.h"
 
 #include <libssh2.h>
 

@@ -5,8 +5,8 @@
 #ifndef NATIVE_SUITABILITY_H
 #define NATIVE_SUITABILITY_H
 
-#include "clusrun/transport/kerberos.h"
-#include "clusrun/transport/login.h"
+#include "clusrun/transport/ssh/kerberos.h"
+#include "clusrun/transport/ssh/login.h"
 
 /* Whether it can do all that ssh would try; else `why` is the same for all such nodes. May block.
  */

@@ -2,7 +2,7 @@
 #ifndef OPENSSH_ARGUMENTS_H
 #define OPENSSH_ARGUMENTS_H
 
-#include "clusrun/transport/login.h"
+#include "clusrun/transport/ssh/login.h"
 
 /* What ssh says when `is_old` is needed: before 8.7 it lacks an option that we switch off. */
 #define OLD_SSH_OPTION "Bad configuration option: forkafterauthentication"

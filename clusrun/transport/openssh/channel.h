@@ -52,6 +52,8 @@ struct proxy_channel {
     char *signal;
     void (*answered)(void *owner); /* set while a ping is under way */
 
+    uint8_t owed_reply; /* the type of message that answers the request just taken, or 0 */
+
     bool paused;
     bool input_ended;
     bool released; /* the owner has closed it */
@@ -68,8 +70,5 @@ struct proxy_channel {
 
 /* Notes one message in the channel's state. Returns false if it is malformed or out of turn. */
 bool channel_take_message(struct proxy_channel *channel, uint8_t type, struct wire body);
-
-/* Sends a message that has nothing but its type and the channel's number. */
-void channel_send_bare(const struct proxy_channel *channel, enum message_type type);
 
 #endif

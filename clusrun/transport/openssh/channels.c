@@ -105,7 +105,8 @@ static void finish(const struct proxy_channel *channel, struct buffer *message, 
     buffer_free(message);
 }
 
-void channel_send_bare(const struct proxy_channel *channel, enum message_type type)
+/* A message that has nothing but its type and the channel's number. */
+static void send_bare(const struct proxy_channel *channel, enum message_type type)
 {
     struct buffer message = begin_on(channel, type);
     finish(channel, &message, NULL, 0);
@@ -187,7 +188,7 @@ static void send_input(struct proxy_channel *channel)
         channel->their_window -= (uint32_t)size;
     }
     if (channel->input_ended && !channel->input.size && !channel->sent_eof) {
-        channel_send_bare(channel, MESSAGE_EOF);
+        send_bare(channel, MESSAGE_EOF);
         channel->sent_eof = true;
     }
 }
@@ -217,6 +218,9 @@ static bool is_live(const struct proxy_channel *channel)
 
 static void speak(struct proxy_channel *channel)
 {
+    if (channel->owed_reply)
+        send_bare(channel, (enum message_type)channel->owed_reply);
+    channel->owed_reply = 0;
     if (is_live(channel)) {
         send_requests(channel);
         if (channel->phase == PHASE_RUNNING) {
@@ -224,7 +228,7 @@ static void speak(struct proxy_channel *channel)
             send_credit(channel);
         }
     } else if (channel->phase != PHASE_OPENING && !channel->sent_close) {
-        channel_send_bare(channel, MESSAGE_CLOSE);
+        send_bare(channel, MESSAGE_CLOSE);
         channel->sent_close = true;
     }
 }

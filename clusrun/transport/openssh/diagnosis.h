@@ -7,7 +7,7 @@
 #define OPENSSH_DIAGNOSIS_H
 
 #include "clusrun/transport/link.h"
-#include "clusrun/transport/penalties.h"
+#include "clusrun/transport/ssh/penalties.h"
 
 struct diagnosis;
 

@@ -5,7 +5,7 @@
 #ifndef OPENSSH_MASTER_H
 #define OPENSSH_MASTER_H
 
-#include "clusrun/transport/login.h"
+#include "clusrun/transport/ssh/login.h"
 
 struct master;
 

@@ -110,7 +110,7 @@ static bool take_request(struct proxy_channel *channel, struct wire body)
         return false;
     /* sshd's ClientAlive probes come this way, and a refusal is answer enough. */
     if (wants_reply && !channel->sent_close)
-        channel_send_bare(channel, is_exit ? MESSAGE_SUCCESS : MESSAGE_FAILURE);
+        channel->owed_reply = is_exit ? MESSAGE_SUCCESS : MESSAGE_FAILURE;
     return true;
 }
 

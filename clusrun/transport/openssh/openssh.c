@@ -3,7 +3,7 @@
  * mode (OpenSSH 7.4 and later). From there on we speak SSH's channel messages ourselves, so an exit
  * status, a signal and a lost connection are told apart just as in the native transport.
  */
-#include "clusrun/transport/login.h"
+#include "clusrun/transport/ssh/login.h"
 
 #include "clusrun/transport/openssh/channels.h"
 #include "clusrun/transport/openssh/control.h"

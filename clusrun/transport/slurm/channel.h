@@ -2,7 +2,7 @@
 #ifndef TRANSPORT_SLURM_CHANNEL_H
 #define TRANSPORT_SLURM_CHANNEL_H
 
-#include "clusrun/transport/slurm/seat.h"
+#include "clusrun/transport/slurm/node.h"
 
 struct slurm_channel;
 

@@ -1,8 +1,12 @@
-#include "clusrun/transport/slurm/slurm.h"
-
+/*
+ * The slurm transport: nodes are reached through srun's launch tree. It asks Slurm which of the
+ * targets can be used, and starts one srun for hundreds of them when the first is connected to.
+ * That srun stays until the dialer closes, so later batches and rounds start no other.
+ */
 #include "clusrun/transport/slurm/step.h"
 #include "clusrun/transport/slurm/survey.h"
 #include "clusrun/transport/slurm/tool.h"
+#include "clusrun/transport/type.h"
 #include "common/alloc.h"
 #include "common/spawn.h"
 #include "common/table.h"
@@ -14,7 +18,6 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_PATIENCE_MS = 15000,
     /* Each node is sent the orders of all that share its srun, and shares their fate if it dies. */
     MOST_STEP_NODES = 512,
 };
@@ -73,7 +76,7 @@ static bool check_options(const struct targets *targets, struct error *err)
                           "`scontrol reboot`");
 }
 
-bool slurm_check(const struct targets *targets, struct error *err)
+static bool check(const struct targets *targets, struct error *err)
 {
     if (!check_options(targets, err))
         return error_wrap(err, "not possible with --transport slurm");
@@ -88,8 +91,9 @@ bool slurm_check(const struct targets *targets, struct error *err)
            error_set(err, "--transport slurm needs srun, which is not in $PATH");
 }
 
-char *slurm_describe(void)
+static char *describe(const struct transport *transport, const struct node *node, struct error *err)
 {
+    (void)transport, (void)node, (void)err;
     return current_job() ? alloc_format("a step of job %s (slurm)", current_job())
                          : alloc_text("a new job (slurm)");
 }
@@ -205,40 +209,45 @@ static void on_nodes_known(void *self, const char *failure)
         share_out(slurm);
 }
 
-struct slurm *slurm_new(uv_loop_t *loop, const struct targets *targets, const bool *wanted,
-                        size_t window)
+static struct slurm *new_slurm(const struct dialer *dialer)
 {
     static const struct tool_events events = {.line = on_node_line, .ended = on_nodes_known};
+    const struct targets *targets = dialer->transport->targets;
+    uv_loop_t *loop = dialer->loop;
     uint64_t patience = targets->access.connect_timeout;
     struct slurm *slurm = alloc_zeroed(1, sizeof *slurm);
     *slurm = (struct slurm){
         .targets = targets,
-        .settings = {loop, current_job(), NULL, patience ? patience : DEFAULT_PATIENCE_MS, window},
+        .settings = {loop, current_job(), NULL, patience ? patience : DEFAULT_CONNECT_TIMEOUT_MS,
+                     dialer->window},
         .posts = alloc_zeroed(targets->count, sizeof(struct post)),
         .survey = survey_new(current_job(), variable("SLURM_PARTITION")),
         .deadline = timer_new(loop, slurm),
     };
     for (size_t rank = 0; rank < targets->count; rank++)
         slurm->posts[rank] = (struct post){.seat = seat_new(loop, targets->nodes[rank].name),
-                                           .is_wanted = wanted[rank]};
+                                           .is_wanted = dialer->transport->wanted[rank]};
     ask(slurm, survey_sinfo_arguments, &events);
     return slurm;
 }
 
-struct link *slurm_open(struct slurm *slurm, const struct node *node,
-                        const struct link_events *events, void *owner)
+static struct connection *open_connection(struct dialer *dialer, const struct node *node,
+                                          const struct link_events *events, void *owner)
 {
+    if (!dialer->state)
+        dialer->state = new_slurm(dialer);
+    struct slurm *slurm = dialer->state;
     struct post *post = &slurm->posts[node - slurm->targets->nodes];
     post->is_asked_for = true;
     if (post->step)
         step_start(post->step);
-    return seat_link(post->seat, events, owner);
+    return connection_of_link(seat_link(post->seat, events, owner));
 }
 
-void slurm_close(struct slurm *slurm)
+/* Ending each srun gives its nodes back. */
+static void close_dialer(void *state)
 {
-    if (!slurm)
-        return;
+    struct slurm *slurm = state;
     end_query(slurm);
     for (size_t i = 0; i < slurm->step_count; i++)
         step_close(slurm->steps[i]);
@@ -250,3 +259,14 @@ void slurm_close(struct slurm *slurm)
     free(slurm->posts);
     free(slurm);
 }
+
+const struct transport_type slurm_transport = {
+    .name = "slurm",
+    .descriptors = 1,       /* hundreds of nodes share the four of one srun */
+    .needs_one_loop = true, /* the loop that owns an srun owns all its nodes */
+    .traits = {.reaches_only_targets = true},
+    .describe = describe,
+    .open = open_connection,
+    .check = check,
+    .close_dialer = close_dialer,
+};

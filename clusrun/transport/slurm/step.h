@@ -6,7 +6,7 @@
 #ifndef TRANSPORT_SLURM_STEP_H
 #define TRANSPORT_SLURM_STEP_H
 
-#include "clusrun/transport/slurm/seat.h"
+#include "clusrun/transport/slurm/node.h"
 
 struct step;
 

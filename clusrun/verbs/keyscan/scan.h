@@ -2,7 +2,7 @@
 #ifndef VERBS_KEYSCAN_SCAN_H
 #define VERBS_KEYSCAN_SCAN_H
 
-#include "clusrun/transport/key_scan.h"
+#include "clusrun/transport/ssh/key_scan.h"
 
 struct keyscan;
 

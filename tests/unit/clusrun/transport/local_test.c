@@ -1,4 +1,4 @@
-#include "clusrun/transport/local.h"
+#include "clusrun/transport/type.h"
 
 #include "common/alloc.h"
 #include "tests/unit/clusrun/transport/observer.h"
@@ -14,6 +14,7 @@
 
 struct fixture {
     uv_loop_t loop;
+    struct connection *connection;
     struct link *link;
     bool opened;
     struct observer seen;
@@ -31,7 +32,9 @@ static int set_up(void **state)
     MUST(setenv("SHELL", "/bin/sh", 1));
     MUST(setenv("HOME", "/usr", 1));
     MUST(uv_loop_init(&fixture->loop));
-    fixture->link = local_open(&fixture->loop, &events, fixture);
+    fixture->connection =
+        local_transport.open(&(struct dialer){.loop = &fixture->loop}, NULL, &events, fixture);
+    fixture->link = connection_link(fixture->connection);
     assert_false(fixture->opened);
     RUN_UNTIL(fixture, fixture->opened);
     return 0;
@@ -41,7 +44,7 @@ static int tear_down(void **state)
 {
     struct fixture *fixture = *state;
     observer_free(&fixture->seen);
-    fixture->link->type->close(fixture->link);
+    connection_close(fixture->connection);
     assert_int_equal(uv_run(&fixture->loop, UV_RUN_DEFAULT), 0);
     assert_int_equal(uv_loop_close(&fixture->loop), 0);
     free(fixture);

@@ -1,0 +1,35 @@
+/* The byte stream that an SSH connection runs over. The rules of link.h hold for it. */
+#ifndef TRANSPORT_SSH_BYTE_STREAM_H
+#define TRANSPORT_SSH_BYTE_STREAM_H
+
+#include "clusrun/transport/link.h"
+#include "common/askpass.h"
+#include "common/buffer.h"
+
+#include <netdb.h>
+#include <uv.h>
+
+/* One of the two comes. The carrier stays open for as long as the socket is in use. */
+struct carrier_events {
+    void (*ready)(void *owner, int fd); /* a connected socket, which the owner takes over */
+    void (*failed)(void *owner, const struct link_failure *failure);
+};
+
+/* Each kind puts this first in its own hidden struct. */
+struct carrier {
+    void (*close)(struct carrier *carrier);
+    /* These two may be NULL. This one tells it that the node has been heard from. */
+    void (*carried)(struct carrier *carrier);
+    /* Adds what it knows to the cause of an `unreachable` failure, and may change the rest. */
+    void (*amend)(struct carrier *carrier, struct link_failure *failure, struct buffer *cause);
+};
+
+/* Tries the addresses in turn, sharing `patience` milliseconds among them. They are not copied. */
+struct carrier *carrier_tcp(uv_loop_t *loop, const struct addrinfo *addresses, uint64_t patience,
+                            const struct carrier_events *events, void *owner);
+
+/* Runs a ProxyCommand. It has no terminal, so an ssh in it gets its secrets from `askpass`. */
+struct carrier *carrier_command(uv_loop_t *loop, const char *command, struct askpass *askpass,
+                                const struct carrier_events *events, void *owner);
+
+#endif

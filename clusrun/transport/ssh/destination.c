@@ -1,0 +1,276 @@
+#include "clusrun/transport/ssh/destination.h"
+
+#include "clusrun/ssh/public_key.h"
+#include "clusrun/transport/native/library.h"
+#include "clusrun/transport/native/suitability.h"
+#include "clusrun/transport/openssh/query.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_JUMPS = 64,
+    FEW_NODES = 64
+};
+
+struct destination {
+    unsigned holders;
+    const struct ssh_shared *shared;
+    struct ssh_request request;
+    struct strlist strings; /* of the request */
+    struct ssh_host *host;
+    const struct identities *identities;
+    char *host_key_types;
+    bool types_are_certain;
+    char *objection;
+};
+
+struct chore {
+    struct destination *destination;
+    enum ssh_client client;
+    struct buffer key;
+    destination_done *done;
+    enum state failed_as; /* skipped while nothing has failed */
+    enum remedy remedy;
+    struct error err;
+};
+
+/* `Host *` with a ProxyJump catches the jump host too, which would then wait for itself. */
+static bool check_jumps_end(const struct ssh_shared *shared, const char *first, struct error *err)
+{
+    char *hops = alloc_text(first);
+    for (int count = 0; hops && count < MOST_JUMPS; count++) {
+        struct strlist storage = {0};
+        struct ssh_request request;
+        struct ssh_host *hop = ssh_jump_request(hops, &request, &storage, err)
+                                   ? shared_resolve(shared, &request, err)
+                                   : NULL;
+        free(hops);
+        hops = hop && hop->need != NEED_SETTINGS ? alloc_text(hop->proxy_jump) : NULL;
+        ssh_host_free(hop);
+        strlist_free(&storage);
+    }
+    bool ends = !hops;
+    free(hops);
+    return ends || error_set(err, "its ProxyJump leads round in a circle; give it ProxyJump none");
+}
+
+struct destination *destination_new(const struct ssh_shared *shared,
+                                    const struct ssh_request *request, struct error *err)
+{
+    struct ssh_host *host = shared_resolve(shared, request, err);
+    if (!host || (request->is_jump_host && host->need != NEED_SETTINGS &&
+                  !check_jumps_end(shared, host->proxy_jump, err))) {
+        ssh_host_free(host);
+        return NULL;
+    }
+    struct destination *destination = alloc_zeroed(1, sizeof *destination);
+    destination->holders = 1;
+    destination->shared = shared;
+    destination->host = host;
+    destination->request = *request;
+    destination->request.host = strlist_keep(&destination->strings, request->host);
+    destination->request.address = strlist_keep(&destination->strings, request->address);
+    destination->request.user = strlist_keep(&destination->strings, request->user);
+    destination->request.jump = strlist_keep(&destination->strings, request->jump);
+    return destination;
+}
+
+void destination_release(struct destination *destination)
+{
+    if (!destination || --destination->holders)
+        return;
+    free(destination->objection);
+    free(destination->host_key_types);
+    ssh_host_free(destination->host);
+    strlist_free(&destination->strings);
+    free(destination);
+}
+
+static void find_master(struct destination *destination)
+{
+    struct ssh_host *host = destination->host;
+    struct login login = destination_login(destination);
+    free(host->control_path);
+    host->control_path = query_control_path(&login);
+    host->master_use = host->control_path ? MASTER_AT_PATH : MASTER_UNUSED;
+}
+
+static void weigh_native(struct destination *destination)
+{
+    struct login login = destination_login(destination);
+    struct error why;
+    if (!native_suits(&login, destination->shared->kerberos, &why))
+        destination->objection = alloc_text(why.text);
+}
+
+static void run_known_hosts_command(struct chore *chore)
+{
+    struct destination *destination = chore->destination;
+    if (known_hosts_run_command(destination->shared->login.known_hosts, destination->host,
+                                &chore->err))
+        return;
+    if (chore->client == CLIENT_AUTO) {
+        destination->objection = alloc_text(chore->err.text);
+    } else {
+        chore->failed_as = STATE_UNTRUSTED;
+        chore->remedy = REMEDY_OPENSSH;
+    }
+}
+
+static void prepare(void *data)
+{
+    struct chore *chore = data;
+    struct destination *destination = chore->destination;
+    struct ssh_host *host = destination->host;
+    if (!shared_load_host_keys(destination->shared, &destination->request, host, &chore->err)) {
+        chore->failed_as = STATE_UNTRUSTED;
+        return;
+    }
+    if (chore->client != CLIENT_OPENSSH)
+        run_known_hosts_command(chore);
+    /* A wrong guess costs a connection, but a full search for each of many nodes costs more. */
+    const struct targets *targets = destination->shared->transport->targets;
+    destination->types_are_certain = targets && targets->count <= FEW_NODES;
+    destination->host_key_types = known_hosts_types(destination->shared->login.known_hosts, host,
+                                                    destination->types_are_certain);
+    destination->identities = keyring_identities(destination->shared->keyring, host);
+    if (chore->client == CLIENT_OPENSSH && host->master_use == MASTER_ASK_SSH)
+        find_master(destination);
+    if (chore->client == CLIENT_AUTO && !destination->objection)
+        weigh_native(destination);
+}
+
+static void learn(void *data)
+{
+    struct chore *chore = data;
+    if (!known_hosts_add(chore->destination->shared->login.known_hosts, chore->destination->host,
+                         wire_of(chore->key.data, chore->key.size), &chore->err))
+        chore->failed_as = STATE_UNTRUSTED;
+}
+
+static void report(void *owner, void *data)
+{
+    const struct chore *chore = data;
+    struct link_failure failure = {
+        .state = chore->failed_as, .remedy = chore->remedy, .cause = chore->err.text};
+    chore->done(owner, chore->failed_as == STATE_SKIPPED ? NULL : &failure);
+}
+
+static void free_chore(void *data)
+{
+    struct chore *chore = data;
+    destination_release(chore->destination);
+    buffer_free(&chore->key);
+    free(chore);
+}
+
+static struct chore *new_chore(struct destination *destination, destination_done *done)
+{
+    struct chore *chore = alloc_zeroed(1, sizeof *chore);
+    destination->holders++;
+    chore->destination = destination;
+    chore->done = done;
+    return chore;
+}
+
+struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
+                                   enum ssh_client client, destination_done *done, void *owner)
+{
+    static const struct errand_type type = {prepare, report, free_chore};
+    struct chore *chore = new_chore(destination, done);
+    chore->client = client;
+    return errand_start(loop, &type, chore, owner);
+}
+
+struct errand *destination_learn(struct destination *destination, uv_loop_t *loop, struct wire key,
+                                 destination_done *done, void *owner)
+{
+    static const struct errand_type type = {learn, report, free_chore};
+    struct chore *chore = new_chore(destination, done);
+    buffer_add(&chore->key, key.data, key.size);
+    return errand_start(loop, &type, chore, owner);
+}
+
+void destination_settle_name(struct destination *destination)
+{
+    known_hosts_settle_name(destination->shared->login.known_hosts, destination->host);
+}
+
+const struct ssh_host *destination_host(const struct destination *destination)
+{
+    return destination->host;
+}
+
+const char *destination_objection(const struct destination *destination)
+{
+    return destination->objection;
+}
+
+struct login destination_login(const struct destination *destination)
+{
+    struct login login = destination->shared->login;
+    login.request = &destination->request;
+    login.host = destination->host;
+    login.identities = destination->identities;
+    login.host_key_types = destination->host_key_types;
+    return login;
+}
+
+/* Returns whether the full search changed the order, so that another try may get another key. */
+static bool correct_types(struct destination *destination)
+{
+    if (destination->types_are_certain)
+        return false;
+    char *types =
+        known_hosts_types(destination->shared->login.known_hosts, destination->host, true);
+    bool changed = strcmp(types, destination->host_key_types) != 0;
+    free(destination->host_key_types);
+    destination->host_key_types = types;
+    destination->types_are_certain = true;
+    return changed;
+}
+
+/* A node that was never asked for the key that it is known by has not been seen to change. */
+static void excuse_other_type(const struct destination *destination, struct error *why)
+{
+    const char *known = destination->host_key_types;
+    bool is_certificate = false;
+    enum key_family family = key_family_of_algorithm(known, strcspn(known, ","), &is_certificate);
+    if (family < KEY_FAMILIES && !native_has_host_keys_of(family))
+        error_set(why, "%s is known by its %s host key, which this libssh2 cannot ask for",
+                  destination->host->known_as, key_family_label(family));
+}
+
+void destination_judge(struct destination *destination, struct wire key, struct ruling *ruling)
+{
+    const struct ssh_host *host = destination->host;
+    *ruling = (struct ruling){.trust = TRUST_NONE};
+    enum host_key_verdict verdict =
+        host->skip_host_key
+            ? HOST_KEY_KNOWN
+            : known_hosts_check(destination->shared->login.known_hosts, host, key, &ruling->why);
+    switch (verdict) {
+    case HOST_KEY_KNOWN:
+        ruling->trust = TRUST_FULL;
+        break;
+    case HOST_KEY_UNKNOWN:
+        ruling->is_new = host->host_key_policy != HOST_KEYS_STRICT;
+        ruling->trust = ruling->is_new ? TRUST_FULL : TRUST_NONE;
+        break;
+    case HOST_KEY_OTHER_TYPE:
+        /* With the right order and still the wrong type, it may be one that libssh2 lacks. */
+        ruling->remedy = correct_types(destination) ? REMEDY_HOST_KEY : REMEDY_OPENSSH;
+        excuse_other_type(destination, &ruling->why);
+        break;
+    case HOST_KEY_AUTHORITY:
+        ruling->remedy = REMEDY_OPENSSH;
+        break;
+    case HOST_KEY_CHANGED:
+        ruling->trust = host->host_key_policy == HOST_KEYS_OFF ? TRUST_KEYS_ONLY : TRUST_NONE;
+        break;
+    case HOST_KEY_REVOKED:
+        break;
+    }
+}

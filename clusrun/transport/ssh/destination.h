@@ -1,0 +1,51 @@
+/*
+ * One SSH destination with what had to be read or looked up for it. It is counted, since work off
+ * the loop may outlast the connection that asked. Only the loop's thread holds and releases it.
+ */
+#ifndef TRANSPORT_SSH_DESTINATION_H
+#define TRANSPORT_SSH_DESTINATION_H
+
+#include "clusrun/transport/ssh/shared.h"
+#include "common/errand.h"
+
+struct destination;
+
+/* Does no I/O. The request's strings are copied. */
+struct destination *destination_new(const struct ssh_shared *shared,
+                                    const struct ssh_request *request, struct error *err);
+void destination_release(struct destination *destination); /* accepts NULL */
+
+/* The end of an errand below; `failure` is NULL when all went well. */
+typedef void destination_done(void *owner, const struct link_failure *failure);
+
+/*
+ * Reads keys and known_hosts, and for ssh finds the ControlPath. Until it is
+ * done nothing else may be called; after abandoning it, only destination_release.
+ */
+struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
+                                   enum ssh_client client, destination_done *done, void *owner);
+
+/* Adds the key to known_hosts. */
+struct errand *destination_learn(struct destination *destination, uv_loop_t *loop, struct wire key,
+                                 destination_done *done, void *owner);
+
+/* Before ssh logs in: see known_hosts_settle_name. */
+void destination_settle_name(struct destination *destination);
+
+const struct ssh_host *destination_host(const struct destination *destination);
+const char *destination_objection(const struct destination *destination); /* or NULL */
+
+/* A `struct login` that lacks only the loop, the socket, the window and the owner's part. */
+struct login destination_login(const struct destination *destination);
+
+/* What known_hosts and StrictHostKeyChecking make of a key. */
+struct ruling {
+    enum trust trust;
+    enum remedy remedy; /* REMEDY_HOST_KEY has already changed the types of the next login */
+    bool is_new;        /* accepted, and to be added */
+    struct error why;   /* for any trust but TRUST_FULL */
+};
+
+void destination_judge(struct destination *destination, struct wire key, struct ruling *ruling);
+
+#endif

@@ -1,0 +1,56 @@
+#include "clusrun/transport/ssh/kerberos.h"
+
+#include "clusrun/ssh/program.h"
+#include "common/alloc.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum {
+    KLIST_TIMEOUT_S = 5
+};
+
+struct kerberos {
+    pthread_mutex_t lock;
+    bool has_asked;
+    bool has_ticket;
+};
+
+struct kerberos *kerberos_new(void)
+{
+    struct kerberos *kerberos = alloc_zeroed(1, sizeof *kerberos);
+    MUST(pthread_mutex_init(&kerberos->lock, NULL));
+    return kerberos;
+}
+
+void kerberos_free(struct kerberos *kerberos)
+{
+    if (!kerberos)
+        return;
+    MUST(pthread_mutex_destroy(&kerberos->lock));
+    free(kerberos);
+}
+
+static bool find_ticket(void)
+{
+    struct program klist;
+    struct error unused;
+    /* Without Kerberos's tools, a ticket can only have come with the login, which sets this. */
+    if (!program_start(&klist, (const char *const[]){"klist", "-s", NULL}, NULL, &unused))
+        return getenv("KRB5CCNAME") != NULL;
+    struct buffer output = {0};
+    bool has_ticket = program_finish_within(&klist, KLIST_TIMEOUT_S, &output);
+    buffer_free(&output);
+    return has_ticket;
+}
+
+bool kerberos_has_ticket(struct kerberos *kerberos)
+{
+    MUST(pthread_mutex_lock(&kerberos->lock));
+    if (!kerberos->has_asked)
+        kerberos->has_ticket = find_ticket();
+    kerberos->has_asked = true;
+    bool has_ticket = kerberos->has_ticket;
+    MUST(pthread_mutex_unlock(&kerberos->lock));
+    return has_ticket;
+}

@@ -1,0 +1,14 @@
+/* Whether the user has a Kerberos ticket, with which ssh could log in. Threads share this. */
+#ifndef TRANSPORT_SSH_KERBEROS_H
+#define TRANSPORT_SSH_KERBEROS_H
+
+#include <stdbool.h>
+
+struct kerberos;
+
+struct kerberos *kerberos_new(void);
+void kerberos_free(struct kerberos *kerberos); /* accepts NULL */
+
+bool kerberos_has_ticket(struct kerberos *kerberos); /* asks klist the first time, so may block */
+
+#endif

@@ -1,0 +1,173 @@
+#include "clusrun/transport/ssh/key_fetch.h"
+
+#include "clusrun/ssh/program.h"
+#include "clusrun/ssh/public_key.h"
+#include "clusrun/transport/openssh/arguments.h"
+#include "clusrun/transport/openssh/diagnosis.h"
+#include "common/alloc.h"
+#include "common/file.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PROBE                                                                                      \
+    "ssh -N -T -a -x -S none -oBatchMode=yes -oPreferredAuthentications=none -oCheckHostIP=no "    \
+    "-oUpdateHostKeys=no -oClearAllForwardings=yes -oPermitLocalCommand=no -oTunnel=no "           \
+    "-oLogLevel=ERROR "
+
+enum {
+    RETRY_PAUSE_MS = 300,
+    LOG_LIMIT = 8192
+};
+
+/* How far an ssh that offers nothing can get. */
+enum outcome {
+    OUTCOME_FAILED,
+    OUTCOME_DROPPED, /* as by MaxStartups */
+    OUTCOME_UNTRUSTED,
+    OUTCOME_TRUSTED,
+};
+
+/* Without certificates, which are not enrolled, and the types that an older ssh would refuse. */
+static char *plain_types(const char *types)
+{
+    struct strlist all = {0};
+    struct strlist plain = {0};
+    strlist_split(&all, types, ",");
+    for (size_t i = 0; i < all.count; i++) {
+        if (!strchr(all.items[i], '@'))
+            strlist_add(&plain, all.items[i]);
+    }
+    char *list = strlist_join(&plain, ",");
+    char *option = plain.count ? alloc_format("-oHostKeyAlgorithms=%s", list) : NULL;
+    free(list);
+    strlist_free(&all);
+    strlist_free(&plain);
+    return option;
+}
+
+static bool take_key(const char *path, struct buffer *key, char **name)
+{
+    struct buffer line = {0};
+    struct error unused;
+    (void)file_read(path, (size_t)PUBLIC_KEY_LIMIT * 2, &line, &unused);
+    size_t size = strcspn(buffer_text(&line), " ");
+    if (public_key_read(buffer_text(&line) + size, key))
+        *name = alloc_bytes(line.data, size);
+    buffer_free(&line);
+    return *name;
+}
+
+/* Both lines quote the server, whose key may not have been checked yet. */
+static bool quotes_server(const char *log)
+{
+    return strstr(log, "Received disconnect from ") || strstr(log, "Unable to negotiate with ");
+}
+
+/* `output` is all that was said, and `own` the part that no jump host's ssh has said. */
+static enum outcome read_outcome(const struct login *login, const char *output, const char *own,
+                                 const char *refusal, struct error *why)
+{
+    struct diagnosis *diagnosis = diagnosis_new(login->host->hostname);
+    diagnosis_read(diagnosis, output, strlen(output));
+    diagnosis_read(diagnosis, "\n", 1);
+    struct link_failure failure = diagnosis_failure(diagnosis, NULL, false);
+    error_set(why, "ssh got no host key: %s",
+              refusal   ? refusal
+              : *output ? failure.cause
+                        : "timed out");
+    diagnosis_free(diagnosis);
+
+    if (strstr(own, "Permission denied (") && !quotes_server(own))
+        return OUTCOME_TRUSTED;
+    if (strstr(own, "Host key verification failed.")) {
+        error_set(why, "ssh refuses the host key%s",
+                  strstr(output, "revoked") ? ": it is revoked" : "");
+        return OUTCOME_UNTRUSTED;
+    }
+    return failure.remedy == REMEDY_RETRY ? OUTCOME_DROPPED : OUTCOME_FAILED;
+}
+
+/* Askpass is for a jump host on the way. */
+static enum outcome probe_once(const struct login *login, const struct strlist *arguments,
+                               int log_fd, int stop_fd, struct error *why)
+{
+    struct strlist environment = {0};
+    struct askpass_ticket *ticket = askpass_open(login->askpass, &environment, why);
+    struct program ssh;
+    enum outcome outcome = OUTCOME_FAILED;
+    if (ticket && program_start(&ssh, (const char *const *)arguments->items, &environment, why)) {
+        struct buffer output = {0};
+        struct error refusal;
+        bool stuck = false;
+        (void)program_finish(&ssh, stop_fd, &output);
+        bool refused = askpass_refused(ticket, &stuck, &refusal);
+        char own[LOG_LIMIT] = "";
+        if (pread(log_fd, own, sizeof own - 1, 0) > 0 && ftruncate(log_fd, 0) == 0)
+            buffer_format(&output, "\n%s", own);
+        outcome =
+            read_outcome(login, buffer_text(&output), own, refused ? refusal.text : NULL, why);
+        /* At this log level, ssh says nothing of a connection that ends after the greeting. */
+        if (!refused && !output.size &&
+            poll(&(struct pollfd){.fd = stop_fd, .events = POLLIN}, 1, 0) == 0)
+            error_set(why, "ssh got no host key: the server closed the connection");
+        buffer_free(&output);
+    }
+    askpass_close(ticket, outcome >= OUTCOME_UNTRUSTED ? VAULT_ACCEPTED : VAULT_UNTRIED);
+    strlist_free(&environment);
+    return outcome;
+}
+
+/* Completes the arguments, and frees them. */
+static enum outcome probe(const struct login *login, struct strlist *arguments, int stop_fd,
+                          struct error *why)
+{
+    enum outcome outcome = OUTCOME_FAILED;
+    int log_fd = file_temporary(why);
+    strlist_adopt(arguments, alloc_format("-E/proc/%ld/fd/%d", (long)getpid(), log_fd));
+    if (log_fd >= 0 && destination_arguments(login, arguments, why)) {
+        struct pollfd stop = {.fd = stop_fd, .events = POLLIN};
+        do
+            outcome = probe_once(login, arguments, log_fd, stop_fd, why);
+        while (outcome == OUTCOME_DROPPED && poll(&stop, 1, RETRY_PAUSE_MS) == 0);
+    }
+    if (log_fd >= 0)
+        close(log_fd);
+    strlist_free(arguments);
+    return outcome;
+}
+
+bool key_fetch(const struct login *login, int stop_fd, struct buffer *key, char **name,
+               struct error *err)
+{
+    *name = NULL;
+    int fd = file_temporary(err);
+    if (fd < 0)
+        return false;
+    char *path = alloc_format("/proc/%ld/fd/%d", (long)getpid(), fd);
+    struct strlist arguments = {0};
+    strlist_split(&arguments,
+                  PROBE "-oStrictHostKeyChecking=accept-new -oGlobalKnownHostsFile=/dev/null "
+                        "-oHashKnownHosts=no -oVerifyHostKeyDNS=no",
+                  " ");
+    strlist_adopt(&arguments, alloc_format("-oUserKnownHostsFile=%s", path));
+    char *types = plain_types(login->host_key_types);
+    if (types)
+        strlist_adopt(&arguments, types);
+    enum outcome outcome = probe(login, &arguments, stop_fd, err);
+    bool ok = take_key(path, key, name) || outcome == OUTCOME_TRUSTED;
+    free(path);
+    close(fd);
+    return ok;
+}
+
+bool key_verify(const struct login *login, int stop_fd, bool *is_trusted, struct error *err)
+{
+    struct strlist arguments = {0};
+    strlist_split(&arguments, PROBE "-oStrictHostKeyChecking=yes", " ");
+    enum outcome outcome = probe(login, &arguments, stop_fd, err);
+    *is_trusted = outcome == OUTCOME_TRUSTED;
+    return outcome >= OUTCOME_UNTRUSTED;
+}
