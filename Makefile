@@ -14,6 +14,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla
 # Hidden, or a function of ours would replace one of the same name inside a library.
 BASE_FLAGS := -std=c11 -D_GNU_SOURCE -pthread -fvisibility=hidden -I. \
+	-DSCRIPT_DIRECTORY='"$(BUILD)/scripts"' \
 	$(shell pkg-config --cflags $(MODULES) 2>/dev/null)
 LIBS := -pthread $(shell pkg-config --libs $(MODULES) 2>/dev/null) -lm
 
@@ -35,6 +36,14 @@ $(BUILD)/obj/%.o: %.c | check-deps
 	$(if $(V),,@echo "CC $<" &&) $(CC) $(BASE_FLAGS) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
 	@sed -n 's|^EMBED(.*"\(.*\)");.*|$@: \1\n\1:|p' $< >>$(@:.o=.d)
+
+# What nodes run, made ready for EMBED_SCRIPT.
+NODE_SCRIPTS := $(sort $(shell find clusrun -name '*.sh' -o -name '*.awk'))
+$(patsubst %.c,$(BUILD)/obj/%.o,$(shell grep -l ^EMBED_SCRIPT $(SOURCES))): $(BUILD)/scripts/.done
+$(BUILD)/scripts/.done: common/join_script.awk $(NODE_SCRIPTS)
+	@rm -rf $(@D) && mkdir -p $(@D)
+	@LC_ALL=C awk -v directory=$(@D) -f $^
+	@touch $@
 
 check-deps:
 	@CC='$(CC)' tests/setup/deps --check build

@@ -1,18 +1,23 @@
 #include "clusrun/action/boot_id.h"
 
 #include "common/alloc.h"
+#include "common/embed.h"
+#include "common/quote.h"
+#include "common/text.h"
 
 #include <string.h>
 
+/* Around the id that boot_id.sh prints. */
 #define BEGIN_MARK "clusrun-boot-id "
 #define END_MARK " end"
 
-const char *boot_id_command(void)
+EMBED_SCRIPT(boot_id_script);
+
+char *boot_id_command(void)
 {
-    /* The start time is the 20th field after the process's name, which is in parentheses. */
-    return "sh -c 'id=$(cat /proc/sys/kernel/random/boot_id) || exit; "
-           "init=$(cat /proc/1/stat 2>/dev/null); set -- ${init##*)}; "
-           "echo \"" BEGIN_MARK "$id/${20}" END_MARK "\"'";
+    struct buffer command = {0};
+    quote_command(&command, (const char *[]){"sh", "-c", boot_id_script}, 3);
+    return buffer_take(&command);
 }
 
 char *boot_id_find(const char *output)
@@ -25,7 +30,7 @@ char *boot_id_find(const char *output)
     if (!length || id[length] != '/')
         return NULL;
     length += 1 + strspn(id + length + 1, "0123456789");
-    return strncmp(id + length, END_MARK, strlen(END_MARK)) == 0 ? alloc_bytes(id, length) : NULL;
+    return text_starts_with(id + length, END_MARK) ? alloc_bytes(id, length) : NULL;
 }
 
 bool boot_id_shows_restart(const char *before, const char *previous, const char *now)

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-const char *boot_id_command(void); /* for any login shell */
+char *boot_id_command(void); /* for any login shell; to free() */
 
 /* The id in that command's output, to free(). NULL unless its answer is there, and whole. */
 char *boot_id_find(const char *output);

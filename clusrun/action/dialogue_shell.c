@@ -1,63 +1,16 @@
 #include "clusrun/action/dialogue_shell.h"
 
-#include "common/buffer.h"
+#include "common/alloc.h"
+#include "common/embed.h"
 #include "common/quote.h"
 
-/* On one line, since csh cannot quote a newline. Descriptors 4 to 8 are taken. */
-static const char listener[] =
-    "stage=$1 scratch= ending= turn=0; export LC_ALL=C; unset TMOUT; umask 077; exec 7>&1 8>&2; "
-    "say() { printf '%s:%s\\n' \"$stage\" \"$1\" >&7; }; "
-    "undo() { :; }; finish() { ending=${1:-0}; exit $ending; }; "
-    "trap 'exit 1' HUP INT PIPE TERM; "
-    "trap 'trap \"\" HUP INT PIPE TERM; undo; [ -z \"$scratch\" ] || rm -rf "
-    "\"$scratch\"; "
-    "say -last 7>&8; say \"-end ${ending:-1}\"' EXIT; "
-    "complain() { say \"-fault $1\" 7>&1 | head -n 10 >&8; }; "
-    "fail() { complain \"$1\"; exit 1; }; "
-    "try() { what=$1; shift; said=$(\"$@\" 2>&1) || fail \"$what: $said\"; }; "
-    "need() { for tool; do command -v \"$tool\" >/dev/null || "
-    "{ say \"-fault the node has no $tool\" 7>&8; exit 1; }; done; }; "
-
-    "make_scratch() { for base in \"${TMPDIR:-/tmp}\" /var/tmp /dev/shm \"$HOME\"; do "
-    "case $base in /*) scratch=$base/$stage;; *) continue;; esac; "
-    "mkdir \"$scratch\" 2>/dev/null || continue; probe=$scratch/$stage; "
-    "echo 2>/dev/null >\"$probe\" && true >\"$probe\" && "
-    "{ [ $# = 0 ] || { chmod 700 \"$probe\" && [ -x \"$probe\" ]; }; } && return; "
-    "rm -rf \"$scratch\"; done; scratch=; "
-    "fail \"cannot make a temporary directory${1:+ in which programs may be run}\"; }; "
-
-    "bad_input() { fail '" DIALOGUE_INPUT_DAMAGED "'; }; "
-    "await() { while read -r word size; do case $word in "
-    "\"$stage\") turn=$((1 - turn)); return;; ''|$turn) ;; *) break;; esac; done; bad_input; }; "
-    "ready() { say -ready; [ $# = 0 ] || { \"$@\" & }; await; }; "
-
-    /* Some builds of BusyBox have no cksum. */
-    "checksum() { if command -v cksum >/dev/null; then cksum; else wc -c; fi; }; "
-    "took() { say \"-took $(checksum)\"; }; "
-
-    /* tee needs a name for its second output: that of a descriptor, or else a named pipe. */
-    "name_branch() { need tee; for branch in /dev/fd/2 /proc/self/fd/2; do "
-    "[ \"$({ [ -p $branch ] && echo y >$branch; } 2>&1)\" = y ] && return; done; "
-    "[ -n \"$scratch\" ] || make_scratch; branch=$scratch/$stage.pipe; "
-    "[ -p \"$branch\" ] || try 'cannot make a named pipe' mkfifo \"$branch\"; }; "
-    "copy() { case $branch in *.pipe) cat \"$branch\" >&4 & ;; esac; tee \"$branch\" 2>&4; }; "
-    /* Runs a pipeline that has `copy` and `noting` in it, and sets $outcome and $sum. */
-    "noting() { (\"$@\"); echo \"$?\" >&6; }; "
-    "summing() { name_branch; "
-    "{ set -- $({ \"$@\" 4>&1 >&5 | checksum; } 6>&1); } 5>&1; outcome=$1; shift; sum=$*; }; "
-    "sending() { noting \"$@\" | copy; }; "
-    "send() { say -data; summing sending \"$@\"; say \"-sent $sum\"; return $outcome; }; "
-    "receiving() { copy | noting \"$@\"; }; "
-    "receive() { ready; summing receiving \"$@\"; return $outcome; }; "
-
-    "need head; while await; do piece=$(head -c \"$size\"); "
-    "case $piece in *\"#$stage\") say -heard;; *) bad_input;; esac; eval \"$piece\"; done";
+EMBED_SCRIPT(dialogue_script);
 
 char *dialogue_shell_command(const char *stage)
 {
+    const char *words[] = {
+        "exec", "/bin/sh", "-c", dialogue_script, "clusrun", stage, DIALOGUE_INPUT_DAMAGED};
     struct buffer text = {0};
-    buffer_add_text(&text, "exec /bin/sh -c ");
-    quote_word(&text, listener);
-    buffer_format(&text, " clusrun %s", stage);
+    quote_command(&text, words, COUNT_OF(words));
     return buffer_take(&text);
 }

@@ -19,12 +19,15 @@ enum guard_verdict {
     GUARD_DONE,
     GUARD_SOME_LEFT,
     GUARD_CANNOT_LIST,
-    GUARD_NOT_FOUND, /* only for a target on another connection */
-    GUARD_WATCHING,  /* no end: it has noted the target */
+    GUARD_NOT_FOUND, /* only for a command on another connection */
+    GUARD_WATCHING,  /* not an exit status: it has noted the command, and waits */
     GUARD_NO_VERDICT
 };
 
 char *guard_command(void); /* for the login shell, to free() */
+
+/* For /bin/sh, to free(): stops every process that has the token, and fails if any may be left. */
+char *guard_stop_command(const char *token);
 
 enum guard_order {
     GUARD_WATCH,   /* stop the target if stdin ends, as it does when the connection breaks */

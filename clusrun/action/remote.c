@@ -3,6 +3,7 @@
 #include "clusrun/action/stdin_filter.h"
 #include "clusrun/action/variables.h"
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/quote.h"
 
 #include <inttypes.h>
@@ -15,7 +16,10 @@
 #define IS_NOT_POSIX "test \"\\\\\" = '\\\\'"
 #define IS_POSIX "test \"\\\\\" != '\\\\'"
 
-#define SUDO_ASKING "sudo -S -p '%s" REMOTE_PASSWORD_WORD "'"
+EMBED_SCRIPT(remote_join_lines);
+EMBED_SCRIPT(remote_check_fish);
+EMBED_SCRIPT(remote_sudo_test);
+EMBED_SCRIPT(remote_sudo_run);
 
 struct preamble {
     const struct command *command;
@@ -30,14 +34,18 @@ void remote_token(char token[REMOTE_TOKEN_SIZE])
     (void)snprintf(token, REMOTE_TOKEN_SIZE, "%016" PRIx64, bits);
 }
 
-/* A relative path starts at the home directory, and must not read as an option or use CDPATH. */
-static void add_path(struct buffer *out, const char *path)
+char *remote_path(const char *path)
 {
-    if (path[0] != '/')
-        buffer_add_text(out, "./");
     if (path[0] == '~' && (path[1] == '/' || !path[1]))
-        path += path[1] ? 2 : 1;
-    quote_word(out, path);
+        return alloc_format("./%s", path + (path[1] ? 2 : 1));
+    return alloc_format("%s%s", path[0] == '/' ? "" : "./", path);
+}
+
+void remote_add_path(struct buffer *out, const char *path)
+{
+    char *whole = remote_path(path);
+    quote_argument(out, whole);
+    free(whole);
 }
 
 static void add_variable(struct buffer *out, const char *setting, char separator)
@@ -59,20 +67,19 @@ static void add_posix_preamble(struct buffer *out, const struct preamble *preamb
     variables_add_names(out, command);
     buffer_add_text(out, " || exit 1; ");
     if (command->workdir) {
-        buffer_add_text(out, "cd ");
-        add_path(out, command->workdir);
+        buffer_add_text(out, "cd");
+        remote_add_path(out, command->workdir);
         buffer_format(out, " || { echo %s" REMOTE_WORKDIR_WORD "; exit 1; }; ", preamble->token);
     }
     if (command->remote_input) {
         buffer_add_text(out, "command exec 3<");
-        add_path(out, command->remote_input);
+        remote_add_path(out, command->remote_input);
         buffer_format(out, " || { echo %s" REMOTE_INPUT_WORD "; exit 1; }; ", preamble->token);
     }
     buffer_format(out, "echo %s $$ && ", preamble->token);
     variables_add_posix_reader(out, command);
-    buffer_add_text(out, " || exit 1");
     if (command->remote_input)
-        buffer_add_text(out, "; exec <&3 3<&-");
+        buffer_add_text(out, "exec <&3 3<&-; ");
 }
 
 static void add_csh_preamble(struct buffer *out, const struct preamble *preamble)
@@ -83,8 +90,8 @@ static void add_csh_preamble(struct buffer *out, const struct preamble *preamble
         buffer_add_text(out, "; "); /* fish's setenv has no status to go by */
     }
     if (preamble->command->workdir) {
-        buffer_add_text(out, "cd ");
-        add_path(out, preamble->command->workdir);
+        buffer_add_text(out, "cd");
+        remote_add_path(out, preamble->command->workdir);
         buffer_add_text(out, " && ");
     }
     if (!preamble->command->environment.count) {
@@ -98,6 +105,7 @@ static void add_csh_preamble(struct buffer *out, const struct preamble *preamble
     buffer_free(&reader);
 }
 
+/* Appends a space, and what `write` writes as one word. */
 static void add_as_word(struct buffer *out, const struct preamble *preamble,
                         void (*write)(struct buffer *, const struct preamble *))
 {
@@ -105,7 +113,7 @@ static void add_as_word(struct buffer *out, const struct preamble *preamble,
     write(&script, preamble);
     struct buffer line = {0}; /* csh cannot quote a newline */
     quote_one_line(&line, script.data);
-    quote_word(out, line.data);
+    quote_argument(out, line.data);
     buffer_free(&line);
     buffer_free(&script);
 }
@@ -113,10 +121,10 @@ static void add_as_word(struct buffer *out, const struct preamble *preamble,
 /* The login shell itself runs the command, so its start-up files are read once, as with ssh. */
 static void add_direct(struct buffer *out, const struct preamble *preamble)
 {
-    buffer_add_text(out, IS_NOT_POSIX " || eval ");
+    buffer_add_text(out, IS_NOT_POSIX " || eval");
     add_as_word(out, preamble, add_posix_preamble);
     /* In zsh an error ends the eval before its own `exit`. */
-    buffer_add_text(out, " || exit 1; " IS_POSIX " || eval ");
+    buffer_add_text(out, " || exit 1; " IS_POSIX " || eval");
     add_as_word(out, preamble, add_csh_preamble);
     /* After an error, and after `exit` too, csh goes on with the next line. */
     buffer_add_text(out, " || exec /bin/sh -c '");
@@ -145,50 +153,27 @@ static void add_nested_start(struct buffer *out, const struct preamble *preamble
         stdin_filter_add_start(out, preamble->token);
 }
 
-/*
- * $0 is $SHELL, and the other arguments are the lines of what the login shell is to run. A start-up
- * file may have set $SHELL to another shell; then the login shell's name for itself counts.
- */
+/* For /bin/sh, with the lines of what the login shell is to run as its arguments. */
 static void add_nested_script(struct buffer *out, const struct preamble *preamble)
 {
-    buffer_add_text(out, "case /$0 in */\"${CLUSRUN_SHELL##*/}\") CLUSRUN_SHELL=;; esac; "
-                         "IFS=$(printf \"\\n.\"); set -- \"$*\" \"${CLUSRUN_SHELL:-$0}\"; "
-                         "unset IFS CLUSRUN_SHELL; ");
+    buffer_add_text(out, remote_join_lines);
     add_nested_start(out, preamble);
     if (needs_posix_preamble(preamble->command)) {
-        /* fish exits 0 after a syntax error, and here the mark would have come by then. */
-        buffer_add_text(out, "case $2 in *fish) \"$2\" -n -c \"$1\" </dev/null 2>&1 | "
-                             "grep . >&2 && exit 1;; esac; ");
+        buffer_add_text(out, remote_check_fish);
         add_posix_preamble(out, preamble);
-        buffer_add_text(out, "; ");
     }
     buffer_add_text(out, "exec \"$2\" -c \"$1\"");
 }
 
-/*
- * Gives sudo the program itself where sudoers allows that and no shell. The arguments are the
- * nested script and its own, of which the last is the command. Asking with -l runs nothing, and
- * the later calls need no password, since they have the same parent.
- */
+/* For /bin/sh, with the nested script and its arguments as arguments. See remote.sh. */
 static void add_sudo_choice(struct buffer *out, const struct preamble *preamble)
 {
-    const char *token = preamble->token;
     buffer_format(
-        out,
-        "for CLUSRUN_ARGV; do :; done; if " SUDO_ASKING " -l /bin/sh -c : >/dev/null; "
-        "then :; elif eval \"sudo -n -l -- $CLUSRUN_ARGV\" >/dev/null 2>&1; then "
-        /* The listing may have needed no password though this program does. */
-        "sudo -n -l | grep NOPASSWD | grep -qF -e \"${CLUSRUN_ARGV%%%% *}\" || " SUDO_ASKING
-        " -v || exit 1; ",
-        token, token);
+        out, "CLUSRUN_ASK='%s" REMOTE_PASSWORD_WORD "' CLUSRUN_AGAIN='%s" REMOTE_AGAIN_WORD "'; %s",
+        preamble->token, preamble->token, remote_sudo_test);
     add_nested_start(out, preamble);
     add_posix_preamble(out, preamble);
-    buffer_format(out,
-                  "; eval \"sudo -n -- $CLUSRUN_ARGV\"; exit; fi; "
-                  "echo %s" REMOTE_AGAIN_WORD " >&2; " VARIABLES_AWAIT_GO " || exit 1; "
-                  "CLUSRUN_SCRIPT=$1; shift; "
-                  "exec " SUDO_ASKING " -- /bin/sh -c \"$CLUSRUN_SCRIPT\" \"$0\" \"$@\"",
-                  token, token);
+    buffer_add_text(out, remote_sudo_run);
 }
 
 /* Each line is a word, since csh cannot quote a newline. */
@@ -197,8 +182,7 @@ static void add_lines(struct buffer *out, const char *text)
     for (const char *end = NULL; !end || *end; text = end + 1) {
         end = text + strcspn(text, "\n");
         char *line = alloc_bytes(text, (size_t)(end - text));
-        buffer_add_byte(out, ' ');
-        quote_word(out, line);
+        quote_argument(out, line);
         free(line);
     }
 }
@@ -216,14 +200,12 @@ static void add_nested(struct buffer *out, const struct preamble *preamble)
         buffer_add_text(out, IS_NOT_POSIX " || eval 'export CLUSRUN_SHELL=\"${0#-}\"'; ");
     buffer_add_text(out, "exec ");
     if (command->sudo && !may_skip_shell)
-        buffer_format(out, SUDO_ASKING " -- ", preamble->token);
-    buffer_add_text(out, "/bin/sh -c ");
+        buffer_format(out, "sudo -S -p '%s" REMOTE_PASSWORD_WORD "' -- ", preamble->token);
+    buffer_add_text(out, "/bin/sh -c");
     add_as_word(out, preamble, may_skip_shell ? add_sudo_choice : add_nested_script);
     buffer_add_text(out, " \"$SHELL\"");
-    if (may_skip_shell) {
-        buffer_add_byte(out, ' ');
+    if (may_skip_shell)
         add_as_word(out, preamble, add_nested_script);
-    }
 
     struct buffer text = {0};
     if (needs_posix_preamble(command))

@@ -11,6 +11,7 @@
 
 #include "clusrun/action/place.h"
 #include "clusrun/model/command.h"
+#include "common/buffer.h"
 #include "common/error.h"
 
 enum {
@@ -30,6 +31,10 @@ enum {
 
 /* A fresh one for each command: hexadecimal, and not to be met in output by chance. */
 void remote_token(char token[REMOTE_TOKEN_SIZE]);
+
+/* To free(). Relative paths and `~` start at the login's directory, with ./ against CDPATH. */
+char *remote_path(const char *path);
+void remote_add_path(struct buffer *out, const char *path); /* a space, and that as one word */
 
 /* The text to send, to free(). With command->raw that is the command alone. */
 char *remote_command(const struct place *place, const struct command *command, const char *token);

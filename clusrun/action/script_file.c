@@ -1,9 +1,11 @@
 #include "clusrun/action/script_file.h"
 
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/file.h"
 #include "common/notice.h"
 #include "common/quote.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,8 +16,10 @@
 #define BLANKS " \t"
 
 enum {
-    PIECE_SIZE = 64 * 1024
+    BLOCK_SIZE = 64 * 1024
 };
+
+EMBED_SCRIPT(script_upload_script);
 
 struct script {
     char *name;
@@ -25,23 +29,18 @@ struct script {
     struct strlist arguments;
 };
 
-/* Fills `piece` unless the file ends first. */
-static bool read_piece(int fd, const char *path, struct buffer *piece, struct error *err)
+/* Fills `block` unless the file ends first. */
+static bool read_block(int fd, const char *path, struct buffer *block, struct error *err)
 {
-    while (piece->size < PIECE_SIZE) {
-        ssize_t got = read(fd, buffer_reserve(piece, PIECE_SIZE), PIECE_SIZE - piece->size);
+    while (block->size < BLOCK_SIZE) {
+        ssize_t got = read(fd, buffer_reserve(block, BLOCK_SIZE), BLOCK_SIZE - block->size);
         if (got < 0 && errno != EINTR)
             return error_system(err, errno, "cannot read %s", path);
         if (got == 0)
             break;
-        buffer_commit(piece, got < 0 ? 0 : (size_t)got);
+        buffer_commit(block, got < 0 ? 0 : (size_t)got);
     }
     return true;
-}
-
-static bool starts_with(const struct buffer *piece, const char *start)
-{
-    return strncmp(buffer_text(piece), start, strlen(start)) == 0;
 }
 
 /* As in Linux, all that follows the interpreter is one argument. */
@@ -62,64 +61,66 @@ static bool read_interpreter(struct script *script, const char *line, const char
     return true;
 }
 
-static bool read_head(struct script *script, struct buffer *piece, const char *path, bool *is_crlf,
+/* Finds the interpreter and the kind of line ending, and drops a byte order mark. */
+static bool read_head(struct script *script, struct buffer *block, const char *path, bool *is_crlf,
                       struct error *err)
 {
-    if (starts_with(piece, "\177ELF"))
+    if (text_starts_with(buffer_text(block), "\177ELF"))
         return true;
-    if (starts_with(piece, "\xef\xbb\xbf"))
-        buffer_consume(piece, 3);
-    const char *text = buffer_text(piece);
+    if (text_starts_with(buffer_text(block), BYTE_ORDER_MARK))
+        buffer_consume(block, 3);
+    const char *text = buffer_text(block);
     const char *first = text + strspn(text, BLANKS "\r\n");
     size_t length = strcspn(first, "\r\n");
-    if (starts_with(piece, "\xff\xfe") || starts_with(piece, "\xfe\xff") ||
-        (!first[length] && first + length < text + piece->size))
+    if (text_starts_with(buffer_text(block), "\xff\xfe") ||
+        text_starts_with(buffer_text(block), "\xfe\xff") ||
+        (!first[length] && first + length < text + block->size))
         return error_set(err, "%s is neither text nor a program; if it is UTF-16, save it as UTF-8",
                          path);
-    if (!*first && piece->size < PIECE_SIZE / 2)
+    if (!*first && block->size < BLOCK_SIZE / 2)
         return error_set(err, "%s is empty", path);
     *is_crlf = first[length] == '\r';
     if (*is_crlf && first[length + 1] && first[length + 1] != '\n')
         return error_set(err, "the first line of %s ends in a lone CR; save it with LF", path);
-    if (!*is_crlf && strlen(text) == piece->size && strstr(text, "\r\n"))
+    if (!*is_crlf && strlen(text) == block->size && strstr(text, "\r\n"))
         notice("warning: only some lines of %s end in CRLF, so it is sent unchanged", path);
-    if (strncmp(first, "#!", 2) == 0)
+    if (text_starts_with(first, "#!"))
         return read_interpreter(script, first + 2, path, err);
     strlist_add(&script->interpreter, "/bin/sh");
     return true;
 }
 
-/* Leaves in `piece` a CR whose meaning the next byte decides. */
-static bool keep_piece(struct script *script, struct buffer *piece, bool is_crlf, bool is_last,
+/* Writes the block to the copy. A CR at its end stays in `block`, since an LF may follow. */
+static bool copy_block(struct script *script, struct buffer *block, bool is_crlf, bool is_last,
                        struct error *err)
 {
-    size_t taken = piece->size - (!is_last && piece->data[piece->size - 1] == '\r');
+    size_t taken = block->size - (!is_last && block->data[block->size - 1] == '\r');
     size_t kept = is_crlf ? 0 : taken;
     for (size_t i = kept; i < taken; i++)
-        if (piece->data[i] != '\r' || (i + 1 < piece->size && piece->data[i + 1] != '\n'))
-            piece->data[kept++] = piece->data[i];
+        if (block->data[i] != '\r' || (i + 1 < block->size && block->data[i + 1] != '\n'))
+            block->data[kept++] = block->data[i];
     script->size += kept;
-    bool ok = file_write(script->copy, piece->data, kept,
+    bool ok = file_write(script->copy, block->data, kept,
                          "the script's copy in the temporary directory", err);
-    buffer_consume(piece, taken);
+    buffer_consume(block, taken);
     return ok;
 }
 
 static bool take_copy(struct script *script, int source, const char *path, struct error *err)
 {
-    struct buffer piece = {0};
+    struct buffer block = {0};
     bool is_crlf = false;
-    bool ok = read_piece(source, path, &piece, err);
-    bool is_last = piece.size < PIECE_SIZE;
-    ok = ok && read_head(script, &piece, path, &is_crlf, err) &&
+    bool ok = read_block(source, path, &block, err);
+    bool is_last = block.size < BLOCK_SIZE;
+    ok = ok && read_head(script, &block, path, &is_crlf, err) &&
          (script->copy = file_temporary(err)) >= 0 &&
-         keep_piece(script, &piece, is_crlf, is_last, err);
+         copy_block(script, &block, is_crlf, is_last, err);
     while (ok && !is_last) {
-        ok = read_piece(source, path, &piece, err);
-        is_last = piece.size < PIECE_SIZE;
-        ok = ok && keep_piece(script, &piece, is_crlf, is_last, err);
+        ok = read_block(source, path, &block, err);
+        is_last = block.size < BLOCK_SIZE;
+        ok = ok && copy_block(script, &block, is_crlf, is_last, err);
     }
-    buffer_free(&piece);
+    buffer_free(&block);
     return ok;
 }
 
@@ -128,8 +129,7 @@ struct script *script_load(const char *path, const struct strlist *arguments, st
     bool is_stdin = strcmp(path, "-") == 0;
     struct script *script = alloc_zeroed(1, sizeof *script);
     *script = (struct script){.name = alloc_text(is_stdin ? "script" : basename(path)), .copy = -1};
-    for (size_t i = 0; i < arguments->count; i++)
-        strlist_add(&script->arguments, arguments->items[i]);
+    strlist_add_all(&script->arguments, arguments);
 
     int source = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     bool ok = source >= 0 ? take_copy(script, source, is_stdin ? "standard input" : path, err)
@@ -180,21 +180,11 @@ size_t script_size(const struct script *script)
 char *script_upload(const struct script *script)
 {
     struct buffer piece = {0};
-    buffer_format(&piece, "make_scratch%s; file=$scratch/", script->interpreter.count ? "" : " -x");
-    quote_word(&piece, script->name);
-    buffer_format(&piece,
-                  "\nstore() { head -c %zu >\"$file\" && chmod 700 \"$file\"; }\n"
-                  "ready; try \"cannot store the script in ${scratch%%/*}\" store\n"
-                  "took <\"$file\"\n"
-                  "say \"at $scratch\"",
-                  script->size);
+    buffer_add_text(&piece, "set --");
+    quote_argument(&piece, script->name);
+    buffer_format(&piece, " %zu%s; %s", script->size, script->interpreter.count ? "" : " -x",
+                  script_upload_script);
     return buffer_take(&piece);
-}
-
-static void add_words(struct strlist *words, const struct strlist *more)
-{
-    for (size_t i = 0; i < more->count; i++)
-        strlist_add(words, more->items[i]);
 }
 
 /* The interpreter is started by name, so the script may lie where nothing may be executed. */
@@ -202,7 +192,7 @@ char *script_command(const struct script *script, const char *directory, const s
 {
     struct strlist words = {0};
     strlist_add(&words, "exec");
-    add_words(&words, &script->interpreter);
+    strlist_add_all(&words, &script->interpreter);
     strlist_adopt(&words, alloc_format("%s/%s", directory, script->name));
     for (size_t i = 0; i < script->arguments.count; i++) {
         const char *word = script->arguments.items[i];

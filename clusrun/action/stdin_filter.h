@@ -20,7 +20,7 @@ void stdin_filter_add_start(struct buffer *script, const char *token);
 
 void stdin_filter_add_opening(struct buffer *out); /* comes before the first frame */
 
-/* Appends the header of a frame for some of `ready` bytes, which is not 0. Returns for how many. */
+/* Appends the header of a frame, given that `ready` > 0 bytes wait. Returns the frame's size. */
 uint64_t stdin_filter_add_header(struct buffer *out, uint64_t ready);
 
 #define STDIN_FILTER_END "end\n"

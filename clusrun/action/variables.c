@@ -2,7 +2,9 @@
 
 #include "clusrun/action/remote.h"
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/quote.h"
+#include "common/text.h"
 #include "common/utf8.h"
 
 #include <string.h>
@@ -14,6 +16,8 @@
 #define IS_FISH "test \"`echo x`\" != x"
 
 #define PRINT_LINE "/bin/sh -c 'IFS= read -r CLUSRUN_GO; printf %s \"$CLUSRUN_GO\"'"
+
+EMBED_SCRIPT(variables_read_encoded);
 
 enum {
     LONGEST_TERMINAL_LINE = 250, /* POSIX promises 255 bytes */
@@ -28,11 +32,6 @@ static int name_length(const char *setting)
 static const char *value_of(const char *setting)
 {
     return setting + name_length(setting) + 1;
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
 }
 
 bool variables_check(const struct command *command, struct error *err)
@@ -53,12 +52,12 @@ static bool is_identity(const char *setting)
 {
     static const char *const names[] = {"USERNAME=", "UID=", "EUID=", "GID=", "EGID="};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (starts_with(setting, names[i]))
+        if (text_starts_with(setting, names[i]))
             return true;
     return false;
 }
 
-/* A terminal acts on control characters, and a shell may take a broken character for a longer. */
+/* A terminal acts on control characters. After broken UTF-8, a shell may swallow the newline. */
 static bool is_plain(const char *value, bool has_terminal)
 {
     size_t size = strlen(value);
@@ -84,7 +83,7 @@ static const char *next_setting(const struct command *command, size_t *index)
 {
     while (*index < command->environment.count) {
         const char *setting = command->environment.items[(*index)++];
-        if (!starts_with(setting, REMOTE_TOKEN_VARIABLE "="))
+        if (!text_starts_with(setting, REMOTE_TOKEN_VARIABLE "="))
             return setting;
     }
     return NULL;
@@ -100,16 +99,14 @@ void variables_add_names(struct buffer *out, const struct command *command)
 void variables_add_posix_reader(struct buffer *out, const struct command *command)
 {
     if (!variables_are_plain(command)) {
-        buffer_add_text(out, "CLUSRUN_SET= && while " VARIABLES_AWAIT_GO " || exit 1; "
-                             "[ -n \"$CLUSRUN_GO\" ]; do CLUSRUN_SET=$CLUSRUN_SET$CLUSRUN_GO; done "
-                             "&& eval \"$(printf \"$CLUSRUN_SET\" || echo false)\"");
+        buffer_add_text(out, variables_read_encoded);
         return;
     }
     size_t index = 0;
     for (const char *name; (name = next_setting(command, &index));)
         buffer_format(out, "IFS= " VARIABLES_AWAIT_GO " && export %.*s=\"$CLUSRUN_GO\" && ",
                       name_length(name), name);
-    buffer_add_text(out, VARIABLES_AWAIT_GO);
+    buffer_add_text(out, VARIABLES_AWAIT_GO " || exit 1; ");
 }
 
 /* csh's own $< loses bytes outside its locale, and fish's `read` shows a prompt on a terminal. */

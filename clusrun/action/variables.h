@@ -20,7 +20,10 @@ bool variables_are_plain(const struct command *command);
 /* For a POSIX shell, before the mark: words for `export`, so that a read-only name fails there. */
 void variables_add_names(struct buffer *out, const struct command *command);
 
-/* Shell text that sets the variables and reads the go-ahead, and fails if stdin ends first. */
+/*
+ * Shell text that sets the variables and reads the go-ahead. If stdin ends first, the first exits
+ * and the second fails. The first ends in "; ".
+ */
 void variables_add_posix_reader(struct buffer *out, const struct command *command);
 void variables_add_csh_reader(struct buffer *out, const struct command *command); /* and for fish */
 

@@ -25,6 +25,7 @@ struct wait_task {
     struct action verify;
     struct retry retry; /* the plan of both, one at a time */
 
+    char *boot_id_command;
     char *old_boot_id;  /* NULL unless the node is to reboot */
     char *last_boot_id; /* what the latest try has read, or NULL */
     bool is_waiting;    /* the command has run, and the wait has not been given up */
@@ -205,6 +206,7 @@ static void free_task(void *self)
 {
     struct wait_task *task = self;
     action_skip(task->unstarted);
+    free(task->boot_id_command);
     free(task->old_boot_id);
     free(task->last_boot_id);
     free(task);
@@ -226,7 +228,9 @@ static void *start(const struct action *action, const struct place *place,
     const struct wait_options *options = action->plan;
     struct wait_task *task = alloc_zeroed(1, sizeof *task);
     struct sequence *sequence = sequence_new(place, events, owner, task, free_task);
+    char *command = boot_id_command();
     *task = (struct wait_task){
+        .boot_id_command = command,
         .options = options,
         .place = place,
         .sequence = sequence,
@@ -234,7 +238,7 @@ static void *start(const struct action *action, const struct place *place,
         .unstarted = action->inner,
         .read_boot_id = {.type = &retry_action,
                          .plan = &task->retry,
-                         .command = {.text = boot_id_command(),
+                         .command = {.text = command,
                                      .timeout = BOOT_ID_TIMEOUT_MS,
                                      .ok_codes = {true}}},
         .verify = {.type = &retry_action,

@@ -26,15 +26,6 @@ char *copy_local_path(const char *cwd, const char *path)
     return cwd && *path != '/' ? alloc_format("%s/%s", cwd, path) : alloc_text(path);
 }
 
-char *copy_remote_path(const char *path)
-{
-    if (path[0] == '/')
-        return alloc_text(path);
-    if (path[0] == '~' && (path[1] == '/' || !path[1]))
-        path += path[1] ? 2 : 1;
-    return alloc_format("./%s", path);
-}
-
 /* Where files n1 and n2 exist, the shell makes `-w n1 n2 FILE` of `-w n[1-2] FILE`. */
 static bool check_first_path(const struct invocation *call, const struct selection *selection,
                              struct error *err)

@@ -9,8 +9,7 @@ int copy_run(const struct invocation *call, struct error *err); /* fits struct v
 bool copy_check_paths(const struct strlist *paths, const struct verb *verb, struct error *err);
 bool copy_check_remote_path(const char *path, struct error *err);
 
-/* Both are to free(). The second begins with / or ./, and takes `~` for where a login starts. */
-char *copy_local_path(const char *cwd, const char *path); /* `cwd` as in struct action_request */
-char *copy_remote_path(const char *path);
+/* To free(). `cwd` is as in struct action_request. */
+char *copy_local_path(const char *cwd, const char *path);
 
 #endif

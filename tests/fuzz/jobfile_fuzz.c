@@ -18,8 +18,8 @@ static void launch(const struct jobfile *file, const struct allocation *held)
     for (size_t i = 0; i < file->staging_count; i++)
         strlist_add(&staged, ".staged");
     if (!launcher_write(&script,
-                        &(struct launcher){file, "run", held, &(struct strlist){0}, "token", "/",
-                                           false, &staged},
+                        &(struct job_launcher){file, "run", held, &(struct strlist){0}, "token",
+                                               "/", false, &staged},
                         &(struct error){0}))
         abort();
     buffer_free(&script);

@@ -19,6 +19,7 @@ lint-format:
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)
+	@tests/lint/joining $(filter %.sh,$(NODE_SCRIPTS))
 
 lint-includes:
 	@awk -f tests/lint/includes.awk $(filter-out tests/%,$(C_FILES))

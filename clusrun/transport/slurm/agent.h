@@ -1,5 +1,5 @@
 /*
- * The agent: the bash script that srun starts as the one task on each node. srun gives all tasks
+ * The agent: agent.sh, which srun starts in bash as the one task on each node. srun gives all tasks
  * the same stdin, cuts their output into lines, and tells exit statuses only in prose. So commands
  * are children of the agent, and all that passes between it and us is lines of plain text.
  *

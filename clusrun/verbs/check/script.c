@@ -1,14 +1,12 @@
 #include "clusrun/verbs/check/script.h"
 
+#include "common/embed.h"
 #include "common/quote.h"
 
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* In place of the status when the reading shell failed, and before that shell's own. */
-#define NOT_READ "-"
 
 enum {
     MOST_READER_KIB = 128 << 10,
@@ -20,71 +18,25 @@ enum {
     LONGEST_FRAME = SCRIPT_MOST_OUTPUT + 2 * MOST_STDERR
 };
 
-/*
- * Answers wait in a pipe until a `sleep` ends, whose own pipe is descriptor 5. That pipe also
- * proves that the process to be woken is still ours.
- */
-#define PREPARE                                                                                    \
-    "set +a; clusrun_hold=$1 clusrun_size=0 clusrun_time= clusrun_memory=$(ulimit -S -v) "         \
-    "clusrun_core=$(ulimit -S -c); shift\n"                                                        \
-    "clusrun_clock() { read -r clusrun_time clusrun_rest </proc/uptime; } 2>/dev/null\n"           \
-    "clusrun_ours() { [ /proc/$clusrun_sleep/fd/1 -ef /proc/self/fd/5 ]; } 2>/dev/null\n"          \
-    "clusrun_release() { clusrun_ours && kill -s KILL $clusrun_sleep; }\n"                         \
-    "clusrun_clock && [ /proc/self/fd/1 -ef /proc/$$/fd/1 ] || clusrun_hold=0\n"                   \
-    "{ sleep $clusrun_hold & echo $!; } | { read -r clusrun_sleep; exec 5<&0\n"
-
-/*
- * No file is used, since a full disk is one of the things to find. Each check has pipes of its own,
- * so what it leaves running cannot write into the next one's value. The shells that read them have
- * a limit on memory, which the check does not: that ends a flood, and costs far less than `head`.
- * At that limit dash crashes, where other shells exit.
- */
-static void add_run(struct buffer *out, const char *mark)
-{
-    buffer_format(
-        out,
-        "clusrun_frame=$(exec 2>/dev/null 5<&-; ulimit -S -v %d; ulimit -S -c 0\n"
-        "clusrun_frame=$(exec 3>&1\n"
-        "clusrun_rest=$(ulimit -S -v $clusrun_memory; ulimit -S -c $clusrun_core\n"
-        "exec /bin/sh -c \"$clusrun_run\" " SCRIPT_SHELL_NAME " </dev/null 2>&1 >&3 3>&-)\n"
-        "printf '%s%%s\\n' $?\n"
-        "if [ ${#clusrun_rest} -le %d ]; then printf %%s \"$clusrun_rest\"\n"
-        "else ulimit -S -v $clusrun_memory; printf %%s \"$clusrun_rest\" | tail -c %d; :; fi\n"
-        ") && [ ${#clusrun_frame} -le %d ] && printf %%s \"$clusrun_frame\"\n"
-        ") || clusrun_frame=%s" NOT_READ "$?\n",
-        MOST_READER_KIB, mark, MOST_STDERR, MOST_STDERR, LONGEST_FRAME - MOST_STDERR / 2, mark);
-    buffer_format(out,
-                  "clusrun_clock; clusrun_frame=\"$clusrun_time\n$clusrun_frame\"\n"
-                  "[ $((clusrun_size += ${#clusrun_frame} + %zu)) -lt %d ] || clusrun_release\n"
-                  "clusrun_send \"$clusrun_frame\" || break\n",
-                  2 * strlen(mark) + LONGEST_SIZE_LINE, MOST_HELD);
-}
-
-/*
- * It outlives a check's `kill 0`, so that the right check is blamed. It is born ignoring these
- * signals, since the first check may run before it has had a turn.
- */
-#define PASS_ON                                                                                    \
-    "read -r clusrun_started; read -r clusrun_rest <&5; clusrun_clock; "                           \
-    "clusrun_send \"$clusrun_time\n$clusrun_started\"; exec cat"
-#define OUTLIVED "TERM INT HUP"
+EMBED_SCRIPT(check_script);
 
 /* One compound command, so that a script that arrives in part runs nothing. */
 char *script_text(const struct suite *suite, const char *mark)
 {
     struct buffer out = {0};
-    buffer_format(&out, "{ clusrun_send() { printf '%s%%s\\n%%s%s' ${#1} \"$1\"; }\n", mark, mark);
-    buffer_add_text(&out, PREPARE "trap '' " OUTLIVED "; { trap - " OUTLIVED "\n");
-    buffer_add_text(&out, "echo $clusrun_time\n");
-    buffer_add_text(&out, "for clusrun_check do case $clusrun_check in\n");
+    buffer_format(&out,
+                  "{ set +a; clusrun_mark=%s clusrun_nl='\n' clusrun_name=" SCRIPT_SHELL_NAME
+                  " clusrun_framing=%zu clusrun_most_kib=%d clusrun_most_stderr=%d"
+                  " clusrun_most_frame=%d clusrun_most_held=%d\n",
+                  mark, 2 * strlen(mark) + LONGEST_SIZE_LINE, MOST_READER_KIB, MOST_STDERR,
+                  LONGEST_FRAME - MOST_STDERR / 2, MOST_HELD);
+    buffer_add_text(&out, "clusrun_select() { case $clusrun_check in\n");
     for (size_t i = 0; i < suite_count(suite); i++) {
         buffer_format(&out, "%zu) clusrun_run=", i);
         quote_word(&out, suite_check(suite, i)->run);
         buffer_add_text(&out, ";;\n");
     }
-    buffer_add_text(&out, "esac\n");
-    add_run(&out, mark);
-    buffer_add_text(&out, "done; clusrun_release; } | { " PASS_ON "; }; }; exit; }\n");
+    buffer_format(&out, "esac; }\n%s}\n", check_script);
     return buffer_take(&out);
 }
 
@@ -140,7 +92,7 @@ static struct answer read_answer(struct frames *frames, const char *text, const 
         answer.ended = frames->latest = ended;
         answer.was_held = ended <= frames->released && frames->used < MOST_HELD;
     }
-    if (*rest == *NOT_READ) {
+    if (*rest == '-') { /* the shell that read the check's output failed, and its status follows */
         long status = strtol(rest + 1, NULL, 10);
         answer.is_flood = status < SIGNAL_BASE || status == SIGNAL_BASE + SIGSEGV;
         answer.err = "";

@@ -9,8 +9,8 @@
  *     mark SIZE \n RELEASED \n STARTED mark
  *     mark SIZE \n ENDED \n STDOUT mark STATUS \n STDERR mark       for each check
  *
- * The mark is random, and is in no argument or variable, so a check cannot print it. A process left
- * by a start-up file may print too. That is dropped between frames, and found by SIZE inside one.
+ * The mark is random, and is in no argument or exported variable, so a check cannot print it. What
+ * a process left by a start-up file prints is dropped between frames, and found by SIZE inside one.
  */
 #ifndef VERBS_CHECK_SCRIPT_H
 #define VERBS_CHECK_SCRIPT_H

@@ -33,7 +33,7 @@ struct get_plan {
 
 char *get_piece(const struct get_plan *plan); /* to free() */
 
-bool get_can_skip(
-    const char *name); /* whether every tar reads it as itself in a list of patterns */
+/* Whether every tar reads the name as itself in a list of patterns. */
+bool get_can_skip(const char *name);
 
 #endif

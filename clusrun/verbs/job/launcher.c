@@ -1,11 +1,11 @@
 #include "clusrun/verbs/job/launcher.h"
 
-#include "clusrun/model/binding.h"
+#include "clusrun/model/mpi.h"
 #include "clusrun/verbs/job/ssh_wrapper.h"
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/notice.h"
 #include "common/quote.h"
-#include "hostlists/machinefile.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -18,44 +18,16 @@ enum {
     LONGEST_VARIABLE = 128 * 1024 - 64 /* with a longer one, Linux starts no program */
 };
 
-/*
- * Gives what is staged the owner, group and ACL of what it will replace. As with put, an ACL's mask
- * stays, and nothing is taken from a sticky directory, where anyone could have made the old file.
- */
-static const char inheriting[] =
-    "inherit() { [ ! -e \"$2\" ] || [ -k \"${2%/*}/\" ] ||\n"
-    "  from=$1 to=$2 LC_ALL=C QUOTING_STYLE=literal find \"$1\" ! -type l -exec /bin/sh -c '\n"
-    "  unusual=$(for new; do printf \"%s\\\\0\" \"$to${new#\"$from\"}\"; done |\n"
-    "    xargs -0 ls -ldn 2>/dev/null | grep -Ev \"^.{10}[. ] *[0-9]+ +$(id -u) +$(id -g) \")\n"
-    "  [ -z \"$unusual\" ] || for new; do old=$to${new#\"$from\"} ok=true\n"
-    /* ls may spell a name that is not plain ASCII in another way. */
-    "    case $old in *[![:print:]]*) ;; *) case $unusual in *\"$old\"*) ;;\n"
-    "      *) continue;; esac;; esac\n"
-    "    [ -e \"$old\" ] && [ ! -h \"$old\" ] && [ ! -k \"${old%/*}/\" ] || continue\n"
-    "    set -f; set -- $(ls -ldn \"$old\")\n"
-    "    chown \"$3:$4\" \"$new\" || { ok=false; chgrp \"$4\" \"$new\"; }\n"
-    "    case $1 in *+) acl=$(getfacl -cnp \"$old\") && setfacl -b \"$new\" &&\n"
-    "      echo \"$acl\" | grep -Ev \"^(user|other)::\" | setfacl -M - \"$new\" ||\n"
-    "      ok=false;; esac\n"
-    "    $ok || printf \"clusrun: %s may lose its owner or ACL\\n\" \"${old#./}\" >&3\n"
-    "  done 3>&2 2>/dev/null' sh {} +; }\n";
-
-/* Each is called as `NAME STAGED FINAL`. A directory is merged into one that is there. */
-static const char stagers[] =
-    "overwrite() { mkdir -p \"${2%/*}/\" || return; inherit \"$@\"\n"
-    "  if [ -d \"$1\" ] && [ -d \"$2\" ]; then cp -pR \"$1/.\" \"$2\"\n"
-    "  elif [ -d \"$2\" ]; then echo \"$2 is a directory\" >&2; false; else mv -f \"$1\" \"$2\"; "
-    "fi; }\n"
-    "append() { if [ -e \"$2\" ]; then cat \"$1\" >>\"$2\"; else overwrite \"$@\"; fi; }\n"
-    "keep() { if [ -e \"$2\" ] || [ -h \"$2\" ]; then\n"
-    "  printf 'clusrun: %s is there already, and is kept\\n' \"${2#./}\" >&2\n"
-    "  else overwrite \"$@\"; fi; }\n";
-
-static void add_word(struct buffer *out, const char *text)
-{
-    buffer_add_byte(out, ' ');
-    quote_word(out, text);
-}
+EMBED_SCRIPT(job_inherit_script);
+EMBED_SCRIPT(job_staging_start);
+EMBED_SCRIPT(job_staging_end);
+EMBED_SCRIPT(job_check_workdir);
+EMBED_SCRIPT(job_outlive_signals);
+EMBED_SCRIPT(job_run_start);
+EMBED_SCRIPT(job_resolve_stream);
+EMBED_SCRIPT(job_open_stderr);
+EMBED_SCRIPT(job_resolve_program);
+EMBED_SCRIPT(job_run_end);
 
 /* So that no name reads as an option. */
 static void add_path(struct buffer *out, const char *path)
@@ -67,65 +39,43 @@ static void add_path(struct buffer *out, const char *path)
 static void add_file(struct buffer *out, const char *name, const char *content)
 {
     buffer_add_text(out, "printf %s");
-    add_word(out, content);
+    quote_argument(out, content);
     buffer_format(out, " >\"${0%%/*}/%s\" || exit 1\n", name);
 }
 
-static bool add_host_file(struct buffer *out, const struct launcher *launcher, const char *format,
+static bool add_host_file(struct buffer *out, const struct job_launcher *launcher, const char *name,
                           struct error *err)
 {
-    const struct allocation *held = launcher->held;
-    struct node *nodes = alloc_zeroed(held->count, sizeof *nodes);
-    struct attribute *slots = alloc_zeroed(held->count, sizeof *slots);
-    struct strlist counts = {0};
-    for (size_t i = 0; i < held->count; i++) {
-        strlist_adopt(&counts, alloc_format("%" PRIu64, held->shares[i].processes));
-        slots[i] = (struct attribute){"slots", counts.items[i]};
-        nodes[i] = held->shares[i].node;
-        nodes[i].address = nodes[i].address ? nodes[i].address : nodes[i].host;
-        nodes[i].attributes = &slots[i];
-        nodes[i].attribute_count = 1;
-    }
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    MUST(!stream);
-    const struct machinefile file = {.format = format, .uses_addresses = launcher->uses_addresses};
-    bool ok = machinefile_write(stream, &file, nodes, held->count, err);
-    MUST(fclose(stream));
-    char *name = alloc_format("hosts.%s", format);
+    char *text =
+        mpi_host_file(launcher->held, name + strlen("hosts."), launcher->uses_addresses, err);
+    if (!text)
+        return false;
     add_file(out, name, text);
-    free(name);
     free(text);
-    strlist_free(&counts);
-    free(slots);
-    free(nodes);
-    return ok;
+    return true;
 }
 
-static void add_stagings(struct buffer *out, const struct launcher *launcher)
+static void add_stagings(struct buffer *out, const struct job_launcher *launcher)
 {
     static const char *const names[] = {
         [CREATION_OVERWRITE] = "overwrite", [CREATION_APPEND] = "append", [CREATION_KEEP] = "keep"};
     const struct jobfile *file = launcher->file;
     if (!file->staging_count)
         return;
-    buffer_format(out, "(%s%sok=true\n", inheriting, stagers);
+    quote_assignment(out, "clusrun_inherit", job_inherit_script);
+    buffer_add_text(out, job_staging_start);
     for (size_t i = 0; i < file->staging_count; i++) {
         if (!file->stagings[i].source)
             continue;
-        buffer_format(out, "$ok && %s", names[file->stagings[i].creation]);
+        buffer_format(out, "stage %s", names[file->stagings[i].creation]);
         add_path(out, launcher->staged->items[i]);
         add_path(out, file->stagings[i].name);
-        buffer_add_text(out, " || ok=false; rm -rf");
-        add_path(out, launcher->staged->items[i]);
         buffer_add_byte(out, '\n');
     }
-    buffer_add_text(out, "$ok) || { echo 'clusrun: staging failed, so the job did not start' >&2; "
-                         "exit 1; }\n");
+    buffer_add_text(out, job_staging_end);
 }
 
-static bool is_given(const struct launcher *launcher, const char *name)
+static bool is_given(const struct job_launcher *launcher, const char *name)
 {
     const struct strlist *given = launcher->environment;
     for (size_t i = 0; i < given->count; i++)
@@ -135,8 +85,8 @@ static bool is_given(const struct launcher *launcher, const char *name)
     return false;
 }
 
-/* --env beats the file, and what is set for it. */
-static void add_variable(struct buffer *out, const struct launcher *launcher, const char *name,
+/* A variable that --env gives is left as it is. */
+static void add_variable(struct buffer *out, const struct job_launcher *launcher, const char *name,
                          const char *value)
 {
     if (is_given(launcher, name))
@@ -146,7 +96,7 @@ static void add_variable(struct buffer *out, const struct launcher *launcher, co
     buffer_add_byte(out, '\n');
 }
 
-static void add_count(struct buffer *out, const struct launcher *launcher, const char *name,
+static void add_count(struct buffer *out, const struct job_launcher *launcher, const char *name,
                       uint64_t count)
 {
     char *text = alloc_format("%" PRIu64, count);
@@ -162,7 +112,7 @@ static uint64_t process_count(const struct allocation *held)
     return count;
 }
 
-static void add_node_list(struct buffer *out, const struct launcher *launcher)
+static void add_node_list(struct buffer *out, const struct job_launcher *launcher)
 {
     const struct allocation *held = launcher->held;
     struct buffer list = {0};
@@ -181,7 +131,7 @@ static void add_node_list(struct buffer *out, const struct launcher *launcher)
 }
 
 /* PBS_ENVIRONMENT stays unset: with it, MPI launchers would look for PBS's own daemon. */
-static void add_our_variables(struct buffer *out, const struct launcher *launcher)
+static void add_our_variables(struct buffer *out, const struct job_launcher *launcher)
 {
     static const char *const host_files[][2] = {{"PBS_NODEFILE", "pbs"},
                                                 {"HYDRA_HOST_FILE", "pbs"},
@@ -203,7 +153,7 @@ static void add_our_variables(struct buffer *out, const struct launcher *launche
 }
 
 /* As in PBS Professional, the first chunk decides. */
-static void add_threads(struct buffer *out, const struct launcher *launcher)
+static void add_threads(struct buffer *out, const struct job_launcher *launcher)
 {
     const struct jobfile *file = launcher->file;
     const struct demand *first = file->demands;
@@ -214,10 +164,10 @@ static void add_threads(struct buffer *out, const struct launcher *launcher)
     /* A script that leaves the launch to another may have placement options that we cannot see. */
     if (first->slots >= 2 * first->processes &&
         (strstr(file->script, "mpirun") || strstr(file->script, "mpiexec")))
-        binding_add_unbound(out, file->script);
+        buffer_add_text(out, mpi_unbind(file->script));
 }
 
-static void add_its_variables(struct buffer *out, const struct launcher *launcher)
+static void add_its_variables(struct buffer *out, const struct job_launcher *launcher)
 {
     const struct strlist *settings = &launcher->file->environment;
     for (size_t i = 0; i < settings->count; i++) {
@@ -233,7 +183,7 @@ static void add_its_variables(struct buffer *out, const struct launcher *launche
 }
 
 /* Open MPI gives ranks on other nodes only the variables that are listed. Hydra gives them all. */
-static void add_rank_variables(struct buffer *out, const struct launcher *launcher)
+static void add_rank_variables(struct buffer *out, const struct job_launcher *launcher)
 {
     const struct strlist *lists[] = {&launcher->file->environment, launcher->environment};
     struct buffer names = {0};
@@ -299,10 +249,7 @@ static void add_stream_path(struct buffer *out, const struct jobfile *file, cons
     }
     buffer_add_byte(out, ' ');
     add_expanded(out, path);
-    buffer_format(out,
-                  "\ncase $1 in /*) ;; *) set -- \"$PBS_O_WORKDIR/$1\";; esac\n"
-                  "[ ! -d \"$1\" ] || set -- \"$1/${PBS_JOBNAME##*/}.%c$PBS_JOBID\"\n",
-                  letter);
+    buffer_format(out, " %c\n%s", letter, job_resolve_stream);
 }
 
 static void add_streams(struct buffer *out, const struct jobfile *file)
@@ -320,10 +267,8 @@ static void add_streams(struct buffer *out, const struct jobfile *file)
     if (file->error && file->error_joins_output)
         notice("not acted on: -e %s, as -j oe sends stderr to stdout", file->error);
     else if (file->error) {
-        /* Opened twice, one file would have each stream write over the other. */
         add_stream_path(out, file, file->error, 'e');
-        buffer_add_text(out, "if [ \"$1\" -ef /dev/fd/1 ]; then exec 2>&1; "
-                             "else exec 2>\"$1\" || exit 1; fi\n");
+        buffer_add_text(out, job_open_stderr);
     }
     if (file->error_joins_output || file->output_joins_error)
         buffer_add_text(out, file->error_joins_output ? "exec 2>&1\n" : "exec >&2\n");
@@ -333,67 +278,43 @@ static void add_script_start(struct buffer *out, const struct jobfile *file)
 {
     buffer_add_text(out, file->command.count ? "exec" : "exec \"${SHELL:-/bin/sh}\"");
     for (size_t i = 0; i < file->command.count; i++)
-        add_word(out, file->command.items[i]);
+        quote_argument(out, file->command.items[i]);
     buffer_add_text(out, " \"${0%/*}/script\"\n");
 }
 
-/* JSDL looks for a program in the working directory. Most files rely on the PATH as well. */
-static void add_program_start(struct buffer *out, const struct launcher *launcher)
+static void add_program_start(struct buffer *out, const struct job_launcher *launcher)
 {
     const struct jobfile *file = launcher->file;
     buffer_add_text(out, "set --");
-    add_word(out, file->command.items[0]);
-    buffer_add_text(out, "\ncase $1 in /*) ;; -*) set -- \"./$1\";;\n"
-                         "  *) [ -f \"$1\" ] && [ -x \"$1\" ] && set -- \"./$1\";; esac\nexec");
+    quote_argument(out, file->command.items[0]);
+    buffer_format(out, "\n%sexec", job_resolve_program);
     if (file->mpi_processes)
         buffer_format(out, " mpiexec -n %" PRIu64,
                       file->mpi_processes == JOBFILE_ALL_PROCESSES ? process_count(launcher->held)
                                                                    : file->mpi_processes);
     buffer_add_text(out, " \"$1\"");
     for (size_t i = 1; i < file->command.count; i++)
-        add_word(out, file->command.items[i]);
+        quote_argument(out, file->command.items[i]);
     buffer_add_byte(out, '\n');
 }
 
-/*
- * A forced command can hide the exit status, so the script outlives the job and prints it, trying
- * again if the job has left stdout non-blocking. A shell remarks on a child that a signal killed,
- * and the script then dies in the same way.
- */
-static void add_ending(struct buffer *out, const char *token)
-{
-    buffer_format(
-        out,
-        "); status=$?; } 3>&2 2>\"${0%%/*}/remark\"\n"
-        "tries=0\n[ -z \"$clusrun_wrapper\" ] || rm -rf \"$clusrun_wrapper\"\n"
-        "until echo %s $status 2>/dev/null || [ $((tries += 1)) = 60 ]; do sleep 1; done\n"
-        "if [ $status -gt 128 ] && [ -s \"${0%%/*}/remark\" ]; then\n"
-        "  trap - HUP INT QUIT TERM USR1 USR2; ulimit -c 0; kill -s \"$(kill -l $status)\" $$\n"
-        "fi 2>/dev/null\n"
-        "exit $status\n",
-        token);
-}
-
-bool launcher_write(struct buffer *out, const struct launcher *launcher, struct error *err)
+bool launcher_write(struct buffer *out, const struct job_launcher *launcher, struct error *err)
 {
     const struct jobfile *file = launcher->file;
-    buffer_add_text(out, "#!/bin/sh\n");
     add_stagings(out, launcher);
-    if (!add_host_file(out, launcher, "pbs", err) || !add_host_file(out, launcher, "openmpi", err))
+    if (!add_host_file(out, launcher, "hosts.pbs", err) ||
+        !add_host_file(out, launcher, "hosts.openmpi", err))
         return false;
     if (file->script)
         add_file(out, "script", file->script);
     add_our_variables(out, launcher);
-    /* After a `cd` that failed, a script would go on to work in the home directory. */
     if (file->script && strstr(file->script, "PBS_O_WORKDIR"))
-        buffer_add_text(out, "[ -d \"$PBS_O_WORKDIR\" ] || { printf 'clusrun: the job did not "
-                             "start, as this node has no directory %s; start it from a shared "
-                             "one, or give --env PBS_O_WORKDIR=DIR\\n' \"$PBS_O_WORKDIR\" >&2; "
-                             "exit 1; }\n");
-    buffer_add_text(out, "trap : HUP INT QUIT TERM USR1 USR2; clusrun_wrapper=\n");
+        buffer_add_text(out, job_check_workdir);
+    buffer_add_text(out, job_outlive_signals);
+    quote_assignment(out, "clusrun_token", launcher->token);
     if (launcher->held->count > 1)
         ssh_wrapper_add(out, launcher->token);
-    buffer_add_text(out, "{ (exec 2>&3 3>&-\n");
+    buffer_add_text(out, job_run_start);
     add_threads(out, launcher);
     add_its_variables(out, launcher);
     buffer_add_text(out, "[ -z \"$clusrun_wrapper\" ] || PATH=$clusrun_wrapper:$PATH\n");
@@ -404,6 +325,6 @@ bool launcher_write(struct buffer *out, const struct launcher *launcher, struct 
         add_script_start(out, file);
     else
         add_program_start(out, launcher);
-    add_ending(out, launcher->token);
+    buffer_add_text(out, job_run_end);
     return true;
 }

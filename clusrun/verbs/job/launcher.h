@@ -10,7 +10,7 @@
 #include "clusrun/verbs/job/jobfile.h"
 #include "common/buffer.h"
 
-struct launcher {
+struct job_launcher {
     const struct jobfile *file;
     const char *run_id;
     const struct allocation *held;
@@ -22,6 +22,6 @@ struct launcher {
 };
 
 /* Appends the script. What cannot be passed on to the job is named in notices. */
-bool launcher_write(struct buffer *out, const struct launcher *launcher, struct error *err);
+bool launcher_write(struct buffer *out, const struct job_launcher *launcher, struct error *err);
 
 #endif

@@ -5,7 +5,6 @@
 #include "clusrun/action/remote.h"
 #include "clusrun/action/script.h"
 #include "clusrun/action/script_file.h"
-#include "clusrun/run/copy.h"
 #include "clusrun/verbs/get/action.h"
 #include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/action.h"
@@ -14,39 +13,18 @@
 #include "clusrun/verbs/job/stop.h"
 #include "clusrun/verbs/put/action.h"
 #include "clusrun/verbs/put/put.h"
-#include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/notice.h"
+#include "common/quote.h"
 #include "common/table.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/*
- * `show INDEX PATH` answers with a sum that any write under PATH changes. Each file and its
- * directory are opened first, so that NFS shows what the job's other nodes have written. Where the
- * node's tools give no sum, the answers before and after the job differ.
- *
- * Some file systems, such as Lustre, keep whole seconds. There the job waits for the next stamp, or
- * it could rewrite a fresh file unseen.
- */
-static const char fingerprinter[] =
-    "has_waited=$is_after\n"
-    "show() { true 2>/dev/null <\"${2%/*}/\"; [ -e \"$2\" ] || $is_after || return 0\n"
-    "  $has_waited || stat -L -c %z \"$2\" 2>/dev/null | grep -q '[.]0*[1-9]' ||\n"
-    "    { sleep 2; has_waited=true; }\n"
-    "  stamps=$({ find -H \"$2\" -type f -exec head -c 1 {} + >/dev/null; form='%i %s %y %z'\n"
-    "    stat -c \"$form\" \"$2\" && find -H \"$2\" -exec stat -L -c \"$form\" {} + ||\n"
-    "    { ls -dcil --full-time \"$2\" && ls -AHRcil --full-time \"$2\"; }; } 2>/dev/null)\n"
-    "  stamps=$([ -z \"$stamps\" ] || printf %s \"$stamps\" | { cksum || md5sum; } 2>/dev/null)\n"
-    "  say \"$1 ${stamps:-$is_after}\"; }\n";
-
-/* Each is called as `NAME PATH FILENAME`. */
-static const char removers[] = "retreat() { try \"cannot remove $2\" rm -rf \"$1\"; }\n"
-                               "delete() { if [ -d \"$1\" ]; then printf 'clusrun: %s is a "
-                               "directory, and is kept\\n' \"$2\" >&2\n"
-                               "  else try \"cannot remove $2\" rm -f \"$1\"; fi; }\n";
+EMBED_SCRIPT(job_fingerprint_functions);
+EMBED_SCRIPT(job_removal_functions);
 
 struct planner {
     const struct jobfile *file;
@@ -57,7 +35,7 @@ struct planner {
     struct strlist hidden; /* by staging: a name for its files while they travel */
     struct table *sources; /* both are sets of what real_name gives */
     struct table *targets;
-    struct buffer shows; /* the fingerprinter's calls */
+    struct buffer shows; /* calls of `show` in plan.sh */
 };
 
 /* To free(). `directory` may be NULL. */
@@ -136,9 +114,7 @@ static struct job_part *add_piece(struct planner *planner, enum job_part_kind ki
 static void add_node_path(struct buffer *out, const struct planner *planner, const char *name)
 {
     char *path = path_from(planner->command->workdir, name);
-    char *remote = copy_remote_path(path);
-    words_add(out, remote);
-    free(remote);
+    remote_add_path(out, path);
     free(path);
 }
 
@@ -213,16 +189,16 @@ static void add_removal(struct planner *planner, enum job_part_kind kind)
                    "Source itself",
                    staging->name);
         } else if (kind == PART_UNSTAGE ? staging->source != NULL : staging->is_temporary) {
-            buffer_add_text(&calls, kind == PART_UNSTAGE ? "retreat" : "delete");
+            buffer_add_text(&calls, kind == PART_UNSTAGE ? "unstage" : "delete");
             add_node_path(&calls, planner,
                           kind == PART_UNSTAGE ? planner->hidden.items[i] : staging->name);
-            words_add(&calls, staging->name);
+            quote_argument(&calls, staging->name);
             buffer_add_byte(&calls, '\n');
         }
     }
     if (calls.size)
         add_piece(planner, kind, "DeleteOnTermination",
-                  alloc_format("%s%sfinish", removers, calls.data));
+                  alloc_format("%s%sfinish", job_removal_functions, calls.data));
     buffer_free(&calls);
 }
 
@@ -234,32 +210,28 @@ static void add_stop(struct planner *planner)
     if (planner->request->manifest->held.count == 1 ||
         (transport && strcmp(transport, "slurm") == 0))
         return;
-    struct buffer order = {0};
-    char *guard = guard_command();
-    guard_add_order(&order, GUARD_STOP, (struct guard_target){.token = token});
+    char *stop = guard_stop_command(token);
     struct job_part *part = add_part(planner, PART_STOP, "stopping the job's processes", "");
     part->action.type = &job_stop_action;
     struct job_stop_plan *plan = alloc_zeroed(1, sizeof *plan);
     part->action.plan = plan;
     plan->held = planner->request->manifest->held;
-    plan->piece = alloc_format("rm -rf " SSH_WRAPPER_DIRECTORY
-                               "%s; echo %.*s | (%s) || fail 'some may be left'; finish",
-                               token, (int)order.size - 1, order.data, guard);
-    free(guard);
-    buffer_free(&order);
+    plan->piece = alloc_format(
+        "rm -rf " SSH_WRAPPER_DIRECTORY "%s; %s || fail 'some may be left'; finish", token, stop);
+    free(stop);
 }
 
 static bool add_job(struct planner *planner, struct error *err)
 {
-    const struct launcher launcher = {.file = planner->file,
-                                      .run_id = planner->request->manifest->run_id,
-                                      .held = &planner->request->manifest->held,
-                                      .environment = &planner->command->environment,
-                                      .token = planner->plan->token,
-                                      .origin = planner->origin,
-                                      .uses_addresses =
-                                          options_has(planner->request->options, OPTION_NETWORK),
-                                      .staged = &planner->hidden};
+    const struct job_launcher launcher = {
+        .file = planner->file,
+        .run_id = planner->request->manifest->run_id,
+        .held = &planner->request->manifest->held,
+        .environment = &planner->command->environment,
+        .token = planner->plan->token,
+        .origin = planner->origin,
+        .uses_addresses = options_has(planner->request->options, OPTION_NETWORK),
+        .staged = &planner->hidden};
     struct job_part *part = add_part(planner, PART_JOB, "the job did not start", "");
     struct buffer text = {0};
     part->action.type = &script_action;
@@ -307,10 +279,10 @@ bool job_plan(const struct jobfile *file, const char *origin, struct action_requ
     if (ok)
         add_removal(&planner, PART_DELETE);
     if (ok && compares) {
-        before->action.plan =
-            alloc_format("is_after=false; %s%sfinish", fingerprinter, planner.shows.data);
-        after->action.plan =
-            alloc_format("is_after=true; %s%sfinish", fingerprinter, planner.shows.data);
+        before->action.plan = alloc_format("is_after=false; %s%sfinish", job_fingerprint_functions,
+                                           planner.shows.data);
+        after->action.plan = alloc_format("is_after=true; %s%sfinish", job_fingerprint_functions,
+                                          planner.shows.data);
     }
     buffer_free(&planner.shows);
     strlist_free(&planner.hidden);

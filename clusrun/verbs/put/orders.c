@@ -1,14 +1,17 @@
 #include "clusrun/verbs/put/orders.h"
 
-#include "clusrun/verbs/put/shell.h"
 #include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
+#include "common/embed.h"
+#include "common/quote.h"
 #include "common/table.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+EMBED_SCRIPT(put_order_functions);
 
 /* What one piece is made of. Words are grouped by command, so that few programs are started. */
 struct draft {
@@ -25,7 +28,7 @@ static void add_stage(struct buffer *out, const struct layout *layout, size_t di
 {
     struct buffer path = {0};
     layout_add_stage(layout, directory, &path);
-    words_add(out, path.data);
+    quote_argument(out, path.data);
     buffer_free(&path);
 }
 
@@ -89,11 +92,11 @@ static void order_verify(const struct layout *layout, size_t index, struct draft
     buffer_format(&line, "%s  ", layout->tree->entries[index].digest->text);
     layout_add_staged(layout, index, &line);
     if (digest_shows_name(line.data)) {
-        words_add(&draft->sums, line.data);
+        quote_argument(&draft->sums, line.data);
     } else {
-        buffer_format(&draft->verify, "set -- %.*s", DIGEST_LENGTH, line.data);
-        words_add(&draft->verify, line.data + DIGEST_LENGTH + 2);
-        buffer_add_text(&draft->verify, "; sum_is \"$@\" || damaged \"$2\"\n");
+        buffer_format(&draft->verify, "verify_odd %.*s", DIGEST_LENGTH, line.data);
+        quote_argument(&draft->verify, line.data + DIGEST_LENGTH + 2);
+        buffer_add_byte(&draft->verify, '\n');
     }
     buffer_free(&line);
 }
@@ -106,7 +109,7 @@ static void add_to_group(struct draft *draft, struct table *groups, char *comman
         *words = alloc_zeroed(1, sizeof(struct buffer));
         draft->size += strlen(command);
     }
-    words_add(*words, path);
+    quote_argument(*words, path);
     draft->size += strlen(path) + 1;
     free(command);
 }
@@ -166,7 +169,7 @@ static void note_new_mode(struct orders *orders, const char *path, struct found 
         add_surprise(orders, SURPRISE_UNSET, path, old);
 }
 
-/* See put_shell.c. Two names of one file cannot both be written in place: the last would win. */
+/* See orders.sh. Two names of one file cannot both be written in place: the last would win. */
 static const char *way_to_replace(struct found old, struct found directory, bool is_closed)
 {
     if (old.is_met_twice)
@@ -187,7 +190,7 @@ static void check_closed(const struct layout *layout, size_t directory, const ch
 {
     if (can_rewrite) {
         buffer_add_text(&draft->checks, "can_write");
-        words_add(&draft->checks, path);
+        quote_argument(&draft->checks, path);
     } else {
         buffer_add_text(&draft->checks, "refuse");
         words_add_final(&draft->checks, layout, directory);
@@ -295,10 +298,9 @@ static void add_ending(struct buffer *piece, const struct layout *layout)
     struct buffer seal = {0};
     if (layout_add_seal(layout, &seal)) {
         buffer_add_text(piece, "take_archive");
-        words_add(piece, seal.data);
+        quote_argument(piece, seal.data);
     }
-    buffer_add_text(piece, "\neach verify $parts; each place $parts; undo; undo() { :; }\n"
-                           "each adjust $parts; finish");
+    buffer_add_text(piece, "\nconclude");
     buffer_free(&seal);
 }
 
@@ -309,7 +311,7 @@ char *orders_next(struct orders *orders)
     size_t number = orders->next;
     size_t count = orders->layout->tree->count;
     if (number == 0)
-        put_shell_add_orders(&piece);
+        buffer_add_text(&piece, put_order_functions);
     for (; orders->next < count &&
            draft.size + draft.sums.size + draft.verify.size < WORDS_PIECE_SIZE;
          orders->next++)

@@ -1,10 +1,11 @@
 #include "clusrun/verbs/put/put.h"
 
-#include "clusrun/run/copy.h"
+#include "clusrun/action/remote.h"
 #include "clusrun/verbs/put/orders.h"
-#include "clusrun/verbs/put/shell.h"
 #include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
+#include "common/embed.h"
+#include "common/quote.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@
 enum {
     MOST_COMPARED_NAMES = 100
 };
+
+EMBED_SCRIPT(put_functions);
 
 enum phase {
     PHASE_FINDING,
@@ -60,10 +63,11 @@ static bool copies_one_directory(const struct put_plan *plan)
 }
 
 /*
- * A copy has the source's names in it, and the time of the source's first file. --verify may have
- * added more, so other names count against it only where there is no file to go by.
+ * Appends a test of whether the target is a copy of the source directory: it has the source's
+ * names, and the time of its first file. --verify may have added names, so their number is
+ * compared only where there is no file to go by.
  */
-static void add_likeness(struct buffer *piece, const struct put *put)
+static void add_copy_test(struct buffer *piece, const struct put *put)
 {
     const struct tree *tree = &put->plan->tree;
     char dot[] = ".";
@@ -83,42 +87,34 @@ static void add_likeness(struct buffer *piece, const struct put *put)
     } else {
         buffer_format(piece, " && holds %zu", name_count);
     }
-    buffer_add_text(piece, " && found=copy\n");
 }
 
-/* Where the target is no directory, it may still be the name for the only source. */
-static void add_fallback(struct buffer *piece, struct put *put, char *path)
+/* A target that is no directory may be the new name of the only source. Then appends its parent. */
+static void add_parent(struct buffer *piece, struct put *put, char *path)
 {
     size_t length = strlen(path);
-    if (!put->plan->has_one_source ||
-        (path[length - 1] == '/' && !copies_one_directory(put->plan))) {
-        buffer_add_text(piece, "fail \"there is no directory ${target#./}\"\n");
+    if (!put->plan->has_one_source || (path[length - 1] == '/' && !copies_one_directory(put->plan)))
         return;
-    }
     while (length > 1 && path[length - 1] == '/')
         path[--length] = '\0';
     put->target_name = alloc_text(basename(path));
     path[length - strlen(put->target_name)] = '\0';
-    buffer_add_text(piece, "set --");
-    words_add(piece, path);
-    buffer_add_text(piece, "; [ -d \"$1\" ] || fail \"there is no directory ${1#./}\"\n"
-                           "enter \"$1\"; found=nothing\n");
+    quote_argument(piece, path);
 }
 
 char *put_first_piece(struct put *put)
 {
     struct buffer piece = {0};
-    char *path = copy_remote_path(put->plan->target);
-    put_shell_add_first(&piece);
-    buffer_format(&piece, "need tar%s; set --", put->plan->checksum ? " sha256sum find" : "");
-    words_add(&piece, path);
-    buffer_add_text(&piece, "; target=$1\n"
-                            "if [ -d \"$target\" ]; then enter \"$target\"; found=directory\n");
+    buffer_format(&piece, "nl='\n'; %sneed tar%s\nis_copy() { ", put_functions,
+                  put->plan->checksum ? " sha256sum find" : "");
     if (copies_one_directory(put->plan))
-        add_likeness(&piece, put);
-    buffer_add_text(&piece, "else ");
-    add_fallback(&piece, put, path);
-    buffer_add_text(&piece, "fi; say \"found $found\"");
+        add_copy_test(&piece, put);
+    else
+        buffer_add_text(&piece, "false");
+    char *path = remote_path(put->plan->target);
+    buffer_add_text(&piece, "; }\nfind_target");
+    quote_argument(&piece, path);
+    add_parent(&piece, put, path);
     free(path);
     return buffer_take(&piece);
 }

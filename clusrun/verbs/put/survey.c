@@ -10,6 +10,7 @@
 
 #include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
+#include "common/quote.h"
 #include "common/table.h"
 
 #include <inttypes.h>
@@ -94,18 +95,15 @@ static void ask_for_facts(struct put_survey *survey, size_t index, struct questi
     buffer_add_text(&path, S_ISDIR(entry->mode) ? "/." : "");
     if (digest_shows_name(path.data)) {
         add_name(survey, path.data, index);
-        words_add(&questions->looks, path.data);
+        quote_argument(&questions->looks, path.data);
         if (entry->digest)
-            words_add(&questions->sums, path.data);
+            quote_argument(&questions->sums, path.data);
     } else {
         char *label = alloc_format("%zu", index);
         add_name(survey, label, index);
-        buffer_add_text(&questions->last, "set --");
-        words_add(&questions->last, path.data);
-        buffer_format(&questions->last, "; has \"$1\" && look %s \"$1\"\n", label);
-        if (entry->digest)
-            buffer_format(&questions->last, "sum_is %s \"$1\" && say 'has %s'\n",
-                          entry->digest->text, label);
+        buffer_format(&questions->last, "look_odd %s", label);
+        quote_argument(&questions->last, path.data);
+        buffer_format(&questions->last, " %s\n", entry->digest ? entry->digest->text : "");
         free(label);
     }
     buffer_free(&path);
@@ -156,7 +154,7 @@ char *put_survey_next(struct put_survey *survey)
     buffer_add_text(piece, "any=\n");
     if (survey->first < tree->source_count) {
         add_name(survey, "./.", NO_PARENT);
-        words_add(&questions.looks, "./.");
+        quote_argument(&questions.looks, "./.");
     }
     for (; survey->next < end && piece->size + questions.files.size < WORDS_PIECE_SIZE;
          survey->next++)

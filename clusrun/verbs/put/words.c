@@ -4,17 +4,11 @@
 
 #include <string.h>
 
-void words_add(struct buffer *out, const char *text)
-{
-    buffer_add_byte(out, ' ');
-    quote_word(out, text);
-}
-
 void words_add_final(struct buffer *out, const struct layout *layout, size_t index)
 {
     struct buffer path = {0};
     layout_add_final(layout, index, &path);
-    words_add(out, path.data);
+    quote_argument(out, path.data);
     buffer_free(&path);
 }
 

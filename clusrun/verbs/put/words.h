@@ -8,9 +8,7 @@ enum {
     WORDS_PIECE_SIZE = 64 * 1024 /* of paths in a piece: far below any limit on arguments */
 };
 
-void words_add(struct buffer *out, const char *text); /* a space, and `text` as one word */
-
-/* The same for an entry's final path. */
+/* Appends a space, and an entry's final path as one word. */
 void words_add_final(struct buffer *out, const struct layout *layout, size_t index);
 
 /* Appends a line of `command` and `words`, unless there are none, and frees them. */

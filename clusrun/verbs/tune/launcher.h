@@ -15,7 +15,8 @@ struct launcher {
 
 /*
  * Makes a script end with a line of its exit status and of HPL's result, since a forced command can
- * hide the one and other processes can print into the other. All below need it. To free().
+ * hide the status and other processes can print into the result. Every script below must go through
+ * this. To free().
  */
 char *launcher_confirmed(const char *script);
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MARK "clusrun-machine "
+#define MARK "clusrun-machine " /* as in machine.awk */
 
 enum {
     MOST_CORES = 1000000
@@ -20,21 +20,6 @@ enum machine_fact {
     FACT_THREADS,
     FACT_COUNT
 };
-
-/* Hardware threads share their arithmetic units, so cores are counted by their sets of siblings. */
-const char machine_script[] =
-    "LC_ALL=C; export LC_ALL; cpu=/sys/devices/system/cpu; "
-    "cores=$(cat $cpu/cpu[0-9]*/topology/thread_siblings_list 2>/dev/null | sort -u | wc -l); "
-    "base=$(cat $cpu/cpu0/cpufreq/base_frequency 2>/dev/null); "
-    "nominal=$(cat $cpu/cpu0/acpi_cppc/nominal_freq 2>/dev/null); "
-    "awk -v cores=\"$cores\" -v base=\"$base\" -v nominal=\"$nominal\" '"
-    "/^MemAvailable:/ { kib = $2 } /^processor/ { threads++ } /^cpu MHz/ { now = $NF } "
-    "/^model name.*@ *[0-9.]+GHz/ { sub(/.*@/, \"\"); named = $0 * 1000 } "
-    "/^flags/ { flops = / avx512f/ ? 32 : / fma/ ? 16 : / avx/ ? 8 : 4 } "
-    "END { mhz = base + 0 ? base / 1000 : named ? named : nominal + 0 ? nominal : now; "
-    "printf \"\\n" MARK "%.0f %d %.0f %d %d\\n\", kib, cores + 0 ? cores : threads, mhz, flops, "
-    "threads }"
-    "' /proc/meminfo /proc/cpuinfo";
 
 bool machine_parse_factor(const char *text, double *value, struct error *err)
 {

@@ -18,9 +18,6 @@ struct machine {
     bool ranks_follow_cores; /* nothing else has given `ranks` */
 };
 
-/* A script for /bin/sh that prints what machine_survey reads. */
-extern const char machine_script[];
-
 bool machine_parse_factor(const char *text, double *value, struct error *err); /* like 2.45 */
 
 /*

@@ -161,14 +161,7 @@ static struct hpl_result read_node(const struct rounds *rounds, size_t rank, str
 static void stop_ranks(struct rounds *rounds)
 {
     rounds->must_restart = rounds->end.signal != 0;
-    struct buffer script = {0};
-    struct buffer order = {0};
-    char *guard = guard_command();
-    guard_add_order(&order, GUARD_STOP, (struct guard_target){.token = rounds->token});
-    buffer_format(&script, "echo %.*s | %s", (int)order.size - 1, order.data, guard);
-    run_script(rounds, buffer_take(&script), SHORT_ROUND_MS, false);
-    free(guard);
-    buffer_free(&order);
+    run_script(rounds, guard_stop_command(rounds->token), SHORT_ROUND_MS, false);
 }
 
 /*

@@ -1,0 +1,120 @@
+# shellcheck disable=SC2030,SC2031,SC2317 # `visit` calls functions by name, in a subshell
+# The piece that get.h describes. Its arguments are the sources.
+: "${stage?}"
+#: get_script
+unset TAR_OPTIONS
+status=0 seen=/ skip=
+leave_out() { complain "$1"; status=3; }
+# Sets $path, without slashes at its end, and splits it into $beside and $name.
+split() {
+    path=$1
+    while [ "$path" != / ] && [ "$path" != "${path%/}" ]; do path=${path%/}; done
+    name=${path##*/}
+    case $name in ''|.|..) beside=$path name=.;; *) beside=${path%/*}/;; esac
+}
+# Runs $1 beside the source $2. The ./ in $name keep one source's names from matching the end of
+# another's in the list to skip, and the last dot follows a link to a directory.
+visit() {
+    split "$2"
+    (
+        cd -P "$beside" || exit 1
+        follow=
+        if [ -d "./$name" ]; then name=./$name/.; else name=././$name follow=h; fi
+        "$1"
+    )
+}
+# The kernel's files do not tell their size, and tar would send them empty.
+is_kernels() {
+    case $1 in /proc|/sys|/proc/*|/sys/*) return 0;; esac
+    [ -f "$1" ] && [ ! -s "$1" ] && { read -r line || [ -n "$line" ]; } <"$1"
+}
+# Whether a source can be sent. If so, $path is what tar is to read.
+admit() {
+    split "$1"
+    shown=${1#./}
+    if [ ! -e "$path" ]; then leave_out "cannot find $shown"; return 1; fi
+    if [ ! -r "$path" ]; then leave_out "cannot read $shown: Permission denied"; return 1; fi
+    [ -f "$path" ] || [ -d "$path" ] ||
+        { leave_out "$shown is a device, a pipe or a socket"; return 1; }
+    case $seen in */"$name"/*) fail "two of the sources are named $name";; esac
+    seen=$seen$name/
+    is_kernels "$path" || return 0
+    [ -f "$path" ] || fail "$shown is the kernel's: name the files in it that are wanted"
+    [ -n "$scratch" ] || make_scratch
+    try "cannot read $shown" cp -pL "$path" "$scratch/$name"
+    path=$scratch/$name
+}
+dots() {
+    count=
+    rest=$1/
+    while [ -n "$rest" ]; do case $rest in ./*|../*) count=$count.;; esac; rest=${rest#*/}; done
+}
+# In some shells `.*` matches . and .., which would fetch the directory's parent. Such a match $1
+# has more of these than its pattern $2.
+is_stray() { dots "$2"; written=$count; dots "$1"; [ "$count" != "$written" ]; }
+
+# sha256sum would escape a name that matches this.
+odd=$(printf '*[\\\\\n\r]*')
+records() { sed "s/^/$1 /" | tr '\n' '\000'; }
+survey() {
+    exec 2>/dev/null
+    set -- find -H "$name" -type f
+    "$@" ! -path "$odd" -exec sha256sum {} + | records s
+    "$@" ! -path "$odd" -exec stat -L -c '%a %Y %n' {} + | records f
+    "$@" -path "$odd" -exec /bin/sh -c \
+        'for path; do sum=$(sha256sum <"$path") && printf "s %s%s\\0" "${sum%-}" "$path"; done' \
+        sh {} +
+}
+# After any other complaint tar may have filled a file up with zeros, so nothing is kept.
+grown='file changed as we read it|File removed before|Exiting with fail|error exit delayed'
+closed='Cannot (open|stat|savedir)|can.t open|socket ignored'
+beyond() { printf '%s\n' "$said" | grep -Ev "$1"; }
+pack() {
+    said=$(tar -c"${follow}"f - ${skip:+-X "$skip"} "$name" 2>&1 >&3) && exit 0
+    [ $? -le 2 ] && [ -n "$said" ] || fail "tar failed on ${path#./}: $said"
+    said=$(printf '%s\n' "$said" | sed 's|\(: \)\./\(\./\)*|\1|; s|/\./|/|')
+    faults=$(beyond "$grown|$closed") && fail "$faults"
+    faults=$(beyond "$grown|socket ignored") && { complain "$faults"; exit 3; }
+    printf '%s\n' "$said" | head -n 10 >&2
+}
+compare() { printf '\0'; }
+answer() {
+    exec 3>&1
+    du -csHk "$@" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\0' "$size"; }
+    for source; do split "$source"; printf 'n %s\0' "$name"; done
+    compare "$@"
+    for source; do
+        visit pack "$source"
+        case $? in 0) ;; 3) status=3;; *) exit 1;; esac
+    done
+    exit $status
+}
+
+# Each source gives way to the paths to send. It is a pattern only where nothing has that very name.
+for source; do
+    shift
+    if [ -e "$source" ]; then admit "$source" && set -- "$@" "$path"; continue; fi
+    IFS=
+    found=
+    for match in $source; do
+        is_stray "$match" "$source" || { found=y; admit "$match" && set -- "$@" "$path"; }
+    done
+    [ -n "$found" ] || leave_out "cannot find ${source#./}"
+    unset IFS
+done
+[ $# != 0 ] || exit 1
+
+# Only with --checksum.
+#: get_checksum_script
+[ -n "$scratch" ] || make_scratch
+list=$scratch/$stage
+keep_list() { cat >"$list"; }
+survey_all() { for source; do visit survey "$source"; done; printf '\0'; }
+compare() {
+    skip=$list
+    tar -cf - -X /dev/null /dev/null >/dev/null 2>&1 || { printf 'a\0'; skip=; }
+    ready survey_all "$@"
+    try 'cannot keep the list of equal files' keep_list
+    wait
+    took <"$list"
+}
