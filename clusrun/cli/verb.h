@@ -14,7 +14,9 @@ enum exit_status {
 };
 
 struct action_request;
+struct attempt_walk;
 struct config;
+struct past_run;
 
 /* One call of the program, with the config's defaults already in its options. */
 struct invocation {
@@ -55,6 +57,13 @@ struct verb {
      * `rerun` alike. Without it, the verb's runs can be neither resumed nor rerun.
      */
     bool (*plan)(struct action_request *request, struct error *err);
+
+    /* Each may be NULL. They replace what `report`, `resume` and `usage` do with the verb's runs.
+     */
+    int (*report_html)(const struct past_run *run, struct error *err); /* returns the exit status */
+    void (*refuse_resume)(const char *run_id, struct error *err);
+    bool (*visit_attempts)(const struct past_run *run, struct attempt_walk *walk,
+                           struct error *err);
 };
 
 /* `verbs` ends with NULL. NULL as the name gives the first, which is the default. */

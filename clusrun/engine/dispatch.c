@@ -38,7 +38,7 @@ static void heed_stop(struct dispatch *dispatch)
         station_stop(dispatch->station, SIGPIPE);
     int signal = station_signal(dispatch->station);
     if (signal || sinks_has_failed(dispatch->sinks))
-        dispatch->schedule->type->halt(dispatch->schedule);
+        schedule_halt(dispatch->schedule);
     size_t running = dispatch->slot_count - dispatch->free_count;
     if (signal == SIGINT && !dispatch->is_stopping && running)
         notice("stopping %zu %s%s; a second Ctrl-C leaves at once", running,
@@ -52,7 +52,7 @@ static void start_tasks(struct dispatch *dispatch)
     heed_stop(dispatch);
     while (dispatch->free_count) {
         struct task task = {.slot = dispatch->free_slots[dispatch->free_count - 1]};
-        if (!dispatch->schedule->type->next(dispatch->schedule, clock_steady_ms(), &task))
+        if (!schedule_next(dispatch->schedule, clock_steady_ms(), &task))
             return;
         dispatch->free_count--;
         dispatch->slots[task.slot] = (struct slot){.task = task, .is_busy = true};
@@ -68,7 +68,7 @@ static void answer(const struct dispatch *dispatch, const struct slot *slot, boo
 static void admit(struct dispatch *dispatch, struct slot *slot, const char *transport)
 {
     if (sinks_has_failed(dispatch->sinks) ||
-        !dispatch->schedule->type->admit(dispatch->schedule, clock_steady_ms(), &slot->task)) {
+        !schedule_admit(dispatch->schedule, clock_steady_ms(), &slot->task)) {
         /* After a signal it is being cancelled, which is what its result should say. */
         if (!station_signal(dispatch->station))
             answer(dispatch, slot, false);
@@ -103,8 +103,8 @@ static void handle(struct dispatch *dispatch, const struct event *event)
         station_note_detour(dispatch->station, slot->task.node->name, event->data);
         break;
     case EVENT_END:
-        dispatch->schedule->type->end(dispatch->schedule, clock_steady_ms(), &slot->task,
-                                      slot->reach, &event->result);
+        schedule_end(dispatch->schedule, clock_steady_ms(), &slot->task, slot->reach,
+                     &event->result);
         slot->is_busy = slot->awaits_leave = false;
         dispatch->free_slots[dispatch->free_count++] = event->slot;
         break;
@@ -125,7 +125,7 @@ static void give_leave(struct dispatch *dispatch)
 
 static bool is_over(struct dispatch *dispatch)
 {
-    if (!dispatch->schedule->type->is_finished(dispatch->schedule))
+    if (!schedule_is_finished(dispatch->schedule))
         return false;
     for (size_t i = 0; !dispatch->has_dismissed && i < dispatch->slot_count; i++)
         if (dispatch->slots[i].is_busy)
@@ -151,7 +151,7 @@ void dispatch_run(struct station *station, struct schedule *schedule, struct sin
 
     start_tasks(&dispatch);
     while (!is_over(&dispatch)) {
-        uint64_t until = dispatch.free_count ? schedule->type->wake_time(schedule) : 0;
+        uint64_t until = dispatch.free_count ? schedule_wake_time(schedule) : 0;
         for (struct event *event = mailbox_take(workload->mailbox, until); event;
              event = mailbox_release(workload->mailbox, event))
             handle(&dispatch, event);

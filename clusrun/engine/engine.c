@@ -98,9 +98,9 @@ struct round_end engine_run(struct engine *engine, const struct sink *sinks, siz
         dispatch_run(engine->station, schedule, all);
         station_end_prompts(engine->station);
     } else {
-        schedule->type->halt(schedule);
+        schedule_halt(schedule);
     }
-    schedule->type->close(schedule);
+    schedule_close(schedule);
     sinks_flush(all);
     sinks_finish(all, tally);
 

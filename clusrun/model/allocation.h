@@ -1,4 +1,5 @@
-/* The nodes that a job file holds while it runs on the first of them. Its maker owns all of it. */
+/* The nodes that a job file holds while it runs on the first of them. It borrows all it points to.
+ */
 #ifndef MODEL_ALLOCATION_H
 #define MODEL_ALLOCATION_H
 

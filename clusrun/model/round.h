@@ -8,6 +8,7 @@
 #include "clusrun/model/result.h"
 #include "clusrun/model/sweep.h"
 #include "clusrun/model/targets.h"
+#include "common/buffer.h"
 
 enum {
     DEFAULT_FANOUT = 256
@@ -23,11 +24,19 @@ struct amount {
 /* How many tasks run at once, and when the round stops early. */
 struct rollout {
     size_t fanout;
+    size_t per_node; /* in a sweep; 0 for each node's cores */
     size_t canary;
     struct amount batch;
     uint64_t pause;             /* milliseconds */
     struct amount max_failures; /* one more than this stops the round */
 };
+
+size_t amount_count(struct amount amount, size_t whole); /* rounded down */
+
+/* 0 for no batches. A pause with no batch size makes batches of the fanout. */
+size_t rollout_batch_size(const struct rollout *rollout, size_t task_count);
+
+size_t rollout_node_slots(const struct rollout *rollout, const struct node *node); /* in a sweep */
 
 struct action;
 
@@ -37,10 +46,12 @@ struct round {
     size_t number; /* from 1 where one record takes round after round; else 0 */
     const struct action *action;
     const bool *wanted; /* by rank: the targets that take part */
-    const struct result
-        *earlier; /* by rank: results of an earlier try, or NULL if there are none */
     struct sweep sweep;
     struct rollout rollout;
+
+    /* What an earlier try leaves to a resumed run. Each is NULL if there is none. */
+    const struct result *earlier; /* by rank: the results of that try */
+    const bool *omitted;          /* by position: the indexes that do not run again */
 };
 
 /* What cut a round short, if anything. How the nodes fared is in the tally. */
@@ -49,8 +60,14 @@ struct round_end {
     bool store_failed; /* output or record could not be stored; the cause was shown */
 };
 
+bool round_omits(const struct round *round, size_t position);
 size_t round_node_count(const struct round *round, const struct targets *targets);
 size_t round_task_count(const struct round *round, const struct targets *targets);
 const char *round_task_noun(const struct round *round); /* what messages call a task */
+
+/* Appends a preview's lines on the indexes that `command` will run with. False if there are none.
+ */
+bool round_describe_indexes(struct buffer *out, const struct round *round,
+                            const struct targets *targets, const char *command);
 
 #endif

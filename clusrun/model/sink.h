@@ -1,10 +1,10 @@
 /*
  * Where a run's events go: a format on the terminal, or the record on disk.
  *
- * One thread calls a sink, and may be blocked by it, which pushes back on the nodes. For each task
- * that the run wants, it calls `start` if the command is about to be sent, then any `output`, then
- * `end` exactly once; a task that was never sent gets only `end`. A sink may hold bytes back until
- * `flush`, which comes whenever events run out, and always between `start` and the sending.
+ * One thread calls a sink, and may be blocked by it, which slows the nodes' output down. For each
+ * task that the run wants, it calls `start` if the command is about to be sent, then any `output`,
+ * then `end` exactly once; a task that was never sent gets only `end`. A sink may hold bytes back
+ * until `flush`, which comes whenever events run out, and always between `start` and the sending.
  *
  * After a failure no more nodes start, but the running ones finish and the sink is still called for
  * them, so it can save what it is able to. Only its first error is shown. A format's `output` fails
@@ -24,20 +24,21 @@ struct sink_type {
     bool (*start)(void *self, const struct task *task, const char *transport, struct error *err);
     bool (*output)(void *self, const struct task *task, enum stream stream, const char *data,
                    size_t size, struct error *err);
-    /* The command has ended so, with all its output, and the wait for its node begins. */
+    /* The command has ended, with all its output, and --reboot or --verify now waits for the node.
+     */
     bool (*wait)(void *self, const struct task *task, const struct result *command,
                  struct error *err);
     /*
      * The record has this in place of `end`. It comes before any `end`, and amends the result to
-     * what it has stored, so that all sinks tell the same. New strings last until its next call.
+     * what it has stored, so that all sinks agree. New strings last until its next call.
      */
     bool (*settle)(void *self, const struct task *task, struct result *result, struct error *err);
     bool (*end)(void *self, const struct task *task, const struct result *result,
                 struct error *err);
     /*
-     * Only in a sweep. In place of `end`: the step was not sent after all, and will start
-     * elsewhere. For a task that is no step: its node has dropped out. Steps never started get no
-     * call at all.
+     * For a task with an index, in place of `end`: it was not sent after all, and may start on
+     * another node. Without an index: the node gets no more indexes. An index that never starts
+     * causes no call at all.
      */
     bool (*withdraw)(void *self, const struct task *task, const struct result *result,
                      struct error *err);

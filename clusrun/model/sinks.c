@@ -9,7 +9,7 @@
 struct sinks {
     const struct sink *each;
     size_t count;
-    bool *has_complained;
+    bool *was_reported;
     bool has_failed;
     bool lost_reader;
     struct error err;
@@ -22,13 +22,13 @@ struct sinks *sinks_new(const struct sink *sinks, size_t count)
     struct sinks *all = alloc_zeroed(1, sizeof *all);
     all->each = sinks;
     all->count = count;
-    all->has_complained = alloc_zeroed(count, sizeof(bool));
+    all->was_reported = alloc_zeroed(count, sizeof(bool));
     return all;
 }
 
 void sinks_free(struct sinks *all)
 {
-    free(all->has_complained);
+    free(all->was_reported);
     free(all->was_cut);
     free(all);
 }
@@ -41,15 +41,15 @@ size_t sinks_descriptors(const struct sinks *all)
     return total;
 }
 
-static void complain(struct sinks *all, size_t sink)
+static void note_failure(struct sinks *all, size_t sink)
 {
     if (all->err.code == EPIPE) {
         all->lost_reader = true;
         return;
     }
-    if (!all->has_complained[sink])
+    if (!all->was_reported[sink])
         notice("%s", all->err.text);
-    all->has_complained[sink] = all->has_failed = true;
+    all->was_reported[sink] = all->has_failed = true;
 }
 
 /* Calls one function of sink_type on each sink that has it. */
@@ -57,7 +57,7 @@ static void complain(struct sinks *all, size_t sink)
     for (size_t i = 0; i < (all)->count; i++) {                                                    \
         const struct sink *sink = &(all)->each[i];                                                 \
         if (sink->type->function && !sink->type->function(sink->self, __VA_ARGS__))                \
-            complain(all, i);                                                                      \
+            note_failure(all, i);                                                                  \
     }
 
 void sinks_begin(struct sinks *all, const struct task *task)
@@ -87,7 +87,7 @@ void sinks_output(struct sinks *all, const struct task *task, enum stream stream
     for (size_t i = 0; i < all->count; i++) {
         if (sink_output(all->each[i], task, stream, data, size, &all->err))
             continue;
-        complain(all, i);
+        note_failure(all, i);
         *cut_flag(all, task) |= !all->each[i].type->settle; /* the record gives its own cause */
     }
 }

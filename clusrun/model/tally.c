@@ -16,9 +16,9 @@ struct tally {
     size_t size;
     struct result *results;
     size_t counts[STATE_COUNT];
-    struct table *texts; /* most nodes share a few causes, so each is kept once */
-    struct sweep_tally *steps;
-    int highest_of_steps;
+    struct table *texts;
+    struct sweep_tally *indexes;
+    int highest_of_indexes;
 };
 
 struct tally *tally_new(const struct node *nodes, size_t count)
@@ -36,12 +36,13 @@ void tally_free(struct tally *tally)
 {
     if (!tally)
         return;
-    sweep_tally_free(tally->steps);
+    sweep_tally_free(tally->indexes);
     table_free(tally->texts, free);
     free(tally->results);
     free(tally);
 }
 
+/* Unlike result_copy, this keeps each text once, however many results have it. */
 static const char *keep(struct tally *tally, const char *text)
 {
     if (!text)
@@ -54,13 +55,13 @@ static const char *keep(struct tally *tally, const char *text)
 
 void tally_expect_sweep(struct tally *tally, const struct sweep *sweep)
 {
-    if (!tally->steps)
-        tally->steps = sweep_tally_new(sweep);
+    if (!tally->indexes && sweep->count)
+        tally->indexes = sweep_tally_new(sweep);
 }
 
 struct sweep_tally *tally_of_sweep(const struct tally *tally)
 {
-    return tally->steps;
+    return tally->indexes;
 }
 
 static int status_of(const struct result *result)
@@ -71,14 +72,14 @@ static int status_of(const struct result *result)
     return result->state == STATE_OK ? 0 : STATUS_NONE;
 }
 
-/* Returns whether it is to be the node's result too. */
-static bool add_step(struct tally *tally, size_t rank, const struct result *result)
+/* Returns whether it becomes the node's result too. */
+static bool add_to_sweep(struct tally *tally, size_t rank, const struct result *result)
 {
     if (result->state == STATE_SKIPPED)
         return false;
-    sweep_tally_add(tally->steps, tally->nodes[rank].name, result);
-    if (result->has_index && status_of(result) > tally->highest_of_steps)
-        tally->highest_of_steps = status_of(result);
+    sweep_tally_add(tally->indexes, tally->nodes[rank].name, result);
+    if (result->has_index && status_of(result) > tally->highest_of_indexes)
+        tally->highest_of_indexes = status_of(result);
     struct result *shown = &tally->results[rank];
     bool replaces =
         shown->state == STATE_SKIPPED || (shown->state == STATE_OK && result->state != STATE_OK);
@@ -89,7 +90,7 @@ static bool add_step(struct tally *tally, size_t rank, const struct result *resu
 
 void tally_set(struct tally *tally, size_t rank, const struct result *result)
 {
-    if (tally->steps && !add_step(tally, rank, result))
+    if (tally->indexes && !add_to_sweep(tally, rank, result))
         return;
     struct result copy = *result;
     copy.signal = keep(tally, result->signal);
@@ -98,7 +99,7 @@ void tally_set(struct tally *tally, size_t rank, const struct result *result)
     copy.transport = keep(tally, result->transport);
     copy.boot_id = keep(tally, result->boot_id);
     copy.output_error =
-        tally->steps ? tally->results[rank].output_error : keep(tally, result->output_error);
+        tally->indexes ? tally->results[rank].output_error : keep(tally, result->output_error);
     tally->counts[tally->results[rank].state]--;
     tally->counts[copy.state]++;
     tally->results[rank] = copy;
@@ -121,7 +122,7 @@ const struct result *tally_result(const struct tally *tally, size_t rank)
 
 size_t tally_count(const struct tally *tally, enum state state)
 {
-    return tally->steps ? sweep_tally_count(tally->steps, state) : tally->counts[state];
+    return tally->indexes ? sweep_tally_count(tally->indexes, state) : tally->counts[state];
 }
 
 bool tally_lacks_output(const struct tally *tally)
@@ -134,14 +135,14 @@ bool tally_lacks_output(const struct tally *tally)
 
 int tally_status(const struct tally *tally)
 {
-    size_t total = tally->steps ? sweep_tally_total(tally->steps) : tally->size;
+    size_t total = tally->indexes ? sweep_tally_total(tally->indexes) : tally->size;
     return tally_count(tally, STATE_OK) == total ? 0 : 1;
 }
 
 int tally_highest_status(const struct tally *tally)
 {
-    if (tally->steps)
-        return tally_count(tally, STATE_SKIPPED) ? STATUS_NONE : tally->highest_of_steps;
+    if (tally->indexes)
+        return tally_count(tally, STATE_SKIPPED) ? STATUS_NONE : tally->highest_of_indexes;
     int highest = 0;
     for (size_t rank = 0; rank < tally->size; rank++) {
         int status = status_of(&tally->results[rank]);

@@ -1,9 +1,10 @@
-/* The latest result of every node of a job. Used by one thread at a time. */
+/* The latest result of every node of a run. Used by one thread at a time. */
 #ifndef MODEL_TALLY_H
 #define MODEL_TALLY_H
 
 #include "clusrun/model/result.h"
 #include "clusrun/model/sweep.h"
+#include "hostlists/node.h"
 
 struct sweep_tally;
 struct tally;
@@ -15,8 +16,8 @@ void tally_free(struct tally *tally); /* accepts NULL */
 void tally_set(struct tally *tally, size_t rank, const struct result *result); /* copies it */
 
 /*
- * For a sweep; a second call does nothing. From now on results go to the steps, and a node shows
- * its first that is not ok. Counts and statuses are then those of the steps.
+ * Makes the counts and statuses those of the sweep's indexes. A node's result is then its first one
+ * that is not ok, if it has any. Does nothing for no sweep, or the second time.
  */
 void tally_expect_sweep(struct tally *tally, const struct sweep *sweep);
 struct sweep_tally *tally_of_sweep(const struct tally *tally); /* or NULL */

@@ -1,4 +1,4 @@
-/* One piece of a job: its command on one node. */
+/* A round's action on one node, or for one index of a sweep. */
 #ifndef MODEL_TASK_H
 #define MODEL_TASK_H
 
@@ -9,10 +9,10 @@
 
 struct task {
     const struct node *node;
-    size_t rank;  /* the node's index in the job */
-    size_t slot;  /* below the fanout, and unique among the tasks under way: an index for buffers */
-    size_t round; /* from 1 where the engine runs rounds; else 0 */
-    bool has_index; /* of a sweep, with this index */
+    size_t rank;  /* the node's place among the targets */
+    size_t slot;  /* below the fanout, and unique among running tasks, so it can pick a buffer */
+    size_t round; /* as the round's `number` */
+    bool has_index;
     uint64_t index;
 };
 
@@ -23,7 +23,7 @@ struct task_label {
     char name[NODE_NAME_SIZE + sizeof ".18446744073709551615"];
 };
 
-/* The task as prefixes name it: a step's node is called `n1.7`. Valid as long as both. */
+/* The task as prefixes name it: with index 7, n1 is `n1.7`. It borrows from both arguments. */
 const struct task *task_labelled(const struct task *task, struct task_label *label);
 
 enum stream {

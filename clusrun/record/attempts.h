@@ -6,24 +6,25 @@
 
 struct past_attempt {
     size_t rank;
-    bool has_index; /* of a sweep, with this index */
+    bool has_index;
     uint64_t index;
     size_t number; /* from 1 for each node and index, or the round; later lines never change it */
-    bool is_trial; /* of a tuning, launched from another node; `number` is then the trial's */
-    int64_t started;
-    uint64_t duration;
+    const char *kind;  /* what `number` counts, in a word; "" for attempts and rounds */
+    int64_t started;   /* clock_wall_ms, or 0 */
+    uint64_t duration; /* milliseconds */
 };
 
-/* What the record cannot tell. */
-struct attempt_gaps {
+struct attempt_walk {
+    bool (*visit)(void *context, const struct past_attempt *attempt, struct error *err);
+    void *context;
+    bool needs_transport; /* a line that names none is the verb's own remark, and no attempt */
+
+    /* The walk fills in what the record cannot tell. */
     size_t unfinished; /* attempts that were started and have no result */
     bool lacks_rounds; /* the early ones of a long --every */
 };
 
-/* Visits those with a result as they ended, then a tuning's trials. Stops if `visit` fails. */
-bool attempts_visit(const struct past_run *run,
-                    bool (*visit)(void *context, const struct past_attempt *attempt,
-                                  struct error *err),
-                    void *context, struct attempt_gaps *gaps, struct error *err);
+/* Visits the attempts that have a result, in the order they ended. Stops if `visit` fails. */
+bool attempts_visit(const struct past_run *run, struct attempt_walk *walk, struct error *err);
 
 #endif

@@ -19,7 +19,8 @@ struct folder *folder_open(const char *path, struct error *err);
 struct folder *folder_again(const struct folder *folder, struct error *err); /* without its lock */
 struct folder *folder_child(const struct folder *parent, const char *name, struct error *err);
 
-/* The same, made if missing with its parent's permissions, so that all who share one share both. */
+/* The same, made if missing with its parent's permissions, so that whoever may use the parent may
+ * use it. */
 struct folder *folder_make_child(const struct folder *parent, const char *name, struct error *err);
 
 void folder_free(struct folder *folder); /* accepts NULL; releases its lock */

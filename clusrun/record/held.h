@@ -1,4 +1,4 @@
-/* The part of run.json that tells which nodes a job file held. */
+/* The part of run.json that tells which nodes a job file held ("held" and "project"). */
 #ifndef RECORD_HELD_H
 #define RECORD_HELD_H
 

@@ -20,12 +20,12 @@ enum {
     LAST_LIMIT = 64
 };
 
-enum need {
+enum history_need {
     IF_PRESENT,
     MADE_IF_MISSING
 };
 
-static struct folder *open_history(enum need need, struct error *err)
+static struct folder *open_history(enum history_need need, struct error *err)
 {
     char *state = file_user_directory("XDG_STATE_HOME", ".local/state");
     if (!state) {

@@ -13,14 +13,14 @@
 #include <string.h>
 #include <time.h>
 
-/* A share's name, or a path in it, as `host` and `share/dir`. */
-struct share {
+/* A share's name, or a path in it, split into `host` and `share/dir`. */
+struct network_path {
     char *host;
     const char *path;
 };
 
 /* Reads \\host\share, //host/share and NFS's host:/share. Free `host`. */
-static struct share share_of(const char *text)
+static struct network_path share_of(const char *text)
 {
     char *copy = alloc_text(text + strspn(text, "/\\"));
     for (char *backslash = strchr(copy, '\\'); backslash; backslash = strchr(backslash, '\\'))
@@ -29,15 +29,15 @@ static struct share share_of(const char *text)
         copy[end - 1] = '\0';
     char *slash = strchr(copy, '/');
     if (!slash)
-        return (struct share){copy, ""};
+        return (struct network_path){copy, ""};
     *slash = '\0';
     if (slash[-1] == ':')
         slash[-1] = '\0';
-    return (struct share){copy, slash + 1};
+    return (struct network_path){copy, slash + 1};
 }
 
 /* How well a mount fits: 0 not at all; a deeper one, then an exact host name, fit better. */
-static size_t fit_of(const struct share *wanted, const struct share *mounted)
+static size_t fit_of(const struct network_path *wanted, const struct network_path *mounted)
 {
     size_t host_length = strlen(wanted->host);
     size_t depth = strlen(mounted->path);
@@ -50,7 +50,7 @@ static size_t fit_of(const struct share *wanted, const struct share *mounted)
     return mounted->host[host_length] == '.' && !strchr(wanted->host, '.') ? 2 * depth : 0;
 }
 
-static char *find_mount(FILE *table, const struct share *wanted)
+static char *find_mount(FILE *table, const struct network_path *wanted)
 {
     char *path = NULL;
     size_t best = 1;
@@ -60,12 +60,12 @@ static char *find_mount(FILE *table, const struct share *wanted)
         const char *source = mount.mnt_fsname;
         if (strspn(source, "/\\") != 2 && !strstr(source, ":/"))
             continue;
-        struct share mounted = share_of(source);
+        struct network_path mounted = share_of(source);
         size_t fit = fit_of(wanted, &mounted);
         if (fit > best) {
             best = fit;
-            free(path);
-            path = alloc_format("%s%s", mount.mnt_dir, wanted->path + strlen(mounted.path));
+            alloc_replace(&path,
+                          alloc_format("%s%s", mount.mnt_dir, wanted->path + strlen(mounted.path)));
         }
         free(mounted.host);
     }
@@ -78,7 +78,7 @@ char *location_of_share(const char *given, const char *mount_table, struct error
         return alloc_text(given);
 
     char *path = NULL;
-    struct share wanted = share_of(given);
+    struct network_path wanted = share_of(given);
     FILE *table = *wanted.path ? setmntent(mount_table, "re") : NULL;
     if (table) {
         path = find_mount(table, &wanted);

@@ -1,5 +1,4 @@
-/* What a run was asked to do, as its record keeps it. Plain values that borrow all they point to.
- */
+/* What a run was asked to do, as its record keeps it. These structs borrow all they point to. */
 #ifndef RECORD_MANIFEST_H
 #define RECORD_MANIFEST_H
 
@@ -24,11 +23,25 @@ struct manifest {
     const char *nodes_from;   /* the run whose results chose the nodes, through @last; or NULL */
     const struct node *nodes; /* by rank */
     size_t node_count;
-    struct allocation held;
+    struct allocation held; /* by a job file */
     struct sweep sweep;
     const char *outputdir; /* or NULL. A new run's still has {run} and {date} in it */
     const struct setting *settings;
     size_t setting_count;
 };
+
+/* Who started a run, where and when. */
+struct origin {
+    const char *user;
+    const char *host;
+    const char *cwd; /* what relative paths in the settings start from; NULL if it had no name */
+    int64_t started; /* clock_wall_ms */
+};
+
+/* The record knows a task by its position: its node's rank, or in a sweep that of its index. */
+static inline size_t manifest_task_count(const struct manifest *manifest)
+{
+    return manifest->sweep.count ? manifest->sweep.count : manifest->node_count;
+}
 
 #endif

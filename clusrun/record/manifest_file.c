@@ -86,7 +86,7 @@ static void put_verb(json_t *head, const struct manifest *manifest)
     json_put(head, "arguments", arguments);
 }
 
-/* A line an option and a node: that reads well, and no tree of all the nodes is ever built. */
+/* Each option and each node is a line: that reads well, and needs no JSON tree of all nodes. */
 void manifest_file_write(struct buffer *out, const struct manifest *manifest, const char *directory,
                          int64_t started, enum audience audience)
 {
@@ -98,14 +98,13 @@ void manifest_file_write(struct buffer *out, const struct manifest *manifest, co
     put_verb(head, manifest);
     if (manifest->nodes_from)
         json_put_text(head, "nodes_from", manifest->nodes_from);
-    if (manifest->sweep.count) {
-        char *sweep = sweep_text(&manifest->sweep);
+    char *sweep = sweep_text(&manifest->sweep);
+    if (sweep)
         json_put_text(head, "sweep", sweep);
-        free(sweep);
-    }
+    free(sweep);
     json_put_text(head, "outputdir", directory);
     json_write(out, head, 0);
-    buffer_truncate(out, out->size - 1);
+    buffer_truncate(out, out->size - 1); /* the closing brace */
 
     held_write(out, &manifest->held);
     buffer_add_text(out, ",\n\"options\":[");
@@ -213,7 +212,7 @@ static bool read_settings(struct manifest_file *file, struct error *err)
 }
 
 /* Whether `key` only holds the exact bytes of another attribute. */
-static bool is_exact_twin(const json_t *attributes, const char *key)
+static bool is_base64_key(const json_t *attributes, const char *key)
 {
     const char *suffix = strrchr(key, '_');
     if (!suffix || strcmp(suffix, "_base64") != 0)
@@ -229,7 +228,7 @@ static bool read_attributes(struct manifest_file *file, json_t *attributes, stru
 {
     for (void *at = json_object_iter(attributes); at; at = json_object_iter_next(attributes, at)) {
         const char *key = json_object_iter_key(at);
-        if (is_exact_twin(attributes, key))
+        if (is_base64_key(attributes, key))
             continue;
         room[*count].name = key;
         if (!get_required(file, attributes, key, &room[(*count)++].value, err))
@@ -254,8 +253,7 @@ static bool read_target(struct manifest_file *file, const json_t *object, struct
     if (port && (json_integer_value(port) < 1 || json_integer_value(port) > UINT16_MAX))
         return error_set(err, "\"port\" is not a port");
     node->port = (unsigned)json_integer_value(port);
-    strlist_add(&file->texts, target.host);
-    node->host = file->texts.items[file->texts.count - 1];
+    node->host = strlist_keep(&file->texts, target.host);
     return true;
 }
 

@@ -2,7 +2,9 @@
 #ifndef RECORD_MANIFEST_FILE_H
 #define RECORD_MANIFEST_FILE_H
 
-#include "clusrun/record/past_run.h"
+#include "clusrun/model/tally.h"
+#include "clusrun/model/task.h"
+#include "clusrun/record/manifest.h"
 #include "common/buffer.h"
 #include "common/table.h"
 
@@ -18,7 +20,7 @@ enum audience {
     FOR_OWNER
 };
 
-/* Appends the file for a job that starts now. `directory` may be NULL. */
+/* Appends the file for a run that starts now. `directory` may be NULL. */
 void manifest_file_write(struct buffer *out, const struct manifest *manifest, const char *directory,
                          int64_t started, enum audience audience);
 

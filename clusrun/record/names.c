@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,15 +12,6 @@
 enum {
     LONGEST_STEM = 200 /* leaves room for every suffix in a name of 255 bytes */
 };
-
-char *names_lowered(const char *name)
-{
-    char *lowered = alloc_bytes(name, strlen(name));
-    for (char *at = lowered; *at; at++)
-        if (*at >= 'A' && *at <= 'Z')
-            *at = (char)(*at - 'A' + 'a');
-    return lowered;
-}
 
 /* `~` is escaped too, so a name that ends in ~RANK is no other node's. */
 static void add_escaped(struct buffer *stem, const char *name)
@@ -39,7 +31,7 @@ struct strlist names_of_nodes(const struct node *nodes, size_t count)
     for (size_t rank = 0; rank < count; rank++) {
         struct buffer stem = {0};
         add_escaped(&stem, nodes[rank].name);
-        char *lowered = names_lowered(buffer_text(&stem));
+        char *lowered = text_lower(alloc_text(buffer_text(&stem)));
         void **holder = table_slot(taken, lowered, stem.size);
         if (*holder || stem.size > LONGEST_STEM) {
             buffer_truncate(&stem, LONGEST_STEM);

@@ -12,14 +12,13 @@
 #define PREVIOUS_FOLDER "previous"
 
 /*
- * By rank, what each node's files are named before `.out` and `.err`: as a rule the node's name.
- * No two differ only in case, and none is too long, hidden, or more than one path component.
+ * By rank, the stems: what each node's files are named before `.out` and `.err`: as a rule the
+ * node's name. No two differ only in case, and none is too long, hidden, or more than one path
+ * component.
  */
 struct strlist names_of_nodes(const struct node *nodes, size_t count);
 
-/* Like n1.out, or n1.7.out for a step. To free(). */
+/* Like n1.out, or n1.7.out for index 7. To free(). */
 char *names_file(const struct strlist *stems, const struct task *task, enum stream stream);
-
-char *names_lowered(const char *name); /* as a share that ignores case sees it; to free() */
 
 #endif

@@ -10,29 +10,29 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct node_files {
+struct open_files {
     int fds[STREAM_COUNT];
-    struct outcome_on_disk outcome;
+    struct files_written outcome;
 };
 
 /* What a node's earlier rounds have left. */
-struct earlier {
+struct earlier_files {
     bool exists[STREAM_COUNT];
     uint64_t lengths[STREAM_COUNT];
 };
 
 struct outputs {
-    struct earlier *earlier; /* by rank; NULL unless the run repeats */
+    struct earlier_files *earlier; /* by rank; NULL unless the run repeats */
     const struct folder *directory;
     const struct strlist *stems;
-    struct node_files *slots;
+    struct open_files *slots;
     size_t slot_count;
     int log_fd;
     struct outlet *log;
     struct prefixer *log_lines;
 };
 
-static const struct node_files no_files = {.fds = {-1, -1}};
+static const struct open_files no_files = {.fds = {-1, -1}};
 
 /* A killed run may have left the last line unfinished. */
 static bool ends_mid_line(int fd, off_t size)
@@ -42,10 +42,10 @@ static bool ends_mid_line(int fd, off_t size)
 }
 
 struct outputs *outputs_open(const struct folder *directory, const struct strlist *stems,
-                             enum log_mode mode, struct error *err)
+                             enum outputs_mode mode, struct error *err)
 {
     struct stat status = {0};
-    int fd = mode == LOG_CONTINUED && folder_has(directory, LOG_FILE, NULL)
+    int fd = mode == OUTPUTS_RESUMED && folder_has(directory, LOG_FILE, NULL)
                  ? folder_open_file(directory, LOG_FILE, O_RDWR | O_APPEND, &status, err)
                  : folder_create(directory, LOG_FILE, DEFFILEMODE, err);
     if (fd < 0)
@@ -53,6 +53,8 @@ struct outputs *outputs_open(const struct folder *directory, const struct strlis
     char *path = alloc_format("%s/" LOG_FILE, folder_path(directory));
     struct outputs *outputs = alloc_zeroed(1, sizeof *outputs);
     *outputs = (struct outputs){.directory = directory, .stems = stems, .log_fd = fd};
+    if (mode == OUTPUTS_REPEATED)
+        outputs->earlier = alloc_zeroed(stems->count, sizeof *outputs->earlier);
     outputs->log = outlet_new(fd, path, false);
     outputs->log_lines = prefixer_new(outputs->log, outputs->log, true);
     free(path);
@@ -78,11 +80,6 @@ void outputs_free(struct outputs *outputs)
     free(outputs);
 }
 
-void outputs_repeat(struct outputs *outputs)
-{
-    outputs->earlier = alloc_zeroed(outputs->stems->count, sizeof *outputs->earlier);
-}
-
 const uint64_t *outputs_lengths(const struct outputs *outputs, size_t rank)
 {
     return outputs->earlier && outputs->earlier[rank].exists[STREAM_OUT]
@@ -90,7 +87,7 @@ const uint64_t *outputs_lengths(const struct outputs *outputs, size_t rank)
                : NULL;
 }
 
-static struct node_files *files_of(struct outputs *outputs, const struct task *task)
+static struct open_files *files_of(struct outputs *outputs, const struct task *task)
 {
     size_t known = outputs->slot_count;
     outputs->slots =
@@ -129,7 +126,7 @@ static bool create(struct outputs *outputs, const struct task *task, enum stream
                    struct error *err)
 {
     char *name = names_file(outputs->stems, task, stream);
-    struct earlier *earlier = outputs->earlier ? &outputs->earlier[task->rank] : NULL;
+    struct earlier_files *earlier = outputs->earlier ? &outputs->earlier[task->rank] : NULL;
     int fd = earlier && earlier->exists[stream]
                  ? reopen(outputs, name, earlier->lengths[stream], err)
                  : folder_create(outputs->directory, name, DEFFILEMODE, err);
@@ -148,7 +145,7 @@ bool outputs_start(struct outputs *outputs, const struct task *task, struct erro
 static bool add_to_file(struct outputs *outputs, const struct task *task, enum stream stream,
                         const char *data, size_t size, struct error *err)
 {
-    struct node_files *files = files_of(outputs, task);
+    struct open_files *files = files_of(outputs, task);
     if (files->outcome.fault || !size)
         return true;
     if (files->fds[stream] < 0 && !create(outputs, task, stream, err))
@@ -168,13 +165,13 @@ bool outputs_add(struct outputs *outputs, const struct task *task, enum stream s
     return add_to_file(outputs, task, stream, data, size, err) && logged;
 }
 
-bool outputs_end(struct outputs *outputs, const struct task *task, struct outcome_on_disk *outcome,
+bool outputs_end(struct outputs *outputs, const struct task *task, struct files_written *outcome,
                  struct error *err)
 {
     struct task_label label;
     bool ok = prefixer_end(outputs->log_lines, task_labelled(task, &label), err);
     ok = outlet_flush(outputs->log, err) && ok;
-    struct node_files *files = files_of(outputs, task);
+    struct open_files *files = files_of(outputs, task);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (files->fds[stream] >= 0 && close(files->fds[stream]) != 0)
             ok = fail(outputs, task, stream, errno, err);
@@ -189,7 +186,7 @@ bool outputs_end(struct outputs *outputs, const struct task *task, struct outcom
 
 void outputs_withdraw(struct outputs *outputs, const struct task *task)
 {
-    struct node_files *files = files_of(outputs, task);
+    struct open_files *files = files_of(outputs, task);
     if (files->fds[STREAM_OUT] >= 0) {
         char *name = names_file(outputs->stems, task, STREAM_OUT);
         close(files->fds[STREAM_OUT]);

@@ -9,20 +9,18 @@
 
 struct outputs;
 
-enum log_mode {
-    LOG_NEW,
-    LOG_CONTINUED
+enum outputs_mode {
+    OUTPUTS_NEW,
+    OUTPUTS_RESUMED, /* adds to the output.log that is there */
+    OUTPUTS_REPEATED /* a node's later task adds to the files of its earlier one */
 };
 
 /* NULL on failure. The arguments must outlive it. */
 struct outputs *outputs_open(const struct folder *directory, const struct strlist *stems,
-                             enum log_mode mode, struct error *err);
+                             enum outputs_mode mode, struct error *err);
 void outputs_free(struct outputs *outputs); /* accepts NULL */
 
-/* From now on a node's later task adds to the files of its earlier one. */
-void outputs_repeat(struct outputs *outputs);
-
-/* With that: by stream, where the node's next output will lie. NULL if it has no files yet. */
+/* By stream, where a repeated node's next output will lie. NULL if it has no files yet. */
 const uint64_t *outputs_lengths(const struct outputs *outputs, size_t rank);
 
 /* After a node's file has failed, no more of that node's bytes go to it: it never has a gap. */
@@ -31,17 +29,17 @@ bool outputs_add(struct outputs *outputs, const struct task *task, enum stream s
                  const char *data, size_t size, struct error *err);
 
 /* How a task's files came out. */
-struct outcome_on_disk {
+struct files_written {
     int fault; /* errno; 0 when they are whole */
     uint64_t offsets[STREAM_COUNT];
     uint64_t sizes[STREAM_COUNT];
 };
 
 /* Closes the task's files. It can fail for output.log alone, with the files whole. */
-bool outputs_end(struct outputs *outputs, const struct task *task, struct outcome_on_disk *outcome,
+bool outputs_end(struct outputs *outputs, const struct task *task, struct files_written *outcome,
                  struct error *err);
 
-/* In place of that, for a task that had no output: removes its empty file. */
+/* In place of outputs_end, for a task that had no output: removes its empty file. */
 void outputs_withdraw(struct outputs *outputs, const struct task *task);
 
 bool outputs_flush(struct outputs *outputs, struct error *err);

@@ -1,79 +1,81 @@
 #include "clusrun/record/past_run.h"
 
-#include "clusrun/record/copies.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
+#include "clusrun/record/past_run_state.h"
 #include "clusrun/record/previous.h"
 #include "clusrun/record/run_id.h"
-#include "clusrun/record/sweep_ledger.h"
 #include "common/alloc.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    EXTRA_FILE_LIMIT = 256 << 20
+};
+
 enum purpose {
     TO_READ,
-    TO_COPY,
+    TO_RERUN,
     TO_RESUME /* a copy is locked before its results are read */
 };
 
-static const char *id_of(const struct stored *stored)
+static const char *id_of(const struct record_copy *copy)
 {
-    return stored->file.manifest.run_id;
+    return copy->file.manifest.run_id;
 }
 
-/* Accepts a NULL folder. Leaves `{0}` unless the folder holds that run, or any if the id is NULL.
- */
-static bool open_copy(struct stored *copy, struct folder *folder, const char *run_id,
+/* Leaves `{0}` unless the folder, which may be NULL, holds that run. A NULL id means any run. */
+static bool open_copy(struct record_copy *copy, struct folder *folder, const char *run_id,
                       struct error *err)
 {
-    if (folder && stored_open(copy, folder, err) &&
+    if (folder && record_copy_open(copy, folder, err) &&
         (!run_id || strcmp(id_of(copy), run_id) == 0 ||
          error_set(err, "%s holds another run", folder_path(folder))))
         return true;
-    stored_release(copy);
+    record_copy_release(copy);
     return false;
 }
 
 /* The run may have been resumed or moved between the reading of run.json and the lock. */
-static bool lock_copy(struct stored *copy, struct error *err)
+static bool lock_copy(struct record_copy *copy, struct error *err)
 {
     if (!folder_lock(copy->folder, err))
         return err->code == EBUSY ? error_wrap(err, "cannot resume run %s now", id_of(copy))
                                   : false;
-    struct stored locked = {0};
+    struct record_copy locked = {0};
     struct folder *folder = copy->folder;
     copy->folder = NULL;
     bool ok = open_copy(&locked, folder, id_of(copy), err);
-    stored_release(copy);
+    record_copy_release(copy);
     *copy = locked;
     return ok;
 }
 
 /* A resumed run needs its files in one folder, so it finishes a move that was cut short. */
-static bool finish_move(struct stored *copy, struct error *err)
+static bool finish_move(struct record_copy *copy, struct error *err)
 {
-    struct stored moved = {0};
-    bool ok =
-        previous_move_run(copy, err) &&
-        open_copy(&moved, stored_previous(copy->folder, id_of(copy), err), id_of(copy), err) &&
-        lock_copy(&moved, err) && stored_read_results(&moved, err);
+    struct record_copy moved = {0};
+    bool ok = previous_move_run(copy, err) &&
+              open_copy(&moved, record_copy_moved_folder(copy->folder, id_of(copy), err),
+                        id_of(copy), err) &&
+              lock_copy(&moved, err) && record_copy_read_results(&moved, err);
     moved.is_own = moved.is_own && copy->is_own;
-    stored_release(copy);
+    record_copy_release(copy);
     *copy = moved;
     return ok;
 }
 
-static bool read_copy(struct past_run *run, struct stored *copy, enum purpose purpose,
+static bool read_copy(struct past_run *run, struct record_copy *copy, enum purpose purpose,
                       struct error *err)
 {
     if (purpose != TO_RESUME) {
         run->in_progress = run->in_progress || folder_is_busy(copy->folder);
-        return stored_read_results(copy, err);
+        return record_copy_read_results(copy, err);
     }
-    return lock_copy(copy, err) && stored_read_results(copy, err) &&
+    return lock_copy(copy, err) && record_copy_read_results(copy, err) &&
            (!copy->moving || finish_move(copy, err));
 }
 
@@ -99,10 +101,10 @@ static bool find_directory(struct past_run *run, struct error *err)
     if (!directory)
         return false;
     struct error not_moved;
-    bool found =
-        open_copy(&run->directory, stored_previous(directory, manifest->run_id, &not_moved),
-                  manifest->run_id, &not_moved) ||
-        open_copy(&run->directory, folder_again(directory, err), manifest->run_id, err);
+    bool found = open_copy(&run->directory,
+                           record_copy_moved_folder(directory, manifest->run_id, &not_moved),
+                           manifest->run_id, &not_moved) ||
+                 open_copy(&run->directory, folder_again(directory, err), manifest->run_id, err);
     folder_free(directory);
     return found;
 }
@@ -126,7 +128,7 @@ static bool open_by_id(struct past_run *run, const char *run_id, enum purpose pu
         !(find_directory(run, &run->absence) &&
           read_copy(run, &run->directory, purpose, &run->absence) &&
           check_same_nodes(run, &run->absence))) {
-        stored_release(&run->directory);
+        record_copy_release(&run->directory);
         run->lacks_directory = true;
     }
     return true;
@@ -161,45 +163,41 @@ static bool open_by_path(struct past_run *run, const char *given, enum purpose p
  */
 static void choose_copies(struct past_run *run)
 {
-    const struct stored *history = &run->history;
-    const struct stored *directory = &run->directory;
+    struct record_copy *history = &run->history;
+    struct record_copy *directory = &run->directory;
     bool is_ahead = directory->is_own && directory->journal.size > history->journal.size;
-    run->asked = history->folder ? history : directory;
-    run->results = is_ahead ? directory : run->asked;
+    run->primary = history->folder ? history : directory;
+    run->fullest = is_ahead || !history->folder ? directory : history;
 }
 
-/* `by_path` tells whether the reference was taken as a directory. */
-static struct past_run *open_for(const char *reference, enum purpose purpose, bool *by_path,
-                                 struct error *err)
+static struct past_run *open_for(const char *reference, enum purpose purpose, struct error *err)
 {
     struct past_run *run = alloc_zeroed(1, sizeof *run);
     bool ok = false;
-    *by_path = false;
     if (!reference || strcmp(reference, "last") == 0) {
         char *run_id = history_last(err);
         ok = run_id && open_by_id(run, run_id, purpose, err);
         free(run_id);
     } else if (run_id_is_valid(reference)) {
         ok = open_by_id(run, reference, purpose, err);
-        *by_path = !ok && err->code == ENOENT && stat(reference, &(struct stat){0}) == 0;
+        run->by_path = !ok && err->code == ENOENT && stat(reference, &(struct stat){0}) == 0;
     } else {
-        *by_path = true;
+        run->by_path = true;
     }
-    if (*by_path)
+    if (run->by_path)
         ok = open_by_path(run, reference, purpose, err);
     if (!ok) {
         past_run_free(run);
         return NULL;
     }
-    error_dismiss(err); /* of a place where the run was looked for in vain */
+    error_dismiss(err); /* from a place where the run was not found */
     choose_copies(run);
     return run;
 }
 
 struct past_run *past_run_open(const char *reference, struct error *err)
 {
-    bool by_path = false;
-    return open_for(reference, TO_READ, &by_path, err);
+    return open_for(reference, TO_READ, err);
 }
 
 struct past_run *past_run_open_in_history(const char *run_id, struct error *err)
@@ -215,7 +213,7 @@ struct past_run *past_run_open_in_history(const char *run_id, struct error *err)
 }
 
 /* Whether, by the history alone, this run is the one that the user last put in its directory. */
-static bool history_vouches(const struct past_run *run)
+static bool history_confirms(const struct past_run *run)
 {
     const struct manifest *manifest = &run->history.file.manifest;
     const char *path = folder_path(run->directory.folder);
@@ -232,62 +230,61 @@ static bool history_vouches(const struct past_run *run)
     bool is_last = strcmp(path, manifest->outputdir) == 0 && history_list(&ids, &ignored);
     for (size_t i = 0; is_last && i < ids.count && strcmp(ids.items[i], manifest->run_id) > 0;
          i++) {
-        struct stored later = {0};
+        struct record_copy later = {0};
         if (open_copy(&later, history_find(ids.items[i], &ignored), NULL, &ignored))
             is_last =
                 !later.file.manifest.outputdir || strcmp(later.file.manifest.outputdir, path) != 0;
-        stored_release(&later);
+        record_copy_release(&later);
     }
     strlist_free(&ids);
     return is_last;
 }
 
-static bool check_trusted(const struct past_run *run, bool by_path, struct error *err)
+static bool check_trusted(const struct past_run *run, struct error *err)
 {
-    const char *run_id = id_of(run->asked);
-    if (!run->asked->is_own)
+    const char *run_id = id_of(run->primary);
+    if (!run->primary->is_own)
         return error_set(err,
                          "the record in %s is not yours alone, so others could have altered its "
                          "command: do this where the run was started, or start a new one",
-                         folder_path(run->asked->folder));
-    if (by_path && !run->directory.is_own && !history_vouches(run))
+                         folder_path(run->primary->folder));
+    if (run->by_path && !run->directory.is_own && !history_confirms(run))
         return error_set(err,
                          "others can write in %s, and run %s is not the last that you put there: "
                          "give the id of the run that you mean",
                          folder_path(run->directory.folder), run_id);
-    return !run->asked->file.withheld ||
+    return !run->primary->file.withheld ||
            error_set(err,
                      "the value of %s is kept only in the history where run %s was started: "
                      "do this there, or start a new one",
-                     run->asked->file.withheld, run_id);
+                     run->primary->file.withheld, run_id);
 }
 
-static bool check_resumable(const struct past_run *run, bool by_path, struct error *err)
+static enum record_status check_resumable(const struct past_run *run, struct error *err)
 {
-    if (!check_trusted(run, by_path, err))
-        return false;
-    return run->results->has_journal ||
-           error_set(err, "%s has no " JOURNAL_FILE ", so what already ran is unknown",
-                     folder_path(run->results->folder));
+    if (!check_trusted(run, err))
+        return RECORD_BAD_INPUT;
+    if (!run->fullest->has_journal) {
+        error_set(err, "%s has no " JOURNAL_FILE ", so what already ran is unknown",
+                  folder_path(run->fullest->folder));
+        return RECORD_BAD_INPUT;
+    }
+    if (!run->lacks_directory)
+        return RECORD_OK;
+    error_set(err,
+              "run %s cannot go on without its output directory (%s): restore that, or start a "
+              "new run on the nodes that `clusrun report` names",
+              id_of(run->primary), run->absence.text);
+    return RECORD_CANNOT_STORE;
 }
 
 enum record_status past_run_open_to_resume(const char *reference, struct past_run **run,
                                            struct error *err)
 {
-    bool by_path = false;
-    enum record_status status = RECORD_OK;
-    *run = open_for(reference, TO_RESUME, &by_path, err);
+    *run = open_for(reference, TO_RESUME, err);
     if (!*run)
         return err->code && err->code != ENOENT ? RECORD_CANNOT_STORE : RECORD_BAD_INPUT;
-    if (!check_resumable(*run, by_path, err)) {
-        status = RECORD_BAD_INPUT;
-    } else if ((*run)->lacks_directory) {
-        error_set(err,
-                  "run %s cannot go on without its output directory (%s): restore that, or start a "
-                  "new run on the nodes that `clusrun report` names",
-                  id_of((*run)->asked), (*run)->absence.text);
-        status = RECORD_CANNOT_STORE;
-    }
+    enum record_status status = check_resumable(*run, err);
     if (status != RECORD_OK) {
         past_run_free(*run);
         *run = NULL;
@@ -295,11 +292,10 @@ enum record_status past_run_open_to_resume(const char *reference, struct past_ru
     return status;
 }
 
-struct past_run *past_run_open_to_copy(const char *reference, struct error *err)
+struct past_run *past_run_open_to_rerun(const char *reference, struct error *err)
 {
-    bool by_path = false;
-    struct past_run *run = open_for(reference, TO_COPY, &by_path, err);
-    if (!run || check_trusted(run, by_path, err))
+    struct past_run *run = open_for(reference, TO_RERUN, err);
+    if (!run || check_trusted(run, err))
         return run;
     past_run_free(run);
     return NULL;
@@ -309,40 +305,36 @@ void past_run_free(struct past_run *run)
 {
     if (!run)
         return;
-    stored_release(&run->history);
-    stored_release(&run->directory);
+    record_copy_release(&run->history);
+    record_copy_release(&run->directory);
     free(run);
 }
 
 const struct manifest *past_run_manifest(const struct past_run *run)
 {
-    return &run->asked->file.manifest;
+    return &run->primary->file.manifest;
 }
 
 const struct origin *past_run_origin(const struct past_run *run)
 {
-    return &run->asked->file.origin;
+    return &run->primary->file.origin;
 }
 
 struct tally *past_run_tally(const struct past_run *run)
 {
-    return run->results->ledger.tally;
+    return run->fullest->results.tally;
 }
 
-const struct result *past_run_sweep_result(const struct past_run *run, size_t position,
-                                           size_t *rank)
+const struct result *past_run_result(const struct past_run *run, size_t position)
 {
-    const struct step_entry *entry = sweep_ledger_at(run->results->ledger.steps, position);
-    *rank = entry->rank;
-    return &entry->result;
+    return results_file_at(&run->fullest->results, position, &(struct task){0});
 }
 
-void past_run_forget_indexes(struct past_run *run, const bool *again)
+bool past_run_read_file(const struct past_run *run, const char *name, struct buffer *out,
+                        struct error *err)
 {
-    struct ledger *ledger =
-        run->results == &run->history ? &run->history.ledger : &run->directory.ledger;
-    tally_free(ledger->tally);
-    ledger->tally = sweep_ledger_tally(ledger->steps, again);
+    return folder_read(record_copy_folder_of(run->fullest, name), name, EXTRA_FILE_LIMIT, out,
+                       &(struct stat){0}, err);
 }
 
 bool past_run_in_progress(const struct past_run *run)

@@ -4,7 +4,6 @@
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/previous.h"
-#include "clusrun/record/sweep_ledger.h"
 #include "clusrun/record/writer.h"
 #include "common/alloc.h"
 #include "common/clock.h"
@@ -25,9 +24,6 @@ static struct record *record_new(const struct manifest *manifest, struct record_
     record->manifest = manifest;
     record->use = use;
     record->started = clock_wall_ms();
-    record->tally = tally_new(manifest->nodes, manifest->node_count);
-    if (manifest->sweep.count)
-        tally_expect_sweep(record->tally, &manifest->sweep);
     record->announced = alloc_zeroed(manifest->node_count, sizeof *record->announced);
     record->closed = alloc_zeroed(manifest->node_count, sizeof *record->closed);
     record->most_tasks = use.fanout < manifest->node_count ? use.fanout : manifest->node_count;
@@ -41,7 +37,7 @@ void record_free(struct record *record)
     if (!record)
         return;
     outputs_free(record->outputs);
-    for (enum copy copy = 0; copy < COPY_COUNT; copy++) {
+    for (enum copy_place copy = 0; copy < COPY_COUNT; copy++) {
         journal_free(record->journals[copy]);
         folder_free(record->folders[copy]);
     }
@@ -49,7 +45,7 @@ void record_free(struct record *record)
     tally_free(record->tally);
     free(record->announced);
     free(record->closed);
-    free(record->superseded);
+    free(record->is_counted);
     for (size_t rank = 0; record->last_lines && rank < record->manifest->node_count; rank++)
         buffer_free(&record->last_lines[rank]);
     free(record->last_lines);
@@ -62,7 +58,19 @@ const char *record_directory(const struct record *record)
     return directory ? folder_path(directory) : NULL;
 }
 
-static bool write_manifest(const struct record *record, enum copy copy, struct error *err)
+const struct tally *record_tally(const struct record *record)
+{
+    return record->tally;
+}
+
+bool record_add_file(struct record *record, enum copy_place copy, const char *name,
+                     const struct buffer *content, struct error *err)
+{
+    return !record->folders[copy] ||
+           folder_publish(record->folders[copy], name, content, PUBLISH_REPLACING, err);
+}
+
+static bool write_manifest(const struct record *record, enum copy_place copy, struct error *err)
 {
     struct buffer text = {0};
     manifest_file_write(&text, record->manifest, record_directory(record), record->started,
@@ -114,7 +122,7 @@ static struct folder *claim_directory(const struct manifest *manifest, struct er
     }
 }
 
-/* run.json comes first: whatever a kill leaves after it, a later run knows for this run's. */
+/* run.json comes first: after a kill, it tells a later run whose the other files are. */
 static bool open_directory(struct record *record, struct error *err)
 {
     struct folder *directory = claim_directory(record->manifest, err);
@@ -126,9 +134,8 @@ static bool open_directory(struct record *record, struct error *err)
         return false;
     record->journals[COPY_DIRECTORY] = journal_create(directory, err);
     if (record->journals[COPY_DIRECTORY])
-        record->outputs = outputs_open(directory, &record->stems, LOG_NEW, err);
-    if (record->outputs && record->use.repeats)
-        outputs_repeat(record->outputs);
+        record->outputs = outputs_open(directory, &record->stems,
+                                       record->use.repeats ? OUTPUTS_REPEATED : OUTPUTS_NEW, err);
     return record->outputs != NULL;
 }
 
@@ -165,6 +172,8 @@ enum record_status record_open(const struct manifest *manifest, struct record_us
     free(path);
 
     struct record *opened = record_new(manifest, use);
+    opened->tally = tally_new(manifest->nodes, manifest->node_count);
+    tally_expect_sweep(opened->tally, &manifest->sweep);
     if (manifest->outputdir && !open_directory(opened, err)) {
         record_free(opened);
         return RECORD_CANNOT_STORE;
@@ -174,16 +183,16 @@ enum record_status record_open(const struct manifest *manifest, struct record_us
     return RECORD_OK;
 }
 
-/* Both copies start again from the results that count, with no torn line at the end. */
-static bool reopen_copy(struct record *record, enum copy copy, const struct stored *stored,
-                        struct error *err)
+/* Both copies start again from the fuller journal, with no torn line at the end. */
+static bool reopen_copy(struct record *record, enum copy_place copy,
+                        const struct record_copy *found, struct error *err)
 {
-    if (!stored->folder)
+    if (!found->folder)
         return true;
-    record->folders[copy] = folder_again(stored->folder, err);
+    record->folders[copy] = folder_again(found->folder, err);
     if (record->folders[copy])
         record->journals[copy] =
-            journal_restart(record->folders[copy], &record->resumed->results->journal, err);
+            journal_restart(record->folders[copy], &record->resumed->fullest->journal, err);
     return record->journals[copy] != NULL;
 }
 
@@ -195,31 +204,39 @@ static bool reopen_directory(struct record *record, struct error *err)
     record->stems = names_of_nodes(record->manifest->nodes, record->manifest->node_count);
     struct strlist summary = {0};
     strlist_add(&summary, SUMMARY_FILE);
-    if (previous_check_room(&run->directory, &run->results->ledger, record->use.wanted, err) &&
+    if (previous_check_room(&run->directory, &run->fullest->results, record->use.wanted, err) &&
         previous_keep_attempt(&run->directory, &summary, err) &&
         reopen_copy(record, COPY_DIRECTORY, &run->directory, err))
         record->outputs =
-            outputs_open(record->folders[COPY_DIRECTORY], &record->stems, LOG_CONTINUED, err);
+            outputs_open(record->folders[COPY_DIRECTORY], &record->stems, OUTPUTS_RESUMED, err);
     strlist_free(&summary);
     return record->outputs != NULL;
 }
 
-enum record_status record_resume(const struct past_run *run, const struct manifest *manifest,
+/* Starts the record's tally from the earlier results. Indexes that run again are left out. */
+static void take_earlier_results(struct record *record, struct results_file *results)
+{
+    const struct manifest *manifest = record->manifest;
+    const bool *omitted = record->use.omitted;
+    results_file_count_again(results, omitted);
+    record->tally = results_file_count(results, omitted);
+    if (omitted) {
+        record->is_counted = alloc_zeroed(manifest->sweep.count, sizeof *omitted);
+        memcpy(record->is_counted, omitted, manifest->sweep.count * sizeof *omitted);
+    }
+    for (size_t rank = 0; !omitted && rank < manifest->node_count; rank++) {
+        const struct task_files *files = &results->files[rank];
+        record->closed[rank].fault = files->is_whole ? 0 : EIO;
+        memcpy(record->closed[rank].sizes, files->sizes, sizeof files->sizes);
+    }
+}
+
+enum record_status record_resume(struct past_run *run, const struct manifest *manifest,
                                  struct record_use use, struct record **record, struct error *err)
 {
     *record = record_new(manifest, use);
     (*record)->resumed = run;
-    if (manifest->sweep.count) {
-        tally_free((*record)->tally);
-        (*record)->tally = sweep_ledger_tally(run->results->ledger.steps, manifest->sweep.wanted);
-        (*record)->superseded = alloc_zeroed(manifest->sweep.count, sizeof(bool));
-    }
-    for (size_t rank = 0; !manifest->sweep.count && rank < manifest->node_count; rank++) {
-        const struct holdings *holdings = &run->results->ledger.holdings[rank];
-        tally_set((*record)->tally, rank, tally_result(past_run_tally(run), rank));
-        (*record)->closed[rank].fault = holdings->is_whole ? 0 : EIO;
-        memcpy((*record)->closed[rank].sizes, holdings->sizes, sizeof holdings->sizes);
-    }
+    take_earlier_results(*record, &run->fullest->results);
     if (!reopen_copy(*record, COPY_HISTORY, &run->history, err) ||
         !reopen_directory(*record, err)) {
         record_free(*record);

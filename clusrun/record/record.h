@@ -11,11 +11,19 @@
 
 struct record;
 
+/* Where the copies of a record are, in the order of writing. */
+enum copy_place {
+    COPY_HISTORY,
+    COPY_DIRECTORY,
+    COPY_COUNT
+};
+
 /* How the run will use its record. */
 struct record_use {
     size_t fanout;
-    bool repeats;       /* round after round goes into it, until record_close */
-    const bool *wanted; /* by rank: the nodes that will be started */
+    bool repeats;        /* round after round goes into it, until record_close */
+    const bool *wanted;  /* by rank: the nodes that will be started */
+    const bool *omitted; /* as in struct round; a resumed sweep must give it */
 };
 
 /*
@@ -28,9 +36,10 @@ enum record_status record_open(const struct manifest *manifest, struct record_us
 
 /*
  * Goes on with the record of a run from past_run_open_to_resume, which must outlive it. `manifest`
- * has that run's id, and its nodes in the same order; its outputdir is not looked at.
+ * has that run's id, and its nodes in the same order; its outputdir is not looked at. In a sweep,
+ * this replaces past_run_tally with one that lacks the indexes that run again.
  */
-enum record_status record_resume(const struct past_run *run, const struct manifest *manifest,
+enum record_status record_resume(struct past_run *run, const struct manifest *manifest,
                                  struct record_use use, struct record **record, struct error *err);
 
 /* To go first among the sinks. It belongs to the record: sink_free does nothing to it. */
@@ -40,6 +49,12 @@ struct sink record_sink(struct record *record);
 bool record_close(struct record *record, struct error *err);
 
 const char *record_directory(const struct record *record); /* where output goes, or NULL */
+
+const struct tally *record_tally(const struct record *record); /* each node's last line so far */
+
+/* Writes or replaces one of record/extra_files.h, atomically, in that copy if there is one. */
+bool record_add_file(struct record *record, enum copy_place copy, const char *name,
+                     const struct buffer *content, struct error *err);
 
 void record_free(struct record *record); /* accepts NULL; releases the locks */
 

@@ -11,7 +11,7 @@ enum {
     BYTES_PER_TASK = 1024 /* its lines usually take less than half of that */
 };
 
-bool record_reserve(struct record *record, enum copy copy, struct error *err)
+bool record_reserve(struct record *record, enum copy_place copy, struct error *err)
 {
     return !record->journals[copy] ||
            journal_reserve(record->journals[copy], record->most_tasks * BYTES_PER_TASK, err);
@@ -20,7 +20,7 @@ bool record_reserve(struct record *record, enum copy copy, struct error *err)
 /* Takes the line over. */
 static void add_line(struct record *record, size_t rank, struct buffer *line)
 {
-    for (enum copy copy = 0; copy < COPY_COUNT; copy++)
+    for (enum copy_place copy = 0; copy < COPY_COUNT; copy++)
         if (record->journals[copy])
             journal_add(record->journals[copy], line);
     record->journal_size += line->size;
@@ -38,19 +38,19 @@ static bool each_journal(struct record *record, bool (*act)(struct journal *, st
                          struct error *err)
 {
     bool ok = true;
-    for (enum copy copy = 0; copy < COPY_COUNT; copy++)
+    for (enum copy_place copy = 0; copy < COPY_COUNT; copy++)
         ok = (!record->journals[copy] || act(record->journals[copy], err)) && ok;
     return ok;
 }
 
-/* What a resumed run knew of the task when it began, and on which node. */
+/* The task's result before this try. `*then` is the task as it was: an index may change nodes. */
 static const struct result *earlier_result(const struct record *record, const struct task *task,
-                                           size_t *rank)
+                                           struct task *then)
 {
     size_t position = 0;
-    *rank = task->rank;
+    *then = *task;
     return task->has_index && sweep_find(&record->manifest->sweep, task->index, &position)
-               ? past_run_sweep_result(record->resumed, position, rank)
+               ? results_file_at(&record->resumed->fullest->results, position, then)
                : tally_result(record->tally, task->rank);
 }
 
@@ -64,15 +64,15 @@ static bool keep_files(struct record *record, const struct task *task, struct er
     return ok;
 }
 
-/* Only once the lines are written that supersede the result which those files belong to. */
+/* Moves the earlier try's files aside. The line that replaces its result must be written first. */
 static bool keep_earlier_attempt(struct record *record, const struct task *task, struct error *err)
 {
     if (!record->resumed || !record->outputs)
         return true;
-    struct task elsewhere = *task;
-    bool has_run = earlier_result(record, task, &elsewhere.rank)->state != STATE_SKIPPED;
+    struct task then;
+    bool has_run = earlier_result(record, task, &then)->state != STATE_SKIPPED;
     return keep_files(record, task, err) &&
-           (!has_run || elsewhere.rank == task->rank || keep_files(record, &elsewhere, err));
+           (!has_run || then.rank == task->rank || keep_files(record, &then, err));
 }
 
 /* The command has ended, in this try or an earlier one, and its files are closed. */
@@ -81,38 +81,37 @@ static bool is_waiting(const struct record *record, const struct task *task)
     return !task->has_index && tally_result(record->tally, task->rank)->is_waiting;
 }
 
-static struct extent closed_extent(const struct record *record, const struct task *task)
+static struct output_extent closed_extent(const struct record *record, const struct task *task)
 {
-    const struct outcome_on_disk *closed = &record->closed[task->rank];
+    const struct files_written *closed = &record->closed[task->rank];
     bool is_whole = record->outputs && is_waiting(record, task) && !closed->fault;
-    return (struct extent){.sizes = is_whole ? closed->sizes : NULL};
+    return (struct output_extent){.sizes = is_whole ? closed->sizes : NULL};
 }
 
 static void add_waiting(struct record *record, const struct task *task)
 {
     struct buffer line = {0};
-    ledger_add_running(&line, task->node->name, tally_result(record->tally, task->rank),
-                       closed_extent(record, task));
+    results_file_add_running(&line, task->node->name, tally_result(record->tally, task->rank),
+                             closed_extent(record, task));
     add_line(record, task->rank, &line);
 }
 
-/* A try that sends nothing says nothing of an earlier one whose end is unknown. */
+/* A try that sent nothing must not replace the result of one that may have run the command. */
 static bool leaves_doubt(const struct record *record, const struct task *task,
                          const struct result *result)
 {
-    size_t rank = 0;
+    struct task then;
     return record->resumed && result_was_never_sent(result) &&
-           (is_waiting(record, task) || result_is_in_doubt(earlier_result(record, task, &rank)));
+           (is_waiting(record, task) || result_is_in_doubt(earlier_result(record, task, &then)));
 }
 
 static void restate_earlier(struct record *record, const struct task *task)
 {
-    size_t rank = 0;
+    struct task then;
     struct buffer line = {0};
-    const struct result *earlier = earlier_result(record, task, &rank);
-    ledger_add_result(&line, record->manifest->nodes[rank].name, earlier,
-                      closed_extent(record, task));
-    add_line(record, rank, &line);
+    const struct result *earlier = earlier_result(record, task, &then);
+    results_file_add_result(&line, then.node->name, earlier, closed_extent(record, task));
+    add_line(record, then.rank, &line);
 }
 
 static bool record_start(void *self, const struct task *task, const char *transport,
@@ -134,11 +133,12 @@ static bool record_start(void *self, const struct task *task, const char *transp
                            .round = task->round,
                            .has_index = task->has_index,
                            .index = task->index};
-    ledger_add_running(&line, task->node->name, &begun,
-                       (struct extent){.offsets = next_offsets(record, task->rank)});
+    results_file_add_running(&line, task->node->name, &begun,
+                             (struct output_extent){.offsets = next_offsets(record, task->rank)});
     add_line(record, task->rank, &line);
     record->must_sync = true;
-    /* The line comes before the file, so that no kill leaves a file that the record disowns. */
+    /* The line comes before the file, so that no kill leaves a file that the record does not name.
+     */
     return !record->outputs ||
            (each_journal(record, journal_write, err) && keep_earlier_attempt(record, task, err) &&
             outputs_start(record->outputs, task, err));
@@ -153,38 +153,41 @@ static bool record_output(void *self, const struct task *task, enum stream strea
 
 /* Returns the size of its line. */
 static size_t add_result(struct record *record, const struct task *task,
-                         const struct result *result, const struct outcome_on_disk *on_disk)
+                         const struct result *result, const struct files_written *on_disk)
 {
-    struct extent extent = {.offsets = next_offsets(record, task->rank)};
+    struct output_extent extent = {.offsets = next_offsets(record, task->rank)};
     if (on_disk)
-        extent = (struct extent){extent.offsets ? on_disk->offsets : NULL,
-                                 on_disk->fault ? NULL : on_disk->sizes};
+        extent = (struct output_extent){extent.offsets ? on_disk->offsets : NULL,
+                                        on_disk->fault ? NULL : on_disk->sizes};
     struct buffer line = {0};
-    ledger_add_result(&line, task->node->name, result, extent);
+    results_file_add_result(&line, task->node->name, result, extent);
     size_t size = line.size;
     add_line(record, task->rank, &line);
     return size;
 }
 
-/* A copy that cannot take the result ends with `running`, which reads as lost. All must agree. */
+/*
+ * A journal that cannot take the result ends with `running`, which reads as lost. So the result
+ * becomes lost everywhere, and the copies and the screen agree.
+ */
 static bool write_result(struct record *record, const struct task *task, struct result *result,
-                         const struct outcome_on_disk *on_disk, struct error *err)
+                         const struct files_written *on_disk, struct error *err)
 {
     size_t size = add_result(record, task, result, on_disk);
     if (each_journal(record, journal_write, err))
         return true;
-    for (enum copy copy = 0; copy < COPY_COUNT; copy++)
+    for (enum copy_place copy = 0; copy < COPY_COUNT; copy++)
         if (record->journals[copy])
             journal_take_back(record->journals[copy], size);
     if (result->state != STATE_LOST)
-        result->error = LEDGER_NO_RESULT;
+        result->error = RESULTS_NO_RESULT;
     result->state = STATE_LOST;
     add_result(record, task, result, on_disk);
     return false;
 }
 
 static bool close_files(struct record *record, const struct task *task, struct result *result,
-                        struct outcome_on_disk *on_disk, struct error *err)
+                        struct files_written *on_disk, struct error *err)
 {
     bool ok = outputs_end(record->outputs, task, on_disk, err);
     if (on_disk->fault && result->state != STATE_SKIPPED) {
@@ -212,8 +215,8 @@ static bool record_wait(void *self, const struct task *task, const struct result
 /* Replaces the result of a try that sent nothing with the one that stays on record. */
 static void let_earlier_stand(struct record *record, const struct task *task, struct result *result)
 {
-    size_t rank = 0;
-    const struct result *earlier = earlier_result(record, task, &rank);
+    struct task then;
+    const struct result *earlier = earlier_result(record, task, &then);
     if (earlier->state == STATE_SKIPPED)
         return;
     error_set(&record->cause, "the result is of an earlier try, as this one sent nothing: %s",
@@ -223,12 +226,14 @@ static void let_earlier_stand(struct record *record, const struct task *task, st
     result->is_earlier = true;
 }
 
-static void mark_superseded(struct record *record, const struct task *task)
+static void count_result(struct record *record, const struct task *task,
+                         const struct result *result)
 {
     size_t position = 0;
-    if (record->superseded && task->has_index &&
+    if (record->is_counted && task->has_index &&
         sweep_find(&record->manifest->sweep, task->index, &position))
-        record->superseded[position] = true;
+        record->is_counted[position] = true;
+    tally_set(record->tally, task->rank, result);
 }
 
 static bool record_settle(void *self, const struct task *task, struct result *result,
@@ -244,7 +249,7 @@ static bool record_settle(void *self, const struct task *task, struct result *re
         let_earlier_stand(record, task, result);
         return true;
     }
-    struct outcome_on_disk on_disk = record->closed[task->rank];
+    struct files_written on_disk = record->closed[task->rank];
     const char *lost_before = tally_result(record->tally, task->rank)->output_error;
     bool has_files = announced && record->outputs;
     bool ok = true;
@@ -260,8 +265,7 @@ static bool record_settle(void *self, const struct task *task, struct result *re
     } else {
         add_result(record, task, result, NULL);
     }
-    mark_superseded(record, task);
-    tally_set(record->tally, task->rank, result);
+    count_result(record, task, result);
     /* At once, as the next sink may block on a slow reader. A `skipped` line can wait. */
     return (is_skipped && !announced) ||
            (each_journal(record, journal_write, err) &&
@@ -284,16 +288,16 @@ static bool record_withdraw(void *self, const struct task *task, const struct re
         restate_earlier(record, task);
     } else {
         add_result(record, task, &recorded, NULL);
-        mark_superseded(record, task);
-        tally_set(record->tally, task->rank, &recorded);
+        count_result(record, task, &recorded);
     }
     return each_journal(record, journal_write, err);
 }
 
 /*
- * Of all that a power cut can take, only a `running` line does harm: its node would read as never
- * tried. So they are synced, once for all the starts that are waiting. The directory's are too:
- * another machine resumes from it alone, and a share may tell only then that it is full.
+ * Only a `running` line must outlast a power cut: without it, its node would read as never tried.
+ * So the journals are synced, once for all the tasks that wait to be sent. That goes for the
+ * directory too: another machine resumes from it alone, and a share may only report then that it is
+ * full.
  */
 static bool record_flush(void *self, struct error *err)
 {
@@ -330,16 +334,18 @@ bool record_close(struct record *record, struct error *err)
     return ok;
 }
 
-/* Steps that a resumed sweep never reached keep their earlier results, which the tallies need. */
-static void count_untouched_steps(struct record *record)
+/* Indexes that a resumed sweep never reached keep their earlier results, which both tallies lack.
+ */
+static void count_unreached_indexes(struct record *record)
 {
-    const struct sweep *sweep = &record->manifest->sweep;
-    for (size_t position = 0, rank = 0; record->superseded && position < sweep->count; position++) {
-        if (!sweep->wanted[position] || record->superseded[position])
+    for (size_t position = 0; position < record->manifest->sweep.count; position++) {
+        if (record->is_counted[position])
             continue;
-        const struct result *earlier = past_run_sweep_result(record->resumed, position, &rank);
-        tally_set(record->tally, rank, earlier);
-        tally_set(past_run_tally(record->resumed), rank, earlier);
+        struct task then;
+        const struct result *earlier =
+            results_file_at(&record->resumed->fullest->results, position, &then);
+        tally_set(record->tally, then.rank, earlier);
+        tally_set(past_run_tally(record->resumed), then.rank, earlier);
     }
 }
 
@@ -347,8 +353,9 @@ static bool record_finish(void *self, const struct tally *tally, struct error *e
 {
     struct record *record = self;
     (void)tally;
-    count_untouched_steps(record);
-    return record->use.repeats ? record_renew(record, err) : record_close(record, err);
+    if (record->is_counted)
+        count_unreached_indexes(record);
+    return record->use.repeats ? record_rotate(record, err) : record_close(record, err);
 }
 
 struct sink record_sink(struct record *record)

@@ -2,17 +2,10 @@
 #ifndef RECORD_WRITER_H
 #define RECORD_WRITER_H
 
-#include "clusrun/record/copies.h"
 #include "clusrun/record/journal.h"
 #include "clusrun/record/outputs.h"
+#include "clusrun/record/past_run_state.h"
 #include "clusrun/record/record.h"
-
-/* In the order of writing. */
-enum copy {
-    COPY_HISTORY,
-    COPY_DIRECTORY,
-    COPY_COUNT
-};
 
 struct record {
     const struct manifest *manifest;
@@ -24,10 +17,10 @@ struct record {
     struct strlist stems;
     struct outputs *outputs; /* NULL without a directory */
 
-    struct tally *tally; /* every node's last result, over all rounds */
-    bool *announced;     /* by rank: this attempt has a `running` line */
-    bool *superseded;    /* by position, in a resumed sweep: the step has a new line that counts */
-    struct outcome_on_disk *closed; /* by rank: the files of a node whose result `is_waiting` */
+    struct tally *tally;          /* every node's last result, over all rounds */
+    bool *announced;              /* by rank: this attempt has a `running` line */
+    bool *is_counted;             /* by position, in a resumed sweep: `tally` has the index */
+    struct files_written *closed; /* by rank: the files of a node whose result `is_waiting` */
     bool must_sync;
     size_t most_tasks;  /* that can be under way at once, as far as is known */
     struct error cause; /* holds a text of the result that was last settled */
@@ -39,9 +32,9 @@ struct record {
 };
 
 /* Makes sure that a copy, if there is one, has room for the lines of all tasks under way. */
-bool record_reserve(struct record *record, enum copy copy, struct error *err);
+bool record_reserve(struct record *record, enum copy_place copy, struct error *err);
 
 /* Between rounds: starts the journals again from each node's last line, if they have grown long. */
-bool record_renew(struct record *record, struct error *err);
+bool record_rotate(struct record *record, struct error *err);
 
 #endif

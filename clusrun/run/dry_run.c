@@ -37,7 +37,7 @@ static void print_route(const char *node, const char *route)
     print_line(&line);
 }
 
-/* Of the node that is the `place`th to start: 0 for a canary. A sweep's batches are of steps. */
+/* Of the node that is the `place`th to start: 0 for a canary. A sweep's batches are of indexes. */
 static json_t *batch_of(const struct run *run, size_t place, size_t batch_size)
 {
     size_t canary = run->round.rollout.canary;
@@ -50,7 +50,7 @@ static json_t *batch_of(const struct run *run, size_t place, size_t batch_size)
 
 static json_t *describe_node(const struct run *run, size_t rank, const char *route)
 {
-    char *sweep = run->round.sweep.count ? sweep_text(&run->round.sweep) : NULL;
+    char *sweep = sweep_text(&run->round.sweep);
     json_t *object = json_object();
     json_put_text(object, "node", run->targets.nodes[rank].name);
     json_put_text(object, "route", route);
@@ -67,7 +67,7 @@ bool run_show_plan(struct run *run, struct error *err)
 {
     bool as_json = dry_run_wants_json(run->options, OPTION_FORMAT);
     size_t batch_size =
-        preview_batch_size(&run->round.rollout, round_node_count(&run->round, &run->targets));
+        rollout_batch_size(&run->round.rollout, round_node_count(&run->round, &run->targets));
     if (!as_json) {
         struct buffer plan = {0};
         preview_run(&plan, run);

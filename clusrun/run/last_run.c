@@ -3,16 +3,13 @@
 #include "clusrun/cli/values.h"
 #include "clusrun/cli/verb.h"
 #include "clusrun/config/config.h"
-#include "clusrun/model/summary.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/past_run.h"
-#include "clusrun/record/tuned.h"
 #include "clusrun/run/settings.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/table.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -179,59 +176,4 @@ char *last_run_used(const struct invocation *call)
             was_named |= names_last_run(values->items[k]);
     }
     return was_named ? history_last(&(struct error){0}) : NULL;
-}
-
-static bool is_unfinished(const struct past_run *run)
-{
-    bool can_resume = !tuned_is_kind(past_run_manifest(run)) &&
-                      !settings_find(past_run_manifest(run), OPTION_EVERY);
-    return can_resume && tally_status(past_run_tally(run)) != 0;
-}
-
-static bool refuse_unclear(const struct manifest *last, const struct past_run *source,
-                           struct error *err)
-{
-    const struct manifest *manifest = past_run_manifest(source);
-    struct buffer counts = {0};
-    summary_add_counts(&counts, past_run_tally(source));
-    error_set(err,
-              "the last run, %s (%.80s), took its nodes from run %s (%.80s), which is unfinished: "
-              "%s; type 'clusrun resume %s' to go on with that one, or 'clusrun resume %s' for the "
-              "last",
-              last->run_id, last->title, manifest->run_id, manifest->title, counts.data,
-              manifest->run_id, last->run_id);
-    buffer_free(&counts);
-    return false;
-}
-
-static bool shares_directory(const struct manifest *one, const struct manifest *other)
-{
-    return one->outputdir && other->outputdir && strcmp(one->outputdir, other->outputdir) == 0;
-}
-
-/* The earliest of a chain of runs is the likeliest to be the real work, so it is the one named. */
-bool last_run_check_meant(const struct manifest *last, bool by_directory, struct error *err)
-{
-    struct table *seen = table_new();
-    char *run_id = alloc_text(last->nodes_from);
-    bool ok = true;
-    while (run_id && !table_get(seen, run_id, strlen(run_id))) {
-        *table_slot(seen, run_id, strlen(run_id)) = seen;
-        struct error fault;
-        struct past_run *source = past_run_open(run_id, &fault);
-        if (source && is_unfinished(source) &&
-            (!by_directory || shares_directory(last, past_run_manifest(source))))
-            ok = refuse_unclear(last, source, err);
-        else if (!source && fault.code != ENOENT && ok)
-            ok = error_set(err,
-                           "the last run took its nodes from run %s, which may be unfinished (%s); "
-                           "type 'clusrun resume %s' if you mean the last",
-                           run_id, fault.text, last->run_id);
-        free(run_id);
-        run_id = source ? alloc_text(past_run_manifest(source)->nodes_from) : NULL;
-        past_run_free(source);
-    }
-    free(run_id);
-    table_free(seen, NULL);
-    return ok;
 }

@@ -45,7 +45,8 @@ static struct run_outcome run_once(struct run *run, struct sink format)
 static struct run_outcome ask_and_run(struct run *run, struct error *err)
 {
     struct sink format = {0};
-    if (!ask_user(run, err) || !sweep_format_open(&run->display, STANDARD_CONSOLE, &format, err))
+    if (!ask_user(run, err) ||
+        !sweep_format_open(&run->display, &run->round.sweep, run->round.omitted, &format, err))
         return (struct run_outcome){.status = STATUS_BAD_INPUT};
     if (run->every)
         run_expect_rounds(run);

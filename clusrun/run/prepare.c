@@ -31,8 +31,8 @@ static bool read_sweep(struct run *run, struct error *err)
         return true;
     if (!run->past && !sweep_parse(text, sweep, err))
         return error_wrap(err, "--sweep");
-    sweep->per_node = (size_t)options_number(run->options, OPTION_PER_NODE, 0);
-    run->round.sweep = run->display.sweep = *sweep;
+    run->round.rollout.per_node = (size_t)options_number(run->options, OPTION_PER_NODE, 0);
+    run->round.sweep = *sweep;
     run->round.rollout.fanout =
         (size_t)options_number(run->options, OPTION_FANOUT, run->targets.count);
     return true;
@@ -107,8 +107,10 @@ bool run_ask(struct run *run, const char *question, struct error *err)
 
 int run_open_record(struct run *run, struct error *err)
 {
-    struct record_use use = {
-        .fanout = run->round.rollout.fanout, .repeats = run->numbers_rounds, .wanted = run->wanted};
+    struct record_use use = {.fanout = run->round.rollout.fanout,
+                             .repeats = run->numbers_rounds,
+                             .wanted = run->wanted,
+                             .omitted = run->round.omitted};
     enum record_status status =
         run->past ? record_resume(run->past, &run->manifest, use, &run->record, err)
                   : record_open(&run->manifest, use, &run->record, err);

@@ -1,8 +1,8 @@
 #include "clusrun/run/preview.h"
 
-#include "clusrun/cli/values.h"
 #include "clusrun/run/state.h"
 #include "common/alloc.h"
+#include "common/number.h"
 #include "common/visible.h"
 #include "hostlists/nodeset.h"
 
@@ -48,14 +48,6 @@ static void add_command(struct buffer *out, const struct command *command)
     add_duration(out, "timeout", command->timeout);
 }
 
-size_t preview_batch_size(const struct rollout *rollout, size_t count)
-{
-    if (!rollout->batch.given && !rollout->pause)
-        return 0;
-    size_t size = rollout->batch.given ? value_nodes(rollout->batch, count) : rollout->fanout;
-    return size ? size : 1;
-}
-
 static void add_stages(struct buffer *out, const struct rollout *rollout, const char *const *names,
                        size_t count)
 {
@@ -65,7 +57,7 @@ static void add_stages(struct buffer *out, const struct rollout *rollout, const 
     size_t done = rollout->canary < count ? rollout->canary : count;
     if (done)
         add_nodes(out, "canary", names, done);
-    size_t size = preview_batch_size(rollout, count);
+    size_t size = rollout_batch_size(rollout, count);
     for (size_t number = 1; size && done < count; number++, done += size) {
         size_t left = count - done;
         if (number > MOST_LISTED) {
@@ -87,28 +79,10 @@ char *preview_held(const struct allocation *held)
         slots += held->shares[i].slots;
     }
     char *folded = nodeset_fold_names(names, held->count);
-    char *text = alloc_format("%ju slot%s on %s", slots, slots == 1 ? "" : "s", folded);
+    char *text = alloc_format("%ju slot%s on %s", slots, plural(slots), folded);
     free(folded);
     free(names);
     return text;
-}
-
-static void add_sweep(struct buffer *out, const struct run *run)
-{
-    size_t steps = sweep_wanted_count(&run->round.sweep);
-    size_t seats = 0;
-    for (size_t rank = 0; rank < run->targets.count; rank++)
-        seats += sweep_seats(&run->round.sweep, &run->targets.nodes[rank]);
-    char *range = sweep_text(&run->round.sweep);
-    char *first = sweep_fill(run->action.command.text, run->round.sweep.start);
-    buffer_format(out, "sweep: %s (%zu steps to run, in %zu slots)\n", range, steps, seats);
-    add_line(out, "first step", first);
-    if (run->round.rollout.canary)
-        buffer_format(out, "canary steps: %zu\n", run->round.rollout.canary);
-    if (run->round.rollout.batch.given)
-        buffer_format(out, "steps a batch: %zu\n", value_nodes(run->round.rollout.batch, steps));
-    free(first);
-    free(range);
 }
 
 void preview_run(struct buffer *out, const struct run *run)
@@ -128,15 +102,13 @@ void preview_run(struct buffer *out, const struct run *run)
     add_duration(out, "every", run->every);
     add_line(out, "outputdir", run->directory);
     buffer_format(out, "fanout: %zu\n", rollout->fanout);
-    if (run->round.sweep.count) {
-        add_sweep(out, run);
-        count = sweep_wanted_count(&run->round.sweep);
-    } else {
+    if (!round_describe_indexes(out, &run->round, &run->targets, run->action.command.text))
         add_stages(out, rollout, names, count);
-    }
     add_duration(out, "pause", rollout->pause);
     if (rollout->max_failures.given)
-        buffer_format(out, "max failures: %zu\n", value_nodes(rollout->max_failures, count));
+        buffer_format(
+            out, "max failures: %zu\n",
+            amount_count(rollout->max_failures, round_task_count(&run->round, &run->targets)));
     add_line(out, "reboot", run->wait.reboot ? "wait for a new boot id" : NULL);
     add_line(out, "verify", run->wait.verify);
     add_duration(out, "verify timeout", run->wait.timeout);

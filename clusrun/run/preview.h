@@ -5,9 +5,6 @@
 #include "clusrun/run/run.h"
 #include "common/buffer.h"
 
-/* For a run on `count` nodes; 0 when it has no batches. */
-size_t preview_batch_size(const struct rollout *rollout, size_t count);
-
 /* Appends whole lines: the command, the nodes and the rolling plan. */
 void preview_run(struct buffer *out, const struct run *run);
 

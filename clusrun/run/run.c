@@ -72,12 +72,11 @@ struct run *run_new(const struct invocation *call, const struct manifest *reques
 }
 
 struct run *run_resumed(const struct invocation *call, struct past_run *past, const bool *nodes,
-                        const bool *indexes, struct error *err)
+                        const bool *omitted, struct error *err)
 {
     struct run *run = make_run(call, past_run_manifest(past), past, nodes, err);
-    if (run && indexes) {
-        run->manifest.sweep.wanted = indexes;
-        past_run_forget_indexes(past, indexes);
+    if (run && omitted) {
+        run->round.omitted = omitted;
     } else if (run) {
         /* A copy, since the tally changes while the workers read these. */
         run->round.earlier = run->earlier = alloc_zeroed(run->targets.count, sizeof *run->earlier);

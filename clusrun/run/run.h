@@ -38,10 +38,11 @@ struct selection *run_select(const struct invocation *call, struct error *err);
 struct run *run_new(const struct invocation *call, const struct manifest *request,
                     struct error *err);
 
-/* The same to go on with a recorded run: on these nodes (by rank) and, in a sweep, these indexes.
+/* The same to go on with a recorded run: on these nodes (by rank) and without these indexes (see
+ * struct round).
  */
 struct run *run_resumed(const struct invocation *call, struct past_run *past, const bool *nodes,
-                        const bool *indexes, struct error *err);
+                        const bool *omitted, struct error *err);
 
 void run_free(struct run *run); /* accepts NULL */
 

@@ -1,10 +1,23 @@
 #include "clusrun/sched/schedule.h"
 
+#include "clusrun/model/sweep_tally.h"
+#include "clusrun/sched/sweeper.h"
+#include "common/alloc.h"
+
+#include <stdlib.h>
+
+struct schedule {
+    struct schedule_setup setup;
+    struct scheduler *scheduler;
+    struct sweeper *sweeper; /* NULL unless the round is a sweep */
+    size_t next_rank;        /* without a sweep: the nodes before it have had their turn */
+};
+
 struct schedule_needs schedule_needs(const struct targets *targets, const struct round *round,
                                      bool all_nodes)
 {
     if (round->sweep.count)
-        return (struct schedule_needs){schedule_sweep_slots(targets, round), true};
+        return (struct schedule_needs){sweeper_useful_slots(targets, round), true};
     size_t tasks = all_nodes ? targets->count : round_node_count(round, targets);
     tasks += tasks == 0;
     return (struct schedule_needs){tasks < round->rollout.fanout ? tasks : round->rollout.fanout,
@@ -13,5 +26,148 @@ struct schedule_needs schedule_needs(const struct targets *targets, const struct
 
 struct schedule *schedule_new(struct schedule_setup setup)
 {
-    return setup.round->sweep.count ? schedule_of_sweep(setup) : schedule_of_nodes(setup);
+    struct rollout rollout = setup.round->rollout;
+    rollout.fanout = setup.slots;
+    struct schedule *schedule = alloc_zeroed(1, sizeof *schedule);
+    schedule->setup = setup;
+    schedule->scheduler = scheduler_new(&rollout, round_task_count(setup.round, setup.targets));
+    if (setup.round->sweep.count) {
+        schedule->sweeper =
+            sweeper_new(setup.targets, setup.round, setup.slots, schedule->scheduler);
+        tally_expect_sweep(setup.tally, &setup.round->sweep);
+    }
+    return schedule;
+}
+
+static bool next_wanted_node(struct schedule *schedule, size_t *rank)
+{
+    while (schedule->next_rank < schedule->setup.targets->count) {
+        *rank = schedule->next_rank++;
+        if (schedule->setup.round->wanted[*rank])
+            return true;
+    }
+    return false;
+}
+
+static struct task task_on(const struct schedule *schedule, size_t rank, size_t slot)
+{
+    return (struct task){.node = &schedule->setup.targets->nodes[rank],
+                         .rank = rank,
+                         .slot = slot,
+                         .round = schedule->setup.round->number};
+}
+
+bool schedule_next(struct schedule *schedule, uint64_t now, struct task *task)
+{
+    size_t rank = 0;
+    if (schedule->sweeper
+            ? !sweeper_next_node(schedule->sweeper, now, task->slot, &rank)
+            : !scheduler_start(schedule->scheduler, now) || !next_wanted_node(schedule, &rank))
+        return false;
+    *task = task_on(schedule, rank, task->slot);
+    if (!schedule->sweeper)
+        sinks_begin(schedule->setup.sinks, task);
+    return true;
+}
+
+bool schedule_admit(struct schedule *schedule, uint64_t now, struct task *task)
+{
+    size_t position = 0;
+    if (!schedule->sweeper)
+        return !scheduler_halted(schedule->scheduler);
+    if (!sweeper_next_index(schedule->sweeper, now, task->slot, &position))
+        return false;
+    task->has_index = true;
+    task->index = sweep_index(&schedule->setup.round->sweep, position);
+    sinks_begin(schedule->setup.sinks, task);
+    return true;
+}
+
+static const char *why_skipped(const struct schedule *schedule)
+{
+    switch (scheduler_halted(schedule->scheduler)) {
+    case HALT_CANARY:
+        return "a canary did not pass";
+    case HALT_BUDGET:
+        return schedule->sweeper ? "more steps failed than --max-failures allows"
+                                 : "more nodes failed than --max-failures allows";
+    case HALT_ASKED:
+        return "the run was stopped";
+    default:
+        return schedule->sweeper ? "no node was left" : NULL;
+    }
+}
+
+static void report_node(const struct schedule *schedule, const struct task *task,
+                        struct result result)
+{
+    if (result.state == STATE_SKIPPED)
+        result.error = why_skipped(schedule);
+    result.round = task->round;
+    sinks_end(schedule->setup.sinks, task, &result, schedule->setup.tally);
+}
+
+static void end_in_sweep(struct schedule *schedule, uint64_t now, const struct task *task,
+                         enum reach reach, const struct result *result)
+{
+    /* Once output has been shown under its index, such as sudo's complaint, it needs a result. */
+    bool has_run =
+        reach == REACH_OUTPUT || (reach == REACH_STARTED && !result_was_never_sent(result));
+    struct result indexed = *result;
+    indexed.has_index = true;
+    indexed.index = task->index;
+    if (has_run)
+        sinks_end(schedule->setup.sinks, task, &indexed, schedule->setup.tally);
+    else if (task->has_index)
+        sinks_withdraw(schedule->setup.sinks, task, &indexed);
+
+    if (sweeper_end(schedule->sweeper, now, task->slot, has_run, result->state)) {
+        struct task of_node = task_on(schedule, task->rank, task->slot);
+        tally_set(schedule->setup.tally, task->rank, result);
+        sinks_withdraw(schedule->setup.sinks, &of_node, result);
+    }
+}
+
+void schedule_end(struct schedule *schedule, uint64_t now, const struct task *task,
+                  enum reach reach, const struct result *result)
+{
+    if (schedule->sweeper) {
+        end_in_sweep(schedule, now, task, reach, result);
+    } else {
+        report_node(schedule, task, *result);
+        scheduler_done(schedule->scheduler, result->state == STATE_OK, now);
+    }
+}
+
+void schedule_halt(struct schedule *schedule)
+{
+    scheduler_halt(schedule->scheduler, HALT_ASKED);
+}
+
+uint64_t schedule_wake_time(const struct schedule *schedule)
+{
+    return schedule->sweeper ? sweeper_wake_time(schedule->sweeper)
+                             : scheduler_pause_end(schedule->scheduler);
+}
+
+bool schedule_is_finished(const struct schedule *schedule)
+{
+    return schedule->sweeper ? sweeper_is_finished(schedule->sweeper)
+                             : scheduler_is_finished(schedule->scheduler);
+}
+
+void schedule_close(struct schedule *schedule)
+{
+    /* Indexes that never started may be very many, so they are only counted. */
+    if (schedule->sweeper) {
+        sweep_tally_explain_skipped(tally_of_sweep(schedule->setup.tally), why_skipped(schedule));
+        sweeper_free(schedule->sweeper);
+    } else {
+        for (size_t rank = 0; next_wanted_node(schedule, &rank);) {
+            struct task task = task_on(schedule, rank, 0);
+            report_node(schedule, &task, (struct result){.state = STATE_SKIPPED});
+        }
+    }
+    scheduler_free(schedule->scheduler);
+    free(schedule);
 }

@@ -1,17 +1,15 @@
 /*
- * The tasks of one round as the dispatcher sees them: which starts next, and what its end means.
- * Either each wanted node has one task, or the steps of a sweep go to whichever node has room.
+ * The tasks of one round: which one starts next, and what the sinks and the tally are told when it
+ * ends. Either each wanted node has one task, or each index of a sweep has one, on whichever node
+ * has room. The caller need not know which. Times are clock_steady_ms.
  */
 #ifndef SCHED_SCHEDULE_H
 #define SCHED_SCHEDULE_H
 
 #include "clusrun/model/round.h"
 #include "clusrun/model/sinks.h"
-#include "clusrun/model/targets.h"
 
-struct schedule {
-    const struct schedule_type *type;
-};
+struct schedule;
 
 /* How far a task got. */
 enum reach {
@@ -20,21 +18,16 @@ enum reach {
     REACH_OUTPUT
 };
 
-struct schedule_type {
-    /* Fills in the node and rank of a task to begin in task->slot, if there is one now. */
-    bool (*next)(struct schedule *schedule, uint64_t now, struct task *task);
-    /* It is logged in. Completes it, or answers that it is not needed after all. */
-    bool (*admit)(struct schedule *schedule, uint64_t now, struct task *task);
-    /* Tells the tally and the sinks what they are to know. */
-    void (*end)(struct schedule *schedule, uint64_t now, const struct task *task, enum reach reach,
-                const struct result *result);
-    void (*halt)(struct schedule *schedule);                /* start no more */
-    uint64_t (*wake_time)(const struct schedule *schedule); /* or 0 for none */
-    /* Nothing runs and nothing will. Tasks that are still logging in are not needed. */
-    bool (*is_finished)(const struct schedule *schedule);
-    void (*close)(struct schedule *schedule); /* accounts for what never started, and frees it */
+struct schedule_needs {
+    size_t slots;            /* the most tasks that the round could run at once */
+    bool shares_connections; /* nodes get task after task, over no more connections than slots */
 };
 
+/* With `all_nodes`, later rounds may want targets that this one does not. */
+struct schedule_needs schedule_needs(const struct targets *targets, const struct round *round,
+                                     bool all_nodes);
+
+/* All that it points to must outlive the schedule. */
 struct schedule_setup {
     const struct targets *targets;
     const struct round *round;
@@ -43,22 +36,24 @@ struct schedule_setup {
     struct tally *tally;
 };
 
-/* What a round can make use of. */
-struct schedule_needs {
-    size_t slots;
-    bool
-        shares_connections; /* a node gets task after task, and never more connections than slots */
-};
-
-/* With `all_nodes`, later rounds may want targets that this one does not. */
-struct schedule_needs schedule_needs(const struct targets *targets, const struct round *round,
-                                     bool all_nodes);
-
 struct schedule *schedule_new(struct schedule_setup setup);
+void schedule_close(struct schedule *schedule); /* reports what never started, and frees it */
 
-/* The two kinds, for schedule.c. */
-struct schedule *schedule_of_nodes(struct schedule_setup setup);
-struct schedule *schedule_of_sweep(struct schedule_setup setup);
-size_t schedule_sweep_slots(const struct targets *targets, const struct round *round);
+/* Fills in a task to begin in task->slot, if there is one now. */
+bool schedule_next(struct schedule *schedule, uint64_t now, struct task *task);
+
+/* The task has logged in. False if it is not to be sent after all; else it may gain an index. */
+bool schedule_admit(struct schedule *schedule, uint64_t now, struct task *task);
+
+void schedule_end(struct schedule *schedule, uint64_t now, const struct task *task,
+                  enum reach reach, const struct result *result);
+
+void schedule_halt(struct schedule *schedule); /* start no more */
+
+/* After schedule_next gave nothing: when time alone may change that, or 0. */
+uint64_t schedule_wake_time(const struct schedule *schedule);
+
+/* Nothing runs and nothing will. Tasks that are still logging in are not needed. */
+bool schedule_is_finished(const struct schedule *schedule);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * Decides when each task starts: the fanout, canaries, batches, pauses and the failure budget.
- * It does no I/O and reads no clock. Tasks are numbered from 0 and start in that order.
+ * Decides when the next task may start: the fanout, canaries, batches, pauses and the failure
+ * budget. It does no I/O and reads no clock. It only counts tasks: the caller picks them.
  */
 #ifndef SCHED_SCHEDULER_H
 #define SCHED_SCHEDULER_H
@@ -16,27 +16,23 @@ enum halt {
     HALT_ASKED
 };
 
-/* A pause with no batch size makes batches of the fanout. */
 struct scheduler *scheduler_new(const struct rollout *rollout, size_t task_count);
 void scheduler_free(struct scheduler *scheduler); /* accepts NULL */
 
-/* Gives a task to start now, if there is one. */
-bool scheduler_next(struct scheduler *scheduler, uint64_t now, size_t *task);
+/* Whether a task may start now. If so, it counts as running until scheduler_done. */
+bool scheduler_start(struct scheduler *scheduler, uint64_t now);
+void scheduler_done(struct scheduler *scheduler, bool ok, uint64_t now);
 
-/* How many may start now, if the fanout is left aside. */
+/* How many may start now, were it not for the fanout. */
 size_t scheduler_due(const struct scheduler *scheduler, uint64_t now);
 
-/* A task that was given out has ended. */
-void scheduler_done(struct scheduler *scheduler, size_t task, bool ok, uint64_t now);
-
-void scheduler_halt(struct scheduler *scheduler); /* start no more */
+/* Starts no more. The first reason stays. */
+void scheduler_halt(struct scheduler *scheduler, enum halt reason);
 enum halt scheduler_halted(const struct scheduler *scheduler);
 
 /* When the pause under way ends, or 0. */
 uint64_t scheduler_pause_end(const struct scheduler *scheduler);
 
-size_t scheduler_started(const struct scheduler *scheduler);
-size_t scheduler_running(const struct scheduler *scheduler);
 bool scheduler_is_finished(const struct scheduler *scheduler); /* none runs, and none will */
 
 #endif

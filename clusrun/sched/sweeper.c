@@ -6,243 +6,244 @@
 #include <stdlib.h>
 
 enum {
-    /* Four to a connection, so well below the ten logins at once that sshd allows. */
-    MOST_WAITING_SEATS = 16,
-    MOST_FIRST_LOGINS = 256
+    /* On one node. Four share a connection, so that is well below sshd's ten logins at once. */
+    MOST_WAITING_SLOTS = 16,
+    MOST_FIRST_LOGINS = 256 /* on all nodes */
 };
 
-struct host {
-    size_t seats;
-    size_t limit; /* fewer than its seats after a fault; 0 when it has dropped out */
-    size_t held;  /* seats that it has used, and so has connections for */
+/* The members from `capacity` to `waiting` count slots. */
+struct node_load {
+    size_t capacity;
+    size_t limit;     /* below the capacity after a fault; 0 when the node has dropped out */
+    size_t connected; /* the most that were busy at once, for which it keeps connections */
     size_t busy;
     size_t waiting; /* of the busy ones, for their login */
-    bool is_proven; /* it has let us in */
-    bool is_out;
-    uint64_t retry_time; /* when it gets all its seats back, or 0 */
+    bool has_logged_in;
+    bool is_out;         /* it has dropped out, and has not run an index since */
+    uint64_t retry_time; /* when the limit goes back to the capacity, or 0 */
 };
 
 enum slot_state {
-    SLOT_FREE,
+    SLOT_IDLE,
     SLOT_WAITING,
-    SLOT_UNNEEDED,
     SLOT_RUNNING
 };
 
-struct slot {
+struct sweep_slot {
     enum slot_state state;
     bool is_first_login;
-    size_t node;
-    size_t step;
-    uint64_t offered;
+    size_t rank;
+    size_t position;
+    uint64_t login_began;
 };
 
 struct sweeper {
-    struct scheduler *scheduler; /* to which a step that came back is still running */
-    size_t step_count;
-    size_t *returned;
+    const struct round *round;
+    struct scheduler *scheduler; /* which counts a returned index as still running */
+    size_t next_position;
+    size_t *returned; /* positions that were given to a slot, and did not run there */
     size_t returned_count;
 
-    struct host *hosts;
-    size_t host_count;
-    size_t cursor;
-    size_t fanout;
-    size_t hosts_in_use;
-    size_t hosts_left;
+    struct node_load *nodes; /* by rank */
+    size_t node_count;
+    size_t next_rank;
+    size_t nodes_in_use; /* that keep connections */
+    size_t nodes_left;   /* that have not dropped out */
 
-    struct slot *slots;
+    struct sweep_slot *slots;
     size_t slot_count;
-    size_t held;
+    size_t connected;
     size_t waiting;
     size_t first_logins;
     size_t running;
-    uint64_t last_look;
+    uint64_t last_asked; /* the time of the last sweeper_next_node */
 };
 
-size_t sweeper_useful_slots(const struct sweeper_plan *plan)
+static size_t capacity_of(const struct targets *targets, const struct round *round, size_t rank)
+{
+    return round->wanted[rank] ? rollout_node_slots(&round->rollout, &targets->nodes[rank]) : 0;
+}
+
+size_t sweeper_useful_slots(const struct targets *targets, const struct round *round)
 {
     size_t all = 0;
     size_t most = 0;
-    for (size_t node = 0; node < plan->node_count; node++) {
-        all += plan->seats[node];
-        most = plan->seats[node] > most ? plan->seats[node] : most;
+    for (size_t rank = 0; rank < targets->count; rank++) {
+        size_t capacity = capacity_of(targets, round, rank);
+        all += capacity;
+        most = capacity > most ? capacity : most;
     }
-    size_t nodes = least(plan->node_count, plan->rollout->fanout);
-    size_t slots = least(least(all, nodes * most), plan->step_count + nodes);
+    size_t nodes = least(targets->count, round->rollout.fanout);
+    size_t slots = least(least(all, nodes * most), round_task_count(round, targets) + nodes);
     return slots ? slots : 1;
 }
 
-struct sweeper *sweeper_new(const struct sweeper_plan *plan)
+struct sweeper *sweeper_new(const struct targets *targets, const struct round *round, size_t slots,
+                            struct scheduler *scheduler)
 {
-    struct rollout rollout = *plan->rollout;
-    rollout.fanout = plan->slots;
     struct sweeper *sweeper = alloc_zeroed(1, sizeof *sweeper);
     *sweeper = (struct sweeper){
-        .scheduler = scheduler_new(&rollout, plan->step_count),
-        .step_count = plan->step_count,
-        .returned = alloc_zeroed(plan->slots, sizeof(size_t)),
-        .hosts = alloc_zeroed(plan->node_count, sizeof(struct host)),
-        .host_count = plan->node_count,
-        .fanout = plan->rollout->fanout,
-        .slots = alloc_zeroed(plan->slots, sizeof(struct slot)),
-        .slot_count = plan->slots,
+        .round = round,
+        .scheduler = scheduler,
+        .returned = alloc_zeroed(slots, sizeof(size_t)),
+        .nodes = alloc_zeroed(targets->count, sizeof(struct node_load)),
+        .node_count = targets->count,
+        .slots = alloc_zeroed(slots, sizeof(struct sweep_slot)),
+        .slot_count = slots,
     };
-    for (size_t node = 0; node < plan->node_count; node++) {
-        sweeper->hosts[node].seats = sweeper->hosts[node].limit = plan->seats[node];
-        sweeper->hosts_left += plan->seats[node] > 0;
+    for (size_t rank = 0; rank < targets->count; rank++) {
+        struct node_load *node = &sweeper->nodes[rank];
+        node->capacity = node->limit = capacity_of(targets, round, rank);
+        sweeper->nodes_left += node->capacity > 0;
     }
     return sweeper;
 }
 
 void sweeper_free(struct sweeper *sweeper)
 {
-    scheduler_free(sweeper->scheduler);
     free(sweeper->returned);
-    free(sweeper->hosts);
+    free(sweeper->nodes);
     free(sweeper->slots);
     free(sweeper);
 }
 
-static size_t steps_due(const struct sweeper *sweeper, uint64_t now)
+static size_t indexes_due(const struct sweeper *sweeper, uint64_t now)
 {
     return scheduler_halted(sweeper->scheduler)
                ? 0
                : sweeper->returned_count + scheduler_due(sweeper->scheduler, now);
 }
 
-/* Each login under way has a step set aside for it, until it has kept the others waiting. */
-static bool has_step_to_spare(const struct sweeper *sweeper, uint64_t now)
+/* Each login under way has an index reserved for it, for SWEEPER_PATIENCE_MS at most. */
+static bool has_unreserved_index(const struct sweeper *sweeper, uint64_t now)
 {
-    size_t due = steps_due(sweeper, now);
+    size_t due = indexes_due(sweeper, now);
     if (!due || due > sweeper->waiting)
         return due > 0;
-    size_t promised = 0;
-    for (size_t i = 0; i < sweeper->slot_count && promised < due; i++)
-        promised += sweeper->slots[i].state == SLOT_WAITING &&
-                    now < sweeper->slots[i].offered + SWEEPER_PATIENCE_MS;
-    return due > promised;
+    size_t reserved = 0;
+    for (size_t i = 0; i < sweeper->slot_count && reserved < due; i++)
+        reserved += sweeper->slots[i].state == SLOT_WAITING &&
+                    now < sweeper->slots[i].login_began + SWEEPER_PATIENCE_MS;
+    return due > reserved;
 }
 
-static bool has_room(struct sweeper *sweeper, struct host *host, uint64_t now)
+static bool has_room(struct sweeper *sweeper, struct node_load *node, uint64_t now)
 {
-    /* With none at work, nodes that take turns at failing would keep the sweep alive for ever. */
-    if (host->retry_time && now >= host->retry_time && sweeper->running) {
-        sweeper->hosts_left += !host->limit;
-        host->limit = host->seats;
-        host->retry_time = 0;
+    /* Only while some index runs, or nodes that fail in turn would be retried for ever. */
+    if (node->retry_time && now >= node->retry_time && sweeper->running) {
+        sweeper->nodes_left += !node->limit;
+        node->limit = node->capacity;
+        node->retry_time = 0;
     }
-    if (host->busy >= host->limit)
+    if (node->busy >= node->limit)
         return false;
-    if (host->is_proven ? host->waiting >= MOST_WAITING_SEATS
-                        : host->busy || sweeper->first_logins >= MOST_FIRST_LOGINS)
+    if (node->has_logged_in ? node->waiting >= MOST_WAITING_SLOTS
+                            : node->busy || sweeper->first_logins >= MOST_FIRST_LOGINS)
         return false;
-    return host->busy < host->held || (sweeper->held < sweeper->slot_count &&
-                                       (host->held || sweeper->hosts_in_use < sweeper->fanout));
+    return node->busy < node->connected ||
+           (sweeper->connected < sweeper->slot_count &&
+            (node->connected || sweeper->nodes_in_use < sweeper->round->rollout.fanout));
 }
 
-static void hold_seats(struct sweeper *sweeper, struct host *host, size_t seats)
+static void set_connected(struct sweeper *sweeper, struct node_load *node, size_t slots)
 {
-    sweeper->hosts_in_use = sweeper->hosts_in_use - (host->held > 0) + (seats > 0);
-    sweeper->held = sweeper->held - host->held + seats;
-    host->held = seats;
+    sweeper->nodes_in_use = sweeper->nodes_in_use - (node->connected > 0) + (slots > 0);
+    sweeper->connected = sweeper->connected - node->connected + slots;
+    node->connected = slots;
 }
 
-bool sweeper_offer(struct sweeper *sweeper, uint64_t now, size_t slot, size_t *node)
+bool sweeper_next_node(struct sweeper *sweeper, uint64_t now, size_t slot, size_t *rank)
 {
-    sweeper->last_look = now;
-    if (!has_step_to_spare(sweeper, now))
+    sweeper->last_asked = now;
+    if (!has_unreserved_index(sweeper, now))
         return false;
-    for (size_t tried = 0; tried < sweeper->host_count; tried++) {
-        *node = sweeper->cursor;
-        sweeper->cursor = *node + 1 < sweeper->host_count ? *node + 1 : 0;
-        struct host *host = &sweeper->hosts[*node];
-        if (!has_room(sweeper, host, now))
+    for (size_t tried = 0; tried < sweeper->node_count; tried++) {
+        *rank = sweeper->next_rank;
+        sweeper->next_rank = *rank + 1 < sweeper->node_count ? *rank + 1 : 0;
+        struct node_load *node = &sweeper->nodes[*rank];
+        if (!has_room(sweeper, node, now))
             continue;
-        if (++host->busy > host->held)
-            hold_seats(sweeper, host, host->busy);
-        host->waiting++;
+        if (++node->busy > node->connected)
+            set_connected(sweeper, node, node->busy);
+        node->waiting++;
         sweeper->waiting++;
-        sweeper->first_logins += !host->is_proven;
-        sweeper->slots[slot] = (struct slot){SLOT_WAITING, !host->is_proven, *node, 0, now};
+        sweeper->first_logins += !node->has_logged_in;
+        sweeper->slots[slot] =
+            (struct sweep_slot){SLOT_WAITING, !node->has_logged_in, *rank, 0, now};
         return true;
     }
     return false;
 }
 
-static void stop_waiting(struct sweeper *sweeper, struct slot *slot)
+static void stop_waiting(struct sweeper *sweeper, struct sweep_slot *slot)
 {
-    sweeper->hosts[slot->node].waiting--;
+    sweeper->nodes[slot->rank].waiting--;
     sweeper->waiting--;
     sweeper->first_logins -= slot->is_first_login;
-    slot->state = SLOT_UNNEEDED;
+    slot->state = SLOT_IDLE;
 }
 
-bool sweeper_assign(struct sweeper *sweeper, uint64_t now, size_t slot, size_t *step)
+bool sweeper_next_index(struct sweeper *sweeper, uint64_t now, size_t slot, size_t *position)
 {
-    struct slot *at = &sweeper->slots[slot];
+    struct sweep_slot *at = &sweeper->slots[slot];
     stop_waiting(sweeper, at);
-    sweeper->hosts[at->node].is_proven = true;
-    if (!steps_due(sweeper, now))
+    sweeper->nodes[at->rank].has_logged_in = true;
+    if (!indexes_due(sweeper, now))
         return false;
-    if (sweeper->returned_count)
-        at->step = sweeper->returned[--sweeper->returned_count];
-    else
-        MUST(!scheduler_next(sweeper->scheduler, now, &at->step));
+    if (sweeper->returned_count) {
+        at->position = sweeper->returned[--sweeper->returned_count];
+    } else {
+        MUST(!scheduler_start(sweeper->scheduler, now));
+        while (round_omits(sweeper->round, sweeper->next_position))
+            sweeper->next_position++;
+        at->position = sweeper->next_position++;
+    }
     at->state = SLOT_RUNNING;
     sweeper->running++;
-    *step = at->step;
+    *position = at->position;
     return true;
 }
 
-/* What still runs there may go on, as when only one more login was refused. */
-static bool take_seats(struct sweeper *sweeper, struct host *host, enum node_fault fault,
-                       uint64_t now)
+/* Tasks that still run on the node go on, since it may only have refused one login too many. */
+static bool drop_idle_slots(struct sweeper *sweeper, struct node_load *node, enum state state,
+                            uint64_t now)
 {
-    host->limit = least(host->limit, host->busy);
-    hold_seats(sweeper, host, least(host->held, host->limit));
-    host->retry_time = fault == FAULT_PASSING ? now + SWEEPER_RETRY_MS : 0;
-    if (host->limit)
+    node->limit = least(node->limit, node->busy);
+    set_connected(sweeper, node, least(node->connected, node->limit));
+    node->retry_time = state == STATE_UNREACHABLE ? now + SWEEPER_RETRY_MS : 0;
+    if (node->limit)
         return false;
-    bool is_news = !host->is_out;
-    sweeper->hosts_left--;
-    host->is_proven = false;
-    host->is_out = true;
-    return is_news;
+    bool was_in = !node->is_out;
+    sweeper->nodes_left--;
+    node->has_logged_in = false;
+    node->is_out = true;
+    return was_in;
 }
 
-bool sweeper_end(struct sweeper *sweeper, uint64_t now, size_t slot, enum step_end end,
-                 enum node_fault fault)
+bool sweeper_end(struct sweeper *sweeper, uint64_t now, size_t slot, bool has_run, enum state state)
 {
-    struct slot *at = &sweeper->slots[slot];
-    struct host *host = &sweeper->hosts[at->node];
+    struct sweep_slot *at = &sweeper->slots[slot];
+    struct node_load *node = &sweeper->nodes[at->rank];
     if (at->state == SLOT_WAITING)
         stop_waiting(sweeper, at);
     if (at->state == SLOT_RUNNING) {
         sweeper->running--;
-        host->is_out &= end == STEP_UNSTARTED;
-        if (end == STEP_UNSTARTED)
-            sweeper->returned[sweeper->returned_count++] = at->step;
+        node->is_out &= !has_run;
+        if (has_run)
+            scheduler_done(sweeper->scheduler, state == STATE_OK, now);
         else
-            scheduler_done(sweeper->scheduler, at->step, end == STEP_OK, now);
+            sweeper->returned[sweeper->returned_count++] = at->position;
     }
-    at->state = SLOT_FREE;
-    host->busy--;
-    return fault != FAULT_NONE && take_seats(sweeper, host, fault, now);
+    at->state = SLOT_IDLE;
+    node->busy--;
+    bool is_fault = state == STATE_UNREACHABLE || state == STATE_UNTRUSTED || state == STATE_DENIED;
+    return is_fault && drop_idle_slots(sweeper, node, state, now);
 }
 
-void sweeper_halt(struct sweeper *sweeper)
-{
-    scheduler_halt(sweeper->scheduler);
-}
-
-enum halt sweeper_halted(const struct sweeper *sweeper)
-{
-    return scheduler_halted(sweeper->scheduler);
-}
-
+/* Times that have passed do not count. */
 static uint64_t sooner(const struct sweeper *sweeper, uint64_t known, uint64_t other)
 {
-    return other > sweeper->last_look && (!known || other < known) ? other : known;
+    return other > sweeper->last_asked && (!known || other < known) ? other : known;
 }
 
 uint64_t sweeper_wake_time(const struct sweeper *sweeper)
@@ -250,14 +251,14 @@ uint64_t sweeper_wake_time(const struct sweeper *sweeper)
     uint64_t time = sooner(sweeper, 0, scheduler_pause_end(sweeper->scheduler));
     for (size_t i = 0; sweeper->waiting && i < sweeper->slot_count; i++)
         if (sweeper->slots[i].state == SLOT_WAITING)
-            time = sooner(sweeper, time, sweeper->slots[i].offered + SWEEPER_PATIENCE_MS);
-    for (size_t node = 0; node < sweeper->host_count; node++)
-        time = sooner(sweeper, time, sweeper->hosts[node].retry_time);
+            time = sooner(sweeper, time, sweeper->slots[i].login_began + SWEEPER_PATIENCE_MS);
+    for (size_t rank = 0; rank < sweeper->node_count; rank++)
+        time = sooner(sweeper, time, sweeper->nodes[rank].retry_time);
     return time;
 }
 
 bool sweeper_is_finished(const struct sweeper *sweeper)
 {
     return !sweeper->running && (scheduler_halted(sweeper->scheduler) ||
-                                 scheduler_is_finished(sweeper->scheduler) || !sweeper->hosts_left);
+                                 scheduler_is_finished(sweeper->scheduler) || !sweeper->nodes_left);
 }

@@ -16,7 +16,6 @@ struct display {
     const char *title;
     const struct node *nodes; /* by rank */
     size_t node_count;
-    struct sweep sweep;
 };
 
 struct console {

@@ -5,8 +5,10 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-struct disguise {
+/* A sink that renames each task, and passes it on to the real format. */
+struct sweep_renamer {
     struct sink format;
     const struct sweep *sweep;
     struct task_label label;
@@ -14,110 +16,111 @@ struct disguise {
     /* For a format that compares; else NULL or unused. */
     struct display display;
     struct node *nodes; /* by position */
-    bool *has_ended;    /* by position */
+    bool *has_ended;    /* by position; from the start for one that is omitted */
 };
 
-static const struct task *disguised(struct disguise *disguise, const struct task *task)
+static const struct task *renamed(struct sweep_renamer *renamer, const struct task *task)
 {
-    if (!disguise->nodes)
-        return task_labelled(task, &disguise->label);
+    if (!renamer->nodes)
+        return task_labelled(task, &renamer->label);
     size_t position = 0;
-    MUST(!sweep_find(disguise->sweep, task->index, &position));
-    disguise->label.task =
-        (struct task){.node = &disguise->nodes[position], .rank = position, .slot = task->slot};
-    return &disguise->label.task;
+    MUST(!sweep_find(renamer->sweep, task->index, &position));
+    renamer->label.task =
+        (struct task){.node = &renamer->nodes[position], .rank = position, .slot = task->slot};
+    return &renamer->label.task;
 }
 
-static bool disguise_start(void *self, const struct task *task, const char *transport,
-                           struct error *err)
+static bool renamer_start(void *self, const struct task *task, const char *transport,
+                          struct error *err)
 {
-    struct disguise *disguise = self;
-    return sink_start(disguise->format, disguised(disguise, task), transport, err);
+    struct sweep_renamer *renamer = self;
+    return sink_start(renamer->format, renamed(renamer, task), transport, err);
 }
 
-static bool disguise_output(void *self, const struct task *task, enum stream stream,
-                            const char *data, size_t size, struct error *err)
+static bool renamer_output(void *self, const struct task *task, enum stream stream,
+                           const char *data, size_t size, struct error *err)
 {
-    struct disguise *disguise = self;
-    return sink_output(disguise->format, disguised(disguise, task), stream, data, size, err);
+    struct sweep_renamer *renamer = self;
+    return sink_output(renamer->format, renamed(renamer, task), stream, data, size, err);
 }
 
-static bool disguise_end(void *self, const struct task *task, const struct result *result,
-                         struct error *err)
+static bool renamer_end(void *self, const struct task *task, const struct result *result,
+                        struct error *err)
 {
-    struct disguise *disguise = self;
-    const struct task *shown = disguised(disguise, task);
-    if (disguise->has_ended)
-        disguise->has_ended[shown->rank] = true;
-    return sink_end(disguise->format, shown, result, err);
+    struct sweep_renamer *renamer = self;
+    const struct task *shown = renamed(renamer, task);
+    if (renamer->has_ended)
+        renamer->has_ended[shown->rank] = true;
+    return sink_end(renamer->format, shown, result, err);
 }
 
-static bool disguise_flush(void *self, struct error *err)
+static bool renamer_flush(void *self, struct error *err)
 {
-    const struct disguise *disguise = self;
-    return sink_flush(disguise->format, err);
+    const struct sweep_renamer *renamer = self;
+    return sink_flush(renamer->format, err);
 }
 
-static bool disguise_finish(void *self, const struct tally *tally, struct error *err)
+static bool renamer_finish(void *self, const struct tally *tally, struct error *err)
 {
     static const struct result skipped = {.state = STATE_SKIPPED};
-    const struct disguise *disguise = self;
+    const struct sweep_renamer *renamer = self;
     bool ok = true;
-    for (size_t rank = 0; rank < disguise->display.node_count; rank++) {
-        struct task task = {.node = &disguise->nodes[rank], .rank = rank};
-        if (!disguise->has_ended[rank] &&
-            (!disguise->sweep->wanted || disguise->sweep->wanted[rank]))
-            ok = sink_end(disguise->format, &task, &skipped, err) && ok;
+    for (size_t rank = 0; rank < renamer->display.node_count; rank++) {
+        struct task task = {.node = &renamer->nodes[rank], .rank = rank};
+        if (!renamer->has_ended[rank])
+            ok = sink_end(renamer->format, &task, &skipped, err) && ok;
     }
-    return sink_finish(disguise->format, tally, err) && ok;
+    return sink_finish(renamer->format, tally, err) && ok;
 }
 
-static void disguise_free(void *self)
+static void renamer_free(void *self)
 {
-    struct disguise *disguise = self;
-    sink_free(disguise->format);
-    free(disguise->has_ended);
-    for (size_t position = 0; position < disguise->display.node_count; position++)
-        free((void *)disguise->nodes[position].name);
-    free(disguise->nodes);
-    free(disguise);
+    struct sweep_renamer *renamer = self;
+    sink_free(renamer->format);
+    free(renamer->has_ended);
+    for (size_t position = 0; position < renamer->display.node_count; position++)
+        free((void *)renamer->nodes[position].name);
+    free(renamer->nodes);
+    free(renamer);
 }
 
-static void make_nodes(struct disguise *disguise, const struct display *display)
+static void make_nodes(struct sweep_renamer *renamer, const struct display *display,
+                       const bool *omitted)
 {
-    const struct sweep *sweep = &display->sweep;
-    disguise->nodes = alloc_zeroed(sweep->count, sizeof *disguise->nodes);
+    const struct sweep *sweep = renamer->sweep;
+    renamer->nodes = alloc_zeroed(sweep->count, sizeof *renamer->nodes);
     for (size_t position = 0; position < sweep->count; position++) {
-        struct node *node = &disguise->nodes[position];
+        struct node *node = &renamer->nodes[position];
         node->name = node->host = alloc_format("step%" PRIu64, sweep_index(sweep, position));
     }
-    disguise->has_ended = alloc_zeroed(sweep->count, sizeof *disguise->has_ended);
-    disguise->display = *display;
-    disguise->display.nodes = disguise->nodes;
-    disguise->display.node_count = sweep->count;
-    disguise->display.sweep = (struct sweep){0};
+    renamer->has_ended = alloc_zeroed(sweep->count, sizeof *renamer->has_ended);
+    if (omitted)
+        memcpy(renamer->has_ended, omitted, sweep->count * sizeof *omitted);
+    renamer->display = *display;
+    renamer->display.nodes = renamer->nodes;
+    renamer->display.node_count = sweep->count;
 }
 
-bool sweep_format_open(const struct display *display, struct console console, struct sink *sink,
-                       struct error *err)
+bool sweep_format_open(const struct display *display, const struct sweep *sweep,
+                       const bool *omitted, struct sink *sink, struct error *err)
 {
-    static const struct sink_type type = {.start = disguise_start,
-                                          .output = disguise_output,
-                                          .end = disguise_end,
-                                          .flush = disguise_flush,
-                                          .finish = disguise_finish,
-                                          .free = disguise_free};
-    if (!display->sweep.count || format_is_complete(display->view.format))
-        return format_open(display, console, sink, err);
-    struct disguise *disguise = alloc_zeroed(1, sizeof *disguise);
-    disguise->sweep = &display->sweep;
+    static const struct sink_type type = {.start = renamer_start,
+                                          .output = renamer_output,
+                                          .end = renamer_end,
+                                          .flush = renamer_flush,
+                                          .finish = renamer_finish,
+                                          .free = renamer_free};
+    if (!sweep->count || format_is_complete(display->view.format))
+        return format_open(display, STANDARD_CONSOLE, sink, err);
+    struct sweep_renamer *renamer = alloc_zeroed(1, sizeof *renamer);
+    renamer->sweep = sweep;
     if (format_compares(display->view.format))
-        make_nodes(disguise, display);
-    if (!format_open(disguise->nodes ? &disguise->display : display, console, &disguise->format,
-                     err)) {
-        disguise_free(disguise);
+        make_nodes(renamer, display, omitted);
+    if (!format_open(renamer->nodes ? &renamer->display : display, STANDARD_CONSOLE,
+                     &renamer->format, err)) {
+        renamer_free(renamer);
         return false;
     }
-    *sink = (struct sink){&type, disguise};
+    *sink = (struct sink){&type, renamer};
     return true;
 }

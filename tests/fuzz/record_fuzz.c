@@ -1,6 +1,6 @@
 /* The input is a run.json, a form feed, and a results.jsonl. */
 #include "clusrun/model/summary.h"
-#include "clusrun/record/ledger.h"
+#include "clusrun/record/results_file.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,15 +8,15 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Whatever opens has safe file names, can be shown, and opens again once written. */
-static void use(const struct manifest_file *manifest, const struct ledger *ledger)
+static void use(const struct manifest_file *manifest, const struct results_file *results)
 {
     for (size_t rank = 0; rank < manifest->manifest.node_count; rank++)
         if (strchr(manifest->stems.items[rank], '/') || manifest->stems.items[rank][0] == '.')
             abort();
 
     struct buffer text = {0};
-    summary_add(&text, ledger->tally, false);
-    summary_add_rows(&text, ledger->tally);
+    summary_add(&text, results->tally, false);
+    summary_add_rows(&text, results->tally);
     if (strchr(text.data, '\x1b'))
         abort();
 
@@ -40,11 +40,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct error err;
     struct manifest_file manifest;
-    struct ledger ledger = {0};
+    struct results_file results = {0};
     if (manifest_file_parse(&manifest, text, first, &err) &&
-        ledger_parse(&ledger, &manifest, text + second, size - second, &err))
-        use(&manifest, &ledger);
-    ledger_release(&ledger);
+        results_file_parse(&results, &manifest, text + second, size - second, &err))
+        use(&manifest, &results);
+    results_file_release(&results);
     manifest_file_release(&manifest);
     return 0;
 }

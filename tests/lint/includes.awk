@@ -14,7 +14,7 @@ BEGIN {
     level["main.c"] = 11
 
     # A verb may include its own folder, and these others.
-    uses["job", "put"] = uses["job", "get"] = uses["report", "tune"] = 1
+    uses["job", "put"] = uses["job", "get"] = 1
     uses["put", "get"] = uses["get", "put"] = 1
 }
 

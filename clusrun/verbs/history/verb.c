@@ -19,13 +19,13 @@ enum {
 };
 
 /* Rows wait here until the width of their results is known. */
-struct page {
+struct history_page {
     struct strlist cells;
     int widths[COLUMNS];
 };
 
-static void add_row(struct page *page, const char *run_id, const char *started, const char *result,
-                    const char *command)
+static void add_row(struct history_page *page, const char *run_id, const char *started,
+                    const char *result, const char *command)
 {
     struct buffer shown = {0};
     visible_text(&shown, command);
@@ -37,7 +37,7 @@ static void add_row(struct page *page, const char *run_id, const char *started, 
         columns_write(stdout, &page->cells, page->widths, COLUMNS);
 }
 
-static void add_run(struct page *page, const struct past_run *run)
+static void add_run(struct history_page *page, const struct past_run *run)
 {
     char started[32] = "";
     struct tm parts;
@@ -82,7 +82,7 @@ static void print_object(const struct past_run *run)
 }
 
 /* One damaged record must not hide the others. One with no run.json yet is no run at all. */
-static bool list_run(struct page *page, const char *run_id, bool as_json)
+static bool list_run(struct history_page *page, const char *run_id, bool as_json)
 {
     struct error fault;
     struct past_run *run = past_run_open_in_history(run_id, &fault);
@@ -108,7 +108,7 @@ static int history(const struct invocation *call, struct error *err)
     if (!history_list(&ids, err))
         return STATUS_BAD_INPUT;
 
-    struct page page = {.widths = {24, 16}}; /* an id and a time */
+    struct history_page page = {.widths = {24, 16}}; /* an id and a time */
     if (ids.count && !as_json)
         add_row(&page, "RUN", "STARTED", "RESULT", "COMMAND");
     size_t next = 0;

@@ -2,12 +2,12 @@
 #include "clusrun/record/past_run.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/sink/sweep_format.h"
-#include "clusrun/verbs/tune/report.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 
 static void introduce(const struct past_run *run, const struct view *view)
 {
@@ -21,19 +21,21 @@ static void introduce(const struct past_run *run, const struct view *view)
         notice("it is still in progress, so unfinished nodes read as lost or skipped");
 }
 
-static int show(const struct options *options, struct past_run *run, struct error *err)
+static int show(const struct invocation *call, struct past_run *run, struct error *err)
 {
-    if (tune_report_is_wanted(options, run))
-        return tune_report(run, err);
+    const struct options *options = call->options;
     const struct manifest *manifest = past_run_manifest(run);
+    const struct verb *verb = verb_find(call->verbs, manifest->verb);
+    const char *format = options_text(options, OPTION_FORMAT);
+    if (verb && verb->report_html && format && strcmp(format, "html") == 0)
+        return verb->report_html(run, err);
     struct display display = {.view = view_from_options(options),
                               .run_id = manifest->run_id,
                               .title = manifest->title,
                               .nodes = manifest->nodes,
-                              .node_count = manifest->node_count,
-                              .sweep = manifest->sweep};
+                              .node_count = manifest->node_count};
     struct sink sinks[2];
-    if (!sweep_format_open(&display, STANDARD_CONSOLE, &sinks[0], err))
+    if (!sweep_format_open(&display, &manifest->sweep, NULL, &sinks[0], err))
         return STATUS_BAD_INPUT;
     sinks[1] = summary_open(&display, STANDARD_CONSOLE, past_run_directory(run));
     introduce(run, &display.view);
@@ -56,7 +58,7 @@ static int report(const struct invocation *call, struct error *err)
 {
     struct past_run *run =
         past_run_open(call->arguments.count ? call->arguments.items[0] : NULL, err);
-    int status = run ? show(call->options, run, err) : STATUS_BAD_INPUT;
+    int status = run ? show(call, run, err) : STATUS_BAD_INPUT;
     past_run_free(run);
     return status;
 }

@@ -26,8 +26,9 @@ static void drop_recorded(struct options *options, enum option_id id)
         options_switch_off(options, id);
 }
 
-/* Before the record is read: what is typed puts an end to its rivals too. */
-static void drop_rivals(const struct invocation *call, bool selects)
+/* Switches off each recorded option that conflicts with a typed one. Call it before restoring them.
+ */
+static void drop_replaced(const struct invocation *call, bool selects)
 {
     struct options *options = call->options;
     static const enum option_id inputs[] = {OPTION_STDIN, OPTION_REMOTE_STDIN, OPTION_NO_STDIN};
@@ -125,7 +126,7 @@ bool rerun_choose(const struct invocation *call, const struct past_run *run,
     if (!config)
         return false;
 
-    drop_rivals(call, selects);
+    drop_replaced(call, selects);
     if (options_has(options, OPTION_TEMPLATE))
         options_inherit(options, config_template(config)->defaults, verb->bit);
     config_add_exclusions(config, options);

@@ -2,9 +2,11 @@
 #include "clusrun/cli/values.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/settings.h"
+#include "clusrun/run/title.h"
 #include "clusrun/verbs/rerun/choice.h"
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/number.h"
 #include "common/quote.h"
 
 #include <errno.h>
@@ -48,7 +50,10 @@ static bool check_stream(const struct options *options, enum option_id id, struc
                      name, path, name);
 }
 
-/* Another verb's arguments are paths from where it ran, and typed ones must keep their meaning. */
+/*
+ * The recorded arguments of a verb like `put` are paths from where it ran, so this enters that
+ * directory. Paths in the options are made absolute first, so that they keep their meaning.
+ */
 static bool move_to(const char *directory, struct options *options, struct error *err)
 {
     char *here = getcwd(NULL, 0);
@@ -70,18 +75,13 @@ static bool move_to(const char *directory, struct options *options, struct error
                                directory ? directory : "the directory"));
 }
 
-static char *command_text(const struct options *options, const struct manifest *manifest,
-                          const struct strlist *words)
+static char *new_title(const struct options *options, const struct manifest *manifest)
 {
-    const char *script = options_text(options, OPTION_SCRIPT);
-    if (!manifest->verb && !script && !options_has(options, OPTION_ARGV))
-        return strlist_join(words, " ");
+    const struct strlist *words = &manifest->arguments;
+    if (!manifest->verb)
+        return title_of_command(options, words);
     struct buffer text = {0};
-    if (manifest->verb)
-        buffer_format(&text, "clusrun %s", manifest->verb);
-    else if (script)
-        quote_word(&text, script);
-    buffer_add_text(&text, text.size && words->count ? " " : "");
+    buffer_format(&text, "clusrun %s%s", manifest->verb, words->count ? " " : "");
     quote_command(&text, (const char *const *)words->items, words->count);
     return buffer_take(&text);
 }
@@ -100,9 +100,9 @@ static bool keep_slots(const struct manifest *recorded, bool is_changed, struct 
 }
 
 /* `words` are those after --, or NULL. */
-static int start_copy(const struct invocation *call, const struct past_run *run,
-                      const struct rerun_choice *choice, const struct strlist *words,
-                      struct error *err)
+static int start_again(const struct invocation *call, const struct past_run *run,
+                       const struct rerun_choice *choice, const struct strlist *words,
+                       struct error *err)
 {
     struct options *options = call->options;
     const struct manifest *recorded = past_run_manifest(run);
@@ -117,25 +117,24 @@ static int start_copy(const struct invocation *call, const struct past_run *run,
         (base.verb && !words && !move_to(past_run_origin(run)->cwd, options, err)))
         return STATUS_BAD_INPUT;
 
-    char *text = words || options_is_typed(options, OPTION_SCRIPT)
-                     ? command_text(options, &base, &base.arguments)
-                     : alloc_text(recorded->title);
+    char *text = words || options_is_typed(options, OPTION_SCRIPT) ? new_title(options, &base)
+                                                                   : alloc_text(recorded->title);
     base.title = text;
     if (!base.verb && !options_has(options, OPTION_SCRIPT))
         base.arguments = (struct strlist){0};
-    struct run *copy = run_new(call, &base, err);
-    if (copy && past_run_in_progress(run))
+    struct run *again = run_new(call, &base, err);
+    if (again && past_run_in_progress(run))
         notice("warning: run %s is still in progress", recorded->run_id);
-    if (copy && !options_has(options, OPTION_DRY_RUN))
+    if (again && !options_has(options, OPTION_DRY_RUN))
         notice("rerunning %s on %zu node%s: %s", recorded->run_id, base.node_count,
-               base.node_count == 1 ? "" : "s", text);
-    int status = run_perform(copy, err);
+               plural(base.node_count), text);
+    int status = run_perform(again, err);
     free(text);
     return status;
 }
 
-static int copy_run(const struct invocation *call, const struct past_run *run,
-                    const struct strlist *words, struct error *err)
+static int rerun_recorded(const struct invocation *call, const struct past_run *run,
+                          const struct strlist *words, struct error *err)
 {
     const struct manifest *recorded = past_run_manifest(run);
     const struct verb *verb = verb_find(call->verbs, recorded->verb);
@@ -147,7 +146,7 @@ static int copy_run(const struct invocation *call, const struct past_run *run,
     struct rerun_choice choice = {0};
     int status = STATUS_BAD_INPUT;
     if (check_typed(call->options, verb, err) && rerun_choose(call, run, verb, &choice, err))
-        status = start_copy(call, run, &choice, words, err);
+        status = start_again(call, run, &choice, words, err);
     rerun_choice_free(&choice);
     return status;
 }
@@ -157,14 +156,14 @@ static int rerun(const struct invocation *call, struct error *err)
     size_t before = call->after_dashes ? call->before_dashes : call->arguments.count;
     if (!check_words(call, before, err))
         return STATUS_BAD_INPUT;
-    struct past_run *run = past_run_open_to_copy(before ? call->arguments.items[0] : NULL, err);
+    struct past_run *run = past_run_open_to_rerun(before ? call->arguments.items[0] : NULL, err);
     if (!run)
         return STATUS_BAD_INPUT;
     *err = (struct error){0};
     struct strlist words = {0};
     for (size_t i = before; i < call->arguments.count; i++)
         strlist_add(&words, call->arguments.items[i]);
-    int status = copy_run(call, run, call->after_dashes ? &words : NULL, err);
+    int status = rerun_recorded(call, run, call->after_dashes ? &words : NULL, err);
     strlist_free(&words);
     past_run_free(run);
     return status;

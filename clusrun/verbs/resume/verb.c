@@ -1,13 +1,13 @@
 #include "clusrun/cli/conflicts.h"
-#include "clusrun/record/tuned.h"
+#include "clusrun/model/grouping.h"
 #include "clusrun/run/from_options.h"
-#include "clusrun/run/last_run.h"
 #include "clusrun/run/limits.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/settings.h"
+#include "clusrun/verbs/resume/ambiguity.h"
 #include "common/alloc.h"
 #include "common/notice.h"
-#include "hostlists/nodeset.h"
+#include "common/number.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,13 +34,14 @@ static bool check_input(const struct options *options, const struct origin *orig
     return true;
 }
 
-static void name_nodes(struct strlist *names, const char *before, const char *after)
+/* Says nothing if there are none. Empties the group. */
+static void name_nodes(struct node_group *nodes, const char *before, const char *after)
 {
-    char *folded = nodeset_fold_names((const char *const *)names->items, names->count);
-    if (names->count)
-        notice("%s %s%s", before, folded, after);
+    if (!nodes->count)
+        return;
+    char *folded = node_group_take(nodes);
+    notice("%s %s%s", before, folded, after);
     free(folded);
-    strlist_free(names);
 }
 
 static bool is_wanted(const struct result *result, bool include_lost)
@@ -49,19 +50,19 @@ static bool is_wanted(const struct result *result, bool include_lost)
            (result->is_waiting || include_lost || !result_is_in_doubt(result));
 }
 
-/* Returns an array by rank, to free(). */
+/* Returns, by rank, the nodes that run again. To free(). */
 static bool *choose_nodes(const struct tally *tally, bool include_lost)
 {
     bool *wanted = alloc_zeroed(tally_size(tally), sizeof *wanted);
-    struct strlist lost = {0};
-    struct strlist unstopped = {0};
+    struct node_group lost = {0};
+    struct node_group unstopped = {0};
     for (size_t rank = 0; rank < tally_size(tally); rank++) {
         const struct result *result = tally_result(tally, rank);
         wanted[rank] = is_wanted(result, include_lost);
         if (result->state == STATE_LOST && !wanted[rank])
-            strlist_add(&lost, tally_node(tally, rank)->name);
+            node_group_add(&lost, tally_node(tally, rank)->name);
         else if (result->still_running)
-            strlist_add(&unstopped, tally_node(tally, rank)->name);
+            node_group_add(&unstopped, tally_node(tally, rank)->name);
     }
     name_nodes(&lost, "leaving",
                " alone: lost, so the command may have run there; --include-lost runs it again");
@@ -75,22 +76,22 @@ static bool *choose_nodes(const struct tally *tally, bool include_lost)
     return wanted;
 }
 
-/* Returns an array by position, to free(). */
-static bool *choose_indexes(struct past_run *run, bool include_lost)
+/* Returns, by position, the indexes that do not run again. To free(). */
+static bool *omit_indexes(const struct past_run *run, bool include_lost)
 {
     size_t count = past_run_manifest(run)->sweep.count;
-    bool *wanted = alloc_zeroed(count, sizeof *wanted);
+    bool *omitted = alloc_zeroed(count, sizeof *omitted);
     size_t left_alone = 0;
-    for (size_t position = 0, rank = 0; position < count; position++) {
-        const struct result *result = past_run_sweep_result(run, position, &rank);
-        wanted[position] = is_wanted(result, include_lost);
-        left_alone += !wanted[position] && result->state != STATE_OK;
+    for (size_t position = 0; position < count; position++) {
+        const struct result *result = past_run_result(run, position);
+        omitted[position] = !is_wanted(result, include_lost);
+        left_alone += omitted[position] && result->state != STATE_OK;
     }
     if (left_alone)
         notice("leaving %zu step%s alone: lost or not confirmed as stopped, so the command may "
                "have run; --include-lost runs it again",
-               left_alone, left_alone == 1 ? "" : "s");
-    return wanted;
+               left_alone, plural(left_alone));
+    return omitted;
 }
 
 static bool check_kind(const struct manifest *manifest, const struct options *options,
@@ -113,10 +114,10 @@ static bool leave_out_excluded(const struct invocation *call, const struct manif
     bool *allowed = alloc_zeroed(manifest->node_count, sizeof *allowed);
     memcpy(allowed, wanted, manifest->node_count * sizeof *allowed);
     bool ok = limits_apply_exclusions(call, manifest, allowed, err);
-    struct strlist excluded = {0};
+    struct node_group excluded = {0};
     for (size_t rank = 0; ok && rank < manifest->node_count; rank++) {
         if (wanted[rank] && !allowed[rank])
-            strlist_add(&excluded, manifest->nodes[rank].name);
+            node_group_add(&excluded, manifest->nodes[rank].name);
         wanted[rank] = allowed[rank];
     }
     name_nodes(&excluded, "leaving", " out: excluded by the config");
@@ -140,26 +141,24 @@ static void announce(const struct options *options, const struct past_run *run,
                      const struct round *round, size_t task_count)
 {
     const struct manifest *manifest = past_run_manifest(run);
-    struct strlist waiting = {0};
+    struct node_group waiting = {0};
     for (size_t rank = 0; rank < manifest->node_count; rank++)
         if (round->wanted[rank] && tally_result(past_run_tally(run), rank)->is_waiting)
-            strlist_add(&waiting, manifest->nodes[rank].name);
+            node_group_add(&waiting, manifest->nodes[rank].name);
     if (!options_has(options, OPTION_DRY_RUN))
         notice("resuming run %s on %zu of %zu %ss: %s", manifest->run_id, task_count,
-               manifest->sweep.count ? manifest->sweep.count : manifest->node_count,
-               round_task_noun(round), manifest->title);
+               manifest_task_count(manifest), round_task_noun(round), manifest->title);
     name_nodes(&waiting, "the command has run on", ", so only the wait goes on there");
 }
 
-/* `nodes` and `indexes` are those that are left to do. */
+/* `nodes` and `omitted` are as run_resumed takes them. */
 static int go_on(const struct invocation *call, struct past_run *past, bool *nodes,
-                 const bool *indexes, struct error *err)
+                 const bool *omitted, struct error *err)
 {
     const struct options *options = call->options;
     const struct manifest *manifest = past_run_manifest(past);
     struct targets targets = {.nodes = manifest->nodes, .count = manifest->node_count};
-    struct round left = {.wanted = nodes, .sweep = manifest->sweep};
-    left.sweep.wanted = indexes;
+    struct round left = {.wanted = nodes, .sweep = manifest->sweep, .omitted = omitted};
     if (round_task_count(&left, &targets) && !leave_out_excluded(call, manifest, nodes, err))
         return STATUS_BAD_INPUT;
     if (!round_task_count(&left, &targets)) {
@@ -168,7 +167,7 @@ static int go_on(const struct invocation *call, struct past_run *past, bool *nod
     }
     if (!conflicts_check(options, err) || !check_input(options, past_run_origin(past), err))
         return STATUS_BAD_INPUT;
-    struct run *run = run_resumed(call, past, nodes, indexes, err);
+    struct run *run = run_resumed(call, past, nodes, omitted, err);
     if (run)
         announce(options, past, &left, round_task_count(&left, &targets));
     return run_perform(run, err);
@@ -178,9 +177,9 @@ static int resume_run(const struct invocation *call, struct past_run *run, struc
 {
     struct options *options = call->options;
     const struct manifest *manifest = past_run_manifest(run);
-    if (tuned_is_kind(manifest)) {
-        error_set(err, "a tuning is not resumed; go on from it with 'clusrun tune --from %s'",
-                  manifest->run_id);
+    const struct verb *verb = verb_find(call->verbs, manifest->verb);
+    if (verb && verb->refuse_resume) {
+        verb->refuse_resume(manifest->run_id, err);
         return STATUS_BAD_INPUT;
     }
     if (!settings_restore(manifest, past_run_origin(run)->cwd, options, err) ||
@@ -188,14 +187,14 @@ static int resume_run(const struct invocation *call, struct past_run *run, struc
         return STATUS_BAD_INPUT;
 
     bool include_lost = options_has(options, OPTION_INCLUDE_LOST);
-    bool *indexes = manifest->sweep.count ? choose_indexes(run, include_lost) : NULL;
-    bool *nodes = indexes ? alloc_zeroed(manifest->node_count, sizeof *nodes)
+    bool *omitted = manifest->sweep.count ? omit_indexes(run, include_lost) : NULL;
+    bool *nodes = omitted ? alloc_zeroed(manifest->node_count, sizeof *nodes)
                           : choose_nodes(past_run_tally(run), include_lost);
-    for (size_t rank = 0; indexes && rank < manifest->node_count; rank++)
+    for (size_t rank = 0; omitted && rank < manifest->node_count; rank++)
         nodes[rank] = true;
-    int status = go_on(call, run, nodes, indexes, err);
+    int status = go_on(call, run, nodes, omitted, err);
     free(nodes);
-    free(indexes);
+    free(omitted);
     return status;
 }
 
@@ -212,7 +211,7 @@ static int resume(const struct invocation *call, struct error *err)
         return (int)opened;
     bool is_last = !reference || strcmp(reference, "last") == 0;
     bool is_named = !is_last && strcmp(reference, past_run_manifest(run)->run_id) == 0;
-    int status = is_named || last_run_check_meant(past_run_manifest(run), !is_last, err)
+    int status = is_named || ambiguity_check(call, past_run_manifest(run), !is_last, err)
                      ? resume_run(call, run, err)
                      : STATUS_BAD_INPUT;
     past_run_free(run);

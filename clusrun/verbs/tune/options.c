@@ -1,6 +1,6 @@
 #include "clusrun/verbs/tune/options.h"
 
-#include "clusrun/record/tuned.h"
+#include "clusrun/verbs/tune/files.h"
 #include "clusrun/verbs/tune/outcome.h"
 #include "common/alloc.h"
 #include "common/file.h"

@@ -1,19 +1,13 @@
 #include "clusrun/verbs/tune/report.h"
 
 #include "clusrun/cli/verb.h"
-#include "clusrun/record/tuned.h"
+#include "clusrun/verbs/tune/files.h"
 #include "clusrun/verbs/tune/page.h"
 
 #include <stdio.h>
 #include <string.h>
 
-bool tune_report_is_wanted(const struct options *options, const struct past_run *run)
-{
-    const char *format = options_text(options, OPTION_FORMAT);
-    return tuned_is_kind(past_run_manifest(run)) && format && strcmp(format, "html") == 0;
-}
-
-int tune_report(struct past_run *run, struct error *err)
+int tune_report(const struct past_run *run, struct error *err)
 {
     struct buffer text = {0};
     json_error_t why;

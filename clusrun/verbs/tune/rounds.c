@@ -4,7 +4,7 @@
 #include "clusrun/action/remote.h"
 #include "clusrun/model/json.h"
 #include "clusrun/model/summary.h"
-#include "clusrun/record/tuned.h"
+#include "clusrun/verbs/tune/files.h"
 #include "clusrun/verbs/tune/outcome.h"
 #include "clusrun/verbs/tune/page.h"
 #include "clusrun/verbs/tune/steps.h"
@@ -330,7 +330,7 @@ static bool record_fault(struct rounds *rounds, size_t rank, const char *cause, 
         .node = &rounds->manifest->nodes[rank], .rank = rank, .round = rounds->recorded};
     struct result result = {
         .state = STATE_FAILED, .error = cause, .started = clock_wall_ms(), .round = task.round};
-    return tally_result(tuned_tally(run_record(rounds->setup.run)), rank)->state != STATE_OK ||
+    return tally_result(record_tally(run_record(rounds->setup.run)), rank)->state != STATE_OK ||
            (sink_start(sink, &task, NULL, err) && sink_end(sink, &task, &result, err));
 }
 

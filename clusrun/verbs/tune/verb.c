@@ -1,11 +1,13 @@
 #include "clusrun/action/execution.h"
 #include "clusrun/model/json.h"
-#include "clusrun/record/tuned.h"
+#include "clusrun/record/extra_files.h"
 #include "clusrun/run/dry_run.h"
 #include "clusrun/run/from_options.h"
+#include "clusrun/verbs/tune/files.h"
 #include "clusrun/verbs/tune/options.h"
 #include "clusrun/verbs/tune/outcome.h"
 #include "clusrun/verbs/tune/page.h"
+#include "clusrun/verbs/tune/report.h"
 #include "clusrun/verbs/tune/rounds.h"
 #include "clusrun/verbs/tune/steps.h"
 #include "common/alloc.h"
@@ -156,7 +158,7 @@ static int carry_out(struct session *session, struct error *err)
 {
     struct tune_setup *setup = &session->setup;
     if (run_directory(session->setup.run) &&
-        !tuned_check_room(run_directory(session->setup.run), err))
+        !extra_files_check_room(run_directory(session->setup.run), "tune", err))
         return STATUS_NOT_STORED;
     warn(session);
     struct buffer question = {0};
@@ -226,6 +228,11 @@ static int run(const struct invocation *call, struct error *err)
     return status;
 }
 
+static void refuse_resume(const char *run_id, struct error *err)
+{
+    error_set(err, "a tuning is not resumed; go on from it with 'clusrun tune --from %s'", run_id);
+}
+
 const struct verb tune_verb = {
     .name = "tune",
     .bit = FOR_TUNE,
@@ -240,4 +247,7 @@ const struct verb tune_verb = {
                 "  clusrun tune -a --steps consistency --tolerance 5%\n"
                 "  clusrun tune -a --hpl /opt/hpl/xhpl --from HPL.dat --steps grid,problem-size\n",
     .run = run,
+    .report_html = tune_report,
+    .refuse_resume = refuse_resume,
+    .visit_attempts = tuned_visit_attempts,
 };

@@ -11,7 +11,7 @@ enum {
     MILLISECOND_PLACES = 3
 };
 
-struct row {
+struct bill_row {
     char *name; /* NULL for nodes with no CPU type, and for the total */
     struct decimal *seconds[RESOURCE_COUNT];
     struct decimal *charge; /* before the discount */
@@ -24,17 +24,17 @@ struct bill {
     struct table *rows;
 };
 
-static struct row *row_new(const char *name)
+static struct bill_row *row_new(const char *name)
 {
-    struct row *row = alloc_zeroed(1, sizeof *row);
-    *row =
-        (struct row){alloc_text(name), {decimal_new(0, 0), decimal_new(0, 0)}, decimal_new(0, 0)};
+    struct bill_row *row = alloc_zeroed(1, sizeof *row);
+    *row = (struct bill_row){
+        alloc_text(name), {decimal_new(0, 0), decimal_new(0, 0)}, decimal_new(0, 0)};
     return row;
 }
 
 static void row_free(void *self)
 {
-    struct row *row = self;
+    struct bill_row *row = self;
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
         decimal_free(row->seconds[resource]);
     decimal_free(row->charge);
@@ -56,7 +56,7 @@ void bill_free(struct bill *bill)
     free(bill);
 }
 
-static struct row *row_for(struct bill *bill, const struct use *use, const struct node *node)
+static struct bill_row *row_for(struct bill *bill, const struct use *use, const struct node *node)
 {
     const char *name = strcmp(bill->by, "user") == 0   ? use->user
                        : strcmp(bill->by, "node") == 0 ? node->name
@@ -72,7 +72,7 @@ bool bill_add(struct bill *bill, const struct use *use, struct error *err)
 {
     for (size_t i = 0; i < use->share_count; i++) {
         const struct share *share = &use->shares[i];
-        struct row *row = row_for(bill, use, &share->node);
+        struct bill_row *row = row_for(bill, use, &share->node);
         for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
             uint64_t count = resource == RESOURCE_CORE ? share->slots : share->gpus;
             if (!count)
@@ -80,8 +80,9 @@ bool bill_add(struct bill *bill, const struct use *use, struct error *err)
             const struct decimal *rate = rates_find(bill->rates, resource, &share->node, err);
             if (!rate)
                 return false;
-            /* A record holds at most 10^6 of them and 10^13 ms, and 10^19 fits. */
-            struct decimal *seconds = decimal_new(count * use->duration, MILLISECOND_PLACES);
+            /* This cannot overflow: a record allows a count of 10^6 and 10^13 ms at most. */
+            struct decimal *seconds =
+                decimal_new(count * use->attempt->duration, MILLISECOND_PLACES);
             struct decimal *charge = decimal_times(seconds, rate);
             decimal_add(row->seconds[resource], seconds);
             decimal_add(row->charge, charge);
@@ -92,7 +93,7 @@ bool bill_add(struct bill *bill, const struct use *use, struct error *err)
     return true;
 }
 
-static struct sheet_row spell(const struct bill *bill, const struct row *row)
+static struct sheet_row spell(const struct bill *bill, const struct bill_row *row)
 {
     struct decimal *charge = decimal_times(row->charge, bill->discount);
     struct sheet_row spelled = {row->name,
@@ -113,9 +114,9 @@ void bill_write(const struct bill *bill, const char *format, struct buffer *out)
 {
     size_t count = table_count(bill->rows);
     struct sheet_row *rows = alloc_zeroed(count + 1, sizeof *rows);
-    struct row *total = row_new(NULL);
+    struct bill_row *total = row_new(NULL);
     for (size_t i = 0; i < count; i++) {
-        const struct row *row = table_value_at(bill->rows, i);
+        const struct bill_row *row = table_value_at(bill->rows, i);
         rows[i] = spell(bill, row);
         for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
             decimal_add(total->seconds[resource], row->seconds[resource]);

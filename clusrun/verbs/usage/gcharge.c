@@ -11,7 +11,7 @@
 #include <time.h>
 
 /* The nodes of one use that Gold can charge at one rate. */
-struct group {
+struct gold_group {
     const char *first_node;
     const char *cpu;
     const char *gpu;
@@ -41,15 +41,15 @@ static void add_time(struct buffer *out, char letter, time_t seconds)
         add_option(out, letter, "", text);
 }
 
-static void add_line(struct buffer *out, const struct use *use, const struct group *group,
+static void add_line(struct buffer *out, const struct use *use, const struct gold_group *group,
                      const char *discount)
 {
     struct buffer id = {0};
     buffer_format(&id, "%s.%s", use->run_id, group->first_node);
-    if (use->has_index)
-        buffer_format(&id, ".%" PRIu64, use->index);
-    buffer_format(&id, ".%s%zu", use->is_trial ? "trial" : "", use->number);
-    uint64_t seconds = (use->duration + 999) / 1000;
+    if (use->attempt->has_index)
+        buffer_format(&id, ".%" PRIu64, use->attempt->index);
+    buffer_format(&id, ".%s%zu", use->attempt->kind, use->attempt->number);
+    uint64_t seconds = (use->attempt->duration + 999) / 1000;
 
     buffer_add_text(out, "gcharge");
     add_option(out, 'J', "", id.data);
@@ -57,9 +57,9 @@ static void add_line(struct buffer *out, const struct use *use, const struct gro
     add_option(out, 'p', "", use->project);
     add_option(out, 'm', "", use->machine);
     buffer_format(out, " -P %" PRIu64 " -N %zu -t %" PRIu64, group->slots, group->nodes, seconds);
-    if (use->started) {
-        add_time(out, 's', use->started / 1000);
-        add_time(out, 'e', use->started / 1000 + (time_t)seconds);
+    if (use->attempt->started) {
+        add_time(out, 's', use->attempt->started / 1000);
+        add_time(out, 'e', use->attempt->started / 1000 + (time_t)seconds);
     }
     buffer_format(out, " -X WallDuration=%" PRIu64, seconds);
     add_option(out, 'X', "CpuType=", group->cpu);
@@ -79,14 +79,10 @@ void gcharge_write(struct buffer *out, const struct use *use, const char *discou
         const char *cpu = node_attribute(&share->node, "cpu");
         const char *gpu = share->gpus ? node_attribute(&share->node, "gpu") : NULL;
         char *key = alloc_format("%s\n%s", cpu ? cpu : "", gpu ? gpu : "");
-        void **slot = table_slot(groups, key, strlen(key));
+        struct gold_group *group = table_ensure(groups, key, strlen(key), sizeof *group);
         free(key);
-        if (!*slot) {
-            *slot = alloc_zeroed(1, sizeof(struct group));
-            *(struct group *)*slot =
-                (struct group){.first_node = share->node.name, .cpu = cpu, .gpu = gpu};
-        }
-        struct group *group = *slot;
+        if (!group->nodes)
+            *group = (struct gold_group){.first_node = share->node.name, .cpu = cpu, .gpu = gpu};
         group->nodes++;
         group->slots += share->slots;
         group->gpus += share->gpus;

@@ -22,7 +22,7 @@ struct rates;
 struct rates *rates_read(const struct yaml_item *root, struct error *err);
 void rates_free(struct rates *rates); /* accepts NULL */
 
-/* What a second of one costs on this node, or NULL. It belongs to the rates. */
+/* What a second of one core or GPU costs on this node, or NULL. It belongs to the rates. */
 const struct decimal *rates_find(const struct rates *rates, enum resource resource,
                                  const struct node *node, struct error *err);
 

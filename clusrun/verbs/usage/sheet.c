@@ -11,7 +11,7 @@ static const char *const keys[SHEET_FIGURES] = {"core_seconds", "gpu_seconds", "
 static const char *const headings[SHEET_FIGURES] = {"CORE-SECONDS", "GPU-SECONDS", "CHARGE"};
 
 /* Characters before and from the point, so that the points of a column line up. */
-struct column {
+struct figure_column {
     int whole;
     int fraction;
 };
@@ -21,9 +21,9 @@ static int larger(int first, int second)
     return first > second ? first : second;
 }
 
-static struct column measure(const struct sheet *sheet, size_t figure)
+static struct figure_column measure(const struct sheet *sheet, size_t figure)
 {
-    struct column column = {0};
+    struct figure_column column = {0};
     for (size_t i = 0; i <= sheet->count; i++) {
         const char *text = sheet->rows[i].figures[figure];
         int whole = (int)strcspn(text, ".");
@@ -35,7 +35,7 @@ static struct column measure(const struct sheet *sheet, size_t figure)
 }
 
 static void add_table_row(struct buffer *out, const struct sheet_row *row,
-                          const struct column *columns)
+                          const struct figure_column *columns)
 {
     for (size_t figure = 0; figure < SHEET_FIGURES; figure++) {
         const char *text = row->figures[figure];
@@ -61,7 +61,7 @@ static void write_table(const struct sheet *sheet, struct buffer *out)
     for (const char *letter = sheet->by; *letter; letter++)
         buffer_add_byte(out, (char)toupper((unsigned char)*letter));
     buffer_format(out, "%*s", width - columns_width(sheet->by), "");
-    struct column columns[SHEET_FIGURES];
+    struct figure_column columns[SHEET_FIGURES];
     for (size_t figure = 0; figure < SHEET_FIGURES; figure++) {
         columns[figure] = measure(sheet, figure);
         buffer_format(out, "  %*s", columns[figure].whole + columns[figure].fraction,

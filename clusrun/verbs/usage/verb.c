@@ -4,6 +4,7 @@
 #include "clusrun/verbs/usage/bill.h"
 #include "clusrun/verbs/usage/gcharge.h"
 #include "common/notice.h"
+#include "common/number.h"
 #include "common/table.h"
 
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include <string.h>
 
 struct charging {
+    const struct verb *const *verbs;
     const char *format;
     struct rates *rates; /* NULL only for gcharge, as is the bill */
     struct decimal *discount;
@@ -22,26 +24,39 @@ struct charging {
     struct buffer out; /* held back, so that an error leaves no part of a bill */
 };
 
+/* A plain command has all of its node. */
+static bool count_whole_node(struct share *share, struct error *err)
+{
+    const struct node *node = &share->node;
+    const char *cores = node_attribute(node, "cores");
+    const char *gpus = node_attribute(node, "gpus");
+    if (!cores)
+        cores = node_attribute(node, "slots");
+    if (!cores)
+        return error_set(err,
+                         "%s was recorded with no core count; give it cores=N in the inventory "
+                         "before the runs that are to be charged",
+                         node->name);
+    if (!number_parse(cores, 1, ALLOCATION_LIMIT, &share->slots, err))
+        return error_wrap(err, "the core count of %s", node->name);
+    return !gpus || number_parse(gpus, 0, ALLOCATION_LIMIT, &share->gpus, err) ||
+           error_wrap(err, "the GPU count of %s", node->name);
+}
+
 static bool charge_attempt(void *self, const struct past_attempt *attempt, struct error *err)
 {
     struct charging *charging = self;
     const struct manifest *manifest = past_run_manifest(charging->run);
     const char *cluster = settings_find(manifest, OPTION_CLUSTER);
     struct share share = {.node = manifest->nodes[attempt->rank], .slots = 1};
-    if (!manifest->held.count && !attempt->has_index &&
-        !use_whole_node(&manifest->nodes[attempt->rank], &share, err))
+    if (!manifest->held.count && !attempt->has_index && !count_whole_node(&share, err))
         return false;
     const struct use use = {
         .run_id = manifest->run_id,
         .user = past_run_origin(charging->run)->user,
         .machine = cluster ? cluster : past_run_origin(charging->run)->host,
         .project = manifest->held.project,
-        .has_index = attempt->has_index,
-        .index = attempt->index,
-        .number = attempt->number,
-        .is_trial = attempt->is_trial,
-        .started = attempt->started,
-        .duration = attempt->duration,
+        .attempt = attempt,
         .shares = manifest->held.count ? manifest->held.shares : &share,
         .share_count = manifest->held.count ? manifest->held.count : 1,
     };
@@ -50,15 +65,15 @@ static bool charge_attempt(void *self, const struct past_attempt *attempt, struc
     return !charging->bill || bill_add(charging->bill, &use, err);
 }
 
-static void name_gaps(const struct past_run *run, const struct attempt_gaps *gaps)
+static void name_gaps(const struct past_run *run, const struct attempt_walk *walk)
 {
     const char *id = past_run_manifest(run)->run_id;
     if (past_run_in_progress(run))
         notice("warning: run %s is still in progress, so only what has ended is charged", id);
-    else if (gaps->unfinished)
+    else if (walk->unfinished)
         notice("warning: run %s: not charged, as no end is on record: %zu of its commands", id,
-               gaps->unfinished);
-    if (gaps->lacks_rounds)
+               walk->unfinished);
+    if (walk->lacks_rounds)
         notice("warning: run %s: its early rounds are no longer on record, and are not charged",
                id);
 }
@@ -72,13 +87,15 @@ static bool charge_run(struct charging *charging, const char *reference, struct 
         return false;
     const char *id = past_run_manifest(run)->run_id;
     void **seen = table_slot(charging->seen, id, strlen(id));
-    struct attempt_gaps gaps;
+    const struct verb *verb = verb_find(charging->verbs, past_run_manifest(run)->verb);
+    struct attempt_walk walk = {.visit = charge_attempt, .context = charging};
     bool ok = true;
     charging->run = run;
     if (*seen)
         notice("run %s is named twice, and is charged once", id);
-    else if (attempts_visit(run, charge_attempt, charging, &gaps, err))
-        name_gaps(run, &gaps);
+    else if ((verb && verb->visit_attempts ? verb->visit_attempts : attempts_visit)(run, &walk,
+                                                                                    err))
+        name_gaps(run, &walk);
     else
         ok = error_wrap(err, "run %s", id);
     *seen = charging;
@@ -123,7 +140,7 @@ static bool prepare(struct charging *charging, const struct options *options, st
 static int usage(const struct invocation *call, struct error *err)
 {
     const struct strlist *runs = &call->arguments;
-    struct charging charging = {.seen = table_new()};
+    struct charging charging = {.verbs = call->verbs, .seen = table_new()};
     bool ok = prepare(&charging, call->options, err);
     for (size_t i = 0; ok && (i == 0 || i < runs->count); i++)
         ok = charge_run(&charging, runs->count ? runs->items[i] : NULL, err);

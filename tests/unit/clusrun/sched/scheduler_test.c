@@ -14,14 +14,15 @@ static void assert_rounds(struct rollout rollout, const char *outcomes, const ch
     struct scheduler *scheduler = scheduler_new(&rollout, strlen(outcomes));
     char rounds[64] = "";
     size_t length = 0;
+    size_t started = 0;
     while (!scheduler_is_finished(scheduler)) {
-        size_t first = scheduler_started(scheduler);
+        size_t first = started;
         uint64_t now = scheduler_pause_end(scheduler);
-        for (size_t task = 0; scheduler_next(scheduler, now, &task);)
-            rounds[length++] = (char)('0' + task);
+        while (scheduler_start(scheduler, now))
+            rounds[length++] = (char)('0' + started++);
         rounds[length++] = ' ';
-        for (size_t task = first; task < scheduler_started(scheduler); task++)
-            scheduler_done(scheduler, task, outcomes[task] == '.', now);
+        for (size_t task = first; task < started; task++)
+            scheduler_done(scheduler, outcomes[task] == '.', now);
     }
     assert_string_equal(rounds, expected);
     scheduler_free(scheduler);
@@ -85,7 +86,7 @@ static void end_one(struct model *model, struct scheduler *scheduler, uint64_t *
     const struct amount *budget = &model->rollout.max_failures;
     model->must_halt |=
         (!ok && task < model->rollout.canary) || (budget->given && model->failures > budget->value);
-    scheduler_done(scheduler, task, ok, model->now);
+    scheduler_done(scheduler, ok, model->now);
 }
 
 static struct model draw_model(uint64_t *seed)
@@ -102,7 +103,7 @@ static struct model draw_model(uint64_t *seed)
     return model;
 }
 
-/* So never more than the fanout at once, no task twice, and none after the budget is spent. */
+/* So never more than the fanout at once, and none after the budget is spent. */
 static void a_task_starts_exactly_when_the_rules_allow(void **state)
 {
     (void)state;
@@ -111,17 +112,14 @@ static void a_task_starts_exactly_when_the_rules_allow(void **state)
         struct model model = draw_model(&seed);
         struct scheduler *scheduler = scheduler_new(&model.rollout, model.count);
         while (!scheduler_is_finished(scheduler)) {
-            size_t task = SIZE_MAX;
-            bool starts = scheduler_next(scheduler, model.now, &task);
+            bool starts = scheduler_start(scheduler, model.now);
             assert_int_equal(starts, may_start(&model));
-            if (starts) {
-                assert_int_equal(task, model.started++);
-                model.running[model.running_count++] = task;
-            }
+            if (starts)
+                model.running[model.running_count++] = model.started++;
             if (model.running_count && random_below(&seed, 3) == 0)
                 end_one(&model, scheduler, &seed);
             if (random_below(&seed, 500) == 0) {
-                scheduler_halt(scheduler);
+                scheduler_halt(scheduler, HALT_ASKED);
                 model.must_halt = true;
             }
             model.now += random_below(&seed, 2);

@@ -1,5 +1,6 @@
 /* Keeps the results of a run that repeats for weeks short enough to read. */
 #include "clusrun/record/names.h"
+#include "clusrun/record/previous.h"
 #include "clusrun/record/writer.h"
 #include "common/alloc.h"
 
@@ -7,29 +8,26 @@
 
 enum {
     LONG_JOURNAL = 1 << 20,
-    LEAST_GROWTH = 8 /* times the last lines, so that many nodes are not copied every round */
+    LEAST_GROWTH = 8 /* times the size of the last lines, or a large run would rotate every round */
 };
 
-/* A copy, since the journal's name must never be missing. */
+/* It is copied and not moved, since results.jsonl must never be missing. */
 static bool set_journal_aside(struct record *record, struct error *err)
 {
     const struct folder *directory = record->folders[COPY_DIRECTORY];
     struct buffer lines = {0};
     struct stat status;
-    struct folder *previous = folder_make_child(directory, PREVIOUS_FOLDER, err);
-    struct folder *aside =
-        previous ? folder_make_child(previous, record->manifest->run_id, err) : NULL;
+    struct folder *aside = previous_make_folder(directory, record->manifest->run_id, err);
     char *name = alloc_format(JOURNAL_FILE ".%u", ++record->journals_set_aside);
-    bool ok = aside && folder_read(directory, JOURNAL_FILE, LEDGER_LIMIT, &lines, &status, err) &&
+    bool ok = aside && folder_read(directory, JOURNAL_FILE, RESULTS_LIMIT, &lines, &status, err) &&
               folder_publish(aside, name, &lines, PUBLISH_NEW, err);
     free(name);
     folder_free(aside);
-    folder_free(previous);
     buffer_free(&lines);
     return ok;
 }
 
-static bool restart(struct record *record, enum copy copy, const struct buffer *lines,
+static bool restart(struct record *record, enum copy_place copy, const struct buffer *lines,
                     struct error *err)
 {
     if (!record->journals[copy])
@@ -45,7 +43,7 @@ static bool restart(struct record *record, enum copy copy, const struct buffer *
     return true;
 }
 
-bool record_renew(struct record *record, struct error *err)
+bool record_rotate(struct record *record, struct error *err)
 {
     if (record->journal_size < LONG_JOURNAL)
         return true;

@@ -1,4 +1,4 @@
-#include "clusrun/record/ledger.h"
+#include "clusrun/record/results_file.h"
 
 #include "common/alloc.h"
 #include "tests/unit/unit.h"
@@ -46,19 +46,20 @@ static void a_result_comes_back_whole(void **state)
     };
     struct error err;
     struct buffer text = {0};
-    struct ledger ledger;
-    ledger_add_result(&text, "n2", &written, (struct extent){.sizes = (uint64_t[]){5000000000, 0}});
-    assert_true(ledger_parse(&ledger, *state, text.data, text.size, &err));
-    assert_int_equal(ledger.holdings[1].sizes[STREAM_OUT], 5000000000);
-    assert_string_equal(tally_result(ledger.tally, 1)->error, written.error);
-    assert_int_equal(tally_result(ledger.tally, 1)->duration, written.duration);
-    assert_true(tally_result(ledger.tally, 1)->output_open);
+    struct results_file results;
+    results_file_add_result(&text, "n2", &written,
+                            (struct output_extent){.sizes = (uint64_t[]){5000000000, 0}});
+    assert_true(results_file_parse(&results, *state, text.data, text.size, &err));
+    assert_int_equal(results.files[1].sizes[STREAM_OUT], 5000000000);
+    assert_string_equal(tally_result(results.tally, 1)->error, written.error);
+    assert_int_equal(tally_result(results.tally, 1)->duration, written.duration);
+    assert_true(tally_result(results.tally, 1)->output_open);
 
     struct buffer again = {0};
-    ledger_add_result(&again, "n2", tally_result(ledger.tally, 1),
-                      (struct extent){.sizes = ledger.holdings[1].sizes});
+    results_file_add_result(&again, "n2", tally_result(results.tally, 1),
+                            (struct output_extent){.sizes = results.files[1].sizes});
     assert_string_equal(again.data, text.data);
-    ledger_release(&ledger);
+    results_file_release(&results);
     buffer_free(&again);
     buffer_free(&text);
 }
@@ -66,20 +67,21 @@ static void a_result_comes_back_whole(void **state)
 static void a_file_cut_anywhere_opens_and_claims_only_whole_lines(void **state)
 {
     struct buffer text = {0};
-    ledger_add_running(&text, "n1", &(struct result){.transport = "native", .started = 1},
-                       (struct extent){0});
+    results_file_add_running(&text, "n1", &(struct result){.transport = "native", .started = 1},
+                             (struct output_extent){0});
     size_t sent = text.size - 1;
-    ledger_add_result(&text, "n1", &(struct result){.state = STATE_OK}, (struct extent){0});
+    results_file_add_result(&text, "n1", &(struct result){.state = STATE_OK},
+                            (struct output_extent){0});
     size_t done = text.size - 1;
     for (size_t size = 0; size <= text.size; size++) {
         struct error err;
-        struct ledger ledger;
-        assert_true(ledger_parse(&ledger, *state, text.data, size, &err));
-        assert_int_equal(tally_result(ledger.tally, 0)->state, size >= done   ? STATE_OK
-                                                               : size >= sent ? STATE_LOST
-                                                                              : STATE_SKIPPED);
-        assert_int_equal(tally_result(ledger.tally, 1)->state, STATE_SKIPPED);
-        ledger_release(&ledger);
+        struct results_file results;
+        assert_true(results_file_parse(&results, *state, text.data, size, &err));
+        assert_int_equal(tally_result(results.tally, 0)->state, size >= done   ? STATE_OK
+                                                                : size >= sent ? STATE_LOST
+                                                                               : STATE_SKIPPED);
+        assert_int_equal(tally_result(results.tally, 1)->state, STATE_SKIPPED);
+        results_file_release(&results);
     }
     buffer_free(&text);
 }
@@ -99,11 +101,11 @@ static void damage_is_named_and_never_passed_over(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
-        struct ledger ledger;
-        assert_false(ledger_parse(&ledger, *state, cases[i][0], strlen(cases[i][0]), &err));
+        struct results_file results;
+        assert_false(results_file_parse(&results, *state, cases[i][0], strlen(cases[i][0]), &err));
         if (!strstr(err.text, cases[i][1]))
             fail_msg("'%s' lacks '%s'", err.text, cases[i][1]);
-        ledger_release(&ledger);
+        results_file_release(&results);
     }
 }
 

@@ -1,0 +1,68 @@
+#include "clusrun/verbs/resume/ambiguity.h"
+
+#include "clusrun/model/summary.h"
+#include "clusrun/record/past_run.h"
+#include "clusrun/run/settings.h"
+#include "common/alloc.h"
+#include "common/table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_unfinished(const struct invocation *call, const struct past_run *run)
+{
+    const struct verb *verb = verb_find(call->verbs, past_run_manifest(run)->verb);
+    bool can_resume =
+        !(verb && verb->refuse_resume) && !settings_find(past_run_manifest(run), OPTION_EVERY);
+    return can_resume && tally_status(past_run_tally(run)) != 0;
+}
+
+static bool refuse_unclear(const struct manifest *last, const struct past_run *source,
+                           struct error *err)
+{
+    const struct manifest *manifest = past_run_manifest(source);
+    struct buffer counts = {0};
+    summary_add_counts(&counts, past_run_tally(source));
+    error_set(err,
+              "the last run, %s (%.80s), took its nodes from run %s (%.80s), which is unfinished: "
+              "%s; type 'clusrun resume %s' to go on with that one, or 'clusrun resume %s' for the "
+              "last",
+              last->run_id, last->title, manifest->run_id, manifest->title, counts.data,
+              manifest->run_id, last->run_id);
+    buffer_free(&counts);
+    return false;
+}
+
+static bool shares_directory(const struct manifest *one, const struct manifest *other)
+{
+    return one->outputdir && other->outputdir && strcmp(one->outputdir, other->outputdir) == 0;
+}
+
+/* The earliest of a chain of runs is the likeliest to be the real work, so it is the one named. */
+bool ambiguity_check(const struct invocation *call, const struct manifest *last, bool by_directory,
+                     struct error *err)
+{
+    struct table *seen = table_new();
+    char *run_id = alloc_text(last->nodes_from);
+    bool ok = true;
+    while (run_id && !table_get(seen, run_id, strlen(run_id))) {
+        *table_slot(seen, run_id, strlen(run_id)) = seen;
+        struct error fault;
+        struct past_run *source = past_run_open(run_id, &fault);
+        if (source && is_unfinished(call, source) &&
+            (!by_directory || shares_directory(last, past_run_manifest(source))))
+            ok = refuse_unclear(last, source, err);
+        else if (!source && fault.code != ENOENT && ok)
+            ok = error_set(err,
+                           "the last run took its nodes from run %s, which may be unfinished (%s); "
+                           "type 'clusrun resume %s' if you mean the last",
+                           run_id, fault.text, last->run_id);
+        free(run_id);
+        run_id = source ? alloc_text(past_run_manifest(source)->nodes_from) : NULL;
+        past_run_free(source);
+    }
+    free(run_id);
+    table_free(seen, NULL);
+    return ok;
+}

@@ -1,0 +1,67 @@
+#include "clusrun/verbs/tune/files.h"
+
+#include "hostlists/nodeset.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <string.h>
+
+bool tuned_store(struct record *record, const struct tuned_files *files, struct error *err)
+{
+    bool in_history = record_add_file(record, COPY_HISTORY, TUNED_RESULT, &files->result, err);
+    return record_add_file(record, COPY_DIRECTORY, TUNED_RESULT, &files->result, err) &&
+           (!files->input.size ||
+            record_add_file(record, COPY_DIRECTORY, TUNED_INPUT, &files->input, err)) &&
+           record_add_file(record, COPY_DIRECTORY, TUNED_PAGE, &files->page, err) && in_history;
+}
+
+bool tuned_read(const struct past_run *run, struct buffer *result, struct error *err)
+{
+    const struct manifest *manifest = past_run_manifest(run);
+    if (!manifest->verb || strcmp(manifest->verb, "tune") != 0)
+        return error_set(err, "run %s was no tuning", manifest->run_id);
+    return past_run_read_file(run, TUNED_RESULT, result, err);
+}
+
+/* The journal has only the node that launched a trial, which is the first of them. */
+static bool visit_trial(const struct attempt_walk *walk, const struct manifest *manifest,
+                        const json_t *trial, size_t number, struct error *err)
+{
+    const char *text = json_string_value(json_object_get(trial, "nodes"));
+    const json_t *seconds = json_object_get(trial, "seconds");
+    if (!text || !json_is_number(seconds) || json_number_value(seconds) < 0 ||
+        json_number_value(seconds) >= 1e10)
+        return error_set(err, "it needs nodes and seconds");
+    struct nodeset *set = nodeset_parse(text, NULL, err);
+    if (!set)
+        return false;
+    struct past_attempt attempt = {.number = number,
+                                   .kind = "trial",
+                                   .duration =
+                                       (uint64_t)llround(json_number_value(seconds) * 1000)};
+    size_t found = 0;
+    bool ok = true;
+    for (; ok && attempt.rank < manifest->node_count; attempt.rank++)
+        if (nodeset_has(set, manifest->nodes[attempt.rank].name) && found++)
+            ok = walk->visit(walk->context, &attempt, err);
+    ok =
+        ok && (found == nodeset_count(set) || error_set(err, "it names a node that the run lacks"));
+    nodeset_free(set);
+    return ok;
+}
+
+bool tuned_visit_attempts(const struct past_run *run, struct attempt_walk *walk, struct error *err)
+{
+    struct buffer text = {0};
+    walk->needs_transport = true; /* a verdict on a node is written like a result */
+    bool ok = attempts_visit(run, walk, err) && tuned_read(run, &text, err);
+    json_t *root = ok ? json_loadb(buffer_text(&text), text.size, 0, NULL) : NULL;
+    const json_t *trials = json_object_get(root, "trials");
+    ok = ok && (json_is_array(trials) || error_set(err, TUNED_RESULT " has no list of trials"));
+    for (size_t i = 0; ok && i < json_array_size(trials); i++)
+        ok = visit_trial(walk, past_run_manifest(run), json_array_get(trials, i), i + 1, err) ||
+             error_wrap(err, "trial %zu in " TUNED_RESULT, i + 1);
+    json_decref(root);
+    buffer_free(&text);
+    return ok;
+}
