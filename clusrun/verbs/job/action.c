@@ -9,29 +9,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One task's part. */
+/* The context of one task's sequence, whose position is an index into the plan's parts. */
 struct job_task {
     const struct job_plan *plan;
     struct place place;
     const struct action_events *events;
     void *owner;
+    struct sequence *sequence;
     struct sequence_state *state;
 
     bool *has_passed;   /* by part */
-    const char **stale; /* by part: its file's fingerprint from before, until another is seen */
+    const char **stale; /* by part: its file's fingerprint from before the job, if unchanged */
 
-    struct buffer held_output; /* the job's, which may be the start of its end mark */
+    struct buffer held_output; /* the job's last bytes, which may begin the end mark */
     bool has_end_mark;
     int marked_status;
 
     bool has_run;
     bool job_was_stopped;
-    bool may_run_elsewhere;
-
-    struct action delivery;
-    const struct action_events *delivery_events;
-    void *delivery_owner;
-    struct error undelivered; /* another thread's while the delivery runs */
+    bool may_still_run;       /* on a node that did not confirm the stop */
+    struct error undelivered; /* written by the thread that runs deliver() */
 };
 
 static const struct job_part *current_part(const struct job_task *task)
@@ -52,7 +49,7 @@ static void add_error(struct sequence_state *state, const char *label, const cha
     state->result.error = strlist_keep(&state->texts, all.text);
 }
 
-/* A job whose files did not travel is not ok, though its own status stays on record. */
+/* A job whose files were not copied is not ok, though its exit status stays in the result. */
 static void add_failure(struct job_task *task, enum state state, const char *label,
                         const char *cause)
 {
@@ -92,7 +89,7 @@ static bool take_fingerprint(void *self, enum stream stream, const char *data, s
     return true;
 }
 
-/* The job and each file that it was to bring back are missed, unless a failure has explained it. */
+/* Skipping the job or a file to stage out is a failure, unless an earlier failure explains it. */
 static bool before_required(void *self, bool is_due)
 {
     struct job_task *task = self;
@@ -115,6 +112,7 @@ static bool pass_held_output(struct job_task *task, size_t size)
     return has_room;
 }
 
+/* Passes the job's output on, but for the mark in which the launcher prints its exit status. */
 static bool take_job_output(void *self, enum stream stream, const char *data, size_t size)
 {
     struct job_task *task = self;
@@ -136,7 +134,7 @@ static bool take_job_output(void *self, enum stream stream, const char *data, si
 
 /*
  * The status that the launcher printed counts, since a forced command can hide the session's.
- * However the job ended, its files are staged out and deleted, so it never counts as failed here.
+ * Returns true even if the job has failed, because its files are still staged out and deleted.
  */
 static bool after_job(void *self, const struct result *ending)
 {
@@ -170,8 +168,8 @@ static bool before_stop(void *self, bool is_due)
 static bool after_stop(void *self, const struct result *result)
 {
     struct job_task *task = self;
-    task->may_run_elsewhere = result->state != STATE_OK;
-    if (task->may_run_elsewhere)
+    task->may_still_run = result->state != STATE_OK;
+    if (task->may_still_run)
         add_error(task->state, current_part(task)->label, cause_of(result));
     return true;
 }
@@ -216,7 +214,7 @@ static void on_delivered(void *self, void *data)
 {
     const struct job_task *task = self;
     (void)data;
-    task->delivery_events->ended(task->delivery_owner, &(struct result){.state = STATE_OK}, false);
+    sequence_next(task->sequence, &(struct result){.state = STATE_OK}, false);
 }
 
 static void free_nothing(void *data)
@@ -224,15 +222,12 @@ static void free_nothing(void *data)
     (void)data;
 }
 
-/* It cannot be stopped, and so is never closed before its end. */
-static void *start_delivery(const struct action *action, const struct place *place,
-                            const struct action_events *events, void *owner)
+/* It cannot be stopped, so the sequence ends after it and the task outlives the errand. */
+static void start_delivery(void *self)
 {
     static const struct errand_type type = {deliver, on_delivered, free_nothing};
-    struct job_task *task = action->plan;
-    task->delivery_events = events;
-    task->delivery_owner = owner;
-    return errand_start(place->loop, &type, task, task);
+    struct job_task *task = self;
+    (void)errand_start(task->place.loop, &type, task, task);
 }
 
 static bool after_delivery(void *self, const struct result *ignored)
@@ -241,6 +236,7 @@ static bool after_delivery(void *self, const struct result *ignored)
     struct result *result = &task->state->result;
     bool is_left = false;
     (void)ignored;
+    /* Staged files stay behind if neither the job nor their removal came after them. */
     for (size_t i = 0; i < task->plan->count; i++)
         is_left = task->has_passed[i] ? task->plan->parts[i].kind == PART_STAGE_IN : is_left;
     if (is_left)
@@ -250,7 +246,7 @@ static bool after_delivery(void *self, const struct result *ignored)
         add_failure(task, STATE_FAILED, "staging out", task->undelivered.text);
     if (get_output_error(task->undelivered.code))
         result_lose_output(result, get_output_error(task->undelivered.code));
-    result->still_running |= task->may_run_elsewhere;
+    result->still_running |= task->may_still_run;
     return true;
 }
 
@@ -287,10 +283,10 @@ static const struct sequence_rule rules[] = {
 static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
-    static const struct action_type delivering = {.start = start_delivery};
     static const struct sequence_rule delivery = {.when = WHEN_ALWAYS,
                                                   .despite_stop = true,
                                                   .despite_lost_link = true,
+                                                  .start = start_delivery,
                                                   .after = after_delivery};
 
     const struct job_plan *plan = action->plan;
@@ -300,13 +296,13 @@ static void *start(const struct action *action, const struct place *place,
                               .place = *place,
                               .events = events,
                               .owner = owner,
+                              .sequence = sequence,
                               .state = sequence_state(sequence),
                               .has_passed = alloc_zeroed(plan->count, sizeof *task->has_passed),
-                              .stale = alloc_zeroed(plan->count, sizeof *task->stale),
-                              .delivery = {.type = &delivering, .plan = task}};
+                              .stale = alloc_zeroed(plan->count, sizeof *task->stale)};
     for (size_t i = 0; i < plan->count; i++)
         sequence_add(sequence, &rules[plan->parts[i].kind], &plan->parts[i].action);
-    sequence_add(sequence, &delivery, &task->delivery);
+    sequence_add(sequence, &delivery, NULL);
     return sequence_start(sequence);
 }
 

@@ -21,17 +21,18 @@ enum job_part_kind {
 /* It owns all it points to. */
 struct job_part {
     enum job_part_kind kind;
-    char *label; /* comes before the cause of its failure */
+    char *label; /* goes before the cause in its error */
     struct action action;
 
-    /* For PART_STAGE_OUT. It is made last, since on a share the target may be the node's file. */
+    /* For PART_STAGE_OUT. It comes after all parts, since a target on NFS may be the node's file.
+     */
     struct delivery delivery;
 };
 
 struct job_plan {
     struct job_part *parts;
     size_t count;
-    char token[REMOTE_TOKEN_SIZE]; /* of launcher.h */
+    char token[REMOTE_TOKEN_SIZE]; /* marks the job's processes and its end; see launcher.h */
 };
 
 extern const struct action_type job_action;

@@ -1,4 +1,4 @@
-/* The last step of staging out: a file that has arrived beside its target gets that name. */
+/* The end of staging out: a file that has arrived beside its target is moved or appended to it. */
 #ifndef VERBS_JOB_DELIVERY_H
 #define VERBS_JOB_DELIVERY_H
 

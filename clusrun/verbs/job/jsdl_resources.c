@@ -3,6 +3,7 @@
 
 #include "clusrun/model/allocation.h"
 #include "clusrun/verbs/job/reader.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -153,8 +154,7 @@ static void read_spmd(struct jobfile *file, const struct element *program, struc
     if (all.element && all.least >= size->cpus.least)
         size->cpus = all;
     const char *name = basename(file->command.items[0]);
-    if (strncmp(name, "mpirun", strlen("mpirun")) != 0 &&
-        strncmp(name, "mpiexec", strlen("mpiexec")) != 0)
+    if (!text_starts_with(name, "mpirun") && !text_starts_with(name, "mpiexec"))
         file->mpi_processes = all.element ? all.least : JOBFILE_ALL_PROCESSES;
     else if (all.element && all.least < size->cpus.least)
         jobfile_ignore(file, all.element->line, "NumberOfProcesses, as %s is started as it stands",

@@ -3,6 +3,7 @@
 
 #include "clusrun/verbs/job/reader.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -51,7 +52,7 @@ static char *local_path(const char *uri, const char *job_path)
     if (!skip(&uri, "file:"))
         return NULL;
     if (skip(&uri, "//")) {
-        if (strncmp(uri, "./", strlen("./")) == 0 || strncmp(uri, "../", strlen("../")) == 0)
+        if (text_starts_with(uri, "./") || text_starts_with(uri, "../"))
             return beside(job_path, uri);
         (void)skip(&uri, "localhost");
         if (*uri != '/')

@@ -27,6 +27,7 @@ static bool add_matches(void *inventory, const char *pattern, struct nodeset *ou
     return true;
 }
 
+/* Keeps only the nodes that are in the node set `text`, unless that is NULL. */
 static bool narrow(struct job_nodes *found, const char *text, struct error *err)
 {
     if (!text)
@@ -60,7 +61,7 @@ static bool has_typed_selector(const struct options *options)
            options_has(options, OPTION_NODES) || options_has(options, OPTION_HOSTFILE);
 }
 
-/* A name in the file stands for one thing, so it must not be read as a node set. */
+/* A name in the file is one host or group, so it must not hold the syntax of a node set. */
 static bool check_plain(const char *name, struct error *err)
 {
     return !name[strspn(name, NAME_LETTERS)] ||
@@ -87,7 +88,7 @@ static bool select_named(const struct jobfile *file, struct selection_request *r
     return ok;
 }
 
-/* The job takes a part of what is selected, so a template narrows that and does not refuse it. */
+/* The job takes a part of what is selected, so a template narrows that, and refuses nothing. */
 static struct selection *select_pool(const struct invocation *call, const struct jobfile *file,
                                      const char *queue_nodes, struct error *err)
 {

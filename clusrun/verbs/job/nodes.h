@@ -13,7 +13,7 @@ struct job_nodes {
     struct offer offer;
 };
 
-/* `group` is a queue that is no template, or NULL. Release the result whatever the answer. */
+/* `group` is the queue if that names no template, else NULL. Always release `found`. */
 bool job_nodes_find(struct job_nodes *found, const struct invocation *call,
                     const struct jobfile *file, const char *group, struct error *err);
 void job_nodes_release(struct job_nodes *found);

@@ -79,8 +79,7 @@ static char *restore_commas(char *text)
 
 static bool replace(char **place, const char *text)
 {
-    free(*place);
-    *place = alloc_text(text);
+    alloc_replace(place, alloc_text(text));
     return true;
 }
 
@@ -228,7 +227,7 @@ static char *options_in(char *line)
     if (strncasecmp(line, PREFIX, strlen(PREFIX)) != 0)
         return NULL;
     char *rest = line + strlen(PREFIX);
-    bool is_exact = strncmp(line, PREFIX, strlen(PREFIX)) == 0 && strchr(BLANKS, *rest);
+    bool is_exact = text_starts_with(line, PREFIX) && strchr(BLANKS, *rest);
     return is_exact || rest[strspn(rest, BLANKS)] == '-' ? rest : NULL;
 }
 
@@ -236,7 +235,7 @@ static bool read_line(struct pbs *pbs, char *line, bool is_first, struct error *
 {
     line += strspn(line, BLANKS);
     char *options = options_in(line);
-    if (is_first && strncmp(line, "#!", 2) == 0)
+    if (is_first && text_starts_with(line, "#!"))
         return read_interpreter(pbs, line + 2, err);
     if (options && pbs->has_command)
         IGNORE(pbs, "%s, as it follows the first command", line);

@@ -147,11 +147,10 @@ static bool read_size(struct pbs_resources *resources, const char *keyword, char
         ignore(resources, modifier, NULL);
         *modifier = '\0';
     }
-    while (value)
-        if (!(is(keyword, "nodes") ? read_node_part : read_chunk)(resources, strsep(&value, "+"),
-                                                                  err))
-            return false;
-    return true;
+    bool ok = true;
+    for (char *part; ok && (part = strsep(&value, "+"));)
+        ok = (is(keyword, "nodes") ? read_node_part : read_chunk)(resources, part, err);
+    return ok;
 }
 
 static bool read_place(struct pbs_resources *resources, char *value)

@@ -12,32 +12,34 @@
 #include <strings.h>
 
 enum {
-    MOST_OPEN_DEMANDS = 64 /* that name no host: each is a bit in a mask */
+    MOST_OPEN_DEMANDS = 64 /* each is a bit in a mask */
 };
 
-struct seat {
+/* A node on offer, into which pieces are packed. */
+struct bin {
     const struct node *node;
     uint64_t slots;
     uint64_t gpus;
-    uint64_t suits;     /* the open demands that it could serve if it were empty */
+    uint64_t suits;     /* a mask of the open demands that would fit if it were empty */
     struct share share; /* what is taken of it */
-    size_t demand;      /* the first that has a piece here */
+    size_t demand;      /* the index of the first demand that has a piece here */
     bool is_named;      /* a demand asked for it by name */
-    size_t open;        /* else, while it is taken and nothing is packed: which one has it */
+    size_t open;        /* the open demand that took it last */
 };
 
+/* A demand that names no host. */
 struct open_demand {
     const struct demand *demand;
-    size_t next_free; /* no earlier seat has room for it */
-    size_t next_taken;
+    size_t next_free;  /* no earlier bin has room for it */
+    size_t next_taken; /* where the search for a bin to take over goes on */
 };
 
-struct board {
+struct placement {
     const struct jobfile *file;
     const struct offer *offer;
-    struct seat *seats;
+    struct bin *bins;
     size_t count;
-    struct table *by_name; /* in lower case */
+    struct table *by_name; /* bins by name and by host, in lower case */
     struct open_demand open[MOST_OPEN_DEMANDS];
     size_t open_count;
     size_t unsized; /* nodes with no count of cores */
@@ -57,26 +59,26 @@ static void **slot_named(struct table *table, const char *name)
     return slot;
 }
 
-static void lay_seats(struct board *board)
+static void add_bins(struct placement *placement)
 {
-    const struct strlist *candidates = &board->file->candidates;
+    const struct strlist *candidates = &placement->file->candidates;
     struct table *allowed = table_new();
     for (size_t i = 0; i < candidates->count; i++)
         *slot_named(allowed, candidates->items[i]) = allowed;
-    for (size_t i = 0; i < board->offer->count; i++) {
-        const struct node *node = &board->offer->nodes[i];
+    for (size_t i = 0; i < placement->offer->count; i++) {
+        const struct node *node = &placement->offer->nodes[i];
         if (candidates->count && !*slot_named(allowed, node->name) &&
             !*slot_named(allowed, node->host))
             continue;
-        struct seat *seat = &board->seats[board->count++];
-        *seat = (struct seat){.node = node,
-                              .slots = number_of(node, "slots", number_of(node, "cores", 1)),
-                              .gpus = number_of(node, "gpus", 0)};
-        board->unsized += !node_attribute(node, "slots") && !node_attribute(node, "cores");
-        *slot_named(board->by_name, node->name) = seat;
-        void **by_host = slot_named(board->by_name, node->host);
+        struct bin *bin = &placement->bins[placement->count++];
+        *bin = (struct bin){.node = node,
+                            .slots = number_of(node, "slots", number_of(node, "cores", 1)),
+                            .gpus = number_of(node, "gpus", 0)};
+        placement->unsized += !node_attribute(node, "slots") && !node_attribute(node, "cores");
+        *slot_named(placement->by_name, node->name) = bin;
+        void **by_host = slot_named(placement->by_name, node->host);
         if (!*by_host)
-            *by_host = seat;
+            *by_host = bin;
     }
     table_free(allowed, NULL);
 }
@@ -87,9 +89,10 @@ static bool is_of_type(const struct node *node, const char *attribute, const cha
     return value && strcasecmp(value, type) == 0;
 }
 
-static bool has_property(const struct board *board, const struct node *node, const char *property)
+static bool has_property(const struct placement *placement, const struct node *node,
+                         const char *property)
 {
-    const struct inventory *inventory = board->offer->inventory;
+    const struct inventory *inventory = placement->offer->inventory;
     if (is_of_type(node, "cpu", property) || is_of_type(node, "gpu", property))
         return true;
     if (!inventory || !inventory_has_group(inventory, property))
@@ -98,29 +101,29 @@ static bool has_property(const struct board *board, const struct node *node, con
     return group && (nodeset_has(group, node->name) || nodeset_has(group, node->host));
 }
 
-static bool has_properties(const struct board *board, const struct seat *seat,
+static bool has_properties(const struct placement *placement, const struct bin *bin,
                            const struct demand *demand)
 {
     for (size_t i = 0; i < demand->properties.count; i++)
-        if (!has_property(board, seat->node, demand->properties.items[i]))
+        if (!has_property(placement, bin->node, demand->properties.items[i]))
             return false;
     return true;
 }
 
-static bool has_room(const struct seat *seat, const struct demand *demand)
+static bool has_room(const struct bin *bin, const struct demand *demand)
 {
-    return seat->slots - seat->share.slots >= demand->slots &&
-           seat->gpus - seat->share.gpus >= demand->gpus;
+    return bin->slots - bin->share.slots >= demand->slots &&
+           bin->gpus - bin->share.gpus >= demand->gpus;
 }
 
-static void take(const struct board *board, struct seat *seat, const struct demand *demand)
+static void take(const struct placement *placement, struct bin *bin, const struct demand *demand)
 {
-    size_t index = (size_t)(demand - board->file->demands);
-    if (!seat->share.slots || index < seat->demand)
-        seat->demand = index;
-    seat->share.slots += demand->slots;
-    seat->share.processes += demand->processes;
-    seat->share.gpus += demand->gpus;
+    size_t index = (size_t)(demand - placement->file->demands);
+    if (!bin->share.slots || index < bin->demand)
+        bin->demand = index;
+    bin->share.slots += demand->slots;
+    bin->share.processes += demand->processes;
+    bin->share.gpus += demand->gpus;
 }
 
 static void describe_piece(struct buffer *out, const struct demand *demand)
@@ -132,99 +135,103 @@ static void describe_piece(struct buffer *out, const struct demand *demand)
         buffer_format(out, " and the property %.100s", demand->properties.items[i]);
 }
 
-static bool refuse(const struct board *board, struct buffer *why, struct error *err)
+static bool refuse(const struct placement *placement, struct buffer *why, struct error *err)
 {
     error_set(err, "%.800s%s", buffer_text(why),
-              board->unsized ? "; a node with no cores=N in the inventory counts as one slot" : "");
+              placement->unsized ? "; a node with no cores=N in the inventory counts as one slot"
+                                 : "");
     buffer_free(why);
     return false;
 }
 
-static bool refuse_open(const struct board *board, const struct demand *demand, uint64_t wanted,
-                        uint64_t found, struct error *err)
+static bool refuse_open(const struct placement *placement, const struct demand *demand,
+                        uint64_t wanted, uint64_t found, struct error *err)
 {
     struct buffer why = {0};
-    bool is_loose =
-        board->file->may_pack && demand->slots == 1 && !demand->gpus && !demand->properties.count;
-    const char *unit = is_loose ? "slot" : board->file->may_pack ? "chunk" : "node";
+    bool is_loose = placement->file->may_pack && demand->slots == 1 && !demand->gpus &&
+                    !demand->properties.count;
+    const char *unit = is_loose ? "slot" : placement->file->may_pack ? "chunk" : "node";
     buffer_format(&why, "the job needs %" PRIu64 " %s%s", wanted, unit, plural(wanted));
     if (!is_loose) {
         buffer_add_text(&why, " with ");
         describe_piece(&why, demand);
     }
     buffer_format(&why, ", but the %zu node%s that it may use can give only %" PRIu64 "%s",
-                  board->count, plural(board->count), found,
-                  board->file->demand_count > 1 ? " beside its other parts" : "");
-    return refuse(board, &why, err);
+                  placement->count, plural(placement->count), found,
+                  placement->file->demand_count > 1 ? " beside its other parts" : "");
+    return refuse(placement, &why, err);
 }
 
-static bool place_named(struct board *board, const struct demand *demand, struct error *err)
+static bool place_named(struct placement *placement, const struct demand *demand, struct error *err)
 {
-    struct seat *seat = *slot_named(board->by_name, demand->host);
-    if (!seat)
+    struct bin *bin = *slot_named(placement->by_name, demand->host);
+    if (!bin)
         return error_set(err,
                          "the job asks for the host %.200s, which is not among the nodes that it "
                          "may use; for a group, write a count first, as in 1:GPU",
                          demand->host);
-    seat->is_named = true;
+    bin->is_named = true;
     for (uint64_t i = 0; i < demand->count; i++) {
-        if (!has_room(seat, demand) || !has_properties(board, seat, demand)) {
+        if (!has_room(bin, demand) || !has_properties(placement, bin, demand)) {
             struct buffer why = {0};
             buffer_format(&why, "%s, with %" PRIu64 " slot%s and %" PRIu64 " GPU%s, cannot give %s",
-                          seat->node->name, seat->slots, plural(seat->slots), seat->gpus,
-                          plural(seat->gpus), seat->share.slots ? "another " : "");
+                          bin->node->name, bin->slots, plural(bin->slots), bin->gpus,
+                          plural(bin->gpus), bin->share.slots ? "another " : "");
             describe_piece(&why, demand);
-            return refuse(board, &why, err);
+            return refuse(placement, &why, err);
         }
-        take(board, seat, demand);
+        take(placement, bin, demand);
     }
     return true;
 }
 
-static bool suits(const struct seat *seat, size_t open)
+static bool suits(const struct bin *bin, size_t open)
 {
-    return seat->suits >> open & 1;
+    return bin->suits >> open & 1;
 }
 
-static bool take_free(struct board *board, size_t open)
+static bool take_free(struct placement *placement, size_t open)
 {
-    struct open_demand *state = &board->open[open];
-    for (; state->next_free < board->count; state->next_free++) {
-        struct seat *seat = &board->seats[state->next_free];
-        if (suits(seat, open) &&
-            (board->file->may_pack ? has_room(seat, state->demand) : !seat->share.slots)) {
-            take(board, seat, state->demand);
-            seat->open = open;
+    struct open_demand *state = &placement->open[open];
+    for (; state->next_free < placement->count; state->next_free++) {
+        struct bin *bin = &placement->bins[state->next_free];
+        if (suits(bin, open) &&
+            (placement->file->may_pack ? has_room(bin, state->demand) : !bin->share.slots)) {
+            take(placement, bin, state->demand);
+            bin->open = open;
             return true;
         }
     }
     return false;
 }
 
-/* Takes a node from another demand if that can move, so a request that can be met always is. */
-static bool take_any(struct board *board, size_t open, uint64_t *asked)
+/*
+ * If no bin is free, takes one from another demand that can move elsewhere (an augmenting path), so
+ * a request that can be met always is. `asked` is a mask of the demands that have been tried.
+ */
+static bool take_any(struct placement *placement, size_t open, uint64_t *asked)
 {
-    if (take_free(board, open))
+    if (take_free(placement, open))
         return true;
-    struct open_demand *state = &board->open[open];
+    struct open_demand *state = &placement->open[open];
     *asked |= UINT64_C(1) << open;
-    for (size_t i = 0; !board->file->may_pack && i < board->count; i++) {
-        struct seat *seat = &board->seats[state->next_taken++ % board->count];
-        if (!suits(seat, open) || seat->is_named || *asked >> seat->open & 1 ||
-            !take_any(board, seat->open, asked))
+    for (size_t i = 0; !placement->file->may_pack && i < placement->count; i++) {
+        struct bin *bin = &placement->bins[state->next_taken++ % placement->count];
+        if (!suits(bin, open) || bin->is_named || *asked >> bin->open & 1 ||
+            !take_any(placement, bin->open, asked))
             continue;
-        seat->share = (struct share){0};
-        take(board, seat, state->demand);
-        seat->open = open;
+        bin->share = (struct share){0};
+        take(placement, bin, state->demand);
+        bin->open = open;
         return true;
     }
     return false;
 }
 
-static bool place_open(struct board *board, size_t open, struct error *err)
+static bool place_open(struct placement *placement, size_t open, struct error *err)
 {
-    const struct demand *demand = board->open[open].demand;
-    const struct offer *offer = board->offer;
+    const struct demand *demand = placement->open[open].demand;
+    const struct offer *offer = placement->offer;
     uint64_t least = demand->count;
     uint64_t most = demand->most;
     if (most > least) {
@@ -233,19 +240,19 @@ static bool place_open(struct board *board, size_t open, struct error *err)
         if (offer->most_slots && offer->most_slots < most * demand->slots)
             most = offer->most_slots / demand->slots;
     }
-    for (size_t i = 0; i < board->count; i++) {
-        struct seat *seat = &board->seats[i];
-        if (seat->slots >= demand->slots && seat->gpus >= demand->gpus &&
-            has_properties(board, seat, demand))
-            seat->suits |= UINT64_C(1) << open;
+    for (size_t i = 0; i < placement->count; i++) {
+        struct bin *bin = &placement->bins[i];
+        if (bin->slots >= demand->slots && bin->gpus >= demand->gpus &&
+            has_properties(placement, bin, demand))
+            bin->suits |= UINT64_C(1) << open;
     }
     uint64_t found = 0;
-    while (found < most && take_any(board, open, &(uint64_t){0}))
+    while (found < most && take_any(placement, open, &(uint64_t){0}))
         found++;
-    return found >= least || refuse_open(board, demand, least, found, err);
+    return found >= least || refuse_open(placement, demand, least, found, err);
 }
 
-/* Where pieces are packed, the choosy and the large go first. */
+/* Where pieces share nodes, those with the most GPUs go first, then those with the most slots. */
 static int by_difficulty(const void *first, const void *second)
 {
     const struct demand *a = ((const struct open_demand *)first)->demand;
@@ -257,32 +264,32 @@ static int by_difficulty(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static bool place_all(struct board *board, struct error *err)
+static bool place_all(struct placement *placement, struct error *err)
 {
-    if (!board->count)
+    if (!placement->count)
         return error_set(err, "none of the hosts that the job names is among the nodes it may use");
-    for (size_t i = 0; i < board->file->demand_count; i++) {
-        const struct demand *demand = &board->file->demands[i];
-        if (demand->host && !place_named(board, demand, err))
+    for (size_t i = 0; i < placement->file->demand_count; i++) {
+        const struct demand *demand = &placement->file->demands[i];
+        if (demand->host && !place_named(placement, demand, err))
             return false;
-        if (!demand->host && board->open_count == MOST_OPEN_DEMANDS)
+        if (!demand->host && placement->open_count == MOST_OPEN_DEMANDS)
             return error_set(err, "the request is past the limit of %d parts that name no host",
                              MOST_OPEN_DEMANDS);
         if (!demand->host)
-            board->open[board->open_count++].demand = demand;
+            placement->open[placement->open_count++].demand = demand;
     }
-    if (board->file->may_pack)
-        qsort(board->open, board->open_count, sizeof *board->open, by_difficulty);
-    for (size_t open = 0; open < board->open_count; open++)
-        if (!place_open(board, open, err))
+    if (placement->file->may_pack)
+        qsort(placement->open, placement->open_count, sizeof *placement->open, by_difficulty);
+    for (size_t open = 0; open < placement->open_count; open++)
+        if (!place_open(placement, open, err))
             return false;
     return true;
 }
 
 static int by_demand(const void *first, const void *second)
 {
-    const struct seat *a = first;
-    const struct seat *b = second;
+    const struct bin *a = first;
+    const struct bin *b = second;
     if (a->demand != b->demand)
         return a->demand < b->demand ? -1 : 1;
     return (a->node > b->node) - (a->node < b->node);
@@ -291,21 +298,21 @@ static int by_demand(const void *first, const void *second)
 bool placement_find(const struct jobfile *file, const struct offer *offer, struct allocation *held,
                     struct error *err)
 {
-    struct board board = {.file = file,
-                          .offer = offer,
-                          .seats = alloc_zeroed(offer->count, sizeof *board.seats),
-                          .by_name = table_new()};
-    lay_seats(&board);
-    bool ok = place_all(&board, err);
-    qsort(board.seats, board.count, sizeof *board.seats, by_demand);
-    *held = (struct allocation){.shares = alloc_zeroed(board.count, sizeof *held->shares),
+    struct placement placement = {.file = file,
+                                  .offer = offer,
+                                  .bins = alloc_zeroed(offer->count, sizeof *placement.bins),
+                                  .by_name = table_new()};
+    add_bins(&placement);
+    bool ok = place_all(&placement, err);
+    qsort(placement.bins, placement.count, sizeof *placement.bins, by_demand);
+    *held = (struct allocation){.shares = alloc_zeroed(placement.count, sizeof *held->shares),
                                 .project = file->project};
-    for (size_t i = 0; ok && i < board.count; i++) {
-        board.seats[i].share.node = *board.seats[i].node;
-        if (board.seats[i].share.slots)
-            held->shares[held->count++] = board.seats[i].share;
+    for (size_t i = 0; ok && i < placement.count; i++) {
+        placement.bins[i].share.node = *placement.bins[i].node;
+        if (placement.bins[i].share.slots)
+            held->shares[held->count++] = placement.bins[i].share;
     }
-    table_free(board.by_name, NULL);
-    free(board.seats);
+    table_free(placement.by_name, NULL);
+    free(placement.bins);
     return ok;
 }

@@ -1,14 +1,14 @@
 #include "clusrun/verbs/job/stop.h"
 
 #include "clusrun/action/piece.h"
+#include "clusrun/model/grouping.h"
 #include "common/alloc.h"
-#include "hostlists/nodeset.h"
 
 #include <stdlib.h>
 
 enum {
     MOST_AT_ONCE = 64,
-    PATIENCE_MS = 30000 /* for a node, after its login */
+    NODE_TIMEOUT_MS = 30000 /* from its login */
 };
 
 struct node_stop {
@@ -29,7 +29,7 @@ struct job_stop {
     size_t count;
     size_t started;
     size_t ended;
-    struct nodeset *unconfirmed;
+    struct node_group unconfirmed;
     char *cause; /* of the first of those */
     struct error error;
     bool link_broken;
@@ -46,7 +46,7 @@ static void report(struct job_stop *stop)
 {
     struct result result = {.state = STATE_OK};
     if (stop->cause) {
-        char *names = nodeset_fold(stop->unconfirmed);
+        char *names = node_group_take(&stop->unconfirmed);
         error_set(&stop->error, "not confirmed on %.300s (%s)", names, stop->cause);
         free(names);
         result = (struct result){.state = STATE_FAILED, .error = stop->error.text};
@@ -61,7 +61,7 @@ static void end_node(struct node_stop *node, const char *cause)
 {
     struct job_stop *stop = node->stop;
     if (cause)
-        nodeset_add(stop->unconfirmed, node->task.node->name);
+        node_group_add(&stop->unconfirmed, node->task.node->name);
     if (!stop->cause)
         stop->cause = alloc_text(cause);
     close_node(node);
@@ -127,9 +127,8 @@ static void *start(const struct action *action, const struct place *place,
         .piece = {.type = &piece_action, .plan = plan->piece, .command = action->command},
         .events = events,
         .owner = owner,
-        .count = plan->held.count,
-        .unconfirmed = nodeset_new()};
-    stop->piece.command.timeout = PATIENCE_MS;
+        .count = plan->held.count};
+    stop->piece.command.timeout = NODE_TIMEOUT_MS;
     stop->nodes = alloc_zeroed(stop->count, sizeof *stop->nodes);
     stop->started = stop->ended = place->link ? 0 : 1;
     start_nodes(stop);
@@ -141,7 +140,7 @@ static void release(void *self)
     struct job_stop *stop = self;
     for (size_t i = 0; i < stop->started; i++)
         close_node(&stop->nodes[i]);
-    nodeset_free(stop->unconfirmed);
+    free(stop->unconfirmed.names);
     free(stop->cause);
     free(stop->nodes);
     free(stop);

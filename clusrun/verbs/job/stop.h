@@ -1,9 +1,8 @@
 /*
- * Runs a piece of shell text on every node that a job file holds,
- * to stop the job's processes there. It logs in to all but the first, takes a bounded time for
- * each, and cannot itself be stopped. It is ok if all confirm; else the error names those that did
- * not.
- * With no link in its place, it leaves the first node out. The job must hold at least two.
+ * Stops a job's processes, by running a piece of shell on every node that the job holds (two at
+ * least). It uses the place's link for the first node, or leaves that out if the link is NULL, and
+ * logs in to the others. It takes a bounded time for each node, and cannot itself be stopped.
+ * It is ok if all nodes confirm; otherwise the error names those that did not.
  */
 #ifndef VERBS_JOB_STOP_H
 #define VERBS_JOB_STOP_H

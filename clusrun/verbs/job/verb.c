@@ -8,6 +8,7 @@
 #include "common/file.h"
 #include "common/notice.h"
 #include "common/quote.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -19,7 +20,7 @@
 
 #define DEFAULT_TEMPLATE "default"
 
-/* It is read again for the plan and for `resume`, which a pipe would not allow. */
+/* The file is read again for the plan and by `resume`, so it cannot be a pipe. */
 static bool read_file(const char *path, struct jobfile *file, struct digest *digest,
                       struct error *err)
 {
@@ -81,7 +82,7 @@ static bool adopt_options(struct options *options, const struct jobfile *file, s
     return ok;
 }
 
-/* Sets `group` to a queue that is no template. */
+/* The job's queue is the template of that name. If there is none, `group` is set to the queue. */
 static bool choose_template(struct options *options, const struct jobfile *file, const char **group,
                             struct error *err)
 {
@@ -116,7 +117,7 @@ static int start(const struct invocation *call, const struct allocation *held,
     struct run *run = run_new(call, &request, err);
     const struct options *options = call->options;
     if (!run) {
-        bool is_too_long = strncmp(err->text, "--timeout", strlen("--timeout")) == 0;
+        bool is_too_long = text_starts_with(err->text, "--timeout");
         error_wrap(err, "%s", is_too_long ? "the job's wall time" : "the job is refused");
     } else if (!options_has(options, OPTION_NO_SUMMARY) && !options_has(options, OPTION_DRY_RUN) &&
                !options_has(options, OPTION_CONFIRM)) {

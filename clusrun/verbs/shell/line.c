@@ -1,8 +1,6 @@
 #include "clusrun/verbs/shell/line.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <string.h>
+#include "common/text.h"
 
 #define BLANKS " \t"
 #define OPERATORS ";&|()<>"
@@ -13,18 +11,18 @@ enum {
 };
 
 /* What is known of the simple command being read. */
-enum role {
+enum command_role {
     ROLE_NONE,
     ROLE_ASSIGNS, /* only assignments so far */
     ROLE_MAY_SET, /* a word such as `export`, which alone only lists */
     ROLE_SETS,
-    ROLE_NAMES, /* `function`, whose body follows the name */
-    ROLE_LEAVES,
+    ROLE_NAMES, /* the word `function`: a name follows, and then a body */
+    ROLE_EXITS,
     ROLE_ACTS
 };
 
-struct reading {
-    enum role role;
+struct line_scan {
+    enum command_role role;
     int open_blocks;
     int open_parentheses;
     bool awaits_command;
@@ -32,6 +30,7 @@ struct reading {
     bool ends_in_setting;
 };
 
+/* `list` holds words, with a space between two. */
 static bool is_among(const char *word, size_t size, const char *list)
 {
     for (; *list; list += strspn(list, " ")) {
@@ -72,7 +71,7 @@ static const char *end_of_word(const char *at)
         } else if (depth == MOST_NESTED) {
             return NULL;
         } else if (at[0] == '$' && at[1] == '\'' && closer != '"') {
-            closers[++depth] = *at++; /* $ stands for a quote in which a backslash counts */
+            closers[++depth] = *at++; /* $ stands for the end of $'...' */
         } else if (closer_of(at, closer)) {
             closers[++depth] = closer_of(at, closer);
             at += *at == '$';
@@ -81,10 +80,10 @@ static const char *end_of_word(const char *at)
     return depth ? NULL : at;
 }
 
-static enum role role_of(const char *word, size_t size)
+static enum command_role role_of(const char *word, size_t size)
 {
     size_t name = strspn(word, NAME_LETTERS);
-    if (name && name < size && (word[name] == '=' || strncmp(word + name, "+=", 2) == 0))
+    if (name && name < size && (word[name] == '=' || text_starts_with(word + name, "+=")))
         return ROLE_ASSIGNS;
     if (is_among(word, size, "cd pushd popd"))
         return ROLE_SETS;
@@ -92,78 +91,78 @@ static enum role role_of(const char *word, size_t size)
         return ROLE_MAY_SET;
     if (is_among(word, size, "function"))
         return ROLE_NAMES;
-    return is_among(word, size, "exit") ? ROLE_LEAVES : ROLE_ACTS;
+    return is_among(word, size, "exit") ? ROLE_EXITS : ROLE_ACTS;
 }
 
-static void take_word(struct reading *reading, const char *word, size_t size)
+static void take_word(struct line_scan *scan, const char *word, size_t size)
 {
-    reading->awaits_command = false;
-    if (reading->role == ROLE_MAY_SET)
-        reading->role = is_among(word, size, "-p -S") ? ROLE_ACTS : ROLE_SETS;
-    if (reading->role == ROLE_NAMES) {
-        reading->role = ROLE_NONE;
+    scan->awaits_command = false;
+    if (scan->role == ROLE_MAY_SET)
+        scan->role = is_among(word, size, "-p -S") ? ROLE_ACTS : ROLE_SETS;
+    if (scan->role == ROLE_NAMES) {
+        scan->role = ROLE_NONE;
         return;
     }
-    if (reading->role != ROLE_NONE && reading->role != ROLE_ASSIGNS)
+    if (scan->role != ROLE_NONE && scan->role != ROLE_ASSIGNS)
         return;
-    /* csh's `if (...) command` has no end. */
+    /* csh's `if (...) command` opens no block. */
     bool is_short_if = is_among(word, size, "if") && word[2 + strspn(word + 2, BLANKS)] == '(' &&
                        !strstr(word, "then");
     if (is_among(word, size, "if while until for case select {") && !is_short_if)
-        reading->open_blocks++;
+        scan->open_blocks++;
     if (is_among(word, size, "fi done esac } end"))
-        reading->open_blocks--;
+        scan->open_blocks--;
     else if (!is_among(word, size, "if then elif else while until do { ! time"))
-        reading->role = role_of(word, size);
+        scan->role = role_of(word, size);
 }
 
-static void end_command(struct reading *reading)
+static void end_command(struct line_scan *scan)
 {
-    enum role role = reading->role;
+    enum command_role role = scan->role;
     if (role == ROLE_ASSIGNS || role == ROLE_SETS)
-        reading->ends_in_setting = !reading->open_parentheses;
-    else if (role != ROLE_NONE && role != ROLE_LEAVES && !reading->is_fallback)
-        reading->ends_in_setting = false;
-    reading->role = ROLE_NONE;
+        scan->ends_in_setting = !scan->open_parentheses;
+    else if (role != ROLE_NONE && role != ROLE_EXITS && !scan->is_fallback)
+        scan->ends_in_setting = false;
+    scan->role = ROLE_NONE;
 }
 
-/* Returns what follows it, or NULL for a here-document. */
-static const char *take_operator(struct reading *reading, const char *at)
+/* Returns what follows it, or NULL for a here-document. Inside (( )), << is a shift. */
+static const char *take_operator(struct line_scan *scan, const char *at)
 {
     size_t size = at[1] == at[0] && !strchr("()", *at) ? 2 : 1;
-    if (strncmp(at, "<<<", 3) == 0)
+    if (text_starts_with(at, "<<<"))
         return at + 3;
-    if (*at == '<' && size == 2 && reading->open_parentheses < 2)
+    if (*at == '<' && size == 2 && scan->open_parentheses < 2)
         return NULL;
     if (*at == '<' || *at == '>')
         return at + size + (at[size] == '&' || at[size] == '|');
     if (*at == '&' && at[1] == '>')
         return at + 1;
-    end_command(reading);
+    end_command(scan);
     if (*at == '(')
-        reading->open_parentheses++;
+        scan->open_parentheses++;
     else if (*at == ')')
-        reading->open_parentheses -= reading->open_parentheses > 0; /* else it ends a pattern */
-    else if (*at != ';' || !reading->open_blocks)
-        reading->is_fallback = *at == '|' && size == 2;
-    reading->awaits_command = *at == '|' || (*at == '&' && size == 2);
+        scan->open_parentheses -= scan->open_parentheses > 0; /* else it ends a pattern */
+    else if (*at != ';' || !scan->open_blocks)
+        scan->is_fallback = *at == '|' && size == 2;
+    scan->awaits_command = *at == '|' || (*at == '&' && size == 2);
     return at + size;
 }
 
 enum line_kind shell_line_kind(const char *line)
 {
-    struct reading reading = {0};
+    struct line_scan scan = {0};
     for (const char *at = line; *(at += strspn(at, BLANKS)) && *at != '#';) {
         bool is_operator = strchr(OPERATORS, *at) != NULL;
-        const char *end = is_operator ? take_operator(&reading, at) : end_of_word(at);
+        const char *end = is_operator ? take_operator(&scan, at) : end_of_word(at);
         if (!end)
             return LINE_UNFINISHED;
         if (!is_operator)
-            take_word(&reading, at, (size_t)(end - at));
+            take_word(&scan, at, (size_t)(end - at));
         at = end;
     }
-    end_command(&reading);
-    if (reading.open_blocks > 0 || reading.open_parentheses || reading.awaits_command)
+    end_command(&scan);
+    if (scan.open_blocks > 0 || scan.open_parentheses || scan.awaits_command)
         return LINE_UNFINISHED;
-    return reading.ends_in_setting ? LINE_IN_VAIN : LINE_WHOLE;
+    return scan.ends_in_setting ? LINE_IN_VAIN : LINE_WHOLE;
 }

@@ -1,6 +1,7 @@
 /*
- * Finds the lines that would mislead those after them, where each line gets a shell of its own.
- * It knows the outline of sh's grammar and no more: the node's shell still judges the line.
+ * Each line gets a shell of its own, so a line that goes on in the next, or that only sets
+ * something up for the next, would not do what its author means. This finds such lines. It knows
+ * only the outline of sh's grammar, and leaves syntax errors to the node's shell.
  */
 #ifndef VERBS_SHELL_LINE_H
 #define VERBS_SHELL_LINE_H

@@ -18,10 +18,10 @@
 enum {
     REMEMBERED_LINES = 1000,
     PASTE_GAP_MS = 200,  /* a long paste arrives in pieces */
-    LINE_LIMIT = 1 << 16 /* bytes; more than can be sent */
+    LINE_LIMIT = 1 << 16 /* bytes; more than a command may have */
 };
 
-struct prompt {
+struct shell_prompt {
     int (*wait)(void *owner, int fd);
     void *owner;
     int signal;
@@ -36,7 +36,7 @@ struct prompt {
     locale_t locale; /* the user's, for this thread and while editing only; or 0 */
 };
 
-static bool read_byte(struct prompt *prompt, char *byte)
+static bool read_byte(struct shell_prompt *prompt, char *byte)
 {
     while (!prompt->has_ended) {
         prompt->signal = prompt->wait(prompt->owner, STDIN_FILENO);
@@ -51,7 +51,7 @@ static bool read_byte(struct prompt *prompt, char *byte)
     return false;
 }
 
-static struct prompt *prompt_of(EditLine *editor)
+static struct shell_prompt *prompt_of(EditLine *editor)
 {
     void *prompt = NULL;
     MUST(el_get(editor, EL_CLIENTDATA, &prompt));
@@ -92,7 +92,7 @@ static History *load_history(const char *path)
     return lines;
 }
 
-static void start_editor(struct prompt *prompt)
+static void start_editor(struct shell_prompt *prompt)
 {
     struct error ignored;
     char *directory = file_user_directory("XDG_STATE_HOME", ".local/state");
@@ -125,9 +125,9 @@ static void start_editor(struct prompt *prompt)
     (void)uselocale(before);
 }
 
-struct prompt *prompt_new(int (*wait)(void *owner, int fd), void *owner)
+struct shell_prompt *prompt_new(int (*wait)(void *owner, int fd), void *owner)
 {
-    struct prompt *prompt = alloc_zeroed(1, sizeof *prompt);
+    struct shell_prompt *prompt = alloc_zeroed(1, sizeof *prompt);
     prompt->wait = wait;
     prompt->owner = owner;
     if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO))
@@ -135,7 +135,7 @@ struct prompt *prompt_new(int (*wait)(void *owner, int fd), void *owner)
     return prompt;
 }
 
-void prompt_free(struct prompt *prompt)
+void prompt_free(struct shell_prompt *prompt)
 {
     if (prompt->editor) {
         el_end(prompt->editor);
@@ -148,21 +148,21 @@ void prompt_free(struct prompt *prompt)
     free(prompt);
 }
 
-bool prompt_is_interactive(const struct prompt *prompt)
+bool prompt_is_interactive(const struct shell_prompt *prompt)
 {
     return prompt->editor != NULL;
 }
 
-int prompt_signal(const struct prompt *prompt)
+int prompt_signal(const struct shell_prompt *prompt)
 {
     return prompt->signal;
 }
 
-bool prompt_drop_waiting(struct prompt *prompt)
+bool prompt_drop_waiting(struct shell_prompt *prompt)
 {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     bool has_dropped = false;
-    /* Outside the editor, a line without its end cannot be seen waiting. */
+    /* In the terminal's normal mode, poll would not see a line that has no newline yet. */
     (void)el_set(prompt->editor, EL_PREP_TERM, 1);
     while (poll(&input, 1, PASTE_GAP_MS) > 0 && input.revents == POLLIN &&
            tcflush(STDIN_FILENO, TCIFLUSH) == 0)
@@ -172,7 +172,7 @@ bool prompt_drop_waiting(struct prompt *prompt)
 }
 
 /* The file is read anew, so that what another shell has added to it stays. */
-static void remember(const struct prompt *prompt, const char *line)
+static void remember(const struct shell_prompt *prompt, const char *line)
 {
     HistEvent event;
     (void)history(prompt->history, &event, H_ENTER, line);
@@ -184,15 +184,14 @@ static void remember(const struct prompt *prompt, const char *line)
     history_end(saved);
 }
 
-static bool edit_line(struct prompt *prompt, const char *label, struct buffer *line)
+static bool edit_line(struct shell_prompt *prompt, const char *label, struct buffer *line)
 {
-    free(prompt->label);
-    prompt->label = alloc_text(label);
+    alloc_replace(&prompt->label, alloc_text(label));
     locale_t before = uselocale(prompt->locale);
     el_resize(prompt->editor);
     int count = 0;
     const char *typed = el_gets(prompt->editor, &count);
-    /* One that was not ended with Enter must never run. */
+    /* A line that was not ended with Enter must never run. */
     bool is_whole = typed && count > 0 && strchr(typed, '\n') && !prompt->signal;
     if (is_whole)
         buffer_add(line, typed, strcspn(typed, "\n"));
@@ -205,7 +204,7 @@ static bool edit_line(struct prompt *prompt, const char *label, struct buffer *l
 }
 
 /* A CR ends a line too, so CRLF adds a blank one. */
-static bool read_line(struct prompt *prompt, struct buffer *line)
+static bool read_line(struct shell_prompt *prompt, struct buffer *line)
 {
     char byte = 0;
     while (!prompt->fault && read_byte(prompt, &byte) && byte != '\n' && byte != '\r') {
@@ -214,12 +213,12 @@ static bool read_line(struct prompt *prompt, struct buffer *line)
             prompt->fault = byte ? E2BIG : EILSEQ;
     }
     bool has_line = byte == '\n' || byte == '\r' || line->size;
-    if (strncmp(buffer_text(line), BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+    if (text_starts_with(buffer_text(line), BYTE_ORDER_MARK))
         buffer_consume(line, strlen(BYTE_ORDER_MARK));
     return has_line;
 }
 
-enum prompt_answer prompt_read(struct prompt *prompt, const char *label, struct buffer *line,
+enum prompt_answer prompt_read(struct shell_prompt *prompt, const char *label, struct buffer *line,
                                struct error *err)
 {
     buffer_free(line);

@@ -5,13 +5,13 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
-struct prompt;
+struct shell_prompt;
 
 /* `wait` returns 0 once `fd` is readable, or the signal that came first. */
-struct prompt *prompt_new(int (*wait)(void *owner, int fd), void *owner);
-void prompt_free(struct prompt *prompt);
+struct shell_prompt *prompt_new(int (*wait)(void *owner, int fd), void *owner);
+void prompt_free(struct shell_prompt *prompt);
 
-bool prompt_is_interactive(const struct prompt *prompt);
+bool prompt_is_interactive(const struct shell_prompt *prompt);
 
 enum prompt_answer {
     PROMPT_LINE,
@@ -20,12 +20,12 @@ enum prompt_answer {
     PROMPT_FAILED
 };
 
-/* Replaces `line`, which gets no line ending. It reads no byte past that. */
-enum prompt_answer prompt_read(struct prompt *prompt, const char *label, struct buffer *line,
+/* Replaces `line`, which gets no line ending. No byte of the next line is read. */
+enum prompt_answer prompt_read(struct shell_prompt *prompt, const char *label, struct buffer *line,
                                struct error *err);
-int prompt_signal(const struct prompt *prompt); /* after PROMPT_SIGNAL */
+int prompt_signal(const struct shell_prompt *prompt); /* after PROMPT_SIGNAL */
 
 /* Throws away what was pasted or typed ahead on the terminal. Returns whether there was any. */
-bool prompt_drop_waiting(struct prompt *prompt);
+bool prompt_drop_waiting(struct shell_prompt *prompt);
 
 #endif

@@ -17,10 +17,10 @@ enum {
     LONGEST_NODE_LABEL = 40
 };
 
-struct session {
+struct shell_session {
     struct run *run;
     struct options *options;
-    struct prompt *prompt;
+    struct shell_prompt *prompt;
     char *nodes; /* as the prompt names them */
     bool is_over;
     int status; /* to exit with */
@@ -28,18 +28,18 @@ struct session {
 
 static int wait_for_input(void *self, int fd)
 {
-    const struct session *session = self;
+    const struct shell_session *session = self;
     return run_idle(session->run, fd, 0);
 }
 
-static void end_with(struct session *session, int status)
+static void end_with(struct shell_session *session, int status)
 {
     session->is_over = true;
     session->status = status;
 }
 
-/* Later lines may count on this one: those of a file, and those pasted or typed ahead. */
-static void refuse(struct session *session, int status, const struct error *why)
+/* Later lines may depend on this one, so a file ends here, and lines typed ahead are dropped. */
+static void refuse(struct shell_session *session, int status, const struct error *why)
 {
     if (*why->text)
         notice("%s", why->text);
@@ -49,13 +49,14 @@ static void refuse(struct session *session, int status, const struct error *why)
         notice("the lines after it were dropped");
 }
 
-static void heed_signal(struct session *session, int signal)
+/* On a terminal, Ctrl-C stops only the command. */
+static void handle_signal(struct shell_session *session, int signal)
 {
     if (signal && (signal != SIGINT || !prompt_is_interactive(session->prompt)))
         end_with(session, STATUS_SIGNAL_BASE + signal);
 }
 
-static struct run_outcome send_line(struct session *session, const char *text)
+static struct run_outcome send_line(struct shell_session *session, const char *text)
 {
     struct error err = {0};
     struct run_outcome outcome = run_another(session->run, text, &err);
@@ -63,8 +64,8 @@ static struct run_outcome send_line(struct session *session, const char *text)
         refuse(session, outcome.status, &err);
     else if (!prompt_is_interactive(session->prompt) && outcome.status > session->status)
         session->status = outcome.status;
-    heed_signal(session, outcome.end.signal);
-    heed_signal(session, run_idle(session->run, -1, 1));
+    handle_signal(session, outcome.end.signal);
+    handle_signal(session, run_signal(session->run));
     return outcome;
 }
 
@@ -78,7 +79,7 @@ static char *path_from(const char *current, const char *target)
  * A node that was not reached does not count against the directory. Every command enters it anew,
  * and runs only if that worked, so a node that comes back cannot run one anywhere else.
  */
-static bool try_directory(struct session *session)
+static bool try_directory(struct shell_session *session)
 {
     struct run_outcome outcome = send_line(session, "true");
     return outcome.status == STATUS_OK ||
@@ -86,7 +87,7 @@ static bool try_directory(struct session *session)
             !outcome.counts[STATE_CANCELLED]);
 }
 
-static void change_directory(struct session *session, const struct strlist *words)
+static void change_directory(struct shell_session *session, const struct strlist *words)
 {
     struct error err = {0};
     const char *target = words->count > 1 ? words->items[1] : "~";
@@ -113,7 +114,7 @@ static void change_directory(struct session *session, const struct strlist *word
     free(before);
 }
 
-static void change_format(struct session *session, const struct strlist *words)
+static void change_format(struct shell_session *session, const struct strlist *words)
 {
     struct error err;
     if (strcmp(words->items[0], ":format") != 0 || words->count != 2)
@@ -123,8 +124,8 @@ static void change_format(struct session *session, const struct strlist *words)
     refuse(session, STATUS_BAD_INPUT, &err);
 }
 
-/* `exit 0` in the middle of a file must not go to the nodes and let the rest run. */
-static bool leave(struct session *session, const struct strlist *words)
+/* Returns whether the line is `exit` or `quit`, which must end a file and not go to the nodes. */
+static bool take_exit(struct shell_session *session, const struct strlist *words)
 {
     uint64_t status = 0;
     struct error not_a_status;
@@ -140,7 +141,7 @@ static bool leave(struct session *session, const struct strlist *words)
  * The body of an `if` or a here-document would run as commands, and after `DIR=/tmp/x` alone,
  * `rm -r $DIR/` would mean something else than its author thinks.
  */
-static bool check_line(const struct session *session, const char *line, struct error *err)
+static bool check_line(const struct shell_session *session, const char *line, struct error *err)
 {
     enum line_kind kind = shell_line_kind(line);
     if (kind == LINE_IN_VAIN)
@@ -152,12 +153,12 @@ static bool check_line(const struct session *session, const char *line, struct e
                           "use 'clusrun --script FILE'");
 }
 
-static void take_line(struct session *session, const char *line, const struct strlist *words)
+static void take_line(struct shell_session *session, const char *line, const struct strlist *words)
 {
     const char *first = words->items[0];
     bool is_simple = !strpbrk(line, ";&|");
     struct error err;
-    if (leave(session, words))
+    if (take_exit(session, words))
         return;
     if (first[0] == ':' && first[1])
         change_format(session, words);
@@ -169,7 +170,8 @@ static void take_line(struct session *session, const char *line, const struct st
         refuse(session, STATUS_BAD_INPUT, &err);
 }
 
-static enum prompt_answer ask(const struct session *session, struct buffer *line, struct error *err)
+static enum prompt_answer ask(const struct shell_session *session, struct buffer *line,
+                              struct error *err)
 {
     struct buffer label = {0};
     const char *directory = options_text(session->options, OPTION_WORKDIR);
@@ -184,7 +186,7 @@ static enum prompt_answer ask(const struct session *session, struct buffer *line
     return answer;
 }
 
-static void take_turn(struct session *session)
+static void read_and_run(struct shell_session *session)
 {
     struct buffer line = {0};
     struct strlist words = {0};
@@ -199,7 +201,7 @@ static void take_turn(struct session *session)
         session->is_over = true;
         break;
     case PROMPT_SIGNAL:
-        heed_signal(session, prompt_signal(session->prompt));
+        handle_signal(session, prompt_signal(session->prompt));
         break;
     case PROMPT_FAILED:
         refuse(session, STATUS_BAD_INPUT, &err);
@@ -209,16 +211,16 @@ static void take_turn(struct session *session)
     buffer_free(&line);
 }
 
-static int converse(struct session *session)
+static int run_lines(struct shell_session *session)
 {
     session->prompt = prompt_new(wait_for_input, session);
     run_keep_connections(session->run);
-    /* This begins the watch for signals, before anything invites a Ctrl-C. */
-    heed_signal(session, run_idle(session->run, -1, 1));
+    /* This starts to catch signals, before the notice below mentions Ctrl-C. */
+    handle_signal(session, run_signal(session->run));
     if (prompt_is_interactive(session->prompt))
         notice("each line runs on every node; Ctrl-C stops it, and Ctrl-D leaves");
     while (!session->is_over)
-        take_turn(session);
+        read_and_run(session);
     prompt_free(session->prompt);
     return session->status;
 }
@@ -240,16 +242,16 @@ static int open_shell(const struct invocation *call, struct error *err)
     struct manifest request = {.title = "(each line of the shell)",
                                .nodes = selection_nodes(selection),
                                .node_count = selection_count(selection)};
-    struct session session = {.run = run_new(call, &request, err),
-                              .options = call->options,
-                              .nodes = name_nodes(selection)};
+    struct shell_session session = {.run = run_new(call, &request, err),
+                                    .options = call->options,
+                                    .nodes = name_nodes(selection)};
     int status = STATUS_BAD_INPUT;
     bool is_ready = session.run && run_prepare(session.run, err);
     if (is_ready && options_has(call->options, OPTION_DRY_RUN)) {
         status = run_show_plan(session.run, err) ? STATUS_OK : STATUS_BAD_INPUT;
     } else if (is_ready) {
         *err = (struct error){0};
-        status = converse(&session);
+        status = run_lines(&session);
     }
     run_free(session.run);
     free(session.nodes);
