@@ -1,5 +1,6 @@
 /* One text as each thing that `tune` reads: HPL.dat, tune.json, a list, and a node's output. */
-#include "clusrun/verbs/tune/outcome.h"
+#include "clusrun/verbs/tune/files.h"
+#include "clusrun/verbs/tune/options.h"
 #include "clusrun/verbs/tune/page.h"
 
 #include <stdlib.h>
@@ -10,10 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static bool read_input(const struct buffer *text, struct start *start)
 {
     struct error err;
-    struct lines *lines = lines_from("HPL.dat", buffer_text(text), text->size, &err);
-    bool ok = lines && hpl_dat_read(lines, start, &err);
-    lines_free(lines);
-    return ok;
+    return hpl_dat_read("HPL.dat", buffer_text(text), text->size, start, &err);
 }
 
 static void check_round_trip(const struct start *start)
@@ -50,10 +48,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *text = buffer_text(&bytes);
     if (read_input(&bytes, &start))
         check_round_trip(&start);
-    (void)outcome_read_start("tune.json", &bytes, &start, &err);
-    (void)start_parse_grids(text, &start, &err);
-    (void)start_parse_numbers(text, MOST_SIZE, &start.sizes, &err);
-    (void)steps_parse(text, &start.sizes, &err);
+    (void)tuned_read_start("tune.json", &bytes, &start, &err);
+    (void)tune_options_set(&(struct tune_options){0}, OPTION_GRID, text, &err);
+    (void)tune_options_set(&(struct tune_options){0}, OPTION_PROBLEM_SIZE, text, &err);
+    (void)tune_options_set(&(struct tune_options){0}, OPTION_STEPS, text, &err);
+    (void)tune_options_set(&(struct tune_options){0}, OPTION_MEMORY, text, &err);
     (void)machine_survey(&(struct machine){0}, text, &err);
     free(hpl_complaint(text, text));
     check_page(text);

@@ -1,5 +1,6 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/config/config.h"
+#include "clusrun/run/copy.h"
 #include "clusrun/run/preview.h"
 #include "clusrun/run/run.h"
 #include "clusrun/verbs/job/nodes.h"
@@ -46,8 +47,7 @@ static bool plan(struct action_request *request, struct error *err)
     char *origin = cwd ? alloc_text(cwd) : get_current_dir_name();
     if (!origin)
         return error_system(err, errno, "cannot name the current directory");
-    const char *given = manifest->arguments.items[0];
-    char *path = cwd && *given != '/' ? alloc_format("%s/%s", cwd, given) : alloc_text(given);
+    char *path = copy_local_path(cwd, manifest->arguments.items[0]);
     struct jobfile file = {0};
     struct digest digest;
     bool ok = read_file(path, &file, &digest, err);

@@ -1,9 +1,11 @@
 #include "clusrun/verbs/tune/files.h"
 
+#include "clusrun/cli/verb.h"
+#include "clusrun/verbs/tune/page.h"
 #include "hostlists/nodeset.h"
 
-#include <jansson.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 bool tuned_store(struct record *record, const struct tuned_files *files, struct error *err)
@@ -23,7 +25,46 @@ bool tuned_read(const struct past_run *run, struct buffer *result, struct error 
     return past_run_read_file(run, TUNED_RESULT, result, err);
 }
 
-/* The journal has only the node that launched a trial, which is the first of them. */
+static json_t *parse(const char *name, const struct buffer *text, struct error *err)
+{
+    json_error_t why;
+    json_t *root = json_loadb(buffer_text(text), text->size, 0, &why);
+    if (!root)
+        error_set(err, "%s:%d: %s", name, why.line, why.text);
+    return root;
+}
+
+bool tuned_read_start(const char *name, const struct buffer *text, struct start *start,
+                      struct error *err)
+{
+    json_t *root = parse(name, text, err);
+    if (!root)
+        return false;
+    const char *input = json_string_value(json_object_get(root, "hpl_dat"));
+    bool ok = input ? hpl_dat_read(name, input, strlen(input), start, err)
+                    : error_set(err, "%s holds no winning values (hpl_dat) to start from", name);
+    json_decref(root);
+    return ok;
+}
+
+int tuned_report(const struct past_run *run, struct error *err)
+{
+    struct buffer text = {0};
+    json_t *root = tuned_read(run, &text, err) ? parse(TUNED_RESULT, &text, err) : NULL;
+    buffer_free(&text);
+    if (!root)
+        return STATUS_NOT_STORED;
+    const char *state = json_string_value(json_object_get(root, "state"));
+    int status = state && strcmp(state, "ok") == 0 ? STATUS_OK : STATUS_NODES_FAILED;
+    tuning_page(&text, root);
+    (void)fputs(text.data, stdout);
+    buffer_free(&text);
+    json_decref(root);
+    *err = (struct error){0};
+    return status;
+}
+
+/* The journal has only the node that launched a trial, which is the first of its nodes. */
 static bool visit_trial(const struct attempt_walk *walk, const struct manifest *manifest,
                         const json_t *trial, size_t number, struct error *err)
 {

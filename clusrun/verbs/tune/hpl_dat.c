@@ -1,6 +1,7 @@
 #include "clusrun/verbs/tune/hpl_dat.h"
 
 #include "common/alloc.h"
+#include "common/lines.h"
 #include "common/number.h"
 #include "common/strlist.h"
 #include "common/text.h"
@@ -48,11 +49,11 @@ struct start start_default(void)
     return start;
 }
 
-/* The lines that hold something, in words. */
+/* The lines of an HPL.dat that are not blank, split into words. */
 struct dat_reader {
     const char *name;
     struct strlist words[MOST_LINES];
-    unsigned numbers[MOST_LINES];
+    unsigned numbers[MOST_LINES]; /* of those lines in the file */
     size_t count;
     size_t next;
 };
@@ -73,7 +74,7 @@ static bool has_number(const struct dat_reader *reader, size_t index)
     return index < reader->count && text_is_digits(reader->words[index].items[0]);
 }
 
-/* The titles are free text and may be blank, so the file is known by the numbers after them. */
+/* The titles are free text and may be blank, so they end where the numbers begin. */
 static bool skip_titles(struct dat_reader *reader, struct error *err)
 {
     size_t device = TITLE_LINES;
@@ -148,7 +149,7 @@ static bool take_method(struct dat_reader *reader, size_t first, size_t end, str
     return true;
 }
 
-/* Its value is not kept: a wide or negative one would let a wrong answer pass. */
+/* The file's threshold is not used: a large or negative one would let a wrong answer pass. */
 static bool skip_threshold(struct dat_reader *reader, struct error *err)
 {
     const struct strlist *words = take_line(reader, "the threshold", err);
@@ -162,14 +163,19 @@ static bool skip_threshold(struct dat_reader *reader, struct error *err)
     return blame(reader, "threshold", err);
 }
 
-bool hpl_dat_read(struct lines *hpl_dat, struct start *start, struct error *err)
+bool hpl_dat_read(const char *name, const char *data, size_t size, struct start *start,
+                  struct error *err)
 {
     static const struct dat_field sizes = {"Ns", NULL, true, 1, MOST_SIZE, 0};
     static const struct dat_field blocks = {"NBs", NULL, true, 1, MOST_BLOCK, 0};
     static const struct dat_field rows = {"Ps", NULL, true, 1, MOST_RANKS, 0};
     static const struct dat_field columns = {"Qs", NULL, false, 1, MOST_RANKS, 0};
-    struct dat_reader reader = {.name = lines_name(hpl_dat)};
-    fill(&reader, hpl_dat);
+    struct dat_reader reader = {.name = name};
+    struct lines *lines = lines_from(name, data, size, err);
+    if (!lines)
+        return false;
+    fill(&reader, lines);
+    lines_free(lines);
     *start = start_default();
     bool ok = skip_titles(&reader, err) && take_field(&reader, &sizes, &start->sizes, err) &&
               take_field(&reader, &blocks, &start->blocks, err) &&
@@ -182,81 +188,35 @@ bool hpl_dat_read(struct lines *hpl_dat, struct start *start, struct error *err)
     return ok;
 }
 
-static bool add_choice(struct choices *choices, const char *text, unsigned most, struct error *err)
-{
-    uint64_t value = 0;
-    if (choices->count == MOST_CHOICES)
-        return error_set(err, "a list has at most %d values", MOST_CHOICES);
-    if (!number_parse(text, 1, most, &value, err))
-        return false;
-    choices->values[choices->count++] = (unsigned)value;
-    return true;
-}
-
-bool start_parse_numbers(const char *text, unsigned most, struct choices *out, struct error *err)
-{
-    struct strlist words = {0};
-    strlist_split(&words, text, ", ");
-    out->count = 0;
-    bool ok = words.count || error_set(err, "the list is empty");
-    for (size_t i = 0; ok && i < words.count; i++)
-        ok = add_choice(out, words.items[i], most, err);
-    strlist_free(&words);
-    return ok;
-}
-
-static bool add_grid(struct start *start, char *word, struct error *err)
-{
-    char *cross = strpbrk(word, "xX");
-    if (!cross)
-        return error_set(err, "'%s' is not a grid; write PxQ, such as 4x8", word);
-    *cross = '\0';
-    return add_choice(&start->rows, word, MOST_RANKS, err) &&
-           add_choice(&start->columns, cross + 1, MOST_RANKS, err);
-}
-
-bool start_parse_grids(const char *text, struct start *start, struct error *err)
-{
-    struct strlist words = {0};
-    strlist_split(&words, text, ", ");
-    start->rows.count = start->columns.count = 0;
-    bool ok = words.count || error_set(err, "the list is empty");
-    for (size_t i = 0; ok && i < words.count; i++)
-        ok = add_grid(start, words.items[i], err);
-    strlist_free(&words);
-    return ok;
-}
-
-static void add_value(struct buffer *out, unsigned value, const char *name, bool is_list)
-{
-    if (is_list)
-        buffer_format(out, "%-12d number of %s\n", 1, name);
-    buffer_format(out, "%-12u %s\n", value, name);
-}
-
 static void add_method(struct buffer *out, const struct hpl_method *method, size_t first,
                        size_t end)
 {
     for (size_t i = first; i < end; i++) {
-        add_value(out, method->values[i], fields[i].name, fields[i].is_list);
-        buffer_truncate(out, out->size - 1);
-        buffer_format(out, " (%s)\n", fields[i].legend);
+        if (fields[i].is_list)
+            buffer_format(out, "1            number of %s\n", fields[i].name);
+        buffer_format(out, "%-12u %s (%s)\n", method->values[i], fields[i].name, fields[i].legend);
     }
 }
 
 void hpl_dat_write(struct buffer *out, struct problem problem, const struct hpl_method *method)
 {
-    buffer_add_text(out, "HPLinpack benchmark input file\n"
-                         "Written by clusrun tune\n"
-                         "HPL.out      output file\n"
-                         "6            output device (6 stdout, 7 stderr, else the file)\n");
-    add_value(out, problem.size, "Ns", true);
-    add_value(out, problem.block, "NBs", true);
+    buffer_format(out,
+                  "HPLinpack benchmark input file\n"
+                  "Written by clusrun tune\n"
+                  "HPL.out      output file\n"
+                  "6            output device (6 stdout, 7 stderr, else the file)\n"
+                  "1            number of Ns\n"
+                  "%-12u Ns\n"
+                  "1            number of NBs\n"
+                  "%-12u NBs\n",
+                  problem.size, problem.block);
     add_method(out, method, 0, 1);
-    add_value(out, 1, "number of grids", false);
-    add_value(out, problem.rows, "Ps", false);
-    add_value(out, problem.columns, "Qs", false);
-    buffer_add_text(out, "16.0         threshold\n");
+    buffer_format(out,
+                  "1            number of grids\n"
+                  "%-12u Ps\n"
+                  "%-12u Qs\n"
+                  "16.0         threshold\n",
+                  problem.rows, problem.columns);
     add_method(out, method, 1, METHOD_FIELDS);
     buffer_add_text(out, "##### Only hpcc reads on. #####\n"
                          "0            number of further sizes for PTRANS\n"

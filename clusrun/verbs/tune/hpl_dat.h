@@ -3,7 +3,7 @@
 #define VERBS_TUNE_HPL_DAT_H
 
 #include "common/buffer.h"
-#include "common/lines.h"
+#include "common/error.h"
 
 enum {
     MOST_CHOICES = 20, /* as in HPL */
@@ -30,23 +30,21 @@ struct hpl_method {
     unsigned values[METHOD_FIELDS];
 };
 
-/* Where tuning starts. An empty list leaves the choice to it. */
+/* The values that a tuning starts from. Where a list is empty, the tuning chooses. */
 struct start {
     struct choices sizes;
     struct choices blocks;
     struct choices rows;
     struct choices columns; /* as many as rows */
     struct hpl_method method;
-    const char *cut_short; /* a line of the method that listed several values, or NULL */
+    const char *cut_short; /* the first line of the method with several values, or NULL */
 };
 
 struct start start_default(void);
 
-bool hpl_dat_read(struct lines *hpl_dat, struct start *start, struct error *err);
-
-/* As typed: `128,192` and `2x8,4x4`. */
-bool start_parse_numbers(const char *text, unsigned most, struct choices *out, struct error *err);
-bool start_parse_grids(const char *text, struct start *start, struct error *err);
+/* `name` is for messages. */
+bool hpl_dat_read(const char *name, const char *data, size_t size, struct start *start,
+                  struct error *err);
 
 /* Appends a file that xhpl takes as HPL.dat, and hpcc as hpccinf.txt. */
 void hpl_dat_write(struct buffer *out, struct problem problem, const struct hpl_method *method);

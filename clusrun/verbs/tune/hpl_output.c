@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/number.h"
 #include "common/strlist.h"
+#include "common/text.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -14,8 +15,7 @@ enum {
     COMPLAINT_BYTES = 220
 };
 
-struct scan {
-    struct problem asked;
+struct hpl_scan {
     struct hpl_result row;
     size_t rows;
     size_t checks;
@@ -78,8 +78,8 @@ static struct hpl_result read_row(const char *line, struct problem asked)
     return row;
 }
 
-/* HPL 1 prints three such lines, and HPL 2 one. Some builds let a NaN pass. */
-static void read_check(struct scan *scan, char *line)
+/* A residual check. HPL 1 prints three and HPL 2 one, and some builds call a NaN PASSED. */
+static void read_check(struct hpl_scan *scan, char *line)
 {
     char *equals = strchr(line, '=');
     bool has_failed = strstr(line, "FAILED") != NULL;
@@ -97,14 +97,14 @@ static void read_check(struct scan *scan, char *line)
 
 struct hpl_result hpl_read_output(const char *output, struct problem asked)
 {
-    struct scan scan = {.asked = asked};
+    struct hpl_scan scan = {0};
     struct strlist lines = {0};
     strlist_split(&lines, output, "\r\n");
     for (size_t i = 0; i < lines.count; i++) {
         char *line = lines.items[i] + strspn(lines.items[i], " \t");
         if (is_row(line) && !scan.rows++)
             scan.row = read_row(line, asked);
-        else if (strncmp(line, "||Ax-b||", strlen("||Ax-b||")) == 0)
+        else if (text_starts_with(line, "||Ax-b||"))
             read_check(&scan, line);
     }
     strlist_free(&lines);

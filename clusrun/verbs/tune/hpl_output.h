@@ -5,7 +5,7 @@
 #include "clusrun/verbs/tune/hpl_dat.h"
 
 enum verdict {
-    VERDICT_ERROR, /* first, so that a zeroed reading claims nothing */
+    VERDICT_ERROR, /* first, so that a zeroed result claims nothing */
     VERDICT_PASSED,
     VERDICT_WRONG,  /* the residual check failed */
     VERDICT_STOPPED /* by a time limit or a signal */
@@ -23,7 +23,7 @@ struct hpl_result {
     char cause[CAUSE_SIZE]; /* unless it passed */
 };
 
-/* It passes only with one result, for the problem asked, a rate above 0 and a residual that did. */
+/* To pass, it needs one row, for the problem asked, with a rate above 0 and a good residual. */
 struct hpl_result hpl_read_output(const char *output, struct problem asked);
 
 struct hpl_result hpl_failure(enum verdict verdict, const char *format, ...)

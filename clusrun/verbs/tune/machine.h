@@ -13,9 +13,9 @@ struct machine {
     unsigned ranks;
     double ghz;
     double flops_per_cycle;  /* of one core */
-    bool is_guessed;         /* the node itself was the source of one of those two */
-    bool may_count_threads;  /* `cores` is the inventory's, which does not say what it counts */
-    bool ranks_follow_cores; /* nothing else has given `ranks` */
+    bool is_guessed;         /* the survey has supplied one of those two */
+    bool may_count_threads;  /* the inventory's `cores` may be hardware threads */
+    bool ranks_follow_cores; /* nobody gave `ranks`, so there is one for each core */
 };
 
 bool machine_parse_factor(const char *text, double *value, struct error *err); /* like 2.45 */

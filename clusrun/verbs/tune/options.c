@@ -1,11 +1,11 @@
 #include "clusrun/verbs/tune/options.h"
 
 #include "clusrun/verbs/tune/files.h"
-#include "clusrun/verbs/tune/outcome.h"
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/notice.h"
 #include "common/number.h"
+#include "common/strlist.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -24,8 +24,7 @@ static bool import_run(const char *reference, struct start *start, struct error 
 {
     struct buffer text = {0};
     struct past_run *run = past_run_open(reference, err);
-    bool ok =
-        run && tuned_read(run, &text, err) && outcome_read_start(reference, &text, start, err);
+    bool ok = run && tuned_read(run, &text, err) && tuned_read_start(reference, &text, start, err);
     if (!run)
         error_wrap(err, "'%s' is not a file, nor an earlier run", reference);
     buffer_free(&text);
@@ -37,13 +36,10 @@ static bool import_text(const char *path, const struct buffer *text, struct star
                         struct error *err)
 {
     if (buffer_text(text)[strspn(buffer_text(text), " \t\r\n")] == '{')
-        return outcome_read_start(path, text, start, err);
+        return tuned_read_start(path, text, start, err);
     if (text->size > INPUT_LIMIT)
         return error_set(err, "%s is past 1 MiB, and so no HPL.dat", path);
-    struct lines *lines = lines_from(path, buffer_text(text), text->size, err);
-    bool ok = lines && hpl_dat_read(lines, start, err);
-    lines_free(lines);
-    return ok;
+    return hpl_dat_read(path, buffer_text(text), text->size, start, err);
 }
 
 static bool take_import(const char *source, struct tune_options *out, struct error *err)
@@ -61,25 +57,60 @@ static bool take_import(const char *source, struct tune_options *out, struct err
     return ok;
 }
 
-static bool take_steps(const char *text, struct tune_options *out, struct error *err)
+static bool add_number(struct choices *list, const char *word, unsigned most, struct error *err)
 {
-    return steps_parse(text, &out->steps, err);
+    uint64_t value = 0;
+    if (list->count == MOST_CHOICES)
+        return error_set(err, "a list has at most %d values", MOST_CHOICES);
+    if (!number_parse(word, 1, most, &value, err))
+        return false;
+    list->values[list->count++] = (unsigned)value;
+    return true;
 }
 
-static bool take_sizes(const char *text, struct tune_options *out, struct error *err)
+static bool add_grid(struct start *start, char *word, struct error *err)
 {
-    return start_parse_numbers(text, MOST_SIZE, &out->start.sizes, err);
+    char *cross = strpbrk(word, "xX");
+    if (!cross)
+        return error_set(err, "'%s' is not a grid; write PxQ, such as 4x8", word);
+    *cross = '\0';
+    return add_number(&start->rows, word, MOST_RANKS, err) &&
+           add_number(&start->columns, cross + 1, MOST_RANKS, err);
 }
 
-static bool take_blocks(const char *text, struct tune_options *out, struct error *err)
+static bool add_step(struct choices *steps, const char *word, struct error *err)
 {
-    return start_parse_numbers(text, MOST_BLOCK, &out->start.blocks, err);
+    if (steps->count == MOST_CHOICES)
+        return error_set(err, "a tuning has at most %d steps", MOST_CHOICES);
+    for (enum tuning_step step = 0; step < STEP_COUNT; step++) {
+        if (strcasecmp(word, step_name(step)) == 0) {
+            steps->values[steps->count++] = step;
+            return true;
+        }
+    }
+    return error_set(
+        err, "'%s' is not one of consistency, block-size, grid, problem-size and measure", word);
 }
 
-static bool take_grids(const char *text, struct tune_options *out, struct error *err)
+/* Replaces `list`, which is the one in `out` that the option sets. */
+static bool take_list(enum option_id id, const char *text, struct choices *list,
+                      struct tune_options *out, struct error *err)
 {
-    out->is_grid_typed = true;
-    return start_parse_grids(text, &out->start, err);
+    struct strlist words = {0};
+    strlist_split(&words, text, ", ");
+    list->count = 0;
+    bool ok = words.count || error_set(err, "the list is empty");
+    for (size_t i = 0; ok && i < words.count; i++) {
+        if (id == OPTION_STEPS)
+            ok = add_step(list, words.items[i], err);
+        else if (id == OPTION_GRID)
+            ok = add_grid(&out->start, words.items[i], err);
+        else
+            ok = add_number(list, words.items[i], id == OPTION_BLOCK_SIZE ? MOST_BLOCK : MOST_SIZE,
+                            err);
+    }
+    strlist_free(&words);
+    return ok;
 }
 
 /* The whole number that `text` begins with, and what follows it; NULL if there is none. */
@@ -117,30 +148,38 @@ static bool take_tolerance(const char *text, struct tune_options *out, struct er
            error_set(err, "'%s' is not a share from 1%% to 100%%", text);
 }
 
-static bool take_flops(const char *text, struct tune_options *out, struct error *err)
+bool tune_options_set(struct tune_options *out, enum option_id id, const char *text,
+                      struct error *err)
 {
-    return machine_parse_factor(text, &out->machine.flops_per_cycle, err);
+    switch (id) {
+    case OPTION_TUNE_FROM:
+        return take_import(text, out, err);
+    case OPTION_STEPS:
+        return take_list(id, text, &out->steps, out, err);
+    case OPTION_PROBLEM_SIZE:
+        return take_list(id, text, &out->start.sizes, out, err);
+    case OPTION_BLOCK_SIZE:
+        return take_list(id, text, &out->start.blocks, out, err);
+    case OPTION_GRID:
+        out->is_grid_typed = true;
+        out->start.columns.count = 0;
+        return take_list(id, text, &out->start.rows, out, err);
+    case OPTION_MEMORY:
+        return take_memory(text, out, err);
+    case OPTION_TOLERANCE:
+        return take_tolerance(text, out, err);
+    default:
+        return machine_parse_factor(
+            text, id == OPTION_GHZ ? &out->machine.ghz : &out->machine.flops_per_cycle, err);
+    }
 }
-
-static bool take_clock(const char *text, struct tune_options *out, struct error *err)
-{
-    return machine_parse_factor(text, &out->machine.ghz, err);
-}
-
-/* The import comes first, so that the others change it. */
-static const struct {
-    enum option_id id;
-    bool (*take)(const char *text, struct tune_options *out, struct error *err);
-} takers[] = {
-    {OPTION_TUNE_FROM, take_import},    {OPTION_STEPS, take_steps},
-    {OPTION_PROBLEM_SIZE, take_sizes},  {OPTION_BLOCK_SIZE, take_blocks},
-    {OPTION_GRID, take_grids},          {OPTION_MEMORY, take_memory},
-    {OPTION_TOLERANCE, take_tolerance}, {OPTION_FLOPS_PER_CYCLE, take_flops},
-    {OPTION_GHZ, take_clock},
-};
 
 bool tune_options_read(const struct options *options, struct tune_options *out, struct error *err)
 {
+    /* --from comes first, so that the others override what it imports. */
+    static const enum option_id order[] = {
+        OPTION_TUNE_FROM, OPTION_STEPS,     OPTION_PROBLEM_SIZE,    OPTION_BLOCK_SIZE, OPTION_GRID,
+        OPTION_MEMORY,    OPTION_TOLERANCE, OPTION_FLOPS_PER_CYCLE, OPTION_GHZ};
     *out = (struct tune_options){
         .steps = {{STEP_CONSISTENCY, STEP_BLOCK_SIZE, STEP_GRID, STEP_PROBLEM_SIZE}, 4},
         .start = start_default(),
@@ -149,12 +188,12 @@ bool tune_options_read(const struct options *options, struct tune_options *out, 
         .budget = options_number(options, OPTION_BUDGET, USUAL_BUDGET),
         .timeout = options_number(options, OPTION_TIMEOUT, 0),
     };
-    for (size_t i = 0; i < COUNT_OF(takers); i++) {
-        const char *text = options_text(options, takers[i].id);
-        const char *origin = options_origin(options, takers[i].id);
-        if (text && !takers[i].take(text, out, err))
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        const char *text = options_text(options, order[i]);
+        const char *origin = options_origin(options, order[i]);
+        if (text && !tune_options_set(out, order[i], text, err))
             return error_wrap(err, "%s%s%s", origin ? origin : "", origin ? ": " : "--",
-                              option_spec(takers[i].id)->name);
+                              option_spec(order[i])->name);
     }
     return true;
 }

@@ -1,13 +1,13 @@
 #include "clusrun/verbs/tune/outcome.h"
 
+#include "clusrun/model/grouping.h"
 #include "clusrun/model/json.h"
+#include "clusrun/verbs/tune/page.h"
 #include "common/alloc.h"
-#include "common/table.h"
+#include "common/number.h"
 #include "common/visible.h"
-#include "hostlists/nodeset.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static json_t *known(double value)
 {
@@ -59,19 +59,14 @@ static json_t *node_json(const struct tuned_node *tuned)
     return object;
 }
 
-static const char *state_of(const struct tuning *tuning)
-{
-    if (!tuning->is_over)
-        return "running";
-    return tuning_is_flawless(tuning) ? "ok" : "failed";
-}
-
-json_t *outcome_json(const struct tuning *tuning, const char *run_id, const char *program)
+struct tuned_files outcome_render(const struct tuning *tuning, const char *run_id,
+                                  const char *program)
 {
     const struct trial *best = tuning_best(tuning);
-    struct buffer input = {0};
+    const char *end = tuning_is_flawless(tuning) ? "ok" : "failed";
+    struct tuned_files files = {0};
     if (best)
-        hpl_dat_write(&input, best->problem, &tuning->options.start.method);
+        hpl_dat_write(&files.input, best->problem, &tuning->options.start.method);
     json_t *trials = json_array();
     for (size_t i = 0; i < tuning->trial_count; i++)
         MUST(json_array_append_new(trials, trial_json(&tuning->trials[i])));
@@ -83,33 +78,25 @@ json_t *outcome_json(const struct tuning *tuning, const char *run_id, const char
     json_put(root, "format", json_integer(1));
     json_put_text(root, "run", run_id);
     json_put_text(root, "hpl", program);
-    json_put_text(root, "state", state_of(tuning));
+    json_put_text(root, "state", tuning->is_over ? end : "running");
     json_put_text(root, "error", tuning->error);
     json_put(root, "best", best ? trial_json(best) : json_null());
     json_put(root, "peak_is_estimate", json_boolean(has_guessed_peak(tuning)));
-    json_put_text(root, "hpl_dat", input.data);
+    json_put_text(root, "hpl_dat", files.input.data);
     json_put(root, "skipped", json_integer((json_int_t)tuning->skipped));
     json_put(root, "trials", trials);
     json_put(root, "nodes", nodes);
-    buffer_free(&input);
-    return root;
+    tuning_page(&files.page, root);
+    json_write(&files.result, root, 0);
+    buffer_add_byte(&files.result, '\n');
+    return files;
 }
 
-bool outcome_read_start(const char *name, const struct buffer *text, struct start *start,
-                        struct error *err)
+void outcome_release(struct tuned_files *files)
 {
-    json_error_t why;
-    json_t *root = json_loadb(buffer_text(text), text->size, 0, &why);
-    if (!root)
-        return error_set(err, "%s:%d: %s", name, why.line, why.text);
-    const char *input = json_string_value(json_object_get(root, "hpl_dat"));
-    struct lines *lines = input ? lines_from(name, input, strlen(input), err) : NULL;
-    if (!input)
-        error_set(err, "%s holds no winning values (hpl_dat) to start from", name);
-    bool ok = lines && hpl_dat_read(lines, start, err);
-    lines_free(lines);
-    json_decref(root);
-    return ok;
+    buffer_free(&files->result);
+    buffer_free(&files->input);
+    buffer_free(&files->page);
 }
 
 static void add_rate(struct buffer *out, double gflops)
@@ -128,30 +115,24 @@ void outcome_add_trial(struct buffer *out, const struct trial *trial)
         buffer_format(out, " on %s, the fastest", trial->nodes);
 }
 
-static void free_set(void *set)
-{
-    nodeset_free(set);
-}
-
 void outcome_list_left_out(struct strlist *lines, const struct tuning *tuning, bool *is_reported)
 {
-    struct table *causes = table_new();
+    struct grouping causes = {0};
     for (size_t rank = 0; rank < tuning->node_count; rank++) {
         const struct tuned_node *tuned = &tuning->nodes[rank];
         if (!tuned->left_out || (is_reported && is_reported[rank]))
             continue;
-        void **set = table_slot(causes, tuned->left_out, strlen(tuned->left_out));
-        *set = *set ? *set : nodeset_new();
-        nodeset_add(*set, tuned->node->name);
+        (void)grouping_add(&causes, tuned->left_out, tuned->node->name);
         if (is_reported)
             is_reported[rank] = true;
     }
-    for (size_t i = 0; i < table_count(causes); i++) {
-        char *folded = nodeset_fold(table_value_at(causes, i));
-        strlist_adopt(lines, alloc_format("%s: %s", folded, table_key_at(causes, i)));
+    for (size_t i = 0; i < causes.count; i++) {
+        const char *cause = causes.groups[i]->key;
+        char *folded = node_group_take(causes.groups[i]);
+        strlist_adopt(lines, alloc_format("%s: %s", folded, cause));
         free(folded);
     }
-    table_free(causes, free_set);
+    grouping_free(&causes);
 }
 
 static void add_table(struct buffer *out, const struct tuning *tuning)
@@ -201,7 +182,7 @@ void outcome_add_text(struct buffer *out, const struct tuning *tuning)
     strlist_free(&left_out);
     if (tuning->skipped)
         buffer_format(out, "skipped or made smaller for lack of time: %zu trial%s\n",
-                      tuning->skipped, tuning->skipped == 1 ? "" : "s");
+                      tuning->skipped, plural(tuning->skipped));
     const struct trial *best = tuning_best(tuning);
     if (best)
         add_best(out, tuning, best);

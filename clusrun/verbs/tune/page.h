@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-/* `outcome` is a tune.json, which anyone may have written. */
+/* `outcome` is a tune.json. It is not trusted: any member may be missing or of another type. */
 void tuning_page(struct buffer *out, const json_t *outcome);
 
 #endif

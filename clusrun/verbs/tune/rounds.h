@@ -1,4 +1,4 @@
-/* A tuning as rounds of a run: the survey, each trial, and the clearing up after one. */
+/* A tuning as rounds of a run: the survey, each trial, and the stopping of its ranks. */
 #ifndef VERBS_TUNE_ROUNDS_H
 #define VERBS_TUNE_ROUNDS_H
 
@@ -8,9 +8,8 @@
 /* All is borrowed. */
 struct tune_setup {
     struct tuning *tuning;
-    struct launcher launcher; /* but for its mark */
+    struct launcher launcher; /* without its mark */
     struct run *run;          /* prepared, with its record open */
-    size_t fanout;
 };
 
 /*

@@ -9,8 +9,8 @@
 
 enum {
     USUAL_BLOCK = 192,
-    QUICK_SIZE = 5000,      /* for one rank; times the cube root of the ranks, it takes as long */
-    QUICK_BUDGET = 3600000, /* in a shorter one, the first trials shrink in proportion */
+    QUICK_SIZE = 5000,      /* N for one rank; R ranks take as long for N times cbrt(R) */
+    QUICK_BUDGET = 3600000, /* ms; with a shorter budget, the first trials are smaller */
     MOST_GRIDS = 4
 };
 
@@ -22,13 +22,13 @@ struct trial_search {
     bool has_size;          /* a step has chosen its size */
     enum tuning_step step;
     size_t number; /* of the step, from 1 */
-    double due;    /* when the step's share of the budget ends */
+    double due;    /* when the step's share of the budget ends, as now() counts */
     size_t tried;  /* in this step */
     double best;   /* GFLOPS in this step */
 };
 
-__attribute__((format(printf, 2, 3))) static void say(const struct trial_search *search,
-                                                      const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void announce(const struct trial_search *search,
+                                                           const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -83,18 +83,18 @@ static unsigned quick_size(const struct trial_search *search, uint64_t ranks)
     return whole_blocks(fmin(limit / 2, QUICK_SIZE * cbrt(work)), search->current.block);
 }
 
-static unsigned held_to_memory(const struct trial_search *search, unsigned size)
+static unsigned limited_by_memory(const struct trial_search *search, unsigned size)
 {
     bool is_given = search->tuning->options.start.sizes.count > 0;
     unsigned limit = tuning_size_limit(search->tuning, search->active.ranks, is_given);
     if (size <= limit)
         return size;
     limit = whole_blocks(limit, search->current.block);
-    say(search, "N=%u needs more memory than the nodes may use; taking N=%u", size, limit);
+    announce(search, "N=%u needs more memory than the nodes may use; taking N=%u", size, limit);
     return limit;
 }
 
-/* At the start, and again when nodes have left. */
+/* Fits the current problem to the nodes: at the start, and again when some have been left out. */
 static void fit_to_nodes(struct trial_search *search)
 {
     const struct start *start = &search->tuning->options.start;
@@ -107,8 +107,9 @@ static void fit_to_nodes(struct trial_search *search)
         tuning_give_up(search->tuning, "the nodes have more than ten million ranks");
     if (search->tuning->error || (uint64_t)current->rows * current->columns == ranks)
         return;
-    current->size = start->sizes.count || search->has_size ? held_to_memory(search, current->size)
-                                                           : quick_size(search, ranks);
+    current->size = start->sizes.count || search->has_size
+                        ? limited_by_memory(search, current->size)
+                        : quick_size(search, ranks);
     for (size_t i = 0; i < start->rows.count; i++) {
         if (fits(start, i, ranks)) {
             current->rows = start->rows.values[i];
@@ -118,12 +119,13 @@ static void fit_to_nodes(struct trial_search *search)
     }
     *current = with_grid(*current, ranks, MOST_RANKS);
     if (start->rows.count)
-        say(search, "no given grid has the nodes' %" PRIu64 " ranks; taking %ux%u", ranks,
-            current->rows, current->columns);
+        announce(search, "no given grid has the nodes' %" PRIu64 " ranks; taking %ux%u", ranks,
+                 current->rows, current->columns);
 }
 
-static const struct trial *passed_before(const struct trial_search *search,
-                                         const struct problem *same)
+/* The last trial that passed on the present nodes, for the problem `same` unless that is NULL. */
+static const struct trial *last_passed(const struct trial_search *search,
+                                       const struct problem *same)
 {
     for (size_t i = search->tuning->trial_count; i-- > 0;) {
         const struct trial *trial = &search->tuning->trials[i];
@@ -135,10 +137,13 @@ static const struct trial *passed_before(const struct trial_search *search,
     return NULL;
 }
 
-/* Milliseconds, or 0. Solving grows with the cube; making and checking the matrix, the square. */
+/*
+ * How long a trial of that N would take, in milliseconds; 0 if unknown. Solving grows with the cube
+ * of N, and making and checking the matrix with the square.
+ */
 static double estimate(const struct trial_search *search, unsigned size)
 {
-    const struct trial *last = passed_before(search, NULL);
+    const struct trial *last = last_passed(search, NULL);
     if (!last)
         return 0;
     double ratio = (double)size / last->problem.size;
@@ -146,14 +151,15 @@ static double estimate(const struct trial_search *search, unsigned size)
     return (solving * ratio + (double)last->duration - solving) * ratio * ratio;
 }
 
-static void introduce(const struct trial_search *search, struct problem problem, const char *where)
+static void announce_trial(const struct trial_search *search, struct problem problem,
+                           const char *where)
 {
-    say(search, "step %zu of %zu, %s: N=%u NB=%u on %ux%u%s", search->number,
-        search->tuning->options.steps.count, step_name(search->step), problem.size, problem.block,
-        problem.rows, problem.columns, where);
+    announce(search, "step %zu of %zu, %s: N=%u NB=%u on %ux%u%s", search->number,
+             search->tuning->options.steps.count, step_name(search->step), problem.size,
+             problem.block, problem.rows, problem.columns, where);
 }
 
-static const struct trial *carry_out(struct trial_search *search, struct problem problem,
+static const struct trial *run_trial(struct trial_search *search, struct problem problem,
                                      uint64_t limit)
 {
     struct tuning *tuning = search->tuning;
@@ -163,13 +169,13 @@ static const struct trial *carry_out(struct trial_search *search, struct problem
                           .nodes = tuning_fold_active(tuning),
                           .node_count = search->active.count,
                           .peak = search->active.peak};
-    introduce(search, problem, "");
+    announce_trial(search, problem, "");
     double began = now(search);
     trial.result = runner->run_on_all(runner->self, problem, limit);
     trial.duration = (uint64_t)(now(search) - began);
     tuning_add_trial(tuning, trial);
-    /* What keeps the first from running, such as a launcher that cannot log in, stops them all. */
-    if (trial.result.verdict == VERDICT_ERROR && !passed_before(search, NULL))
+    /* If the first trial cannot run, as when mpirun cannot log in, neither can the others. */
+    if (trial.result.verdict == VERDICT_ERROR && !last_passed(search, NULL))
         tuning_give_up(tuning, trial.result.cause);
     if (trial.result.verdict == VERDICT_STOPPED)
         (void)has_time(search, &limit);
@@ -178,10 +184,9 @@ static const struct trial *carry_out(struct trial_search *search, struct problem
 }
 
 /* Returns whether it passed. The step's fastest so far becomes the current problem. */
-static bool try(struct trial_search *search, struct problem problem)
+static bool try_problem(struct trial_search *search, struct problem problem)
 {
-    const struct trial *trial =
-        search->step == STEP_MEASURE ? NULL : passed_before(search, &problem);
+    const struct trial *trial = search->step == STEP_MEASURE ? NULL : last_passed(search, &problem);
     uint64_t limit = 0;
     if (!trial && !has_time(search, &limit))
         return false;
@@ -190,7 +195,7 @@ static bool try(struct trial_search *search, struct problem problem)
         return false;
     }
     search->tried++;
-    trial = trial ? trial : carry_out(search, problem, limit);
+    trial = trial ? trial : run_trial(search, problem, limit);
     if (trial->result.verdict != VERDICT_PASSED)
         return false;
     if (trial->result.gflops > search->best) {
@@ -202,7 +207,7 @@ static bool try(struct trial_search *search, struct problem problem)
 
 static void measure(struct trial_search *search)
 {
-    try(search, search->current);
+    try_problem(search, search->current);
 }
 
 static void vary_block(struct trial_search *search)
@@ -211,12 +216,12 @@ static void vary_block(struct trial_search *search)
     const struct choices *given = &search->tuning->options.start.blocks;
     const struct choices *blocks = given->count > 1 ? given : &usual;
     const struct problem first = search->current;
-    try(search, first);
+    try_problem(search, first);
     for (size_t i = 0; i < blocks->count; i++) {
         struct problem problem = first;
         problem.block = blocks->values[i];
         if (problem.block != first.block && (blocks == given || problem.block <= problem.size))
-            try(search, problem);
+            try_problem(search, problem);
     }
 }
 
@@ -226,7 +231,7 @@ static void vary_grid(struct trial_search *search)
     const struct problem first = search->current;
     struct problem problem = first;
     size_t fitting = 0;
-    try(search, first);
+    try_problem(search, first);
     for (size_t i = 0; start->rows.count > 1 && i < start->rows.count; i++) {
         if (!fits(start, i, search->active.ranks))
             continue;
@@ -234,7 +239,7 @@ static void vary_grid(struct trial_search *search)
         problem.rows = start->rows.values[i];
         problem.columns = start->columns.values[i];
         if (problem.rows != first.rows)
-            try(search, problem);
+            try_problem(search, problem);
     }
     if (fitting)
         return;
@@ -242,16 +247,16 @@ static void vary_grid(struct trial_search *search)
     for (size_t i = 0; i < MOST_GRIDS && problem.rows > 1; i++) {
         problem = with_grid(problem, search->active.ranks, problem.rows - 1);
         if (problem.rows != first.rows)
-            try(search, problem);
+            try_problem(search, problem);
     }
     problem = with_grid(problem, search->active.ranks, MOST_RANKS);
     struct problem tall = {problem.size, problem.block, problem.columns, problem.rows};
     if (tall.rows != tall.columns && tall.rows != first.rows)
-        try(search, tall);
+        try_problem(search, tall);
 }
 
 /* The largest size up to `size` that the time allows, with a margin; at least `least`. */
-static unsigned held_to_time(const struct trial_search *search, unsigned size, unsigned least)
+static unsigned limited_by_time(const struct trial_search *search, unsigned size, unsigned least)
 {
     uint64_t timeout = search->tuning->options.timeout;
     double room = fmin(search->due - now(search), timeout ? (double)timeout : INFINITY) * 0.75;
@@ -261,25 +266,25 @@ static unsigned held_to_time(const struct trial_search *search, unsigned size, u
 }
 
 /* Upwards, so that each trial tells how long the next will take. */
-static void climb(struct trial_search *search)
+static void grow_size(struct trial_search *search)
 {
-    static const double rungs[] = {0.25, 0.5, 0.75, 1};
+    static const double shares[] = {0.25, 0.5, 0.75, 1};
     unsigned limit = tuning_size_limit(search->tuning, search->active.ranks, false);
     struct problem problem = search->current;
-    bool goes_on = try(search, problem);
-    for (size_t i = 0; goes_on && i < COUNT_OF(rungs); i++) {
-        unsigned wanted = whole_blocks(limit * rungs[i], problem.block);
-        /* A small trial is mostly launch, and so overstates: after one cut short, judge again. */
+    bool goes_on = try_problem(search, problem);
+    for (size_t i = 0; goes_on && i < COUNT_OF(shares); i++) {
+        unsigned wanted = whole_blocks(limit * shares[i], problem.block);
+        /* A small trial is mostly launch time, so it overestimates. Estimate again after each. */
         while (goes_on && problem.size < wanted) {
-            unsigned size = held_to_time(search, wanted, problem.size);
+            unsigned size = limited_by_time(search, wanted, problem.size);
             if (size < wanted && size < problem.size * 1.05) {
-                say(search, "there is memory for N=%u, but time only for N=%u",
-                    whole_blocks(limit, problem.block), problem.size);
+                announce(search, "there is memory for N=%u, but time only for N=%u",
+                         whole_blocks(limit, problem.block), problem.size);
                 search->tuning->skipped++;
                 return;
             }
             problem.size = size;
-            goes_on = try(search, problem);
+            goes_on = try_problem(search, problem);
         }
     }
 }
@@ -290,10 +295,10 @@ static void vary_size(struct trial_search *search)
     struct problem problem = search->current;
     search->has_size = true;
     if (given->count <= 1)
-        climb(search);
+        grow_size(search);
     for (size_t i = 0; given->count > 1 && i < given->count; i++) {
-        problem.size = held_to_memory(search, given->values[i]);
-        try(search, problem);
+        problem.size = limited_by_memory(search, given->values[i]);
+        try_problem(search, problem);
     }
 }
 
@@ -304,7 +309,7 @@ static int by_value(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* The upper one, so that of two nodes the faster is the yardstick. 0 when none passed. */
+/* The upper median, so that the slower of two nodes is compared with the faster; or 0. */
 static double median_rate(const struct hpl_result *results, size_t count)
 {
     double *rates = alloc_zeroed(count, sizeof *rates);
@@ -326,7 +331,7 @@ static void judge_nodes(struct tuning *tuning, const struct hpl_result *results)
         if (tuning->nodes[rank].left_out)
             continue;
         tuning->nodes[rank].gflops = result.gflops;
-        /* A stop says nothing of a node, unless others had time enough. */
+        /* A timeout counts against a node only if other nodes finished in time. */
         if (result.verdict == VERDICT_STOPPED && (tuning->error || median <= 0))
             continue;
         if (result.verdict == VERDICT_PASSED &&
@@ -365,7 +370,7 @@ static void compare_nodes(struct trial_search *search)
     /* A node that hangs must leave the later steps some time. */
     if (search->number < tuning->options.steps.count)
         limit -= limit / 2;
-    introduce(search, trial.problem, ", each node alone");
+    announce_trial(search, trial.problem, ", each node alone");
     struct hpl_result *results = alloc_zeroed(tuning->node_count, sizeof *results);
     double began = now(search);
     search->runner->run_on_each(search->runner->self, trial.problem, limit, results);

@@ -6,18 +6,19 @@
 
 #define BUDGET_RAN_OUT "the time budget ran out"
 
-/* How trials are carried out. A runner that cannot go on calls tuning_give_up. */
+/* How trials are run; a test puts a simulation here. A runner that cannot go on calls
+ * tuning_give_up. */
 struct trial_runner {
-    /* One run over all the nodes that take part. A `limit` is in milliseconds, and 0 is none. */
+    /* One HPL across all nodes that take part. A `limit` is in milliseconds, and 0 is none. */
     struct hpl_result (*run_on_all)(void *self, struct problem problem, uint64_t limit);
 
-    /* One run on each of them, all within `limit`. Fills in their `readings`, by rank. */
+    /* One HPL on each of them, all within `limit`. Fills in their `results`, by rank. */
     void (*run_on_each)(void *self, struct problem problem, uint64_t limit,
                         struct hpl_result *results);
 
     void (*announce)(void *self, const char *text);
-    void (*trial_added)(void *self); /* a trial was added */
-    uint64_t (*elapsed)(void *self);
+    void (*trial_added)(void *self);
+    uint64_t (*elapsed)(void *self); /* milliseconds */
     void *self;
 };
 

@@ -1,13 +1,11 @@
 #include "clusrun/verbs/tune/tuning.h"
 
+#include "clusrun/model/grouping.h"
 #include "common/alloc.h"
-#include "common/strlist.h"
-#include "hostlists/nodeset.h"
 
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 enum {
     USUAL_MEMORY_PERCENT = 80,
@@ -19,32 +17,6 @@ const char *step_name(enum tuning_step step)
     static const char *const names[STEP_COUNT] = {"consistency", "block-size", "grid",
                                                   "problem-size", "measure"};
     return names[step];
-}
-
-static bool add_step(struct choices *steps, const char *name, struct error *err)
-{
-    if (steps->count == MOST_CHOICES)
-        return error_set(err, "a tuning has at most %d steps", MOST_CHOICES);
-    for (enum tuning_step step = 0; step < STEP_COUNT; step++) {
-        if (strcasecmp(name, step_name(step)) == 0) {
-            steps->values[steps->count++] = step;
-            return true;
-        }
-    }
-    return error_set(
-        err, "'%s' is not one of consistency, block-size, grid, problem-size and measure", name);
-}
-
-bool steps_parse(const char *text, struct choices *steps, struct error *err)
-{
-    struct strlist names = {0};
-    strlist_split(&names, text, ", ");
-    steps->count = 0;
-    bool ok = names.count || error_set(err, "the list is empty");
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = add_step(steps, names.items[i], err);
-    strlist_free(&names);
-    return ok;
 }
 
 struct tuning *tuning_new(const struct tune_options *options, const struct node *nodes,
@@ -61,7 +33,7 @@ struct tuning *tuning_new(const struct tune_options *options, const struct node 
             tuning_free(tuning);
             return NULL;
         }
-        /* A grid that was given has been checked against the inventory's ranks, so those stay. */
+        /* A typed grid is checked against the inventory's ranks, so the survey must keep those. */
         tuning->nodes[rank].machine.ranks_follow_cores &= !options->is_grid_typed;
     }
     return tuning;
@@ -123,13 +95,11 @@ struct active_nodes tuning_active(const struct tuning *tuning)
 
 char *tuning_fold_active(const struct tuning *tuning)
 {
-    struct nodeset *set = nodeset_new();
+    struct node_group active = {0};
     for (size_t rank = 0; rank < tuning->node_count; rank++)
         if (!tuning->nodes[rank].left_out)
-            nodeset_add(set, tuning->nodes[rank].node->name);
-    char *folded = nodeset_fold(set);
-    nodeset_free(set);
-    return folded;
+            node_group_add(&active, tuning->nodes[rank].node->name);
+    return node_group_take(&active);
 }
 
 /* HPL gives every rank an equal share, so the rank with the least memory sets the size. */
@@ -166,7 +136,7 @@ const struct trial *tuning_best(const struct tuning *tuning)
         if (trial->result.verdict != VERDICT_PASSED ||
             (trial->step == STEP_CONSISTENCY && !only_compares_nodes(&tuning->options.steps)))
             continue;
-        /* Nodes only ever leave, so fewer of them means a later team. */
+        /* Nodes are only ever left out, so a trial with fewer of them is a later one. */
         if (!best || trial->node_count < best->node_count ||
             trial->result.gflops > best->result.gflops)
             best = trial;

@@ -5,6 +5,7 @@
 #include "clusrun/verbs/tune/hpl_output.h"
 #include "clusrun/verbs/tune/machine.h"
 
+/* What the user lists in --steps. */
 enum tuning_step {
     STEP_CONSISTENCY,
     STEP_BLOCK_SIZE,
@@ -17,9 +18,9 @@ enum tuning_step {
 struct tune_options {
     struct choices steps;
     struct start start;
-    bool is_grid_typed;      /* it was typed, so one that does not fit is an error */
-    struct machine machine;  /* what holds for every node */
-    uint64_t memory;         /* bytes a node for the matrix, or 0 */
+    bool is_grid_typed;      /* then a grid that does not fit is an error */
+    struct machine machine;  /* what the options say of every node */
+    uint64_t memory;         /* bytes for the matrix on each node, or 0 */
     unsigned memory_percent; /* of what is available; 0 when not given */
     unsigned tolerance;      /* percent below the median */
     uint64_t budget;         /* milliseconds, or 0 */
@@ -43,7 +44,6 @@ struct trial {
     double peak; /* of those nodes, or 0 */
 };
 
-/* Read freely; only tune/ changes it. */
 struct tuning {
     struct tune_options options;
     struct tuned_node *nodes; /* by rank */
@@ -61,18 +61,17 @@ struct tuning *tuning_new(const struct tune_options *options, const struct node 
 void tuning_free(struct tuning *tuning); /* accepts NULL */
 
 const char *step_name(enum tuning_step step);
-bool steps_parse(const char *text, struct choices *steps, struct error *err);
 
-void tuning_add_trial(struct tuning *tuning, struct trial trial); /* takes its nodes over */
+void tuning_add_trial(struct tuning *tuning, struct trial trial); /* frees trial.nodes later */
 void tuning_leave_out(struct tuning *tuning, size_t rank, const char *cause);
 void tuning_give_up(struct tuning *tuning, const char *cause); /* the first cause stands */
 
-/* The nodes that take part, taken together. */
+/* Totals over the nodes that are not left out. */
 struct active_nodes {
     size_t count;
     uint64_t ranks;
     unsigned fewest_ranks; /* of any node */
-    unsigned threads;      /* that every rank has cores for */
+    unsigned threads;      /* how many each rank can have, with a core for each */
     double peak;           /* 0 unless it is known for all */
 };
 
@@ -84,7 +83,7 @@ unsigned tuning_size_limit(const struct tuning *tuning, uint64_t ranks, bool is_
 
 /*
  * The fastest trial that passed, or NULL. Trials on the nodes that still take part come first, and
- * a node alone counts only if nothing else was to run.
+ * a trial of the consistency step counts only if there is no other step.
  */
 const struct trial *tuning_best(const struct tuning *tuning);
 

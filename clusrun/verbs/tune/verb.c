@@ -6,8 +6,6 @@
 #include "clusrun/verbs/tune/files.h"
 #include "clusrun/verbs/tune/options.h"
 #include "clusrun/verbs/tune/outcome.h"
-#include "clusrun/verbs/tune/page.h"
-#include "clusrun/verbs/tune/report.h"
 #include "clusrun/verbs/tune/rounds.h"
 #include "clusrun/verbs/tune/steps.h"
 #include "common/alloc.h"
@@ -19,64 +17,39 @@
 #include <string.h>
 #include <strings.h>
 
-struct session {
-    const struct options *options;
-    struct selection *selection;
-    struct node *nodes; /* the selection's, without head nodes */
-    size_t node_count;
-    char *title;
-    struct tune_setup setup;
-};
-
 static const char *text_or(const struct options *options, enum option_id id, const char *otherwise)
 {
     return options_text(options, id) ? options_text(options, id) : otherwise;
 }
 
-static bool choose_nodes(struct session *session, const struct invocation *call, struct error *err)
+/* To free(). */
+static struct node *without_heads(struct selection *selection, size_t *count)
 {
-    session->selection = run_select(call, err);
-    if (!session->selection)
-        return false;
-    const struct node *selected = selection_nodes(session->selection);
-    size_t count = 0;
-    session->nodes = alloc_zeroed(selection_count(session->selection), sizeof *selected);
-    for (size_t i = 0; i < selection_count(session->selection); i++) {
+    const struct node *selected = selection_nodes(selection);
+    struct node *nodes = alloc_zeroed(selection_count(selection), sizeof *nodes);
+    for (size_t i = 0; i < selection_count(selection); i++) {
         const char *role = node_attribute(&selected[i], "role");
         if (role && strcasecmp(role, "head") == 0)
             notice("%s is a head node, so it takes no part", selected[i].name);
         else
-            session->nodes[count++] = selected[i];
+            nodes[(*count)++] = selected[i];
     }
-    session->node_count = count;
-    return count || error_set(err, "only head nodes are selected; select compute nodes");
+    return nodes;
 }
 
-/* Everything that can be found wrong without asking, writing or connecting. */
-static bool prepare(struct session *session, const struct invocation *call, struct error *err)
+/* Finds all that can be wrong without asking, writing or connecting. */
+static bool prepare(struct tune_setup *setup, const struct invocation *call,
+                    const struct manifest *request, struct error *err)
 {
-    const struct options *options = call->options;
-    struct tune_setup *setup = &session->setup;
-    if (!choose_nodes(session, call, err))
+    struct tune_options options;
+    if (!request->node_count)
+        return error_set(err, "only head nodes are selected; select compute nodes");
+    setup->run = run_new(call, request, err);
+    if (!setup->run || !tune_options_read(call->options, &options, err))
         return false;
-    setup->launcher = (struct launcher){
-        .program = text_or(options, OPTION_HPL, "hpcc"),
-        .mpirun = text_or(options, OPTION_MPIRUN, "mpirun"),
-        .environment = options_list(options, OPTION_ENV),
-        .names_network = options_has(options, OPTION_NETWORK),
-    };
-    session->title = alloc_format("clusrun tune --hpl %s", setup->launcher.program);
-    struct manifest request = {.verb = call->verb->name,
-                               .title = session->title,
-                               .nodes = session->nodes,
-                               .node_count = session->node_count};
-    struct tune_options asked;
-    if (!(setup->run = run_new(call, &request, err)) || !tune_options_read(options, &asked, err))
-        return false;
-    setup->fanout = rollout_from_options(options).fanout;
-    setup->tuning = tuning_new(&asked, session->nodes, session->node_count, err);
+    setup->tuning = tuning_new(&options, request->nodes, request->node_count, err);
     struct action action = {.type = &command_action,
-                            .command = command_from_options(options, session->title)};
+                            .command = command_from_options(call->options, request->title)};
     action.command.kill_on_disconnect = true;
     return setup->tuning && steps_check(setup->tuning, err) &&
            run_prepare_action(setup->run, action, err);
@@ -94,14 +67,14 @@ static void add_choices(struct buffer *out, const char *label, const struct choi
     buffer_add_byte(out, '\n');
 }
 
-static void add_plan(struct buffer *out, const struct session *session)
+static void add_plan(struct buffer *out, const struct tune_setup *setup)
 {
-    const struct tune_options *options = &session->setup.tuning->options;
-    char *nodes = tuning_fold_active(session->setup.tuning);
-    buffer_format(out, "nodes: %s (%zu)\nhpl: ", nodes, session->node_count);
-    visible_text(out, session->setup.launcher.program);
+    const struct tune_options *options = &setup->tuning->options;
+    char *nodes = tuning_fold_active(setup->tuning);
+    buffer_format(out, "nodes: %s (%zu)\nhpl: ", nodes, setup->tuning->node_count);
+    visible_text(out, setup->launcher.program);
     buffer_add_text(out, "\nmpirun: ");
-    visible_text(out, session->setup.launcher.mpirun);
+    visible_text(out, setup->launcher.mpirun);
     for (size_t i = 0; i < options->steps.count; i++)
         buffer_format(out, "%s%s",
                       i ? "," : "\nsteps: ", step_name((enum tuning_step)options->steps.values[i]));
@@ -114,10 +87,10 @@ static void add_plan(struct buffer *out, const struct session *session)
     free(nodes);
 }
 
-static void warn(const struct session *session)
+static void warn(const struct tune_setup *setup)
 {
-    uint64_t budget = session->setup.tuning->options.budget;
-    char *nodes = tuning_fold_active(session->setup.tuning);
+    uint64_t budget = setup->tuning->options.budget;
+    char *nodes = tuning_fold_active(setup->tuning);
     char *span = budget ? alloc_format("for up to %.12gs", (double)budget / 1000)
                         : alloc_text("with no time limit");
     notice("warning: %s will be fully loaded, cores and memory, %s; other work there will suffer, "
@@ -127,42 +100,32 @@ static void warn(const struct session *session)
     free(nodes);
 }
 
-static void show(const struct session *session)
+static void show(const struct tune_setup *setup, const char *format)
 {
-    const struct tuning *tuning = session->setup.tuning;
-    const struct trial *best = tuning_best(tuning);
-    const char *format = text_or(session->options, OPTION_TUNE_FORMAT, "text");
-    bool is_text = strcmp(format, "text") == 0;
-    json_t *outcome = outcome_json(tuning, run_manifest(session->setup.run)->run_id,
-                                   session->setup.launcher.program);
-    struct buffer out = {0};
-    if (is_text)
-        outcome_add_text(&out, tuning);
-    if (strcmp(format, "html") == 0)
-        tuning_page(&out, outcome);
-    if (strcmp(format, "json") == 0) {
-        json_write(&out, json_incref(outcome), 0);
-        buffer_add_byte(&out, '\n');
-    }
-    if (best && (strcmp(format, "dat") == 0 || (is_text && !run_directory(session->setup.run)))) {
-        buffer_add_text(&out, is_text ? "\n" : "");
-        hpl_dat_write(&out, best->problem, &tuning->options.start.method);
-    }
-    (void)fputs(buffer_text(&out), stdout);
-    (void)fflush(stdout); /* main finds a failure */
-    buffer_free(&out);
-    json_decref(outcome);
+    struct tuned_files files =
+        outcome_render(setup->tuning, run_manifest(setup->run)->run_id, setup->launcher.program);
+    struct buffer text = {0};
+    outcome_add_text(&text, setup->tuning);
+    if (files.input.size && !run_directory(setup->run))
+        buffer_format(&text, "\n%s", files.input.data);
+    const struct buffer *shown = strcmp(format, "html") == 0   ? &files.page
+                                 : strcmp(format, "json") == 0 ? &files.result
+                                 : strcmp(format, "dat") == 0  ? &files.input
+                                                               : &text;
+    (void)fputs(buffer_text(shown), stdout);
+    (void)fflush(stdout); /* main checks stdout for errors */
+    buffer_free(&text);
+    outcome_release(&files);
 }
 
-static int carry_out(struct session *session, struct error *err)
+static int perform(const struct tune_setup *setup, const struct options *options, struct error *err)
 {
-    struct tune_setup *setup = &session->setup;
-    if (run_directory(session->setup.run) &&
-        !extra_files_check_room(run_directory(session->setup.run), "tune", err))
+    if (run_directory(setup->run) &&
+        !extra_files_check_room(run_directory(setup->run), "tune", err))
         return STATUS_NOT_STORED;
-    warn(session);
+    warn(setup);
     struct buffer question = {0};
-    add_plan(&question, session);
+    add_plan(&question, setup);
     buffer_add_text(&question, "Load these nodes?");
     run_expect_rounds(setup->run);
     int status = run_ask(setup->run, question.data, err) ? run_open_record(setup->run, err)
@@ -172,7 +135,7 @@ static int carry_out(struct session *session, struct error *err)
         return status;
 
     struct round_end end = tune_rounds(setup);
-    show(session);
+    show(setup, text_or(options, OPTION_TUNE_FORMAT, "text"));
     if (record_directory(run_record(setup->run)) && !end.store_failed)
         notice("%s" TUNED_PAGE " and " TUNED_RESULT " are in %s",
                tuning_best(setup->tuning) ? TUNED_INPUT ", " : "",
@@ -182,32 +145,32 @@ static int carry_out(struct session *session, struct error *err)
     return run_status(end, tuning_is_flawless(setup->tuning) ? STATUS_OK : STATUS_NODES_FAILED);
 }
 
-static json_t *describe_plan(const struct session *session)
+static json_t *describe_plan(const struct tune_setup *setup)
 {
-    const struct tune_options *options = &session->setup.tuning->options;
+    const struct tune_options *options = &setup->tuning->options;
     json_t *nodes = json_array();
-    for (size_t i = 0; i < session->node_count; i++)
-        json_array_append_new(nodes, json_string(session->nodes[i].name));
+    for (size_t i = 0; i < setup->tuning->node_count; i++)
+        json_array_append_new(nodes, json_string(setup->tuning->nodes[i].node->name));
     json_t *steps = json_array();
     for (size_t i = 0; i < options->steps.count; i++)
         json_array_append_new(steps,
                               json_string(step_name((enum tuning_step)options->steps.values[i])));
     json_t *object = json_object();
     json_put(object, "nodes", nodes);
-    json_put_text(object, "hpl", session->setup.launcher.program);
-    json_put_text(object, "mpirun", session->setup.launcher.mpirun);
+    json_put_text(object, "hpl", setup->launcher.program);
+    json_put_text(object, "mpirun", setup->launcher.mpirun);
     json_put(object, "steps", steps);
     return object;
 }
 
-static int dry_run(const struct session *session)
+static int dry_run(const struct tune_setup *setup, const struct options *options)
 {
-    if (dry_run_wants_json(session->options, OPTION_TUNE_FORMAT)) {
-        dry_run_print_json(describe_plan(session));
+    if (dry_run_wants_json(options, OPTION_TUNE_FORMAT)) {
+        dry_run_print_json(describe_plan(setup));
         return STATUS_OK;
     }
     struct buffer plan = {0};
-    add_plan(&plan, session);
+    add_plan(&plan, setup);
     (void)fputs(plan.data, stdout);
     buffer_free(&plan);
     return STATUS_OK;
@@ -215,16 +178,28 @@ static int dry_run(const struct session *session)
 
 static int run(const struct invocation *call, struct error *err)
 {
-    struct session session = {.options = call->options};
+    const struct options *options = call->options;
+    struct selection *selection = run_select(call, err);
+    if (!selection)
+        return STATUS_BAD_INPUT;
+    struct tune_setup setup = {.launcher = {.program = text_or(options, OPTION_HPL, "hpcc"),
+                                            .mpirun = text_or(options, OPTION_MPIRUN, "mpirun"),
+                                            .environment = options_list(options, OPTION_ENV),
+                                            .names_network = options_has(options, OPTION_NETWORK)}};
+    size_t count = 0;
+    struct node *nodes = without_heads(selection, &count);
+    char *title = alloc_format("clusrun tune --hpl %s", setup.launcher.program);
+    struct manifest request = {
+        .verb = call->verb->name, .title = title, .nodes = nodes, .node_count = count};
     int status = STATUS_BAD_INPUT;
-    if (prepare(&session, call, err))
-        status = options_has(call->options, OPTION_DRY_RUN) ? dry_run(&session)
-                                                            : carry_out(&session, err);
-    run_free(session.setup.run);
-    tuning_free(session.setup.tuning);
-    free(session.title);
-    free(session.nodes);
-    selection_free(session.selection);
+    if (prepare(&setup, call, &request, err))
+        status = options_has(options, OPTION_DRY_RUN) ? dry_run(&setup, options)
+                                                      : perform(&setup, options, err);
+    run_free(setup.run);
+    tuning_free(setup.tuning);
+    free(title);
+    free(nodes);
+    selection_free(selection);
     return status;
 }
 
@@ -247,7 +222,7 @@ const struct verb tune_verb = {
                 "  clusrun tune -a --steps consistency --tolerance 5%\n"
                 "  clusrun tune -a --hpl /opt/hpl/xhpl --from HPL.dat --steps grid,problem-size\n",
     .run = run,
-    .report_html = tune_report,
+    .report_html = tuned_report,
     .refuse_resume = refuse_resume,
     .visit_attempts = tuned_visit_attempts,
 };

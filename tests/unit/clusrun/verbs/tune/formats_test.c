@@ -21,10 +21,7 @@ static void assert_has(const char *text, const char *part)
 
 static bool read_text(const char *text, struct start *start, struct error *err)
 {
-    struct lines *lines = lines_from("f", text, strlen(text), err);
-    bool ok = lines && hpl_dat_read(lines, start, err);
-    lines_free(lines);
-    return ok;
+    return hpl_dat_read("f", text, strlen(text), start, err);
 }
 
 static void test_input_is_read_whatever_its_titles(void **state)

@@ -1,5 +1,5 @@
-/* The steps against a simulated cluster with a clock of its own, at sizes that no test could run.
- */
+/* The steps on a simulated cluster with its own clock, at sizes that no test could run. */
+#include "clusrun/verbs/tune/options.h"
 #include "clusrun/verbs/tune/steps.h"
 #include "common/alloc.h"
 #include "tests/unit/unit.h"
@@ -82,7 +82,7 @@ static struct tuning *tune(struct cluster *cluster, const char *steps, struct tu
     options.machine = (struct machine){
         .memory = 40000000000, .cores = 16, .ranks = 16, .ghz = 2.5, .flops_per_cycle = 16};
     options.tolerance = 10;
-    assert_true(steps_parse(steps, &options.steps, &err));
+    assert_true(tune_options_set(&options, OPTION_STEPS, steps, &err));
     cluster->tuning = tuning_new(&options, nodes, NODES, &err);
     steps_run(cluster->tuning, &(struct trial_runner){run_on_all, run_on_each, announce,
                                                       trial_added, elapsed, cluster});
