@@ -1,5 +1,5 @@
 /*
- * The node's side of dialogue.h: a loop in /bin/sh that reads pieces and runs them.
+ * The node's side of dialogue.h: a loop (dialogue_shell.sh) that reads pieces and runs them.
  *
  * Other processes on the node may write to its output, take from its input, or replace its exit
  * status. So each line of ours is written at once, behind a mark: the stage's name and a colon.
@@ -15,7 +15,7 @@
  *
  * A piece comes behind a line with the stage's name and its size, and ends with that name. Filler
  * may come between pieces: lines with one digit, the number of pieces and raw inputs so far
- * modulo 2. It lets a node notice that input is missing, where it would wait for ever.
+ * modulo 2. With it a node notices that input was lost, instead of waiting for ever.
  */
 #ifndef ACTION_DIALOGUE_SHELL_H
 #define ACTION_DIALOGUE_SHELL_H

@@ -30,7 +30,7 @@ char *guard_command(void); /* for the login shell, to free() */
 char *guard_stop_command(const char *token);
 
 enum guard_order {
-    GUARD_WATCH,   /* stop the target if stdin ends, as it does when the connection breaks */
+    GUARD_WATCH,   /* stop the command if stdin ends, as it does when the connection breaks */
     GUARD_STOP,    /* stop it now */
     GUARD_DISMISS, /* leave, and stop nothing */
 };

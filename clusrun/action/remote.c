@@ -87,7 +87,7 @@ static void add_csh_preamble(struct buffer *out, const struct preamble *preamble
     for (size_t i = 0; i < preamble->variables.count; i++) {
         buffer_add_text(out, "setenv ");
         add_variable(out, preamble->variables.items[i], ' ');
-        buffer_add_text(out, "; "); /* fish's setenv has no status to go by */
+        buffer_add_text(out, "; "); /* not &&: fish's setenv gives no useful status */
     }
     if (preamble->command->workdir) {
         buffer_add_text(out, "cd");
@@ -134,6 +134,7 @@ static void add_direct(struct buffer *out, const struct preamble *preamble)
     buffer_add_text(out, preamble->command->text);
 }
 
+/* Whether it needs something that csh and fish cannot do. */
 static bool needs_posix_preamble(const struct command *command)
 {
     return !variables_are_plain(command) || command->remote_input ||

@@ -22,9 +22,9 @@ enum {
 /* The variable that carries the token, and so marks the command's processes. */
 #define REMOTE_TOKEN_VARIABLE "CLUSRUN_TOKEN"
 
-/* What follows the token in place of the process id. sudo's prompt has no newline. */
+/* Words that follow the token in place of a process id. The first, sudo's prompt, ends no line. */
 #define REMOTE_PASSWORD_WORD " password:"
-#define REMOTE_GRANTED_WORD " granted" /* on stderr: sudo has said all that it will */
+#define REMOTE_GRANTED_WORD " granted" /* on stderr: no more of it is from sudo */
 #define REMOTE_AGAIN_WORD " again"     /* on stderr: after a line on stdin, sudo is called anew */
 #define REMOTE_WORKDIR_WORD " workdir"
 #define REMOTE_INPUT_WORD " stdin"

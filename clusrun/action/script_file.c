@@ -187,7 +187,7 @@ char *script_upload(const struct script *script)
     return buffer_take(&piece);
 }
 
-/* The interpreter is started by name, so the script may lie where nothing may be executed. */
+/* The interpreter is run with the script as an argument, so a noexec directory does no harm. */
 char *script_command(const struct script *script, const char *directory, const struct task *task)
 {
     struct strlist words = {0};

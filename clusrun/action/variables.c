@@ -78,7 +78,7 @@ bool variables_are_plain(const struct command *command)
     return true;
 }
 
-/* The settings in turn, then NULL. The token stays ours, or the command could not be stopped. */
+/* The settings in turn, then NULL. It skips the token's, without which no stop finds a command. */
 static const char *next_setting(const struct command *command, size_t *index)
 {
     while (*index < command->environment.count) {

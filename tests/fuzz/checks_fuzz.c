@@ -17,7 +17,7 @@ static void judge(const struct check *check, const char *stream, size_t size)
     size_t count = 0;
     size_t sound_count = 0;
     struct frames frames = {.mark = "#"};
-    struct answer answer;
+    struct check_answer answer;
     frames_add(&frames, stream, size);
     bool has_begun = frames_next(&frames, &answer) == FRAME_BEGIN;
     while (has_begun && count < MOST_ANSWERS && frames_next(&frames, &answer) == FRAME_ANSWER) {

@@ -9,7 +9,7 @@
 
 EMBED_SCRIPT(slurm_agent_script);
 
-/* The control characters are not among the agent's arguments, so `ps` prints no mark. */
+/* The agent adds the control characters itself, so a command that runs `ps` prints no mark. */
 void agent_make_mark(char mark[AGENT_MARK_SIZE])
 {
     uint64_t bits = 0;

@@ -156,7 +156,7 @@ static void take_beginning(struct visit *visit)
     start_clock(visit, visit->steady_origin);
 }
 
-static void take_answer(struct visit *visit, const struct answer *answer)
+static void take_answer(struct visit *visit, const struct check_answer *answer)
 {
     uint64_t now = clock_steady_ms();
     struct span span = {visit->origin.from, clock_wall_ms() + 1};
@@ -176,7 +176,7 @@ static bool on_output(void *self, enum stream stream, const char *data, size_t s
     if (stream != STREAM_OUT || visit->is_stopping)
         return true;
     frames_add(&visit->frames, data, size);
-    struct answer answer;
+    struct check_answer answer;
     for (enum frame_kind kind; (kind = frames_next(&visit->frames, &answer)) != FRAME_NONE;) {
         if (kind == FRAME_GARBLED || (kind == FRAME_ANSWER && !is_in_check(visit))) {
             give_up(visit, STATE_FAILED, "the node's answer is garbled; " DIALOGUE_NOISE_HINT);

@@ -136,7 +136,8 @@ static void keep_value(struct finding *finding, const struct check *check, const
         finding->digest = digest_of(text);
 }
 
-static void judge_ending(struct finding *finding, const struct answer *answer, bool is_missing)
+static void judge_ending(struct finding *finding, const struct check_answer *answer,
+                         bool is_missing)
 {
     const char *remark = finding->remark;
     if (answer->is_flood) {
@@ -187,8 +188,8 @@ static void judge_value(struct finding *finding, const struct check *check, cons
     free(rule);
 }
 
-void finding_judge(struct finding *finding, const struct check *check, const struct answer *answer,
-                   struct span span)
+void finding_judge(struct finding *finding, const struct check *check,
+                   const struct check_answer *answer, struct span span)
 {
     char *text = trimmed(answer->out);
     double seconds = 0;

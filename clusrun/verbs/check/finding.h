@@ -27,8 +27,8 @@ struct span {
     int64_t to;
 };
 
-void finding_judge(struct finding *finding, const struct check *check, const struct answer *answer,
-                   struct span span);
+void finding_judge(struct finding *finding, const struct check *check,
+                   const struct check_answer *answer, struct span span);
 
 /* Makes it done and failed. The first problem stays. */
 void finding_fail(struct finding *finding, const char *format, ...)

@@ -14,7 +14,7 @@ enum {
     LONGEST_UPTIME = 14, /* in characters */
     LONGEST_SIZE_LINE = 7,
     MOST_STDERR = 4000,
-    MOST_HELD = 4000, /* fits the smallest pipe */
+    MOST_HELD = 4000, /* bytes of answers held back: they must fit in the smallest pipe */
     LONGEST_FRAME = SCRIPT_MOST_OUTPUT + 2 * MOST_STDERR
 };
 
@@ -40,7 +40,7 @@ char *script_text(const struct suite *suite, const char *mark)
     return buffer_take(&out);
 }
 
-/* Most shells have dropped NUL bytes already. */
+/* Drops NUL bytes, as most shells on the node have done already. */
 void frames_add(struct frames *frames, const char *data, size_t size)
 {
     for (size_t at = 0; at < size; at++) {
@@ -82,9 +82,9 @@ static void read_beginning(struct frames *frames, const char *text)
     frames->released = frames->origin >= 0 ? released - origin : 0;
 }
 
-static struct answer read_answer(struct frames *frames, const char *text, const char *rest)
+static struct check_answer read_answer(struct frames *frames, const char *text, const char *rest)
 {
-    struct answer answer = {.out = text, .err = rest, .status = -1};
+    struct check_answer answer = {.out = text, .err = rest, .status = -1};
     int64_t ended = take_uptime(&answer.out) - frames->origin;
     if (frames->origin >= 0 && ended >= frames->latest) {
         answer.is_timed = true;
@@ -106,7 +106,7 @@ static struct answer read_answer(struct frames *frames, const char *text, const 
     return answer;
 }
 
-enum frame_kind frames_next(struct frames *frames, struct answer *answer)
+enum frame_kind frames_next(struct frames *frames, struct check_answer *answer)
 {
     struct buffer *held = &frames->held;
     size_t length = strlen(frames->mark);

@@ -31,10 +31,10 @@ enum {
 char *script_text(const struct suite *suite, const char *mark); /* to free() */
 
 /* What one check gave. The texts last until the next call on the frames. */
-struct answer {
+struct check_answer {
     const char *out;
     const char *err; /* only its end */
-    int status;      /* -1 if the shell that was to tell it did not */
+    int status;      /* -1 if the node could not tell it */
     bool is_flood;   /* it printed too much */
     bool is_timed;   /* the next two are known; they are milliseconds since the script started */
     int64_t started;
@@ -61,7 +61,7 @@ enum frame_kind {
 };
 
 void frames_add(struct frames *frames, const char *data, size_t size);
-enum frame_kind frames_next(struct frames *frames, struct answer *answer);
+enum frame_kind frames_next(struct frames *frames, struct check_answer *answer);
 void frames_reset(struct frames *frames); /* frees what is held, and keeps the mark */
 
 #endif

@@ -16,8 +16,6 @@
 #include "clusrun/model/meter.h"
 #include "common/strlist.h"
 
-#define GET_NOISE_HINT "does a start-up file leave a process that prints?"
-
 enum {
     GET_STATUS_INCOMPLETE = 3 /* some files are left out, and those that were sent are sound */
 };

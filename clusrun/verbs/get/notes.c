@@ -1,5 +1,6 @@
 #include "clusrun/verbs/get/notes.h"
 
+#include "clusrun/action/dialogue.h"
 #include "clusrun/verbs/get/get.h"
 #include "common/alloc.h"
 #include "common/digest.h"
@@ -73,7 +74,7 @@ bool notes_add_record(struct notes *notes, const char *record, struct buffer *sk
         return true;
     }
     if (length <= SUM_START || !(*record == 'f' || (*record == 's' && length > SUM_NAME_START)))
-        return error_set(err, "the node's list of its files cannot be read; " GET_NOISE_HINT);
+        return error_set(err, "the node's list of its files cannot be read; " DIALOGUE_NOISE_HINT);
     if (*record == 's' && !notes->sends_all && get_can_skip(record + SUM_NAME_START)) {
         int fd = landing_find(notes->landing, LANDING_KEPT, record + SUM_NAME_START, false);
         if (fd >= 0 && has_sum(fd, record)) {

@@ -1,5 +1,6 @@
 #include "clusrun/verbs/get/unpack.h"
 
+#include "clusrun/action/dialogue.h"
 #include "clusrun/verbs/get/notes.h"
 #include "common/alloc.h"
 #include "common/digest.h"
@@ -117,7 +118,8 @@ static bool read_records(struct unpack *unpack, struct buffer *reply, struct err
     while (!unpack->status.has_records && input->size) {
         size_t length = strlen(input->data);
         if (length > LONGEST_RECORD)
-            return error_set(err, "the node's list of its files cannot be read; " GET_NOISE_HINT);
+            return error_set(err,
+                             "the node's list of its files cannot be read; " DIALOGUE_NOISE_HINT);
         if (length == input->size)
             break;
         if (!take_record(unpack, input->data, reply, err))
@@ -146,7 +148,7 @@ static la_ssize_t supply(struct archive *archive, void *self, const void **block
 static bool blame_archive(struct unpack *unpack, struct error *err)
 {
     const char *why = archive_error_string(unpack->archive);
-    return error_set(err, "the node sent a damaged archive: %s; " GET_NOISE_HINT,
+    return error_set(err, "the node sent a damaged archive: %s; " DIALOGUE_NOISE_HINT,
                      why ? why : "it cannot be read");
 }
 

@@ -1,11 +1,11 @@
 #include "clusrun/verbs/job/launcher.h"
 
 #include "clusrun/model/mpi.h"
-#include "clusrun/verbs/job/ssh_wrapper.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/notice.h"
 #include "common/quote.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -13,6 +13,12 @@
 #include <string.h>
 
 #define RANK_LIST "OMPI_MCA_mca_base_env_list"
+
+/*
+ * It ends in REMOTE_TOKEN_VARIABLE, so the guard finds it. With LC_ it also passes through an ssh
+ * that is not wrapped, where the locale is passed on, as it is by default on Debian.
+ */
+#define JOB_TOKEN "LC_CLUSRUN_TOKEN"
 
 enum {
     LONGEST_VARIABLE = 128 * 1024 - 64 /* with a longer one, Linux starts no program */
@@ -28,8 +34,10 @@ EMBED_SCRIPT(job_resolve_stream);
 EMBED_SCRIPT(job_open_stderr);
 EMBED_SCRIPT(job_resolve_program);
 EMBED_SCRIPT(job_run_end);
+EMBED_SCRIPT(ssh_wrapper_script);
+EMBED_SCRIPT(ssh_wrapper_install);
 
-/* So that no name reads as an option. */
+/* Appends a space and the path, with ./ so that no name reads as an option. */
 static void add_path(struct buffer *out, const char *path)
 {
     buffer_add_text(out, *path == '/' ? " " : " ./");
@@ -79,8 +87,7 @@ static bool is_given(const struct job_launcher *launcher, const char *name)
 {
     const struct strlist *given = launcher->environment;
     for (size_t i = 0; i < given->count; i++)
-        if (strncmp(given->items[i], name, strlen(name)) == 0 &&
-            given->items[i][strlen(name)] == '=')
+        if (text_starts_with(given->items[i], name) && given->items[i][strlen(name)] == '=')
             return true;
     return false;
 }
@@ -131,7 +138,7 @@ static void add_node_list(struct buffer *out, const struct job_launcher *launche
 }
 
 /* PBS_ENVIRONMENT stays unset: with it, MPI launchers would look for PBS's own daemon. */
-static void add_our_variables(struct buffer *out, const struct job_launcher *launcher)
+static void add_pbs_variables(struct buffer *out, const struct job_launcher *launcher)
 {
     static const char *const host_files[][2] = {{"PBS_NODEFILE", "pbs"},
                                                 {"HYDRA_HOST_FILE", "pbs"},
@@ -152,7 +159,7 @@ static void add_our_variables(struct buffer *out, const struct job_launcher *lau
     add_node_list(out, launcher);
 }
 
-/* As in PBS Professional, the first chunk decides. */
+/* As in PBS Professional, the first chunk of the request gives the number of threads. */
 static void add_threads(struct buffer *out, const struct job_launcher *launcher)
 {
     const struct jobfile *file = launcher->file;
@@ -167,7 +174,7 @@ static void add_threads(struct buffer *out, const struct job_launcher *launcher)
         buffer_add_text(out, mpi_unbind(file->script));
 }
 
-static void add_its_variables(struct buffer *out, const struct job_launcher *launcher)
+static void add_file_variables(struct buffer *out, const struct job_launcher *launcher)
 {
     const struct strlist *settings = &launcher->file->environment;
     for (size_t i = 0; i < settings->count; i++) {
@@ -190,7 +197,7 @@ static void add_rank_variables(struct buffer *out, const struct job_launcher *la
     for (size_t list = 0; list < COUNT_OF(lists); list++) {
         for (size_t i = 0; i < lists[list]->count; i++) {
             const char *setting = lists[list]->items[i];
-            if (strncmp(setting, "OMPI_", strlen("OMPI_")) != 0) /* these travel unasked */
+            if (!text_starts_with(setting, "OMPI_")) /* Open MPI passes these on by itself */
                 buffer_format(&names, "%s%.*s", names.size ? ";" : "", (int)strcspn(setting, "="),
                               setting);
         }
@@ -219,6 +226,7 @@ static size_t variable_length(const char *text)
     return 0;
 }
 
+/* Appends the path in double quotes, with only `~/` and those variables left to the shell. */
 static void add_expanded(struct buffer *out, const char *path)
 {
     buffer_add_byte(out, '"');
@@ -298,6 +306,20 @@ static void add_program_start(struct buffer *out, const struct job_launcher *lau
     buffer_add_byte(out, '\n');
 }
 
+/* Marks the processes that the job starts on its other nodes, so that a stop can find them. */
+static void add_ssh_wrapper(struct buffer *out, const char *token)
+{
+    /* The test is true in csh and fish, where both kinds of quote treat a backslash alike. */
+    char *mark = alloc_format("test \"\\\\\" = '\\\\' && setenv " JOB_TOKEN
+                              " %s || export " JOB_TOKEN "=%s;",
+                              token, token);
+    buffer_format(out, "export " JOB_TOKEN "=%s\nset -- " SSH_WRAPPER_DIRECTORY "%s", token, token);
+    quote_argument(out, mark);
+    quote_argument(out, ssh_wrapper_script);
+    buffer_format(out, "\n%s", ssh_wrapper_install);
+    free(mark);
+}
+
 bool launcher_write(struct buffer *out, const struct job_launcher *launcher, struct error *err)
 {
     const struct jobfile *file = launcher->file;
@@ -307,16 +329,16 @@ bool launcher_write(struct buffer *out, const struct job_launcher *launcher, str
         return false;
     if (file->script)
         add_file(out, "script", file->script);
-    add_our_variables(out, launcher);
+    add_pbs_variables(out, launcher);
     if (file->script && strstr(file->script, "PBS_O_WORKDIR"))
         buffer_add_text(out, job_check_workdir);
     buffer_add_text(out, job_outlive_signals);
     quote_assignment(out, "clusrun_token", launcher->token);
     if (launcher->held->count > 1)
-        ssh_wrapper_add(out, launcher->token);
+        add_ssh_wrapper(out, launcher->token);
     buffer_add_text(out, job_run_start);
     add_threads(out, launcher);
-    add_its_variables(out, launcher);
+    add_file_variables(out, launcher);
     buffer_add_text(out, "[ -z \"$clusrun_wrapper\" ] || PATH=$clusrun_wrapper:$PATH\n");
     if (file->mpi_processes)
         add_rank_variables(out, launcher);

@@ -10,6 +10,12 @@
 #include "clusrun/verbs/job/jobfile.h"
 #include "common/buffer.h"
 
+/*
+ * Where ssh_wrapper.sh goes, as a shell word that the token completes. It is not in /tmp: MPI
+ * passes the PATH on to nodes that lack the directory, and there anyone could make it.
+ */
+#define SSH_WRAPPER_DIRECTORY "\"$HOME\"/.clusrun-job-"
+
 struct job_launcher {
     const struct jobfile *file;
     const char *run_id;

@@ -5,11 +5,11 @@
 #include "clusrun/action/remote.h"
 #include "clusrun/action/script.h"
 #include "clusrun/action/script_file.h"
+#include "clusrun/transport/transport.h"
 #include "clusrun/verbs/get/action.h"
 #include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/action.h"
 #include "clusrun/verbs/job/launcher.h"
-#include "clusrun/verbs/job/ssh_wrapper.h"
 #include "clusrun/verbs/job/stop.h"
 #include "clusrun/verbs/put/action.h"
 #include "clusrun/verbs/put/put.h"
@@ -73,7 +73,7 @@ static bool add_name(struct table *set, const char *path)
     return is_new;
 }
 
-/* Whether the node's file is a source itself, if the node shares this machine's paths and home. */
+/* Whether the node's file would be one of the sources here, on a shared file system. */
 static bool may_be_source(const struct planner *planner, const char *name)
 {
     const char *workdir = planner->command->workdir;
@@ -118,7 +118,7 @@ static void add_node_path(struct buffer *out, const struct planner *planner, con
     free(path);
 }
 
-/* What is staged in may come back as it is. */
+/* Whether the job must have written a file that is staged out. One that was staged in is exempt. */
 static bool must_be_written(const struct jobfile *file, const struct staging *staging)
 {
     for (size_t i = 0; staging->target && i < file->staging_count; i++)
@@ -202,13 +202,13 @@ static void add_removal(struct planner *planner, enum job_part_kind kind)
     buffer_free(&calls);
 }
 
-/* The slurm transport can reach only the first node. */
+/* Stops the job's processes on its other nodes, unless the transport cannot reach those. */
 static void add_stop(struct planner *planner)
 {
     const char *transport = options_text(planner->request->options, OPTION_TRANSPORT);
     const char *token = planner->plan->token;
     if (planner->request->manifest->held.count == 1 ||
-        (transport && strcmp(transport, "slurm") == 0))
+        transport_traits(transport).reaches_only_targets)
         return;
     char *stop = guard_stop_command(token);
     struct job_part *part = add_part(planner, PART_STOP, "stopping the job's processes", "");

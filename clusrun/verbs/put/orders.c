@@ -5,6 +5,7 @@
 #include "common/embed.h"
 #include "common/quote.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,19 +33,20 @@ static void add_stage(struct buffer *out, const struct layout *layout, size_t di
     buffer_free(&path);
 }
 
-static bool is_spared(const struct orders *orders, size_t index)
+/* Whether the directory keeps its own mode and time. */
+static bool is_spared(const struct put_orders *orders, size_t index)
 {
     return index == NO_PARENT || (index == 0 && orders->spares_target);
 }
 
-/* An earlier copy has left it without write permission, and it gets its mode again at the end. */
-static bool needs_unlocking(const struct orders *orders, size_t directory)
+/* An earlier put may have left the directory read-only. It gets its mode again at the end. */
+static bool needs_unlocking(const struct put_orders *orders, size_t directory)
 {
     return !is_spared(orders, directory) && layout_has(orders->layout, directory, LAYOUT_STAGE) &&
            !(orders->layout->tree->entries[directory].mode & S_IWUSR);
 }
 
-char *orders_next_stages(struct orders *orders)
+char *orders_next_stages(struct put_orders *orders)
 {
     struct layout *layout = orders->layout;
     size_t number = orders->next_staged;
@@ -72,15 +74,15 @@ char *orders_next_stages(struct orders *orders)
     return buffer_take(&piece);
 }
 
-void orders_hear_stages(struct orders *orders, const char *line)
+void orders_hear_stages(struct put_orders *orders, const char *line)
 {
     struct layout *layout = orders->layout;
     const char *rest = NULL;
-    if ((rest = words_after(line, "scratch")) && !layout->scratch) {
+    if ((rest = text_after(line, "scratch ")) && !layout->scratch) {
         layout->scratch = alloc_text(rest);
-    } else if ((rest = words_after(line, "target")) && !layout->target) {
+    } else if ((rest = text_after(line, "target ")) && !layout->target) {
         layout->target = alloc_text(rest);
-    } else if ((rest = words_after(line, "closed")) && layout->scratch) {
+    } else if ((rest = text_after(line, "closed ")) && layout->scratch) {
         size_t index = (size_t)strtoumax(rest, NULL, 10);
         layout_set(layout, index < layout->tree->count ? index : NO_PARENT, LAYOUT_CLOSED);
     }
@@ -121,7 +123,7 @@ static void add_groups(struct buffer *out, struct table *groups)
     table_free(groups, free);
 }
 
-/* A file keeps its owner and group, and must not begin to run with their rights. */
+/* Set-ID bits not to copy: a file keeps its owner and group, and must not gain their rights. */
 static mode_t withheld_bits(const struct tree_entry *entry, struct found old)
 {
     mode_t bits =
@@ -136,7 +138,7 @@ static mode_t final_mode(const struct tree_entry *entry, struct found old)
     return ((entry->mode & ~kept) | (old.mode & kept)) & ~withheld_bits(entry, old) & ALLPERMS;
 }
 
-static void add_surprise(struct orders *orders, enum surprise kind, const char *path,
+static void add_surprise(struct put_orders *orders, enum surprise kind, const char *path,
                          struct found old)
 {
     const struct tree_entry *entry = &orders->layout->tree->entries[orders->next];
@@ -156,7 +158,7 @@ static bool changes_mode(const struct tree_entry *entry, struct found old)
     return !old.is_known || (final_mode(entry, old) | kept) != (old.mode & ALLPERMS);
 }
 
-static void note_new_mode(struct orders *orders, const char *path, struct found old)
+static void note_new_mode(struct put_orders *orders, const char *path, struct found old)
 {
     const struct tree_entry *entry = &orders->layout->tree->entries[orders->next];
     mode_t gained = final_mode(entry, old) & ~(mode_t)old.mode;
@@ -184,7 +186,7 @@ static const char *way_to_replace(struct found old, struct found directory, bool
     return (old.mode >> 3 & ~old.mode & S_IRWXO) ? "shared" : "plain";
 }
 
-/* Fails before the archive is sent, and in the node's own words. */
+/* For a directory that takes no new names: a put that must fail does so before it sends files. */
 static void check_closed(const struct layout *layout, size_t directory, const char *path,
                          bool can_rewrite, struct draft *draft)
 {
@@ -198,7 +200,7 @@ static void check_closed(const struct layout *layout, size_t directory, const ch
     buffer_add_byte(&draft->checks, '\n');
 }
 
-static void order_place(struct orders *orders, const char *path, struct draft *draft)
+static void order_place(struct put_orders *orders, const char *path, struct draft *draft)
 {
     struct layout *layout = orders->layout;
     const struct tree_entry *entry = &layout->tree->entries[orders->next];
@@ -241,8 +243,8 @@ static void order_time(const struct tree_entry *entry, const char *setter, const
                  path);
 }
 
-/* Of a directory, or of a file that is equal. */
-static void order_attributes(struct orders *orders, const char *path, struct draft *draft)
+/* Sets the mode and time of a directory, or of a file that is equal and so is not sent. */
+static void order_attributes(struct put_orders *orders, const char *path, struct draft *draft)
 {
     size_t index = orders->next;
     const struct layout *layout = orders->layout;
@@ -259,7 +261,7 @@ static void order_attributes(struct orders *orders, const char *path, struct dra
                      alloc_format("%s chmod %o", setter, final_mode(entry, old)), path);
 }
 
-static void order_entry(struct orders *orders, struct draft *draft)
+static void order_entry(struct put_orders *orders, struct draft *draft)
 {
     size_t index = orders->next;
     const struct layout *layout = orders->layout;
@@ -304,7 +306,7 @@ static void add_ending(struct buffer *piece, const struct layout *layout)
     buffer_free(&seal);
 }
 
-char *orders_next(struct orders *orders)
+char *orders_next(struct put_orders *orders)
 {
     struct draft draft = {.places = table_new(), .times = table_new(), .modes = table_new()};
     struct buffer piece = {0};

@@ -9,23 +9,23 @@
 #include "clusrun/verbs/put/survey.h"
 
 /* A plain value: fill in the first four, and leave the rest zero. */
-struct orders {
+struct put_orders {
     struct layout *layout;
-    const struct put_survey *survey; /* which is over */
+    const struct put_survey *survey; /* complete */
     struct put_note *note;
     bool spares_target; /* the first entry's mode and time are not passed on */
-    size_t next_staged; /* the first entry whose stage no piece has spoken of */
-    size_t next;        /* the first entry that no other piece has spoken of */
+    size_t next_staged; /* the first entry that orders_next_stages has not covered */
+    size_t next;        /* the first entry that orders_next has not covered */
 };
 
 /* These come first. The next piece, to free(), which answers `done` last; NULL after the last. */
-char *orders_next_stages(struct orders *orders);
-void orders_hear_stages(struct orders *orders, const char *line);
+char *orders_next_stages(struct put_orders *orders);
+void orders_hear_stages(struct put_orders *orders, const char *line);
 
 /*
  * The next piece, to free(), which answers `done`. The last one, after which `next` is the tree's
  * count, answers `ready` if it wants the archive, and exits.
  */
-char *orders_next(struct orders *orders);
+char *orders_next(struct put_orders *orders);
 
 #endif

@@ -17,7 +17,7 @@ enum {
 
 EMBED_SCRIPT(put_functions);
 
-enum phase {
+enum put_phase {
     PHASE_FINDING,
     PHASE_SURVEYING,
     PHASE_STAGING,
@@ -29,10 +29,10 @@ enum phase {
 struct put {
     struct put_plan *plan;
     struct layout layout;
-    enum phase phase;
+    enum put_phase phase;
     char *target_name;
     struct put_survey *survey;
-    struct orders orders;
+    struct put_orders orders;
     struct put_note note;
 };
 
@@ -42,7 +42,7 @@ struct put *put_new(struct put_plan *plan, const char *stage)
     *put = (struct put){.plan = plan, .layout = layout_new(&plan->tree, stage)};
     put->survey = put_survey_new(&put->layout);
     put->orders =
-        (struct orders){.layout = &put->layout, .survey = put->survey, .note = &put->note};
+        (struct put_orders){.layout = &put->layout, .survey = put->survey, .note = &put->note};
     return put;
 }
 

@@ -12,12 +12,13 @@
 #include "common/alloc.h"
 #include "common/quote.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum fact {
+enum stat_fact {
     FACT_MODE,
     FACT_LINKS,
     FACT_USER,
@@ -126,14 +127,14 @@ static void ask_about(struct put_survey *survey, size_t index, struct questions 
         ask_for_facts(survey, index, questions);
 }
 
-/* Of an entry in the same piece as its directory, that is not known yet. */
+/* Whether its directory exists, or is asked about in this same piece. */
 static bool may_be_there(const struct put_survey *survey, size_t index)
 {
     size_t parent = survey->layout->tree->entries[index].parent;
     return layout_is_present(survey->layout, parent) || parent >= survey->first;
 }
 
-/* The sources are asked about first and alone: often none is there, and that is all to know. */
+/* The sources are asked about first, alone: often none is there, and no more need be asked. */
 char *put_survey_next(struct put_survey *survey)
 {
     const struct tree *tree = survey->layout->tree;
@@ -168,7 +169,7 @@ char *put_survey_next(struct put_survey *survey)
     return buffer_take(piece);
 }
 
-/* A directory that another node made between two of the questions counts as missing, whole. */
+/* Ignores what is inside a directory that was found missing, and that another node made since. */
 static void note_present(struct put_survey *survey, size_t index)
 {
     struct layout *layout = survey->layout;
@@ -235,7 +236,7 @@ static void note_links(struct put_survey *survey, struct found *found, const uin
         *first = found;
 }
 
-/* Anyone could have made that file, and would then own what root is about to use. */
+/* Whether root replaces another user's file in a directory where anyone could have made it. */
 static bool is_planted(const struct put_survey *survey, size_t directory, uintmax_t user)
 {
     struct found parent = *found_at(survey, directory);
@@ -243,7 +244,7 @@ static bool is_planted(const struct put_survey *survey, size_t directory, uintma
            parent.mode & S_IWOTH && strtoumax(put_survey_owner(survey, parent), NULL, 10) != user;
 }
 
-/* Its owner could change it later, so it is sent though equal. Its checksum may have come first. */
+/* Such a file is sent even if its checksum has shown it equal, as its owner could change it. */
 static void note_planted(struct put_survey *survey, size_t index)
 {
     survey->found[index].is_planted = true;
@@ -257,7 +258,7 @@ static void note_planted(struct put_survey *survey, size_t index)
 static void hear_facts(struct put_survey *survey, const char *line)
 {
     uintmax_t facts[FACT_COUNT];
-    for (enum fact fact = 0; fact < FACT_COUNT; fact++) {
+    for (enum stat_fact fact = 0; fact < FACT_COUNT; fact++) {
         char *end = NULL;
         facts[fact] = strtoumax(line, &end, fact == FACT_MODE ? 16 : 10);
         if (*end != ' ')
@@ -291,18 +292,18 @@ static void hear_facts(struct put_survey *survey, const char *line)
 void put_survey_hear(struct put_survey *survey, const char *line)
 {
     const char *rest = NULL;
-    if ((rest = words_after(line, "is"))) {
+    if ((rest = text_after(line, "is "))) {
         hear_facts(survey, rest);
-    } else if ((rest = words_after(line, "sum"))) {
+    } else if ((rest = text_after(line, "sum "))) {
         hear_sum(survey, rest);
-    } else if ((rest = words_after(line, "has"))) {
+    } else if ((rest = text_after(line, "has "))) {
         size_t index = (size_t)strtoumax(rest, NULL, 10);
         if (index >= survey->first && index < survey->next)
             note_present(survey, index);
-    } else if ((rest = words_after(line, "acl"))) {
+    } else if ((rest = text_after(line, "acl "))) {
         uintmax_t inode = strtoumax(rest, NULL, 10);
         *table_slot(survey->acls, &inode, sizeof inode) = survey;
-    } else if ((rest = words_after(line, "user")) && !survey->user.count) {
+    } else if ((rest = text_after(line, "user ")) && !survey->user.count) {
         strlist_split(&survey->user, rest, " ");
     }
 }

@@ -21,8 +21,8 @@ struct found {
 
 struct put_survey;
 
-struct put_survey *
-put_survey_new(struct layout *layout);           /* which must last, and learns what is present */
+/* The layout must last. The survey marks in it what is present. */
+struct put_survey *put_survey_new(struct layout *layout);
 void put_survey_free(struct put_survey *survey); /* accepts NULL */
 
 /* The next piece, to free(), which answers `done` last. NULL when all is known. */

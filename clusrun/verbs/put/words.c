@@ -2,8 +2,6 @@
 
 #include "common/quote.h"
 
-#include <string.h>
-
 void words_add_final(struct buffer *out, const struct layout *layout, size_t index)
 {
     struct buffer path = {0};
@@ -17,10 +15,4 @@ void words_add_command(struct buffer *out, const char *command, struct buffer *w
     if (words->size)
         buffer_format(out, "%s%s\n", command, words->data);
     buffer_free(words);
-}
-
-const char *words_after(const char *line, const char *word)
-{
-    size_t length = strlen(word);
-    return strncmp(line, word, length) == 0 && line[length] == ' ' ? line + length + 1 : NULL;
 }

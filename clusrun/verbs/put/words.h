@@ -14,7 +14,4 @@ void words_add_final(struct buffer *out, const struct layout *layout, size_t ind
 /* Appends a line of `command` and `words`, unless there are none, and frees them. */
 void words_add_command(struct buffer *out, const char *command, struct buffer *words);
 
-/* What follows `word` and a space in a line from the node; NULL if it does not begin so. */
-const char *words_after(const char *line, const char *word);
-
 #endif

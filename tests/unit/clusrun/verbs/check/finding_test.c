@@ -55,7 +55,7 @@ static void test_rules_of_one_node(void **state)
         struct error err;
         struct suite *suite = suite_with(cases[i].keys, &err);
         struct finding finding = {0};
-        struct answer answer = {
+        struct check_answer answer = {
             .out = cases[i].out, .err = cases[i].err, .status = cases[i].status};
         finding_judge(&finding, suite_check(suite, 0), &answer, span);
         assert_string_equal(problem_of(&finding), cases[i].problem);
@@ -97,7 +97,7 @@ static void test_rules_among_nodes(void **state)
         for (size_t node = 0; node < count; node++) {
             all[node] = &findings[node];
             finding_judge(all[node], suite_check(suite, 0),
-                          &(struct answer){.out = cases[i].values[node], .err = ""}, span);
+                          &(struct check_answer){.out = cases[i].values[node], .err = ""}, span);
         }
         peers_judge(suite_check(suite, 0), all, count);
         for (size_t node = 0; node < count; node++) {

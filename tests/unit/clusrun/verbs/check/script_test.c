@@ -17,7 +17,7 @@ static char *transcript(const struct buffer *stream, size_t most, uint64_t seed)
         size = 1 + random_below(&seed, most);
         size = size < stream->size - at ? size : stream->size - at;
         frames_add(&frames, stream->data + at, size);
-        struct answer answer;
+        struct check_answer answer;
         for (enum frame_kind kind; (kind = frames_next(&frames, &answer)) != FRAME_NONE;) {
             assert_int_not_equal(kind, FRAME_GARBLED);
             if (kind == FRAME_ANSWER)
@@ -77,7 +77,7 @@ static void test_times_count_from_the_start(void **state)
     static const char stream[] = MARK "11\n52.00\n50.00" MARK MARK "24\n50.25\nx" MARK "0" MARK MARK
                                       "23\n53.00\n" MARK "1" MARK;
     struct frames frames = {.mark = MARK};
-    struct answer answer;
+    struct check_answer answer;
     frames_add(&frames, stream, strlen(stream));
     assert_int_equal(frames_next(&frames, &answer), FRAME_BEGIN);
     assert_int_equal(frames.released, 2000);
@@ -100,7 +100,7 @@ static void test_endless_frame_is_garbled(void **state)
 {
     (void)state;
     struct frames frames = {.mark = MARK};
-    struct answer answer;
+    struct check_answer answer;
     frames_add(&frames, MARK "999999\n", strlen(MARK "999999\n"));
     assert_int_equal(frames_next(&frames, &answer), FRAME_GARBLED);
     frames_reset(&frames);
@@ -120,7 +120,7 @@ static void test_noise_changes_no_answer(void **state)
             frames_add(&frames, stream, at);
             frames_add(&frames, noises[i], strlen(noises[i]));
             frames_add(&frames, stream + at, strlen(stream + at));
-            struct answer answer;
+            struct check_answer answer;
             size_t count = 0;
             bool has_begun = frames_next(&frames, &answer) == FRAME_BEGIN;
             for (; has_begun && frames_next(&frames, &answer) == FRAME_ANSWER; count++) {
