@@ -1,4 +1,4 @@
-/* The nodes that a job file holds while it runs on the first of them. It borrows all it points to.
+/* The nodes that a job file holds while it runs on the first of them. A plain value.
  */
 #ifndef MODEL_ALLOCATION_H
 #define MODEL_ALLOCATION_H

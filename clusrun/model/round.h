@@ -65,7 +65,7 @@ size_t round_node_count(const struct round *round, const struct targets *targets
 size_t round_task_count(const struct round *round, const struct targets *targets);
 const char *round_task_noun(const struct round *round); /* what messages call a task */
 
-/* Appends a preview's lines on the indexes that `command` will run with. False if there are none.
+/* Appends a preview's lines on the indexes that `command` will get. False if there are none.
  */
 bool round_describe_indexes(struct buffer *out, const struct round *round,
                             const struct targets *targets, const char *command);

@@ -24,7 +24,7 @@ static struct record *record_new(const struct manifest *manifest, struct record_
     record->manifest = manifest;
     record->use = use;
     record->started = clock_wall_ms();
-    record->announced = alloc_zeroed(manifest->node_count, sizeof *record->announced);
+    record->is_started = alloc_zeroed(manifest->node_count, sizeof *record->is_started);
     record->closed = alloc_zeroed(manifest->node_count, sizeof *record->closed);
     record->most_tasks = use.fanout < manifest->node_count ? use.fanout : manifest->node_count;
     if (use.repeats)
@@ -43,7 +43,7 @@ void record_free(struct record *record)
     }
     strlist_free(&record->stems);
     tally_free(record->tally);
-    free(record->announced);
+    free(record->is_started);
     free(record->closed);
     free(record->is_counted);
     for (size_t rank = 0; record->last_lines && rank < record->manifest->node_count; rank++)
@@ -220,10 +220,8 @@ static void take_earlier_results(struct record *record, struct results_file *res
     const bool *omitted = record->use.omitted;
     results_file_count_again(results, omitted);
     record->tally = results_file_count(results, omitted);
-    if (omitted) {
-        record->is_counted = alloc_zeroed(manifest->sweep.count, sizeof *omitted);
-        memcpy(record->is_counted, omitted, manifest->sweep.count * sizeof *omitted);
-    }
+    if (omitted)
+        record->is_counted = alloc_zeroed(manifest->sweep.count, sizeof *record->is_counted);
     for (size_t rank = 0; !omitted && rank < manifest->node_count; rank++) {
         const struct task_files *files = &results->files[rank];
         record->closed[rank].fault = files->is_whole ? 0 : EIO;

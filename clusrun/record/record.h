@@ -1,5 +1,5 @@
 /*
- * Writes a run down as it happens: in the user's history, and in the output directory if it
+ * Records a run as it happens: in the user's history, and in the output directory if it
  * has one. clusrun-runs(7) describes both. Opening comes before any connection.
  */
 #ifndef RECORD_RECORD_H
@@ -28,8 +28,8 @@ struct record_use {
 
 /*
  * Makes and locks the output directory, moves an earlier run out of it, and writes run.json. A
- * history that cannot be written is only a notice. The manifest
- * must outlive the record. `*record` is NULL unless the answer is RECORD_OK.
+ * history that cannot be written is only a notice. The manifest must outlive the record. `*record`
+ * is NULL unless the answer is RECORD_OK.
  */
 enum record_status record_open(const struct manifest *manifest, struct record_use use,
                                struct record **record, struct error *err);

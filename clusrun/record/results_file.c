@@ -149,7 +149,7 @@ static bool take_line(struct results_file *results, struct results_reader *line,
     if (results->indexes) {
         if (!result->has_index)
             return true; /* the node has dropped out */
-        if (!sweep_find(&results->manifest->sweep, result->index, &position))
+        if (!sweep_find(&results->manifest.sweep, result->index, &position))
             return error_set(err, "\"index\" is not an index of this sweep");
         results->indexes[position] =
             (struct index_result){line->rank, *tally_result(results->last_lines, line->rank)};
@@ -168,7 +168,7 @@ bool results_file_parse(struct results_file *results, const struct manifest_file
 {
     const struct manifest *manifest = &file->manifest;
     *results = (struct results_file){
-        .manifest = manifest,
+        .manifest = *manifest,
         .files = alloc_zeroed(manifest_task_count(manifest), sizeof *results->files),
     };
     if (manifest->sweep.count)
@@ -203,10 +203,10 @@ const struct result *results_file_at(const struct results_file *results, size_t 
 {
     const struct index_result *entry = results->indexes ? &results->indexes[position] : NULL;
     size_t rank = entry ? entry->rank : position;
-    *task = (struct task){.node = &results->manifest->nodes[rank],
+    *task = (struct task){.node = &results->manifest.nodes[rank],
                           .rank = rank,
                           .has_index = entry != NULL,
-                          .index = sweep_index(&results->manifest->sweep, position)};
+                          .index = sweep_index(&results->manifest.sweep, position)};
     return entry ? &entry->result : tally_result(results->tally, rank);
 }
 
@@ -220,7 +220,7 @@ void results_file_amend(struct results_file *results, size_t position, const str
 
 struct tally *results_file_count(const struct results_file *results, const bool *only)
 {
-    const struct manifest *manifest = results->manifest;
+    const struct manifest *manifest = &results->manifest;
     struct tally *tally = tally_new(manifest->nodes, manifest->node_count);
     tally_expect_sweep(tally, &manifest->sweep);
     for (size_t position = 0; position < manifest_task_count(manifest); position++) {
@@ -253,7 +253,7 @@ bool results_file_next_owner(const struct results_file *results, enum stream str
         *task = (struct task){.rank = start.rank, .has_index = true, .index = start.index};
         return true;
     }
-    while (!results->indexes && *next < results->manifest->node_count) {
+    while (!results->indexes && *next < results->manifest.node_count) {
         *task = (struct task){.rank = (*next)++};
         if (results->files[task->rank].may_own[stream])
             return true;

@@ -55,9 +55,9 @@ struct task_files {
     uint64_t sizes[STREAM_COUNT];
 };
 
-/* A plain value that owns all it points to, but for the manifest. Positions are the manifest's. */
+/* A plain value that owns all it points to, but for what the manifest points to. */
 struct results_file {
-    const struct manifest *manifest;
+    struct manifest manifest; /* not a pointer, since a record_copy is moved by assignment */
     struct tally *tally;
     struct task_files *files; /* by position */
     size_t whole_size;        /* of the data, without a torn last line */

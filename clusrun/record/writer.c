@@ -97,15 +97,15 @@ static void add_waiting(struct record *record, const struct task *task)
 }
 
 /* A try that sent nothing must not replace the result of one that may have run the command. */
-static bool leaves_doubt(const struct record *record, const struct task *task,
-                         const struct result *result)
+static bool keeps_doubtful_result(const struct record *record, const struct task *task,
+                                  const struct result *result)
 {
     struct task then;
     return record->resumed && result_was_never_sent(result) &&
            (is_waiting(record, task) || result_is_in_doubt(earlier_result(record, task, &then)));
 }
 
-static void restate_earlier(struct record *record, const struct task *task)
+static void write_earlier_result(struct record *record, const struct task *task)
 {
     struct task then;
     struct buffer line = {0};
@@ -122,7 +122,7 @@ static bool record_start(void *self, const struct task *task, const char *transp
         record->most_tasks = task->slot + 1;
     if (!record_reserve(record, COPY_HISTORY, err) || !record_reserve(record, COPY_DIRECTORY, err))
         return false;
-    record->announced[task->rank] = true;
+    record->is_started[task->rank] = true;
     if (is_waiting(record, task)) {
         add_waiting(record, task);
         return true;
@@ -213,7 +213,8 @@ static bool record_wait(void *self, const struct task *task, const struct result
 }
 
 /* Replaces the result of a try that sent nothing with the one that stays on record. */
-static void let_earlier_stand(struct record *record, const struct task *task, struct result *result)
+static void use_earlier_result(struct record *record, const struct task *task,
+                               struct result *result)
 {
     struct task then;
     const struct result *earlier = earlier_result(record, task, &then);
@@ -240,36 +241,36 @@ static bool record_settle(void *self, const struct task *task, struct result *re
                           struct error *err)
 {
     struct record *record = self;
-    bool announced = task->has_index || record->announced[task->rank];
-    record->announced[task->rank] = false;
+    bool is_started = task->has_index || record->is_started[task->rank];
+    record->is_started[task->rank] = false;
     bool is_skipped = result->state == STATE_SKIPPED;
-    bool earlier_stands =
-        leaves_doubt(record, task, result) || (record->resumed && is_skipped && !announced);
-    if (earlier_stands && !announced) {
-        let_earlier_stand(record, task, result);
+    bool keeps_earlier = keeps_doubtful_result(record, task, result) ||
+                         (record->resumed && is_skipped && !is_started);
+    if (keeps_earlier && !is_started) {
+        use_earlier_result(record, task, result);
         return true;
     }
     struct files_written on_disk = record->closed[task->rank];
     const char *lost_before = tally_result(record->tally, task->rank)->output_error;
-    bool has_files = announced && record->outputs;
+    bool has_files = is_started && record->outputs;
     bool ok = true;
     if (is_waiting(record, task) && lost_before)
         result_lose_output(result, lost_before);
     if (has_files && !is_waiting(record, task))
         ok = close_files(record, task, result, &on_disk, err);
-    if (earlier_stands) {
-        restate_earlier(record, task);
-        let_earlier_stand(record, task, result);
-    } else if (announced && !is_skipped) {
+    if (keeps_earlier) {
+        write_earlier_result(record, task);
+        use_earlier_result(record, task, result);
+    } else if (is_started && !is_skipped) {
         ok = write_result(record, task, result, has_files ? &on_disk : NULL, err) && ok;
     } else {
         add_result(record, task, result, NULL);
     }
     count_result(record, task, result);
     /* At once, as the next sink may block on a slow reader. A `skipped` line can wait. */
-    return (is_skipped && !announced) ||
+    return (is_skipped && !is_started) ||
            (each_journal(record, journal_write, err) &&
-            (announced || keep_earlier_attempt(record, task, err)) && ok);
+            (is_started || keep_earlier_attempt(record, task, err)) && ok);
 }
 
 static bool record_withdraw(void *self, const struct task *task, const struct result *result,
@@ -284,8 +285,8 @@ static bool record_withdraw(void *self, const struct task *task, const struct re
         if (record->outputs)
             outputs_withdraw(record->outputs, task);
     }
-    if (task->has_index && leaves_doubt(record, task, result)) {
-        restate_earlier(record, task);
+    if (task->has_index && keeps_doubtful_result(record, task, result)) {
+        write_earlier_result(record, task);
     } else {
         add_result(record, task, &recorded, NULL);
         count_result(record, task, &recorded);
@@ -334,12 +335,12 @@ bool record_close(struct record *record, struct error *err)
     return ok;
 }
 
-/* Indexes that a resumed sweep never reached keep their earlier results, which both tallies lack.
+/* Indexes that a resumed sweep never reached keep their earlier results: count those.
  */
 static void count_unreached_indexes(struct record *record)
 {
     for (size_t position = 0; position < record->manifest->sweep.count; position++) {
-        if (record->is_counted[position])
+        if (record->use.omitted[position] || record->is_counted[position])
             continue;
         struct task then;
         const struct result *earlier =

@@ -18,12 +18,12 @@ struct record {
     struct outputs *outputs; /* NULL without a directory */
 
     struct tally *tally;          /* every node's last result, over all rounds */
-    bool *announced;              /* by rank: this attempt has a `running` line */
-    bool *is_counted;             /* by position, in a resumed sweep: `tally` has the index */
+    bool *is_started;             /* by rank: this attempt has a `running` line */
+    bool *is_counted;             /* by position, in a resumed sweep: this try gave it a result */
     struct files_written *closed; /* by rank: the files of a node whose result `is_waiting` */
     bool must_sync;
     size_t most_tasks;  /* that can be under way at once, as far as is known */
-    struct error cause; /* holds a text of the result that was last settled */
+    struct error cause; /* holds the text that was added to the last result */
 
     /* Of a repeated run. */
     struct buffer *last_lines; /* by rank */

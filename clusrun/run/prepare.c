@@ -76,7 +76,7 @@ bool run_prepare(struct run *run, struct error *err)
 bool run_prepare_action(struct run *run, struct action action, struct error *err)
 {
     run->action = action;
-    /* A template sets its limits for any verb, and one on failures would leave nodes out. */
+    /* A template sets its limits for any verb, and its --max-failures would skip nodes here. */
     run->round.rollout = (struct rollout){.fanout = run->round.rollout.fanout};
     return read_password(run, err) && run_find_directory(run, err) && run_check(run, err) &&
            make_engine(run, err);
@@ -115,6 +115,6 @@ int run_open_record(struct run *run, struct error *err)
         run->past ? record_resume(run->past, &run->manifest, use, &run->record, err)
                   : record_open(&run->manifest, use, &run->record, err);
     if (status == RECORD_OK)
-        *err = (struct error){0}; /* a call that succeeded may have tried something in vain */
+        error_dismiss(err); /* from something that the record tried and did without */
     return (int)status;
 }

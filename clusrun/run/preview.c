@@ -1,5 +1,6 @@
 #include "clusrun/run/preview.h"
 
+#include "clusrun/model/grouping.h"
 #include "clusrun/run/state.h"
 #include "common/alloc.h"
 #include "common/number.h"
@@ -48,8 +49,8 @@ static void add_command(struct buffer *out, const struct command *command)
     add_duration(out, "timeout", command->timeout);
 }
 
-static void add_stages(struct buffer *out, const struct rollout *rollout, const char *const *names,
-                       size_t count)
+static void add_batches(struct buffer *out, const struct rollout *rollout, const char *const *names,
+                        size_t count)
 {
     enum {
         MOST_LISTED = 20
@@ -72,16 +73,15 @@ static void add_stages(struct buffer *out, const struct rollout *rollout, const 
 
 char *preview_held(const struct allocation *held)
 {
-    const char **names = alloc_zeroed(held->count, sizeof *names);
+    struct node_group nodes = {0};
     uintmax_t slots = 0;
     for (size_t i = 0; i < held->count; i++) {
-        names[i] = held->shares[i].node.name;
+        node_group_add(&nodes, held->shares[i].node.name);
         slots += held->shares[i].slots;
     }
-    char *folded = nodeset_fold_names(names, held->count);
+    char *folded = node_group_take(&nodes);
     char *text = alloc_format("%ju slot%s on %s", slots, plural(slots), folded);
     free(folded);
-    free(names);
     return text;
 }
 
@@ -103,12 +103,11 @@ void preview_run(struct buffer *out, const struct run *run)
     add_line(out, "outputdir", run->directory);
     buffer_format(out, "fanout: %zu\n", rollout->fanout);
     if (!round_describe_indexes(out, &run->round, &run->targets, run->action.command.text))
-        add_stages(out, rollout, names, count);
+        add_batches(out, rollout, names, count);
     add_duration(out, "pause", rollout->pause);
+    size_t tasks = round_task_count(&run->round, &run->targets);
     if (rollout->max_failures.given)
-        buffer_format(
-            out, "max failures: %zu\n",
-            amount_count(rollout->max_failures, round_task_count(&run->round, &run->targets)));
+        buffer_format(out, "max failures: %zu\n", amount_count(rollout->max_failures, tasks));
     add_line(out, "reboot", run->wait.reboot ? "wait for a new boot id" : NULL);
     add_line(out, "verify", run->wait.verify);
     add_duration(out, "verify timeout", run->wait.timeout);

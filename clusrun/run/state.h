@@ -35,8 +35,7 @@ struct run {
     struct record *record;
 };
 
-/* Takes what may differ from one command to the next out of the options, and gives the run a new
- * id. */
+/* Reads again the options that may change between commands, and gives the run a new id. */
 void run_renew(struct run *run, const char *title);
 
 bool run_find_directory(struct run *run, struct error *err);

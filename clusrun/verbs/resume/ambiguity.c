@@ -39,7 +39,7 @@ static bool shares_directory(const struct manifest *one, const struct manifest *
     return one->outputdir && other->outputdir && strcmp(one->outputdir, other->outputdir) == 0;
 }
 
-/* The earliest of a chain of runs is the likeliest to be the real work, so it is the one named. */
+/* The earliest of a chain of runs is most likely the one that the user means, so it is named. */
 bool ambiguity_check(const struct invocation *call, const struct manifest *last, bool by_directory,
                      struct error *err)
 {

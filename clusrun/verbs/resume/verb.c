@@ -161,15 +161,16 @@ static int go_on(const struct invocation *call, struct past_run *past, bool *nod
     struct round left = {.wanted = nodes, .sweep = manifest->sweep, .omitted = omitted};
     if (round_task_count(&left, &targets) && !leave_out_excluded(call, manifest, nodes, err))
         return STATUS_BAD_INPUT;
-    if (!round_task_count(&left, &targets)) {
-        *err = (struct error){0};
+    size_t count = round_task_count(&left, &targets);
+    if (!count) {
+        error_dismiss(err);
         return end_with_nothing_to_do(options, past, &left);
     }
     if (!conflicts_check(options, err) || !check_input(options, past_run_origin(past), err))
         return STATUS_BAD_INPUT;
     struct run *run = run_resumed(call, past, nodes, omitted, err);
     if (run)
-        announce(options, past, &left, round_task_count(&left, &targets));
+        announce(options, past, &left, count);
     return run_perform(run, err);
 }
 

@@ -109,12 +109,29 @@ static void damage_is_named_and_never_passed_over(void **state)
     }
 }
 
+/* As when `resume` finishes a move to previous/ that was cut short. */
+static void results_work_after_their_manifest_has_moved(void **state)
+{
+    static const char line[] = "{\"node\":\"n2\",\"state\":\"ok\"}\n";
+    struct manifest_file file = *(struct manifest_file *)*state;
+    struct error err;
+    struct results_file results;
+    assert_true(results_file_parse(&results, &file, line, strlen(line), &err));
+    explicit_bzero(&file, sizeof file);
+    struct tally *tally = results_file_count(&results, NULL);
+    assert_int_equal(tally_size(tally), 2);
+    assert_int_equal(tally_result(tally, 1)->state, STATE_OK);
+    tally_free(tally);
+    results_file_release(&results);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_result_comes_back_whole),
         cmocka_unit_test(a_file_cut_anywhere_opens_and_claims_only_whole_lines),
         cmocka_unit_test(damage_is_named_and_never_passed_over),
+        cmocka_unit_test(results_work_after_their_manifest_has_moved),
     };
     return cmocka_run_group_tests(tests, make_manifest, free_manifest);
 }
