@@ -6,6 +6,7 @@
 #include "clusrun/transport/pipes.h"
 #include "clusrun/transport/type.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -119,10 +120,8 @@ static bool start_command(struct local_channel *channel, uv_loop_t *loop,
 {
     if (!request->command)
         return error_set(err, "the local transport has no tunnels");
-    const char *shell = getenv("SHELL");
+    const char *shell = text_from_environment("SHELL", "/bin/sh");
     const char *home = getenv("HOME");
-    if (!shell || !*shell)
-        shell = "/bin/sh";
     struct strlist arguments = {0};
     struct strlist environment = {0};
     struct child_request launch = {

@@ -70,7 +70,7 @@ static void on_ended(void *argument, const struct channel_end *end)
     owner->ended = true;
 }
 
-static void carry(void *argument, const struct buffer *head, const void *data, size_t size)
+static void send_message(void *argument, const struct buffer *head, const void *data, size_t size)
 {
     (void)argument;
     require(head->size >= 6 && (data || !size));
@@ -114,10 +114,10 @@ static void call(struct channels *channels, struct owner *owners, unsigned code)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct carrier carrier = {carry, has_room, wake};
+    static const struct channels_io io = {send_message, has_room, wake};
     struct strlist environment = {0};
     struct owner owners[OWNER_COUNT] = {0};
-    struct channels *channels = channels_new(&carrier, NULL, 0, &environment);
+    struct channels *channels = channels_new(&io, NULL, 0, &environment);
     for (size_t next = 0; next < size;) {
         size_t length = data[next++];
         if (length >= FIRST_CALL) {

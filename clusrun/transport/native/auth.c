@@ -12,7 +12,7 @@ enum {
     LONGEST_SUCCESS = 84 /* bytes that the message which ends a login can take on the wire */
 };
 
-enum method {
+enum auth_method {
     METHOD_NONE,
     METHOD_LIST,
     METHOD_KEY,
@@ -27,8 +27,8 @@ struct auth {
     void (*wake)(void *owner);
     void *owner;
 
-    enum method method; /* the one under way */
-    char *offered;      /* the server's methods, once it has told them */
+    enum auth_method method; /* the one under way */
+    char *offered;           /* the server's methods, once it has told them */
     size_t next_key;
     struct key_offer *offer;
     bool tried_interactive;
@@ -67,13 +67,13 @@ static bool begin_key(struct auth *auth)
     const struct identities *identities = auth->login->identities;
     while (auth->next_key < identities_count(identities)) {
         struct identity *identity = identities_at(identities, auth->next_key++);
-        enum key_prospect prospect = key_prospect(identity, auth->login->host, auth->session);
-        if (prospect == PROSPECT_ONLY_SSH) {
+        enum key_use use = key_use(identity, auth->login->host, auth->session);
+        if (use == KEY_USE_ONLY_SSH) {
             auth->ssh_may_do_better = true;
             strlist_adopt(&auth->problems,
                           alloc_format("this libssh2 cannot offer %s", identity_label(identity)));
         }
-        if (prospect != PROSPECT_OFFER)
+        if (use != KEY_USE_OFFER)
             continue;
         auth->login->trace->stage = STAGE_OFFERED;
         add_once(&auth->tried, identity_label(identity));
@@ -85,7 +85,7 @@ static bool begin_key(struct auth *auth)
 }
 
 /* What one of the allowed methods leaves to try now. */
-static enum method consider(struct auth *auth, const char *name)
+static enum auth_method consider(struct auth *auth, const char *name)
 {
     bool is_interactive = strcmp(name, "keyboard-interactive") == 0;
     if (!offers(auth, name))
@@ -103,10 +103,10 @@ static enum method consider(struct auth *auth, const char *name)
 }
 
 /* The requests are ssh's, one for one, so that they use up no more of MaxAuthTries. */
-static enum method choose(struct auth *auth)
+static enum auth_method choose(struct auth *auth)
 {
     const struct strlist *names = &auth->login->host->login_methods;
-    enum method method = auth->offered ? METHOD_NONE : METHOD_LIST;
+    enum auth_method method = auth->offered ? METHOD_NONE : METHOD_LIST;
     for (size_t i = 0; method == METHOD_NONE && i < names->count; i++)
         method = consider(auth, names->items[i]);
     return method;
@@ -127,19 +127,20 @@ static bool take_refusal(struct auth *auth)
     return true;
 }
 
-static int step_list(struct auth *auth)
+static int advance_list(struct auth *auth)
 {
     LIBSSH2_SESSION *raw = session_raw(auth->session);
-    const char *methods = session_methods(auth->session, auth->login->host->user);
+    const char *user = auth->login->host->user;
+    const char *methods = libssh2_userauth_list(raw, user, (unsigned)strlen(user));
     if (!methods)
         return libssh2_userauth_authenticated(raw) ? 0 : libssh2_session_last_errno(raw);
     auth->offered = alloc_text(methods);
     return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
 }
 
-static int step_key(struct auth *auth)
+static int advance_key(struct auth *auth)
 {
-    int status = key_offer_step(auth->offer);
+    int status = key_offer_advance(auth->offer);
     if (status == LIBSSH2_ERROR_EAGAIN)
         return status;
     bool was_not_signed = key_offer_problem(auth->offer) != NULL;
@@ -193,7 +194,7 @@ static int borrow_password(struct auth *auth)
     return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
 }
 
-static int step_password(struct auth *auth)
+static int advance_password(struct auth *auth)
 {
     int status = auth->password ? 0 : borrow_password(auth);
     if (status != 0 || !auth->password)
@@ -223,14 +224,14 @@ static int step_password(struct auth *auth)
 }
 
 /* Each gives 0 when logged in, and AUTHENTICATION_FAILED to go on to the next. */
-static int (*const steps[])(struct auth *auth) = {
-    [METHOD_LIST] = step_list,
-    [METHOD_KEY] = step_key,
-    [METHOD_INTERACTIVE] = step_password,
-    [METHOD_PASSWORD] = step_password,
+static int (*const handlers[])(struct auth *auth) = {
+    [METHOD_LIST] = advance_list,
+    [METHOD_KEY] = advance_key,
+    [METHOD_INTERACTIVE] = advance_password,
+    [METHOD_PASSWORD] = advance_password,
 };
 
-static enum progress refuse(struct auth *auth, struct link_failure *failure)
+static enum auth_progress refuse(struct auth *auth, struct link_failure *failure)
 {
     return_password(auth, VAULT_REJECTED);
     add_once(&auth->problems, identities_problems(auth->login->identities));
@@ -254,7 +255,7 @@ static enum progress refuse(struct auth *auth, struct link_failure *failure)
  * When PAM bars an account, sshd closes the connection in answer to a good key or password. With a
  * message of PAM's before it that is certain; with nothing at all, it looks just like a cut.
  */
-static enum progress explain_end(struct auth *auth, struct link_failure *failure)
+static enum auth_progress explain_end(struct auth *auth, struct link_failure *failure)
 {
     struct session *session = auth->session;
     if (session_was_disconnected(session))
@@ -262,7 +263,8 @@ static enum progress explain_end(struct auth *auth, struct link_failure *failure
     bool awaits_verdict = auth->password_sent || (auth->offer && key_offer_was_signed(auth->offer));
     size_t heard = session_heard_since_sending(session);
     if (awaits_verdict && !session_has_failed(session) &&
-        !conduit_was_reset(session_conduit(session)) && (!heard || heard > LONGEST_SUCCESS)) {
+        !buffered_socket_was_reset(session_socket(session)) &&
+        (!heard || heard > LONGEST_SUCCESS)) {
         refuse(auth, failure);
         failure->remedy = heard ? REMEDY_NONE : REMEDY_RETRY;
         return PROGRESS_FAILED;
@@ -274,14 +276,14 @@ static enum progress explain_end(struct auth *auth, struct link_failure *failure
     return PROGRESS_FAILED;
 }
 
-enum progress auth_step(struct auth *auth, struct link_failure *failure)
+enum auth_progress auth_advance(struct auth *auth, struct link_failure *failure)
 {
     for (;;) {
         if (auth->method == METHOD_NONE)
             auth->method = choose(auth);
         if (auth->method == METHOD_NONE)
             return refuse(auth, failure);
-        int status = steps[auth->method](auth);
+        int status = handlers[auth->method](auth);
         if (libssh2_userauth_authenticated(session_raw(auth->session))) {
             return_password(auth, VAULT_ACCEPTED);
             return PROGRESS_DONE;

@@ -7,7 +7,7 @@
 
 struct auth;
 
-enum progress {
+enum auth_progress {
     PROGRESS_WAITING,
     PROGRESS_DONE,
     PROGRESS_FAILED
@@ -19,6 +19,6 @@ struct auth *auth_new(const struct login *login, struct session *session, enum t
 void auth_free(struct auth *auth); /* accepts NULL */
 
 /* A failure's cause says what was tried, and lasts until auth_free. */
-enum progress auth_step(struct auth *auth, struct link_failure *failure);
+enum auth_progress auth_advance(struct auth *auth, struct link_failure *failure);
 
 #endif

@@ -10,7 +10,7 @@ enum {
     READ_SIZE = 64 * 1024
 };
 
-enum phase {
+enum native_channel_phase {
     PHASE_WAITING, /* for libssh2's channel */
     PHASE_ENVIRONMENT,
     PHASE_TERMINAL,
@@ -24,7 +24,7 @@ enum phase {
 struct native_channel {
     struct channel base;
     const struct channel_context *context;
-    enum phase phase;
+    enum native_channel_phase phase;
     LIBSSH2_CHANNEL *raw;
     uint32_t number;
     char *command;
@@ -56,7 +56,7 @@ static bool went_through(struct native_channel *channel, ssize_t status)
 }
 
 /* As with ssh, a variable that the server does not accept is no error. */
-static bool step_environment(struct native_channel *channel)
+static bool advance_environment(struct native_channel *channel)
 {
     const struct strlist *environment = channel->context->environment;
     if (channel->next_variable == environment->count) {
@@ -74,7 +74,7 @@ static bool step_environment(struct native_channel *channel)
     return true;
 }
 
-static bool step_terminal(struct native_channel *channel)
+static bool advance_terminal(struct native_channel *channel)
 {
     /* ECHO and OPOST off (RFC 4254, 8), so that output keeps its bytes and input stays out of it.
      */
@@ -89,7 +89,7 @@ static bool step_terminal(struct native_channel *channel)
     return channel->phase != PHASE_TERMINAL;
 }
 
-static bool step_exec(struct native_channel *channel)
+static bool advance_exec(struct native_channel *channel)
 {
     if (!channel->sent && session_end(channel->context->session))
         return false;
@@ -130,7 +130,7 @@ static bool send_input(struct native_channel *channel)
 {
     struct queue *input = &channel->input;
     if (channel->phase != PHASE_RUNNING ||
-        conduit_is_full(session_conduit(channel->context->session)))
+        buffered_socket_is_full(session_socket(channel->context->session)))
         return false;
     if (!input->size) {
         if (!channel->input_ends || !went_through(channel, libssh2_channel_send_eof(channel->raw)))
@@ -150,7 +150,7 @@ static bool send_input(struct native_channel *channel)
 }
 
 /* Of the requests that libssh2 can make of a running command, only this one has an answer. */
-static bool step_ping(struct native_channel *channel)
+static bool advance_ping(struct native_channel *channel)
 {
     if (channel->phase != PHASE_RUNNING || !channel->answered)
         return false;
@@ -193,17 +193,17 @@ static bool notice_end(struct native_channel *channel)
     return true;
 }
 
-static bool step_running(struct native_channel *channel)
+static bool advance_running(struct native_channel *channel)
 {
     bool moved = pass_on(channel, STREAM_OUT);
     moved |= pass_on(channel, STREAM_ERR);
     moved |= send_input(channel);
-    moved |= step_ping(channel);
+    moved |= advance_ping(channel);
     moved |= notice_exit(channel);
     return notice_end(channel) || moved;
 }
 
-static bool step_closing(struct native_channel *channel)
+static bool advance_closing(struct native_channel *channel)
 {
     if (channel->raw && !went_through(channel, libssh2_channel_close(channel->raw)))
         return false;
@@ -216,16 +216,16 @@ static bool step_closing(struct native_channel *channel)
     return true;
 }
 
-bool native_channel_step(struct native_channel *channel)
+bool native_channel_advance(struct native_channel *channel)
 {
-    static bool (*const steps[PHASE_GONE + 1])(struct native_channel *) = {
-        [PHASE_ENVIRONMENT] = step_environment,
-        [PHASE_TERMINAL] = step_terminal,
-        [PHASE_EXEC] = step_exec,
-        [PHASE_RUNNING] = step_running,
-        [PHASE_CLOSING] = step_closing,
+    static bool (*const handlers[PHASE_GONE + 1])(struct native_channel *) = {
+        [PHASE_ENVIRONMENT] = advance_environment,
+        [PHASE_TERMINAL] = advance_terminal,
+        [PHASE_EXEC] = advance_exec,
+        [PHASE_RUNNING] = advance_running,
+        [PHASE_CLOSING] = advance_closing,
     };
-    return steps[channel->phase] && steps[channel->phase](channel);
+    return handlers[channel->phase] && handlers[channel->phase](channel);
 }
 
 void native_channel_break(struct native_channel *channel)

@@ -28,7 +28,7 @@ void native_channel_attach(struct native_channel *channel, LIBSSH2_CHANNEL *raw,
 void native_channel_refuse(struct native_channel *channel, const char *cause);
 
 /* Does what can be done now, raising events. Returns whether anything happened. */
-bool native_channel_step(struct native_channel *channel);
+bool native_channel_advance(struct native_channel *channel);
 
 /* For a session that has ended, once steps get no further: ends it unless it holds paused data. */
 void native_channel_break(struct native_channel *channel);

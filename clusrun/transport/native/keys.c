@@ -87,23 +87,23 @@ bool key_is_usable(const struct identity *identity)
     return is_certificate ? native_has_certificates_of(family) : family <= KEY_RSA;
 }
 
-enum key_prospect key_prospect(const struct identity *identity, const struct ssh_host *host,
-                               const struct session *session)
+enum key_use key_use(const struct identity *identity, const struct ssh_host *host,
+                     const struct session *session)
 {
     bool is_certificate = false;
     if (!key_is_allowed(identity, host))
-        return PROSPECT_NONE;
+        return KEY_USE_NONE;
     if (!key_is_usable(identity))
-        return PROSPECT_ONLY_SSH;
+        return KEY_USE_ONLY_SSH;
     if (family_of(identity, &is_certificate) != KEY_RSA)
-        return PROSPECT_OFFER;
+        return KEY_USE_OFFER;
     if (!rsa_signature(identity, host, session_signatures(session)))
-        return PROSPECT_NONE;
+        return KEY_USE_NONE;
     /* Only OpenSSH takes a renamed key, and only from 7.8 on a certificate with SHA-2. */
     const char *server = session_server_version(session);
     bool is_taken = is_certificate ? server_is_openssh_from(server, 7, 8)
                                    : native_has_rsa_sha2() || server_is_openssh_from(server, 7, 2);
-    return is_taken ? PROSPECT_OFFER : PROSPECT_ONLY_SSH;
+    return is_taken ? KEY_USE_OFFER : KEY_USE_ONLY_SSH;
 }
 
 /*
@@ -233,7 +233,7 @@ void key_offer_free(struct key_offer *offer)
     free(offer);
 }
 
-int key_offer_step(struct key_offer *offer)
+int key_offer_advance(struct key_offer *offer)
 {
     void *abstract = offer;
     return libssh2_userauth_publickey(session_raw(offer->session), offer->login->host->user,

@@ -62,8 +62,3 @@ bool native_adds_kex_markers(void)
 {
     return libssh2_version(0x010b01) != NULL;
 }
-
-bool native_loses_method_lists(void)
-{
-    return libssh2_version(0x010b02) == NULL;
-}

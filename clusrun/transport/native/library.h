@@ -13,8 +13,7 @@ bool native_is_usable(void); /* not when built without Ed25519, as on libgcrypt 
 bool native_has_rsa_sha2(void);
 bool native_has_host_keys_of(enum key_family family);
 bool native_has_certificates_of(enum key_family family); /* a user's */
-bool native_has_strict_kex(void);     /* without which chacha20 and etm are open to Terrapin */
-bool native_adds_kex_markers(void);   /* to a list of key exchanges that we give it */
-bool native_loses_method_lists(void); /* it frees only the last answer of libssh2_userauth_list */
+bool native_has_strict_kex(void);   /* without which chacha20 and etm are open to Terrapin */
+bool native_adds_kex_markers(void); /* to a list of key exchanges that we give it */
 
 #endif

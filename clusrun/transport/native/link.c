@@ -3,6 +3,7 @@
 #include "clusrun/transport/native/auth.h"
 #include "clusrun/transport/native/channel.h"
 #include "common/alloc.h"
+#include "common/text.h"
 #include "common/timer.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ enum {
     FRESH_SPARE_MS = 200
 };
 
-enum phase {
+enum native_link_phase {
     PHASE_OFFER,
     PHASE_HANDSHAKE,
     PHASE_LOGIN,
@@ -27,7 +28,7 @@ enum phase {
 struct native_link {
     struct link base;
     struct login login;
-    enum phase phase;
+    enum native_link_phase phase;
     struct session *session;
     struct auth *auth;
     struct timer *wake_timer;
@@ -63,7 +64,7 @@ static void fail(struct native_link *link, enum state state, enum remedy remedy,
     link->login.events->failed(link->login.owner, &(struct link_failure){state, remedy, cause});
 }
 
-static bool step_offer(struct native_link *link)
+static bool advance_offer(struct native_link *link)
 {
     struct error err;
     link->phase = PHASE_HANDSHAKE;
@@ -78,7 +79,8 @@ static void check_host_key(struct native_link *link)
     size_t size = 0;
     const char *key = libssh2_session_hostkey(session_raw(link->session), &size, NULL);
     struct link_failure failure;
-    enum trust trust = link->login.judge(link->login.owner, wire_of(key, key ? size : 0), &failure);
+    enum trust trust =
+        link->login.check_key(link->login.owner, wire_of(key, key ? size : 0), &failure);
     if (trust == TRUST_NONE) {
         fail(link, failure.state, failure.remedy, failure.cause);
         return;
@@ -87,12 +89,12 @@ static void check_host_key(struct native_link *link)
     link->phase = PHASE_LOGIN;
 }
 
-static bool step_handshake(struct native_link *link)
+static bool advance_handshake(struct native_link *link)
 {
     struct error err;
     int status = session_handshake(link->session);
     const char *version = session_server_version(link->session);
-    if (version && strncmp(version, "SSH-", 4) == 0)
+    if (version && text_starts_with(version, "SSH-"))
         *link->login.trace = (struct login_trace){
             .stage = STAGE_GREETED, .server_penalises = penalties_are_given_by(version)};
     if (status == 0) {
@@ -115,7 +117,7 @@ static void on_alive_timer(void *self)
 {
     struct native_link *link = self;
     uint64_t now = uv_now(link->login.loop);
-    uint64_t heard = conduit_last_heard(session_conduit(link->session));
+    uint64_t heard = buffered_socket_last_heard(session_socket(link->session));
     int allowed = link->login.host->alive_count < 0 ? ALIVE_COUNT : link->login.host->alive_count;
     if (heard >= link->last_probe)
         link->unanswered = 0;
@@ -146,10 +148,10 @@ static void start_keepalives(struct native_link *link)
     timer_set(link->alive_timer, link->alive_interval, on_alive_timer);
 }
 
-static bool step_login(struct native_link *link)
+static bool advance_login(struct native_link *link)
 {
     struct link_failure failure;
-    enum progress progress = auth_step(link->auth, &failure);
+    enum auth_progress progress = auth_advance(link->auth, &failure);
     if (progress == PROGRESS_FAILED) {
         fail(link, failure.state, failure.remedy, failure.cause);
     } else if (progress == PROGRESS_DONE) {
@@ -175,7 +177,7 @@ static struct native_channel *first_waiting(const struct native_link *link)
  * libssh2 reads only on behalf of a channel. Reading no bytes from one makes it take in and answer
  * all that has arrived, ClientAlive included. Returns false when there is no channel to do it with.
  */
-static bool take_in(struct native_link *link)
+static bool read_incoming(struct native_link *link)
 {
     LIBSSH2_CHANNEL *raw = link->spare;
     for (size_t i = 0; !raw && i < link->channel_count; i++)
@@ -236,19 +238,19 @@ static bool supply_channel(struct native_link *link, bool can_read)
         /* Opening another shows whether the node is still there, before a command is sent. */
         bool is_stale = libssh2_channel_eof(link->spare) == 1 ||
                         uv_now(link->login.loop) - link->spare_opened > FRESH_SPARE_MS;
-        struct native_channel *taker =
+        struct native_channel *channel =
             is_stale ? add_channel(link, &(struct channel_request){0}, NULL, NULL) : waiting;
-        native_channel_attach(taker, link->spare, link->opens - 1);
+        native_channel_attach(channel, link->spare, link->opens - 1);
         if (is_stale)
-            native_channel_close((struct channel *)taker);
+            native_channel_close((struct channel *)channel);
         link->spare = NULL;
         return true;
     }
-    bool is_deaf = !can_read && conduit_inbox(session_conduit(link->session))->size;
-    return (waiting || link->is_opening || is_deaf) && open_spare(link);
+    bool must_read = !can_read && buffered_socket_inbox(session_socket(link->session))->size;
+    return (waiting || link->is_opening || must_read) && open_spare(link);
 }
 
-static void sweep(struct native_link *link)
+static void free_closed_channels(struct native_link *link)
 {
     size_t kept = 0;
     for (size_t i = 0; i < link->channel_count; i++) {
@@ -263,12 +265,12 @@ static void sweep(struct native_link *link)
 }
 
 /* Any event may close the link, or add a channel. */
-static bool step_open(struct native_link *link)
+static bool advance_open(struct native_link *link)
 {
-    bool moved = !session_has_failed(link->session) && supply_channel(link, take_in(link));
+    bool moved = !session_has_failed(link->session) && supply_channel(link, read_incoming(link));
     for (size_t i = 0; link->phase == PHASE_OPEN && i < link->channel_count; i++)
-        moved |= !session_has_failed(link->session) && native_channel_step(link->channels[i]);
-    sweep(link);
+        moved |= !session_has_failed(link->session) && native_channel_advance(link->channels[i]);
+    free_closed_channels(link);
     if (!moved && session_end(link->session))
         for (size_t i = 0; link->phase == PHASE_OPEN && i < link->channel_count; i++)
             native_channel_break(link->channels[i]);
@@ -277,26 +279,26 @@ static bool step_open(struct native_link *link)
 
 static void pump(void *self)
 {
-    static bool (*const steps[PHASE_CLOSED + 1])(struct native_link *) = {
-        [PHASE_OFFER] = step_offer,
-        [PHASE_HANDSHAKE] = step_handshake,
-        [PHASE_LOGIN] = step_login,
-        [PHASE_OPEN] = step_open,
+    static bool (*const handlers[PHASE_CLOSED + 1])(struct native_link *) = {
+        [PHASE_OFFER] = advance_offer,
+        [PHASE_HANDSHAKE] = advance_handshake,
+        [PHASE_LOGIN] = advance_login,
+        [PHASE_OPEN] = advance_open,
     };
     struct native_link *link = self;
     if (link->phase == PHASE_CLOSED)
         return;
-    struct conduit *conduit = session_conduit(link->session);
+    struct buffered_socket *socket = session_socket(link->session);
     bool was_full = false;
     do {
-        while (steps[link->phase] && steps[link->phase](link))
+        while (handlers[link->phase] && handlers[link->phase](link))
             continue;
-        was_full = conduit_is_full(conduit);
-        conduit_flush(conduit);
-    } while (was_full && !conduit_is_full(conduit));
+        was_full = buffered_socket_is_full(socket);
+        buffered_socket_flush(socket);
+    } while (was_full && !buffered_socket_is_full(socket));
     /* When nothing takes bytes in, they wait in the kernel rather than pile up here. */
     if (link->phase == PHASE_FAILED || session_has_failed(link->session))
-        conduit_pause(conduit, true);
+        buffered_socket_pause(socket, true);
 }
 
 static struct channel *open_channel(struct link *base, const struct channel_request *request,

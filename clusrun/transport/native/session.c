@@ -1,8 +1,6 @@
 #include "clusrun/transport/native/session.h"
 
-#include "clusrun/transport/native/library.h"
 #include "common/alloc.h"
-#include "common/strlist.h"
 #include "common/wire.h"
 
 #include <errno.h>
@@ -19,21 +17,20 @@ enum {
 
 struct session {
     LIBSSH2_SESSION *raw;
-    struct conduit *conduit;
+    struct buffered_socket *socket;
     int fd;
     bool shook_hands;
     bool closing;
     bool wipes;
     char *failure;
-    char *farewell; /* the text of the server's disconnect message */
+    char *disconnect_message; /* the text of the server's disconnect message */
     char *signatures;
     char *refusal;
     bool refusal_is_partial;
     size_t heard_since_sending;
     uint32_t statuses[MOST_STATUSES];
     size_t status_count;
-    struct strlist method_lists; /* libssh2's allocations; NULL for those that it has freed */
-    void *host_key;              /* likewise */
+    void *host_key; /* libssh2's allocation; NULL once libssh2 has freed it */
     void *login;
 };
 
@@ -43,7 +40,7 @@ static LIBSSH2_RECV_FUNC(on_receive)
     struct session *session = *abstract;
     if (session->closing)
         return -ECONNRESET;
-    struct buffer *inbox = conduit_inbox(session->conduit);
+    struct buffer *inbox = buffered_socket_inbox(session->socket);
     size_t size = inbox->size < length ? inbox->size : length;
     if (!size)
         return -EAGAIN;
@@ -71,7 +68,7 @@ static LIBSSH2_SEND_FUNC(on_send)
     struct session *session = *abstract;
     if (!session->closing) {
         free_lost_host_key(session);
-        conduit_queue(session->conduit, buffer, length);
+        buffered_socket_queue(session->socket, buffer, length);
         session->heard_since_sending = 0;
     }
     return (ssize_t)length;
@@ -81,8 +78,8 @@ static LIBSSH2_DISCONNECT_FUNC(on_disconnect)
 {
     (void)session, (void)reason, (void)language, (void)language_len;
     struct session *self = *abstract;
-    if (!self->farewell)
-        self->farewell =
+    if (!self->disconnect_message)
+        self->disconnect_message =
             alloc_format("the node disconnected: %.*s", message_len < 200 ? message_len : 200,
                          message ? message : "");
 }
@@ -130,8 +127,7 @@ static void look_for_refusal(struct session *session, unsigned char *memory, siz
     if (message.failed || memchr(methods.data, '\0', methods.size))
         return;
     memory[0] = 0;
-    free(session->refusal);
-    session->refusal = alloc_bytes(methods.data, methods.size);
+    alloc_replace(&session->refusal, alloc_bytes(methods.data, methods.size));
     session->refusal_is_partial = is_partial;
 }
 
@@ -148,9 +144,6 @@ static void look_at_freed(struct session *session, unsigned char *memory, size_t
 static LIBSSH2_FREE_FUNC(on_free)
 {
     struct session *session = *abstract;
-    for (size_t i = 0; i < session->method_lists.count; i++)
-        if (session->method_lists.items[i] == ptr)
-            session->method_lists.items[i] = NULL;
     if (ptr == session->host_key)
         session->host_key = NULL;
     if (ptr && !session->closing)
@@ -174,7 +167,7 @@ struct session *session_new(uv_loop_t *loop, int fd, void (*activity)(void *owne
 {
     struct session *session = alloc_zeroed(1, sizeof *session);
     session->fd = fd;
-    session->conduit = conduit_new(loop, fd, activity, owner);
+    session->socket = buffered_socket_new(loop, fd, activity, owner);
     session->raw = libssh2_session_init_ex(NULL, on_free, NULL, session);
     MUST(session->raw == NULL);
     libssh2_session_set_blocking(session->raw, 0);
@@ -188,17 +181,16 @@ void session_free(struct session *session)
 {
     if (session->shook_hands && !session_end(session)) {
         (void)libssh2_session_disconnect(session->raw, "done");
-        conduit_flush(session->conduit);
+        buffered_socket_flush(session->socket);
     }
     /* With reading failing, nothing below waits, and a handshake under way frees what it holds. */
     session->closing = true;
     if (!session->shook_hands && !session->failure)
         (void)libssh2_session_handshake(session->raw, session->fd);
     (void)libssh2_session_free(session->raw);
-    strlist_free(&session->method_lists);
-    conduit_close(session->conduit);
+    buffered_socket_close(session->socket);
     free(session->failure);
-    free(session->farewell);
+    free(session->disconnect_message);
     free(session->signatures);
     free(session->refusal);
     free(session);
@@ -209,9 +201,9 @@ LIBSSH2_SESSION *session_raw(const struct session *session)
     return session->raw;
 }
 
-struct conduit *session_conduit(const struct session *session)
+struct buffered_socket *session_socket(const struct session *session)
 {
-    return session->conduit;
+    return session->socket;
 }
 
 int session_handshake(struct session *session)
@@ -219,14 +211,6 @@ int session_handshake(struct session *session)
     int status = libssh2_session_handshake(session->raw, session->fd);
     session->shook_hands = status == 0;
     return status;
-}
-
-const char *session_methods(struct session *session, const char *user)
-{
-    char *methods = libssh2_userauth_list(session->raw, user, (unsigned)strlen(user));
-    if (methods && native_loses_method_lists())
-        strlist_adopt(&session->method_lists, methods);
-    return methods;
 }
 
 const char *session_server_version(const struct session *session)
@@ -254,11 +238,12 @@ size_t session_heard_since_sending(const struct session *session)
 
 const char *session_end(const struct session *session)
 {
-    if (session->farewell)
-        return session->farewell;
+    if (session->disconnect_message)
+        return session->disconnect_message;
     if (session->failure)
         return session->failure;
-    return conduit_inbox(session->conduit)->size ? NULL : conduit_end(session->conduit);
+    return buffered_socket_inbox(session->socket)->size ? NULL
+                                                        : buffered_socket_end(session->socket);
 }
 
 void session_fail(struct session *session, int code)
@@ -282,7 +267,7 @@ bool session_has_failed(const struct session *session)
 
 bool session_was_disconnected(const struct session *session)
 {
-    return session->farewell != NULL;
+    return session->disconnect_message != NULL;
 }
 
 bool session_saw_status(const struct session *session, uint32_t number)

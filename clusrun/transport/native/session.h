@@ -17,11 +17,10 @@ struct session *session_new(uv_loop_t *loop, int fd, void (*activity)(void *owne
 void session_free(struct session *session); /* says goodbye if it can, and never waits */
 
 LIBSSH2_SESSION *session_raw(const struct session *session);
-struct conduit *session_conduit(const struct session *session);
+struct buffered_socket *session_socket(const struct session *session);
 
 int session_handshake(struct session *session); /* as libssh2_session_handshake */
-const char *session_methods(struct session *session, const char *user); /* libssh2_userauth_list */
-const char *session_server_version(const struct session *session);      /* NULL until it has come */
+const char *session_server_version(const struct session *session); /* NULL until it has come */
 
 /* The signature algorithms that the server takes, or NULL if it has not told. */
 const char *session_signatures(const struct session *session);

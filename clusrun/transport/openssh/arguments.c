@@ -96,7 +96,7 @@ static void add_trust(struct strlist *arguments, const struct ssh_host *host)
         add_option(arguments, "StrictHostKeyChecking=yes");
 }
 
-static void add_patience(struct strlist *arguments, const struct login *login)
+static void add_timeouts(struct strlist *arguments, const struct login *login)
 {
     /* The owner has the deadline; ssh_config's must not come before it. */
     uint64_t seconds = login->access->connect_timeout / MS_PER_SECOND + 2;
@@ -146,7 +146,7 @@ bool master_arguments(const struct login *login, const char *socket_path, bool i
                       struct strlist *arguments, struct error *err)
 {
     add_master_options(arguments, socket_path, is_old);
-    add_patience(arguments, login);
+    add_timeouts(arguments, login);
     if (!login->host->forwards_agent || login->request->is_jump_host)
         strlist_add(arguments, "-a");
     /* Askpass then gives the password, and asks the user for nothing. */

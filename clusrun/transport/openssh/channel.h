@@ -64,8 +64,8 @@ struct proxy_channel {
     bool sent_eof;
     bool sent_close;
     bool owes_drained;
-    bool told_started;
-    bool told_exited;
+    bool reported_started;
+    bool reported_exited;
 };
 
 /* Notes one message in the channel's state. Returns false if it is malformed or out of turn. */

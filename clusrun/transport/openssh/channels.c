@@ -16,7 +16,7 @@ enum {
 };
 
 struct channels {
-    const struct carrier *carrier;
+    const struct channels_io *io;
     void *owner;
     uint32_t window;
     const struct strlist *environment;
@@ -28,11 +28,11 @@ struct channels {
     size_t slot_capacity;
 };
 
-struct channels *channels_new(const struct carrier *carrier, void *owner, uint32_t window,
+struct channels *channels_new(const struct channels_io *io, void *owner, uint32_t window,
                               const struct strlist *environment)
 {
     struct channels *channels = alloc_zeroed(1, sizeof *channels);
-    channels->carrier = carrier;
+    channels->io = io;
     channels->owner = owner;
     channels->window = window > PACKET_LIMIT ? window : PACKET_LIMIT;
     channels->environment = environment;
@@ -96,12 +96,12 @@ static struct buffer begin_request(const struct proxy_channel *channel, const ch
 }
 
 /* Frees the message. */
-static void finish(const struct proxy_channel *channel, struct buffer *message, const void *data,
-                   size_t size)
+static void send_message(const struct proxy_channel *channel, struct buffer *message,
+                         const void *data, size_t size)
 {
     const struct channels *channels = channel->channels;
     if (!channels->broken)
-        channels->carrier->send(channels->owner, message, data, size);
+        channels->io->send(channels->owner, message, data, size);
     buffer_free(message);
 }
 
@@ -109,7 +109,7 @@ static void finish(const struct proxy_channel *channel, struct buffer *message, 
 static void send_bare(const struct proxy_channel *channel, enum message_type type)
 {
     struct buffer message = begin_on(channel, type);
-    finish(channel, &message, NULL, 0);
+    send_message(channel, &message, NULL, 0);
 }
 
 static void send_open(const struct proxy_channel *channel, const struct channel_request *request)
@@ -125,7 +125,7 @@ static void send_open(const struct proxy_channel *channel, const struct channel_
         wire_add_text(&message, "127.0.0.1"); /* where it comes from, as ssh -W says it */
         wire_add_u32(&message, UINT16_MAX);
     }
-    finish(channel, &message, NULL, 0);
+    send_message(channel, &message, NULL, 0);
 }
 
 static void ask_for_terminal(const struct proxy_channel *channel)
@@ -138,7 +138,7 @@ static void ask_for_terminal(const struct proxy_channel *channel)
     wire_add_u32(&message, 0);
     wire_add_u32(&message, 0);
     wire_add_string(&message, modes, sizeof modes);
-    finish(channel, &message, NULL, 0);
+    send_message(channel, &message, NULL, 0);
 }
 
 static void send_command(const struct proxy_channel *channel)
@@ -150,15 +150,15 @@ static void send_command(const struct proxy_channel *channel)
         struct buffer message = begin_request(channel, "env", false);
         wire_add_string(&message, setting, length);
         wire_add_text(&message, setting + length + (setting[length] != '\0'));
-        finish(channel, &message, NULL, 0);
+        send_message(channel, &message, NULL, 0);
     }
     if (channel->channels->forwards_agent) {
         struct buffer message = begin_request(channel, "auth-agent-req@openssh.com", false);
-        finish(channel, &message, NULL, 0);
+        send_message(channel, &message, NULL, 0);
     }
     struct buffer message = begin_request(channel, "exec", true);
     wire_add_text(&message, channel->command);
-    finish(channel, &message, NULL, 0);
+    send_message(channel, &message, NULL, 0);
 }
 
 static void send_requests(struct proxy_channel *channel)
@@ -176,14 +176,14 @@ static void send_input(struct proxy_channel *channel)
 {
     const struct channels *channels = channel->channels;
     while (channel->input.size && channel->their_window &&
-           channels->carrier->has_room(channels->owner)) {
+           channels->io->has_room(channels->owner)) {
         size_t size = 0;
         const char *data = queue_front(&channel->input, &size);
         size = least(least(size, channel->their_window),
                      least(channel->their_packet_limit, PACKET_LIMIT));
         struct buffer message = begin_on(channel, MESSAGE_DATA);
         wire_add_u32(&message, (uint32_t)size);
-        finish(channel, &message, data, size);
+        send_message(channel, &message, data, size);
         queue_consume(&channel->input, size);
         channel->their_window -= (uint32_t)size;
     }
@@ -199,7 +199,7 @@ static void send_credit(struct proxy_channel *channel)
         return;
     struct buffer message = begin_on(channel, MESSAGE_WINDOW_ADJUST);
     wire_add_u32(&message, channel->credit);
-    finish(channel, &message, NULL, 0);
+    send_message(channel, &message, NULL, 0);
     channel->window += channel->credit;
     channel->credit = 0;
 }
@@ -216,7 +216,7 @@ static bool is_live(const struct proxy_channel *channel)
     return !channel->released && !is_over(channel) && !channel->channels->broken;
 }
 
-static void speak(struct proxy_channel *channel)
+static void send_pending(struct proxy_channel *channel)
 {
     if (channel->owed_reply)
         send_bare(channel, (enum message_type)channel->owed_reply);
@@ -233,7 +233,7 @@ static void speak(struct proxy_channel *channel)
     }
 }
 
-static void tell_data(struct proxy_channel *channel, enum stream stream)
+static void report_data(struct proxy_channel *channel, enum stream stream)
 {
     struct buffer *held = &channel->held[stream];
     if (channel->events && !channel->paused && held->size) {
@@ -245,7 +245,7 @@ static void tell_data(struct proxy_channel *channel, enum stream stream)
 
 static void wake(const struct proxy_channel *channel)
 {
-    channel->channels->carrier->wake(channel->channels->owner);
+    channel->channels->io->wake(channel->channels->owner);
 }
 
 static bool has_drained(const struct proxy_channel *channel)
@@ -255,16 +255,16 @@ static bool has_drained(const struct proxy_channel *channel)
 }
 
 /* Any event may close the channel, which clears `events`. */
-static void tell_progress(struct proxy_channel *channel)
+static void report_progress(struct proxy_channel *channel)
 {
-    if (channel->events && !channel->told_started) {
-        channel->told_started = true;
+    if (channel->events && !channel->reported_started) {
+        channel->reported_started = true;
         channel->events->started(channel->owner);
     }
-    tell_data(channel, STREAM_OUT);
-    tell_data(channel, STREAM_ERR);
-    if (channel->events && channel->got_exit && !channel->told_exited) {
-        channel->told_exited = true;
+    report_data(channel, STREAM_OUT);
+    report_data(channel, STREAM_ERR);
+    if (channel->events && channel->got_exit && !channel->reported_exited) {
+        channel->reported_exited = true;
         channel->events->exited(channel->owner, channel->status, channel->signal);
     }
     if (channel->events && channel->got_answer) {
@@ -279,7 +279,7 @@ static void tell_progress(struct proxy_channel *channel)
     }
 }
 
-static void tell_end(struct proxy_channel *channel)
+static void report_end(struct proxy_channel *channel)
 {
     bool is_running = channel->phase == PHASE_RUNNING;
     if (!channel->events || is_live(channel) ||
@@ -299,11 +299,11 @@ static void tell_end(struct proxy_channel *channel)
 
 static void advance(struct proxy_channel *channel)
 {
-    speak(channel);
+    send_pending(channel);
     if (channel->phase == PHASE_RUNNING)
-        tell_progress(channel);
-    tell_end(channel);
-    speak(channel);
+        report_progress(channel);
+    report_end(channel);
+    send_pending(channel);
     /* Its number is free only when the server can no longer use it. */
     if (channel->released && (channel->got_close || channel->channels->broken))
         free_channel(channel);
@@ -334,7 +334,7 @@ void channels_break(struct channels *channels, const char *cause)
 {
     if (!channels->broken)
         channels->broken = alloc_text(cause);
-    channels->carrier->wake(channels->owner);
+    channels->io->wake(channels->owner);
 }
 
 static uint32_t free_slot(struct channels *channels)
@@ -422,7 +422,7 @@ void channels_ping(struct channel *base, void (*answered)(void *owner))
         return;
     channel->answered = answered;
     struct buffer message = begin_request(channel, "keepalive@openssh.com", true);
-    finish(channel, &message, NULL, 0);
+    send_message(channel, &message, NULL, 0);
 }
 
 void channels_close(struct channel *base)

@@ -12,14 +12,14 @@
 struct channels;
 
 /* What carries the messages. Each is led by a zero, where SSH has the length of the padding. */
-struct carrier {
+struct channels_io {
     void (*send)(void *owner, const struct buffer *head, const void *data, size_t size);
     bool (*has_room)(void *owner); /* once it has room again, it calls channels_work */
     void (*wake)(void *owner);     /* asks for a call to channels_work */
 };
 
 /* `environment` (NAME=VALUE, for each command) must outlive the result. */
-struct channels *channels_new(const struct carrier *carrier, void *owner, uint32_t window,
+struct channels *channels_new(const struct channels_io *io, void *owner, uint32_t window,
                               const struct strlist *environment);
 void channels_free(struct channels *channels); /* not from inside an event */
 

@@ -2,6 +2,7 @@
 
 #include "clusrun/transport/openssh/arguments.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -16,14 +17,14 @@ enum {
     TRIED_LIMIT = 16
 };
 
-enum progress {
+enum ssh_progress {
     PROGRESS_NONE,
     PROGRESS_GREETED,
     PROGRESS_LOGGING_IN,
     PROGRESS_LOGGED_IN
 };
 
-enum finding {
+enum ssh_finding {
     FOUND_NOTHING,
     FOUND_UNREACHABLE,
     FOUND_DROPPED,
@@ -35,14 +36,14 @@ enum finding {
 };
 
 /* A line of ssh's, and its meaning. The cause is `text`, then what follows `detail` in the line. */
-struct rule {
+struct log_rule {
     const char *pattern;
-    enum finding finding;
+    enum ssh_finding finding;
     const char *text;
     const char *detail;
 };
 
-static const struct rule rules[] = {
+static const struct log_rule rules[] = {
     {"ssh: connect to host * port *: *", FOUND_UNREACHABLE, "cannot connect: ", ": "},
     {"ssh: Could not resolve hostname *: *", FOUND_UNREACHABLE, "cannot resolve the name: ", ": "},
     {"Connection timed out during banner exchange", FOUND_UNREACHABLE, "the server did not speak",
@@ -75,13 +76,13 @@ static const struct rule rules[] = {
 struct diagnosis {
     char *hostname;
     struct buffer line;
-    enum progress progress;
+    enum ssh_progress progress;
     struct login_trace trace;
     bool awaits_verdict; /* on a key that the server knows, or on a password */
     bool is_old;
-    enum finding finding;
-    char *found; /* the finding's text */
-    char *words; /* the last line that no rule knows */
+    enum ssh_finding finding;
+    char *found;        /* the finding's text */
+    char *unknown_line; /* the last line that no rule knows */
     char *host_key;
     struct strlist tried;
     struct buffer cause;
@@ -100,23 +101,12 @@ void diagnosis_free(struct diagnosis *diagnosis)
         return;
     free(diagnosis->hostname);
     free(diagnosis->found);
-    free(diagnosis->words);
+    free(diagnosis->unknown_line);
     free(diagnosis->host_key);
     strlist_free(&diagnosis->tried);
     buffer_free(&diagnosis->line);
     buffer_free(&diagnosis->cause);
     free(diagnosis);
-}
-
-static void replace(char **place, char *text)
-{
-    free(*place);
-    *place = text;
-}
-
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 static const char *after_last(const char *text, const char *mark)
@@ -128,13 +118,13 @@ static const char *after_last(const char *text, const char *mark)
 }
 
 /* What was said at an earlier stage, such as a banner or a warning, is no cause of a later end. */
-static void reach(struct diagnosis *diagnosis, enum progress progress)
+static void reach(struct diagnosis *diagnosis, enum ssh_progress progress)
 {
     if (progress > diagnosis->progress)
         diagnosis->progress = progress;
     diagnosis->awaits_verdict = false;
     diagnosis->finding = FOUND_NOTHING;
-    replace(&diagnosis->words, NULL);
+    alloc_replace(&diagnosis->unknown_line, NULL);
 }
 
 static void note_tried(struct diagnosis *diagnosis, char *what)
@@ -155,23 +145,23 @@ static char *key_name(const char *offer)
 
 static void read_debug(struct diagnosis *diagnosis, const char *line)
 {
-    const char *host_key = after_prefix(line, "Server host key: ");
-    const char *offer = after_prefix(line, "Offering public key: ");
-    const char *method = after_prefix(line, "Next authentication method: ");
+    const char *host_key = text_after(line, "Server host key: ");
+    const char *offer = text_after(line, "Offering public key: ");
+    const char *method = text_after(line, "Next authentication method: ");
     if (host_key)
-        replace(&diagnosis->host_key, alloc_text(host_key));
+        alloc_replace(&diagnosis->host_key, alloc_text(host_key));
     else if (offer)
         note_tried(diagnosis, key_name(offer));
     else if (method && strcmp(method, "publickey") != 0)
         note_tried(diagnosis, alloc_text(method));
-    else if (after_prefix(line, "Remote protocol version "))
+    else if (text_after(line, "Remote protocol version "))
         reach(diagnosis, PROGRESS_GREETED);
-    else if (after_prefix(line, "Authentications that can continue: "))
+    else if (text_after(line, "Authentications that can continue: "))
         reach(diagnosis, PROGRESS_LOGGING_IN);
-    else if (after_prefix(line, "Entering interactive session"))
+    else if (text_after(line, "Entering interactive session"))
         reach(diagnosis, PROGRESS_LOGGED_IN);
 
-    if (after_prefix(line, "Remote protocol version "))
+    if (text_after(line, "Remote protocol version "))
         diagnosis->trace =
             (struct login_trace){.stage = STAGE_GREETED,
                                  .server_penalises = penalties_are_given_by(line),
@@ -180,9 +170,9 @@ static void read_debug(struct diagnosis *diagnosis, const char *line)
         diagnosis->trace.risks_password = true;
     if (diagnosis->progress == PROGRESS_LOGGED_IN)
         diagnosis->trace.risks_password = false;
-    if (method || offer || after_prefix(line, "Server accepts key: ")) {
+    if (method || offer || text_after(line, "Server accepts key: ")) {
         diagnosis->awaits_verdict = method ? strcmp(method, "publickey") != 0 : !offer;
-        replace(&diagnosis->words, NULL);
+        alloc_replace(&diagnosis->unknown_line, NULL);
     }
 }
 
@@ -207,7 +197,7 @@ static char *without_name(const char *line, const char *name)
     return buffer_take(&text);
 }
 
-static void apply(struct diagnosis *diagnosis, const struct rule *rule, const char *line)
+static void apply(struct diagnosis *diagnosis, const struct log_rule *rule, const char *line)
 {
     /* ssh names the cause first, and then its results. Only a banner can come before it. */
     bool is_final = rule->finding == FOUND_DENIED || rule->finding == FOUND_REVOKED ||
@@ -221,7 +211,7 @@ static void apply(struct diagnosis *diagnosis, const struct rule *rule, const ch
         detail = strstr(line, rule->detail) + strlen(rule->detail);
     int length = (int)(rule->finding == FOUND_DENIED ? strcspn(detail, ")") : strlen(detail));
     diagnosis->finding = rule->finding;
-    replace(&diagnosis->found, alloc_format("%s%.*s", rule->text, length, detail));
+    alloc_replace(&diagnosis->found, alloc_format("%s%.*s", rule->text, length, detail));
 }
 
 static void read_line(struct diagnosis *diagnosis, const char *line)
@@ -232,7 +222,7 @@ static void read_line(struct diagnosis *diagnosis, const char *line)
         read_debug(diagnosis, debug + strlen(DEBUG_PREFIX));
         return;
     }
-    if (after_prefix(line, "Authenticated ") || after_prefix(line, "Connection reset by "))
+    if (text_after(line, "Authenticated ") || text_after(line, "Connection reset by "))
         diagnosis->awaits_verdict = false;
     if (diagnosis->progress == PROGRESS_NONE && strstr(line, OLD_SSH_OPTION))
         diagnosis->is_old = true;
@@ -242,9 +232,9 @@ static void read_line(struct diagnosis *diagnosis, const char *line)
             return;
         }
     }
-    bool is_tally = strstr(line, "bad configuration options") != NULL;
-    if (*line && !is_tally && diagnosis->finding == FOUND_NOTHING)
-        replace(&diagnosis->words, without_name(line, diagnosis->hostname));
+    bool is_error_count = strstr(line, "bad configuration options") != NULL;
+    if (*line && !is_error_count && diagnosis->finding == FOUND_NOTHING)
+        alloc_replace(&diagnosis->unknown_line, without_name(line, diagnosis->hostname));
 }
 
 void diagnosis_read(struct diagnosis *diagnosis, const char *data, size_t size)
@@ -278,7 +268,7 @@ bool diagnosis_ssh_is_old(const struct diagnosis *diagnosis)
  * That is how sshd says that PAM bars the account, as pam_slurm_adopt and pam_nologin do. Without a
  * message of PAM's before it, it looks just like a cut.
  */
-static bool was_thrown_out(const struct diagnosis *diagnosis)
+static bool closed_instead_of_verdict(const struct diagnosis *diagnosis)
 {
     return diagnosis->awaits_verdict && diagnosis->finding == FOUND_DROPPED;
 }
@@ -298,10 +288,10 @@ static void explain_denial(struct diagnosis *diagnosis, const char *refusal)
         buffer_add_text(cause, "login refused");
     else
         buffer_add_text(cause, "login refused; there was no key to try");
-    if (diagnosis->finding == FOUND_DENIED || was_thrown_out(diagnosis))
+    if (diagnosis->finding == FOUND_DENIED || closed_instead_of_verdict(diagnosis))
         buffer_format(cause, "; %s", diagnosis->found);
-    if (was_thrown_out(diagnosis) && diagnosis->words)
-        buffer_format(cause, " (%s)", diagnosis->words);
+    if (closed_instead_of_verdict(diagnosis) && diagnosis->unknown_line)
+        buffer_format(cause, " (%s)", diagnosis->unknown_line);
     if (refusal)
         buffer_format(cause, "; %s", refusal);
     free(tried);
@@ -320,12 +310,13 @@ static void explain_distrust(struct diagnosis *diagnosis)
         buffer_add_text(cause, diagnosis->found);
 }
 
-static enum remedy explain_absence(struct diagnosis *diagnosis)
+static enum remedy explain_unreachable(struct diagnosis *diagnosis)
 {
     struct buffer *cause = &diagnosis->cause;
-    enum finding finding = diagnosis->finding;
+    enum ssh_finding finding = diagnosis->finding;
     if (finding == FOUND_NOTHING) {
-        buffer_format(cause, "ssh: %s", diagnosis->words ? diagnosis->words : "ended in silence");
+        buffer_format(cause, "ssh: %s",
+                      diagnosis->unknown_line ? diagnosis->unknown_line : "ended in silence");
         return REMEDY_NONE;
     }
     buffer_add_text(cause, diagnosis->found);
@@ -333,17 +324,17 @@ static enum remedy explain_absence(struct diagnosis *diagnosis)
         return REMEDY_NONE;
     buffer_add_text(cause,
                     diagnosis->progress < PROGRESS_LOGGING_IN ? " before login" : " during login");
-    if (diagnosis->words && diagnosis->progress == PROGRESS_NONE)
-        buffer_format(cause, " (%s)", diagnosis->words); /* a ProxyCommand's */
+    if (diagnosis->unknown_line && diagnosis->progress == PROGRESS_NONE)
+        buffer_format(cause, " (%s)", diagnosis->unknown_line); /* a ProxyCommand's */
     return REMEDY_RETRY;
 }
 
 struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *refusal, bool stuck)
 {
     struct link_failure failure = {.state = STATE_UNREACHABLE};
-    enum finding finding = diagnosis->finding;
+    enum ssh_finding finding = diagnosis->finding;
     buffer_truncate(&diagnosis->cause, 0);
-    bool is_denied = stuck || finding == FOUND_DENIED || was_thrown_out(diagnosis);
+    bool is_denied = stuck || finding == FOUND_DENIED || closed_instead_of_verdict(diagnosis);
     bool is_untrusted =
         finding == FOUND_UNTRUSTED || finding == FOUND_CHANGED || finding == FOUND_REVOKED;
     /* A verdict before the node has spoken comes from the ssh that ssh started on the way. */
@@ -351,14 +342,14 @@ struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *r
         buffer_add_text(&diagnosis->cause, "jump host: ");
     if (is_denied) {
         failure.state = STATE_DENIED;
-        if (was_thrown_out(diagnosis) && !diagnosis->words && !refusal)
+        if (closed_instead_of_verdict(diagnosis) && !diagnosis->unknown_line && !refusal)
             failure.remedy = REMEDY_RETRY;
         explain_denial(diagnosis, refusal);
     } else if (is_untrusted) {
         failure.state = STATE_UNTRUSTED;
         explain_distrust(diagnosis);
     } else {
-        failure.remedy = explain_absence(diagnosis);
+        failure.remedy = explain_unreachable(diagnosis);
     }
     failure.cause = buffer_text(&diagnosis->cause);
     return failure;
@@ -366,7 +357,7 @@ struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *r
 
 const char *diagnosis_loss(const struct diagnosis *diagnosis)
 {
-    enum finding finding = diagnosis->finding;
+    enum ssh_finding finding = diagnosis->finding;
     bool is_known =
         finding == FOUND_DROPPED || finding == FOUND_SILENT || finding == FOUND_UNREACHABLE;
     return is_known ? diagnosis->found : "ssh ended";

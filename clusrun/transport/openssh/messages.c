@@ -5,12 +5,12 @@
 
 enum {
     EXTENDED_STDERR = 1,
-    WORDS_LIMIT = 200 /* of a server's text, kept for a cause or a signal's name */
+    TEXT_LIMIT = 200 /* of a server's text, kept for a cause or a signal's name */
 };
 
-static char *words_of(struct wire text)
+static char *copy_limited(struct wire text)
 {
-    return alloc_bytes(text.data, text.size < WORDS_LIMIT ? text.size : WORDS_LIMIT);
+    return alloc_bytes(text.data, text.size < TEXT_LIMIT ? text.size : TEXT_LIMIT);
 }
 
 static bool take_confirmation(struct proxy_channel *channel, struct wire body)
@@ -33,7 +33,7 @@ static bool take_open_failure(struct proxy_channel *channel, struct wire body)
     channel->refusal =
         alloc_format("the server refused a %s%s%.*s", channel->command ? "session" : "tunnel",
                      reason.size ? ": " : "",
-                     (int)(reason.size < WORDS_LIMIT ? reason.size : WORDS_LIMIT), reason.data);
+                     (int)(reason.size < TEXT_LIMIT ? reason.size : TEXT_LIMIT), reason.data);
     channel->phase = PHASE_REFUSED;
     channel->got_close = channel->sent_close = true;
     return true;
@@ -56,7 +56,7 @@ static bool take_reply(struct proxy_channel *channel, bool accepted)
 }
 
 /* Output or an exit status shows that the command runs, even if it overtakes the server's yes. */
-static void note_life(struct proxy_channel *channel)
+static void note_running(struct proxy_channel *channel)
 {
     if (channel->phase == PHASE_COMMAND_SENT)
         channel->phase = PHASE_RUNNING;
@@ -68,7 +68,7 @@ static bool take_data(struct proxy_channel *channel, struct wire body, bool is_e
     struct wire data = wire_string(&body);
     if (body.failed || data.size > channel->window)
         return false;
-    note_life(channel);
+    note_running(channel);
     channel->window -= (uint32_t)data.size;
     if (is_wanted && channel->events)
         buffer_add(&channel->held[is_extended ? STREAM_ERR : STREAM_OUT], data.data, data.size);
@@ -91,11 +91,11 @@ static bool take_exit(struct proxy_channel *channel, struct wire body, bool is_s
     uint32_t status = is_signal ? 0 : wire_u32(&body);
     if (body.failed)
         return false;
-    note_life(channel);
+    note_running(channel);
     if (!channel->got_exit && channel->phase == PHASE_RUNNING) {
         channel->got_exit = true;
         channel->status = (int)status; /* Windows uses all 32 bits */
-        channel->signal = is_signal ? words_of(name) : NULL;
+        channel->signal = is_signal ? copy_limited(name) : NULL;
     }
     return true;
 }

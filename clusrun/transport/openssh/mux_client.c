@@ -11,24 +11,24 @@
 #define NO_STATUS "no exit status came; an ssh master at ControlPath does not report signals"
 #define NO_ESCAPE_CHARACTER UINT32_MAX
 
-struct passenger_link {
+struct mux_link {
     struct link base;
     const struct link_events *events;
     void *owner;
     uv_loop_t *loop;
     const struct ssh_host *host;
     struct control *control; /* keeps the master from leaving, and shows if it dies; then NULL */
-    LIST_HEAD(, passenger) passengers;
+    LIST_HEAD(, mux_channel) channels;
     uint32_t last_check;
     bool opened;
 };
 
-struct passenger {
+struct mux_channel {
     struct channel base;
-    struct passenger_link *link;
+    struct mux_link *link;
     const struct channel_events *events;
     void *owner;
-    LIST_ENTRY(passenger) entry;
+    LIST_ENTRY(mux_channel) entry;
     uv_idle_t ending;
     struct control *control; /* NULL once it has ended */
     struct pipes *pipes;
@@ -44,89 +44,88 @@ struct passenger {
 
 static void on_ending(uv_idle_t *idle)
 {
-    struct passenger *passenger = idle->data;
+    struct mux_channel *channel = idle->data;
     MUST(uv_idle_stop(idle));
-    struct channel_end end = {.sent = !passenger->refused,
-                              .link_broken = !passenger->link->control,
-                              .cause = passenger->cause};
-    passenger->events->ended(passenger->owner, &end);
+    struct channel_end end = {
+        .sent = !channel->refused, .link_broken = !channel->link->control, .cause = channel->cause};
+    channel->events->ended(channel->owner, &end);
 }
 
-static void end_soon(struct passenger *passenger, const char *cause)
+static void end_soon(struct mux_channel *channel, const char *cause)
 {
-    if (!passenger->ended) {
-        passenger->ended = true;
-        passenger->cause = alloc_text(cause);
-        MUST(uv_idle_start(&passenger->ending, on_ending));
+    if (!channel->ended) {
+        channel->ended = true;
+        channel->cause = alloc_text(cause);
+        MUST(uv_idle_start(&channel->ending, on_ending));
     }
 }
 
 /* The pipes also close when the master dies, so the output is whole only if it still answers. */
-static void check_if_done(struct passenger *passenger)
+static void check_if_done(struct mux_channel *channel)
 {
-    struct passenger_link *link = passenger->link;
-    bool is_done = passenger->started
-                       ? passenger->output_ended && (passenger->is_tunnel || !passenger->control)
-                       : !passenger->control;
-    if (!is_done || passenger->check)
+    struct mux_link *link = channel->link;
+    bool is_done = channel->started
+                       ? channel->output_ended && (channel->is_tunnel || !channel->control)
+                       : !channel->control;
+    if (!is_done || channel->check)
         return;
     if (link->control) {
-        passenger->check = ++link->last_check;
-        control_request(link->control, MUX_C_ALIVE_CHECK, passenger->check);
+        channel->check = ++link->last_check;
+        control_request(link->control, MUX_C_ALIVE_CHECK, channel->check);
     } else {
-        end_soon(passenger, MASTER_GONE);
+        end_soon(channel, MASTER_GONE);
     }
 }
 
 static void on_session_packet(void *owner, struct wire packet)
 {
-    struct passenger *passenger = owner;
+    struct mux_channel *channel = owner;
     uint32_t type = wire_u32(&packet);
     (void)wire_u32(&packet);
     uint32_t status = wire_u32(&packet);
-    if (packet.failed || passenger->ended)
+    if (packet.failed || channel->ended)
         return;
-    if (type == MUX_S_SESSION_OPENED && !passenger->started) {
-        passenger->started = true;
-        pipes_start(passenger->pipes);
-        passenger->events->started(passenger->owner);
-    } else if (type == MUX_S_EXIT_MESSAGE && passenger->started && !passenger->exited) {
-        passenger->exited = true;
-        passenger->events->exited(passenger->owner, (int)status, NULL);
-    } else if ((type == MUX_S_FAILURE || type == MUX_S_PERMISSION_DENIED) && !passenger->started) {
-        passenger->refused = true;
-        end_soon(passenger, passenger->is_tunnel
-                                ? "the ssh master at ControlPath was refused a tunnel"
-                                : "the ssh master at ControlPath was refused a session");
+    if (type == MUX_S_SESSION_OPENED && !channel->started) {
+        channel->started = true;
+        pipes_start(channel->pipes);
+        channel->events->started(channel->owner);
+    } else if (type == MUX_S_EXIT_MESSAGE && channel->started && !channel->exited) {
+        channel->exited = true;
+        channel->events->exited(channel->owner, (int)status, NULL);
+    } else if ((type == MUX_S_FAILURE || type == MUX_S_PERMISSION_DENIED) && !channel->started) {
+        channel->refused = true;
+        end_soon(channel, channel->is_tunnel
+                              ? "the ssh master at ControlPath was refused a tunnel"
+                              : "the ssh master at ControlPath was refused a session");
     }
 }
 
 static void on_session_ended(void *owner)
 {
-    struct passenger *passenger = owner;
-    control_close(passenger->control);
-    passenger->control = NULL;
-    check_if_done(passenger);
+    struct mux_channel *channel = owner;
+    control_close(channel->control);
+    channel->control = NULL;
+    check_if_done(channel);
 }
 
 static void on_data(void *owner, enum stream stream, const char *data, size_t size)
 {
-    struct passenger *passenger = owner;
-    passenger->events->data(passenger->owner, stream, data, size);
+    struct mux_channel *channel = owner;
+    channel->events->data(channel->owner, stream, data, size);
 }
 
 static void on_drained(void *owner)
 {
-    struct passenger *passenger = owner;
-    if (!passenger->ended)
-        passenger->events->drained(passenger->owner);
+    struct mux_channel *channel = owner;
+    if (!channel->ended)
+        channel->events->drained(channel->owner);
 }
 
 static void on_finished(void *owner)
 {
-    struct passenger *passenger = owner;
-    passenger->output_ended = true;
-    check_if_done(passenger);
+    struct mux_channel *channel = owner;
+    channel->output_ended = true;
+    check_if_done(channel);
 }
 
 static void describe_session(struct buffer *packet, const struct channel_request *request,
@@ -144,37 +143,36 @@ static void describe_session(struct buffer *packet, const struct channel_request
         wire_add_text(packet, environment->items[i]);
 }
 
-static void send_request(const struct passenger *passenger, const struct channel_request *request)
+static void send_request(const struct mux_channel *channel, const struct channel_request *request)
 {
     struct buffer packet = {0};
     wire_add_u32(&packet, request->command ? MUX_C_NEW_SESSION : MUX_C_NEW_STDIO_FWD);
     wire_add_u32(&packet, 0);
     wire_add_text(&packet, "");
     if (request->command) {
-        describe_session(&packet, request, passenger->link->host);
+        describe_session(&packet, request, channel->link->host);
     } else {
         wire_add_text(&packet, request->host);
         wire_add_u32(&packet, request->port);
     }
-    control_send(passenger->control, &packet, NULL, 0);
+    control_send(channel->control, &packet, NULL, 0);
     buffer_free(&packet);
 }
 
-static bool board(struct passenger *passenger, const struct channel_request *request,
-                  struct error *err)
+static bool request_session(struct mux_channel *channel, const struct channel_request *request,
+                            struct error *err)
 {
     static const struct control_events events = {on_session_packet, NULL, on_session_ended};
-    const struct passenger_link *link = passenger->link;
+    const struct mux_link *link = channel->link;
     int fds[3];
     if (!link->control)
         return error_set(err, MASTER_GONE);
-    passenger->control =
-        control_connect(link->loop, link->host->control_path, &events, passenger, err);
-    if (!passenger->control ||
-        !(request->pty ? pipes_open_with_modes : pipes_open)(passenger->pipes, fds, err))
+    channel->control = control_connect(link->loop, link->host->control_path, &events, channel, err);
+    if (!channel->control ||
+        !(request->pty ? pipes_open_with_modes : pipes_open)(channel->pipes, fds, err))
         return false;
-    send_request(passenger, request);
-    bool passed = control_pass(passenger->control, fds, request->command ? 3 : 2, err);
+    send_request(channel, request);
+    bool passed = control_pass(channel->control, fds, request->command ? 3 : 2, err);
     pipes_close_ends(fds);
     return passed;
 }
@@ -183,67 +181,67 @@ static struct channel *open_channel(struct link *base, const struct channel_requ
                                     const struct channel_events *events, void *owner)
 {
     static const struct pipes_events pipes_events = {on_data, on_drained, on_finished};
-    struct passenger_link *link = (struct passenger_link *)base;
-    struct passenger *passenger = alloc_zeroed(1, sizeof *passenger);
-    *passenger = (struct passenger){.base.type = base->type,
+    struct mux_link *link = (struct mux_link *)base;
+    struct mux_channel *channel = alloc_zeroed(1, sizeof *channel);
+    *channel = (struct mux_channel){.base.type = base->type,
                                     .link = link,
                                     .events = events,
                                     .owner = owner,
-                                    .pipes = pipes_new(link->loop, &pipes_events, passenger),
+                                    .pipes = pipes_new(link->loop, &pipes_events, channel),
                                     .is_tunnel = !request->command};
-    LIST_INSERT_HEAD(&link->passengers, passenger, entry);
-    MUST(uv_idle_init(link->loop, &passenger->ending));
-    passenger->ending.data = passenger;
+    LIST_INSERT_HEAD(&link->channels, channel, entry);
+    MUST(uv_idle_init(link->loop, &channel->ending));
+    channel->ending.data = channel;
     struct error err;
-    if (!board(passenger, request, &err)) {
-        control_close(passenger->control);
-        passenger->control = NULL;
-        passenger->refused = true;
-        end_soon(passenger, err.text);
+    if (!request_session(channel, request, &err)) {
+        control_close(channel->control);
+        channel->control = NULL;
+        channel->refused = true;
+        end_soon(channel, err.text);
     }
-    return &passenger->base;
+    return &channel->base;
 }
 
-static void write_input(struct channel *channel, const char *data, size_t size)
+static void write_input(struct channel *base, const char *data, size_t size)
 {
-    pipes_write(((struct passenger *)channel)->pipes, data, size);
+    pipes_write(((struct mux_channel *)base)->pipes, data, size);
 }
 
-static void end_input(struct channel *channel)
+static void end_input(struct channel *base)
 {
-    pipes_end_input(((struct passenger *)channel)->pipes);
+    pipes_end_input(((struct mux_channel *)base)->pipes);
 }
 
-static void pause_output(struct channel *channel, bool paused)
+static void pause_output(struct channel *base, bool paused)
 {
-    pipes_pause(((struct passenger *)channel)->pipes, paused);
+    pipes_pause(((struct mux_channel *)base)->pipes, paused);
 }
 
-static void free_passenger(uv_handle_t *handle)
+static void free_channel(uv_handle_t *handle)
 {
-    struct passenger *passenger = handle->data;
-    free(passenger->cause);
-    free(passenger);
+    struct mux_channel *channel = handle->data;
+    free(channel->cause);
+    free(channel);
 }
 
-static void close_channel(struct channel *channel)
+static void close_channel(struct channel *base)
 {
-    struct passenger *passenger = (struct passenger *)channel;
-    LIST_REMOVE(passenger, entry);
-    control_close(passenger->control);
-    pipes_close(passenger->pipes);
-    uv_close((uv_handle_t *)&passenger->ending, free_passenger);
+    struct mux_channel *channel = (struct mux_channel *)base;
+    LIST_REMOVE(channel, entry);
+    control_close(channel->control);
+    pipes_close(channel->pipes);
+    uv_close((uv_handle_t *)&channel->ending, free_channel);
 }
 
 static void close_link(struct link *link)
 {
-    control_close(((struct passenger_link *)link)->control);
+    control_close(((struct mux_link *)link)->control);
     free(link);
 }
 
 static void on_link_packet(void *owner, struct wire packet)
 {
-    struct passenger_link *link = owner;
+    struct mux_link *link = owner;
     if (wire_u32(&packet) != MUX_S_ALIVE)
         return;
     uint32_t check = wire_u32(&packet);
@@ -252,7 +250,7 @@ static void on_link_packet(void *owner, struct wire packet)
         link->events->opened(link->owner);
         return;
     }
-    for (struct passenger *next = LIST_FIRST(&link->passengers); next;
+    for (struct mux_channel *next = LIST_FIRST(&link->channels); next;
          next = LIST_NEXT(next, entry))
         if (check && next->check == check)
             end_soon(next, next->exited || (next->is_tunnel && next->started) ? NULL : NO_STATUS);
@@ -261,20 +259,20 @@ static void on_link_packet(void *owner, struct wire packet)
 static void on_link_ended(void *owner)
 {
     static const struct link_failure failure = {STATE_UNREACHABLE, REMEDY_RETRY, MASTER_GONE};
-    struct passenger_link *link = owner;
+    struct mux_link *link = owner;
     control_close(link->control);
     link->control = NULL;
     if (!link->opened) {
         link->events->failed(link->owner, &failure);
         return;
     }
-    for (struct passenger *next = LIST_FIRST(&link->passengers); next;
+    for (struct mux_channel *next = LIST_FIRST(&link->channels); next;
          next = LIST_NEXT(next, entry))
         if (next->check)
             end_soon(next, MASTER_GONE);
 }
 
-struct link *passenger_open(const struct login *login)
+struct link *mux_client_open(const struct login *login)
 {
     static const struct link_type type = {
         .name = "openssh",
@@ -288,12 +286,12 @@ struct link *passenger_open(const struct login *login)
     static const struct control_events events = {on_link_packet, NULL, on_link_ended};
     if (login->host->master_use != MASTER_AT_PATH)
         return NULL;
-    struct passenger_link *link = alloc_zeroed(1, sizeof *link);
-    *link = (struct passenger_link){.base.type = &type,
-                                    .events = login->events,
-                                    .owner = login->owner,
-                                    .loop = login->loop,
-                                    .host = login->host};
+    struct mux_link *link = alloc_zeroed(1, sizeof *link);
+    *link = (struct mux_link){.base.type = &type,
+                              .events = login->events,
+                              .owner = login->owner,
+                              .loop = login->loop,
+                              .host = login->host};
     struct error ignored;
     link->control = control_connect(link->loop, link->host->control_path, &events, link, &ignored);
     if (!link->control) {

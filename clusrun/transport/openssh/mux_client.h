@@ -11,6 +11,6 @@
 #include "clusrun/transport/ssh/login.h"
 
 /* Needs no socket. NULL when the host has no ControlPath that we use, or nothing listens there. */
-struct link *passenger_open(const struct login *login);
+struct link *mux_client_open(const struct login *login);
 
 #endif

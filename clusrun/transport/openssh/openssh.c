@@ -14,7 +14,7 @@
 
 enum {
     BACKLOG_LIMIT = 128 * 1024,
-    LAST_WORDS_MS = 500 /* for ssh to exit and say why, once its socket has closed */
+    EXIT_WAIT_MS = 500 /* for ssh to exit and say why, once its socket has closed */
 };
 
 struct openssh_link {
@@ -33,7 +33,7 @@ struct openssh_link {
     bool closed;
 };
 
-static void let_go(struct openssh_link *link)
+static void close_ssh(struct openssh_link *link)
 {
     control_close(link->control);
     master_close(link->master);
@@ -45,14 +45,14 @@ static void let_go(struct openssh_link *link)
 static void on_failed(void *owner, const struct link_failure *failure)
 {
     struct openssh_link *link = owner;
-    let_go(link);
+    close_ssh(link);
     link->events->failed(link->owner, failure);
 }
 
 static void break_link(struct openssh_link *link, const char *cause)
 {
     if (link->opened) {
-        let_go(link);
+        close_ssh(link);
         channels_break(link->channels, cause);
     } else {
         enum remedy remedy = link->was_lost ? REMEDY_RETRY : REMEDY_NONE;
@@ -81,7 +81,7 @@ static void on_control_ended(void *owner)
     struct openssh_link *link = owner;
     control_close(link->control);
     link->control = NULL;
-    MUST(uv_timer_start(&link->timer, on_timer, link->cause ? 0 : LAST_WORDS_MS, 0));
+    MUST(uv_timer_start(&link->timer, on_timer, link->cause ? 0 : EXIT_WAIT_MS, 0));
 }
 
 static void on_packet(void *owner, struct wire packet)
@@ -115,7 +115,7 @@ static bool on_listening(void *owner, const char *socket_path, struct error *err
     return link->control != NULL;
 }
 
-static void carry(void *owner, const struct buffer *head, const void *data, size_t size)
+static void send_message(void *owner, const struct buffer *head, const void *data, size_t size)
 {
     struct openssh_link *link = owner;
     if (link->control)
@@ -165,7 +165,7 @@ static void close_link(struct link *base)
 {
     struct openssh_link *link = (struct openssh_link *)base;
     link->closed = true;
-    let_go(link);
+    close_ssh(link);
     uv_close((uv_handle_t *)&link->work, close_timer);
 }
 
@@ -181,7 +181,7 @@ struct link *openssh_open(const struct login *login)
         .close_channel = channels_close,
         .close = close_link,
     };
-    static const struct carrier carrier = {carry, has_room, wake};
+    static const struct channels_io io = {send_message, has_room, wake};
     static const struct master_events master_events = {on_listening, on_failed, on_lost};
 
     struct openssh_link *link = alloc_zeroed(1, sizeof *link);
@@ -189,7 +189,7 @@ struct link *openssh_open(const struct login *login)
     link->events = login->events;
     link->owner = login->owner;
     link->trace = login->trace;
-    link->channels = channels_new(&carrier, link, login->window, &login->host->environment);
+    link->channels = channels_new(&io, link, login->window, &login->host->environment);
     if (login->host->forwards_agent)
         channels_forward_agent(link->channels);
     MUST(uv_idle_init(login->loop, &link->work));

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/queue.h"
+#include "common/text.h"
 #include "common/timer.h"
 
 #include <openssl/evp.h>
@@ -24,7 +25,7 @@ struct output {
 
 struct slurm_channel {
     struct channel base;
-    struct slurm_place place;
+    struct channel_home home;
     struct slurm_channel *next;
     const struct channel_events *events; /* NULL once it has ended or is closed */
     void *owner;
@@ -42,7 +43,7 @@ struct slurm_channel {
     bool paused;
     bool owes_started;
     bool has_status;
-    bool told_exit;
+    bool reported_exit;
     int status;
     char *signal;
 
@@ -50,11 +51,11 @@ struct slurm_channel {
     bool link_broken;
 };
 
-static void send_order(struct slurm_channel *channel, struct order order)
+static void send_order(struct slurm_channel *channel, struct agent_order order)
 {
-    order.channel = channel->place.number;
+    order.channel = channel->home.number;
     if (!channel->link_broken)
-        channel->place.route->send(channel->place.route->context, &order);
+        channel->home.sender->send(channel->home.sender->context, &order);
 }
 
 static void order_command(struct slurm_channel *channel)
@@ -62,8 +63,8 @@ static void order_command(struct slurm_channel *channel)
     if (!channel->command)
         return;
     bool takes_input = channel->input.size || !channel->input_ended;
-    send_order(channel,
-               (struct order){AGENT_OPEN, .data = channel->command, .takes_input = takes_input});
+    send_order(channel, (struct agent_order){AGENT_OPEN, .data = channel->command,
+                                             .takes_input = takes_input});
     channel->owes_input_end = takes_input;
     free(channel->command);
     channel->command = NULL;
@@ -83,10 +84,11 @@ static void order_input(struct slurm_channel *channel)
     }
     channel->is_writing = bytes.size > 0;
     if (channel->is_writing) {
-        send_order(channel, (struct order){AGENT_WRITE, .data = bytes.data, .size = bytes.size});
+        send_order(channel,
+                   (struct agent_order){AGENT_WRITE, .data = bytes.data, .size = bytes.size});
     } else if (channel->input_ended && channel->owes_input_end) {
         channel->owes_input_end = false;
-        send_order(channel, (struct order){.verb = AGENT_END_INPUT});
+        send_order(channel, (struct agent_order){.verb = AGENT_END_INPUT});
     }
     buffer_free(&bytes);
 }
@@ -139,15 +141,15 @@ static void advance(void *self)
         channel->events->drained(channel->owner);
     bool is_empty = deliver_output(channel, STREAM_OUT);
     is_empty &= deliver_output(channel, STREAM_ERR);
-    if (channel->events && has_exited(channel) && !channel->told_exit) {
-        channel->told_exit = true;
+    if (channel->events && has_exited(channel) && !channel->reported_exit) {
+        channel->reported_exit = true;
         channel->events->exited(channel->owner, channel->status, channel->signal);
     }
     const struct channel_events *events = channel->events;
     if (!events || !is_empty)
         return;
     for (; channel->owed_credits; channel->owed_credits--)
-        send_order(channel, (struct order){.verb = AGENT_CREDIT});
+        send_order(channel, (struct agent_order){.verb = AGENT_CREDIT});
     if (channel->fault || is_complete(channel)) {
         channel->events = NULL;
         events->ended(channel->owner, &(struct channel_end){.sent = !channel->command,
@@ -169,19 +171,19 @@ static void fail(struct slurm_channel *channel, const char *cause)
     wake(channel);
 }
 
-struct channel *slurm_channel_open(struct slurm_place place, const struct channel_request *request,
+struct channel *slurm_channel_open(struct channel_home home, const struct channel_request *request,
                                    const struct channel_events *events, void *owner)
 {
     struct slurm_channel *channel = alloc_zeroed(1, sizeof *channel);
     *channel =
-        (struct slurm_channel){.base.type = place.type,
-                               .place = place,
-                               .next = *place.list,
+        (struct slurm_channel){.base.type = home.type,
+                               .home = home,
+                               .next = *home.list,
                                .events = events,
                                .owner = owner,
-                               .timer = timer_new(place.loop, channel),
+                               .timer = timer_new(home.loop, channel),
                                .command = alloc_text(request->command ? request->command : "")};
-    *place.list = channel;
+    *home.list = channel;
     if (!request->command || request->pty)
         fail(channel, "the slurm transport has no terminals or tunnels");
     wake(channel);
@@ -226,12 +228,12 @@ static void release(void *self)
 void slurm_channel_close(struct channel *base)
 {
     struct slurm_channel *channel = (struct slurm_channel *)base;
-    struct slurm_channel **at = channel->place.list;
+    struct slurm_channel **at = channel->home.list;
     while (*at != channel)
         at = &(*at)->next;
     *at = channel->next;
     if (!channel->command)
-        send_order(channel, (struct order){.verb = AGENT_CLOSE});
+        send_order(channel, (struct agent_order){.verb = AGENT_CLOSE});
     channel->events = NULL;
     timer_free_then(channel->timer, release);
 }
@@ -274,14 +276,14 @@ static struct output *output_of(struct slurm_channel *channel, int letter)
     return &channel->outputs[letter == REPORT_ERR ? STREAM_ERR : STREAM_OUT];
 }
 
-static bool understand(struct slurm_channel *channel, enum agent_report kind, const char *text)
+static bool take_report(struct slurm_channel *channel, enum agent_report kind, const char *text)
 {
     switch (kind) {
     case REPORT_OUT:
     case REPORT_ERR:
         return add_line(output_of(channel, (int)kind), text);
     case REPORT_PIECE:
-        return *text && end_piece(output_of(channel, *text), text + 1, channel->place.route->mark);
+        return *text && end_piece(output_of(channel, *text), text + 1, channel->home.sender->mark);
     case REPORT_STREAM_END:
         output_of(channel, *text)->ended = true;
         return output_of(channel, *text)->is_marked && !output_of(channel, *text)->characters;
@@ -294,27 +296,26 @@ static bool understand(struct slurm_channel *channel, enum agent_report kind, co
         return channel->owes_drained = true;
     case REPORT_EXIT:
         channel->status = (int)strtol(text, NULL, 10);
-        return channel->has_status = *text && !text[strspn(text, "0123456789")];
+        return channel->has_status = text_is_digits(text);
     case REPORT_SIGNAL:
-        free(channel->signal);
-        channel->signal = alloc_text(*text ? text : "unknown");
+        alloc_replace(&channel->signal, alloc_text(*text ? text : "unknown"));
         return channel->has_status = true;
     default:
         return false;
     }
 }
 
-void slurm_channels_hear(struct slurm_channel *list, enum agent_report kind, unsigned number,
-                         const char *text)
+void slurm_channels_take_report(struct slurm_channel *list, enum agent_report kind, unsigned number,
+                                const char *text)
 {
     struct slurm_channel *channel = list;
-    while (channel && channel->place.number != number)
+    while (channel && channel->home.number != number)
         channel = channel->next;
     if (!channel || channel->fault)
         return;
     if (kind == REPORT_FAULT)
         fail(channel, text);
-    else if (!understand(channel, kind, text))
+    else if (!take_report(channel, kind, text))
         channel->fault = alloc_text("its output or its end did not arrive whole");
     wake(channel);
 }

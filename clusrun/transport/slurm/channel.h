@@ -7,23 +7,23 @@
 struct slurm_channel;
 
 /* Where a channel belongs. The route must last until the channel is broken or closed. */
-struct slurm_place {
+struct channel_home {
     uv_loop_t *loop;
     const struct link_type *type;
-    const struct seat_route *route;
+    const struct agent_sender *sender;
     struct slurm_channel **list; /* it is on this until it is closed */
     unsigned number;
 };
 
-struct channel *slurm_channel_open(struct slurm_place place, const struct channel_request *request,
+struct channel *slurm_channel_open(struct channel_home home, const struct channel_request *request,
                                    const struct channel_events *events, void *owner);
 void slurm_channel_write(struct channel *base, const char *data, size_t size);
 void slurm_channel_end_input(struct channel *base);
 void slurm_channel_pause(struct channel *base, bool paused);
 void slurm_channel_close(struct channel *base);
 
-void slurm_channels_hear(struct slurm_channel *list, enum agent_report kind, unsigned number,
-                         const char *text);
+void slurm_channels_take_report(struct slurm_channel *list, enum agent_report kind, unsigned number,
+                                const char *text);
 void slurm_channels_break(struct slurm_channel *list, const char *cause);
 
 #endif

@@ -8,51 +8,51 @@
 
 struct slurm_link {
     struct link base;
-    struct seat *seat;
+    struct slurm_node *node;
     struct slurm_link *next; /* among those that wait for the seat */
     const struct link_events *events;
     void *owner;
     struct timer *timer;
 };
 
-struct seat {
+struct slurm_node {
     uv_loop_t *loop;
     const char *name;
-    struct seat_route route; /* zero until it opens */
+    struct agent_sender sender; /* zero until it opens */
     char *failure;
     struct slurm_link *waiting;
     struct slurm_channel *channels;
     unsigned channel_count;
 };
 
-struct seat *seat_new(uv_loop_t *loop, const char *name)
+struct slurm_node *slurm_node_new(uv_loop_t *loop, const char *name)
 {
-    struct seat *seat = alloc_zeroed(1, sizeof *seat);
-    seat->loop = loop;
-    seat->name = name;
-    return seat;
+    struct slurm_node *node = alloc_zeroed(1, sizeof *node);
+    node->loop = loop;
+    node->name = name;
+    return node;
 }
 
-void seat_free(struct seat *seat)
+void slurm_node_free(struct slurm_node *node)
 {
-    free(seat->failure);
-    free(seat);
+    free(node->failure);
+    free(node);
 }
 
-const char *seat_name(const struct seat *seat)
+const char *slurm_node_name(const struct slurm_node *node)
 {
-    return seat->name;
+    return node->name;
 }
 
-bool seat_has_failed(const struct seat *seat)
+bool slurm_node_has_failed(const struct slurm_node *node)
 {
-    return seat->failure != NULL;
+    return node->failure != NULL;
 }
 
 static void announce(void *self)
 {
     const struct slurm_link *link = self;
-    const char *failure = link->seat->failure;
+    const char *failure = link->node->failure;
     if (failure)
         link->events->failed(link->owner,
                              &(struct link_failure){.state = STATE_UNREACHABLE, .cause = failure});
@@ -60,48 +60,49 @@ static void announce(void *self)
         link->events->opened(link->owner);
 }
 
-static void wake_links(struct seat *seat)
+static void wake_links(struct slurm_node *node)
 {
-    for (; seat->waiting; seat->waiting = seat->waiting->next)
-        timer_set(seat->waiting->timer, 0, announce);
+    for (; node->waiting; node->waiting = node->waiting->next)
+        timer_set(node->waiting->timer, 0, announce);
 }
 
-void seat_open(struct seat *seat, struct seat_route route)
+void slurm_node_open(struct slurm_node *node, struct agent_sender sender)
 {
-    seat->route = route;
-    wake_links(seat);
+    node->sender = sender;
+    wake_links(node);
 }
 
-void seat_fail(struct seat *seat, const char *cause)
+void slurm_node_fail(struct slurm_node *node, const char *cause)
 {
-    if (seat->failure)
+    if (node->failure)
         return;
-    seat->failure = alloc_text(cause);
-    slurm_channels_break(seat->channels, cause);
-    wake_links(seat);
+    node->failure = alloc_text(cause);
+    slurm_channels_break(node->channels, cause);
+    wake_links(node);
 }
 
-void seat_hear(struct seat *seat, enum agent_report kind, unsigned channel, const char *text)
+void slurm_node_take_report(struct slurm_node *node, enum agent_report kind, unsigned channel,
+                            const char *text)
 {
-    slurm_channels_hear(seat->channels, kind, channel, text);
+    slurm_channels_take_report(node->channels, kind, channel, text);
 }
 
 static struct channel *open_channel(struct link *link, const struct channel_request *request,
                                     const struct channel_events *events, void *owner)
 {
-    struct seat *seat = ((struct slurm_link *)link)->seat;
-    struct slurm_place place = {seat->loop, link->type, &seat->route, &seat->channels,
-                                ++seat->channel_count};
-    struct channel *channel = slurm_channel_open(place, request, events, owner);
-    if (seat->failure)
-        slurm_channels_break(seat->channels, seat->failure);
+    struct slurm_node *node = ((struct slurm_link *)link)->node;
+    struct channel_home home = {node->loop, link->type, &node->sender, &node->channels,
+                                ++node->channel_count};
+    struct channel *channel = slurm_channel_open(home, request, events, owner);
+    if (node->failure)
+        slurm_channels_break(node->channels, node->failure);
     return channel;
 }
 
 static void close_link(struct link *base)
 {
     struct slurm_link *link = (struct slurm_link *)base;
-    struct slurm_link **at = &link->seat->waiting;
+    struct slurm_link **at = &link->node->waiting;
     while (*at && *at != link)
         at = &(*at)->next;
     if (*at)
@@ -109,7 +110,7 @@ static void close_link(struct link *base)
     timer_free_then(link->timer, free);
 }
 
-struct link *seat_link(struct seat *seat, const struct link_events *events, void *owner)
+struct link *slurm_node_link(struct slurm_node *node, const struct link_events *events, void *owner)
 {
     static const struct link_type type = {
         .name = "slurm",
@@ -122,10 +123,10 @@ struct link *seat_link(struct seat *seat, const struct link_events *events, void
         .close = close_link,
     };
     struct slurm_link *link = alloc_zeroed(1, sizeof *link);
-    *link = (struct slurm_link){{&type}, seat,  seat->waiting,
-                                events,  owner, timer_new(seat->loop, link)};
-    seat->waiting = link;
-    if (seat->failure || seat->route.send)
-        wake_links(seat);
+    *link = (struct slurm_link){{&type}, node,  node->waiting,
+                                events,  owner, timer_new(node->loop, link)};
+    node->waiting = link;
+    if (node->failure || node->sender.send)
+        wake_links(node);
     return &link->base;
 }

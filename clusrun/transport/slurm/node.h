@@ -7,29 +7,31 @@
 
 #include <uv.h>
 
-struct seat;
+struct slurm_node;
 
 /* The way to an agent that has answered. */
-struct seat_route {
-    void (*send)(void *context, const struct order *order);
+struct agent_sender {
+    void (*send)(void *context, const struct agent_order *order);
     void *context;
     const char *mark;
 };
 
-struct seat *seat_new(uv_loop_t *loop, const char *name); /* the name must last */
-void seat_free(struct seat *seat);                        /* after its links are closed */
-const char *seat_name(const struct seat *seat);
+struct slurm_node *slurm_node_new(uv_loop_t *loop, const char *name); /* the name must last */
+void slurm_node_free(struct slurm_node *node); /* after its links are closed */
+const char *slurm_node_name(const struct slurm_node *node);
 
 /* It opens or fails as the seat does, or has done. */
-struct link *seat_link(struct seat *seat, const struct link_events *events, void *owner);
+struct link *slurm_node_link(struct slurm_node *node, const struct link_events *events,
+                             void *owner);
 
-void seat_open(struct seat *seat, struct seat_route route);
+void slurm_node_open(struct slurm_node *node, struct agent_sender sender);
 
 /* For good, and only the first cause counts. Its channels end, and the route is not used again. */
-void seat_fail(struct seat *seat, const char *cause);
-bool seat_has_failed(const struct seat *seat);
+void slurm_node_fail(struct slurm_node *node, const char *cause);
+bool slurm_node_has_failed(const struct slurm_node *node);
 
 /* A report about a channel. One about a channel that is closed is passed over. */
-void seat_hear(struct seat *seat, enum agent_report kind, unsigned channel, const char *text);
+void slurm_node_take_report(struct slurm_node *node, enum agent_report kind, unsigned channel,
+                            const char *text);
 
 #endif

@@ -13,16 +13,16 @@ enum {
     PATTERN_COUNT = 16
 };
 
-struct line {
+struct order_line {
     size_t number; /* counted over the whole life of the orders, from 1 */
     struct buffer address;
     char *text;
-    struct line *next;
+    struct order_line *next;
 };
 
-struct orders {
-    struct line *first;
-    struct line **end;
+struct order_queue {
+    struct order_line *first;
+    struct order_line **end;
     struct table *by_text; /* the latest line that says so */
     size_t line_count;
     size_t *latest; /* by task: the number of its last line */
@@ -30,16 +30,16 @@ struct orders {
     size_t pattern_count;
 };
 
-struct orders *orders_new(size_t task_count)
+struct order_queue *orders_new(size_t task_count)
 {
-    struct orders *orders = alloc_zeroed(1, sizeof *orders);
+    struct order_queue *orders = alloc_zeroed(1, sizeof *orders);
     orders->end = &orders->first;
     orders->by_text = table_new();
     orders->latest = alloc_zeroed(task_count, sizeof *orders->latest);
     return orders;
 }
 
-void orders_free(struct orders *orders)
+void orders_free(struct order_queue *orders)
 {
     struct buffer unsent = {0};
     orders_take(orders, &unsent);
@@ -51,9 +51,9 @@ void orders_free(struct orders *orders)
     free(orders);
 }
 
-static struct line *add_line(struct orders *orders, char *text)
+static struct order_line *add_line(struct order_queue *orders, char *text)
 {
-    struct line *line = alloc_zeroed(1, sizeof *line);
+    struct order_line *line = alloc_zeroed(1, sizeof *line);
     line->number = ++orders->line_count;
     line->text = text;
     *orders->end = line;
@@ -61,7 +61,7 @@ static struct line *add_line(struct orders *orders, char *text)
     return line;
 }
 
-static void stop_merging(struct orders *orders)
+static void stop_merging(struct order_queue *orders)
 {
     table_free(orders->by_text, NULL);
     orders->by_text = table_new();
@@ -91,7 +91,7 @@ static bool add_edits(struct buffer *out, const char *pattern, const char *comma
     return true;
 }
 
-static size_t add_pattern(struct orders *orders, const char *command)
+static size_t add_pattern(struct order_queue *orders, const char *command)
 {
     size_t slot = orders->pattern_count++ % PATTERN_COUNT;
     free(orders->patterns[slot]);
@@ -113,7 +113,8 @@ static size_t add_pattern(struct orders *orders, const char *command)
     return slot;
 }
 
-static void describe_open(struct orders *orders, struct buffer *text, const struct order *order)
+static void describe_open(struct order_queue *orders, struct buffer *text,
+                          const struct agent_order *order)
 {
     struct buffer edits = {0};
     size_t slot = 0;
@@ -126,7 +127,7 @@ static void describe_open(struct orders *orders, struct buffer *text, const stru
     buffer_free(&edits);
 }
 
-static void describe_bytes(struct buffer *text, const struct order *order)
+static void describe_bytes(struct buffer *text, const struct agent_order *order)
 {
     size_t size = (order->size + 2) / 3 * 4;
     buffer_format(text, "%zu;", size);
@@ -135,7 +136,7 @@ static void describe_bytes(struct buffer *text, const struct order *order)
     buffer_commit(text, size);
 }
 
-void orders_add(struct orders *orders, size_t task, const struct order *order)
+void orders_add(struct order_queue *orders, size_t task, const struct agent_order *order)
 {
     struct buffer text = {0};
     buffer_format(&text, "%c %u ", order->verb, order->channel);
@@ -145,7 +146,7 @@ void orders_add(struct orders *orders, size_t task, const struct order *order)
         describe_bytes(&text, order);
 
     void **slot = table_slot(orders->by_text, text.data, text.size);
-    struct line *line = *slot;
+    struct order_line *line = *slot;
     if (!line || line->number <= orders->latest[task])
         *slot = line = add_line(orders, buffer_take(&text));
     buffer_format(&line->address, ",%zu", task);
@@ -153,10 +154,10 @@ void orders_add(struct orders *orders, size_t task, const struct order *order)
     buffer_free(&text);
 }
 
-void orders_take(struct orders *orders, struct buffer *out)
+void orders_take(struct order_queue *orders, struct buffer *out)
 {
     while (orders->first) {
-        struct line *line = orders->first;
+        struct order_line *line = orders->first;
         orders->first = line->next;
         buffer_format(out, "%s, %s\n", line->address.data, line->text);
         buffer_free(&line->address);

@@ -11,9 +11,9 @@
 
 #include <stdbool.h>
 
-struct orders;
+struct order_queue;
 
-struct order {
+struct agent_order {
     enum agent_verb verb;
     unsigned channel;
     const char *data; /* the command to open, or the bytes to write */
@@ -21,10 +21,10 @@ struct order {
     bool takes_input; /* for AGENT_OPEN */
 };
 
-struct orders *orders_new(size_t task_count);
-void orders_free(struct orders *orders);
+struct order_queue *orders_new(size_t task_count);
+void orders_free(struct order_queue *orders);
 
-void orders_add(struct orders *orders, size_t task, const struct order *order);
-void orders_take(struct orders *orders, struct buffer *out); /* appends the lines, if any */
+void orders_add(struct order_queue *orders, size_t task, const struct agent_order *order);
+void orders_take(struct order_queue *orders, struct buffer *out); /* appends the lines, if any */
 
 #endif

@@ -10,6 +10,7 @@
 #include "common/alloc.h"
 #include "common/spawn.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "common/timer.h"
 
 #include <pwd.h>
@@ -22,18 +23,18 @@ enum {
     MOST_STEP_NODES = 512,
 };
 
-struct post {
-    struct seat *seat;
-    struct step *step;
+struct slurm_target {
+    struct slurm_node *node;
+    struct slurm_step *step;
     bool is_wanted; /* the others are not held unless a later round asks for them */
     bool is_asked_for;
 };
 
-struct slurm {
+struct slurm_dialer {
     const struct targets *targets;
     struct step_settings settings;
-    struct post *posts; /* by rank */
-    struct step **steps;
+    struct slurm_target *by_rank; /* by rank */
+    struct slurm_step **steps;
     size_t step_count;
     size_t step_capacity;
 
@@ -42,15 +43,9 @@ struct slurm {
     struct timer *deadline;
 };
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static const char *current_job(void)
 {
-    return variable("SLURM_JOB_ID");
+    return text_from_environment("SLURM_JOB_ID", NULL);
 }
 
 static bool is_own_account(const char *name)
@@ -85,7 +80,7 @@ static bool check(const struct targets *targets, struct error *err)
             return error_set(err, "%s: --transport slurm takes Slurm's names, with no user or port",
                              targets->nodes[rank].name);
     const char *id = current_job();
-    if (id && id[strspn(id, "0123456789")])
+    if (id && !text_is_digits(id))
         return error_set(err, "$SLURM_JOB_ID is '%s', which is not the number of a job", id);
     return spawn_is_in_path("srun", "/bin:/usr/bin") ||
            error_set(err, "--transport slurm needs srun, which is not in $PATH");
@@ -98,76 +93,78 @@ static char *describe(const struct transport *transport, const struct node *node
                          : alloc_text("a new job (slurm)");
 }
 
-static void end_query(struct slurm *slurm)
+static void end_query(struct slurm_dialer *slurm)
 {
     tool_close(slurm->query, 0);
     slurm->query = NULL;
     timer_clear(slurm->deadline);
 }
 
-static void fail_all(struct slurm *slurm, const char *cause)
+static void fail_all(struct slurm_dialer *slurm, const char *cause)
 {
     for (size_t rank = 0; rank < slurm->targets->count; rank++)
-        seat_fail(slurm->posts[rank].seat, cause);
+        slurm_node_fail(slurm->by_rank[rank].node, cause);
     end_query(slurm);
 }
 
 /* `filling` has the latest step for each kind of node. */
-static struct step *step_for(struct slurm *slurm, struct table *filling, struct prospect prospect,
-                             bool is_wanted)
+static struct slurm_step *step_for(struct slurm_dialer *slurm, struct table *filling,
+                                   struct node_class node_class, bool is_wanted)
 {
-    char *kind = alloc_format("%s|%s|%d", prospect.partition, prospect.state, is_wanted);
+    char *kind = alloc_format("%s|%s|%d", node_class.partition, node_class.state, is_wanted);
     void **slot = table_slot(filling, kind, strlen(kind));
     free(kind);
     if (*slot && step_size(*slot) < MOST_STEP_NODES)
         return *slot;
     struct step_settings settings = slurm->settings;
-    settings.partition = prospect.partition;
-    slurm->steps = (struct step **)alloc_grow((void *)slurm->steps, &slurm->step_capacity,
-                                              slurm->step_count + 1, sizeof(struct step *));
+    settings.partition = node_class.partition;
+    slurm->steps =
+        (struct slurm_step **)alloc_grow((void *)slurm->steps, &slurm->step_capacity,
+                                         slurm->step_count + 1, sizeof(struct slurm_step *));
     return *slot = slurm->steps[slurm->step_count++] = step_new(&settings);
 }
 
-static void share_out(struct slurm *slurm)
+static void assign_steps(struct slurm_dialer *slurm)
 {
     struct table *filling = table_new();
     for (size_t rank = 0; rank < slurm->targets->count; rank++) {
-        struct post *post = &slurm->posts[rank];
-        struct prospect prospect;
+        struct slurm_target *target = &slurm->by_rank[rank];
+        struct node_class node_class;
         struct error why;
-        if (survey_judge(slurm->survey, seat_name(post->seat), &prospect, &why)) {
-            post->step = step_for(slurm, filling, prospect, post->is_wanted);
-            step_add(post->step, post->seat);
+        if (survey_classify(slurm->survey, slurm_node_name(target->node), &node_class, &why)) {
+            target->step = step_for(slurm, filling, node_class, target->is_wanted);
+            step_add(target->step, target->node);
         } else {
-            seat_fail(post->seat, why.text);
+            slurm_node_fail(target->node, why.text);
         }
     }
     table_free(filling, NULL);
     for (size_t rank = 0; rank < slurm->targets->count; rank++)
-        if (slurm->posts[rank].step && slurm->posts[rank].is_asked_for)
-            step_start(slurm->posts[rank].step);
+        if (slurm->by_rank[rank].step && slurm->by_rank[rank].is_asked_for)
+            step_start(slurm->by_rank[rank].step);
 }
 
 static void on_deadline(void *self)
 {
-    struct slurm *slurm = self;
+    struct slurm_dialer *slurm = self;
     struct error cause;
     error_set(&cause, "timed out after %gs waiting for Slurm's controller",
-              (double)slurm->settings.patience / 1000);
+              (double)slurm->settings.timeout / 1000);
     fail_all(slurm, cause.text);
 }
 
-static void ask(struct slurm *slurm, void (*add_arguments)(const struct survey *, struct strlist *),
+static void ask(struct slurm_dialer *slurm,
+                void (*add_arguments)(const struct survey *, struct strlist *),
                 const struct tool_events *events)
 {
     struct strlist arguments = {0};
     add_arguments(slurm->survey, &arguments);
     slurm->query = tool_start(slurm->settings.loop, &arguments, events, slurm);
-    timer_set(slurm->deadline, slurm->settings.patience, on_deadline);
+    timer_set(slurm->deadline, slurm->settings.timeout, on_deadline);
     strlist_free(&arguments);
 }
 
-static bool was_answered(struct slurm *slurm, const char *subject, const char *failure)
+static bool was_answered(struct slurm_dialer *slurm, const char *subject, const char *failure)
 {
     struct error cause;
     error_set(&cause, "cannot ask Slurm about %s: %s", subject, failure ? failure : "");
@@ -179,7 +176,7 @@ static bool was_answered(struct slurm *slurm, const char *subject, const char *f
 
 static void on_job_line(void *self, enum stream stream, char *line)
 {
-    const struct slurm *slurm = self;
+    const struct slurm_dialer *slurm = self;
     if (stream == STREAM_OUT)
         survey_read_squeue(slurm->survey, line);
 }
@@ -187,12 +184,12 @@ static void on_job_line(void *self, enum stream stream, char *line)
 static void on_job_known(void *self, const char *failure)
 {
     if (was_answered(self, "the job in $SLURM_JOB_ID", failure))
-        share_out(self);
+        assign_steps(self);
 }
 
 static void on_node_line(void *self, enum stream stream, char *line)
 {
-    const struct slurm *slurm = self;
+    const struct slurm_dialer *slurm = self;
     if (stream == STREAM_OUT)
         survey_read_sinfo(slurm->survey, line);
 }
@@ -200,33 +197,34 @@ static void on_node_line(void *self, enum stream stream, char *line)
 static void on_nodes_known(void *self, const char *failure)
 {
     static const struct tool_events events = {.line = on_job_line, .ended = on_job_known};
-    struct slurm *slurm = self;
+    struct slurm_dialer *slurm = self;
     if (!was_answered(slurm, "its nodes", failure))
         return;
     if (slurm->settings.job)
         ask(slurm, survey_squeue_arguments, &events);
     else
-        share_out(slurm);
+        assign_steps(slurm);
 }
 
-static struct slurm *new_slurm(const struct dialer *dialer)
+static struct slurm_dialer *new_slurm(const struct dialer *dialer)
 {
     static const struct tool_events events = {.line = on_node_line, .ended = on_nodes_known};
     const struct targets *targets = dialer->transport->targets;
     uv_loop_t *loop = dialer->loop;
-    uint64_t patience = targets->access.connect_timeout;
-    struct slurm *slurm = alloc_zeroed(1, sizeof *slurm);
-    *slurm = (struct slurm){
+    uint64_t timeout = targets->access.connect_timeout;
+    struct slurm_dialer *slurm = alloc_zeroed(1, sizeof *slurm);
+    *slurm = (struct slurm_dialer){
         .targets = targets,
-        .settings = {loop, current_job(), NULL, patience ? patience : DEFAULT_CONNECT_TIMEOUT_MS,
+        .settings = {loop, current_job(), NULL, timeout ? timeout : DEFAULT_CONNECT_TIMEOUT_MS,
                      dialer->window},
-        .posts = alloc_zeroed(targets->count, sizeof(struct post)),
-        .survey = survey_new(current_job(), variable("SLURM_PARTITION")),
+        .by_rank = alloc_zeroed(targets->count, sizeof(struct slurm_target)),
+        .survey = survey_new(current_job(), text_from_environment("SLURM_PARTITION", NULL)),
         .deadline = timer_new(loop, slurm),
     };
     for (size_t rank = 0; rank < targets->count; rank++)
-        slurm->posts[rank] = (struct post){.seat = seat_new(loop, targets->nodes[rank].name),
-                                           .is_wanted = dialer->transport->wanted[rank]};
+        slurm->by_rank[rank] =
+            (struct slurm_target){.node = slurm_node_new(loop, targets->nodes[rank].name),
+                                  .is_wanted = dialer->transport->wanted[rank]};
     ask(slurm, survey_sinfo_arguments, &events);
     return slurm;
 }
@@ -236,27 +234,27 @@ static struct connection *open_connection(struct dialer *dialer, const struct no
 {
     if (!dialer->state)
         dialer->state = new_slurm(dialer);
-    struct slurm *slurm = dialer->state;
-    struct post *post = &slurm->posts[node - slurm->targets->nodes];
-    post->is_asked_for = true;
-    if (post->step)
-        step_start(post->step);
-    return connection_of_link(seat_link(post->seat, events, owner));
+    struct slurm_dialer *slurm = dialer->state;
+    struct slurm_target *target = &slurm->by_rank[node - slurm->targets->nodes];
+    target->is_asked_for = true;
+    if (target->step)
+        step_start(target->step);
+    return connection_of_link(slurm_node_link(target->node, events, owner));
 }
 
 /* Ending each srun gives its nodes back. */
 static void close_dialer(void *state)
 {
-    struct slurm *slurm = state;
+    struct slurm_dialer *slurm = state;
     end_query(slurm);
     for (size_t i = 0; i < slurm->step_count; i++)
         step_close(slurm->steps[i]);
     for (size_t rank = 0; rank < slurm->targets->count; rank++)
-        seat_free(slurm->posts[rank].seat);
+        slurm_node_free(slurm->by_rank[rank].node);
     timer_free(slurm->deadline);
     survey_free(slurm->survey);
     free((void *)slurm->steps);
-    free(slurm->posts);
+    free(slurm->by_rank);
     free(slurm);
 }
 

@@ -1,6 +1,7 @@
 #include "clusrun/transport/slurm/srun.h"
 
 #include "common/alloc.h"
+#include "common/text.h"
 #include "hostlists/nodeset.h"
 
 #include <inttypes.h>
@@ -33,7 +34,7 @@ void srun_add_arguments(struct strlist *arguments, const struct step_settings *s
     strlist_adopt(arguments, alloc_format("--ntasks=%zu", names->count));
     free(list);
     /* Our own limit comes first. This one is for when we are killed while the job waits. */
-    strlist_adopt(arguments, alloc_format("--immediate=%" PRIu64, settings->patience / 1000 + 5));
+    strlist_adopt(arguments, alloc_format("--immediate=%" PRIu64, settings->timeout / 1000 + 5));
     if (settings->job) {
         strlist_adopt(arguments, alloc_format("--jobid=%s", settings->job));
         strlist_split(arguments, "--overlap --whole", " ");
@@ -53,7 +54,7 @@ static bool read_number(const char **at, size_t *number)
 const char *srun_after_label(const char *line, size_t *task)
 {
     line += strspn(line, " ");
-    return read_number(&line, task) && strncmp(line, ": ", 2) == 0 ? line + 2 : NULL;
+    return read_number(&line, task) && text_starts_with(line, ": ") ? line + 2 : NULL;
 }
 
 bool srun_read_report(const char *line, struct srun_report *report)
@@ -78,7 +79,7 @@ static char *after(char *text, const char *words)
 }
 
 /* Returns the nodes, or NULL. The cause leaves them out, so that equal causes fold. */
-static char *find_blame(char *error, struct error *cause)
+static char *find_failure(char *error, struct error *cause)
 {
     char *nodes = after(error, "Node failure on ");
     if (nodes) {
@@ -97,18 +98,19 @@ static char *find_blame(char *error, struct error *cause)
     return why ? error : NULL;
 }
 
-void srun_read_blame(char *line, void (*blame)(void *owner, const char *name, const char *cause),
-                     void *owner)
+void srun_read_failures(char *line,
+                        void (*failed)(void *owner, const char *name, const char *cause),
+                        void *owner)
 {
     struct error cause;
     struct error ignored;
-    char *text = find_blame(after(line, "srun: error: "), &cause);
+    char *text = find_failure(after(line, "srun: error: "), &cause);
     if (!text)
         return;
     text[strcspn(text, ": ")] = '\0';
     struct nodeset *nodes = nodeset_parse(text, NULL, &ignored);
     char name[NODE_NAME_SIZE];
     for (size_t i = 0; nodes && i < nodeset_count(nodes); i++)
-        blame(owner, nodeset_name(nodes, i, name), cause.text);
+        failed(owner, nodeset_name(nodes, i, name), cause.text);
     nodeset_free(nodes);
 }

@@ -22,7 +22,8 @@ struct srun_report {
 bool srun_read_report(const char *line, struct srun_report *report);
 
 /* Calls `blame` for each node that a line of srun's own gives up on. The line is edited. */
-void srun_read_blame(char *line, void (*blame)(void *owner, const char *name, const char *cause),
-                     void *owner);
+void srun_read_failures(char *line,
+                        void (*failed)(void *owner, const char *name, const char *cause),
+                        void *owner);
 
 #endif

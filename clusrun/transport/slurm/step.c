@@ -18,23 +18,23 @@ enum {
     EXIT_GRACE_MS = 5000,
 };
 
-struct member {
-    struct step *step;
-    struct seat *seat;
+struct step_member {
+    struct slurm_step *step;
+    struct slurm_node *node;
     bool has_answered;
     size_t task;
     unsigned silent_beats;
-    size_t unobeyed;
-    unsigned unobeyed_beats;
+    size_t unacknowledged;
+    unsigned unacknowledged_beats;
     bool has_write_waiting;
     bool is_in_write; /* of the latest orders that were sent */
 };
 
-struct step {
+struct slurm_step {
     struct step_settings settings;
     char *partition;
     char mark[AGENT_MARK_SIZE];
-    struct member *members;
+    struct step_member *members;
     size_t count;
     size_t capacity;
     bool is_started;
@@ -43,37 +43,37 @@ struct step {
     /* Of the latest try. */
     struct tool *srun;
     struct table *by_name;
-    struct member **by_task;
+    struct step_member **by_task;
     size_t task_count;
     size_t answers;
     size_t failures;
-    struct error last_words; /* of any task */
+    struct error last_stderr; /* of any task */
     struct timer *timer;
 
-    struct orders *orders; /* NULL until the seats open */
+    struct order_queue *orders; /* NULL until the seats open */
     struct timer *gather;
     unsigned gathers;
     bool is_gathering;
     bool is_sending;
     size_t in_write;
     bool has_write_waiting;
-    bool was_obeyed; /* by anybody, since the last beat */
+    bool got_acknowledgement; /* by anybody, since the last beat */
 };
 
-static void launch(struct step *step);
+static void launch(struct slurm_step *step);
 
-static void fail_member(struct member *member, const char *cause)
+static void fail_member(struct step_member *member, const char *cause)
 {
-    if (seat_has_failed(member->seat))
+    if (slurm_node_has_failed(member->node))
         return;
-    seat_fail(member->seat, cause);
+    slurm_node_fail(member->node, cause);
     member->step->failures++;
     member->step->answers -= member->has_answered;
 }
 
 static void send_orders(void *self)
 {
-    struct step *step = self;
+    struct slurm_step *step = self;
     if (step->is_sending)
         return;
     if (step->has_write_waiting && step->in_write && ++step->gathers < MOST_GATHERS) {
@@ -99,18 +99,18 @@ static void send_orders(void *self)
 
 static void on_drained(void *self)
 {
-    struct step *step = self;
+    struct slurm_step *step = self;
     step->is_sending = false;
     if (step->is_gathering)
         timer_set(step->gather, GATHER_MS, send_orders);
 }
 
-static void take_order(void *self, const struct order *order)
+static void take_order(void *self, const struct agent_order *order)
 {
-    struct member *member = self;
-    struct step *step = member->step;
+    struct step_member *member = self;
+    struct slurm_step *step = member->step;
     orders_add(step->orders, member->task, order);
-    member->unobeyed++;
+    member->unacknowledged++;
     if (order->verb == AGENT_WRITE)
         step->has_write_waiting = member->has_write_waiting = true;
     if (!step->is_gathering)
@@ -121,32 +121,33 @@ static void take_order(void *self, const struct order *order)
 /* Beats are counted, not timed, so that no node is blamed for the time that we were suspended. */
 static void on_beat(void *self)
 {
-    struct step *step = self;
+    struct slurm_step *step = self;
     for (size_t i = 0; i < step->count; i++) {
-        struct member *member = &step->members[i];
-        member->unobeyed_beats =
-            member->unobeyed && !step->was_obeyed ? member->unobeyed_beats + 1 : 0;
+        struct step_member *member = &step->members[i];
+        member->unacknowledged_beats = member->unacknowledged && !step->got_acknowledgement
+                                           ? member->unacknowledged_beats + 1
+                                           : 0;
         if (++member->silent_beats == MISSED_BEATS)
             fail_member(member, "the node stopped answering");
-        else if (member->unobeyed_beats == MISSED_BEATS)
+        else if (member->unacknowledged_beats == MISSED_BEATS)
             fail_member(member,
                         "srun stopped passing on its input, as another node is not reading");
     }
-    step->was_obeyed = false;
+    step->got_acknowledgement = false;
     timer_set(step->timer, AGENT_BEAT_MS, on_beat);
 }
 
-static void open_seats(struct step *step)
+static void open_nodes(struct slurm_step *step)
 {
     step->orders = orders_new(step->task_count);
     timer_set(step->timer, AGENT_BEAT_MS, on_beat);
     for (size_t task = 0; task < step->task_count; task++) {
-        struct member *member = step->by_task[task];
-        seat_open(member->seat, (struct seat_route){take_order, member, step->mark});
+        struct step_member *member = step->by_task[task];
+        slurm_node_open(member->node, (struct agent_sender){take_order, member, step->mark});
     }
 }
 
-static void end_try(struct step *step, uint64_t grace)
+static void end_try(struct slurm_step *step, uint64_t grace)
 {
     tool_close(step->srun, grace);
     table_free(step->by_name, NULL);
@@ -161,15 +162,15 @@ static void end_try(struct step *step, uint64_t grace)
 /* Each try has fewer nodes than the one before. */
 static void try_without_failures(void *self)
 {
-    struct step *step = self;
+    struct slurm_step *step = self;
     if (!step->is_retried && !step->settings.job)
-        step->settings.patience += SCHEDULER_PERIOD_MS;
+        step->settings.timeout += SCHEDULER_PERIOD_MS;
     step->is_retried = true;
     end_try(step, 0);
     launch(step);
 }
 
-static void blame_the_silent(struct step *step, const char *cause)
+static void fail_unanswered(struct slurm_step *step, const char *cause)
 {
     for (size_t i = 0; i < step->count; i++)
         if (!step->members[i].has_answered || step->answers == step->task_count)
@@ -178,18 +179,18 @@ static void blame_the_silent(struct step *step, const char *cause)
 
 static void on_deadline(void *self)
 {
-    struct step *step = self;
+    struct slurm_step *step = self;
     struct error cause;
     error_set(&cause, "timed out after %gs waiting for Slurm to %s",
-              (double)step->settings.patience / 1000,
+              (double)step->settings.timeout / 1000,
               step->answers || step->settings.job ? "start a task on it" : "allocate it");
-    blame_the_silent(step, cause.text);
+    fail_unanswered(step, cause.text);
     try_without_failures(step);
 }
 
 static void on_ended(void *self, const char *failure)
 {
-    struct step *step = self;
+    struct slurm_step *step = self;
     struct error cause;
     error_set(&cause, "srun ended: %s", failure ? failure : "its tasks are gone");
     if (step->orders) {
@@ -199,25 +200,25 @@ static void on_ended(void *self, const char *failure)
         return;
     }
     if (!step->failures)
-        blame_the_silent(step, cause.text);
+        fail_unanswered(step, cause.text);
     try_without_failures(step);
 }
 
-static void check_roll(struct step *step)
+static void check_answers(struct slurm_step *step)
 {
     if (step->orders || step->answers + step->failures < step->task_count)
         return;
     if (step->failures)
         timer_set(step->timer, 0, try_without_failures);
     else
-        open_seats(step);
+        open_nodes(step);
 }
 
 /* Slurm numbers the tasks in an order of its own, so a node is known only by the name it gives. */
-static void on_hello(struct step *step, const struct srun_report *report)
+static void on_hello(struct slurm_step *step, const struct srun_report *report)
 {
-    struct member *member = table_get(step->by_name, report->text, strlen(report->text));
-    if (!member || seat_has_failed(member->seat) || step->orders)
+    struct step_member *member = table_get(step->by_name, report->text, strlen(report->text));
+    if (!member || slurm_node_has_failed(member->node) || step->orders)
         return;
     if (member->has_answered || step->by_task[report->task] || report->number != report->task) {
         fail_member(member, "Slurm's tasks disagree about which of them is on this node");
@@ -229,87 +230,88 @@ static void on_hello(struct step *step, const struct srun_report *report)
     step->answers++;
 }
 
-static void on_report(struct member *member, const struct srun_report *report)
+static void on_report(struct step_member *member, const struct srun_report *report)
 {
-    struct step *step = member->step;
+    struct slurm_step *step = member->step;
     member->silent_beats = 0;
     if (report->kind == REPORT_GONE) {
         fail_member(member, "Slurm's task on the node was ended");
     } else if (report->kind == REPORT_OBEYED) {
-        member->unobeyed -= member->unobeyed > 0;
-        step->was_obeyed = true;
+        member->unacknowledged -= member->unacknowledged > 0;
+        step->got_acknowledgement = true;
     } else if (report->kind != REPORT_BEAT) {
         if (report->kind == REPORT_DRAINED && member->is_in_write) {
             member->is_in_write = false;
             step->in_write--;
         }
-        seat_hear(member->seat, report->kind, report->number, report->text);
+        slurm_node_take_report(member->node, report->kind, report->number, report->text);
     }
 }
 
-static void on_blame(void *self, const char *name, const char *cause)
+static void on_node_failed(void *self, const char *name, const char *cause)
 {
-    struct step *step = self;
-    struct member *member = table_get(step->by_name, name, strlen(name));
+    struct slurm_step *step = self;
+    struct step_member *member = table_get(step->by_name, name, strlen(name));
     struct error why;
-    bool has_words = !step->orders && step->last_words.text[0];
-    error_set(&why, "%s%s%s", cause, has_words ? ": " : "", has_words ? step->last_words.text : "");
+    bool has_stderr = !step->orders && step->last_stderr.text[0];
+    error_set(&why, "%s%s%s", cause, has_stderr ? ": " : "",
+              has_stderr ? step->last_stderr.text : "");
     if (member)
         fail_member(member, why.text);
 }
 
 static void on_line(void *self, enum stream stream, char *line)
 {
-    struct step *step = self;
+    struct slurm_step *step = self;
     struct srun_report report;
     size_t task = 0;
     const char *words = srun_after_label(line, &task);
     if (stream == STREAM_ERR && words)
-        error_set(&step->last_words, "%s", words);
+        error_set(&step->last_stderr, "%s", words);
     else if (stream == STREAM_ERR)
-        srun_read_blame(line, on_blame, step);
+        srun_read_failures(line, on_node_failed, step);
     else if (!srun_read_report(line, &report) || report.task >= step->task_count)
         return;
     else if (report.kind == REPORT_HELLO)
         on_hello(step, &report);
     else if (step->by_task[report.task])
         on_report(step->by_task[report.task], &report);
-    check_roll(step);
+    check_answers(step);
 }
 
-static void launch(struct step *step)
+static void launch(struct slurm_step *step)
 {
     static const struct tool_events events = {on_line, on_drained, on_ended};
     struct strlist names = {0};
     step->by_name = table_new();
     for (size_t i = 0; i < step->count; i++) {
-        struct member *member = &step->members[i];
-        const char *name = seat_name(member->seat);
+        struct step_member *member = &step->members[i];
+        const char *name = slurm_node_name(member->node);
         member->has_answered = false;
-        if (seat_has_failed(member->seat))
+        if (slurm_node_has_failed(member->node))
             continue;
         *table_slot(step->by_name, name, strlen(name)) = member;
         strlist_add(&names, name);
     }
     step->task_count = names.count;
     step->answers = step->failures = 0;
-    step->last_words = (struct error){0};
+    step->last_stderr = (struct error){0};
     if (!names.count)
         return;
 
     struct strlist arguments = {0};
     srun_add_arguments(&arguments, &step->settings, &names);
     agent_add_arguments(&arguments, step->settings.window, step->mark);
-    step->by_task = (struct member **)alloc_zeroed(names.count, sizeof(struct member *));
+    step->by_task = (struct step_member **)alloc_zeroed(names.count, sizeof(struct step_member *));
     step->srun = tool_start(step->settings.loop, &arguments, &events, step);
-    timer_set(step->timer, step->settings.patience, on_deadline);
+    timer_set(step->timer, step->settings.timeout, on_deadline);
     strlist_free(&arguments);
     strlist_free(&names);
 }
 
-struct step *step_new(const struct step_settings *settings)
+struct slurm_step *step_new(const struct step_settings *settings)
 {
-    struct step *step = alloc_zeroed(1, sizeof *step);
+    struct slurm_step *step = alloc_zeroed(1, sizeof *step);
     step->settings = *settings;
     step->settings.partition = step->partition = alloc_text(settings->partition);
     step->timer = timer_new(settings->loop, step);
@@ -318,26 +320,26 @@ struct step *step_new(const struct step_settings *settings)
     return step;
 }
 
-void step_add(struct step *step, struct seat *seat)
+void step_add(struct slurm_step *step, struct slurm_node *node)
 {
     step->members =
         alloc_grow(step->members, &step->capacity, step->count + 1, sizeof *step->members);
-    step->members[step->count++] = (struct member){.step = step, .seat = seat};
+    step->members[step->count++] = (struct step_member){.step = step, .node = node};
 }
 
-size_t step_size(const struct step *step)
+size_t step_size(const struct slurm_step *step)
 {
     return step->count;
 }
 
-void step_start(struct step *step)
+void step_start(struct slurm_step *step)
 {
     if (!step->is_started)
         launch(step);
     step->is_started = true;
 }
 
-void step_close(struct step *step)
+void step_close(struct slurm_step *step)
 {
     /* Agents leave when their input ends, but srun would wait for one that has failed. */
     end_try(step, step->orders && !step->failures ? EXIT_GRACE_MS : 0);

@@ -8,21 +8,21 @@
 
 #include "clusrun/transport/slurm/node.h"
 
-struct step;
+struct slurm_step;
 
 struct step_settings {
     uv_loop_t *loop;
     const char *job;       /* the allocation that we are in, or NULL to make one */
     const char *partition; /* to make it in; copied */
-    uint64_t patience;     /* for the allocation and the agents' answers */
+    uint64_t timeout;      /* for the allocation and the agents' answers */
     size_t window;
 };
 
-struct step *step_new(const struct step_settings *settings);
-void step_close(struct step *step); /* before its seats are freed */
+struct slurm_step *step_new(const struct step_settings *settings);
+void step_close(struct slurm_step *step); /* before its seats are freed */
 
-void step_add(struct step *step, struct seat *seat); /* before the start */
-size_t step_size(const struct step *step);
-void step_start(struct step *step); /* does nothing the second time */
+void step_add(struct slurm_step *step, struct slurm_node *node); /* before the start */
+size_t step_size(const struct slurm_step *step);
+void step_start(struct slurm_step *step); /* does nothing the second time */
 
 #endif

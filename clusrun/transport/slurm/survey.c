@@ -2,12 +2,13 @@
 
 #include "common/alloc.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "hostlists/nodeset.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum field {
+enum survey_field {
     FIELD_NAME,
     FIELD_PARTITION,
     FIELD_AVAILABILITY,
@@ -15,15 +16,15 @@ enum field {
     FIELD_COUNT /* the reason is the rest of the line */
 };
 
-enum standing {
+enum partition_rank {
     PARTITION_CLOSED,
     PARTITION_UP,
     PARTITION_DEFAULT
 };
 
-struct entry {
+struct survey_entry {
     char *partition;
-    enum standing standing;
+    enum partition_rank rank;
     char *state;
     char *reason;
 };
@@ -44,7 +45,7 @@ struct survey *survey_new(const char *job, const char *partitions)
 
 static void free_entry(void *self)
 {
-    struct entry *entry = self;
+    struct survey_entry *entry = self;
     if (!entry)
         return;
     free(entry->partition);
@@ -77,18 +78,18 @@ void survey_read_sinfo(struct survey *survey, char *line)
     if (!line)
         return;
     char *partition = fields[FIELD_PARTITION];
-    enum standing standing = strchr(partition, '*') ? PARTITION_DEFAULT : PARTITION_UP;
+    enum partition_rank rank = strchr(partition, '*') ? PARTITION_DEFAULT : PARTITION_UP;
     if (strcmp(fields[FIELD_AVAILABILITY], "up") != 0)
-        standing = PARTITION_CLOSED;
+        rank = PARTITION_CLOSED;
     void **slot = table_slot(survey->entries, fields[FIELD_NAME], strlen(fields[FIELD_NAME]));
-    struct entry *entry = *slot;
-    if (entry && entry->standing >= standing)
+    struct survey_entry *entry = *slot;
+    if (entry && entry->rank >= rank)
         return;
     free_entry(entry);
     *slot = entry = alloc_zeroed(1, sizeof *entry);
-    *entry = (struct entry){alloc_bytes(partition, strcspn(partition, "*")), standing,
-                            alloc_text(fields[FIELD_STATE]),
-                            alloc_text(strcmp(line, "none") == 0 ? "" : line)};
+    *entry = (struct survey_entry){alloc_bytes(partition, strcspn(partition, "*")), rank,
+                                   alloc_text(fields[FIELD_STATE]),
+                                   alloc_text(strcmp(line, "none") == 0 ? "" : line)};
 }
 
 void survey_squeue_arguments(const struct survey *survey, struct strlist *arguments)
@@ -106,11 +107,6 @@ void survey_read_squeue(struct survey *survey, const char *line)
     nodeset_free(nodes);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* A node that is on its way out still runs the steps of the jobs that it has. */
 static bool takes_work(const char *state, bool has_job)
 {
@@ -118,12 +114,12 @@ static bool takes_work(const char *state, bool has_job)
     if (strchr(state, '*'))
         return false;
     for (size_t i = 0; i < COUNT_OF(refusing) && !has_job; i++)
-        if (starts_with(state, refusing[i]))
+        if (text_starts_with(state, refusing[i]))
             return false;
     return true;
 }
 
-static bool refuse_state(const struct entry *entry, struct error *err)
+static bool refuse_state(const struct survey_entry *entry, struct error *err)
 {
     return error_set(err, "Slurm has it as %.*s%s%s%s%s; it needs SSH",
                      (int)strspn(entry->state, "abcdefghijklmnopqrstuvwxyz_"), entry->state,
@@ -131,11 +127,11 @@ static bool refuse_state(const struct entry *entry, struct error *err)
                      *entry->reason ? " (" : "", entry->reason, *entry->reason ? ")" : "");
 }
 
-bool survey_judge(const struct survey *survey, const char *name, struct prospect *prospect,
-                  struct error *err)
+bool survey_classify(const struct survey *survey, const char *name, struct node_class *node_class,
+                     struct error *err)
 {
-    const struct entry *entry = table_get(survey->entries, name, strlen(name));
-    *prospect = (struct prospect){"", ""};
+    const struct survey_entry *entry = table_get(survey->entries, name, strlen(name));
+    *node_class = (struct node_class){"", ""};
     if (survey->job && !nodeset_count(survey->allocated))
         return error_set(err, "$SLURM_JOB_ID names job %s, which is not running", survey->job);
     if (survey->job && !nodeset_has(survey->allocated, name))
@@ -149,9 +145,9 @@ bool survey_judge(const struct survey *survey, const char *name, struct prospect
                          survey->partitions);
     if (!entry)
         return error_set(err, "Slurm has no node of this name in a partition that is open to you");
-    if (entry->standing == PARTITION_CLOSED)
+    if (entry->rank == PARTITION_CLOSED)
         return error_set(err, "its partition %s is not up; it needs SSH", entry->partition);
     bool is_free = strcmp(entry->state, "completing") == 0 || strcmp(entry->state, "idle") == 0;
-    *prospect = (struct prospect){entry->partition, is_free ? "idle" : entry->state};
+    *node_class = (struct node_class){entry->partition, is_free ? "idle" : entry->state};
     return true;
 }

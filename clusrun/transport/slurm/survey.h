@@ -19,12 +19,12 @@ void survey_squeue_arguments(const struct survey *survey, struct strlist *argume
 void survey_read_squeue(struct survey *survey, const char *line);
 
 /* Nodes that agree in both can share an srun. In a job, both are empty. */
-struct prospect {
+struct node_class {
     const char *partition;
     const char *state; /* one node that is busy would keep those that are free waiting */
 };
 
-bool survey_judge(const struct survey *survey, const char *name, struct prospect *prospect,
-                  struct error *err);
+bool survey_classify(const struct survey *survey, const char *name, struct node_class *node_class,
+                     struct error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include "clusrun/transport/pipes.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/text.h"
 #include "common/timer.h"
 
 #include <signal.h>
@@ -13,7 +14,7 @@
 
 enum {
     LONGEST_LINE = 4 << 20, /* a job's node list, at worst */
-    TERM_PATIENCE_MS = 2000,
+    TERM_TIMEOUT_MS = 2000,
 };
 
 struct tool {
@@ -23,7 +24,7 @@ struct tool {
     struct pipes *pipes;
     struct timer *timer;
     struct buffer partial[STREAM_COUNT];
-    struct error complaint;
+    struct error failure;
     bool exited;
     bool succeeded;
     bool output_ended;
@@ -55,12 +56,12 @@ static const char *const withheld[] = {
     "SLURM_SRUN_REDUCE",
 };
 
-static void add_clean_start(struct strlist *words)
+static void add_env_command(struct strlist *words)
 {
     strlist_add(words, "env");
     for (char **setting = environ; *setting; setting++)
         for (size_t i = 0; i < COUNT_OF(withheld); i++)
-            if (strncmp(*setting, withheld[i], strlen(withheld[i])) == 0)
+            if (text_starts_with(*setting, withheld[i]))
                 strlist_adopt(words,
                               alloc_format("--unset=%.*s", (int)strcspn(*setting, "="), *setting));
 }
@@ -86,7 +87,7 @@ static void announce_end(void *self)
     struct tool *tool = self;
     const struct tool_events *events = tool->events;
     tool->events = NULL;
-    events->ended(tool->owner, tool->succeeded ? NULL : tool->complaint.text);
+    events->ended(tool->owner, tool->succeeded ? NULL : tool->failure.text);
 }
 
 static void settle(struct tool *tool)
@@ -95,7 +96,7 @@ static void settle(struct tool *tool)
         timer_set(tool->timer, 0, dispose);
     else if (tool->events && tool->exited)
         /* srun's own child may hold the pipes for as long as Slurm does not answer it. */
-        timer_set(tool->timer, tool->output_ended ? 0 : TERM_PATIENCE_MS, announce_end);
+        timer_set(tool->timer, tool->output_ended ? 0 : TERM_TIMEOUT_MS, announce_end);
 }
 
 static void on_exited(void *self, int status, int signal)
@@ -114,13 +115,13 @@ static void on_finished(void *self)
 }
 
 /* The first error is the cause, and later ones follow from it. */
-static void note_complaint(struct tool *tool, const char *line)
+static void note_failure(struct tool *tool, const char *line)
 {
     static const char label[] = ": error: ";
     const char *error = strstr(line, label);
-    if (*line && !tool->complaint.code) {
-        error_set(&tool->complaint, "%s", error ? error + strlen(label) : line);
-        tool->complaint.code = error != NULL;
+    if (*line && !tool->failure.code) {
+        error_set(&tool->failure, "%s", error ? error + strlen(label) : line);
+        tool->failure.code = error != NULL;
     }
 }
 
@@ -134,7 +135,7 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
     for (char *end; tool->events && (end = memchr(partial->data, '\n', partial->size));) {
         *end = '\0';
         if (stream == STREAM_ERR)
-            note_complaint(tool, partial->data);
+            note_failure(tool, partial->data);
         tool->events->line(tool->owner, stream, partial->data);
         buffer_consume(partial, (size_t)(end - partial->data) + 1);
     }
@@ -158,15 +159,14 @@ struct tool *tool_start(uv_loop_t *loop, const struct strlist *arguments,
     tool->owner = owner;
     tool->timer = timer_new(loop, tool);
     tool->pipes = pipes_new(loop, &pipes_events, tool);
-    error_set(&tool->complaint, "no reason was given");
+    error_set(&tool->failure, "no reason was given");
 
     struct strlist words = {0};
-    add_clean_start(&words);
-    for (size_t i = 0; i < arguments->count; i++)
-        strlist_add(&words, arguments->items[i]);
+    add_env_command(&words);
+    strlist_add_all(&words, arguments);
     struct child_request request = {.arguments = &words, .exited = on_exited, .owner = tool};
-    if (pipes_open(tool->pipes, request.fds, &tool->complaint)) {
-        tool->child = child_start(loop, &request, &tool->complaint);
+    if (pipes_open(tool->pipes, request.fds, &tool->failure)) {
+        tool->child = child_start(loop, &request, &tool->failure);
         pipes_close_ends(request.fds);
     }
     strlist_free(&words);
@@ -194,7 +194,7 @@ static void terminate(void *self)
 {
     struct tool *tool = self;
     child_signal(tool->child, SIGTERM);
-    timer_set(tool->timer, TERM_PATIENCE_MS, kill_outright);
+    timer_set(tool->timer, TERM_TIMEOUT_MS, kill_outright);
 }
 
 void tool_close(struct tool *tool, uint64_t grace)

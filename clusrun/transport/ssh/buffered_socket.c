@@ -13,7 +13,7 @@ enum {
     FULL = 64 * 1024
 };
 
-struct conduit {
+struct buffered_socket {
     uv_poll_t poll;
     int fd;
     int watched;
@@ -30,132 +30,133 @@ struct conduit {
 
 static void on_poll(uv_poll_t *poll, int status, int events);
 
-static void watch(struct conduit *conduit)
+static void watch(struct buffered_socket *socket)
 {
-    int wanted = (conduit->paused || conduit->end ? 0 : UV_READABLE) |
-                 (conduit->outbox.size ? UV_WRITABLE : 0);
-    if (wanted != conduit->watched)
-        MUST(uv_poll_start(&conduit->poll, wanted, on_poll));
-    conduit->watched = wanted;
+    int wanted =
+        (socket->paused || socket->end ? 0 : UV_READABLE) | (socket->outbox.size ? UV_WRITABLE : 0);
+    if (wanted != socket->watched)
+        MUST(uv_poll_start(&socket->poll, wanted, on_poll));
+    socket->watched = wanted;
 }
 
-static void receive(struct conduit *conduit)
+static void receive(struct buffered_socket *socket)
 {
     /* On the stack, so that thousands of idle connections hold no room for reading. */
     char chunk[READ_SIZE];
-    ssize_t got = recv(conduit->fd, chunk, sizeof chunk, MSG_DONTWAIT);
+    ssize_t got = recv(socket->fd, chunk, sizeof chunk, MSG_DONTWAIT);
     if (got > 0) {
-        buffer_add(&conduit->inbox, chunk, (size_t)got);
-        conduit->last_heard = uv_now(conduit->poll.loop);
+        buffer_add(&socket->inbox, chunk, (size_t)got);
+        socket->last_heard = uv_now(socket->poll.loop);
         /* sshd's small writes wait for our ACK, which Linux delays by 40 ms unless told each time.
          */
-        (void)setsockopt(conduit->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+        (void)setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     } else if (got == 0 || errno == ECONNRESET) {
-        conduit->end = "the node closed the connection";
-        conduit->was_reset = got < 0;
+        socket->end = "the node closed the connection";
+        socket->was_reset = got < 0;
     } else if (errno != EAGAIN && errno != EINTR) {
-        conduit->end = uv_strerror(-errno);
-        conduit->was_reset = true;
+        socket->end = uv_strerror(-errno);
+        socket->was_reset = true;
     }
 }
 
 static void on_poll(uv_poll_t *poll, int status, int events)
 {
-    struct conduit *conduit = poll->data;
+    struct buffered_socket *socket = poll->data;
     /* libuv stops watching at an error, though data that came before it can still be read. */
     if (status < 0)
-        conduit->watched = 0;
-    if (!conduit->paused && !conduit->end && (status < 0 || events & UV_READABLE))
-        receive(conduit);
-    conduit_flush(conduit);
-    conduit->activity(conduit->owner);
+        socket->watched = 0;
+    if (!socket->paused && !socket->end && (status < 0 || events & UV_READABLE))
+        receive(socket);
+    buffered_socket_flush(socket);
+    socket->activity(socket->owner);
 }
 
-struct conduit *conduit_new(uv_loop_t *loop, int fd, void (*activity)(void *owner), void *owner)
+struct buffered_socket *buffered_socket_new(uv_loop_t *loop, int fd, void (*activity)(void *owner),
+                                            void *owner)
 {
-    struct conduit *conduit = alloc_zeroed(1, sizeof *conduit);
-    MUST(uv_poll_init(loop, &conduit->poll, fd));
-    conduit->poll.data = conduit;
-    conduit->fd = fd;
-    conduit->last_heard = uv_now(loop);
-    conduit->activity = activity;
-    conduit->owner = owner;
-    watch(conduit);
-    return conduit;
+    struct buffered_socket *socket = alloc_zeroed(1, sizeof *socket);
+    MUST(uv_poll_init(loop, &socket->poll, fd));
+    socket->poll.data = socket;
+    socket->fd = fd;
+    socket->last_heard = uv_now(loop);
+    socket->activity = activity;
+    socket->owner = owner;
+    watch(socket);
+    return socket;
 }
 
 static void on_closed(uv_handle_t *handle)
 {
-    struct conduit *conduit = handle->data;
-    buffer_free(&conduit->inbox);
-    buffer_free(&conduit->outbox);
-    free(conduit);
+    struct buffered_socket *socket = handle->data;
+    buffer_free(&socket->inbox);
+    buffer_free(&socket->outbox);
+    free(socket);
 }
 
-void conduit_close(struct conduit *conduit)
+void buffered_socket_close(struct buffered_socket *socket)
 {
-    if (!conduit)
+    if (!socket)
         return;
-    uv_close((uv_handle_t *)&conduit->poll, on_closed);
-    close(conduit->fd);
+    uv_close((uv_handle_t *)&socket->poll, on_closed);
+    close(socket->fd);
 }
 
-struct buffer *conduit_inbox(struct conduit *conduit)
+struct buffer *buffered_socket_inbox(struct buffered_socket *socket)
 {
-    return &conduit->inbox;
+    return &socket->inbox;
 }
 
-void conduit_pause(struct conduit *conduit, bool paused)
+void buffered_socket_pause(struct buffered_socket *socket, bool paused)
 {
-    conduit->paused = paused;
-    watch(conduit);
+    socket->paused = paused;
+    watch(socket);
 }
 
-const char *conduit_end(const struct conduit *conduit)
+const char *buffered_socket_end(const struct buffered_socket *socket)
 {
-    return conduit->end;
+    return socket->end;
 }
 
-bool conduit_was_reset(const struct conduit *conduit)
+bool buffered_socket_was_reset(const struct buffered_socket *socket)
 {
-    return conduit->was_reset;
+    return socket->was_reset;
 }
 
-uint64_t conduit_last_heard(const struct conduit *conduit)
+uint64_t buffered_socket_last_heard(const struct buffered_socket *socket)
 {
-    return conduit->last_heard;
+    return socket->last_heard;
 }
 
-void conduit_queue(struct conduit *conduit, const void *data, size_t size)
+void buffered_socket_queue(struct buffered_socket *socket, const void *data, size_t size)
 {
-    buffer_add(&conduit->outbox, data, size);
+    buffer_add(&socket->outbox, data, size);
 }
 
-void conduit_flush(struct conduit *conduit)
+void buffered_socket_flush(struct buffered_socket *socket)
 {
-    struct buffer *outbox = &conduit->outbox;
+    struct buffer *outbox = &socket->outbox;
     if (outbox->size) {
-        ssize_t sent = send(conduit->fd, outbox->data, outbox->size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        ssize_t sent = send(socket->fd, outbox->data, outbox->size, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent > 0)
             buffer_consume(outbox, (size_t)sent);
         /* A broken socket shows on the reading side too, after the last of its data. */
         if (!outbox->size || (sent < 0 && errno != EAGAIN && errno != EINTR))
             buffer_free(outbox);
     }
-    if (!outbox->size && conduit->output_ends) {
-        conduit->output_ends = false;
-        (void)shutdown(conduit->fd, SHUT_WR);
+    if (!outbox->size && socket->output_ends) {
+        socket->output_ends = false;
+        (void)shutdown(socket->fd, SHUT_WR);
     }
-    watch(conduit);
+    watch(socket);
 }
 
-bool conduit_is_full(const struct conduit *conduit)
+bool buffered_socket_is_full(const struct buffered_socket *socket)
 {
-    return conduit->outbox.size >= FULL;
+    return socket->outbox.size >= FULL;
 }
 
-void conduit_end_output(struct conduit *conduit)
+void buffered_socket_end_output(struct buffered_socket *socket)
 {
-    conduit->output_ends = true;
-    conduit_flush(conduit);
+    socket->output_ends = true;
+    buffered_socket_flush(socket);
 }

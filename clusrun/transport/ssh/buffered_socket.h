@@ -7,26 +7,29 @@
 #include <stdbool.h>
 #include <uv.h>
 
-struct conduit;
+struct buffered_socket;
 
 /* Takes over fd. `activity` comes when bytes arrived, queued bytes left, or the other side ended.
  */
-struct conduit *conduit_new(uv_loop_t *loop, int fd, void (*activity)(void *owner), void *owner);
-void conduit_close(struct conduit *conduit); /* drops what is still queued; accepts NULL */
+struct buffered_socket *buffered_socket_new(uv_loop_t *loop, int fd, void (*activity)(void *owner),
+                                            void *owner);
+void buffered_socket_close(
+    struct buffered_socket *socket); /* drops what is still queued; accepts NULL */
 
-struct buffer *conduit_inbox(struct conduit *conduit); /* the owner consumes it */
-void conduit_pause(struct conduit *conduit, bool paused);
+struct buffer *buffered_socket_inbox(struct buffered_socket *socket); /* the owner consumes it */
+void buffered_socket_pause(struct buffered_socket *socket, bool paused);
 
 /* Why no more will arrive, or NULL. The inbox may still hold bytes from before. */
-const char *conduit_end(const struct conduit *conduit);
+const char *buffered_socket_end(const struct buffered_socket *socket);
 
-bool conduit_was_reset(const struct conduit *conduit); /* it ended, and not by an orderly close */
-uint64_t conduit_last_heard(const struct conduit *conduit); /* as uv_now */
+bool buffered_socket_was_reset(
+    const struct buffered_socket *socket); /* it ended, and not by an orderly close */
+uint64_t buffered_socket_last_heard(const struct buffered_socket *socket); /* as uv_now */
 
 /* Queuing always succeeds, and sends nothing until the flush. Hold back while it is full. */
-void conduit_queue(struct conduit *conduit, const void *data, size_t size);
-void conduit_flush(struct conduit *conduit);
-bool conduit_is_full(const struct conduit *conduit);
-void conduit_end_output(struct conduit *conduit); /* after what is queued */
+void buffered_socket_queue(struct buffered_socket *socket, const void *data, size_t size);
+void buffered_socket_flush(struct buffered_socket *socket);
+bool buffered_socket_is_full(const struct buffered_socket *socket);
+void buffered_socket_end_output(struct buffered_socket *socket); /* after what is queued */
 
 #endif

@@ -10,26 +10,29 @@
 #include <uv.h>
 
 /* One of the two comes. The carrier stays open for as long as the socket is in use. */
-struct carrier_events {
+struct byte_stream_events {
     void (*ready)(void *owner, int fd); /* a connected socket, which the owner takes over */
     void (*failed)(void *owner, const struct link_failure *failure);
 };
 
 /* Each kind puts this first in its own hidden struct. */
-struct carrier {
-    void (*close)(struct carrier *carrier);
+struct byte_stream {
+    void (*close)(struct byte_stream *byte_stream);
     /* These two may be NULL. This one tells it that the node has been heard from. */
-    void (*carried)(struct carrier *carrier);
+    void (*node_answered)(struct byte_stream *byte_stream);
     /* Adds what it knows to the cause of an `unreachable` failure, and may change the rest. */
-    void (*amend)(struct carrier *carrier, struct link_failure *failure, struct buffer *cause);
+    void (*amend)(struct byte_stream *byte_stream, struct link_failure *failure,
+                  struct buffer *cause);
 };
 
 /* Tries the addresses in turn, sharing `patience` milliseconds among them. They are not copied. */
-struct carrier *carrier_tcp(uv_loop_t *loop, const struct addrinfo *addresses, uint64_t patience,
-                            const struct carrier_events *events, void *owner);
+struct byte_stream *byte_stream_tcp(uv_loop_t *loop, const struct addrinfo *addresses,
+                                    uint64_t timeout, const struct byte_stream_events *events,
+                                    void *owner);
 
 /* Runs a ProxyCommand. It has no terminal, so an ssh in it gets its secrets from `askpass`. */
-struct carrier *carrier_command(uv_loop_t *loop, const char *command, struct askpass *askpass,
-                                const struct carrier_events *events, void *owner);
+struct byte_stream *byte_stream_command(uv_loop_t *loop, const char *command,
+                                        struct askpass *askpass,
+                                        const struct byte_stream_events *events, void *owner);
 
 #endif

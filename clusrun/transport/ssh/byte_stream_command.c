@@ -4,6 +4,7 @@
 #include "clusrun/transport/openssh/diagnosis.h"
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/text.h"
 #include "common/timer.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ enum {
 };
 
 struct proxy {
-    struct carrier carrier;
+    struct byte_stream byte_stream;
     uv_loop_t *loop;
     struct strlist arguments;
     struct askpass *askpass;
@@ -28,7 +29,7 @@ struct proxy {
     struct child *child;
     int stderr_fd; /* a file, so that nobody has to keep reading it */
     struct timer *timer;
-    const struct carrier_events *events;
+    const struct byte_stream_events *events;
     void *owner;
 };
 
@@ -85,18 +86,19 @@ static void begin(void *self)
                           &(struct link_failure){.state = STATE_UNREACHABLE, .cause = err.text});
 }
 
-static void carried(struct carrier *carrier)
+static void node_answered(struct byte_stream *byte_stream)
 {
-    struct proxy *proxy = (struct proxy *)carrier;
+    struct proxy *proxy = (struct proxy *)byte_stream;
     timer_clear(proxy->timer);
     askpass_close(proxy->ticket, VAULT_ACCEPTED);
     proxy->ticket = NULL;
 }
 
 /* The command is most often an ssh, whose refused login must not be tried again and again. */
-static void amend(struct carrier *carrier, struct link_failure *failure, struct buffer *cause)
+static void amend(struct byte_stream *byte_stream, struct link_failure *failure,
+                  struct buffer *cause)
 {
-    struct proxy *proxy = (struct proxy *)carrier;
+    struct proxy *proxy = (struct proxy *)byte_stream;
     char said[STDERR_LIMIT] = "";
     if (!proxy->ticket || pread(proxy->stderr_fd, said, sizeof said - 1, 0) < 0)
         return;
@@ -120,9 +122,9 @@ static void amend(struct carrier *carrier, struct link_failure *failure, struct 
     diagnosis_free(diagnosis);
 }
 
-static void close_proxy(struct carrier *carrier)
+static void close_proxy(struct byte_stream *byte_stream)
 {
-    struct proxy *proxy = (struct proxy *)carrier;
+    struct proxy *proxy = (struct proxy *)byte_stream;
     child_release(proxy->child);
     askpass_close(proxy->ticket, proxy->verdict);
     strlist_free(&proxy->environment);
@@ -132,11 +134,12 @@ static void close_proxy(struct carrier *carrier)
     timer_free_then(proxy->timer, free);
 }
 
-struct carrier *carrier_command(uv_loop_t *loop, const char *command, struct askpass *askpass,
-                                const struct carrier_events *events, void *owner)
+struct byte_stream *byte_stream_command(uv_loop_t *loop, const char *command,
+                                        struct askpass *askpass,
+                                        const struct byte_stream_events *events, void *owner)
 {
     struct proxy *proxy = alloc_zeroed(1, sizeof *proxy);
-    *proxy = (struct proxy){.carrier = {close_proxy, carried, amend},
+    *proxy = (struct proxy){.byte_stream = {close_proxy, node_answered, amend},
                             .askpass = askpass,
                             .verdict = VAULT_UNTRIED,
                             .loop = loop,
@@ -144,10 +147,9 @@ struct carrier *carrier_command(uv_loop_t *loop, const char *command, struct ask
                             .timer = timer_new(loop, proxy),
                             .events = events,
                             .owner = owner};
-    const char *shell = getenv("SHELL");
-    strlist_add(&proxy->arguments, shell && *shell ? shell : "/bin/sh");
+    strlist_add(&proxy->arguments, text_from_environment("SHELL", "/bin/sh"));
     strlist_add(&proxy->arguments, "-c");
     strlist_adopt(&proxy->arguments, alloc_format("exec %s", command));
     timer_set(proxy->timer, 0, begin);
-    return &proxy->carrier;
+    return &proxy->byte_stream;
 }

@@ -10,15 +10,15 @@
 #include <unistd.h>
 
 struct tcp {
-    struct carrier carrier;
+    struct byte_stream byte_stream;
     uv_loop_t *loop;
     const struct addrinfo *next;
-    uint64_t patience; /* for each address but the last, which the owner's deadline ends */
+    uint64_t timeout; /* for each address but the last, which the owner's deadline ends */
     int fd;
     int refusal;
     uv_poll_t *poll;
     struct timer *timer;
-    const struct carrier_events *events;
+    const struct byte_stream_events *events;
     void *owner;
 };
 
@@ -86,7 +86,7 @@ static void try_next(void *self)
         tcp->next = address->ai_next;
         if (begin(tcp, address)) {
             if (tcp->next)
-                timer_set(tcp->timer, tcp->patience, try_next);
+                timer_set(tcp->timer, tcp->timeout, try_next);
             return;
         }
     }
@@ -96,28 +96,29 @@ static void try_next(void *self)
                         &(struct link_failure){.state = STATE_UNREACHABLE, .cause = err.text});
 }
 
-static void close_tcp(struct carrier *carrier)
+static void close_tcp(struct byte_stream *byte_stream)
 {
-    struct tcp *tcp = (struct tcp *)carrier;
+    struct tcp *tcp = (struct tcp *)byte_stream;
     drop_socket(tcp);
     timer_free_then(tcp->timer, free);
 }
 
-struct carrier *carrier_tcp(uv_loop_t *loop, const struct addrinfo *addresses, uint64_t patience,
-                            const struct carrier_events *events, void *owner)
+struct byte_stream *byte_stream_tcp(uv_loop_t *loop, const struct addrinfo *addresses,
+                                    uint64_t timeout, const struct byte_stream_events *events,
+                                    void *owner)
 {
     size_t count = 1;
     for (const struct addrinfo *other = addresses->ai_next; other; other = other->ai_next)
         count++;
     struct tcp *tcp = alloc_zeroed(1, sizeof *tcp);
-    *tcp = (struct tcp){.carrier.close = close_tcp,
+    *tcp = (struct tcp){.byte_stream.close = close_tcp,
                         .loop = loop,
                         .next = addresses,
-                        .patience = patience / count,
+                        .timeout = timeout / count,
                         .fd = -1,
                         .timer = timer_new(loop, tcp),
                         .events = events,
                         .owner = owner};
     timer_set(tcp->timer, 0, try_next);
-    return &tcp->carrier;
+    return &tcp->byte_stream;
 }

@@ -14,8 +14,8 @@ enum {
     RETRY_PAUSE_MS = 1000,
     FIRST_BACKOFF_MS = 40,
     MOST_BACKOFF_DOUBLINGS = 5,
-    CUTS_BEFORE_SSH = 2,
-    MOST_CUTS = 4,
+    LATE_DROPS_BEFORE_SSH = 2,
+    MOST_LATE_DROPS = 4,
 };
 
 struct ssh_connection {
@@ -30,37 +30,31 @@ struct ssh_connection {
     const struct link_events *events;
     void *owner;
 
-    struct timer *step;
+    struct timer *timer;
     struct timer *deadline;
-    uint64_t patience;
+    uint64_t timeout;
     unsigned retries_used;
     unsigned drops;
-    unsigned cuts; /* the drops that came after the server's greeting */
+    unsigned late_drops; /* the drops that came after the server's greeting */
     bool was_maybe_barred;
     char *last_drop;
     const char *waiting_for;
 
     struct destination *destination;
     struct errand *errand;
-    struct lookup *lookup;
+    struct name_lookup *lookup;
     const struct addrinfo *addresses;
-    struct carrier *carrier;
+    struct byte_stream *byte_stream;
     struct login_trace trace;
     bool uses_ssh;
     struct buffer host_key; /* one that was scanned, or is to be added to known_hosts */
-    struct ruling ruling;
+    struct key_decision decision;
 };
 
 static void begin_try(void *self);
-static void open_carrier(void *self);
+static void open_byte_stream(void *self);
 static void on_deadline(void *self);
 static jump_connect connect_to_jump_host;
-
-static void replace(char **text, char *with)
-{
-    free(*text);
-    *text = with;
-}
 
 static void forget_addresses(struct ssh_connection *connection)
 {
@@ -69,7 +63,7 @@ static void forget_addresses(struct ssh_connection *connection)
     connection->addresses = NULL;
 }
 
-static void hang_up(struct ssh_connection *connection)
+static void disconnect(struct ssh_connection *connection)
 {
     if (connection->trace.stage != STAGE_SILENT)
         penalties_add(connection->shared->penalties, destination_host(connection->destination),
@@ -77,15 +71,15 @@ static void hang_up(struct ssh_connection *connection)
     connection->trace = (struct login_trace){0};
     if (!connection->addresses)
         forget_addresses(connection);
-    timer_clear(connection->step);
+    timer_clear(connection->timer);
     errand_abandon(connection->errand);
     if (connection->base.link)
         connection->base.link->type->close(connection->base.link);
-    if (connection->carrier)
-        connection->carrier->close(connection->carrier);
+    if (connection->byte_stream)
+        connection->byte_stream->close(connection->byte_stream);
     connection->errand = NULL;
     connection->base.link = NULL;
-    connection->carrier = NULL;
+    connection->byte_stream = NULL;
 }
 
 static bool may_retry(const struct ssh_connection *connection)
@@ -103,7 +97,7 @@ static void end_try(struct ssh_connection *connection, const struct link_failure
     if (failure->state == STATE_UNREACHABLE && failure->remedy != REMEDY_OPENSSH &&
         may_retry(connection)) {
         connection->retries_used++;
-        timer_set(connection->step, RETRY_PAUSE_MS, begin_try);
+        timer_set(connection->timer, RETRY_PAUSE_MS, begin_try);
         return;
     }
     connection->events->failed(connection->owner, failure);
@@ -122,10 +116,10 @@ static uint64_t backoff(unsigned drops)
 static struct link_failure explain(const struct ssh_connection *connection,
                                    struct link_failure failure, struct buffer *text)
 {
-    struct carrier *carrier = connection->carrier;
+    struct byte_stream *byte_stream = connection->byte_stream;
     buffer_add_text(text, failure.cause);
-    if (carrier && carrier->amend && failure.state == STATE_UNREACHABLE)
-        carrier->amend(carrier, &failure, text);
+    if (byte_stream && byte_stream->amend && failure.state == STATE_UNREACHABLE)
+        byte_stream->amend(byte_stream, &failure, text);
     if (failure.remedy == REMEDY_OPENSSH && connection->client == CLIENT_NATIVE &&
         !connection->only_scans)
         buffer_add_text(text, "; --transport auto would try ssh");
@@ -135,24 +129,25 @@ static struct link_failure explain(const struct ssh_connection *connection,
 
 /* Connects after the pause, or after the time that `owed` gives, which the deadline does not count.
  */
-static void dial(struct ssh_connection *connection, uint64_t pause,
-                 uint64_t (*owed)(struct penalties *, const struct ssh_host *, uint64_t now))
+static void connect_later(struct ssh_connection *connection, uint64_t pause,
+                          uint64_t (*owed)(struct penalties *, const struct ssh_host *,
+                                           uint64_t now))
 {
     uint64_t wait = owed(connection->shared->penalties, destination_host(connection->destination),
                          clock_steady_ms());
     if (wait)
         timer_set(connection->deadline, timer_left(connection->deadline) + wait, on_deadline);
-    timer_set(connection->step, wait > pause ? wait : pause, open_carrier);
+    timer_set(connection->timer, wait > pause ? wait : pause, open_byte_stream);
 }
 
-static bool may_turn_to_ssh(const struct ssh_connection *connection)
+static bool may_fall_back(const struct ssh_connection *connection)
 {
     return connection->client == CLIENT_AUTO && !connection->uses_ssh;
 }
 
-static void turn_to_ssh(struct ssh_connection *connection, const char *cause)
+static void use_ssh(struct ssh_connection *connection, const char *cause)
 {
-    replace(&connection->base.fallback, alloc_text(cause));
+    alloc_replace(&connection->base.fallback, alloc_text(cause));
     connection->base.transport = "openssh";
     connection->uses_ssh = true;
 }
@@ -161,16 +156,16 @@ static void turn_to_ssh(struct ssh_connection *connection, const char *cause)
  * A drop after the greeting is not MaxStartups. Once, it is most likely the network. Again, it is
  * the server, which cannot stand libssh2, or whose PAM bars the account.
  */
-static enum remedy remedy_for_cut(struct ssh_connection *connection, enum state state)
+static enum remedy remedy_for_late_drop(struct ssh_connection *connection, enum state state)
 {
     if (state == STATE_DENIED && connection->was_maybe_barred)
         return REMEDY_NONE;
     connection->was_maybe_barred = state == STATE_DENIED;
-    connection->cuts++;
-    if (state != STATE_DENIED && connection->cuts >= CUTS_BEFORE_SSH &&
-        (may_turn_to_ssh(connection) || connection->only_scans))
+    connection->late_drops++;
+    if (state != STATE_DENIED && connection->late_drops >= LATE_DROPS_BEFORE_SSH &&
+        (may_fall_back(connection) || connection->only_scans))
         return REMEDY_OPENSSH;
-    return connection->cuts < MOST_CUTS ? REMEDY_RETRY : REMEDY_NONE;
+    return connection->late_drops < MOST_LATE_DROPS ? REMEDY_RETRY : REMEDY_NONE;
 }
 
 static void on_failed(void *self, const struct link_failure *reported)
@@ -179,22 +174,22 @@ static void on_failed(void *self, const struct link_failure *reported)
     struct buffer text = {0};
     struct link_failure failure = explain(connection, *reported, &text);
     if (failure.remedy == REMEDY_RETRY && connection->trace.stage != STAGE_SILENT)
-        failure.remedy = remedy_for_cut(connection, failure.state);
+        failure.remedy = remedy_for_late_drop(connection, failure.state);
     bool risks_password = connection->trace.risks_password;
-    hang_up(connection);
+    disconnect(connection);
     /* A penalty that ssh would not have had is waited out whole, so that runs cannot pile it up. */
     if (risks_password) { /* sending it again could lock the account */
         timer_clear(connection->deadline);
         connection->events->failed(connection->owner, &failure);
     } else if (failure.remedy == REMEDY_RETRY) {
-        replace(&connection->last_drop, alloc_text(failure.cause));
-        dial(connection, backoff(connection->drops++),
-             failure.state == STATE_DENIED ? penalties_owed : penalties_wait);
+        alloc_replace(&connection->last_drop, alloc_text(failure.cause));
+        connect_later(connection, backoff(connection->drops++),
+                      failure.state == STATE_DENIED ? penalties_owed : penalties_wait);
     } else if (failure.remedy == REMEDY_HOST_KEY) {
-        dial(connection, 0, penalties_owed);
-    } else if (failure.remedy == REMEDY_OPENSSH && may_turn_to_ssh(connection)) {
-        turn_to_ssh(connection, failure.cause);
-        dial(connection, 0, penalties_owed);
+        connect_later(connection, 0, penalties_owed);
+    } else if (failure.remedy == REMEDY_OPENSSH && may_fall_back(connection)) {
+        use_ssh(connection, failure.cause);
+        connect_later(connection, 0, penalties_owed);
     } else {
         end_try(connection, &failure);
     }
@@ -207,27 +202,27 @@ static void on_deadline(void *self)
     uint64_t last_wait = vault_last_wait(connection->shared->login.vault);
     uint64_t since_wait = clock_steady_ms() - last_wait;
     /* Time spent on a password prompt is not the node's fault. */
-    if (last_wait && since_wait < connection->patience) {
-        timer_set(connection->deadline, connection->patience - since_wait, on_deadline);
+    if (last_wait && since_wait < connection->timeout) {
+        timer_set(connection->deadline, connection->timeout - since_wait, on_deadline);
         return;
     }
     /* We run only a few of these at a time, whereas each ssh runs its own at once. */
-    if (connection->errand && !connection->base.link && may_turn_to_ssh(connection) &&
+    if (connection->errand && !connection->base.link && may_fall_back(connection) &&
         destination_host(connection->destination)->known_hosts_command.count) {
-        hang_up(connection);
-        turn_to_ssh(connection, "KnownHostsCommand is slow");
+        disconnect(connection);
+        use_ssh(connection, "KnownHostsCommand is slow");
         begin_try(connection);
         return;
     }
     struct error err;
-    error_set(&err, "timed out after %gs waiting for %s", (double)connection->patience / 1000,
+    error_set(&err, "timed out after %gs waiting for %s", (double)connection->timeout / 1000,
               connection->waiting_for);
     on_failed(connection, &(struct link_failure){
                               .state = STATE_UNREACHABLE,
                               .cause = connection->last_drop ? connection->last_drop : err.text});
 }
 
-static void announce(void *self)
+static void report_opened(void *self)
 {
     struct ssh_connection *connection = self;
     timer_clear(connection->deadline);
@@ -236,60 +231,61 @@ static void announce(void *self)
     connection->events->opened(connection->owner);
 }
 
-static void on_learned(void *self, const struct link_failure *failure)
+static void on_key_saved(void *self, const struct link_failure *failure)
 {
     struct ssh_connection *connection = self;
     connection->errand = NULL;
-    struct ruling *ruling = &connection->ruling;
+    struct key_decision *decision = &connection->decision;
     if (failure) /* perhaps as another node of the same name has just had its own key added */
-        destination_judge(connection->destination, connect_host_key(&connection->base), ruling);
-    if (ruling->trust == TRUST_NONE) {
-        on_failed(connection, &(struct link_failure){STATE_UNTRUSTED, .cause = ruling->why.text});
+        destination_check_key(connection->destination, connect_host_key(&connection->base),
+                              decision);
+    if (decision->trust == TRUST_NONE) {
+        on_failed(connection, &(struct link_failure){STATE_UNTRUSTED, .cause = decision->why.text});
         return;
     }
     if (failure)
-        replace(&connection->base.warning,
-                alloc_format("the new host key was not saved: %s", failure->cause));
-    announce(connection);
+        alloc_replace(&connection->base.warning,
+                      alloc_format("the new host key was not saved: %s", failure->cause));
+    report_opened(connection);
 }
 
 static void on_opened(void *self)
 {
     struct ssh_connection *connection = self;
     connection->trace = (struct login_trace){0};
-    if (connection->ruling.is_new && !connection->uses_ssh)
+    if (connection->decision.is_new && !connection->uses_ssh)
         connection->errand =
-            destination_learn(connection->destination, connection->dialer->loop,
-                              connect_host_key(&connection->base), on_learned, connection);
+            destination_save_key(connection->destination, connection->dialer->loop,
+                                 connect_host_key(&connection->base), on_key_saved, connection);
     else
-        announce(connection);
+        report_opened(connection);
 }
 
 static void on_link_failed(void *self, const struct link_failure *failure)
 {
     struct ssh_connection *connection = self;
     if (connection->only_scans && connection->host_key.size && failure->remedy != REMEDY_HOST_KEY) {
-        hang_up(connection);
-        announce(connection);
+        disconnect(connection);
+        report_opened(connection);
     } else {
         on_failed(connection, failure);
     }
 }
 
-static enum trust judge(void *self, struct wire key, struct link_failure *failure)
+static enum trust check_key(void *self, struct wire key, struct link_failure *failure)
 {
     struct ssh_connection *connection = self;
-    struct ruling *ruling = &connection->ruling;
-    if (connection->carrier->carried)
-        connection->carrier->carried(connection->carrier);
-    destination_judge(connection->destination, key, ruling);
+    struct key_decision *decision = &connection->decision;
+    if (connection->byte_stream->node_answered)
+        connection->byte_stream->node_answered(connection->byte_stream);
+    destination_check_key(connection->destination, key, decision);
     buffer_truncate(&connection->host_key, 0);
     buffer_add(&connection->host_key, key.data, key.size);
-    if (ruling->trust == TRUST_KEYS_ONLY)
-        replace(&connection->base.warning,
-                alloc_text("the host key has changed, and StrictHostKeyChecking is off"));
-    *failure = (struct link_failure){STATE_UNTRUSTED, ruling->remedy, ruling->why.text};
-    return connection->only_scans ? TRUST_NONE : ruling->trust;
+    if (decision->trust == TRUST_KEYS_ONLY)
+        alloc_replace(&connection->base.warning,
+                      alloc_text("the host key has changed, and StrictHostKeyChecking is off"));
+    *failure = (struct link_failure){STATE_UNTRUSTED, decision->remedy, decision->why.text};
+    return connection->only_scans ? TRUST_NONE : decision->trust;
 }
 
 static const struct link_events link_events = {on_opened, on_link_failed};
@@ -302,7 +298,7 @@ static struct login login_over(struct ssh_connection *connection, int fd)
     login.window = connection->dialer->window;
     login.may_fall_back = connection->client == CLIENT_AUTO;
     login.trace = &connection->trace;
-    login.judge = judge;
+    login.check_key = check_key;
     login.events = &link_events;
     login.owner = connection;
     return login;
@@ -324,7 +320,7 @@ static void on_looked_up(void *self)
     struct error err;
     connection->addresses = lookup_addresses(connection->lookup, &err);
     if (connection->addresses)
-        open_carrier(connection);
+        open_byte_stream(connection);
     else
         on_failed(connection, &(struct link_failure){STATE_UNREACHABLE, .cause = err.text});
 }
@@ -335,33 +331,33 @@ static void look_up(struct ssh_connection *connection, const struct ssh_host *ho
     connection->lookup = lookup_start(connection->shared->lookups, connection->dialer->loop, host,
                                       on_looked_up, connection);
     if (!connection->lookup)
-        timer_set(connection->step, backoff(connection->drops++), open_carrier);
+        timer_set(connection->timer, backoff(connection->drops++), open_byte_stream);
 }
 
-static void open_carrier(void *self)
+static void open_byte_stream(void *self)
 {
-    static const struct carrier_events events = {log_in, on_failed};
+    static const struct byte_stream_events events = {log_in, on_failed};
     struct ssh_connection *connection = self;
     struct login login = login_over(connection, -1);
     const struct ssh_host *host = login.host;
-    connection->base.link = connection->uses_ssh ? passenger_open(&login) : NULL;
+    connection->base.link = connection->uses_ssh ? mux_client_open(&login) : NULL;
     connection->waiting_for =
         connection->base.link ? "the ssh master at ControlPath" : "a connection";
     if (connection->base.link)
         return;
     if (host->proxy_jump && host->need != NEED_SETTINGS)
-        connection->carrier =
+        connection->byte_stream =
             jump_tunnel(connection->dialer, host, connect_to_jump_host, &events, connection);
     else if (connection->uses_ssh)
         log_in(connection, -1);
     else if (host->proxy_command)
-        connection->carrier = carrier_command(connection->dialer->loop, host->proxy_command,
-                                              login.askpass, &events, connection);
+        connection->byte_stream = byte_stream_command(connection->dialer->loop, host->proxy_command,
+                                                      login.askpass, &events, connection);
     else if (!connection->addresses)
         look_up(connection, host);
     else
-        connection->carrier = carrier_tcp(connection->dialer->loop, connection->addresses,
-                                          connection->patience, &events, connection);
+        connection->byte_stream = byte_stream_tcp(connection->dialer->loop, connection->addresses,
+                                                  connection->timeout, &events, connection);
 }
 
 static void on_prepared(void *self, const struct link_failure *failure)
@@ -372,9 +368,9 @@ static void on_prepared(void *self, const struct link_failure *failure)
         on_failed(connection, failure);
         return;
     }
-    if (destination_objection(connection->destination))
-        turn_to_ssh(connection, destination_objection(connection->destination));
-    dial(connection, 0, penalties_wait);
+    if (destination_why_ssh(connection->destination))
+        use_ssh(connection, destination_why_ssh(connection->destination));
+    connect_later(connection, 0, penalties_wait);
 }
 
 static bool choose_transport(struct ssh_connection *connection, const struct ssh_host *host,
@@ -387,13 +383,13 @@ static bool choose_transport(struct ssh_connection *connection, const struct ssh
         return error_set(err, "only ssh can honour %s%s", host->needs_ssh,
                          connection->only_scans ? "" : "; --transport auto would use it");
     char *cause = alloc_format("only ssh can honour %s", host->needs_ssh);
-    turn_to_ssh(connection, cause);
+    use_ssh(connection, cause);
     free(cause);
     connection->base.fallback_is_news = true;
     return true;
 }
 
-static void refuse(void *self)
+static void fail_request(void *self)
 {
     struct ssh_connection *connection = self;
     destination_release(connection->destination);
@@ -411,16 +407,16 @@ static void begin_try(void *self)
     const struct ssh_host *host =
         connection->destination ? destination_host(connection->destination) : NULL;
     if (!host || !choose_transport(connection, host, err)) {
-        refuse(connection);
+        fail_request(connection);
         return;
     }
 
-    connection->patience = shared_connect_timeout(connection->shared, host);
-    connection->drops = connection->cuts = 0;
+    connection->timeout = shared_connect_timeout(connection->shared, host);
+    connection->drops = connection->late_drops = 0;
     forget_addresses(connection);
-    replace(&connection->last_drop, NULL);
+    alloc_replace(&connection->last_drop, NULL);
     connection->waiting_for = "the keys and known_hosts to be read";
-    timer_set(connection->deadline, connection->patience, on_deadline);
+    timer_set(connection->deadline, connection->timeout, on_deadline);
     enum ssh_client client = connection->uses_ssh ? CLIENT_OPENSSH : connection->client;
     connection->errand = destination_prepare(connection->destination, connection->dialer->loop,
                                              client, on_prepared, connection);
@@ -441,10 +437,10 @@ static void release(void *self)
 static void close_connection(struct connection *base)
 {
     struct ssh_connection *connection = (struct ssh_connection *)base;
-    hang_up(connection);
+    disconnect(connection);
     forget_addresses(connection);
     timer_free(connection->deadline);
-    timer_free_then(connection->step, release);
+    timer_free_then(connection->timer, release);
 }
 
 static struct ssh_connection *new_connection(struct dialer *dialer, enum ssh_client client,
@@ -457,11 +453,11 @@ static struct ssh_connection *new_connection(struct dialer *dialer, enum ssh_cli
     connection->client = client;
     connection->events = events;
     connection->owner = owner;
-    connection->step = timer_new(dialer->loop, connection);
+    connection->timer = timer_new(dialer->loop, connection);
     connection->deadline = timer_new(dialer->loop, connection);
     if (client == CLIENT_OPENSSH)
-        turn_to_ssh(connection, NULL);
-    timer_set(connection->step, 0, begin_try);
+        use_ssh(connection, NULL);
+    timer_set(connection->timer, 0, begin_try);
     return connection;
 }
 
@@ -472,7 +468,7 @@ struct connection *connect_to_node(struct dialer *dialer, const struct node *nod
     struct ssh_connection *connection = new_connection(dialer, shared->client, events, owner);
     connection->request = shared_request(shared, node);
     if (shared->client == CLIENT_AUTO && shared->login.access->is_bulk)
-        turn_to_ssh(connection, "it is faster for this much data");
+        use_ssh(connection, "it is faster for this much data");
     return &connection->base;
 }
 
@@ -495,7 +491,7 @@ static struct connection *connect_to_jump_host(struct dialer *dialer, const char
     struct ssh_connection *connection = new_connection(dialer, CLIENT_OPENSSH, events, owner);
     if (!ssh_jump_request(hops, &connection->request, &connection->request_strings,
                           &connection->bad_request))
-        timer_set(connection->step, 0, refuse);
+        timer_set(connection->timer, 0, fail_request);
     return &connection->base;
 }
 

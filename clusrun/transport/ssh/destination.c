@@ -23,10 +23,10 @@ struct destination {
     const struct identities *identities;
     char *host_key_types;
     bool types_are_certain;
-    char *objection;
+    char *why_ssh;
 };
 
-struct chore {
+struct destination_work {
     struct destination *destination;
     enum ssh_client client;
     struct buffer key;
@@ -81,7 +81,7 @@ void destination_release(struct destination *destination)
 {
     if (!destination || --destination->holders)
         return;
-    free(destination->objection);
+    free(destination->why_ssh);
     free(destination->host_key_types);
     ssh_host_free(destination->host);
     strlist_free(&destination->strings);
@@ -97,100 +97,100 @@ static void find_master(struct destination *destination)
     host->master_use = host->control_path ? MASTER_AT_PATH : MASTER_UNUSED;
 }
 
-static void weigh_native(struct destination *destination)
+static void check_native(struct destination *destination)
 {
     struct login login = destination_login(destination);
     struct error why;
     if (!native_suits(&login, destination->shared->kerberos, &why))
-        destination->objection = alloc_text(why.text);
+        destination->why_ssh = alloc_text(why.text);
 }
 
-static void run_known_hosts_command(struct chore *chore)
+static void run_known_hosts_command(struct destination_work *work)
 {
-    struct destination *destination = chore->destination;
+    struct destination *destination = work->destination;
     if (known_hosts_run_command(destination->shared->login.known_hosts, destination->host,
-                                &chore->err))
+                                &work->err))
         return;
-    if (chore->client == CLIENT_AUTO) {
-        destination->objection = alloc_text(chore->err.text);
+    if (work->client == CLIENT_AUTO) {
+        destination->why_ssh = alloc_text(work->err.text);
     } else {
-        chore->failed_as = STATE_UNTRUSTED;
-        chore->remedy = REMEDY_OPENSSH;
+        work->failed_as = STATE_UNTRUSTED;
+        work->remedy = REMEDY_OPENSSH;
     }
 }
 
 static void prepare(void *data)
 {
-    struct chore *chore = data;
-    struct destination *destination = chore->destination;
+    struct destination_work *work = data;
+    struct destination *destination = work->destination;
     struct ssh_host *host = destination->host;
-    if (!shared_load_host_keys(destination->shared, &destination->request, host, &chore->err)) {
-        chore->failed_as = STATE_UNTRUSTED;
+    if (!shared_load_host_keys(destination->shared, &destination->request, host, &work->err)) {
+        work->failed_as = STATE_UNTRUSTED;
         return;
     }
-    if (chore->client != CLIENT_OPENSSH)
-        run_known_hosts_command(chore);
+    if (work->client != CLIENT_OPENSSH)
+        run_known_hosts_command(work);
     /* A wrong guess costs a connection, but a full search for each of many nodes costs more. */
     const struct targets *targets = destination->shared->transport->targets;
     destination->types_are_certain = targets && targets->count <= FEW_NODES;
     destination->host_key_types = known_hosts_types(destination->shared->login.known_hosts, host,
                                                     destination->types_are_certain);
     destination->identities = keyring_identities(destination->shared->keyring, host);
-    if (chore->client == CLIENT_OPENSSH && host->master_use == MASTER_ASK_SSH)
+    if (work->client == CLIENT_OPENSSH && host->master_use == MASTER_ASK_SSH)
         find_master(destination);
-    if (chore->client == CLIENT_AUTO && !destination->objection)
-        weigh_native(destination);
+    if (work->client == CLIENT_AUTO && !destination->why_ssh)
+        check_native(destination);
 }
 
-static void learn(void *data)
+static void save_key(void *data)
 {
-    struct chore *chore = data;
-    if (!known_hosts_add(chore->destination->shared->login.known_hosts, chore->destination->host,
-                         wire_of(chore->key.data, chore->key.size), &chore->err))
-        chore->failed_as = STATE_UNTRUSTED;
+    struct destination_work *work = data;
+    if (!known_hosts_add(work->destination->shared->login.known_hosts, work->destination->host,
+                         wire_of(work->key.data, work->key.size), &work->err))
+        work->failed_as = STATE_UNTRUSTED;
 }
 
 static void report(void *owner, void *data)
 {
-    const struct chore *chore = data;
+    const struct destination_work *work = data;
     struct link_failure failure = {
-        .state = chore->failed_as, .remedy = chore->remedy, .cause = chore->err.text};
-    chore->done(owner, chore->failed_as == STATE_SKIPPED ? NULL : &failure);
+        .state = work->failed_as, .remedy = work->remedy, .cause = work->err.text};
+    work->done(owner, work->failed_as == STATE_SKIPPED ? NULL : &failure);
 }
 
-static void free_chore(void *data)
+static void free_work(void *data)
 {
-    struct chore *chore = data;
-    destination_release(chore->destination);
-    buffer_free(&chore->key);
-    free(chore);
+    struct destination_work *work = data;
+    destination_release(work->destination);
+    buffer_free(&work->key);
+    free(work);
 }
 
-static struct chore *new_chore(struct destination *destination, destination_done *done)
+static struct destination_work *new_work(struct destination *destination, destination_done *done)
 {
-    struct chore *chore = alloc_zeroed(1, sizeof *chore);
+    struct destination_work *work = alloc_zeroed(1, sizeof *work);
     destination->holders++;
-    chore->destination = destination;
-    chore->done = done;
-    return chore;
+    work->destination = destination;
+    work->done = done;
+    return work;
 }
 
 struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
                                    enum ssh_client client, destination_done *done, void *owner)
 {
-    static const struct errand_type type = {prepare, report, free_chore};
-    struct chore *chore = new_chore(destination, done);
-    chore->client = client;
-    return errand_start(loop, &type, chore, owner);
+    static const struct errand_type type = {prepare, report, free_work};
+    struct destination_work *work = new_work(destination, done);
+    work->client = client;
+    return errand_start(loop, &type, work, owner);
 }
 
-struct errand *destination_learn(struct destination *destination, uv_loop_t *loop, struct wire key,
-                                 destination_done *done, void *owner)
+struct errand *destination_save_key(struct destination *destination, uv_loop_t *loop,
+                                    struct wire key, destination_done *done, void *owner)
 {
-    static const struct errand_type type = {learn, report, free_chore};
-    struct chore *chore = new_chore(destination, done);
-    buffer_add(&chore->key, key.data, key.size);
-    return errand_start(loop, &type, chore, owner);
+    static const struct errand_type type = {save_key, report, free_work};
+    struct destination_work *work = new_work(destination, done);
+    buffer_add(&work->key, key.data, key.size);
+    return errand_start(loop, &type, work, owner);
 }
 
 void destination_settle_name(struct destination *destination)
@@ -203,9 +203,9 @@ const struct ssh_host *destination_host(const struct destination *destination)
     return destination->host;
 }
 
-const char *destination_objection(const struct destination *destination)
+const char *destination_why_ssh(const struct destination *destination)
 {
-    return destination->objection;
+    return destination->why_ssh;
 }
 
 struct login destination_login(const struct destination *destination)
@@ -233,7 +233,7 @@ static bool correct_types(struct destination *destination)
 }
 
 /* A node that was never asked for the key that it is known by has not been seen to change. */
-static void excuse_other_type(const struct destination *destination, struct error *why)
+static void explain_other_type(const struct destination *destination, struct error *why)
 {
     const char *known = destination->host_key_types;
     bool is_certificate = false;
@@ -243,32 +243,33 @@ static void excuse_other_type(const struct destination *destination, struct erro
                   destination->host->known_as, key_family_label(family));
 }
 
-void destination_judge(struct destination *destination, struct wire key, struct ruling *ruling)
+void destination_check_key(struct destination *destination, struct wire key,
+                           struct key_decision *decision)
 {
     const struct ssh_host *host = destination->host;
-    *ruling = (struct ruling){.trust = TRUST_NONE};
+    *decision = (struct key_decision){.trust = TRUST_NONE};
     enum host_key_verdict verdict =
         host->skip_host_key
             ? HOST_KEY_KNOWN
-            : known_hosts_check(destination->shared->login.known_hosts, host, key, &ruling->why);
+            : known_hosts_check(destination->shared->login.known_hosts, host, key, &decision->why);
     switch (verdict) {
     case HOST_KEY_KNOWN:
-        ruling->trust = TRUST_FULL;
+        decision->trust = TRUST_FULL;
         break;
     case HOST_KEY_UNKNOWN:
-        ruling->is_new = host->host_key_policy != HOST_KEYS_STRICT;
-        ruling->trust = ruling->is_new ? TRUST_FULL : TRUST_NONE;
+        decision->is_new = host->host_key_policy != HOST_KEYS_STRICT;
+        decision->trust = decision->is_new ? TRUST_FULL : TRUST_NONE;
         break;
     case HOST_KEY_OTHER_TYPE:
         /* With the right order and still the wrong type, it may be one that libssh2 lacks. */
-        ruling->remedy = correct_types(destination) ? REMEDY_HOST_KEY : REMEDY_OPENSSH;
-        excuse_other_type(destination, &ruling->why);
+        decision->remedy = correct_types(destination) ? REMEDY_HOST_KEY : REMEDY_OPENSSH;
+        explain_other_type(destination, &decision->why);
         break;
     case HOST_KEY_AUTHORITY:
-        ruling->remedy = REMEDY_OPENSSH;
+        decision->remedy = REMEDY_OPENSSH;
         break;
     case HOST_KEY_CHANGED:
-        ruling->trust = host->host_key_policy == HOST_KEYS_OFF ? TRUST_KEYS_ONLY : TRUST_NONE;
+        decision->trust = host->host_key_policy == HOST_KEYS_OFF ? TRUST_KEYS_ONLY : TRUST_NONE;
         break;
     case HOST_KEY_REVOKED:
         break;

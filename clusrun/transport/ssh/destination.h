@@ -26,26 +26,27 @@ struct errand *destination_prepare(struct destination *destination, uv_loop_t *l
                                    enum ssh_client client, destination_done *done, void *owner);
 
 /* Adds the key to known_hosts. */
-struct errand *destination_learn(struct destination *destination, uv_loop_t *loop, struct wire key,
-                                 destination_done *done, void *owner);
+struct errand *destination_save_key(struct destination *destination, uv_loop_t *loop,
+                                    struct wire key, destination_done *done, void *owner);
 
 /* Before ssh logs in: see known_hosts_settle_name. */
 void destination_settle_name(struct destination *destination);
 
 const struct ssh_host *destination_host(const struct destination *destination);
-const char *destination_objection(const struct destination *destination); /* or NULL */
+const char *destination_why_ssh(const struct destination *destination); /* or NULL */
 
 /* A `struct login` that lacks only the loop, the socket, the window and the owner's part. */
 struct login destination_login(const struct destination *destination);
 
 /* What known_hosts and StrictHostKeyChecking make of a key. */
-struct ruling {
+struct key_decision {
     enum trust trust;
     enum remedy remedy; /* REMEDY_HOST_KEY has already changed the types of the next login */
     bool is_new;        /* accepted, and to be added */
     struct error why;   /* for any trust but TRUST_FULL */
 };
 
-void destination_judge(struct destination *destination, struct wire key, struct ruling *ruling);
+void destination_check_key(struct destination *destination, struct wire key,
+                           struct key_decision *decision);
 
 #endif

@@ -15,17 +15,17 @@ enum {
 };
 
 struct tunnel {
-    struct carrier carrier;
+    struct byte_stream byte_stream;
     TAILQ_ENTRY(tunnel) siblings;
     struct jump *jump;
     char *host;
     unsigned port;
     struct channel *channel;
-    struct conduit *socket; /* our end of a socket pair, once the channel has started */
+    struct buffered_socket *socket; /* our end of a socket pair, once the channel has started */
     bool input_ended;
     bool channel_ended;
     struct timer *timer;
-    const struct carrier_events *events;
+    const struct byte_stream_events *events;
     void *owner;
 };
 
@@ -61,19 +61,19 @@ static void relay(void *self)
 {
     struct tunnel *tunnel = self;
     struct channel *channel = tunnel->channel_ended ? NULL : tunnel->channel;
-    struct buffer *inbox = conduit_inbox(tunnel->socket);
+    struct buffer *inbox = buffered_socket_inbox(tunnel->socket);
     if (channel && inbox->size) {
         channel->type->write(channel, inbox->data, inbox->size);
-        conduit_pause(tunnel->socket, true);
+        buffered_socket_pause(tunnel->socket, true);
     }
     buffer_free(inbox);
-    if (channel && conduit_end(tunnel->socket) && !tunnel->input_ended) {
+    if (channel && buffered_socket_end(tunnel->socket) && !tunnel->input_ended) {
         tunnel->input_ended = true;
         channel->type->end_input(channel);
     }
-    conduit_flush(tunnel->socket);
+    buffered_socket_flush(tunnel->socket);
     if (channel)
-        channel->type->pause(channel, conduit_is_full(tunnel->socket));
+        channel->type->pause(channel, buffered_socket_is_full(tunnel->socket));
 }
 
 static void on_started(void *self)
@@ -86,7 +86,7 @@ static void on_started(void *self)
         fail_tunnel(tunnel, (struct link_failure){STATE_UNREACHABLE, REMEDY_NONE, err.text});
         return;
     }
-    tunnel->socket = conduit_new(tunnel->jump->loop, pair[0], relay, tunnel);
+    tunnel->socket = buffered_socket_new(tunnel->jump->loop, pair[0], relay, tunnel);
     tunnel->events->ready(tunnel->owner, pair[1]);
 }
 
@@ -94,7 +94,7 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
 {
     struct tunnel *tunnel = self;
     if (stream == STREAM_OUT) {
-        conduit_queue(tunnel->socket, data, size);
+        buffered_socket_queue(tunnel->socket, data, size);
         relay(tunnel);
     }
 }
@@ -103,7 +103,7 @@ static void on_drained(void *self)
 {
     struct tunnel *tunnel = self;
     if (tunnel->socket)
-        conduit_pause(tunnel->socket, false);
+        buffered_socket_pause(tunnel->socket, false);
 }
 
 static void on_exited(void *self, int status, const char *signal)
@@ -118,8 +118,8 @@ static void on_ended(void *self, const struct channel_end *end)
         tunnel->jump->phase = JUMP_BROKEN;
     tunnel->channel_ended = true;
     if (tunnel->socket) {
-        conduit_pause(tunnel->socket, false);
-        conduit_end_output(tunnel->socket);
+        buffered_socket_pause(tunnel->socket, false);
+        buffered_socket_end_output(tunnel->socket);
     } else {
         fail_tunnel(tunnel, (struct link_failure){
                                 STATE_UNREACHABLE, end->link_broken ? REMEDY_RETRY : REMEDY_NONE,
@@ -142,7 +142,7 @@ static void begin_tunnel(void *self)
     tunnel->channel = link->type->open_channel(link, &request, &events, tunnel);
 }
 
-static void settle(struct jump *jump, enum jump_phase phase)
+static void end_login(struct jump *jump, enum jump_phase phase)
 {
     jump->phase = phase;
     for (struct tunnel *at = TAILQ_FIRST(&jump->tunnels); at; at = TAILQ_NEXT(at, siblings))
@@ -151,7 +151,7 @@ static void settle(struct jump *jump, enum jump_phase phase)
 
 static void on_opened(void *self)
 {
-    settle(self, JUMP_OPEN);
+    end_login(self, JUMP_OPEN);
 }
 
 static void on_failed(void *self, const struct link_failure *failure)
@@ -160,7 +160,7 @@ static void on_failed(void *self, const struct link_failure *failure)
     jump->failed_as = failure->state;
     jump->cause = alloc_text(failure->cause);
     jump->failed_at = uv_now(jump->loop);
-    settle(jump, JUMP_FAILED);
+    end_login(jump, JUMP_FAILED);
 }
 
 static void free_if_unused(struct jump *jump)
@@ -195,18 +195,19 @@ static bool needs_new_login(const struct jump *jump)
             uv_now(jump->loop) - jump->failed_at >= REDIAL_MS);
 }
 
-static void amend(struct carrier *carrier, struct link_failure *failure, struct buffer *cause)
+static void amend(struct byte_stream *byte_stream, struct link_failure *failure,
+                  struct buffer *cause)
 {
     (void)failure;
-    const struct jump *jump = ((struct tunnel *)carrier)->jump;
+    const struct jump *jump = ((struct tunnel *)byte_stream)->jump;
     if (jump->phase == JUMP_CONNECTING)
         buffer_format(cause, "; jump host %s did not answer", jump->hops);
 }
 
-static void close_tunnel(struct carrier *carrier)
+static void close_tunnel(struct byte_stream *byte_stream)
 {
-    struct tunnel *tunnel = (struct tunnel *)carrier;
-    conduit_close(tunnel->socket);
+    struct tunnel *tunnel = (struct tunnel *)byte_stream;
+    buffered_socket_close(tunnel->socket);
     if (tunnel->channel)
         tunnel->channel->type->close_channel(tunnel->channel);
     TAILQ_REMOVE(&tunnel->jump->tunnels, tunnel, siblings);
@@ -232,12 +233,13 @@ static struct jump *find_jump(struct dialer *dialer, const char *hops, jump_conn
     return jump;
 }
 
-struct carrier *jump_tunnel(struct dialer *dialer, const struct ssh_host *host,
-                            jump_connect *log_in, const struct carrier_events *events, void *owner)
+struct byte_stream *jump_tunnel(struct dialer *dialer, const struct ssh_host *host,
+                                jump_connect *log_in, const struct byte_stream_events *events,
+                                void *owner)
 {
     struct jump *jump = find_jump(dialer, host->proxy_jump, log_in);
     struct tunnel *tunnel = alloc_zeroed(1, sizeof *tunnel);
-    *tunnel = (struct tunnel){.carrier = {.close = close_tunnel, .amend = amend},
+    *tunnel = (struct tunnel){.byte_stream = {.close = close_tunnel, .amend = amend},
                               .jump = jump,
                               .host = alloc_text(host->hostname),
                               .port = host->port,
@@ -247,5 +249,5 @@ struct carrier *jump_tunnel(struct dialer *dialer, const struct ssh_host *host,
     TAILQ_INSERT_TAIL(&jump->tunnels, tunnel, siblings);
     if (jump->phase != JUMP_CONNECTING)
         timer_set(tunnel->timer, 0, begin_tunnel);
-    return &tunnel->carrier;
+    return &tunnel->byte_stream;
 }

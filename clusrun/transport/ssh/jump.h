@@ -12,8 +12,9 @@ typedef struct connection *jump_connect(struct dialer *dialer, const char *hops,
                                         const struct link_events *events, void *owner);
 
 /* A tunnel to the host through its ProxyJump. The logins are kept in the dialer's `state`. */
-struct carrier *jump_tunnel(struct dialer *dialer, const struct ssh_host *host,
-                            jump_connect *log_in, const struct carrier_events *events, void *owner);
+struct byte_stream *jump_tunnel(struct dialer *dialer, const struct ssh_host *host,
+                                jump_connect *log_in, const struct byte_stream_events *events,
+                                void *owner);
 
 void jumps_close(void *state); /* each login lasts until its tunnels are closed too */
 

@@ -23,7 +23,7 @@ enum {
 };
 
 /* How far an ssh that offers nothing can get. */
-enum outcome {
+enum probe_outcome {
     OUTCOME_FAILED,
     OUTCOME_DROPPED, /* as by MaxStartups */
     OUTCOME_UNTRUSTED,
@@ -67,8 +67,8 @@ static bool quotes_server(const char *log)
 }
 
 /* `output` is all that was said, and `own` the part that no jump host's ssh has said. */
-static enum outcome read_outcome(const struct login *login, const char *output, const char *own,
-                                 const char *refusal, struct error *why)
+static enum probe_outcome read_outcome(const struct login *login, const char *output,
+                                       const char *own, const char *refusal, struct error *why)
 {
     struct diagnosis *diagnosis = diagnosis_new(login->host->hostname);
     diagnosis_read(diagnosis, output, strlen(output));
@@ -91,13 +91,13 @@ static enum outcome read_outcome(const struct login *login, const char *output, 
 }
 
 /* Askpass is for a jump host on the way. */
-static enum outcome probe_once(const struct login *login, const struct strlist *arguments,
-                               int log_fd, int stop_fd, struct error *why)
+static enum probe_outcome probe_once(const struct login *login, const struct strlist *arguments,
+                                     int log_fd, int stop_fd, struct error *why)
 {
     struct strlist environment = {0};
     struct askpass_ticket *ticket = askpass_open(login->askpass, &environment, why);
     struct program ssh;
-    enum outcome outcome = OUTCOME_FAILED;
+    enum probe_outcome outcome = OUTCOME_FAILED;
     if (ticket && program_start(&ssh, (const char *const *)arguments->items, &environment, why)) {
         struct buffer output = {0};
         struct error refusal;
@@ -121,10 +121,10 @@ static enum outcome probe_once(const struct login *login, const struct strlist *
 }
 
 /* Completes the arguments, and frees them. */
-static enum outcome probe(const struct login *login, struct strlist *arguments, int stop_fd,
-                          struct error *why)
+static enum probe_outcome probe(const struct login *login, struct strlist *arguments, int stop_fd,
+                                struct error *why)
 {
-    enum outcome outcome = OUTCOME_FAILED;
+    enum probe_outcome outcome = OUTCOME_FAILED;
     int log_fd = file_temporary(why);
     strlist_adopt(arguments, alloc_format("-E/proc/%ld/fd/%d", (long)getpid(), log_fd));
     if (log_fd >= 0 && destination_arguments(login, arguments, why)) {
@@ -156,7 +156,7 @@ bool key_fetch(const struct login *login, int stop_fd, struct buffer *key, char 
     char *types = plain_types(login->host_key_types);
     if (types)
         strlist_adopt(&arguments, types);
-    enum outcome outcome = probe(login, &arguments, stop_fd, err);
+    enum probe_outcome outcome = probe(login, &arguments, stop_fd, err);
     bool ok = take_key(path, key, name) || outcome == OUTCOME_TRUSTED;
     free(path);
     close(fd);
@@ -167,7 +167,7 @@ bool key_verify(const struct login *login, int stop_fd, bool *is_trusted, struct
 {
     struct strlist arguments = {0};
     strlist_split(&arguments, PROBE "-oStrictHostKeyChecking=yes", " ");
-    enum outcome outcome = probe(login, &arguments, stop_fd, err);
+    enum probe_outcome outcome = probe(login, &arguments, stop_fd, err);
     *is_trusted = outcome == OUTCOME_TRUSTED;
     return outcome >= OUTCOME_UNTRUSTED;
 }

@@ -52,7 +52,7 @@ static void conclude(struct key_scan *scan, enum key_standing standing, const ch
     scan->detail = needs_detail ? alloc_text(detail) : NULL;
 }
 
-static enum host_key_verdict judge(struct key_scan *scan)
+static enum host_key_verdict check_key(struct key_scan *scan)
 {
     static const enum key_standing standings[] = {
         [HOST_KEY_KNOWN] = STANDING_KNOWN,        [HOST_KEY_UNKNOWN] = STANDING_NEW,
@@ -102,11 +102,10 @@ static void fetch_through_ssh(struct key_scan *scan)
     bool ok = key_fetch(&login, scan->alarm_fd, &scan->key, &name, &err);
     /* Under CanonicalizeHostname or Match exec, only ssh knows which name it will look for. */
     if (name && host->need == NEED_SETTINGS) {
-        free(host->known_as);
-        host->known_as = alloc_text(name);
+        alloc_replace(&host->known_as, alloc_text(name));
     }
     if (name)
-        judge(scan);
+        check_key(scan);
     else
         conclude(scan, ok ? STANDING_KNOWN : STANDING_FAILED, err.text);
     free(name);
@@ -125,7 +124,7 @@ static void check_certificate(struct key_scan *scan)
         conclude(scan, STANDING_FAILED, err.text);
     } else if (!is_trusted) {
         scan->host->lacks_certificate = true;
-        judge(scan);
+        check_key(scan);
     }
 }
 
@@ -137,7 +136,7 @@ static void examine(void *self)
         conclude(scan, STANDING_FAILED, err.text);
         return;
     }
-    enum host_key_verdict verdict = scan->key.size ? judge(scan) : HOST_KEY_UNKNOWN;
+    enum host_key_verdict verdict = scan->key.size ? check_key(scan) : HOST_KEY_UNKNOWN;
     if (verdict == HOST_KEY_KNOWN)
         return;
     known_hosts_settle_name(known_hosts_of(scan), scan->host);
@@ -165,7 +164,7 @@ static void do_nothing(void *data)
 }
 
 /* Whatever is left to do happens off the loop, and `done` follows it. */
-static void hand_over(struct key_scan *scan, bool examines)
+static void finish_off_loop(struct key_scan *scan, bool examines)
 {
     static const struct errand_type examination = {examine, on_examined, do_nothing};
     static const struct errand_type ending = {do_nothing, on_examined, do_nothing};
@@ -185,13 +184,13 @@ static void on_opened(void *self)
     struct key_scan *scan = self;
     struct wire key = connect_host_key(scan->connection);
     buffer_add(&scan->key, key.data, key.size);
-    hand_over(scan, true);
+    finish_off_loop(scan, true);
 }
 
 static void on_failed(void *self, const struct link_failure *failure)
 {
     conclude(self, STANDING_FAILED, failure->cause);
-    hand_over(self, failure->remedy == REMEDY_OPENSSH);
+    finish_off_loop(self, failure->remedy == REMEDY_OPENSSH);
 }
 
 struct key_scan *key_scan_start(struct dialer *dialer, const struct node *node,
@@ -212,7 +211,7 @@ struct key_scan *key_scan_start(struct dialer *dialer, const struct node *node,
         native_is_usable())
         scan->connection = connect_for_host_key(dialer, node, &events, scan);
     else
-        hand_over(scan, scan->host != NULL);
+        finish_off_loop(scan, scan->host != NULL);
     return scan;
 }
 
@@ -220,7 +219,7 @@ void key_scan_cancel(struct key_scan *scan)
 {
     scan->is_cancelled = true;
     if (scan->connection)
-        hand_over(scan, false);
+        finish_off_loop(scan, false);
     else if (scan->alarm_fd >= 0)
         set_alarm(scan, 0);
 }
@@ -249,37 +248,35 @@ struct key_report key_scan_report(const struct key_scan *scan)
 }
 
 /* The nodes whose key goes under one name in one file. */
-struct namesakes {
+struct name_group {
     const char *fingerprint;
     bool differ;
 };
 
-static struct namesakes *namesakes_of(struct table *names, const struct key_scan *scan)
+static struct name_group *name_group_of(struct table *names, const struct key_scan *scan)
 {
     if (!scan->fingerprint || !file_of(scan))
         return NULL;
     char *place = alloc_format("%s %s", scan->host->known_as, file_of(scan));
-    void **slot = table_slot(names, place, strlen(place));
+    struct name_group *group = table_ensure(names, place, strlen(place), sizeof *group);
     free(place);
-    if (!*slot)
-        *slot = alloc_zeroed(1, sizeof(struct namesakes));
-    return *slot;
+    return group;
 }
 
 void key_scans_compare(struct key_scan *const *scans, size_t count)
 {
     struct table *names = table_new();
     for (size_t i = 0; i < count; i++) {
-        struct namesakes *namesakes = namesakes_of(names, scans[i]);
-        if (!namesakes)
+        struct name_group *group = name_group_of(names, scans[i]);
+        if (!group)
             continue;
-        if (!namesakes->fingerprint)
-            namesakes->fingerprint = scans[i]->fingerprint;
-        namesakes->differ |= strcmp(namesakes->fingerprint, scans[i]->fingerprint) != 0;
+        if (!group->fingerprint)
+            group->fingerprint = scans[i]->fingerprint;
+        group->differ |= strcmp(group->fingerprint, scans[i]->fingerprint) != 0;
     }
     for (size_t i = 0; i < count; i++) {
-        const struct namesakes *namesakes = namesakes_of(names, scans[i]);
-        if (!namesakes || !namesakes->differ ||
+        const struct name_group *group = name_group_of(names, scans[i]);
+        if (!group || !group->differ ||
             (scans[i]->standing != STANDING_NEW && scans[i]->standing != STANDING_CHANGED))
             continue;
         struct error why;
@@ -304,12 +301,10 @@ static bool forget_changed(struct key_scan *const *scans, size_t count, struct e
         if (scans[i]->standing != STANDING_CHANGED || !file_of(scans[i]))
             continue;
         const struct strlist *paths = &scans[i]->host->user_known_hosts;
-        for (size_t k = 0; k < paths->count; k++) {
-            void **slot = table_slot(files, paths->items[k], strlen(paths->items[k]));
-            if (!*slot)
-                *slot = alloc_zeroed(1, sizeof(struct strlist));
-            strlist_add(*slot, scans[i]->host->known_as);
-        }
+        for (size_t k = 0; k < paths->count; k++)
+            strlist_add(
+                table_ensure(files, paths->items[k], strlen(paths->items[k]), sizeof *paths),
+                scans[i]->host->known_as);
     }
     bool ok = true;
     for (size_t i = 0; ok && i < table_count(files); i++)
@@ -327,7 +322,7 @@ bool key_scans_enrol(struct key_scan *const *scans, size_t count, bool replace, 
         struct key_scan *scan = scans[i];
         /* It stays changed where the old key is in the machine's file, which is not ours. */
         if (replace && scan->standing == STANDING_CHANGED)
-            judge(scan);
+            check_key(scan);
         if (scan->standing != STANDING_NEW || !file_of(scan))
             continue;
         if (!known_hosts_add(known_hosts_of(scan), scan->host, key_of(scan), err))

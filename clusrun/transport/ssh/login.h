@@ -40,7 +40,7 @@ struct login {
     bool may_fall_back;         /* REMEDY_OPENSSH would be taken up */
     struct login_trace *trace;  /* which the link keeps up to date until it opens or fails */
     /* Judges the host key for the native transport, and fills `failure` for TRUST_NONE. */
-    enum trust (*judge)(void *owner, struct wire key, struct link_failure *failure);
+    enum trust (*check_key)(void *owner, struct wire key, struct link_failure *failure);
     const struct link_events *events;
     void *owner;
 };

@@ -20,7 +20,7 @@ struct lookups {
     atomic_size_t holders; /* the creator, and each thread */
 };
 
-struct lookup {
+struct name_lookup {
     struct lookups *lookups;
     uv_async_t wake;
     atomic_int holders; /* the loop, and the thread that looks up */
@@ -63,7 +63,7 @@ static bool has_room(const struct lookups *lookups)
 
 static void release(void *self)
 {
-    struct lookup *lookup = self;
+    struct name_lookup *lookup = self;
     if (--lookup->holders)
         return;
     if (lookup->addresses)
@@ -73,7 +73,7 @@ static void release(void *self)
     free(lookup);
 }
 
-static int find(struct lookup *lookup, int flags)
+static int find(struct name_lookup *lookup, int flags)
 {
     struct addrinfo hints = {.ai_family = lookup->family,
                              .ai_socktype = SOCK_STREAM,
@@ -83,7 +83,7 @@ static int find(struct lookup *lookup, int flags)
 
 static void find_and_wake(void *self)
 {
-    struct lookup *lookup = self;
+    struct name_lookup *lookup = self;
     if (!lookup->is_closed)
         lookup->status = find(lookup, 0);
     MUST(pthread_mutex_lock(&lookup->lock));
@@ -94,7 +94,7 @@ static void find_and_wake(void *self)
 
 static void *run_thread(void *self)
 {
-    struct lookup *lookup = self;
+    struct name_lookup *lookup = self;
     find_and_wake(lookup);
     lookups_release(lookup->lookups);
     release(lookup);
@@ -103,7 +103,7 @@ static void *run_thread(void *self)
 
 static void on_wake(uv_async_t *wake)
 {
-    struct lookup *lookup = wake->data;
+    struct name_lookup *lookup = wake->data;
     /* Taking the lock makes the other thread's results visible. */
     MUST(pthread_mutex_lock(&lookup->lock));
     MUST(pthread_mutex_unlock(&lookup->lock));
@@ -111,7 +111,7 @@ static void on_wake(uv_async_t *wake)
 }
 
 /* Where the system refuses a thread, the names take turns on the loop's few threads. */
-static void find_elsewhere(struct lookup *lookup)
+static void find_elsewhere(struct name_lookup *lookup)
 {
     static const struct errand_type in_turn = {find_and_wake, NULL, release};
     pthread_t thread;
@@ -126,10 +126,11 @@ static void find_elsewhere(struct lookup *lookup)
     }
 }
 
-struct lookup *lookup_start(struct lookups *lookups, uv_loop_t *loop, const struct ssh_host *host,
-                            void (*done)(void *owner), void *owner)
+struct name_lookup *lookup_start(struct lookups *lookups, uv_loop_t *loop,
+                                 const struct ssh_host *host, void (*done)(void *owner),
+                                 void *owner)
 {
-    struct lookup *lookup = alloc_zeroed(1, sizeof *lookup);
+    struct name_lookup *lookup = alloc_zeroed(1, sizeof *lookup);
     MUST(pthread_mutex_init(&lookup->lock, NULL));
     lookup->lookups = lookups;
     lookup->holders = 1;
@@ -152,7 +153,7 @@ struct lookup *lookup_start(struct lookups *lookups, uv_loop_t *loop, const stru
     return lookup;
 }
 
-const struct addrinfo *lookup_addresses(const struct lookup *lookup, struct error *err)
+const struct addrinfo *lookup_addresses(const struct name_lookup *lookup, struct error *err)
 {
     if (lookup->status != 0)
         error_set(err, "cannot look up the name: %s", gai_strerror(lookup->status));
@@ -164,7 +165,7 @@ static void on_closed(uv_handle_t *wake)
     release(wake->data);
 }
 
-void lookup_close(struct lookup *lookup)
+void lookup_close(struct name_lookup *lookup)
 {
     if (!lookup)
         return;

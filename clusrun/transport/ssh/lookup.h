@@ -16,15 +16,16 @@ struct lookups;
 struct lookups *lookups_new(void);
 void lookups_release(struct lookups *lookups); /* accepts NULL; never waits */
 
-struct lookup;
+struct name_lookup;
 
 /* `done` comes once, from the loop. NULL while too many names await an answer: try again later. */
-struct lookup *lookup_start(struct lookups *lookups, uv_loop_t *loop, const struct ssh_host *host,
-                            void (*done)(void *owner), void *owner);
+struct name_lookup *lookup_start(struct lookups *lookups, uv_loop_t *loop,
+                                 const struct ssh_host *host, void (*done)(void *owner),
+                                 void *owner);
 
 /* After `done`; they last until the close. NULL when there are none. */
-const struct addrinfo *lookup_addresses(const struct lookup *lookup, struct error *err);
+const struct addrinfo *lookup_addresses(const struct name_lookup *lookup, struct error *err);
 
-void lookup_close(struct lookup *lookup); /* accepts NULL; never waits */
+void lookup_close(struct name_lookup *lookup); /* accepts NULL; never waits */
 
 #endif

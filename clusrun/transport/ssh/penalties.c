@@ -55,10 +55,7 @@ void penalties_add(struct penalties *penalties, const struct ssh_host *host,
         return;
     char *server = server_of(host);
     MUST(pthread_mutex_lock(&penalties->lock));
-    void **slot = table_slot(penalties->expiries, server, strlen(server));
-    if (!*slot)
-        *slot = alloc_zeroed(1, sizeof(uint64_t));
-    uint64_t *expiry = *slot;
+    uint64_t *expiry = table_ensure(penalties->expiries, server, strlen(server), sizeof *expiry);
     uint64_t owed = *expiry > now ? *expiry - now : 0;
     owed += trace.stage == STAGE_OFFERED ? AUTH_FAILED_MS : NO_AUTH_MS;
     /* Beyond that, either the server refuses us by itself or it has no penalties after all. */

@@ -20,7 +20,7 @@ struct fixture {
     struct observer seen;
 };
 
-static void carry(void *owner, const struct buffer *head, const void *data, size_t size)
+static void send_message(void *owner, const struct buffer *head, const void *data, size_t size)
 {
     struct buffer *sent = &((struct fixture *)owner)->sent;
     buffer_format(sent, "%d", head->data[1]);
@@ -80,9 +80,9 @@ static void start_command(struct fixture *fixture)
 
 static int set_up(void **state)
 {
-    static const struct carrier carrier = {carry, has_room, wake};
+    static const struct channels_io io = {send_message, has_room, wake};
     struct fixture *fixture = *state = alloc_zeroed(1, sizeof *fixture);
-    fixture->channels = channels_new(&carrier, fixture, WINDOW, &fixture->environment);
+    fixture->channels = channels_new(&io, fixture, WINDOW, &fixture->environment);
     return 0;
 }
 

@@ -13,7 +13,7 @@
 #define ENDS "~z 1 o|~z 1 e|"
 #define NOT_WHOLE "ended(its output or its end did not arrive whole)"
 
-static void ignore_order(void *context, const struct order *order)
+static void ignore_order(void *context, const struct agent_order *order)
 {
     (void)context;
     (void)order;
@@ -40,12 +40,12 @@ static void on_ended(void *log, const struct channel_end *end)
     buffer_format(log, "ended(%s)", end->cause ? end->cause : "");
 }
 
-static void hear(struct seat *seat, const char *text)
+static void hear(struct slurm_node *node, const char *text)
 {
     char *line = alloc_format(" 7: %s", text);
     struct srun_report report;
     if (srun_read_report(line, &report))
-        seat_hear(seat, report.kind, report.number, report.text);
+        slurm_node_take_report(node, report.kind, report.number, report.text);
     free(line);
 }
 
@@ -56,23 +56,23 @@ static void assert_events(const char *reports, const char *expected)
     struct buffer log = {0};
     struct strlist lines = {0};
     assert_int_equal(uv_loop_init(&loop), 0);
-    struct seat *seat = seat_new(&loop, "n1");
-    seat_open(seat, (struct seat_route){ignore_order, NULL, "MRK"});
-    struct link *link = seat_link(seat, &(struct link_events){.opened = ignore}, NULL);
+    struct slurm_node *node = slurm_node_new(&loop, "n1");
+    slurm_node_open(node, (struct agent_sender){ignore_order, NULL, "MRK"});
+    struct link *link = slurm_node_link(node, &(struct link_events){.opened = ignore}, NULL);
     struct channel *channel =
         link->type->open_channel(link, &(struct channel_request){.command = "x"}, &events, &log);
     strlist_split(&lines, reports, "|");
     for (size_t i = 0; i < lines.count; i++) {
         uv_run(&loop, UV_RUN_DEFAULT);
-        hear(seat, lines.items[i]);
+        hear(node, lines.items[i]);
     }
-    seat_fail(seat, "gone");
+    slurm_node_fail(node, "gone");
     uv_run(&loop, UV_RUN_DEFAULT);
     assert_string_equal(buffer_text(&log), expected);
 
     link->type->close_channel(channel);
     link->type->close(link);
-    seat_free(seat);
+    slurm_node_free(node);
     uv_run(&loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&loop), 0);
     strlist_free(&lines);
@@ -122,7 +122,7 @@ static void test_nodes_that_srun_gives_up_on(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer log = {0};
         char *line = alloc_text(cases[i][0]);
-        srun_read_blame(line, note_blame, &log);
+        srun_read_failures(line, note_blame, &log);
         assert_string_equal(buffer_text(&log), cases[i][1]);
         free(line);
         buffer_free(&log);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void assert_lines(struct orders *orders, const char *expected)
+static void assert_lines(struct order_queue *orders, const char *expected)
 {
     struct buffer lines = {0};
     orders_take(orders, &lines);
@@ -14,20 +14,20 @@ static void assert_lines(struct orders *orders, const char *expected)
     buffer_free(&lines);
 }
 
-static void add_write(struct orders *orders, size_t task, const char *text)
+static void add_write(struct order_queue *orders, size_t task, const char *text)
 {
-    orders_add(orders, task, &(struct order){AGENT_WRITE, 1, text, strlen(text), false});
+    orders_add(orders, task, &(struct agent_order){AGENT_WRITE, 1, text, strlen(text), false});
 }
 
-static void add_open(struct orders *orders, size_t task, const char *command)
+static void add_open(struct order_queue *orders, size_t task, const char *command)
 {
-    orders_add(orders, task, &(struct order){AGENT_OPEN, 1, command, 0, true});
+    orders_add(orders, task, &(struct agent_order){AGENT_OPEN, 1, command, 0, true});
 }
 
 static void test_equal_orders_merge_and_keep_their_turn(void **state)
 {
     (void)state;
-    struct orders *orders = orders_new(3);
+    struct order_queue *orders = orders_new(3);
     add_write(orders, 0, "a");
     add_write(orders, 1, "b");
     add_write(orders, 2, "a");
@@ -41,7 +41,7 @@ static void test_equal_orders_merge_and_keep_their_turn(void **state)
 static void test_commands_go_as_edits(void **state)
 {
     (void)state;
-    struct orders *orders = orders_new(3);
+    struct order_queue *orders = orders_new(3);
     add_open(orders, 0, "N=n9 R=0;\\\n");
     add_open(orders, 1, "N=n10 R=;\\\n");
     add_open(orders, 2, "N=n9 R=0;\\\n*");
@@ -56,7 +56,7 @@ static void test_commands_go_as_edits(void **state)
 static void test_a_reused_pattern_is_not_taken_for_the_old(void **state)
 {
     (void)state;
-    struct orders *orders = orders_new(17);
+    struct order_queue *orders = orders_new(17);
     struct buffer command = {0};
     for (size_t task = 0; task < 17; task++) {
         buffer_add_byte(&command, ';');

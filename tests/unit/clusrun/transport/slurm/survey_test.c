@@ -21,13 +21,13 @@ static void test_states_and_partitions(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct survey *survey = survey_new(NULL, NULL);
         struct strlist lines = {0};
-        struct prospect prospect;
+        struct node_class node_class;
         struct error verdict;
         strlist_split(&lines, cases[i][0], "\n");
         for (size_t line = 0; line < lines.count; line++)
             survey_read_sinfo(survey, lines.items[line]);
-        if (survey_judge(survey, "n1", &prospect, &verdict))
-            error_set(&verdict, "%s %s", prospect.partition, prospect.state);
+        if (survey_classify(survey, "n1", &node_class, &verdict))
+            error_set(&verdict, "%s %s", node_class.partition, node_class.state);
         assert_string_equal(verdict.text, cases[i][1]);
         strlist_free(&lines);
         survey_free(survey);
