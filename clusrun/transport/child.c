@@ -12,7 +12,7 @@
 
 enum {
     STATUS_LOST = 127,
-    CHECK_MS = 10,          /* between looks at a child, where the kernel has no pidfd */
+    CHECK_MS = 10,          /* between calls to waitpid, where the kernel has no pidfd */
     RELEASE_GRACE_MS = 200, /* for a released child to end, and again after SIGKILL */
 };
 

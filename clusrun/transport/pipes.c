@@ -26,7 +26,7 @@ struct pipes {
     uv_loop_t *loop;
     const struct pipes_events *events;
     void *owner;
-    struct end ends[END_COUNT]; /* by the command's descriptor */
+    struct end ends[END_COUNT]; /* indexed by the command's descriptor */
     unsigned handle_count;
     struct queue input;
     bool input_ended;

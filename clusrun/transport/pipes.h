@@ -21,10 +21,13 @@ struct pipes_events {
 /* Nothing moves before pipes_start, though input may be queued. */
 struct pipes *pipes_new(uv_loop_t *loop, const struct pipes_events *events, void *owner);
 
-/* These give the command's ends in `theirs`, for pipes_close_ends, and leave them -1 on failure. */
+/*
+ * Each gives the command's ends in `theirs`, to close with pipes_close_ends. On failure they are
+ * -1.
+ */
 bool pipes_open(struct pipes *pipes, int theirs[3], struct error *err);
 bool pipes_open_terminal(struct pipes *pipes, int theirs[3], struct error *err);
-/* Pipes, but for a stdin that answers as a plain terminal would when ssh asks for its modes. */
+/* As pipes_open, but stdin is a terminal, whose modes ssh copies to the one on the node. */
 bool pipes_open_with_modes(struct pipes *pipes, int theirs[3], struct error *err);
 void pipes_close_ends(const int theirs[3]);
 

@@ -1,5 +1,4 @@
-/* Which algorithms a native connection offers: those that we trust libssh2 with and the user
- * allows. */
+/* The algorithms to offer: those that we trust libssh2 with and the user allows. */
 #ifndef NATIVE_ALGORITHMS_H
 #define NATIVE_ALGORITHMS_H
 

@@ -84,7 +84,7 @@ static bool begin_key(struct auth *auth)
     return false;
 }
 
-/* What one of the allowed methods leaves to try now. */
+/* Whether the method of this name has anything left to try; else METHOD_NONE. */
 static enum auth_method consider(struct auth *auth, const char *name)
 {
     bool is_interactive = strcmp(name, "keyboard-interactive") == 0;
@@ -102,7 +102,7 @@ static enum auth_method consider(struct auth *auth, const char *name)
     return auth->tried_interactive ? METHOD_NONE : METHOD_INTERACTIVE;
 }
 
-/* The requests are ssh's, one for one, so that they use up no more of MaxAuthTries. */
+/* We send the same requests as ssh would, so that they use up no more of MaxAuthTries. */
 static enum auth_method choose(struct auth *auth)
 {
     const struct strlist *names = &auth->login->host->login_methods;
@@ -150,7 +150,7 @@ static int advance_key(struct auth *auth)
     return was_not_signed ? LIBSSH2_ERROR_AUTHENTICATION_FAILED : status;
 }
 
-/* The password answers one prompt for a password, and not a request for a code or a new one. */
+/* The password is given only to a single prompt for it, never for a code or a new password. */
 static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(on_prompts)
 {
     (void)name, (void)name_len, (void)instruction, (void)instruction_len;
@@ -252,8 +252,9 @@ static enum auth_progress refuse(struct auth *auth, struct link_failure *failure
 }
 
 /*
- * When PAM bars an account, sshd closes the connection in answer to a good key or password. With a
- * message of PAM's before it that is certain; with nothing at all, it looks just like a cut.
+ * When PAM bars an account, sshd closes the connection in answer to a good key or password. If a
+ * message from PAM came first, that is certain. If nothing came, it looks just like a broken
+ * connection.
  */
 static enum auth_progress explain_end(struct auth *auth, struct link_failure *failure)
 {

@@ -13,7 +13,7 @@ enum auth_progress {
     PROGRESS_FAILED
 };
 
-/* `wake` asks for another step when what was waited for is not the socket. */
+/* `wake` asks for auth_advance, when it has waited for something other than the socket. */
 struct auth *auth_new(const struct login *login, struct session *session, enum trust trust,
                       void (*wake)(void *owner), void *owner);
 void auth_free(struct auth *auth); /* accepts NULL */

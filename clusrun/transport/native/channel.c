@@ -76,8 +76,7 @@ static bool advance_environment(struct native_channel *channel)
 
 static bool advance_terminal(struct native_channel *channel)
 {
-    /* ECHO and OPOST off (RFC 4254, 8), so that output keeps its bytes and input stays out of it.
-     */
+    /* ECHO and OPOST off (RFC 4254, 8): output keeps its bytes, and input is not echoed. */
     static const char modes[] = {53, 0, 0, 0, 0, 70, 0, 0, 0, 0, 0};
     int status = channel->pty ? libssh2_channel_request_pty_ex(channel->raw, "dumb", 4, modes,
                                                                sizeof modes, 80, 24, 0, 0)
@@ -156,7 +155,7 @@ static bool advance_ping(struct native_channel *channel)
         return false;
     int status = libssh2_channel_setenv(channel->raw, "CLUSRUN_PING", "1");
     if (status == LIBSSH2_ERROR_TIMEOUT)
-        return true; /* ask again: it is for the keepalives to give up on a node */
+        return true; /* ask again: only the keepalives give up on a node */
     if (status != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED && !went_through(channel, status))
         return false;
     void (*answered)(void *owner) = channel->answered;

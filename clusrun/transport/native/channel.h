@@ -1,4 +1,4 @@
-/* One command on a native link. The link opens libssh2's channel for it, and steps it. */
+/* One command on a native link. The link opens libssh2's channel for it, and advances it. */
 #ifndef NATIVE_CHANNEL_H
 #define NATIVE_CHANNEL_H
 
@@ -13,7 +13,7 @@ struct channel_context {
     const struct link_type *type;
     struct session *session;
     const struct strlist *environment;
-    void (*wake)(void *link); /* asks for a step, from the loop */
+    void (*wake)(void *link); /* asks for native_channel_advance to be called from the loop */
     void *link;
 };
 
@@ -22,7 +22,7 @@ struct native_channel *native_channel_new(const struct channel_context *context,
                                           const struct channel_events *events, void *owner);
 void native_channel_free(struct native_channel *channel); /* leaves libssh2's channel alone */
 
-/* It waits for one of the next two. `number` counts the opens on the session from 0. */
+/* A new channel waits to be attached or refused. `number` counts the session's opens from 0. */
 bool native_channel_is_waiting(const struct native_channel *channel);
 void native_channel_attach(struct native_channel *channel, LIBSSH2_CHANNEL *raw, uint32_t number);
 void native_channel_refuse(struct native_channel *channel, const char *cause);
@@ -30,7 +30,7 @@ void native_channel_refuse(struct native_channel *channel, const char *cause);
 /* Does what can be done now, raising events. Returns whether anything happened. */
 bool native_channel_advance(struct native_channel *channel);
 
-/* For a session that has ended, once steps get no further: ends it unless it holds paused data. */
+/* Ends it, unless it is paused and holds data. For an ended session, once no channel advances. */
 void native_channel_break(struct native_channel *channel);
 
 /* Its command is about to be sent, or was sent and has not been seen to exit. */

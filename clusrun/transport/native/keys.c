@@ -99,7 +99,7 @@ enum key_use key_use(const struct identity *identity, const struct ssh_host *hos
         return KEY_USE_OFFER;
     if (!rsa_signature(identity, host, session_signatures(session)))
         return KEY_USE_NONE;
-    /* Only OpenSSH takes a renamed key, and only from 7.8 on a certificate with SHA-2. */
+    /* Only OpenSSH takes a renamed key (see make_blob), and SHA-2 certificates only from 7.8. */
     const char *server = session_server_version(session);
     bool is_taken = is_certificate ? server_is_openssh_from(server, 7, 8)
                                    : native_has_rsa_sha2() || server_is_openssh_from(server, 7, 2);

@@ -12,7 +12,7 @@ char *native_library_versions(void); /* to free() */
 bool native_is_usable(void); /* not when built without Ed25519, as on libgcrypt in Debian 11 */
 bool native_has_rsa_sha2(void);
 bool native_has_host_keys_of(enum key_family family);
-bool native_has_certificates_of(enum key_family family); /* a user's */
+bool native_has_certificates_of(enum key_family family); /* user certificates */
 bool native_has_strict_kex(void);   /* without which chacha20 and etm are open to Terrapin */
 bool native_adds_kex_markers(void); /* to a list of key exchanges that we give it */
 

@@ -1,4 +1,4 @@
-/* The native transport: one libssh2 session, stepped from its loop whenever anything happens. */
+/* The native transport: one libssh2 session, advanced from its loop whenever anything happens. */
 #include "clusrun/transport/native/algorithms.h"
 #include "clusrun/transport/native/auth.h"
 #include "clusrun/transport/native/channel.h"
@@ -9,9 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* libssh2 sends no two keepalives within two seconds. */
 enum {
-    LEAST_ALIVE_INTERVAL_S = 2,
+    LEAST_ALIVE_INTERVAL_S = 2, /* libssh2 sends no two keepalives closer than this */
     PACKET_SIZE = 32768,
     FRESH_SPARE_MS = 200
 };
@@ -40,7 +39,7 @@ struct native_link {
     /* A second open while one is pending would be given the first one's answer. */
     bool is_opening;
     uint32_t opens;
-    LIBSSH2_CHANNEL *spare; /* the last one opened, if no command has taken it yet */
+    LIBSSH2_CHANNEL *spare; /* the last one opened, until a command takes it */
     uint64_t spare_opened;
     bool left_command; /* a channel was closed before its command was seen to exit */
 
@@ -235,7 +234,7 @@ static bool supply_channel(struct native_link *link, bool can_read)
         return true;
     }
     if (waiting && link->spare) {
-        /* Opening another shows whether the node is still there, before a command is sent. */
+        /* A stale spare is replaced, which shows that the node is still there before we send. */
         bool is_stale = libssh2_channel_eof(link->spare) == 1 ||
                         uv_now(link->login.loop) - link->spare_opened > FRESH_SPARE_MS;
         struct native_channel *channel =

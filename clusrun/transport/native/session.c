@@ -52,7 +52,7 @@ static LIBSSH2_RECV_FUNC(on_receive)
     return (ssize_t)size;
 }
 
-/* libssh2 loses its copy of the host key at each later key exchange. */
+/* libssh2 leaks its copy of the host key at each later key exchange. */
 static void free_lost_host_key(struct session *session)
 {
     void *key = (void *)libssh2_session_hostkey(session->raw, NULL, NULL);
@@ -102,7 +102,10 @@ static void look_for_status(struct session *session, unsigned char *memory, size
         session->statuses[session->status_count++] = number;
 }
 
-/* libssh2 keeps these to itself, and fails every later key once an RSA key has matched none. */
+/*
+ * libssh2 does not tell the server's signature algorithms, and fails every later key once an RSA
+ * key has matched none of them.
+ */
 static void look_for_signatures(struct session *session, const unsigned char *memory, size_t size)
 {
     struct wire message = wire_of(memory, size);
@@ -116,7 +119,10 @@ static void look_for_signatures(struct session *session, const unsigned char *me
     }
 }
 
-/* Asking for the methods again, as libssh2 would have us do, counts against MaxAuthTries. */
+/*
+ * A refusal lists the methods that are left. libssh2 would have us ask for them again, which counts
+ * against MaxAuthTries.
+ */
 static void look_for_refusal(struct session *session, unsigned char *memory, size_t size)
 {
     struct wire message = wire_of(memory, size);
@@ -183,7 +189,7 @@ void session_free(struct session *session)
         (void)libssh2_session_disconnect(session->raw, "done");
         buffered_socket_flush(session->socket);
     }
-    /* With reading failing, nothing below waits, and a handshake under way frees what it holds. */
+    /* Reads now fail, so nothing below waits, and an unfinished handshake frees what it holds. */
     session->closing = true;
     if (!session->shook_hands && !session->failure)
         (void)libssh2_session_handshake(session->raw, session->fd);

@@ -1,7 +1,7 @@
 /*
- * A libssh2 session that reads and writes through a conduit, and what can only be learned from
- * its callbacks. It is non-blocking, and sending never stops halfway: after a half-sent packet,
- * libssh2 fails or wedges on any other call.
+ * A libssh2 session over a buffered socket, and what can be learned only from its callbacks. It is
+ * non-blocking, and a send always takes the whole packet: after a half-sent one, libssh2 fails or
+ * hangs on any other call.
  */
 #ifndef NATIVE_SESSION_H
 #define NATIVE_SESSION_H
@@ -12,9 +12,9 @@
 
 struct session;
 
-/* Takes over fd. `activity` is the conduit's. */
+/* Takes over fd. `activity` is as for buffered_socket_new. */
 struct session *session_new(uv_loop_t *loop, int fd, void (*activity)(void *owner), void *owner);
-void session_free(struct session *session); /* says goodbye if it can, and never waits */
+void session_free(struct session *session); /* sends a disconnect if it can, and never waits */
 
 LIBSSH2_SESSION *session_raw(const struct session *session);
 struct buffered_socket *session_socket(const struct session *session);

@@ -8,7 +8,9 @@
 #include "clusrun/transport/ssh/kerberos.h"
 #include "clusrun/transport/ssh/login.h"
 
-/* Whether it can do all that ssh would try; else `why` is the same for all such nodes. May block.
+/*
+ * Whether libssh2 can do all that ssh would try. If not, `why` does not name the node, so that
+ * equal reasons fold. May block.
  */
 bool native_suits(const struct login *login, struct kerberos *kerberos, struct error *why);
 

@@ -91,7 +91,7 @@ static void add_trust(struct strlist *arguments, const struct ssh_host *host)
 {
     if (host->is_renamed && !strpbrk(host->known_as, "\"\\"))
         add_option(arguments, "HostKeyAlias=\"%s\"", host->known_as);
-    /* Where ssh may read the files differently, it is left to ask, and askpass says no. */
+    /* Where ssh may read ssh_config differently, it is left to ask, and askpass answers no. */
     if (host->host_key_policy == HOST_KEYS_STRICT && !host->needs_ssh)
         add_option(arguments, "StrictHostKeyChecking=yes");
 }
@@ -109,7 +109,9 @@ static void add_timeouts(struct strlist *arguments, const struct login *login)
         add_option(arguments, "ServerAliveCountMax=%d", ALIVE_COUNT);
 }
 
-/* Only the order of ssh's own list changes. AES-GCM costs both ends about half of its first choice.
+/*
+ * Moves AES-GCM to the front of ssh's default list. It takes about half the CPU time of ssh's first
+ * choice, at both ends.
  */
 static void add_bulk_cipher(struct strlist *arguments, const struct login *login)
 {

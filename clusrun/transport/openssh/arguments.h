@@ -8,9 +8,9 @@
 #define OLD_SSH_OPTION "Bad configuration option: forkafterauthentication"
 
 /*
- * Ends a command line with the host, the way to it and the user's options; ssh lets what is there
- * already beat them. Fails for a name or address that ssh, or a ProxyCommand's shell, could read as
- * something else.
+ * Appends the host, the way to it and the user's options. Options that are there already win over
+ * them. Fails for a name or address that ssh, or a ProxyCommand's shell, could read as something
+ * else.
  */
 bool destination_arguments(const struct login *login, struct strlist *arguments, struct error *err);
 

@@ -1,4 +1,4 @@
-/* The state that channels.c (what we do) and messages.c (what the server says) share. */
+/* The state that channels.c (what we send and report) and messages.c (what we receive) share. */
 #ifndef OPENSSH_CHANNEL_H
 #define OPENSSH_CHANNEL_H
 

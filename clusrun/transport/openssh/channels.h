@@ -11,7 +11,7 @@
 
 struct channels;
 
-/* What carries the messages. Each is led by a zero, where SSH has the length of the padding. */
+/* How messages are sent. Each begins with a zero, where SSH has the length of the padding. */
 struct channels_io {
     void (*send)(void *owner, const struct buffer *head, const void *data, size_t size);
     bool (*has_room)(void *owner); /* once it has room again, it calls channels_work */
@@ -23,7 +23,7 @@ struct channels *channels_new(const struct channels_io *io, void *owner, uint32_
                               const struct strlist *environment);
 void channels_free(struct channels *channels); /* not from inside an event */
 
-/* Asks for it with each command. The master then serves the node's calls to the agent itself. */
+/* Asks for agent forwarding with each command. The master then serves the agent itself. */
 void channels_forward_agent(struct channels *channels);
 
 /* Refuses a command while another may be running; see DROPBEAR_IS_BUSY. */

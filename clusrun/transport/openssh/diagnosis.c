@@ -199,7 +199,10 @@ static char *without_name(const char *line, const char *name)
 
 static void apply(struct diagnosis *diagnosis, const struct log_rule *rule, const char *line)
 {
-    /* ssh names the cause first, and then its results. Only a banner can come before it. */
+    /*
+     * ssh logs the cause first and its effects after, so the first finding stays. A final one
+     * replaces it, since the earlier line may have been part of a banner.
+     */
     bool is_final = rule->finding == FOUND_DENIED || rule->finding == FOUND_REVOKED ||
                     rule->finding == FOUND_CHANGED;
     if (diagnosis->finding != FOUND_NOTHING && !is_final)
@@ -265,8 +268,9 @@ bool diagnosis_ssh_is_old(const struct diagnosis *diagnosis)
 }
 
 /*
- * That is how sshd says that PAM bars the account, as pam_slurm_adopt and pam_nologin do. Without a
- * message of PAM's before it, it looks just like a cut.
+ * sshd closes the connection in answer to a good key or password when PAM bars the account, as
+ * pam_slurm_adopt and pam_nologin do. Without a message from PAM, it looks like a broken
+ * connection.
  */
 static bool closed_instead_of_verdict(const struct diagnosis *diagnosis)
 {
@@ -337,7 +341,7 @@ struct link_failure diagnosis_failure(struct diagnosis *diagnosis, const char *r
     bool is_denied = stuck || finding == FOUND_DENIED || closed_instead_of_verdict(diagnosis);
     bool is_untrusted =
         finding == FOUND_UNTRUSTED || finding == FOUND_CHANGED || finding == FOUND_REVOKED;
-    /* A verdict before the node has spoken comes from the ssh that ssh started on the way. */
+    /* A verdict before the node has spoken comes from the ssh that logs in to a jump host. */
     if ((is_denied || is_untrusted) && diagnosis->progress == PROGRESS_NONE)
         buffer_add_text(&diagnosis->cause, "jump host: ");
     if (is_denied) {

@@ -1,7 +1,8 @@
 /*
  * Reads what ssh logs at LogLevel DEBUG1, and says why it gave up in words that are the same for
- * every node. A server's banner comes on the same stream, so the log decides no more than when to
- * try the control socket, and what to call a failure. It does no I/O, and its memory is bounded.
+ * every node. A server's banner comes on the same stream and could fake a line, so the log decides
+ * only when to try the control socket, and what to call a failure. It does no I/O, and its memory
+ * is bounded.
  */
 #ifndef OPENSSH_DIAGNOSIS_H
 #define OPENSSH_DIAGNOSIS_H

@@ -48,7 +48,7 @@ static void close_fd(int *fd)
     *fd = -1;
 }
 
-/* ssh must be past asking, or have been ended: askpass lets go of a stuck one here. */
+/* ssh must have logged in or been ended: closing the ticket would let a stuck one go on. */
 static void end_login(struct master *master, enum vault_verdict verdict)
 {
     askpass_close(master->ticket, verdict);
@@ -119,7 +119,7 @@ static void offer_socket(struct master *master)
     if (master->events->listening(master->owner, master->socket_path, &err)) {
         master->connected = true;
         end_login(master, VAULT_ACCEPTED);
-    } else if (err.code != ENOENT) { /* else it was a banner that spoke of logging in */
+    } else if (err.code != ENOENT) { /* with no socket yet, a banner has imitated ssh's log */
         give_up(master, &(struct link_failure){.state = STATE_UNREACHABLE, .cause = err.text});
     }
 }
@@ -159,7 +159,7 @@ static bool run_ssh(struct master *master, const struct strlist *arguments, stru
     return master->child != NULL;
 }
 
-/* It refused the command line, so it has not touched the stream. */
+/* An ssh that refused its command line has not touched the stream, so the next can use it. */
 static bool start_again_as_old(struct master *master)
 {
     if (!diagnosis_ssh_is_old(master->diagnosis) || !master->old_arguments.count)

@@ -10,11 +10,11 @@
 struct master;
 
 struct master_events {
-    /* Connects, and does no more. The socket is then removed, so that none is ever left behind. */
+    /* The owner connects, and does no more. The socket is then removed, so none is left behind. */
     bool (*listening)(void *owner, const char *socket_path, struct error *err);
     /* The last event, with all that ssh said taken into account. */
     void (*failed)(void *owner, const struct link_failure *failure);
-    void (*lost)(void *owner, const char *cause); /* instead, once connected */
+    void (*lost)(void *owner, const char *cause); /* instead of `failed`, once connected */
 };
 
 /* Takes over login->fd, even when it fails. */

@@ -17,7 +17,7 @@ struct mux_link {
     void *owner;
     uv_loop_t *loop;
     const struct ssh_host *host;
-    struct control *control; /* keeps the master from leaving, and shows if it dies; then NULL */
+    struct control *control; /* keeps the master running; NULL once the master has ended */
     LIST_HEAD(, mux_channel) channels;
     uint32_t last_check;
     bool opened;

@@ -1,9 +1,8 @@
 /*
  * A link over a master that the user runs (ControlPath), which is left running. Each channel is an
- * ordinary client of it, as a second ssh would be, and so never learns the name of a signal.
- *
- * Proxy mode would, but is unsafe on a master that others rely on: after a refused open the master
- * dies when we leave, and it can take our close for that of another client's channel.
+ * ordinary client of it, as a second ssh would be, and so never learns the name of a signal. Proxy
+ * mode would tell it, but is unsafe on a master that others rely on: after a refused open the
+ * master dies when we leave, and it can take our close for that of another client's channel.
  */
 #ifndef TRANSPORT_OPENSSH_MUX_CLIENT_H
 #define TRANSPORT_OPENSSH_MUX_CLIENT_H

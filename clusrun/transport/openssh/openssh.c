@@ -66,7 +66,7 @@ static void on_timer(uv_timer_t *timer)
     break_link(link, link->cause ? link->cause : "ssh closed its control socket");
 }
 
-/* The link breaks when both have come: ssh's exit, and the end of all that it sent. */
+/* The link breaks once ssh has exited and all that it sent has been read, in either order. */
 static void on_lost(void *owner, const char *cause)
 {
     struct openssh_link *link = owner;

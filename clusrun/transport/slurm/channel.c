@@ -12,7 +12,7 @@
 enum {
     MOST_WRITE = 256 << 10,
     MOST_DELIVERY = 64 << 10,
-    MOST_HELD = 16 << 20 /* far past any window: the agent does not keep to its credit */
+    MOST_HELD = 16 << 20 /* far past any window: the agent is ignoring its credit */
 };
 
 struct output {
@@ -30,7 +30,7 @@ struct slurm_channel {
     const struct channel_events *events; /* NULL once it has ended or is closed */
     void *owner;
     struct timer *timer;
-    char *command; /* until it is ordered */
+    char *command; /* NULL once it has been sent */
 
     struct queue input;
     bool is_writing;
@@ -107,7 +107,10 @@ static bool deliver_output(struct slurm_channel *channel, enum stream stream)
     return !held->size;
 }
 
-/* Told any sooner, the owner could take a slow pump for a process left in the background. */
+/*
+ * The exit is reported only once both marks have come. Otherwise the owner could take output that
+ * is slow to arrive for that of a process left in the background.
+ */
 static bool has_exited(const struct slurm_channel *channel)
 {
     return channel->has_status && channel->outputs[STREAM_OUT].is_marked &&

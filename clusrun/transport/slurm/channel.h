@@ -6,12 +6,12 @@
 
 struct slurm_channel;
 
-/* Where a channel belongs. The route must last until the channel is broken or closed. */
+/* The node that a channel belongs to. `sender` must last until it is broken or closed. */
 struct channel_home {
     uv_loop_t *loop;
     const struct link_type *type;
     const struct agent_sender *sender;
-    struct slurm_channel **list; /* it is on this until it is closed */
+    struct slurm_channel **list; /* the channel is on it until it is closed */
     unsigned number;
 };
 

@@ -9,7 +9,7 @@
 struct slurm_link {
     struct link base;
     struct slurm_node *node;
-    struct slurm_link *next; /* among those that wait for the seat */
+    struct slurm_link *next; /* among those that wait for the node to open */
     const struct link_events *events;
     void *owner;
     struct timer *timer;
@@ -18,7 +18,7 @@ struct slurm_link {
 struct slurm_node {
     uv_loop_t *loop;
     const char *name;
-    struct agent_sender sender; /* zero until it opens */
+    struct agent_sender sender; /* zero until the node opens */
     char *failure;
     struct slurm_link *waiting;
     struct slurm_channel *channels;

@@ -1,4 +1,4 @@
-/* One node's agent as seen from here: the links to it, and their channels. */
+/* Our side of one node's agent: the links to it, and their channels. */
 #ifndef TRANSPORT_SLURM_NODE_H
 #define TRANSPORT_SLURM_NODE_H
 
@@ -9,7 +9,7 @@
 
 struct slurm_node;
 
-/* The way to an agent that has answered. */
+/* How orders reach an agent that has answered. */
 struct agent_sender {
     void (*send)(void *context, const struct agent_order *order);
     void *context;
@@ -20,17 +20,17 @@ struct slurm_node *slurm_node_new(uv_loop_t *loop, const char *name); /* the nam
 void slurm_node_free(struct slurm_node *node); /* after its links are closed */
 const char *slurm_node_name(const struct slurm_node *node);
 
-/* It opens or fails as the seat does, or has done. */
+/* The link opens or fails when the node does, or at once if the node already has. */
 struct link *slurm_node_link(struct slurm_node *node, const struct link_events *events,
                              void *owner);
 
 void slurm_node_open(struct slurm_node *node, struct agent_sender sender);
 
-/* For good, and only the first cause counts. Its channels end, and the route is not used again. */
+/* This is final, and only the first cause counts. Its channels end, and nothing more is sent. */
 void slurm_node_fail(struct slurm_node *node, const char *cause);
 bool slurm_node_has_failed(const struct slurm_node *node);
 
-/* A report about a channel. One about a channel that is closed is passed over. */
+/* Passes a report on to its channel. One about a channel that is closed is ignored. */
 void slurm_node_take_report(struct slurm_node *node, enum agent_report kind, unsigned channel,
                             const char *text);
 

@@ -23,7 +23,7 @@ struct order_line {
 struct order_queue {
     struct order_line *first;
     struct order_line **end;
-    struct table *by_text; /* the latest line that says so */
+    struct table *by_text; /* the latest line with that text */
     size_t line_count;
     size_t *latest; /* by task: the number of its last line */
     char *patterns[PATTERN_COUNT];
@@ -67,7 +67,10 @@ static void stop_merging(struct order_queue *orders)
     orders->by_text = table_new();
 }
 
-/* Whether the two differ only in whole words, as the commands of two nodes do. */
+/*
+ * Appends the edits that turn `pattern` into `command`. Fails unless they differ only in whole
+ * words, as the commands of two nodes do.
+ */
 static bool add_edits(struct buffer *out, const char *pattern, const char *command)
 {
     size_t before = out->size;
@@ -108,7 +111,7 @@ static size_t add_pattern(struct order_queue *orders, const char *command)
         alloc_format("%c %zu %zu;%s", AGENT_PATTERN, slot, escaped.size, buffer_text(&escaped));
     buffer_add_text(&add_line(orders, text)->address, ",all");
     buffer_free(&escaped);
-    /* An earlier line with the same words meant the pattern that was there before. */
+    /* An earlier line that names this slot meant the old pattern, so no order may join it. */
     stop_merging(orders);
     return slot;
 }

@@ -19,14 +19,14 @@
 #include <unistd.h>
 
 enum {
-    /* Each node is sent the orders of all that share its srun, and shares their fate if it dies. */
+    /* Each node is sent the orders of all that share its srun, and fails if that srun dies. */
     MOST_STEP_NODES = 512,
 };
 
 struct slurm_target {
     struct slurm_node *node;
     struct slurm_step *step;
-    bool is_wanted; /* the others are not held unless a later round asks for them */
+    bool is_wanted; /* by the first round; others are allocated only if a later one connects */
     bool is_asked_for;
 };
 
@@ -107,7 +107,7 @@ static void fail_all(struct slurm_dialer *slurm, const char *cause)
     end_query(slurm);
 }
 
-/* `filling` has the latest step for each kind of node. */
+/* `filling` has, for each class of node, the step that is being filled. */
 static struct slurm_step *step_for(struct slurm_dialer *slurm, struct table *filling,
                                    struct node_class node_class, bool is_wanted)
 {

@@ -33,7 +33,7 @@ void srun_add_arguments(struct strlist *arguments, const struct step_settings *s
     strlist_adopt(arguments, alloc_format("--nodes=%zu", names->count));
     strlist_adopt(arguments, alloc_format("--ntasks=%zu", names->count));
     free(list);
-    /* Our own limit comes first. This one is for when we are killed while the job waits. */
+    /* Our own timeout comes first. This one ends a queued job if we are killed meanwhile. */
     strlist_adopt(arguments, alloc_format("--immediate=%" PRIu64, settings->timeout / 1000 + 5));
     if (settings->job) {
         strlist_adopt(arguments, alloc_format("--jobid=%s", settings->job));

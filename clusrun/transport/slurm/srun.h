@@ -21,7 +21,7 @@ struct srun_report {
 /* False for anything else, such as what a site's task prolog prints. */
 bool srun_read_report(const char *line, struct srun_report *report);
 
-/* Calls `blame` for each node that a line of srun's own gives up on. The line is edited. */
+/* Calls `failed` for each node that a line of srun's own gives up on. The line is edited. */
 void srun_read_failures(char *line,
                         void (*failed)(void *owner, const char *name, const char *cause),
                         void *owner);

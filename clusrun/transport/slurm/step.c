@@ -10,10 +10,10 @@
 #include <string.h>
 
 enum {
-    GATHER_MS = 2,     /* for equal orders to meet */
-    MOST_GATHERS = 50, /* for those that took the same input to ask for the next piece */
+    GATHER_MS = 2,     /* orders wait this long, so that equal ones can be merged */
+    MOST_GATHERS = 50, /* a write waits this often for the nodes that got the last one */
     MISSED_BEATS = 4,
-    /* Nodes that come back from a job with a dead node wait for the scheduler's periodic pass. */
+    /* Nodes of a job that had a dead node are allocated again only at the scheduler's next pass. */
     SCHEDULER_PERIOD_MS = 60000,
     EXIT_GRACE_MS = 5000,
 };
@@ -24,10 +24,10 @@ struct step_member {
     bool has_answered;
     size_t task;
     unsigned silent_beats;
-    size_t unacknowledged;
+    size_t unacknowledged; /* orders */
     unsigned unacknowledged_beats;
     bool has_write_waiting;
-    bool is_in_write; /* of the latest orders that were sent */
+    bool is_in_write; /* it got the last write, and has not yet reported it drained */
 };
 
 struct slurm_step {
@@ -50,14 +50,14 @@ struct slurm_step {
     struct error last_stderr; /* of any task */
     struct timer *timer;
 
-    struct order_queue *orders; /* NULL until the seats open */
+    struct order_queue *orders; /* NULL until the nodes open */
     struct timer *gather;
     unsigned gathers;
     bool is_gathering;
     bool is_sending;
-    size_t in_write;
+    size_t in_write; /* how many members have `is_in_write` */
     bool has_write_waiting;
-    bool got_acknowledgement; /* by anybody, since the last beat */
+    bool got_acknowledgement; /* from any node, since the last beat */
 };
 
 static void launch(struct slurm_step *step);
@@ -118,7 +118,7 @@ static void take_order(void *self, const struct agent_order *order)
     step->is_gathering = true;
 }
 
-/* Beats are counted, not timed, so that no node is blamed for the time that we were suspended. */
+/* Beats are counted, not timed, so that no node fails for the time that we were suspended. */
 static void on_beat(void *self)
 {
     struct slurm_step *step = self;

@@ -1,7 +1,7 @@
 /*
- * One srun, with an agent on each of some nodes. Its seats open together, once every agent has
- * answered. srun is of no use while one of its nodes is missing, so then that seat fails and srun
- * is started again for the rest. No command has been sent by that time.
+ * One srun, with an agent on each of its nodes. They open together, once every agent has answered.
+ * srun is of no use while one of its nodes is missing, so then that node fails and srun is started
+ * again for the rest. No command has been sent by that time.
  */
 #ifndef TRANSPORT_SLURM_STEP_H
 #define TRANSPORT_SLURM_STEP_H
@@ -19,7 +19,7 @@ struct step_settings {
 };
 
 struct slurm_step *step_new(const struct step_settings *settings);
-void step_close(struct slurm_step *step); /* before its seats are freed */
+void step_close(struct slurm_step *step); /* before its nodes are freed */
 
 void step_add(struct slurm_step *step, struct slurm_node *node); /* before the start */
 size_t step_size(const struct slurm_step *step);

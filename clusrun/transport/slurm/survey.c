@@ -107,7 +107,7 @@ void survey_read_squeue(struct survey *survey, const char *line)
     nodeset_free(nodes);
 }
 
-/* A node that is on its way out still runs the steps of the jobs that it has. */
+/* A node that is being drained still runs the steps of the jobs that it has. */
 static bool takes_work(const char *state, bool has_job)
 {
     static const char *const refusing[] = {"down", "drain", "fail", "future", "inval"};

@@ -14,16 +14,17 @@ void survey_free(struct survey *survey);
 void survey_sinfo_arguments(const struct survey *survey, struct strlist *arguments);
 void survey_read_sinfo(struct survey *survey, char *line); /* edits the line */
 
-/* Only for a job. */
+/* Only inside a job. */
 void survey_squeue_arguments(const struct survey *survey, struct strlist *arguments);
 void survey_read_squeue(struct survey *survey, const char *line);
 
-/* Nodes that agree in both can share an srun. In a job, both are empty. */
+/* Nodes that agree in both members can share an srun. Inside a job, both are empty. */
 struct node_class {
     const char *partition;
     const char *state; /* one node that is busy would keep those that are free waiting */
 };
 
+/* Fails, and says why, for a node that Slurm will not start a task on. */
 bool survey_classify(const struct survey *survey, const char *name, struct node_class *node_class,
                      struct error *err);
 

@@ -12,7 +12,7 @@ struct tool;
 struct tool_events {
     void (*line)(void *owner, enum stream stream, char *line); /* which may be edited */
     void (*drained)(void *owner);                              /* may be NULL */
-    /* The last event. `failure` is NULL if it exited with 0, and else its complaint. */
+    /* The last event. `failure` is NULL if it exited with 0, and else the error that it printed. */
     void (*ended)(void *owner, const char *failure);
 };
 
@@ -25,8 +25,8 @@ struct tool *tool_start(uv_loop_t *loop, const struct strlist *arguments,
 void tool_write(struct tool *tool, const char *data, size_t size);
 
 /*
- * Ends its input, gives it `grace` milliseconds to exit, and then makes it, so that srun
- * gives its job back. Never keeps the loop from ending for long. Accepts NULL.
+ * Ends its input, gives it `grace` milliseconds to exit, and then ends it, so that srun gives its
+ * job back. Never keeps the loop from ending for long. Accepts NULL.
  */
 void tool_close(struct tool *tool, uint64_t grace);
 

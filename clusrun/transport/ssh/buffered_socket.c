@@ -47,7 +47,9 @@ static void receive(struct buffered_socket *socket)
     if (got > 0) {
         buffer_add(&socket->inbox, chunk, (size_t)got);
         socket->last_heard = uv_now(socket->poll.loop);
-        /* sshd's small writes wait for our ACK, which Linux delays by 40 ms unless told each time.
+        /*
+         * sshd's small writes wait for our ACK, which Linux delays by 40 ms unless this is set
+         * again after each read.
          */
         (void)setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     } else if (got == 0 || errno == ECONNRESET) {

@@ -9,8 +9,7 @@
 
 struct buffered_socket;
 
-/* Takes over fd. `activity` comes when bytes arrived, queued bytes left, or the other side ended.
- */
+/* Takes over fd. `activity` is called when bytes have arrived or left, or the peer has ended. */
 struct buffered_socket *buffered_socket_new(uv_loop_t *loop, int fd, void (*activity)(void *owner),
                                             void *owner);
 void buffered_socket_close(

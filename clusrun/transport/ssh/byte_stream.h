@@ -9,7 +9,7 @@
 #include <netdb.h>
 #include <uv.h>
 
-/* One of the two comes. The carrier stays open for as long as the socket is in use. */
+/* Exactly one of the two comes. The stream must stay open for as long as the socket is in use. */
 struct byte_stream_events {
     void (*ready)(void *owner, int fd); /* a connected socket, which the owner takes over */
     void (*failed)(void *owner, const struct link_failure *failure);
@@ -18,14 +18,14 @@ struct byte_stream_events {
 /* Each kind puts this first in its own hidden struct. */
 struct byte_stream {
     void (*close)(struct byte_stream *byte_stream);
-    /* These two may be NULL. This one tells it that the node has been heard from. */
+    /* The next two may be NULL. This one tells the stream that the node has been heard from. */
     void (*node_answered)(struct byte_stream *byte_stream);
     /* Adds what it knows to the cause of an `unreachable` failure, and may change the rest. */
     void (*amend)(struct byte_stream *byte_stream, struct link_failure *failure,
                   struct buffer *cause);
 };
 
-/* Tries the addresses in turn, sharing `patience` milliseconds among them. They are not copied. */
+/* Tries the addresses in turn, sharing `timeout` milliseconds among them. They are not copied. */
 struct byte_stream *byte_stream_tcp(uv_loop_t *loop, const struct addrinfo *addresses,
                                     uint64_t timeout, const struct byte_stream_events *events,
                                     void *owner);

@@ -57,7 +57,7 @@ static int spawn(struct proxy *proxy, struct error *err)
     return -1;
 }
 
-/* Ending a command that waits for an answer closes the socket, and so fails the login. */
+/* A command that waits for a secret which askpass has refused is ended, which fails the login. */
 static void watch(void *self)
 {
     struct proxy *proxy = self;

@@ -13,7 +13,7 @@ struct tcp {
     struct byte_stream byte_stream;
     uv_loop_t *loop;
     const struct addrinfo *next;
-    uint64_t timeout; /* for each address but the last, which the owner's deadline ends */
+    uint64_t timeout; /* for each address but the last, which has what the owner allows */
     int fd;
     int refusal;
     uv_poll_t *poll;

@@ -30,15 +30,16 @@ struct ssh_connection {
     const struct link_events *events;
     void *owner;
 
-    struct timer *timer;
+    /* A try lasts until the deadline, and connects as often as the server drops it. */
+    struct timer *timer; /* for whatever is to be done next */
     struct timer *deadline;
     uint64_t timeout;
     unsigned retries_used;
-    unsigned drops;
-    unsigned late_drops; /* the drops that came after the server's greeting */
-    bool was_maybe_barred;
+    unsigned drops;        /* in this try */
+    unsigned late_drops;   /* those after the server's greeting */
+    bool was_maybe_barred; /* the last late drop looked like a refusal by PAM */
     char *last_drop;
-    const char *waiting_for;
+    const char *waiting_for; /* for the message at the deadline */
 
     struct destination *destination;
     struct errand *errand;
@@ -47,7 +48,7 @@ struct ssh_connection {
     struct byte_stream *byte_stream;
     struct login_trace trace;
     bool uses_ssh;
-    struct buffer host_key; /* one that was scanned, or is to be added to known_hosts */
+    struct buffer host_key; /* the last that the server showed */
     struct key_decision decision;
 };
 
@@ -103,7 +104,7 @@ static void end_try(struct ssh_connection *connection, const struct link_failure
     connection->events->failed(connection->owner, failure);
 }
 
-/* The spread keeps nodes that one server dropped together from all coming back together. */
+/* The jitter keeps nodes that one server dropped together from all reconnecting together. */
 static uint64_t backoff(unsigned drops)
 {
     if (drops > MOST_BACKOFF_DOUBLINGS)
@@ -112,7 +113,9 @@ static uint64_t backoff(unsigned drops)
     return base / 4 + uv_hrtime() / 1000 % base;
 }
 
-/* The result's cause is in `text`. */
+/*
+ * Adds what the byte stream knows, and advice, to a failure. The result's cause points into `text`.
+ */
 static struct link_failure explain(const struct ssh_connection *connection,
                                    struct link_failure failure, struct buffer *text)
 {
@@ -127,7 +130,9 @@ static struct link_failure explain(const struct ssh_connection *connection,
     return failure;
 }
 
-/* Connects after the pause, or after the time that `owed` gives, which the deadline does not count.
+/*
+ * Connects after `pause` or the wait that `owed` asks for, whichever is longer. The deadline is put
+ * off by that wait.
  */
 static void connect_later(struct ssh_connection *connection, uint64_t pause,
                           uint64_t (*owed)(struct penalties *, const struct ssh_host *,
@@ -153,8 +158,9 @@ static void use_ssh(struct ssh_connection *connection, const char *cause)
 }
 
 /*
- * A drop after the greeting is not MaxStartups. Once, it is most likely the network. Again, it is
- * the server, which cannot stand libssh2, or whose PAM bars the account.
+ * MaxStartups drops a connection before the greeting, so a later drop has another cause. The first
+ * is most likely the network. A second is the server, which does not work with libssh2, or whose
+ * PAM bars the account.
  */
 static enum remedy remedy_for_late_drop(struct ssh_connection *connection, enum state state)
 {
@@ -177,7 +183,10 @@ static void on_failed(void *self, const struct link_failure *reported)
         failure.remedy = remedy_for_late_drop(connection, failure.state);
     bool risks_password = connection->trace.risks_password;
     disconnect(connection);
-    /* A penalty that ssh would not have had is waited out whole, so that runs cannot pile it up. */
+    /*
+     * After a connection that plain ssh would not have made, the server's whole penalty is waited
+     * out (penalties_owed), so that repeated runs cannot pile it up.
+     */
     if (risks_password) { /* sending it again could lock the account */
         timer_clear(connection->deadline);
         connection->events->failed(connection->owner, &failure);
@@ -206,7 +215,7 @@ static void on_deadline(void *self)
         timer_set(connection->deadline, connection->timeout - since_wait, on_deadline);
         return;
     }
-    /* We run only a few of these at a time, whereas each ssh runs its own at once. */
+    /* We run only a few KnownHostsCommands at a time, whereas each ssh runs its own at once. */
     if (connection->errand && !connection->base.link && may_fall_back(connection) &&
         destination_host(connection->destination)->known_hosts_command.count) {
         disconnect(connection);
@@ -236,7 +245,7 @@ static void on_key_saved(void *self, const struct link_failure *failure)
     struct ssh_connection *connection = self;
     connection->errand = NULL;
     struct key_decision *decision = &connection->decision;
-    if (failure) /* perhaps as another node of the same name has just had its own key added */
+    if (failure) /* another node of the same name may just have had its own key saved */
         destination_check_key(connection->destination, connect_host_key(&connection->base),
                               decision);
     if (decision->trust == TRUST_NONE) {

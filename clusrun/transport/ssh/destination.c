@@ -31,7 +31,7 @@ struct destination_work {
     enum ssh_client client;
     struct buffer key;
     destination_done *done;
-    enum state failed_as; /* skipped while nothing has failed */
+    enum state failed_as; /* STATE_SKIPPED (0) while nothing has failed */
     enum remedy remedy;
     struct error err;
 };
@@ -130,7 +130,10 @@ static void prepare(void *data)
     }
     if (work->client != CLIENT_OPENSSH)
         run_known_hosts_command(work);
-    /* A wrong guess costs a connection, but a full search for each of many nodes costs more. */
+    /*
+     * Guessing the host's key types can cost a connection, but searching all hashed names in
+     * known_hosts for each of many nodes costs more.
+     */
     const struct targets *targets = destination->shared->transport->targets;
     destination->types_are_certain = targets && targets->count <= FEW_NODES;
     destination->host_key_types = known_hosts_types(destination->shared->login.known_hosts, host,
@@ -232,7 +235,7 @@ static bool correct_types(struct destination *destination)
     return changed;
 }
 
-/* A node that was never asked for the key that it is known by has not been seen to change. */
+/* Where libssh2 cannot ask for the known type of key, do not say that the key has changed. */
 static void explain_other_type(const struct destination *destination, struct error *why)
 {
     const char *known = destination->host_key_types;
@@ -261,7 +264,10 @@ void destination_check_key(struct destination *destination, struct wire key,
         decision->trust = decision->is_new ? TRUST_FULL : TRUST_NONE;
         break;
     case HOST_KEY_OTHER_TYPE:
-        /* With the right order and still the wrong type, it may be one that libssh2 lacks. */
+        /*
+         * If we asked in the right order and still got another type, libssh2 may lack the known
+         * one.
+         */
         decision->remedy = correct_types(destination) ? REMEDY_HOST_KEY : REMEDY_OPENSSH;
         explain_other_type(destination, &decision->why);
         break;

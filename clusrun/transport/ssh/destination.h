@@ -1,6 +1,7 @@
 /*
- * One SSH destination with what had to be read or looked up for it. It is counted, since work off
- * the loop may outlast the connection that asked. Only the loop's thread holds and releases it.
+ * One SSH destination, with the settings and keys that were read for it. It is reference-counted,
+ * since work on another thread may outlast the connection that asked for it. Only the loop's thread
+ * takes and releases references.
  */
 #ifndef TRANSPORT_SSH_DESTINATION_H
 #define TRANSPORT_SSH_DESTINATION_H
@@ -15,12 +16,13 @@ struct destination *destination_new(const struct ssh_shared *shared,
                                     const struct ssh_request *request, struct error *err);
 void destination_release(struct destination *destination); /* accepts NULL */
 
-/* The end of an errand below; `failure` is NULL when all went well. */
+/* Called when one of the errands below ends; `failure` is NULL when all went well. */
 typedef void destination_done(void *owner, const struct link_failure *failure);
 
 /*
- * Reads keys and known_hosts, and for ssh finds the ControlPath. Until it is
- * done nothing else may be called; after abandoning it, only destination_release.
+ * Reads keys and known_hosts. For CLIENT_OPENSSH it also finds the ControlPath, and for CLIENT_AUTO
+ * it sets destination_why_ssh. Until it is done nothing else may be called; after abandoning it,
+ * only destination_release.
  */
 struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
                                    enum ssh_client client, destination_done *done, void *owner);
@@ -33,7 +35,8 @@ struct errand *destination_save_key(struct destination *destination, uv_loop_t *
 void destination_settle_name(struct destination *destination);
 
 const struct ssh_host *destination_host(const struct destination *destination);
-const char *destination_why_ssh(const struct destination *destination); /* or NULL */
+const char *
+destination_why_ssh(const struct destination *destination); /* NULL if libssh2 will do */
 
 /* A `struct login` that lacks only the loop, the socket, the window and the owner's part. */
 struct login destination_login(const struct destination *destination);
@@ -42,7 +45,7 @@ struct login destination_login(const struct destination *destination);
 struct key_decision {
     enum trust trust;
     enum remedy remedy; /* REMEDY_HOST_KEY has already changed the types of the next login */
-    bool is_new;        /* accepted, and to be added */
+    bool is_new;        /* accepted, and to be saved in known_hosts */
     struct error why;   /* for any trust but TRUST_FULL */
 };
 

@@ -11,7 +11,7 @@
 #include <sys/queue.h>
 
 enum {
-    REDIAL_MS = 1000
+    REDIAL_MS = 1000 /* before a jump host that was unreachable is tried again */
 };
 
 struct tunnel {

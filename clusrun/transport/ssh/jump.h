@@ -6,7 +6,8 @@
 #include "clusrun/transport/ssh/byte_stream.h"
 #include "clusrun/transport/type.h"
 
-/* Logs in to the last of `hops`. That connection may itself need a tunnel, through the hops before.
+/*
+ * Logs in to the last of `hops`. That connection may itself need a tunnel, through the hops before.
  */
 typedef struct connection *jump_connect(struct dialer *dialer, const char *hops,
                                         const struct link_events *events, void *owner);

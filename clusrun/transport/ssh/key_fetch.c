@@ -22,7 +22,7 @@ enum {
     LOG_LIMIT = 8192
 };
 
-/* How far an ssh that offers nothing can get. */
+/* What became of an ssh that offers no key or password. */
 enum probe_outcome {
     OUTCOME_FAILED,
     OUTCOME_DROPPED, /* as by MaxStartups */
@@ -30,7 +30,10 @@ enum probe_outcome {
     OUTCOME_TRUSTED,
 };
 
-/* Without certificates, which are not enrolled, and the types that an older ssh would refuse. */
+/*
+ * The option that asks for these key types, or NULL. Names with `@` are left out: certificates are
+ * not enrolled, and an older ssh would refuse the others.
+ */
 static char *plain_types(const char *types)
 {
     struct strlist all = {0};
@@ -60,13 +63,13 @@ static bool take_key(const char *path, struct buffer *key, char **name)
     return *name;
 }
 
-/* Both lines quote the server, whose key may not have been checked yet. */
+/* These lines of ssh's quote the server, which could fake a verdict before its key is checked. */
 static bool quotes_server(const char *log)
 {
     return strstr(log, "Received disconnect from ") || strstr(log, "Unable to negotiate with ");
 }
 
-/* `output` is all that was said, and `own` the part that no jump host's ssh has said. */
+/* `output` is all that was printed, and `own` is this ssh's log, without a jump host's. */
 static enum probe_outcome read_outcome(const struct login *login, const char *output,
                                        const char *own, const char *refusal, struct error *why)
 {
@@ -90,7 +93,7 @@ static enum probe_outcome read_outcome(const struct login *login, const char *ou
     return failure.remedy == REMEDY_RETRY ? OUTCOME_DROPPED : OUTCOME_FAILED;
 }
 
-/* Askpass is for a jump host on the way. */
+/* Askpass is needed only by a jump host on the way. */
 static enum probe_outcome probe_once(const struct login *login, const struct strlist *arguments,
                                      int log_fd, int stop_fd, struct error *why)
 {

@@ -24,7 +24,7 @@ struct key_scan {
     void *owner;
 
     struct connection *connection;
-    int alarm_fd; /* ends ssh; open only while the errand runs */
+    int alarm_fd; /* ssh is killed when this fires; open only while the errand runs */
     atomic_bool is_cancelled;
 
     struct buffer key;
@@ -140,7 +140,9 @@ static void examine(void *self)
     if (verdict == HOST_KEY_KNOWN)
         return;
     known_hosts_settle_name(known_hosts_of(scan), scan->host);
-    /* A node that seems to lack the type that it is known by may have one that libssh2 cannot use.
+    /*
+     * A node may seem to lack the type of key that it is known by, because libssh2 cannot ask for
+     * it.
      */
     if (!scan->key.size || verdict == HOST_KEY_OTHER_TYPE)
         fetch_through_ssh(scan);
@@ -163,7 +165,7 @@ static void do_nothing(void *data)
     (void)data;
 }
 
-/* Whatever is left to do happens off the loop, and `done` follows it. */
+/* Closes the connection, and examines the key on another thread if asked to. `done` follows. */
 static void finish_off_loop(struct key_scan *scan, bool examines)
 {
     static const struct errand_type examination = {examine, on_examined, do_nothing};
@@ -320,7 +322,7 @@ bool key_scans_enrol(struct key_scan *const *scans, size_t count, bool replace, 
         return false;
     for (size_t i = 0; i < count; i++) {
         struct key_scan *scan = scans[i];
-        /* It stays changed where the old key is in the machine's file, which is not ours. */
+        /* It stays changed if the old key is in the system's known_hosts, which we do not edit. */
         if (replace && scan->standing == STANDING_CHANGED)
             check_key(scan);
         if (scan->standing != STANDING_NEW || !file_of(scan))

@@ -5,7 +5,7 @@
 #include "clusrun/transport/transport.h"
 
 enum key_standing {
-    STANDING_FAILED, /* no key was had */
+    STANDING_FAILED, /* no key could be fetched */
     STANDING_KNOWN,
     STANDING_CERTIFIED, /* its host certificate is trusted, so no key is enrolled */
     STANDING_NEW,

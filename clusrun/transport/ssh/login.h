@@ -24,7 +24,7 @@ enum trust {
     TRUST_FULL,
 };
 
-/* The struct lasts for the call, and what it points to until the link is closed. */
+/* The struct need last only for the call, but what it points to until the link is closed. */
 struct login {
     uv_loop_t *loop;
     const struct access *access;
@@ -37,9 +37,9 @@ struct login {
     const char *host_key_types; /* to ask for, best first */
     int fd;                     /* a connected socket that the link takes over, or -1 for none */
     uint32_t window;            /* bytes that a channel may hold while paused */
-    bool may_fall_back;         /* REMEDY_OPENSSH would be taken up */
+    bool may_fall_back;         /* the owner will try ssh after REMEDY_OPENSSH */
     struct login_trace *trace;  /* which the link keeps up to date until it opens or fails */
-    /* Judges the host key for the native transport, and fills `failure` for TRUST_NONE. */
+    /* Checks the host key for the native transport, and fills `failure` for TRUST_NONE. */
     enum trust (*check_key)(void *owner, struct wire key, struct link_failure *failure);
     const struct link_events *events;
     void *owner;

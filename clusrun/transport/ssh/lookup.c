@@ -12,7 +12,7 @@
 enum {
     MANY_THREADS = 256,
     MOST_THREADS = 16384,
-    ALLOWANCES = 4,            /* where the limits are wide, the share of so many pools */
+    ALLOWANCES = 4,            /* where the limits are wide, look-ups get this many pools' worth */
     DESCRIPTORS_PER_THREAD = 4 /* a socket for each of three name servers, and one left over */
 };
 

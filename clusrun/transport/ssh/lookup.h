@@ -10,7 +10,7 @@
 #include <netdb.h>
 #include <uv.h>
 
-/* Counts a run's threads, which cannot be stopped and so outlive their nodes. Loops share it. */
+/* Counts a run's look-up threads, which cannot be stopped and may outlive it. Loops share it. */
 struct lookups;
 
 struct lookups *lookups_new(void);

@@ -58,7 +58,9 @@ void penalties_add(struct penalties *penalties, const struct ssh_host *host,
     uint64_t *expiry = table_ensure(penalties->expiries, server, strlen(server), sizeof *expiry);
     uint64_t owed = *expiry > now ? *expiry - now : 0;
     owed += trace.stage == STAGE_OFFERED ? AUTH_FAILED_MS : NO_AUTH_MS;
-    /* Beyond that, either the server refuses us by itself or it has no penalties after all. */
+    /*
+     * Past the lock-out, either the server refuses us by itself or it has no penalties after all.
+     */
     *expiry = now + (owed < LOCK_OUT_MS ? owed : LOCK_OUT_MS);
     MUST(pthread_mutex_unlock(&penalties->lock));
     free(server);

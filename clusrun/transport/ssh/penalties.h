@@ -20,7 +20,7 @@ enum login_stage {
 struct login_trace {
     enum login_stage stage;
     bool server_penalises;
-    bool server_is_dropbear; /* only noted for ssh, whose link cannot ask later */
+    bool server_is_dropbear; /* set only by the openssh transport, which cannot ask later */
     bool risks_password;     /* one was sent, and may have counted against the account */
 };
 
@@ -31,7 +31,7 @@ struct penalties;
 struct penalties *penalties_new(void);
 void penalties_free(struct penalties *penalties); /* accepts NULL */
 
-/* Counts a connection that ended there. Times are in milliseconds, on a steady clock. */
+/* Counts a connection that ended without a login. Times are milliseconds on a steady clock. */
 void penalties_add(struct penalties *penalties, const struct ssh_host *host,
                    struct login_trace trace, uint64_t now);
 
