@@ -1,7 +1,6 @@
 #include "clusrun/transport/child.h"
 
 #include "common/alloc.h"
-#include "common/spawn.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -22,7 +21,7 @@ struct child {
     bool released;
     bool killed;
     uint64_t deadline;
-    void (*exited)(void *owner, int status, int signal);
+    child_exited *exited;
     void *owner;
     int pidfd;
     uv_poll_t poll;
@@ -128,29 +127,22 @@ static void keep_exit_statuses(void)
         (void)sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
 }
 
-struct child *child_start(uv_loop_t *loop, const struct child_request *request, struct error *err)
+struct child *child_start(uv_loop_t *loop, const struct spawn_request *request,
+                          child_exited *exited, void *owner, struct error *err)
 {
     keep_exit_statuses();
-    struct spawn_request process = {
-        .kind = request->is_helper ? SPAWN_HELPER : SPAWN_ISOLATED,
-        .arguments = (const char *const *)request->arguments->items,
-        .environment = request->environment,
-        .directory = request->directory,
-        .fds = {request->fds[0], request->fds[1], request->fds[2]},
-        .has_terminal = request->has_terminal,
-    };
     pid_t pid = 0;
-    int refusal = spawn_process(&process, &pid);
+    int refusal = spawn_process(request, &pid);
     if (refusal) {
-        error_system(err, refusal, "cannot run %s%s", request->arguments->items[0],
+        error_system(err, refusal, "cannot run %s%s", request->arguments[0],
                      refusal == EAGAIN ? " with so many processes (see ulimit -u)" : "");
         return NULL;
     }
     struct child *child = alloc_zeroed(1, sizeof *child);
     child->pid = pid;
-    child->is_helper = request->is_helper;
-    child->exited = request->exited;
-    child->owner = request->owner;
+    child->is_helper = request->kind == SPAWN_HELPER;
+    child->exited = exited;
+    child->owner = owner;
     watch(child, loop);
     return child;
 }

@@ -26,12 +26,11 @@ struct local_link {
 };
 
 struct local_channel {
-    struct channel base;
+    struct pipes_channel io;
     const struct channel_events *events;
     void *owner;
     uv_idle_t starting;
     struct child *child;
-    struct pipes *pipes;
     char *failure; /* why there is no child */
     bool announced;
     bool exited;
@@ -65,7 +64,7 @@ static void announce(struct local_channel *channel)
     channel->announced = true;
     MUST(uv_idle_stop(&channel->starting));
     if (channel->child) {
-        pipes_start(channel->pipes);
+        pipes_start(channel->io.pipes);
         channel->events->started(channel->owner);
     } else {
         channel->events->ended(channel->owner, &(struct channel_end){.cause = channel->failure});
@@ -122,25 +121,19 @@ static bool start_command(struct local_channel *channel, uv_loop_t *loop,
         return error_set(err, "the local transport has no tunnels");
     const char *shell = text_from_environment("SHELL", "/bin/sh");
     const char *home = getenv("HOME");
-    struct strlist arguments = {0};
     struct strlist environment = {0};
-    struct child_request launch = {
-        .arguments = &arguments,
+    struct spawn_request launch = {
+        .kind = SPAWN_ISOLATED,
+        .arguments = (const char *const[]){shell, "-c", request->command, NULL},
         .environment = &environment,
         .directory = home && access(home, X_OK) == 0 ? home : "/",
         .has_terminal = request->pty,
-        .exited = on_exited,
-        .owner = channel,
     };
-    if (!(request->pty ? pipes_open_terminal : pipes_open)(channel->pipes, launch.fds, err))
+    if (!(request->pty ? pipes_open_terminal : pipes_open)(channel->io.pipes, launch.fds, err))
         return false;
-    strlist_add(&arguments, shell);
-    strlist_add(&arguments, "-c");
-    strlist_add(&arguments, request->command);
     strlist_adopt(&environment, alloc_format("SHELL=%s", shell));
-    channel->child = child_start(loop, &launch, err);
+    channel->child = child_start(loop, &launch, on_exited, channel, err);
     pipes_close_ends(launch.fds);
-    strlist_free(&arguments);
     strlist_free(&environment);
     return channel->child != NULL;
 }
@@ -151,32 +144,17 @@ static struct channel *open_channel(struct link *link, const struct channel_requ
     static const struct pipes_events pipes_events = {on_data, on_drained, on_finished};
     uv_loop_t *loop = ((struct local_link *)link)->opening.loop;
     struct local_channel *channel = alloc_zeroed(1, sizeof *channel);
-    channel->base.type = link->type;
+    channel->io.base.type = link->type;
     channel->events = events;
     channel->owner = owner;
-    channel->pipes = pipes_new(loop, &pipes_events, channel);
+    channel->io.pipes = pipes_new(loop, &pipes_events, channel);
     MUST(uv_idle_init(loop, &channel->starting));
     channel->starting.data = channel;
     MUST(uv_idle_start(&channel->starting, on_starting));
     struct error err;
     if (!start_command(channel, loop, request, &err))
         channel->failure = alloc_text(err.text);
-    return &channel->base;
-}
-
-static void write_input(struct channel *channel, const char *data, size_t size)
-{
-    pipes_write(((struct local_channel *)channel)->pipes, data, size);
-}
-
-static void end_input(struct channel *channel)
-{
-    pipes_end_input(((struct local_channel *)channel)->pipes);
-}
-
-static void pause_output(struct channel *channel, bool paused)
-{
-    pipes_pause(((struct local_channel *)channel)->pipes, paused);
+    return &channel->io.base;
 }
 
 static void free_channel(uv_handle_t *handle)
@@ -191,7 +169,7 @@ static void close_channel(struct channel *base)
     struct local_channel *channel = (struct local_channel *)base;
     channel->closed = true;
     child_release(channel->child);
-    pipes_close(channel->pipes);
+    pipes_close(channel->io.pipes);
     uv_close((uv_handle_t *)&channel->starting, free_channel);
 }
 
@@ -215,9 +193,9 @@ static struct connection *open_connection(struct dialer *dialer, const struct no
         .name = "local",
         .exit_follows_output = true,
         .open_channel = open_channel,
-        .write = write_input,
-        .end_input = end_input,
-        .pause = pause_output,
+        .write = pipes_channel_write,
+        .end_input = pipes_channel_end_input,
+        .pause = pipes_channel_pause,
         .close_channel = close_channel,
         .close = close_link,
     };

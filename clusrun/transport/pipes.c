@@ -228,14 +228,6 @@ void pipes_end_input(struct pipes *pipes)
     watch_input(pipes);
 }
 
-void pipes_pause(struct pipes *pipes, bool paused)
-{
-    if (pipes->paused != paused) {
-        pipes->paused = paused;
-        watch_outputs(pipes);
-    }
-}
-
 void pipes_close(struct pipes *pipes)
 {
     queue_clear(&pipes->input);
@@ -244,4 +236,23 @@ void pipes_close(struct pipes *pipes)
         close_end(&pipes->ends[i]);
     if (!pipes->handle_count)
         free(pipes);
+}
+
+void pipes_channel_write(struct channel *channel, const char *data, size_t size)
+{
+    pipes_write(((struct pipes_channel *)channel)->pipes, data, size);
+}
+
+void pipes_channel_end_input(struct channel *channel)
+{
+    pipes_end_input(((struct pipes_channel *)channel)->pipes);
+}
+
+void pipes_channel_pause(struct channel *channel, bool paused)
+{
+    struct pipes *pipes = ((struct pipes_channel *)channel)->pipes;
+    if (pipes->paused != paused) {
+        pipes->paused = paused;
+        watch_outputs(pipes);
+    }
 }

@@ -5,7 +5,7 @@
 #ifndef TRANSPORT_PIPES_H
 #define TRANSPORT_PIPES_H
 
-#include "clusrun/model/task.h"
+#include "clusrun/transport/link.h"
 #include "common/error.h"
 
 #include <uv.h>
@@ -34,7 +34,16 @@ void pipes_close_ends(const int theirs[3]);
 void pipes_start(struct pipes *pipes);
 void pipes_write(struct pipes *pipes, const char *data, size_t size);
 void pipes_end_input(struct pipes *pipes);
-void pipes_pause(struct pipes *pipes, bool paused);
 void pipes_close(struct pipes *pipes);
+
+/* A transport whose channels are pipes puts this first in them, and these in its link_type. */
+struct pipes_channel {
+    struct channel base;
+    struct pipes *pipes;
+};
+
+void pipes_channel_write(struct channel *channel, const char *data, size_t size);
+void pipes_channel_end_input(struct channel *channel);
+void pipes_channel_pause(struct channel *channel, bool paused);
 
 #endif

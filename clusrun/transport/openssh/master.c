@@ -145,15 +145,13 @@ static void on_exited(void *owner, int status, int signal);
 
 static bool run_ssh(struct master *master, const struct strlist *arguments, struct error *err)
 {
-    struct child_request request = {
-        .arguments = arguments,
+    struct spawn_request request = {
+        .kind = SPAWN_HELPER,
+        .arguments = (const char *const *)arguments->items,
         .environment = &master->environment,
         .fds = {master->stream_fd, master->stream_fd, master->log_writer},
-        .is_helper = true,
-        .exited = on_exited,
-        .owner = master,
     };
-    master->child = child_start(master->log_poll.loop, &request, err);
+    master->child = child_start(master->log_poll.loop, &request, on_exited, master, err);
     if (!master->child && err->code == ENOENT)
         return error_set(err, "there is no ssh in PATH; install OpenSSH's client");
     return master->child != NULL;

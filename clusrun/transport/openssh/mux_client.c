@@ -1,15 +1,23 @@
 #include "clusrun/transport/openssh/mux_client.h"
 
+#include "clusrun/ssh/program.h"
+#include "clusrun/transport/openssh/arguments.h"
 #include "clusrun/transport/openssh/control.h"
 #include "clusrun/transport/pipes.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
 
 #define MASTER_GONE "the ssh master at ControlPath ended"
 #define NO_STATUS "no exit status came; an ssh master at ControlPath does not report signals"
 #define NO_ESCAPE_CHARACTER UINT32_MAX
+#define PATH_LABEL "\ncontrolpath "
+
+enum {
+    QUERY_TIMEOUT_S = 5 /* a Match exec may hang */
+};
 
 struct mux_link {
     struct link base;
@@ -24,14 +32,13 @@ struct mux_link {
 };
 
 struct mux_channel {
-    struct channel base;
+    struct pipes_channel io;
     struct mux_link *link;
     const struct channel_events *events;
     void *owner;
     LIST_ENTRY(mux_channel) entry;
     uv_idle_t ending;
     struct control *control; /* NULL once it has ended */
-    struct pipes *pipes;
     char *cause;
     uint32_t check; /* the number of the alive check that it waits for, or 0 */
     bool is_tunnel;
@@ -87,7 +94,7 @@ static void on_session_packet(void *owner, struct wire packet)
         return;
     if (type == MUX_S_SESSION_OPENED && !channel->started) {
         channel->started = true;
-        pipes_start(channel->pipes);
+        pipes_start(channel->io.pipes);
         channel->events->started(channel->owner);
     } else if (type == MUX_S_EXIT_MESSAGE && channel->started && !channel->exited) {
         channel->exited = true;
@@ -169,7 +176,7 @@ static bool request_session(struct mux_channel *channel, const struct channel_re
         return error_set(err, MASTER_GONE);
     channel->control = control_connect(link->loop, link->host->control_path, &events, channel, err);
     if (!channel->control ||
-        !(request->pty ? pipes_open_with_modes : pipes_open)(channel->pipes, fds, err))
+        !(request->pty ? pipes_open_with_modes : pipes_open)(channel->io.pipes, fds, err))
         return false;
     send_request(channel, request);
     bool passed = control_pass(channel->control, fds, request->command ? 3 : 2, err);
@@ -183,11 +190,11 @@ static struct channel *open_channel(struct link *base, const struct channel_requ
     static const struct pipes_events pipes_events = {on_data, on_drained, on_finished};
     struct mux_link *link = (struct mux_link *)base;
     struct mux_channel *channel = alloc_zeroed(1, sizeof *channel);
-    *channel = (struct mux_channel){.base.type = base->type,
+    *channel = (struct mux_channel){.io.base.type = base->type,
                                     .link = link,
                                     .events = events,
                                     .owner = owner,
-                                    .pipes = pipes_new(link->loop, &pipes_events, channel),
+                                    .io.pipes = pipes_new(link->loop, &pipes_events, channel),
                                     .is_tunnel = !request->command};
     LIST_INSERT_HEAD(&link->channels, channel, entry);
     MUST(uv_idle_init(link->loop, &channel->ending));
@@ -199,22 +206,7 @@ static struct channel *open_channel(struct link *base, const struct channel_requ
         channel->refused = true;
         end_soon(channel, err.text);
     }
-    return &channel->base;
-}
-
-static void write_input(struct channel *base, const char *data, size_t size)
-{
-    pipes_write(((struct mux_channel *)base)->pipes, data, size);
-}
-
-static void end_input(struct channel *base)
-{
-    pipes_end_input(((struct mux_channel *)base)->pipes);
-}
-
-static void pause_output(struct channel *base, bool paused)
-{
-    pipes_pause(((struct mux_channel *)base)->pipes, paused);
+    return &channel->io.base;
 }
 
 static void free_channel(uv_handle_t *handle)
@@ -229,7 +221,7 @@ static void close_channel(struct channel *base)
     struct mux_channel *channel = (struct mux_channel *)base;
     LIST_REMOVE(channel, entry);
     control_close(channel->control);
-    pipes_close(channel->pipes);
+    pipes_close(channel->io.pipes);
     uv_close((uv_handle_t *)&channel->ending, free_channel);
 }
 
@@ -277,9 +269,9 @@ struct link *mux_client_open(const struct login *login)
     static const struct link_type type = {
         .name = "openssh",
         .open_channel = open_channel,
-        .write = write_input,
-        .end_input = end_input,
-        .pause = pause_output,
+        .write = pipes_channel_write,
+        .end_input = pipes_channel_end_input,
+        .pause = pipes_channel_pause,
         .close_channel = close_channel,
         .close = close_link,
     };
@@ -300,4 +292,24 @@ struct link *mux_client_open(const struct login *login)
     }
     control_request(link->control, MUX_C_ALIVE_CHECK, 0);
     return &link->base;
+}
+
+char *mux_client_find_path(const struct login *login)
+{
+    struct strlist arguments = {0};
+    struct buffer output = {0};
+    struct program ssh;
+    struct error unused;
+    strlist_split(&arguments, "ssh -G -T", " ");
+    bool ok = destination_arguments(login, &arguments, &unused) &&
+              program_start(&ssh, (const char *const *)arguments.items, NULL, &unused) &&
+              program_finish_within(&ssh, QUERY_TIMEOUT_S, &output);
+
+    const char *line = ok ? strstr(buffer_text(&output), PATH_LABEL) : NULL;
+    const char *start = line ? line + strlen(PATH_LABEL) : NULL;
+    const char *end = start ? strchr(start, '\n') : NULL;
+    char *path = end ? alloc_bytes(start, (size_t)(end - start)) : NULL;
+    buffer_free(&output);
+    strlist_free(&arguments);
+    return path;
 }

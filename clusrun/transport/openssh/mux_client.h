@@ -12,4 +12,7 @@
 /* Needs no socket. NULL when the host has no ControlPath that we use, or nothing listens there. */
 struct link *mux_client_open(const struct login *login);
 
+/* The ControlPath as `ssh -G` spells it, to free(); NULL if it names none in time. This blocks. */
+char *mux_client_find_path(const struct login *login);
+
 #endif

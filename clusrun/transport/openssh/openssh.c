@@ -9,6 +9,7 @@
 #include "clusrun/transport/openssh/control.h"
 #include "clusrun/transport/openssh/master.h"
 #include "common/alloc.h"
+#include "common/timer.h"
 
 #include <stdlib.h>
 
@@ -26,7 +27,7 @@ struct openssh_link {
     struct control *control; /* NULL before the login, and once it has ended */
     struct channels *channels;
     uv_idle_t work;
-    uv_timer_t timer;
+    struct timer *timer;
     char *cause;   /* why ssh is gone, or never came */
     bool was_lost; /* ssh had logged in */
     bool opened;
@@ -39,7 +40,7 @@ static void close_ssh(struct openssh_link *link)
     master_close(link->master);
     link->control = NULL;
     link->master = NULL;
-    MUST(uv_timer_stop(&link->timer));
+    timer_clear(link->timer);
 }
 
 static void on_failed(void *owner, const struct link_failure *failure)
@@ -60,9 +61,9 @@ static void break_link(struct openssh_link *link, const char *cause)
     }
 }
 
-static void on_timer(uv_timer_t *timer)
+static void on_timer(void *self)
 {
-    struct openssh_link *link = timer->data;
+    struct openssh_link *link = self;
     break_link(link, link->cause ? link->cause : "ssh closed its control socket");
 }
 
@@ -81,7 +82,7 @@ static void on_control_ended(void *owner)
     struct openssh_link *link = owner;
     control_close(link->control);
     link->control = NULL;
-    MUST(uv_timer_start(&link->timer, on_timer, link->cause ? 0 : EXIT_WAIT_MS, 0));
+    timer_set(link->timer, link->cause ? 0 : EXIT_WAIT_MS, on_timer);
 }
 
 static void on_packet(void *owner, struct wire packet)
@@ -156,17 +157,13 @@ static void free_link(uv_handle_t *handle)
     free(link);
 }
 
-static void close_timer(uv_handle_t *handle)
-{
-    uv_close((uv_handle_t *)&((struct openssh_link *)handle->data)->timer, free_link);
-}
-
 static void close_link(struct link *base)
 {
     struct openssh_link *link = (struct openssh_link *)base;
     link->closed = true;
     close_ssh(link);
-    uv_close((uv_handle_t *)&link->work, close_timer);
+    timer_free(link->timer);
+    uv_close((uv_handle_t *)&link->work, free_link);
 }
 
 struct link *openssh_open(const struct login *login)
@@ -193,14 +190,14 @@ struct link *openssh_open(const struct login *login)
     if (login->host->forwards_agent)
         channels_forward_agent(link->channels);
     MUST(uv_idle_init(login->loop, &link->work));
-    MUST(uv_timer_init(login->loop, &link->timer));
-    link->work.data = link->timer.data = link;
+    link->timer = timer_new(login->loop, link);
+    link->work.data = link;
 
     struct error err;
     link->master = master_start(login, &master_events, link, &err);
     if (!link->master) {
         link->cause = alloc_text(err.text);
-        MUST(uv_timer_start(&link->timer, on_timer, 0, 0));
+        timer_set(link->timer, 0, on_timer);
     }
     return &link->base;
 }

@@ -1,4 +1,4 @@
-/* Our side of one node's agent: the links to it, and their channels. */
+/* Our side of one node's agent: turns the calls of link.h into orders, and reports into events. */
 #ifndef TRANSPORT_SLURM_NODE_H
 #define TRANSPORT_SLURM_NODE_H
 
@@ -31,7 +31,7 @@ void slurm_node_fail(struct slurm_node *node, const char *cause);
 bool slurm_node_has_failed(const struct slurm_node *node);
 
 /* Passes a report on to its channel. One about a channel that is closed is ignored. */
-void slurm_node_take_report(struct slurm_node *node, enum agent_report kind, unsigned channel,
+void slurm_node_take_report(struct slurm_node *node, enum agent_report kind, unsigned number,
                             const char *text);
 
 #endif

@@ -33,13 +33,14 @@ struct slurm_target {
 struct slurm_dialer {
     const struct targets *targets;
     struct step_settings settings;
-    struct slurm_target *by_rank; /* by rank */
+    struct slurm_target *by_rank;
     struct slurm_step **steps;
     size_t step_count;
     size_t step_capacity;
 
     struct survey *survey;
     struct tool *query;
+    bool asks_squeue; /* sinfo is asked first, and squeue then if we are inside a job */
     struct timer *deadline;
 };
 
@@ -153,62 +154,48 @@ static void on_deadline(void *self)
     fail_all(slurm, cause.text);
 }
 
-static void ask(struct slurm_dialer *slurm,
-                void (*add_arguments)(const struct survey *, struct strlist *),
-                const struct tool_events *events)
-{
-    struct strlist arguments = {0};
-    add_arguments(slurm->survey, &arguments);
-    slurm->query = tool_start(slurm->settings.loop, &arguments, events, slurm);
-    timer_set(slurm->deadline, slurm->settings.timeout, on_deadline);
-    strlist_free(&arguments);
-}
-
-static bool was_answered(struct slurm_dialer *slurm, const char *subject, const char *failure)
-{
-    struct error cause;
-    error_set(&cause, "cannot ask Slurm about %s: %s", subject, failure ? failure : "");
-    if (failure)
-        fail_all(slurm, cause.text);
-    end_query(slurm);
-    return !failure;
-}
-
-static void on_job_line(void *self, enum stream stream, char *line)
+static void on_line(void *self, enum stream stream, char *line)
 {
     const struct slurm_dialer *slurm = self;
-    if (stream == STREAM_OUT)
+    if (stream == STREAM_OUT && slurm->asks_squeue)
         survey_read_squeue(slurm->survey, line);
-}
-
-static void on_job_known(void *self, const char *failure)
-{
-    if (was_answered(self, "the job in $SLURM_JOB_ID", failure))
-        assign_steps(self);
-}
-
-static void on_node_line(void *self, enum stream stream, char *line)
-{
-    const struct slurm_dialer *slurm = self;
-    if (stream == STREAM_OUT)
+    else if (stream == STREAM_OUT)
         survey_read_sinfo(slurm->survey, line);
 }
 
-static void on_nodes_known(void *self, const char *failure)
+static void ask(struct slurm_dialer *slurm);
+
+static void on_answered(void *self, const char *failure)
 {
-    static const struct tool_events events = {.line = on_job_line, .ended = on_job_known};
     struct slurm_dialer *slurm = self;
-    if (!was_answered(slurm, "its nodes", failure))
+    if (failure) {
+        struct error cause;
+        error_set(&cause, "cannot ask Slurm about %s: %s",
+                  slurm->asks_squeue ? "the job in $SLURM_JOB_ID" : "its nodes", failure);
+        fail_all(slurm, cause.text);
         return;
-    if (slurm->settings.job)
-        ask(slurm, survey_squeue_arguments, &events);
+    }
+    end_query(slurm);
+    slurm->asks_squeue = slurm->settings.job && !slurm->asks_squeue;
+    if (slurm->asks_squeue)
+        ask(slurm);
     else
         assign_steps(slurm);
 }
 
+static void ask(struct slurm_dialer *slurm)
+{
+    static const struct tool_events events = {.line = on_line, .ended = on_answered};
+    struct strlist arguments = {0};
+    (slurm->asks_squeue ? survey_squeue_arguments : survey_sinfo_arguments)(slurm->survey,
+                                                                            &arguments);
+    slurm->query = tool_start(slurm->settings.loop, &arguments, &events, slurm);
+    timer_set(slurm->deadline, slurm->settings.timeout, on_deadline);
+    strlist_free(&arguments);
+}
+
 static struct slurm_dialer *new_slurm(const struct dialer *dialer)
 {
-    static const struct tool_events events = {.line = on_node_line, .ended = on_nodes_known};
     const struct targets *targets = dialer->transport->targets;
     uv_loop_t *loop = dialer->loop;
     uint64_t timeout = targets->access.connect_timeout;
@@ -225,7 +212,7 @@ static struct slurm_dialer *new_slurm(const struct dialer *dialer)
         slurm->by_rank[rank] =
             (struct slurm_target){.node = slurm_node_new(loop, targets->nodes[rank].name),
                                   .is_wanted = dialer->transport->wanted[rank]};
-    ask(slurm, survey_sinfo_arguments, &events);
+    ask(slurm);
     return slurm;
 }
 

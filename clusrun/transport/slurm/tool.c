@@ -164,9 +164,10 @@ struct tool *tool_start(uv_loop_t *loop, const struct strlist *arguments,
     struct strlist words = {0};
     add_env_command(&words);
     strlist_add_all(&words, arguments);
-    struct child_request request = {.arguments = &words, .exited = on_exited, .owner = tool};
+    struct spawn_request request = {.kind = SPAWN_ISOLATED,
+                                    .arguments = (const char *const *)words.items};
     if (pipes_open(tool->pipes, request.fds, &tool->failure)) {
-        tool->child = child_start(loop, &request, &tool->failure);
+        tool->child = child_start(loop, &request, on_exited, tool, &tool->failure);
         pipes_close_ends(request.fds);
     }
     strlist_free(&words);

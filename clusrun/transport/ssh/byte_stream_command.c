@@ -21,7 +21,7 @@ enum {
 struct proxy {
     struct byte_stream byte_stream;
     uv_loop_t *loop;
-    struct strlist arguments;
+    char *command;
     struct askpass *askpass;
     struct askpass_ticket *ticket; /* until the node has been heard from */
     enum vault_verdict verdict;
@@ -45,11 +45,13 @@ static int spawn(struct proxy *proxy, struct error *err)
         error_system(err, errno, "cannot make a socket");
         return -1;
     }
-    struct child_request request = {.arguments = &proxy->arguments,
+    const char *shell = text_from_environment("SHELL", "/bin/sh");
+    struct spawn_request request = {.kind = SPAWN_HELPER,
+                                    .arguments =
+                                        (const char *const[]){shell, "-c", proxy->command, NULL},
                                     .environment = &proxy->environment,
-                                    .fds = {pair[1], pair[1], proxy->stderr_fd},
-                                    .is_helper = true};
-    proxy->child = child_start(proxy->loop, &request, err);
+                                    .fds = {pair[1], pair[1], proxy->stderr_fd}};
+    proxy->child = child_start(proxy->loop, &request, NULL, NULL, err);
     close(pair[1]);
     if (proxy->child)
         return pair[0];
@@ -130,7 +132,7 @@ static void close_proxy(struct byte_stream *byte_stream)
     strlist_free(&proxy->environment);
     if (proxy->stderr_fd >= 0)
         close(proxy->stderr_fd);
-    strlist_free(&proxy->arguments);
+    free(proxy->command);
     timer_free_then(proxy->timer, free);
 }
 
@@ -140,6 +142,7 @@ struct byte_stream *byte_stream_command(uv_loop_t *loop, const char *command,
 {
     struct proxy *proxy = alloc_zeroed(1, sizeof *proxy);
     *proxy = (struct proxy){.byte_stream = {close_proxy, node_answered, amend},
+                            .command = alloc_format("exec %s", command),
                             .askpass = askpass,
                             .verdict = VAULT_UNTRIED,
                             .loop = loop,
@@ -147,9 +150,6 @@ struct byte_stream *byte_stream_command(uv_loop_t *loop, const char *command,
                             .timer = timer_new(loop, proxy),
                             .events = events,
                             .owner = owner};
-    strlist_add(&proxy->arguments, text_from_environment("SHELL", "/bin/sh"));
-    strlist_add(&proxy->arguments, "-c");
-    strlist_adopt(&proxy->arguments, alloc_format("exec %s", command));
     timer_set(proxy->timer, 0, begin);
     return &proxy->byte_stream;
 }

@@ -113,9 +113,7 @@ static uint64_t backoff(unsigned drops)
     return base / 4 + uv_hrtime() / 1000 % base;
 }
 
-/*
- * Adds what the byte stream knows, and advice, to a failure. The result's cause points into `text`.
- */
+/* Adds advice, and what the byte stream knows. The result's cause points into `text`. */
 static struct link_failure explain(const struct ssh_connection *connection,
                                    struct link_failure failure, struct buffer *text)
 {

@@ -3,7 +3,7 @@
 #include "clusrun/ssh/public_key.h"
 #include "clusrun/transport/native/library.h"
 #include "clusrun/transport/native/suitability.h"
-#include "clusrun/transport/openssh/query.h"
+#include "clusrun/transport/openssh/mux_client.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -93,7 +93,7 @@ static void find_master(struct destination *destination)
     struct ssh_host *host = destination->host;
     struct login login = destination_login(destination);
     free(host->control_path);
-    host->control_path = query_control_path(&login);
+    host->control_path = mux_client_find_path(&login);
     host->master_use = host->control_path ? MASTER_AT_PATH : MASTER_UNUSED;
 }
 
@@ -229,8 +229,7 @@ static bool correct_types(struct destination *destination)
     char *types =
         known_hosts_types(destination->shared->login.known_hosts, destination->host, true);
     bool changed = strcmp(types, destination->host_key_types) != 0;
-    free(destination->host_key_types);
-    destination->host_key_types = types;
+    alloc_replace(&destination->host_key_types, types);
     destination->types_are_certain = true;
     return changed;
 }
@@ -264,10 +263,7 @@ void destination_check_key(struct destination *destination, struct wire key,
         decision->trust = decision->is_new ? TRUST_FULL : TRUST_NONE;
         break;
     case HOST_KEY_OTHER_TYPE:
-        /*
-         * If we asked in the right order and still got another type, libssh2 may lack the known
-         * one.
-         */
+        /* If the order was right already, libssh2 may lack the known type. */
         decision->remedy = correct_types(destination) ? REMEDY_HOST_KEY : REMEDY_OPENSSH;
         explain_other_type(destination, &decision->why);
         break;

@@ -17,7 +17,7 @@ enum {
 };
 
 /* One child on a loop of its own. It asserts nothing, since threads use it too. */
-struct past_run {
+struct child_run {
     uv_loop_t *loop;
     struct child *child;
     int output;
@@ -26,40 +26,40 @@ struct past_run {
 
 static void on_exited(void *owner, int status, int signal)
 {
-    ((struct past_run *)owner)->status = signal ? -signal : status;
+    ((struct child_run *)owner)->status = signal ? -signal : status;
 }
 
 /* `words` are separated by `|`. */
-static void start(struct past_run *run, const char *words, struct child_request request)
+static void start(struct child_run *run, const char *words, struct spawn_request request)
 {
     struct strlist arguments = {0};
     struct error err;
     int ends[2];
     strlist_split(&arguments, words, "|");
     MUST(pipe2(ends, O_CLOEXEC));
-    request.arguments = &arguments;
+    request.arguments = (const char *const *)arguments.items;
     request.fds[0] = request.fds[2] = -1;
     request.fds[1] = ends[1];
-    request.exited = on_exited;
-    request.owner = run;
+    if (request.kind != SPAWN_HELPER)
+        request.kind = SPAWN_ISOLATED;
     run->status = 1000;
     run->output = ends[0];
-    run->child = child_start(run->loop, &request, &err);
+    run->child = child_start(run->loop, &request, on_exited, run, &err);
     MUST(run->child == NULL);
     close(ends[1]);
     strlist_free(&arguments);
 }
 
-static void release(struct past_run *run)
+static void release(struct child_run *run)
 {
     child_release(run->child);
     MUST(uv_run(run->loop, UV_RUN_DEFAULT));
 }
 
-static bool prints(uv_loop_t *loop, const char *words, struct child_request request,
+static bool prints(uv_loop_t *loop, const char *words, struct spawn_request request,
                    const char *wanted, int status)
 {
-    struct past_run run = {.loop = loop};
+    struct child_run run = {.loop = loop};
     char text[256] = "";
     start(&run, words, request);
     MUST(uv_run(run.loop, UV_RUN_DEFAULT));
@@ -76,7 +76,7 @@ static void gets_its_environment_and_directory(void **state)
     MUST(setenv("KEPT", "ours", 1));
     MUST(setenv("KEPT_NOT", "ours", 1));
     strlist_add(&environment, "KEPT_NOT=theirs");
-    struct child_request request = {.environment = &environment, .directory = "/usr"};
+    struct spawn_request request = {.environment = &environment, .directory = "/usr"};
     assert_true(prints(uv_default_loop(), "printenv|KEPT|KEPT_NOT", request, "ours\ntheirs\n", 0));
     assert_true(prints(uv_default_loop(), "sh|-c|pwd; exit 7", request, "/usr\n", 7));
     strlist_free(&environment);
@@ -91,7 +91,7 @@ static void starts_with_default_signals_whatever_ours_are(void **state)
     MUST(pthread_sigmask(SIG_BLOCK, &blocked, NULL));
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGCHLD, SIG_IGN);
-    struct child_request request = {0};
+    struct spawn_request request = {0};
     assert_true(prints(uv_default_loop(), "sh|-c|kill -PIPE $$", request, "", -SIGPIPE));
     assert_true(prints(uv_default_loop(), "grep|SigBlk|/proc/self/status", request,
                        "SigBlk:\t0000000000000000\n", 0));
@@ -107,7 +107,7 @@ static void *list_descriptors(void *self)
 {
     struct lister *lister = self;
     for (int i = 0; i < ROUNDS; i++) /* 3 is the directory that ls is reading */
-        lister->failures += !prints(&lister->loop, "ls|/proc/self/fd", (struct child_request){0},
+        lister->failures += !prints(&lister->loop, "ls|/proc/self/fd", (struct spawn_request){0},
                                     "0\n1\n2\n3\n", 0);
     return NULL;
 }
@@ -132,10 +132,10 @@ static void inherits_nothing_from_other_threads(void **state)
 static void ends_a_stubborn_helper_and_its_children_on_release(void **state)
 {
     (void)state;
-    struct past_run run = {.loop = uv_default_loop()};
+    struct child_run run = {.loop = uv_default_loop()};
     char byte = 0;
     start(&run, "sh|-c|trap '' TERM; sleep 600 & echo; wait",
-          (struct child_request){.is_helper = true});
+          (struct spawn_request){.kind = SPAWN_HELPER});
     assert_int_equal(read(run.output, &byte, 1), 1);
     release(&run);
     assert_int_equal(read(run.output, &byte, 1), 0);
@@ -156,9 +156,10 @@ static void takes_a_helper_along_when_killed(void **state)
         struct error err;
         strlist_split(&arguments, "sleep 600", " ");
         MUST(uv_loop_init(&loop));
-        struct child_request request = {
-            .arguments = &arguments, .fds = {-1, ends[1], -1}, .is_helper = true};
-        if (child_start(&loop, &request, &err))
+        struct spawn_request request = {.arguments = (const char *const *)arguments.items,
+                                        .fds = {-1, ends[1], -1},
+                                        .kind = SPAWN_HELPER};
+        if (child_start(&loop, &request, NULL, NULL, &err))
             (void)raise(SIGKILL);
         _exit(1);
     }
