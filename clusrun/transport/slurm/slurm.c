@@ -38,7 +38,7 @@ struct slurm_dialer {
     size_t step_count;
     size_t step_capacity;
 
-    struct survey *survey;
+    struct slurm_survey *survey;
     struct tool *query;
     bool asks_squeue; /* sinfo is asked first, and squeue then if we are inside a job */
     struct timer *deadline;

@@ -29,17 +29,17 @@ struct survey_entry {
     char *reason;
 };
 
-struct survey {
+struct slurm_survey {
     const char *job;
     const char *partitions;
     struct table *entries;
     struct nodeset *allocated;
 };
 
-struct survey *survey_new(const char *job, const char *partitions)
+struct slurm_survey *survey_new(const char *job, const char *partitions)
 {
-    struct survey *survey = alloc_zeroed(1, sizeof *survey);
-    *survey = (struct survey){job, job ? NULL : partitions, table_new(), nodeset_new()};
+    struct slurm_survey *survey = alloc_zeroed(1, sizeof *survey);
+    *survey = (struct slurm_survey){job, job ? NULL : partitions, table_new(), nodeset_new()};
     return survey;
 }
 
@@ -54,14 +54,14 @@ static void free_entry(void *self)
     free(entry);
 }
 
-void survey_free(struct survey *survey)
+void survey_free(struct slurm_survey *survey)
 {
     table_free(survey->entries, free_entry);
     nodeset_free(survey->allocated);
     free(survey);
 }
 
-void survey_sinfo_arguments(const struct survey *survey, struct strlist *arguments)
+void survey_sinfo_arguments(const struct slurm_survey *survey, struct strlist *arguments)
 {
     strlist_split(arguments, "sinfo --noheader --Node --format=%N|%P|%a|%T|%E", " ");
     if (survey->job)
@@ -70,7 +70,7 @@ void survey_sinfo_arguments(const struct survey *survey, struct strlist *argumen
         strlist_adopt(arguments, alloc_format("--partition=%s", survey->partitions));
 }
 
-void survey_read_sinfo(struct survey *survey, char *line)
+void survey_read_sinfo(struct slurm_survey *survey, char *line)
 {
     char *fields[FIELD_COUNT];
     for (size_t i = 0; i < FIELD_COUNT; i++)
@@ -92,13 +92,13 @@ void survey_read_sinfo(struct survey *survey, char *line)
                                    alloc_text(strcmp(line, "none") == 0 ? "" : line)};
 }
 
-void survey_squeue_arguments(const struct survey *survey, struct strlist *arguments)
+void survey_squeue_arguments(const struct slurm_survey *survey, struct strlist *arguments)
 {
     strlist_split(arguments, "squeue --noheader --states=RUNNING --format=%N", " ");
     strlist_adopt(arguments, alloc_format("--jobs=%s", survey->job));
 }
 
-void survey_read_squeue(struct survey *survey, const char *line)
+void survey_read_squeue(struct slurm_survey *survey, const char *line)
 {
     struct error ignored;
     struct nodeset *nodes = nodeset_parse(line, NULL, &ignored);
@@ -127,8 +127,8 @@ static bool refuse_state(const struct survey_entry *entry, struct error *err)
                      *entry->reason ? " (" : "", entry->reason, *entry->reason ? ")" : "");
 }
 
-bool survey_classify(const struct survey *survey, const char *name, struct node_class *node_class,
-                     struct error *err)
+bool survey_classify(const struct slurm_survey *survey, const char *name,
+                     struct node_class *node_class, struct error *err)
 {
     const struct survey_entry *entry = table_get(survey->entries, name, strlen(name));
     *node_class = (struct node_class){"", ""};

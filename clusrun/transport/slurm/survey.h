@@ -5,18 +5,18 @@
 #include "common/error.h"
 #include "common/strlist.h"
 
-struct survey;
+struct slurm_survey;
 
 /* `job` is the allocation that we are in, and `partitions` a list to keep to. Each may be NULL. */
-struct survey *survey_new(const char *job, const char *partitions);
-void survey_free(struct survey *survey);
+struct slurm_survey *survey_new(const char *job, const char *partitions);
+void survey_free(struct slurm_survey *survey);
 
-void survey_sinfo_arguments(const struct survey *survey, struct strlist *arguments);
-void survey_read_sinfo(struct survey *survey, char *line); /* edits the line */
+void survey_sinfo_arguments(const struct slurm_survey *survey, struct strlist *arguments);
+void survey_read_sinfo(struct slurm_survey *survey, char *line); /* edits the line */
 
 /* Only inside a job. */
-void survey_squeue_arguments(const struct survey *survey, struct strlist *arguments);
-void survey_read_squeue(struct survey *survey, const char *line);
+void survey_squeue_arguments(const struct slurm_survey *survey, struct strlist *arguments);
+void survey_read_squeue(struct slurm_survey *survey, const char *line);
 
 /* Nodes that agree in both members can share an srun. Inside a job, both are empty. */
 struct node_class {
@@ -25,7 +25,7 @@ struct node_class {
 };
 
 /* Fails, and says why, for a node that Slurm will not start a task on. */
-bool survey_classify(const struct survey *survey, const char *name, struct node_class *node_class,
-                     struct error *err);
+bool survey_classify(const struct slurm_survey *survey, const char *name,
+                     struct node_class *node_class, struct error *err);
 
 #endif

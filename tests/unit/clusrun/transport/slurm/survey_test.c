@@ -19,7 +19,7 @@ static void test_states_and_partitions(void **state)
         {"N1|a|up|idle|none", "Slurm has no node of this name in a partition that is open to you"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct survey *survey = survey_new(NULL, NULL);
+        struct slurm_survey *survey = survey_new(NULL, NULL);
         struct strlist lines = {0};
         struct node_class node_class;
         struct error verdict;
