@@ -4,6 +4,7 @@
 #include "clusrun/cli/parse.h"
 #include "clusrun/cli/version.h"
 #include "clusrun/config/config.h"
+#include "clusrun/transport/transport.h"
 #include "clusrun/verbs/complete/complete.h"
 #include "clusrun/verbs/table.h"
 #include "common/alloc.h"
@@ -40,6 +41,14 @@ static int print_and_free(char *text)
     return STATUS_OK;
 }
 
+static int print_version(void)
+{
+    char *libraries = transport_versions();
+    printf("clusrun " CLUSRUN_VERSION "\n%s\n", libraries);
+    free(libraries);
+    return STATUS_OK;
+}
+
 static int refuse(const struct invocation *call, const struct error *err)
 {
     int status = call->verb->refuse ? call->verb->refuse(err) : STATUS_BAD_INPUT;
@@ -65,7 +74,7 @@ static int carry_out(char **words, struct invocation *call)
     if (options_has(call->options, OPTION_HELP))
         return print_and_free(help_text(call));
     if (options_has(call->options, OPTION_VERSION))
-        return print_and_free(version_text());
+        return print_version();
     if (!call->verb->ignores_defaults && !config_apply(call, &err))
         return refuse(call, &err);
     needless_announce(call);

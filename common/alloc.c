@@ -73,6 +73,13 @@ void alloc_replace(char **place, char *text)
     *place = text;
 }
 
+void alloc_wipe_text(char *secret)
+{
+    if (secret)
+        explicit_bzero(secret, strlen(secret));
+    free(secret);
+}
+
 static void *library_malloc(size_t size)
 {
     return checked(malloc(size ? size : 1));

@@ -15,6 +15,17 @@ void *alloc_resize(void *memory, size_t count, size_t size) __attribute__((retur
 void *alloc_grow(void *array, size_t *capacity, size_t count, size_t size)
     __attribute__((returns_nonnull));
 
+/* Adds an item to an array of `count` items with room for `capacity`, and updates all three. */
+/* NOLINTBEGIN(bugprone-sizeof-expression): the items may be pointers */
+#define APPEND(array, count, capacity, ...)                                                        \
+    do {                                                                                           \
+        if ((count) == (capacity))                                                                 \
+            (array) = alloc_grow(array, &(capacity), (count) + 1, sizeof *(array));                \
+        (array)[count] = (__VA_ARGS__);                                                            \
+        (count)++;                                                                                 \
+    } while (0)
+/* NOLINTEND(bugprone-sizeof-expression) */
+
 char *alloc_text(const char *text); /* NULL gives NULL */
 char *alloc_bytes(const void *data, size_t size) __attribute__((returns_nonnull)); /* adds a NUL */
 char *alloc_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
@@ -22,6 +33,7 @@ char *alloc_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
 void alloc_replace(char **place, char *text); /* frees what is there, and takes over `text` */
+void alloc_wipe_text(char *secret);           /* wipes and frees it; accepts NULL */
 
 /*
  * Makes the same hold inside libuv, which would abort without a word, and jansson and OpenSSL,

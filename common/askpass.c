@@ -209,9 +209,8 @@ static bool accept_caller(struct askpass *askpass)
     if (fd < 0)
         return false;
     if (askpass_peer_is_us(fd)) {
-        askpass->callers = alloc_grow(askpass->callers, &askpass->caller_capacity,
-                                      askpass->caller_count + 1, sizeof *askpass->callers);
-        askpass->callers[askpass->caller_count++] = (struct caller){.fd = fd};
+        APPEND(askpass->callers, askpass->caller_count, askpass->caller_capacity,
+               (struct caller){.fd = fd});
     } else {
         close(fd);
     }

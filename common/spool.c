@@ -63,9 +63,7 @@ static bool spill_tail(struct spool_file *file, struct spool *spool, struct erro
         file->vacant_count--;
     else
         file->block_count++;
-    spool->blocks = alloc_grow(spool->blocks, &spool->block_capacity, spool->block_count + 1,
-                               sizeof *spool->blocks);
-    spool->blocks[spool->block_count++] = block;
+    APPEND(spool->blocks, spool->block_count, spool->block_capacity, block);
     return true;
 }
 
@@ -129,9 +127,7 @@ bool spool_read(struct spool_file *file, const struct spool *spool,
 void spool_clear(struct spool_file *file, struct spool *spool)
 {
     for (size_t i = spool->block_count; i > 0; i--) {
-        file->vacant = alloc_grow(file->vacant, &file->vacant_capacity, file->vacant_count + 1,
-                                  sizeof *file->vacant);
-        file->vacant[file->vacant_count++] = spool->blocks[i - 1];
+        APPEND(file->vacant, file->vacant_count, file->vacant_capacity, spool->blocks[i - 1]);
     }
     free(spool->blocks);
     free(spool->tail);

@@ -39,6 +39,15 @@ void strlist_split(struct strlist *list, const char *text, const char *separator
     }
 }
 
+char **strlist_find_variable(const struct strlist *list, const char *assignment)
+{
+    size_t length = strcspn(assignment, "=") + 1;
+    for (size_t i = 0; i < list->count; i++)
+        if (strncmp(list->items[i], assignment, length) == 0)
+            return &list->items[i];
+    return NULL;
+}
+
 bool strlist_has(const struct strlist *list, const char *text)
 {
     for (size_t i = 0; i < list->count; i++)
@@ -64,6 +73,12 @@ void strlist_free(struct strlist *list)
         free(list->items[i]);
     free(list->items);
     *list = (struct strlist){0};
+}
+
+void strlist_free_value(void *list)
+{
+    strlist_free(list);
+    free(list);
 }
 
 const char *strlist_keep(struct strlist *list, const char *text)

@@ -22,8 +22,12 @@ const char *strlist_keep(struct strlist *list, const char *text);
 /* Adds the non-empty pieces of `text` between any of the characters in `separators`. */
 void strlist_split(struct strlist *list, const char *text, const char *separators);
 
+/* In a list of NAME=VALUE, the place of the item that has the NAME of `assignment`; or NULL. */
+char **strlist_find_variable(const struct strlist *list, const char *assignment);
+
 bool strlist_has(const struct strlist *list, const char *text);
 char *strlist_join(const struct strlist *list, const char *separator); /* the caller frees it */
 void strlist_free(struct strlist *list);                               /* leaves an empty list */
+void strlist_free_value(void *list); /* for table_free: frees the struct as well */
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct entry {
+struct table_entry {
     char *key;
     size_t size;
     uint64_t hash;
@@ -14,7 +14,7 @@ struct entry {
 };
 
 struct table {
-    struct entry *entries;
+    struct table_entry *entries;
     size_t count;
     size_t capacity;
     size_t *buckets; /* an entry's index plus one; 0 is free */
@@ -37,7 +37,7 @@ static size_t *bucket_of(const struct table *table, const void *key, size_t size
         size_t *bucket = &table->buckets[at];
         if (!*bucket)
             return bucket;
-        const struct entry *entry = &table->entries[*bucket - 1];
+        const struct table_entry *entry = &table->entries[*bucket - 1];
         if (entry->hash == hash && entry->size == size &&
             (!size || memcmp(entry->key, key, size) == 0))
             return bucket;
@@ -50,7 +50,7 @@ static void rehash(struct table *table, size_t bucket_count)
     table->buckets = alloc_zeroed(bucket_count, sizeof *table->buckets);
     table->bucket_count = bucket_count;
     for (size_t i = 0; i < table->count; i++) {
-        const struct entry *entry = &table->entries[i];
+        const struct table_entry *entry = &table->entries[i];
         *bucket_of(table, entry->key, entry->size, entry->hash) = i + 1;
     }
 }
@@ -91,7 +91,8 @@ void **table_slot(struct table *table, const void *key, size_t size)
     if (!*bucket) {
         table->entries =
             alloc_grow(table->entries, &table->capacity, table->count + 1, sizeof *table->entries);
-        table->entries[table->count] = (struct entry){alloc_bytes(key, size), size, hash, NULL};
+        table->entries[table->count] =
+            (struct table_entry){alloc_bytes(key, size), size, hash, NULL};
         *bucket = ++table->count;
     }
     return &table->entries[*bucket - 1].value;
@@ -103,6 +104,21 @@ void *table_ensure(struct table *table, const void *key, size_t size, size_t val
     if (!*slot)
         *slot = alloc_zeroed(1, value_size);
     return *slot;
+}
+
+bool table_add(struct table *table, const void *key, size_t size)
+{
+    void **slot = table_slot(table, key, size);
+    bool is_new = !*slot;
+    if (is_new)
+        *slot = table->entries[table->count - 1].key;
+    return is_new;
+}
+
+const char *table_intern(struct table *table, const char *text)
+{
+    table_add(table, text, strlen(text));
+    return table_get(table, text, strlen(text));
 }
 
 size_t table_count(const struct table *table)

@@ -2,6 +2,7 @@
 #ifndef COMMON_TABLE_H
 #define COMMON_TABLE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct table;
@@ -18,6 +19,13 @@ void **table_slot(struct table *table, const void *key, size_t size);
 
 /* The value of `key`. A new key gets `value_size` zeroed bytes, to free(). */
 void *table_ensure(struct table *table, const void *key, size_t size, size_t value_size);
+
+/* Adds `key`, for a table that is a set. Returns whether it was new. Its value is not to be freed.
+ */
+bool table_add(struct table *table, const void *key, size_t size);
+
+/* table_add for a string. Returns the table's own copy, which lives as long as the table. */
+const char *table_intern(struct table *table, const char *text);
 
 /* Entries are numbered from 0 in the order they were added. A key is followed by a NUL. */
 size_t table_count(const struct table *table);

@@ -1,5 +1,6 @@
 #include "common/text.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -37,6 +38,11 @@ bool text_is_digits(const char *text)
     return *text && !text[strspn(text, "0123456789")];
 }
 
+bool text_is_blank(const char *text)
+{
+    return !text[strspn(text, " \t\r\n")];
+}
+
 bool text_ends_with(const char *text, const char *ending)
 {
     size_t length = strlen(text);
@@ -47,6 +53,14 @@ bool text_is_one_of(const char *text, const char *const *words)
 {
     for (; *words; words++)
         if (strcasecmp(text, *words) == 0)
+            return true;
+    return false;
+}
+
+bool text_matches_any(const char *text, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, text, FNM_CASEFOLD) == 0)
             return true;
     return false;
 }

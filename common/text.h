@@ -19,11 +19,13 @@ static inline const char *text_after(const char *text, const char *start)
     return text_starts_with(text, start) ? text + strlen(start) : NULL;
 }
 
-/* Both ignore case. `words` ends with NULL. */
+/* These three ignore case. `words` and the shell `patterns` end with NULL. */
 bool text_ends_with(const char *text, const char *ending);
 bool text_is_one_of(const char *text, const char *const *words);
+bool text_matches_any(const char *text, const char *const *patterns);
 
 bool text_is_digits(const char *text); /* and not empty */
+bool text_is_blank(const char *text);  /* or empty */
 
 /* These three edit `text` and return it, or a part of it. */
 char *text_unpaste(char *text); /* turns the no-break spaces that web pages leave into blanks */

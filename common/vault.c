@@ -54,17 +54,10 @@ struct vault *vault_new(void)
     return vault;
 }
 
-static void wipe_text(char *text)
-{
-    if (text)
-        explicit_bzero(text, strlen(text));
-    free(text);
-}
-
 static void free_secret(void *value)
 {
     struct secret *secret = value;
-    wipe_text(secret->text);
+    alloc_wipe_text(secret->text);
     free(secret->refusal);
     free(secret);
 }
@@ -94,7 +87,7 @@ void vault_set_password(struct vault *vault, const char *password)
     MUST(pthread_mutex_lock(&vault->lock));
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct secret *secret = secret_named(vault, names[i]);
-        wipe_text(secret->text);
+        alloc_wipe_text(secret->text);
         secret->text = alloc_text(password);
     }
     vault->has_password = true;
@@ -154,7 +147,7 @@ bool vault_ask_password(struct vault *vault, struct error *err)
     if (!password)
         return false;
     vault_set_password(vault, password);
-    wipe_text(password);
+    alloc_wipe_text(password);
     return true;
 }
 

@@ -117,8 +117,7 @@ static void append(struct owned_item *parent, const struct yaml_item *key,
         item->keys = alloc_grow(item->keys, &capacity, item->count + 1, sizeof(void *));
         item->keys[item->count] = key;
     }
-    item->items = alloc_grow(item->items, &parent->capacity, item->count + 1, sizeof(void *));
-    item->items[item->count++] = value;
+    APPEND(item->items, item->count, parent->capacity, value);
     parent->weight += child->weight;
     if (parent->height <= child->height)
         parent->height = child->height + 1;

@@ -113,18 +113,14 @@ static bool parse_axis(struct brackets *brackets, char *list, const char *suffix
         struct range range;
         if (!parse_range(strsep(&list, ","), &range, err))
             return false;
-        brackets->ranges = alloc_grow(brackets->ranges, &brackets->range_capacity,
-                                      brackets->range_count + 1, sizeof range);
-        brackets->ranges[brackets->range_count++] = range;
+        APPEND(brackets->ranges, brackets->range_count, brackets->range_capacity, range);
         uint64_t steps = (range.last - range.first) / range.step;
         count = capped(count + steps + 1);
         widest =
             width_of(range.first + steps * range.step, range.width > widest ? range.width : widest);
     }
     axis.end_range = brackets->range_count;
-    brackets->axes =
-        alloc_grow(brackets->axes, &brackets->axis_capacity, brackets->axis_count + 1, sizeof axis);
-    brackets->axes[brackets->axis_count++] = axis;
+    APPEND(brackets->axes, brackets->axis_count, brackets->axis_capacity, axis);
     brackets->count = capped(brackets->count * count);
     brackets->longest += widest;
     return true;

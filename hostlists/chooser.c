@@ -1,6 +1,7 @@
 #include "hostlists/chooser.h"
 
 #include "common/notice.h"
+#include "common/text.h"
 #include "hostlists/filter.h"
 
 #include <stdlib.h>
@@ -105,7 +106,7 @@ static void observe(void *context, const struct nodeset *left, char operation,
 
 struct nodeset *chooser_parse(struct chooser *chooser, const char *text, struct error *err)
 {
-    if (!text[strspn(text, " \t\r\n")]) {
+    if (text_is_blank(text)) {
         error_set(err, "a node set is empty; name some nodes");
         return NULL;
     }

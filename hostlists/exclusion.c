@@ -54,9 +54,7 @@ void exclusion_note(struct exclusion *exclusion, const struct nodeset *from,
         nodeset_free(missed);
         return;
     }
-    exclusion->words = alloc_grow(exclusion->words, &exclusion->word_capacity,
-                                  exclusion->word_count + 1, sizeof(void *));
-    exclusion->words[exclusion->word_count++] = missed;
+    APPEND(exclusion->words, exclusion->word_count, exclusion->word_capacity, missed);
 }
 
 static void split(const char *name, struct target *target)

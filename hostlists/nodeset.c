@@ -114,9 +114,7 @@ static void put(struct nodeset *set, struct block *block, unsigned slot)
     if (bit_of(block->listed, slot))
         return;
     flip_bit(block->listed, slot);
-    if (set->listed == set->capacity)
-        set->order = alloc_grow(set->order, &set->capacity, set->listed + 1, sizeof *set->order);
-    set->order[set->listed++] = block->index * SLOTS + slot;
+    APPEND(set->order, set->listed, set->capacity, block->index * SLOTS + slot);
 }
 
 static void strike(struct nodeset *set, struct block *block, unsigned slot)

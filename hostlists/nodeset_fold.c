@@ -97,10 +97,7 @@ static void offer(struct folder *folder, const char *text, size_t length, size_t
     struct family *family = family_of(folder, text, start, end, length);
     if (family->count && code < family->codes[family->count - 1])
         family->is_sorted = false;
-    if (family->count == family->capacity)
-        family->codes =
-            alloc_grow(family->codes, &family->capacity, family->count + 1, sizeof code);
-    family->codes[family->count++] = code;
+    APPEND(family->codes, family->count, family->capacity, code);
 }
 
 static void offer_name(struct folder *folder, const char *name)

@@ -47,7 +47,8 @@ bool conflicts_check(const struct options *options, struct error *err)
         free(first);
         return false;
     }
-    /* A default from the config may well wait for a run that uses it. */
+    /* From here on only typed options count: a default in the config may be meant for other runs.
+     */
     const char *transport = options_text(options, OPTION_TRANSPORT);
     if (transport && strcmp(transport, "local") == 0 &&
         (options_is_typed(options, OPTION_USER) || options_is_typed(options, OPTION_JUMP)))

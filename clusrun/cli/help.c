@@ -28,7 +28,7 @@ static void add_section(struct buffer *out, const struct verb *verb, enum option
     bool has_heading = false;
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_spec *spec = option_spec(id);
-        if (spec->section != section || !(spec->verbs & verb->bit))
+        if (spec->section != section || !(spec->verbs & verb->option_sets))
             continue;
         if (!has_heading)
             buffer_format(out, "\n%s:\n", headings[section]);

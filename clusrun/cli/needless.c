@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/text.h"
 
 #include <string.h>
 
@@ -19,44 +20,39 @@ static const struct {
 static const struct {
     enum option_id id;
     enum option_id choice;
-    const char *values;
+    const char *values[7];
     enum option_id unless;
 } with_choice[] = {
-    {OPTION_NO_PREFIX, OPTION_FORMAT, "blocks|gather|diff|stats|json|html", OPTION_COUNT},
-    {OPTION_COLOR, OPTION_CHECK_FORMAT, "json|prometheus|junit", OPTION_OUTPUT},
-    {OPTION_NETWORK, OPTION_NODES_FORMAT, "fold|list|count", OPTION_COUNT},
-    {OPTION_IDENTITY, OPTION_TRANSPORT, "local|slurm", OPTION_COUNT},
-    {OPTION_SSH_OPTION, OPTION_TRANSPORT, "local|slurm", OPTION_COUNT},
-    {OPTION_ASK_PASS, OPTION_TRANSPORT, "local|slurm", OPTION_SUDO},
-    {OPTION_PASSWORD_FILE, OPTION_TRANSPORT, "local|slurm", OPTION_SUDO},
+    {OPTION_NO_PREFIX,
+     OPTION_FORMAT,
+     {"blocks", "gather", "diff", "stats", "json", "html"},
+     OPTION_COUNT},
+    {OPTION_COLOR, OPTION_CHECK_FORMAT, {"json", "prometheus", "junit"}, OPTION_OUTPUT},
+    {OPTION_NETWORK, OPTION_NODES_FORMAT, {"fold", "list", "count"}, OPTION_COUNT},
+    {OPTION_IDENTITY, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_COUNT},
+    {OPTION_SSH_OPTION, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_COUNT},
+    {OPTION_ASK_PASS, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_SUDO},
+    {OPTION_PASSWORD_FILE, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_SUDO},
 };
 
-/* The formats that a program reads, and in which a dry run cannot be written. */
+/* The formats in which --dry-run cannot write its preview. */
 static const struct {
     enum option_id id;
-    const char *values;
-} without_plan[] = {
-    {OPTION_FORMAT, "html"},
-    {OPTION_CHECK_FORMAT, "prometheus|junit"},
-    {OPTION_TUNE_FORMAT, "html|dat"},
+    const char *values[3];
+} without_preview[] = {
+    {OPTION_FORMAT, {"html"}},
+    {OPTION_CHECK_FORMAT, {"prometheus", "junit"}},
+    {OPTION_TUNE_FORMAT, {"html", "dat"}},
 };
-
-static bool is_one_of(const char *value, const char *values)
-{
-    struct strlist list = {0};
-    strlist_split(&list, values, "|");
-    bool found = value && strlist_has(&list, value);
-    strlist_free(&list);
-    return found;
-}
 
 static const char *choice_of(const struct invocation *call, enum option_id id)
 {
     const char *value = options_text(call->options, id);
-    return !value && id == OPTION_NODES_FORMAT && call->verb->bit == FOR_NODES ? "fold" : value;
+    return !value && id == OPTION_NODES_FORMAT && call->verb->option_sets & FOR_NODES ? "fold"
+                                                                                      : value;
 }
 
-/* `--color never` asks for what is so anyway. */
+/* `--color never` gets no notice, since the output has no colour anyway. */
 static bool asks_for_something(const struct options *options, enum option_id id)
 {
     return options_is_typed(options, id) &&
@@ -67,24 +63,26 @@ void needless_announce(const struct invocation *call)
 {
     const struct options *options = call->options;
     for (size_t i = 0; i < COUNT_OF(with_verb); i++)
-        if (call->verb->bit & with_verb[i].verbs && options_is_typed(options, with_verb[i].id))
+        if (call->verb->option_sets & with_verb[i].verbs &&
+            options_is_typed(options, with_verb[i].id))
             notice("--%s does nothing with '%s', which %s", option_spec(with_verb[i].id)->name,
                    call->verb->name, with_verb[i].reason);
 
     for (size_t i = 0; i < COUNT_OF(with_choice); i++) {
         const char *value = choice_of(call, with_choice[i].choice);
         enum option_id unless = with_choice[i].unless;
-        if (asks_for_something(options, with_choice[i].id) &&
-            is_one_of(value, with_choice[i].values) &&
+        if (asks_for_something(options, with_choice[i].id) && value &&
+            text_is_one_of(value, with_choice[i].values) &&
             (unless == OPTION_COUNT || !options_has(options, unless)))
             notice("--%s does nothing with --%s %s", option_spec(with_choice[i].id)->name,
                    option_spec(with_choice[i].choice)->name, value);
     }
 
-    for (size_t i = 0; i < COUNT_OF(without_plan); i++) {
-        const char *format = options_text(options, without_plan[i].id);
-        if (options_has(options, OPTION_DRY_RUN) && options_is_typed(options, without_plan[i].id) &&
-            is_one_of(format, without_plan[i].values))
+    for (size_t i = 0; i < COUNT_OF(without_preview); i++) {
+        const char *format = options_text(options, without_preview[i].id);
+        if (options_has(options, OPTION_DRY_RUN) &&
+            options_is_typed(options, without_preview[i].id) &&
+            text_is_one_of(format, without_preview[i].values))
             notice("--format %s does nothing with --dry-run, whose plan is text or json", format);
     }
 

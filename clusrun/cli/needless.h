@@ -1,6 +1,6 @@
 /*
- * Typed options that change nothing beside the verb, the format or the transport. The result is
- * right all the same, so each gets a notice; conflicts.h refuses those that would make it wrong.
+ * Typed options that have no effect with this verb, format or transport. The result is still right,
+ * so each only gets a notice. conflicts.h refuses the combinations that would make it wrong.
  */
 #ifndef CLI_NEEDLESS_H
 #define CLI_NEEDLESS_H

@@ -9,14 +9,14 @@
 #include <string.h>
 #include <strings.h>
 
-struct entry {
-    bool is_decided;       /* also for a flag that is switched off */
+struct option_entry {
+    bool is_decided;       /* set or switched off, so weaker sources are ignored */
     struct strlist values; /* a flag that is on has one empty value */
     char *origin;
 };
 
 struct options {
-    struct entry entries[OPTION_COUNT];
+    struct option_entry entries[OPTION_COUNT];
     enum option_id *order;
     size_t order_count;
     size_t order_capacity;
@@ -39,19 +39,16 @@ void options_free(struct options *options)
     free(options);
 }
 
-/* The earlier value that `value` stands in for, or NULL. */
-static char **find_rival(const struct entry *entry, const struct option_spec *spec,
-                         const char *value)
+/* The earlier value that `value` would replace, or NULL. */
+static char **find_replaced(const struct option_entry *entry, const struct option_spec *spec,
+                            const char *value)
 {
     if (!(spec->traits & TRAIT_REPEATS))
         return entry->values.count ? entry->values.items : NULL;
-    for (size_t i = 0; spec->kind == VALUE_VARIABLE && i < entry->values.count; i++)
-        if (strncmp(entry->values.items[i], value, strcspn(value, "=") + 1) == 0)
-            return &entry->values.items[i];
-    return NULL;
+    return spec->kind == VALUE_VARIABLE ? strlist_find_variable(&entry->values, value) : NULL;
 }
 
-static void decide(struct entry *entry, const char *origin)
+static void decide(struct option_entry *entry, const char *origin)
 {
     entry->is_decided = true;
     alloc_replace(&entry->origin, alloc_text(origin));
@@ -67,16 +64,14 @@ bool options_set(struct options *options, enum option_id id, const char *value, 
         id = OPTION_FORMAT;
     }
 
-    struct entry *entry = &options->entries[id];
+    struct option_entry *entry = &options->entries[id];
     const char *text = value ? value : "";
-    char **rival = find_rival(entry, option_spec(id), text);
-    if (rival) {
-        alloc_replace(rival, alloc_text(text));
+    char **replaced = find_replaced(entry, option_spec(id), text);
+    if (replaced) {
+        alloc_replace(replaced, alloc_text(text));
     } else {
         strlist_add(&entry->values, text);
-        options->order = alloc_grow(options->order, &options->order_capacity,
-                                    options->order_count + 1, sizeof *options->order);
-        options->order[options->order_count++] = id;
+        APPEND(options->order, options->order_count, options->order_capacity, id);
     }
     decide(entry, origin);
     return true;
@@ -91,7 +86,7 @@ bool options_set_typed(struct options *options, enum option_id id, const char *v
     if (differs && spec->traits & TRAIT_ONCE)
         return error_set(err, "it takes one value, but is given both '%s' and '%s'", earlier,
                          value);
-    /* Nobody expects two numbers or two choices to add up. */
+    /* A user may expect two names or paths to add up, but not two numbers or choices. */
     if (differs &&
         (spec->kind == VALUE_TEXT || spec->kind == VALUE_PATH || spec->kind == VALUE_EXIT_CODES))
         notice("--%s is given twice: '%s' replaces '%s'", spec->name, value, earlier);
@@ -104,14 +99,15 @@ void options_switch_off(struct options *options, enum option_id id)
     decide(&options->entries[id], NULL);
 }
 
-/* The stronger values stay first, where ssh wants the -o that is to win. */
-static void add_weaker(struct entry *entry, const struct option_spec *spec,
+/* Weaker values go last, because ssh obeys the first -o that it gets for a keyword. */
+static void add_weaker(struct option_entry *entry, const struct option_spec *spec,
                        const struct strlist *values)
 {
     struct strlist stronger = {.items = NULL, .count = entry->values.count};
     for (size_t i = 0; i < values->count; i++) {
         stronger.items = entry->values.items;
-        if (!find_rival(entry, spec, values->items[i]) && !strlist_has(&stronger, values->items[i]))
+        if (!find_replaced(entry, spec, values->items[i]) &&
+            !strlist_has(&stronger, values->items[i]))
             strlist_add(&entry->values, values->items[i]);
     }
 }
@@ -135,14 +131,14 @@ void options_inherit(struct options *options, const struct options *weaker, unsi
         options->entries[OPTION_ASK_PASS].is_decided = true;
         options->entries[OPTION_PASSWORD_FILE].is_decided = true;
     }
-    /* -l and -J win over -o, which weaker ones must not. */
+    /* ssh lets -l and -J override -o, so a weaker --user or --jump would beat a stronger -o. */
     options->entries[OPTION_USER].is_decided |= sets_ssh_keyword(options, "User");
     options->entries[OPTION_JUMP].is_decided |=
         sets_ssh_keyword(options, "ProxyJump") || sets_ssh_keyword(options, "ProxyCommand");
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_spec *spec = option_spec(id);
-        const struct entry *from = &weaker->entries[id];
-        struct entry *entry = &options->entries[id];
+        const struct option_entry *from = &weaker->entries[id];
+        struct option_entry *entry = &options->entries[id];
         if (!(spec->verbs & verbs) || !from->is_decided ||
             (entry->is_decided && !(spec->traits & TRAIT_ADDS_UP)))
             continue;
@@ -154,8 +150,8 @@ void options_inherit(struct options *options, const struct options *weaker, unsi
 
 void options_copy(struct options *options, const struct options *from, enum option_id id)
 {
-    const struct entry *source = &from->entries[id];
-    struct entry *entry = &options->entries[id];
+    const struct option_entry *source = &from->entries[id];
+    struct option_entry *entry = &options->entries[id];
     if (source->values.count && !entry->is_decided)
         decide(entry, source->origin);
     add_weaker(entry, option_spec(id), &source->values);
@@ -163,8 +159,7 @@ void options_copy(struct options *options, const struct options *from, enum opti
 
 void options_respell(struct options *options, enum option_id id, size_t index, char *value)
 {
-    free(options->entries[id].values.items[index]);
-    options->entries[id].values.items[index] = value;
+    alloc_replace(&options->entries[id].values.items[index], value);
 }
 
 bool options_has(const struct options *options, enum option_id id)

@@ -8,7 +8,7 @@
 #include "clusrun/cli/option_table.h"
 #include "common/strlist.h"
 
-#define RECORDED_ORIGIN "run " /* and the run's id: the origin of a value from a record */
+#define RECORDED_ORIGIN "run " /* with the run's id, the origin of a value from a record */
 
 struct options;
 
@@ -32,13 +32,13 @@ bool options_set_typed(struct options *options, enum option_id id, const char *v
 /* Drops its values, and keeps a weaker source from giving others. */
 void options_switch_off(struct options *options, enum option_id id);
 
-/* Takes from `weaker` what `verbs` accept and `options` leaves open. */
+/* Takes from `weaker` each option that `verbs` accept and that is not set or switched off here. */
 void options_inherit(struct options *options, const struct options *weaker, unsigned verbs);
 
 /* Adds the values of one option that `options` lacks. */
 void options_copy(struct options *options, const struct options *from, enum option_id id);
 
-/* Puts the same value in other words, which it takes over. */
+/* Replaces one value with another spelling of it, and takes over `value`. The origin stays. */
 void options_respell(struct options *options, enum option_id id, size_t index, char *value);
 
 bool options_has(const struct options *options, enum option_id id);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct parser {
+struct word_parser {
     char **next;
     struct invocation *call;
     struct error *err;
@@ -19,7 +19,7 @@ static bool looks_like_option(const char *word)
 }
 
 /* `attached` is the value that came in the option's own word, or NULL. */
-static bool take_option(struct parser *parser, enum option_id id, const char *typed,
+static bool take_option(struct word_parser *parser, enum option_id id, const char *typed,
                         const char *attached)
 {
     const struct option_spec *spec = option_spec(id);
@@ -33,24 +33,23 @@ static bool take_option(struct parser *parser, enum option_id id, const char *ty
                              spec->value, *parser->next);
         value = *parser->next++;
     }
-    char *word = parser->next[-1]; /* which ends in the value */
+    char *word = parser->next[-1]; /* the word of argv whose end is the value */
     bool ok = id == OPTION_ENV && value
                   ? switch_apply_env(word + strlen(word) - strlen(value), parser->call, parser->err)
                   : options_set_typed(parser->call->options, id, value, parser->err);
     return ok || error_wrap(parser->err, "%s", typed);
 }
 
-/* `name` is what the user may have meant as a long name. */
-static bool refuse_option(const struct parser *parser, const char *typed, const char *name,
+/* `name` is the word without its dashes, from which a long option is suggested. */
+static bool refuse_option(const struct word_parser *parser, const char *typed, const char *name,
                           bool is_of_other_verb)
 {
     const struct verb *verb = parser->call->verb;
-    const char *nearest = option_nearest(name, verb->bit);
-    /* To suggest --exclude for --no-exclude would turn the meaning round. */
-    if (text_starts_with(name, "no-") &&
-        option_by_name(name + strlen("no-"), verb->bit) != OPTION_COUNT)
-        return error_set(parser->err, "%s: --%s cannot be switched off", typed,
-                         name + strlen("no-"));
+    const char *nearest = option_nearest(name, verb->option_sets);
+    /* To suggest --exclude for --no-exclude would reverse the meaning. */
+    const char *negated = text_after(name, "no-");
+    if (negated && option_by_name(negated, verb->option_sets) != OPTION_COUNT)
+        return error_set(parser->err, "%s: --%s cannot be switched off", typed, negated);
     if (is_of_other_verb)
         return error_set(parser->err, "%s is not an option of '%s'; see 'clusrun %s --help'", typed,
                          verb->name, verb->name);
@@ -59,8 +58,8 @@ static bool refuse_option(const struct parser *parser, const char *typed, const 
     return error_set(parser->err, "unknown option %s; see 'clusrun %s --help'", typed, verb->name);
 }
 
-/* Only `rerun` inherits values that no other value can undo, such as that of --verify. */
-static bool take_opposite(struct parser *parser, enum option_id id, const char *typed,
+/* Only `rerun` needs the like of --no-verify, to drop a value that it takes from the record. */
+static bool take_opposite(struct word_parser *parser, enum option_id id, const char *typed,
                           const char *attached)
 {
     if (attached)
@@ -72,13 +71,13 @@ static bool take_opposite(struct parser *parser, enum option_id id, const char *
     return true;
 }
 
-static bool parse_long(struct parser *parser, const char *word)
+static bool parse_long(struct word_parser *parser, const char *word)
 {
     size_t length = strcspn(word, "=");
     char *typed = alloc_bytes(word, length);
     const char *name = typed + 2;
-    enum option_id id = option_by_name(name, parser->call->verb->bit);
-    enum option_id opposite = option_by_opposite(name, parser->call->verb->bit);
+    enum option_id id = option_by_name(name, parser->call->verb->option_sets);
+    enum option_id opposite = option_by_opposite(name, parser->call->verb->option_sets);
     const char *attached = word[length] ? word + length + 1 : NULL;
     bool ok = false;
     if (id != OPTION_COUNT)
@@ -92,9 +91,9 @@ static bool parse_long(struct parser *parser, const char *word)
 }
 
 /* Read letter by letter, `-dryrun` would be a real run into the directory `ryrun`. */
-static bool check_not_long(const struct parser *parser, const char *word)
+static bool check_not_long(const struct word_parser *parser, const char *word)
 {
-    unsigned verb = parser->call->verb->bit;
+    unsigned verb = parser->call->verb->option_sets;
     char *name = alloc_bytes(word + 1, strcspn(word + 1, "="));
     const char *nearest = option_nearest(name, verb);
     enum option_id first = option_by_letter(*name, verb);
@@ -108,13 +107,13 @@ static bool check_not_long(const struct parser *parser, const char *word)
     return !is_long;
 }
 
-static bool parse_letters(struct parser *parser, const char *word)
+static bool parse_letters(struct word_parser *parser, const char *word)
 {
     if (!check_not_long(parser, word))
         return false;
     for (const char *letter = word + 1; *letter; letter++) {
         const char typed[] = {'-', *letter, '\0'};
-        enum option_id id = option_by_letter(*letter, parser->call->verb->bit);
+        enum option_id id = option_by_letter(*letter, parser->call->verb->option_sets);
         if (id == OPTION_COUNT)
             return refuse_option(parser, typed, word + 1,
                                  option_by_letter(*letter, FOR_EVERY_VERB) != OPTION_COUNT);
@@ -126,16 +125,7 @@ static bool parse_letters(struct parser *parser, const char *word)
     return true;
 }
 
-static void parse_verb(struct parser *parser)
-{
-    const char *word = *parser->next;
-    const struct verb *verb = word ? verb_find(parser->call->verbs, word) : NULL;
-    parser->call->verb = verb ? verb : parser->call->verbs[0];
-    if (verb)
-        parser->next++;
-}
-
-static bool parse_word(struct parser *parser)
+static bool parse_word(struct word_parser *parser)
 {
     struct invocation *call = parser->call;
     char *word = *parser->next++;
@@ -159,9 +149,10 @@ static bool parse_word(struct parser *parser)
 bool invocation_parse(const struct verb *const *verbs, char **words, struct invocation *call,
                       struct error *err)
 {
-    *call = (struct invocation){.verbs = verbs, .options = options_new()};
-    struct parser parser = {.next = words, .call = call, .err = err};
-    parse_verb(&parser);
+    const struct verb *named = *words ? verb_find(verbs, *words) : NULL;
+    *call = (struct invocation){
+        .verbs = verbs, .verb = named ? named : verbs[0], .options = options_new()};
+    struct word_parser parser = {.next = named ? words + 1 : words, .call = call, .err = err};
     while (*parser.next)
         if (!parse_word(&parser))
             return false;
@@ -170,9 +161,7 @@ bool invocation_parse(const struct verb *const *verbs, char **words, struct invo
 
 void invocation_clear(struct invocation *call)
 {
-    if (call->password)
-        explicit_bzero(call->password, strlen(call->password));
-    free(call->password);
+    alloc_wipe_text(call->password);
     strlist_free(&call->arguments);
     options_free(call->options);
     *call = (struct invocation){0};

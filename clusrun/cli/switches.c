@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* NOLINTBEGIN(readability-non-const-parameter): one of these writes, and all share a type. */
+/* NOLINTBEGIN(readability-non-const-parameter): the type of `apply` lets others wipe it. */
 static bool apply_interleaved(char *value, struct invocation *call, struct error *err)
 {
     (void)value;

@@ -9,7 +9,7 @@ struct switch_spec {
     const char *value; /* what --help calls the value, or NULL for none */
     enum option_id option;
     const char *help;
-    /* In place of just setting the option; or NULL. */
+    /* Unless NULL, it is called instead of setting `option`. */
     bool (*apply)(char *value, struct invocation *call, struct error *err);
 };
 

@@ -88,7 +88,7 @@ bool value_check(const struct option_spec *spec, const char *value, struct error
 {
     if (spec->kind == VALUE_NONE)
         return !value || error_set(err, "it takes no value");
-    if (!value || !value[strspn(value, " \t\r\n")])
+    if (!value || text_is_blank(value))
         return error_set(err, "the value is empty; give %s, or leave the option out", spec->value);
 
     switch (spec->kind) {

@@ -17,8 +17,8 @@ void value_exit_codes(const char *value, bool codes[256]);
 const char *value_path(enum option_id id, const char *value);
 
 /*
- * For a value that was written down elsewhere: a copy to free(), in which a local path that is
- * relative starts from `directory`. NULL when that is needed and `directory` is NULL.
+ * For a value from a config file or a record: a copy to free(), in which a relative local path
+ * starts from `directory`. NULL when the path is relative and `directory` is NULL.
  */
 char *value_anchor(enum option_id id, const char *value, const char *directory, struct error *err);
 

@@ -1,5 +1,9 @@
-/* What the program can be asked to do. Each verb has a folder in verbs/, and a row in
- * verbs/table.c. */
+/*
+ * What the program can be asked to do. A new verb is a folder in verbs/ and a row in verbs/table.c.
+ * With `.option_sets = FOR_USUAL` it takes the usual options of a recorded run on nodes, and cli/
+ * needs no change. For options of its own it also needs a bit in enum option_set, which goes into
+ * FOR_RECORDED too if its runs can be resumed, and a row for each in option_rows.def.
+ */
 #ifndef CLI_VERB_H
 #define CLI_VERB_H
 
@@ -24,8 +28,8 @@ struct invocation {
     const struct verb *verb;
     struct options *options;
     struct strlist arguments; /* the words that are not options */
-    bool after_dashes;        /* `--` came before them */
-    size_t before_dashes;     /* of them, where it came among them */
+    bool after_dashes;        /* `--` was given */
+    size_t before_dashes;     /* how many of the arguments came before it */
     bool hpc_pack;            /* a /switch was used */
     char *password;           /* from /password, or NULL */
     struct config *config;    /* from config_apply, whose caller frees it; else NULL */
@@ -33,14 +37,14 @@ struct invocation {
 
 struct verb {
     const char *name;
-    enum verb_bit bit;
+    unsigned option_sets;    /* which options it takes: bits of enum option_set */
     const char *summary;     /* half a line, for the list of verbs */
     const char *usage;       /* what follows the verb: "[options] [RUN]" */
     const char *description; /* whole lines of at most 80 columns, as are the examples */
     const char *examples;
-    size_t most_arguments;
+    size_t most_arguments; /* unless it takes a command */
     bool takes_command;    /* options end at the first argument, and /switches are known */
-    bool drops_values;     /* --no-NAME also works for an option that has a value */
+    bool drops_values;     /* --no-NAME also drops the value of an option that has one */
     bool ignores_defaults; /* takes no options from the config */
 
     /*
@@ -49,7 +53,7 @@ struct verb {
      */
     int (*run)(const struct invocation *call, struct error *err);
 
-    /* For a verb with its own way to end on bad options or a bad config. It may be NULL. */
+    /* Gives the exit status for bad options or a bad config. With NULL, it is STATUS_BAD_INPUT. */
     int (*refuse)(const struct error *err);
 
     /*

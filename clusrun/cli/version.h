@@ -1,9 +1,7 @@
-/* What --version prints. */
+/* The version of the program, for --version and for install/install.mk. */
 #ifndef CLI_VERSION_H
 #define CLI_VERSION_H
 
 #define CLUSRUN_VERSION "0.1.0"
-
-char *version_text(void); /* whole lines, to free() */
 
 #endif

@@ -3,12 +3,11 @@
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/notice.h"
+#include "common/text.h"
 
-#include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #define SYSTEM_CONFIG "/etc/clusrun/config.yaml"
 
@@ -23,28 +22,22 @@ struct config {
     const struct profile *cluster;
 };
 
-/* A file that is there but cannot be read must be an error: it may hold exclusions. */
-static bool may_exist(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
-}
-
+/* A file that exists but cannot be read is chosen, and so is an error: it may hold exclusions. */
 static char *find_path(const struct options *options)
 {
     const char *given = options_text(options, OPTION_CONFIG);
     if (!given)
-        given = getenv("CLUSRUN_CONFIG");
-    if (given && *given)
+        given = text_from_environment("CLUSRUN_CONFIG", NULL);
+    if (given)
         return alloc_text(given);
 
     char *directory = file_user_directory("XDG_CONFIG_HOME", ".config");
     char *path = directory ? alloc_format("%s/config.yaml", directory) : NULL;
     free(directory);
-    if (path && may_exist(path))
+    if (path && file_may_exist(path))
         return path;
     free(path);
-    return may_exist(SYSTEM_CONFIG) ? alloc_text(SYSTEM_CONFIG) : NULL;
+    return file_may_exist(SYSTEM_CONFIG) ? alloc_text(SYSTEM_CONFIG) : NULL;
 }
 
 static struct profile *read_file(const char *path, struct error *err)
@@ -103,7 +96,7 @@ void config_free(struct config *config)
 static void inherit(struct invocation *call, const struct profile *profile)
 {
     if (profile)
-        options_inherit(call->options, profile->defaults, call->verb->bit);
+        options_inherit(call->options, profile->defaults, call->verb->option_sets);
 }
 
 bool config_apply(struct invocation *call, struct error *err)
@@ -114,9 +107,9 @@ bool config_apply(struct invocation *call, struct error *err)
 
     inherit(call, call->config->template);
     inherit(call, call->config->cluster);
-    /* The variable is read by the inventory, when no option gives one. It beats the top level. */
-    const char *inventory = getenv("CLUSRUN_INVENTORY");
-    if (inventory && *inventory && !options_has(call->options, OPTION_INVENTORY))
+    /* The variable beats the top level, and inventory_load reads it only when no option is set. */
+    if (text_from_environment("CLUSRUN_INVENTORY", NULL) &&
+        !options_has(call->options, OPTION_INVENTORY))
         options_switch_off(call->options, OPTION_INVENTORY);
     inherit(call, call->config->top);
 
@@ -157,7 +150,7 @@ const char *config_default_nodes(const struct config *config)
 {
     if (!config)
         return NULL;
-    /* The top level's nodes were written with another cluster in mind. */
+    /* The top level's nodes belong to the default cluster, so they do not serve any other. */
     bool is_default_cluster = true;
     if (config->cluster) {
         const char *usual = options_text(config->top->defaults, OPTION_CLUSTER);

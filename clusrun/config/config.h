@@ -17,10 +17,10 @@ void config_free(struct config *config); /* accepts NULL */
 /* Loads call->config, and adds the defaults of its template, cluster and top level to the call. */
 bool config_apply(struct invocation *call, struct error *err);
 
-/* Sets --config to the file that was read, so that the record names where its limits are. */
+/* Sets --config to the file that was read, so that `resume` and `rerun` read the same one. */
 bool config_note_path(const struct config *config, struct options *options, struct error *err);
 
-/* Adds only what leaves nodes out, for a run whose other defaults are on record. */
+/* Adds only the defaults that leave nodes out, for a run that takes the others from a record. */
 void config_add_exclusions(const struct config *config, struct options *options);
 
 bool config_has_template(const struct config *config, const char *name);

@@ -40,8 +40,12 @@ static struct profile *profile_new(enum profile_kind kind, const char *name)
     return profile;
 }
 
-static void free_one(struct profile *profile)
+void profile_free(struct profile *profile)
 {
+    if (!profile)
+        return;
+    for (size_t i = 0; i < profile->child_count; i++)
+        profile_free(profile->children[i]);
     options_free(profile->limits);
     options_free(profile->defaults);
     routes_release(&profile->routes);
@@ -49,15 +53,6 @@ static void free_one(struct profile *profile)
     free(profile->nodes);
     free(profile->name);
     free(profile);
-}
-
-void profile_free(struct profile *profile)
-{
-    if (!profile)
-        return;
-    for (size_t i = 0; i < profile->child_count; i++)
-        free_one(profile->children[i]);
-    free_one(profile);
 }
 
 const struct profile *profile_find(const struct profile *top, enum profile_kind kind,
@@ -98,7 +93,7 @@ static bool read_texts(const struct yaml_item *value, struct strlist *texts, str
             return false;
         if (item->count)
             return error_set(err, "expected text or a list of texts");
-        if (item->kind != YAML_TEXT || !item->text[strspn(item->text, " \t\r\n")])
+        if (item->kind != YAML_TEXT || text_is_blank(item->text))
             return error_set(err, "the value is empty; give one, or remove the key");
         strlist_add(texts, item->text);
     }
@@ -300,9 +295,7 @@ static bool read_children(struct profile *top, enum profile_kind kind, const str
             return yaml_item_blame(map->keys[i], err);
         }
         struct profile *child = profile_new(kind, name);
-        top->children = alloc_grow(top->children, &top->child_capacity, top->child_count + 1,
-                                   sizeof(struct profile *));
-        top->children[top->child_count++] = child;
+        APPEND(top->children, top->child_count, top->child_capacity, child);
         if (!read_map(child, map->items[i], directory, err))
             return false;
     }

@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"
+#include "common/text.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -23,7 +24,7 @@ static bool read_pair(struct route *route, const char *key, const struct yaml_it
     if (is_least || is_most)
         return number_parse(value->text, 1, ALLOCATION_LIMIT, bound, err);
     route->nodes = alloc_text(value->text);
-    return (value->kind == YAML_TEXT && value->text[strspn(value->text, " \t\r\n")]) ||
+    return (value->kind == YAML_TEXT && !text_is_blank(value->text)) ||
            error_set(err, "expected a node set, in quotes");
 }
 

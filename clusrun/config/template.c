@@ -9,7 +9,7 @@
 
 #define NO_BOUND UINT64_MAX
 
-/* What each option comes to when it is not given. */
+/* The options that can be limited, and the value that each has when it is not given. */
 static const struct {
     enum option_id id;
     uint64_t otherwise;
@@ -40,7 +40,7 @@ static uint64_t magnitude(enum option_id id, const char *value, size_t node_coun
     return id == OPTION_TIMEOUT && number == 0 ? NO_BOUND : number;
 }
 
-/* `limited` is the option whose limit this is. */
+/* Holds the option `id` to the template's limit on `limited`, which is usually the same option. */
 static bool hold_to(const struct profile *template, enum option_id limited, struct options *options,
                     enum option_id id, uint64_t otherwise, size_t node_count, struct error *err)
 {

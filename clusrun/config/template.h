@@ -1,4 +1,4 @@
-/* The `max_` limits of a template. Its limit on which nodes may be selected is in selectors.c. */
+/* The `max_` limits of a template. Its `nodes` are enforced by hostlists/selection.c. */
 #ifndef CONFIG_TEMPLATE_H
 #define CONFIG_TEMPLATE_H
 

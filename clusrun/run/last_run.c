@@ -72,7 +72,7 @@ static bool add_nodes(const struct invocation *call, const struct past_run *run,
     const struct manifest *last = past_run_manifest(run);
     if (past_run_in_progress(run))
         return error_set(err, "the last run, %s, has not ended yet", last->run_id);
-    for (size_t i = 0; call->verb->bit != FOR_NODES && i < COUNT_OF(routing); i++)
+    for (size_t i = 0; call->verb->option_sets != FOR_NODES && i < COUNT_OF(routing); i++)
         if (!check_same_route(call, run, routing[i], err))
             return false;
     for (size_t rank = 0; rank < last->node_count; rank++)
@@ -136,7 +136,7 @@ bool last_run_check(const struct invocation *call, const struct selection_reques
         was_named |= request->selectors[i].text && strcasestr(request->selectors[i].text, PREFIX);
     struct error none;
     struct past_run *run =
-        was_named && call->verb->bit != FOR_NODES ? past_run_open(NULL, &none) : NULL;
+        was_named && call->verb->option_sets != FOR_NODES ? past_run_open(NULL, &none) : NULL;
     bool ok =
         !run || check_same_targets(past_run_manifest(run), selection,
                                    are_equal(settings_find(past_run_manifest(run), OPTION_NETWORK),

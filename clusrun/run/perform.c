@@ -64,7 +64,8 @@ static struct run_outcome ask_and_run(struct run *run, struct error *err)
 static bool check_stdin(const struct run *run, struct error *err)
 {
     const struct verb *verb = verb_find(run->call->verbs, run->manifest.verb);
-    return !(option_spec(OPTION_STDIN)->verbs & verb->bit) || unread_stdin_check(run->options, err);
+    return !(option_spec(OPTION_STDIN)->verbs & verb->option_sets) ||
+           unread_stdin_check(run->options, err);
 }
 
 int run_perform(struct run *run, struct error *err)

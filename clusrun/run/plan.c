@@ -19,7 +19,8 @@ static bool check_options(const struct options *options, const struct verb *verb
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_spec *spec = option_spec(id);
-        if (options_is_typed(options, id) && spec->verbs & FOR_RUN && !(spec->verbs & verb->bit))
+        if (options_is_typed(options, id) && spec->verbs & FOR_RUN &&
+            !(spec->verbs & verb->option_sets))
             return error_set(err, "--%s is not an option of '%s'", spec->name, verb->name);
     }
     return true;

@@ -146,9 +146,8 @@ static bool offer(struct chooser *chooser, struct wire blob, const char *label)
         note(chooser, label, problem);
         return true;
     }
-    chosen->items =
-        alloc_grow(chosen->items, &chosen->capacity, chosen->count + 1, sizeof *chosen->items);
-    chosen->items[chosen->count++] = (struct identity){alloc_text(label), blob, signer};
+    APPEND(chosen->items, chosen->count, chosen->capacity,
+           (struct identity){alloc_text(label), blob, signer});
     return true;
 }
 

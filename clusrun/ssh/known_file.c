@@ -112,8 +112,7 @@ static void index_entry(struct known_file *file, struct entry entry, const struc
     } else {
         pattern_index_add_list(file->names, entry.patterns, file->count);
     }
-    file->entries = alloc_grow(file->entries, &file->capacity, file->count + 1, sizeof entry);
-    file->entries[file->count++] = entry;
+    APPEND(file->entries, file->count, file->capacity, entry);
 }
 
 static bool take_line(struct known_file *file, char *text, struct buffer *blob)

@@ -75,9 +75,7 @@ char *pattern_lower(char *text)
 
 void numbers_add(struct numbers *numbers, size_t number)
 {
-    numbers->items =
-        alloc_grow(numbers->items, &numbers->capacity, numbers->count + 1, sizeof number);
-    numbers->items[numbers->count++] = number;
+    APPEND(numbers->items, numbers->count, numbers->capacity, number);
 }
 
 static int compare_numbers(const void *left, const void *right)

@@ -76,9 +76,7 @@ static void add_item(struct rules *rules, struct item item)
     if (!block->condition && !block->item_count)
         pattern_index_add_list(rules->indexes[FACT_ALIAS], "*", rules->block_count - 1);
     block->item_count++;
-    rules->items =
-        alloc_grow(rules->items, &rules->item_capacity, rules->item_count + 1, sizeof item);
-    rules->items[rules->item_count++] = item;
+    APPEND(rules->items, rules->item_count, rules->item_capacity, item);
 }
 
 void rules_add(struct rules *rules, struct setting *setting)
@@ -152,9 +150,7 @@ static void take(struct selection *selection, const struct setting *setting)
     enum slot slot = setting->keyword->slot;
     if (slot == SLOT_IDENTITY_FILE || slot == SLOT_CERTIFICATE_FILE || slot == SLOT_SEND_ENV) {
         struct setting_list *list = &selection->repeated;
-        list->items = (const struct setting **)alloc_grow((void *)list->items, &list->capacity,
-                                                          list->count + 1, sizeof(void *));
-        list->items[list->count++] = setting;
+        APPEND(list->items, list->count, list->capacity, setting);
     }
     bool name_is_fixed = selection->request->address || selection->facts.is_final_pass;
     if (selection->first[slot] || (slot == SLOT_HOSTNAME && name_is_fixed))

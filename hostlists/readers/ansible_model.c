@@ -127,9 +127,7 @@ struct ansible_group *ansible_find_group(const struct ansible *ansible, const ch
 
 static const struct nodeset *keep(struct ansible *ansible, struct nodeset *set)
 {
-    ansible->sets =
-        alloc_grow(ansible->sets, &ansible->set_capacity, ansible->set_count + 1, sizeof(void *));
-    ansible->sets[ansible->set_count++] = set;
+    APPEND(ansible->sets, ansible->set_count, ansible->set_capacity, set);
     return set;
 }
 
@@ -142,9 +140,7 @@ const struct nodeset *ansible_find_host(struct ansible *ansible, const char *nam
 
 void ansible_add_child(struct ansible_group *parent, struct ansible_group *child)
 {
-    parent->children = alloc_grow(parent->children, &parent->child_capacity,
-                                  parent->child_count + 1, sizeof(void *));
-    parent->children[parent->child_count++] = child;
+    APPEND(parent->children, parent->child_count, parent->child_capacity, child);
 }
 
 const struct nodeset *ansible_add_hosts(struct ansible *ansible, struct ansible_group *group,

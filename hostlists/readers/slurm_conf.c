@@ -302,9 +302,7 @@ static bool read_record(struct slurm *slurm, enum kind kind, const char *name,
         record.values[key] = alloc_text(slurm->defaults[kind].values[key]);
     bool ok = take_values(&record, words, err);
     if (ok && kind != KIND_NODE) {
-        slurm->waiting = alloc_grow(slurm->waiting, &slurm->waiting_capacity,
-                                    slurm->waiting_count + 1, sizeof record);
-        slurm->waiting[slurm->waiting_count++] = record;
+        APPEND(slurm->waiting, slurm->waiting_count, slurm->waiting_capacity, record);
         return true;
     }
     ok = ok && add_nodes(slurm, &record, err);

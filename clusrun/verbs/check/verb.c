@@ -245,7 +245,7 @@ static int run(const struct invocation *call, struct error *err)
 
 const struct verb check_verb = {
     .name = "check",
-    .bit = FOR_CHECK,
+    .option_sets = FOR_CHECK,
     .summary = "run health checks, and name the nodes that fail",
     .usage = "[options] FILE|NAME...",
     .description =

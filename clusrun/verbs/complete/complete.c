@@ -12,7 +12,7 @@
 #include <strings.h>
 
 struct completion {
-    struct invocation call; /* the words before the cursor's */
+    struct invocation call; /* parsed from the words before the one at the cursor */
     const char *word;
     size_t kept; /* the bytes of `word` that every offer repeats, such as `--nodes=n1,` */
     struct buffer offers;
@@ -71,7 +71,7 @@ static void offer_values(struct completion *completion, enum option_id id)
 static void offer_options(struct completion *completion)
 {
     const char *word = completion->word;
-    unsigned verb = completion->call.verb->bit;
+    unsigned verb = completion->call.verb->option_sets;
     size_t length = strcspn(word, "=");
     if (word[length] && word[1] == '-') {
         char *name = alloc_bytes(word + 2, length - 2);
@@ -116,7 +116,8 @@ static void add_offers(struct completion *completion, const struct strlist *befo
     const struct invocation *call = &completion->call;
     if (call->after_dashes || (call->verb->takes_command && call->arguments.count))
         return;
-    enum option_id waiting = waiting_option(before->items[before->count - 1], call->verb->bit);
+    enum option_id waiting =
+        waiting_option(before->items[before->count - 1], call->verb->option_sets);
     if (waiting != OPTION_COUNT)
         offer_values(completion, waiting);
     else if (*completion->word == '-')
@@ -154,7 +155,7 @@ char *complete_line(const struct verb *const *verbs, const char *line)
     char *word = split_line(line, &words);
     struct completion completion = {.word = word};
     if (words.count) {
-        struct error unfinished; /* what was read before the fault still counts */
+        struct error unfinished; /* ignored: the words before a bad one still count */
         (void)invocation_parse(verbs, words.items + 1, &completion.call, &unfinished);
         add_offers(&completion, &words);
         config_free(completion.call.config);

@@ -55,7 +55,7 @@ static bool plan_get(struct action_request *request, struct error *err)
 
 const struct verb get_verb = {
     .name = "get",
-    .bit = FOR_COPY,
+    .option_sets = FOR_USUAL | FOR_COPY,
     .summary = "copy files and trees from nodes, into DIR/NODE/",
     .usage = "[options] REMOTE... DIR",
     .description =

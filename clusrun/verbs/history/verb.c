@@ -125,7 +125,7 @@ static int history(const struct invocation *call, struct error *err)
 
 const struct verb history_verb = {
     .name = "history",
-    .bit = FOR_HISTORY,
+    .option_sets = FOR_HISTORY,
     .summary = "list your earlier runs",
     .usage = "[options]",
     .description = "Lists your runs of the last 90 days, newest first. `report` and `resume` take\n"

@@ -159,7 +159,7 @@ static int run(const struct invocation *typed, struct error *err)
 
 const struct verb job_verb = {
     .name = "job",
-    .bit = FOR_JOB,
+    .option_sets = FOR_JOB,
     .summary = "run a JSDL file or a #PBS script now",
     .usage = "[options] FILE",
     .description = "Takes exactly the slots that a JSDL file or a #PBS script asks for from the\n"

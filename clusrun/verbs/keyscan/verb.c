@@ -196,7 +196,7 @@ static int run(const struct invocation *call, struct error *err)
 
 const struct verb keyscan_verb = {
     .name = "keyscan",
-    .bit = FOR_KEYSCAN,
+    .option_sets = FOR_KEYSCAN,
     .summary = "show the nodes' host keys, and enrol the new ones",
     .usage = "[options]",
     .description = "Shows each node's fingerprint and whether known_hosts has it, then asks once\n"

@@ -82,7 +82,7 @@ static int run(const struct invocation *call, struct error *err)
 
 const struct verb nodes_verb = {
     .name = "nodes",
-    .bit = FOR_NODES,
+    .option_sets = FOR_NODES,
     .summary = "print a selection, the groups or an MPI host file",
     .usage = "[options]",
     .description = "Prints the nodes that the same selectors would run on, and connects to none.\n"

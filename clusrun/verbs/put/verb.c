@@ -46,7 +46,7 @@ static bool plan_put(struct action_request *request, struct error *err)
 
 const struct verb put_verb = {
     .name = "put",
-    .bit = FOR_COPY,
+    .option_sets = FOR_USUAL | FOR_COPY,
     .summary = "copy files and trees to nodes",
     .usage = "[options] LOCAL... REMOTE",
     .description =

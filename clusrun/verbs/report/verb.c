@@ -65,7 +65,7 @@ static int report(const struct invocation *call, struct error *err)
 
 const struct verb report_verb = {
     .name = "report",
-    .bit = FOR_REPORT,
+    .option_sets = FOR_REPORT,
     .summary = "show an earlier run again, in any format",
     .usage = "[options] [RUN]",
     .description = "Shows an earlier run's results, and its output if it had an output directory.\n"

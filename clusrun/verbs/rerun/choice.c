@@ -128,7 +128,7 @@ bool rerun_choose(const struct invocation *call, const struct past_run *run,
 
     drop_replaced(call, selects);
     if (options_has(options, OPTION_TEMPLATE))
-        options_inherit(options, config_template(config)->defaults, verb->bit);
+        options_inherit(options, config_template(config)->defaults, verb->option_sets);
     config_add_exclusions(config, options);
     /* With no config, so that the template's nodes are judged in one place, by the caller. */
     struct invocation fresh = {.verb = call->verb, .options = options_new()};

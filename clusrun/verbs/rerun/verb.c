@@ -35,7 +35,7 @@ static bool check_words(const struct invocation *call, size_t before, struct err
 static bool check_typed(const struct options *options, const struct verb *verb, struct error *err)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (options_has(options, id) && !(option_spec(id)->verbs & verb->bit))
+        if (options_has(options, id) && !(option_spec(id)->verbs & verb->option_sets))
             return error_set(err, "--%s is not an option of '%s', which made that run",
                              option_spec(id)->name, verb->name);
     return true;
@@ -171,7 +171,7 @@ static int rerun(const struct invocation *call, struct error *err)
 
 const struct verb rerun_verb = {
     .name = "rerun",
-    .bit = FOR_RECORDED,
+    .option_sets = FOR_RECORDED,
     .summary = "copy an earlier run, with changes",
     .usage = "[options] [RUN] [-- COMMAND...]",
     .description =

@@ -221,7 +221,7 @@ static int resume(const struct invocation *call, struct error *err)
 
 const struct verb resume_verb = {
     .name = "resume",
-    .bit = FOR_RESUME,
+    .option_sets = FOR_RESUME,
     .summary = "run again on the nodes that were not ok",
     .usage = "[options] [RUN]",
     .description = "Runs an earlier run's command on exactly those of its nodes that are not ok,\n"

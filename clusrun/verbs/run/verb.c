@@ -51,7 +51,7 @@ static int run(const struct invocation *call, struct error *err)
 
 const struct verb run_verb = {
     .name = "run",
-    .bit = FOR_RUN,
+    .option_sets = FOR_RUN,
     .summary = "run a command on nodes (the default)",
     .usage = "[options] [--] COMMAND...",
     .description = "Runs a command on many nodes at once, over SSH. Options end at the command's\n"

@@ -261,7 +261,7 @@ static int open_shell(const struct invocation *call, struct error *err)
 
 const struct verb shell_verb = {
     .name = "shell",
-    .bit = FOR_SHELL,
+    .option_sets = FOR_SHELL,
     .summary = "type one command after another, over open connections",
     .usage = "[options]",
     .description = "Runs each line of stdin on every node, over connections that stay open. On a\n"

@@ -210,7 +210,7 @@ static void refuse_resume(const char *run_id, struct error *err)
 
 const struct verb tune_verb = {
     .name = "tune",
-    .bit = FOR_TUNE,
+    .option_sets = FOR_TUNE,
     .summary = "find slow nodes and the best LINPACK parameters",
     .usage = "[options]",
     .description =

@@ -161,7 +161,7 @@ static int usage(const struct invocation *call, struct error *err)
 
 const struct verb usage_verb = {
     .name = "usage",
-    .bit = FOR_USAGE,
+    .option_sets = FOR_USAGE,
     .summary = "charge earlier runs by CPU type and GPU",
     .usage = "[options] --rates FILE [RUN...]",
     .description = "Charges recorded runs from the attributes stored with them: a plain command\n"

@@ -66,12 +66,26 @@ static void a_value_is_made_once_and_starts_as_zero(void **state)
     table_free(table, free);
 }
 
+static void a_set_tells_new_keys_and_keeps_one_copy_of_each(void **state)
+{
+    (void)state;
+    struct table *table = table_new();
+    const char *kept = table_intern(table, "a");
+    assert_string_equal(kept, "a");
+    assert_true(table_add(table, "b", 1));
+    assert_false(table_add(table, "a", 1));
+    assert_ptr_equal(table_intern(table, "a"), kept);
+    assert_int_equal(table_count(table), 2);
+    table_free(table, NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_are_bytes_with_a_length),
         cmocka_unit_test(random_keys_keep_their_values_and_their_order),
         cmocka_unit_test(a_value_is_made_once_and_starts_as_zero),
+        cmocka_unit_test(a_set_tells_new_keys_and_keeps_one_copy_of_each),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

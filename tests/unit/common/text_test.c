@@ -34,12 +34,24 @@ static void an_empty_variable_counts_as_unset(void **state)
     assert_null(text_from_environment("TEXT_TEST", NULL));
 }
 
+static void patterns_ignore_case_and_blanks_include_line_ends(void **state)
+{
+    (void)state;
+    const char *const patterns[] = {"readme*", "*.bak", NULL};
+    assert_true(text_matches_any("hosts.BAK", patterns));
+    assert_false(text_matches_any("hosts.bak2", patterns));
+    assert_true(text_is_blank(""));
+    assert_true(text_is_blank(" \t\r\n"));
+    assert_false(text_is_blank(" a"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_start_must_match_whole_and_in_its_case),
         cmocka_unit_test(cutting_happens_at_the_first_separator),
         cmocka_unit_test(an_empty_variable_counts_as_unset),
+        cmocka_unit_test(patterns_ignore_case_and_blanks_include_line_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

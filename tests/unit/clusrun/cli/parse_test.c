@@ -128,11 +128,11 @@ static void test_no_verb_has_two_options_of_one_name(void **state)
         for (enum option_id id = 0; id < OPTION_COUNT; id++) {
             const struct option_spec *spec = option_spec(id);
             assert_non_null(spec->name);
-            if (!(spec->verbs & verb_table[i]->bit))
+            if (!(spec->verbs & verb_table[i]->option_sets))
                 continue;
-            assert_int_equal(option_by_name(spec->name, verb_table[i]->bit), id);
+            assert_int_equal(option_by_name(spec->name, verb_table[i]->option_sets), id);
             if (spec->letter)
-                assert_int_equal(option_by_letter(spec->letter, verb_table[i]->bit), id);
+                assert_int_equal(option_by_letter(spec->letter, verb_table[i]->option_sets), id);
         }
     }
 }
@@ -154,7 +154,7 @@ static void assert_given_twice(const struct verb *verb, enum option_id id)
     sample_values(spec, &values);
     char *line = alloc_format("%s --%s %s --%s %s", verb->name, spec->name, values.items[0],
                               spec->name, values.items[1]);
-    const char *refusal = spec->verbs & verb->bit ? NULL : "is not an option of";
+    const char *refusal = spec->verbs & verb->option_sets ? NULL : "is not an option of";
     if (!refusal && strcmp(spec->name, "output") == 0)
         refusal = "it takes one value";
 
@@ -179,7 +179,8 @@ static void test_each_verb_keeps_or_refuses_each_option_given_twice(void **state
     (void)state;
     for (size_t i = 0; verb_table[i]; i++) {
         for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-            enum option_id meant = option_by_name(option_spec(id)->name, verb_table[i]->bit);
+            enum option_id meant =
+                option_by_name(option_spec(id)->name, verb_table[i]->option_sets);
             if (option_spec(id)->kind != VALUE_NONE && (meant == id || meant == OPTION_COUNT))
                 assert_given_twice(verb_table[i], id);
         }
