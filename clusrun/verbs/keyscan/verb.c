@@ -1,11 +1,12 @@
+#include "clusrun/model/grouping.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/question.h"
 #include "clusrun/run/select.h"
 #include "clusrun/verbs/keyscan/scan.h"
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/number.h"
 #include "common/visible.h"
-#include "hostlists/nodeset.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,23 +18,23 @@ static const char *const standing_names[STANDING_COUNT] = {
     [STANDING_CHANGED] = "changed",     [STANDING_REFUSED] = "refused",
 };
 
-struct survey {
-    struct keyscan *keyscan;
+struct host_keys {
+    struct key_scan **scans; /* by rank */
     const struct node *nodes;
     size_t count;
     bool replaces;
 };
 
-static void print_table(const struct survey *survey)
+static void print_table(const struct host_keys *keys)
 {
     size_t width = 0;
-    for (size_t rank = 0; rank < survey->count; rank++) {
-        size_t length = strlen(survey->nodes[rank].name);
+    for (size_t rank = 0; rank < keys->count; rank++) {
+        size_t length = strlen(keys->nodes[rank].name);
         width = length > width ? length : width;
     }
-    for (size_t rank = 0; rank < survey->count; rank++) {
-        struct key_report report = keyscan_report(survey->keyscan, rank);
-        char *text = alloc_format("%-*s  %-9s  %s%s%s", (int)width, survey->nodes[rank].name,
+    for (size_t rank = 0; rank < keys->count; rank++) {
+        struct key_report report = key_scan_report(keys->scans[rank]);
+        char *text = alloc_format("%-*s  %-9s  %s%s%s", (int)width, keys->nodes[rank].name,
                                   standing_names[report.standing],
                                   report.fingerprint ? report.fingerprint : "- -",
                                   report.detail ? "  " : "", report.detail ? report.detail : "");
@@ -46,49 +47,35 @@ static void print_table(const struct survey *survey)
     (void)fflush(stdout);
 }
 
-/* The folded names of the nodes of one standing, to free(); with `storable`, those with a file. */
-static char *nodes_that_are(const struct survey *survey, enum key_standing standing, bool storable,
-                            size_t *count)
-{
-    const char **names = (const char **)alloc_zeroed(survey->count, sizeof(char *));
-    *count = 0;
-    for (size_t rank = 0; rank < survey->count; rank++) {
-        struct key_report report = keyscan_report(survey->keyscan, rank);
-        if (report.standing == standing && (report.file || !storable))
-            names[(*count)++] = survey->nodes[rank].name;
-    }
-    char *folded = nodeset_fold_names(names, *count);
-    free((void *)names);
-    return folded;
-}
-
-static bool is_offered(const struct survey *survey, struct key_report report)
+static bool is_offered(const struct host_keys *keys, struct key_report report)
 {
     return report.file && (report.standing == STANDING_NEW ||
-                           (report.standing == STANDING_CHANGED && survey->replaces));
+                           (report.standing == STANDING_CHANGED && keys->replaces));
 }
 
 /* Like "30 new keys (n[1-30]) in PATH", to free(); NULL when there is nothing to enrol. */
-static char *describe_offer(const struct survey *survey)
+static char *describe_offer(const struct host_keys *keys)
 {
-    struct buffer text = {0};
-    for (enum key_standing standing = STANDING_NEW; standing <= STANDING_CHANGED; standing++) {
-        size_t count = 0;
-        char *names = nodes_that_are(survey, standing, true, &count);
-        if (count && (standing == STANDING_NEW || survey->replaces))
-            buffer_format(&text, "%s%zu %s key%s (%s)", text.size ? " and " : "", count,
-                          standing_names[standing], count == 1 ? "" : "s", names);
-        free(names);
-    }
+    struct node_group offered[STANDING_COUNT] = {0};
     const char *file = NULL;
-    for (size_t rank = 0; rank < survey->count; rank++) {
-        struct key_report report = keyscan_report(survey->keyscan, rank);
-        if (is_offered(survey, report))
-            file =
-                !file || strcmp(file, report.file) == 0 ? report.file : "their known_hosts files";
+    for (size_t rank = 0; rank < keys->count; rank++) {
+        struct key_report report = key_scan_report(keys->scans[rank]);
+        if (!is_offered(keys, report))
+            continue;
+        node_group_add(&offered[report.standing], keys->nodes[rank].name);
+        file = !file || strcmp(file, report.file) == 0 ? report.file : "their known_hosts files";
     }
     if (!file)
         return NULL;
+    struct buffer text = {0};
+    for (enum key_standing standing = STANDING_NEW; standing <= STANDING_CHANGED; standing++) {
+        size_t count = offered[standing].count;
+        char *names = node_group_take(&offered[standing]);
+        if (count)
+            buffer_format(&text, "%s%zu %s key%s (%s)", text.size ? " and " : "", count,
+                          standing_names[standing], plural(count), names);
+        free(names);
+    }
     buffer_add_text(&text, " in ");
     visible_text(&text, file);
     return buffer_take(&text);
@@ -105,36 +92,41 @@ static bool is_agreed(const char *offer)
 }
 
 /* Says which nodes are still not trusted, and returns whether there are any. */
-static bool report_rest(const struct survey *survey)
+static bool report_rest(const struct host_keys *keys)
 {
     const char *const remarks[STANDING_COUNT] = {
         [STANDING_FAILED] = "gave no key",
         [STANDING_NEW] = "not enrolled",
-        [STANDING_CHANGED] = survey->replaces ? "changed, and not replaced"
-                                              : "changed; if you know why, add --replace",
+        [STANDING_CHANGED] = keys->replaces ? "changed, and not replaced"
+                                            : "changed; if you know why, add --replace",
         [STANDING_REFUSED] = "refused",
     };
+    struct node_group nodes[STANDING_COUNT] = {0};
+    for (size_t rank = 0; rank < keys->count; rank++) {
+        enum key_standing standing = key_scan_report(keys->scans[rank]).standing;
+        if (remarks[standing])
+            node_group_add(&nodes[standing], keys->nodes[rank].name);
+    }
     bool any = false;
     for (enum key_standing standing = 0; standing < STANDING_COUNT; standing++) {
-        size_t count = 0;
-        char *names = remarks[standing] ? nodes_that_are(survey, standing, false, &count) : NULL;
-        if (count)
+        char *names = node_group_take(&nodes[standing]);
+        if (*names)
             notice("%s: %s", names, remarks[standing]);
-        any |= count != 0;
+        any |= *names != '\0';
         free(names);
     }
     return any;
 }
 
-/* What agreeing cannot mend is said apart, lest it look like a refusal to write. */
-static void report_obstacles(const struct survey *survey, bool was_agreed)
+/* Explains the keys that cannot be enrolled even with consent, which would look like a fault. */
+static void report_obstacles(const struct host_keys *keys, bool was_agreed)
 {
     bool lacks_file = false;
     bool is_pinned = false;
-    for (size_t rank = 0; rank < survey->count; rank++) {
-        struct key_report report = keyscan_report(survey->keyscan, rank);
+    for (size_t rank = 0; rank < keys->count; rank++) {
+        struct key_report report = key_scan_report(keys->scans[rank]);
         lacks_file |= report.standing == STANDING_NEW && !report.file;
-        is_pinned |= was_agreed && is_offered(survey, report);
+        is_pinned |= was_agreed && is_offered(keys, report);
     }
     if (lacks_file)
         notice("where UserKnownHostsFile is none or /dev/null, no key can be enrolled");
@@ -142,30 +134,31 @@ static void report_obstacles(const struct survey *survey, bool was_agreed)
         notice("a key in a GlobalKnownHostsFile is not replaced; that file has to be edited");
 }
 
-static size_t count_offered(const struct survey *survey)
+static size_t count_offered(const struct host_keys *keys)
 {
     size_t count = 0;
-    for (size_t rank = 0; rank < survey->count; rank++)
-        count += is_offered(survey, keyscan_report(survey->keyscan, rank));
+    for (size_t rank = 0; rank < keys->count; rank++)
+        count += is_offered(keys, key_scan_report(keys->scans[rank]));
     return count;
 }
 
-static int decide(const struct survey *survey, bool says_yes, struct error *err)
+static int decide(const struct host_keys *keys, bool says_yes, struct error *err)
 {
-    print_table(survey);
-    /* Keys that nobody could see are not enrolled. */
+    key_scans_compare(keys->scans, keys->count);
+    print_table(keys);
+    /* Keys that could not be shown to the user are not enrolled. */
     if (ferror(stdout))
         return STATUS_NOT_STORED;
-    char *offer = describe_offer(survey);
+    char *offer = describe_offer(keys);
     bool agreed = offer && (says_yes || is_agreed(offer));
     free(offer);
-    size_t offered = count_offered(survey);
-    bool stored = !agreed || keyscan_enrol(survey->keyscan, survey->replaces, err);
-    size_t enrolled = offered - count_offered(survey);
+    size_t offered = count_offered(keys);
+    bool stored = !agreed || key_scans_enrol(keys->scans, keys->count, keys->replaces, err);
+    size_t enrolled = offered - count_offered(keys);
     if (enrolled)
-        notice("enrolled %zu node%s", enrolled, enrolled == 1 ? "" : "s");
-    report_obstacles(survey, agreed && stored);
-    bool any_left = report_rest(survey);
+        notice("enrolled %zu node%s", enrolled, plural(enrolled));
+    report_obstacles(keys, agreed && stored);
+    bool any_left = report_rest(keys);
     if (!stored)
         return STATUS_NOT_STORED;
     return any_left ? STATUS_NODES_FAILED : STATUS_OK;
@@ -177,19 +170,27 @@ static int run(const struct invocation *call, struct error *err)
     struct selection *selection = select_nodes(call, UNSELECTED_ASKS, err);
     if (!selection)
         return STATUS_BAD_INPUT;
-    struct access access = access_from_options(options);
-    struct survey survey = {.nodes = selection_nodes(selection),
-                            .count = selection_count(selection),
-                            .replaces = options_has(options, OPTION_REPLACE)};
-    survey.keyscan = keyscan_new(&access, survey.nodes, survey.count, err);
+    struct targets targets = {selection_nodes(selection), selection_count(selection),
+                              access_from_options(options)};
+    struct host_keys keys = {.scans = alloc_zeroed(targets.count, sizeof(struct key_scan *)),
+                             .nodes = targets.nodes,
+                             .count = targets.count,
+                             .replaces = options_has(options, OPTION_REPLACE)};
+    struct vault *vault = vault_new(); /* a jump host may want a password or a passphrase */
+    struct transport *transport = transport_new(&targets.access, vault, err);
+    size_t fanout = options_number(options, OPTION_FANOUT, DEFAULT_FANOUT);
+    int signal = 0;
     int status = STATUS_BAD_INPUT;
-    if (survey.keyscan) {
-        int signal =
-            keyscan_run(survey.keyscan, options_number(options, OPTION_FANOUT, DEFAULT_FANOUT));
+    if (transport && keyscan_fetch(transport, &targets, fanout, keys.scans, &signal, err)) {
+        vault_stop_asking(vault);
         status = signal ? STATUS_SIGNAL_BASE + signal
-                        : decide(&survey, options_has(options, OPTION_YES), err);
+                        : decide(&keys, options_has(options, OPTION_YES), err);
     }
-    keyscan_free(survey.keyscan);
+    for (size_t rank = 0; rank < keys.count; rank++)
+        key_scan_free(keys.scans[rank]);
+    free(keys.scans);
+    transport_free(transport);
+    vault_free(vault);
     selection_free(selection);
     return status;
 }
