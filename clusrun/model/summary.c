@@ -1,47 +1,15 @@
 #include "clusrun/model/summary.h"
 
+#include "clusrun/model/remark.h"
 #include "clusrun/model/style.h"
 #include "clusrun/model/sweep_tally.h"
-#include "common/alloc.h"
+#include "common/number.h"
 #include "common/visible.h"
 
 #include <string.h>
 
 enum {
     MOST_CAUSES = 10 /* lines for one state or remark */
-};
-
-/* What there is to say about a node besides its state. */
-struct remark {
-    const char *label;
-    const char *(*text)(const struct result *result);
-};
-
-static const char *unconfirmed_stop(const struct result *result)
-{
-    return result->still_running ? SUMMARY_UNCONFIRMED_STOP : NULL;
-}
-
-static const char *output_error(const struct result *result)
-{
-    return result->output_error;
-}
-
-static const char *output_open(const struct result *result)
-{
-    return result->output_open ? SUMMARY_OUTPUT_OPEN : NULL;
-}
-
-static const char *note(const struct result *result)
-{
-    return result->note;
-}
-
-static const struct remark remarks[] = {
-    {"warning", unconfirmed_stop},
-    {"output", output_error},
-    {"output", output_open},
-    {"note", note},
 };
 
 /* The order in which states are shown: skipped last. */
@@ -97,13 +65,13 @@ static void add_state(struct buffer *out, const struct tally *tally, enum state 
     add_lines(out, &causes, state_name(state), state != STATE_SKIPPED, colored);
 }
 
-static void add_remark(struct buffer *out, const struct tally *tally, const struct remark *remark,
+static void add_remark(struct buffer *out, const struct tally *tally, enum remark remark,
                        bool colored)
 {
     struct grouping texts = {0};
     struct buffer shown = {0};
     for (size_t rank = 0; rank < tally_size(tally); rank++) {
-        const char *text = remark->text(tally_result(tally, rank));
+        const char *text = remark_text(remark, tally_result(tally, rank));
         if (!text)
             continue;
         buffer_truncate(&shown, 0);
@@ -111,27 +79,27 @@ static void add_remark(struct buffer *out, const struct tally *tally, const stru
         grouping_add(&texts, buffer_text(&shown), tally_node(tally, rank)->name);
     }
     buffer_free(&shown);
-    add_lines(out, &texts, remark->label, false, colored);
+    add_lines(out, &texts, remark_label(remark), false, colored);
 }
 
 void summary_add(struct buffer *out, const struct tally *tally, bool colored)
 {
-    const struct sweep_tally *steps = tally_of_sweep(tally);
-    if (steps)
-        buffer_format(out, "%zu step%s on ", sweep_tally_total(steps),
-                      sweep_tally_total(steps) == 1 ? "" : "s");
-    buffer_format(out, "%zu node%s: ", tally_size(tally), tally_size(tally) == 1 ? "" : "s");
+    const struct sweep_tally *indexes = tally_of_sweep(tally);
+    if (indexes)
+        buffer_format(out, "%zu step%s on ", sweep_tally_total(indexes),
+                      plural(sweep_tally_total(indexes)));
+    buffer_format(out, "%zu node%s: ", tally_size(tally), plural(tally_size(tally)));
     summary_add_counts(out, tally);
     buffer_add_byte(out, '\n');
-    if (steps) {
-        sweep_tally_add_lines(out, steps, colored);
+    if (indexes) {
+        sweep_tally_add_lines(out, indexes, colored);
         return;
     }
     for (unsigned position = 1; position < STATE_COUNT; position++)
         if (tally_count(tally, state_at(position)))
             add_state(out, tally, state_at(position), colored);
-    for (size_t i = 0; i < COUNT_OF(remarks); i++)
-        add_remark(out, tally, &remarks[i], colored);
+    for (enum remark remark = 0; remark < REMARK_COUNT; remark++)
+        add_remark(out, tally, remark, colored);
 }
 
 static void add_row(struct buffer *out, int name_width, const char *name,

@@ -5,9 +5,6 @@
 #include "clusrun/model/grouping.h"
 #include "clusrun/model/tally.h"
 
-#define SUMMARY_UNCONFIRMED_STOP "the stop was not confirmed: the command may still be running"
-#define SUMMARY_OUTPUT_OPEN "may be cut short: it was still open after the command had ended"
-
 /* Adds a node to the group whose key is its cause, as result_add_cause writes it. */
 void summary_group_by_cause(struct grouping *causes, const struct tally *tally, size_t rank);
 
@@ -15,8 +12,8 @@ void summary_group_by_cause(struct grouping *causes, const struct tally *tally, 
 void summary_add_counts(struct buffer *out, const struct tally *tally);
 
 /*
- * A line of counts; then a line for each kind of failure, unconfirmed stop and note, with its
- * folded node set. Where a kind has very many different causes, the rarer ones share a line.
+ * A line of counts; then a line for each cause of failure and each remark, with its folded node
+ * set. Where a state or remark has very many different causes, the rarer ones share a line.
  */
 void summary_add(struct buffer *out, const struct tally *tally, bool colored);
 

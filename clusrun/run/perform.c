@@ -28,7 +28,7 @@ static bool ask_user(struct run *run, struct error *err)
 static struct run_outcome run_once(struct run *run, struct sink format)
 {
     struct sink summary =
-        summary_open(&run->display, STANDARD_CONSOLE, record_directory(run->record));
+        summary_open(&run->display.view, STANDARD_CONSOLE, record_directory(run->record));
     struct tally *fresh = run->past ? NULL : tally_new(run->targets.nodes, run->targets.count);
     struct tally *tally = fresh ? fresh : past_run_tally(run->past);
     struct run_outcome outcome = {.end = run_round_with(run, true, format, summary, tally)};

@@ -1,7 +1,6 @@
 /* As each node ends: one header line, then its output with no prefix. */
 #include "clusrun/model/style.h"
 #include "clusrun/sink/screen.h"
-#include "common/alloc.h"
 
 #define RULE "--------------------------"
 
@@ -44,17 +43,12 @@ static bool blocks_end(void *self, const struct task *task, const struct result 
     return ok && screen_check(screen, err);
 }
 
-static const struct sink_type blocks_type = {
-    .output = screen_hold,
-    .end = blocks_end,
-    .flush = screen_flush,
-    .finish = screen_finish,
-    .free = screen_free,
+const struct format blocks_format = {
+    .name = "blocks",
+    .size = sizeof(struct screen),
+    .sink = {.output = screen_hold,
+             .end = blocks_end,
+             .flush = screen_flush,
+             .finish = screen_finish,
+             .free = screen_free},
 };
-
-struct sink blocks_open(const struct display *display, struct console console)
-{
-    struct screen *screen = alloc_zeroed(1, sizeof *screen);
-    *screen = screen_new(&display->view, console);
-    return (struct sink){&blocks_type, screen};
-}

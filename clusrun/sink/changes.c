@@ -1,7 +1,6 @@
 #include "clusrun/sink/changes.h"
 
 #include "clusrun/model/grouping.h"
-#include "clusrun/sink/kinds.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/spool.h"
@@ -10,16 +9,15 @@
 #include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-enum manner {
-    MANNER_LIVE,  /* everything, as it comes */
-    MANNER_EACH,  /* a node that has changed, when it ends */
-    MANNER_WHOLE, /* all nodes when the round ends, if any has changed */
+/* What a round shows, and when. */
+enum show_mode {
+    SHOW_LIVE,          /* everything, as it comes */
+    SHOW_CHANGED_NODES, /* a node that has changed, when it ends */
+    SHOW_CHANGED_ROUND  /* all nodes when the round ends, if any has changed */
 };
 
-/* What is known of one node. */
-struct trace {
+struct node_history {
     unsigned char digests[STREAM_COUNT][SHA256_DIGEST_LENGTH]; /* of its last round */
     char *outcome;                                             /* likewise */
     EVP_MD_CTX *digesting[STREAM_COUNT];                       /* NULL while there is no output */
@@ -31,25 +29,24 @@ struct trace {
 struct changes {
     const struct display *display;
     struct console console;
-    enum manner later_manner;
-    struct trace *traces; /* by rank */
+    enum show_mode later_mode;
+    struct node_history *histories; /* by rank */
     struct spool_file *file;
 
     /* Of the round under way. */
     size_t number;
     time_t began;
-    enum manner manner;
+    enum show_mode mode;
     struct sink format; /* opened when there is something to show */
-    bool has_heading;
     bool has_new_outcome;
     size_t changed_count;
 };
 
-static enum manner manner_of(const char *format)
+static enum show_mode mode_of(const char *format)
 {
     if (format_compares(format))
-        return MANNER_WHOLE;
-    return format_is_complete(format) ? MANNER_LIVE : MANNER_EACH;
+        return SHOW_CHANGED_ROUND;
+    return format_is_complete(format) ? SHOW_LIVE : SHOW_CHANGED_NODES;
 }
 
 struct changes *changes_new(const struct display *display, struct console console,
@@ -59,8 +56,8 @@ struct changes *changes_new(const struct display *display, struct console consol
     *changes = (struct changes){
         .display = display,
         .console = console,
-        .later_manner = shows_unchanged ? MANNER_LIVE : manner_of(display->view.format),
-        .traces = alloc_zeroed(display->node_count, sizeof *changes->traces),
+        .later_mode = shows_unchanged ? SHOW_LIVE : mode_of(display->view.format),
+        .histories = alloc_zeroed(display->node_count, sizeof *changes->histories),
         .file = spool_file_new(),
     };
     return changes;
@@ -69,29 +66,27 @@ struct changes *changes_new(const struct display *display, struct console consol
 void changes_free(struct changes *changes)
 {
     for (size_t rank = 0; rank < changes->display->node_count; rank++)
-        free(changes->traces[rank].outcome);
-    free(changes->traces);
+        free(changes->histories[rank].outcome);
+    free(changes->histories);
     spool_file_free(changes->file);
     free(changes);
 }
 
-static void show_heading(struct changes *changes)
+void changes_announce_round(size_t number, time_t when)
 {
-    char began[32] = "";
+    char text[32] = "";
     struct tm parts;
-    if (changes->has_heading || changes->display->view.no_summary)
-        return;
-    if (localtime_r(&changes->began, &parts))
-        (void)strftime(began, sizeof began, "%Y-%m-%d %H:%M:%S", &parts);
-    notice("round %zu, %s", changes->number, began);
-    changes->has_heading = true;
+    if (localtime_r(&when, &parts))
+        (void)strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
+    notice("round %zu, %s", number, text);
 }
 
 static struct sink format_of(struct changes *changes)
 {
     struct error never;
     if (!changes->format.type) {
-        show_heading(changes);
+        if (!changes->display->view.no_summary)
+            changes_announce_round(changes->number, changes->began);
         MUST(!format_open(changes->display, changes->console, &changes->format, &never));
     }
     return changes->format;
@@ -101,48 +96,49 @@ static bool changes_start(void *self, const struct task *task, const char *trans
                           struct error *err)
 {
     struct changes *changes = self;
-    changes->traces[task->rank].was_started = true;
-    return changes->manner != MANNER_LIVE || sink_start(format_of(changes), task, transport, err);
+    changes->histories[task->rank].was_started = true;
+    return changes->mode != SHOW_LIVE || sink_start(format_of(changes), task, transport, err);
 }
 
 static bool changes_output(void *self, const struct task *task, enum stream stream,
                            const char *data, size_t size, struct error *err)
 {
     struct changes *changes = self;
-    struct trace *trace = &changes->traces[task->rank];
-    if (!trace->digesting[stream]) {
-        trace->digesting[stream] = EVP_MD_CTX_new();
-        MUST(!trace->digesting[stream] ||
-             !EVP_DigestInit_ex(trace->digesting[stream], EVP_sha256(), NULL));
+    struct node_history *history = &changes->histories[task->rank];
+    if (!history->digesting[stream]) {
+        history->digesting[stream] = EVP_MD_CTX_new();
+        MUST(!history->digesting[stream] ||
+             !EVP_DigestInit_ex(history->digesting[stream], EVP_sha256(), NULL));
     }
-    MUST(!EVP_DigestUpdate(trace->digesting[stream], data, size));
-    return changes->manner == MANNER_LIVE
+    MUST(!EVP_DigestUpdate(history->digesting[stream], data, size));
+    return changes->mode == SHOW_LIVE
                ? sink_output(format_of(changes), task, stream, data, size, err)
-               : spool_add(changes->file, &trace->held[stream], data, size, err);
+               : spool_add(changes->file, &history->held[stream], data, size, err);
 }
 
-/* Makes this round the node's last, and notes how it differs from the one before. */
-static void compare(struct changes *changes, struct trace *trace, const struct result *result)
+/* Notes whether the node differs from its last round, and keeps this round for the next time. */
+static void compare(struct changes *changes, struct node_history *history,
+                    const struct result *result)
 {
     struct buffer outcome = {0};
     buffer_format(&outcome, "%s %d%d%d ", state_name(result->state), result->still_running,
                   result->output_open, result->output_error != NULL);
     result_add_cause(&outcome, result);
-    trace->has_changed = !trace->outcome || strcmp(trace->outcome, outcome.data) != 0;
-    changes->has_new_outcome |= trace->has_changed;
-    free(trace->outcome);
-    trace->outcome = buffer_take(&outcome);
+    history->has_changed = !history->outcome || strcmp(history->outcome, outcome.data) != 0;
+    changes->has_new_outcome |= history->has_changed;
+    free(history->outcome);
+    history->outcome = buffer_take(&outcome);
 
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
-        if (trace->digesting[stream])
-            MUST(!EVP_DigestFinal_ex(trace->digesting[stream], digest, NULL));
-        EVP_MD_CTX_free(trace->digesting[stream]);
-        trace->digesting[stream] = NULL;
-        trace->has_changed |= memcmp(digest, trace->digests[stream], sizeof digest) != 0;
-        memcpy(trace->digests[stream], digest, sizeof digest);
+        if (history->digesting[stream])
+            MUST(!EVP_DigestFinal_ex(history->digesting[stream], digest, NULL));
+        EVP_MD_CTX_free(history->digesting[stream]);
+        history->digesting[stream] = NULL;
+        history->has_changed |= memcmp(digest, history->digests[stream], sizeof digest) != 0;
+        memcpy(history->digests[stream], digest, sizeof digest);
     }
-    changes->changed_count += trace->has_changed;
+    changes->changed_count += history->has_changed;
 }
 
 struct playback {
@@ -160,19 +156,19 @@ static void play_piece(void *context, const char *data, size_t size)
                                                data, size, playback->err);
 }
 
-/* Lets go of the task's held output, after showing it if `is_shown`. */
+/* Frees the task's held output, after showing it if `is_shown`. */
 static bool release(struct changes *changes, const struct task *task, const struct result *result,
                     bool is_shown, struct error *err)
 {
-    struct trace *trace = &changes->traces[task->rank];
+    struct node_history *history = &changes->histories[task->rank];
     struct playback playback = {.task = task, .err = err, .ok = true};
     if (is_shown) {
         playback.format = format_of(changes);
         playback.ok =
-            !trace->was_started || sink_start(playback.format, task, result->transport, err);
+            !history->was_started || sink_start(playback.format, task, result->transport, err);
     }
     for (; playback.stream < STREAM_COUNT; playback.stream++) {
-        struct spool *held = &trace->held[playback.stream];
+        struct spool *held = &history->held[playback.stream];
         if (is_shown && !spool_read(changes->file, held, play_piece, &playback, err))
             playback.ok = false;
         spool_clear(changes->file, held);
@@ -184,13 +180,13 @@ static bool changes_end(void *self, const struct task *task, const struct result
                         struct error *err)
 {
     struct changes *changes = self;
-    struct trace *trace = &changes->traces[task->rank];
-    compare(changes, trace, result);
-    if (changes->manner != MANNER_LIVE)
-        return changes->manner == MANNER_WHOLE ||
-               release(changes, task, result, trace->has_changed, err);
+    struct node_history *history = &changes->histories[task->rank];
+    compare(changes, history, result);
+    if (changes->mode != SHOW_LIVE)
+        return changes->mode == SHOW_CHANGED_ROUND ||
+               release(changes, task, result, history->has_changed, err);
     struct result shown = *result;
-    shown.unchanged = !trace->has_changed;
+    shown.unchanged = !history->has_changed;
     return sink_end(format_of(changes), task, &shown, err);
 }
 
@@ -204,7 +200,7 @@ static void name_changed(const struct changes *changes)
 {
     struct node_group changed = {0};
     for (size_t rank = 0; rank < changes->display->node_count; rank++)
-        if (changes->traces[rank].has_changed)
+        if (changes->histories[rank].has_changed)
             node_group_add(&changed, changes->display->nodes[rank].name);
     char *folded = node_group_take(&changed);
     notice("changed: %s", folded);
@@ -215,7 +211,7 @@ static bool changes_finish(void *self, const struct tally *tally, struct error *
 {
     struct changes *changes = self;
     bool ok = true;
-    for (size_t rank = 0; changes->manner == MANNER_WHOLE && rank < tally_size(tally); rank++) {
+    for (size_t rank = 0; changes->mode == SHOW_CHANGED_ROUND && rank < tally_size(tally); rank++) {
         struct task task = {.node = tally_node(tally, rank), .rank = rank};
         ok = release(changes, &task, tally_result(tally, rank), changes->changed_count, err) && ok;
     }
@@ -226,7 +222,7 @@ static bool changes_finish(void *self, const struct tally *tally, struct error *
     if (changes->number > 1 && changes->changed_count && !changes->display->view.no_summary)
         name_changed(changes);
     if (changes->has_new_outcome) {
-        struct sink summary = summary_open(changes->display, changes->console, NULL);
+        struct sink summary = summary_open(&changes->display->view, changes->console, NULL);
         ok = sink_finish(summary, tally, err) && ok;
         sink_free(summary);
     }
@@ -242,10 +238,10 @@ struct sink changes_round(struct changes *changes, size_t number)
                                           .finish = changes_finish};
     changes->number = number;
     changes->began = time(NULL);
-    changes->manner = number == 1 ? MANNER_LIVE : changes->later_manner;
-    changes->has_heading = changes->has_new_outcome = false;
+    changes->mode = number == 1 ? SHOW_LIVE : changes->later_mode;
+    changes->has_new_outcome = false;
     changes->changed_count = 0;
     for (size_t rank = 0; rank < changes->display->node_count; rank++)
-        changes->traces[rank].was_started = false;
+        changes->histories[rank].was_started = false;
     return (struct sink){&type, changes};
 }

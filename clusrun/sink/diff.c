@@ -39,13 +39,13 @@ static bool is_whole(const struct node_group *group)
 /* What the differences themselves cannot tell: that there are none, or no majority. */
 static void add_verdict(struct gathering *gathering, size_t compared)
 {
-    struct node_group **groups = gathering->answers.groups;
+    struct node_group **groups = gathering->by_stdout.groups;
     struct buffer line = {0};
     if (compared == 1 && is_whole(groups[0]))
         buffer_add_text(&line, "clusrun: no differences in stdout among ");
     else if (compared > 1 && groups[0]->count == groups[1]->count)
         buffer_add_text(&line, "clusrun: no output is the commonest, so all are compared with ");
-    if (line.size && !gathering->display->view.no_summary) {
+    if (line.size && !gathering->screen.display->view.no_summary) {
         likeness_add_label(&line, groups[0]);
         outlet_add_text(gathering->screen.outlets[STREAM_ERR], line.data);
         outlet_end_line(gathering->screen.outlets[STREAM_ERR]);
@@ -57,7 +57,7 @@ static bool diff_finish(void *self, const struct tally *tally, struct error *err
 {
     struct gathering *gathering = self;
     struct outlet *outlet = gathering->screen.outlets[STREAM_OUT];
-    struct grouping *grouping = &gathering->answers;
+    struct grouping *grouping = &gathering->by_stdout;
     struct buffer usual_heading = {0};
     size_t compared = 0;
     bool ok = true;
@@ -83,14 +83,13 @@ static bool diff_finish(void *self, const struct tally *tally, struct error *err
     return screen_flush(gathering, err) && ok;
 }
 
-static const struct sink_type diff_type = {
-    .output = screen_hold,
-    .end = gathering_end,
-    .finish = diff_finish,
-    .free = gathering_free,
+const struct format diff_format = {
+    .name = "diff",
+    .compares = true,
+    .size = sizeof(struct gathering),
+    .init = gathering_init,
+    .sink = {.output = screen_hold,
+             .end = gathering_end,
+             .finish = diff_finish,
+             .free = gathering_free},
 };
-
-struct sink diff_open(const struct display *display, struct console console)
-{
-    return (struct sink){&diff_type, gathering_new(sizeof(struct gathering), display, console)};
-}

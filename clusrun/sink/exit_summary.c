@@ -49,10 +49,9 @@ static bool exit_summary_withdraw(void *self, const struct task *task, const str
 static const struct sink_type exit_summary_type = {
     .withdraw = exit_summary_withdraw, .finish = exit_summary_finish, .free = free};
 
-struct sink summary_open(const struct display *display, struct console console,
-                         const char *directory)
+struct sink summary_open(const struct view *view, struct console console, const char *directory)
 {
     struct exit_summary *summary = alloc_zeroed(1, sizeof *summary);
-    *summary = (struct exit_summary){&display->view, console.err, directory};
+    *summary = (struct exit_summary){view, console.err, directory};
     return (struct sink){&exit_summary_type, summary};
 }

@@ -7,40 +7,28 @@
 #include <string.h>
 #include <unistd.h>
 
-struct format {
-    const char *name;
-    struct sink (*open)(const struct display *display, struct console console);
-};
-
-struct sink none_open(const struct display *display, struct console console)
-{
-    static const struct sink_type silence = {0};
-    (void)display;
-    (void)console;
-    return (struct sink){&silence, NULL};
-}
+static const struct format none_format = {
+    .name = "none", .size = sizeof(struct screen), .sink = {.free = screen_free}};
 
 /* The first is the default. */
-static const struct format formats[] = {
-    {"prefix", prefix_open}, {"blocks", blocks_open}, {"gather", gather_open},
-    {"diff", diff_open},     {"stats", stats_open},   {"json", json_lines_open},
-    {"html", html_open},     {"none", none_open},
-};
+static const struct format *const formats[] = {&prefix_format, &blocks_format, &gather_format,
+                                               &diff_format,   &stats_format,  &json_format,
+                                               &html_format,   &none_format};
 
 const char *format_name_at(size_t index)
 {
-    return index < COUNT_OF(formats) ? formats[index].name : NULL;
+    return index < COUNT_OF(formats) ? formats[index]->name : NULL;
 }
 
 static const struct format *find(const char *name, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (!name || strcmp(name, formats[i].name) == 0)
-            return &formats[i];
+        if (!name || strcmp(name, formats[i]->name) == 0)
+            return formats[i];
 
     struct strlist names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        strlist_add(&names, formats[i].name);
+        strlist_add(&names, formats[i]->name);
     char *choices = strlist_join(&names, ", ");
     error_set(err, "unknown format '%s': use one of %s", name, choices);
     free(choices);
@@ -53,14 +41,27 @@ bool format_check(const char *name, struct error *err)
     return find(name, err) != NULL;
 }
 
+bool format_compares(const char *name)
+{
+    const struct format *format = find(name, &(struct error){0});
+    return format && format->compares;
+}
+
+bool format_is_complete(const char *name)
+{
+    return find(name, &(struct error){0}) == &json_format;
+}
+
 bool format_open(const struct display *display, struct console console, struct sink *sink,
                  struct error *err)
 {
     const struct format *format = find(display->view.format, err);
     if (!format)
         return false;
-    if (format->open == html_open && isatty(console.out))
+    if (format == &html_format && isatty(console.out))
         return error_set(err, "--format html writes a page to stdout: add '> report.html'");
-    *sink = format->open(display, console);
+    *sink = (struct sink){&format->sink, screen_new(format->size, display, console)};
+    if (format->init)
+        format->init(sink->self);
     return true;
 }

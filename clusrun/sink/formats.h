@@ -30,7 +30,14 @@ const char *format_name_at(size_t index); /* NULL past the last */
 /* Fails, listing the formats, unless `name` is one. NULL means the default. */
 bool format_check(const char *name, struct error *err);
 
-/* The sink of display->view.format. Fails as format_check does, and where a page makes no sense. */
+/* Whether it waits for all tasks and compares them, rather than show each by itself. */
+bool format_compares(const char *name);
+
+/* Whether it writes all fields of a result, so that its reader can tell rounds and indexes apart.
+ */
+bool format_is_complete(const char *name);
+
+/* The sink of display->view.format. Fails as format_check does, and for html on a terminal. */
 bool format_open(const struct display *display, struct console console, struct sink *sink,
                  struct error *err);
 
@@ -41,14 +48,13 @@ struct progress_setup {
     bool reads_stdin; /* to pass it on to the nodes */
 };
 
-/* The progress line, if stderr is a terminal. It goes after the format, before the summary. */
+/* The progress line, if stderr is a terminal. It goes after the format and before the summary. */
 struct sink progress_open(const struct view *view, struct progress_setup setup);
 
 /*
  * The exit summary, which goes last among the sinks; it is silent under view.no_summary.
  * `directory` is where the output is stored, or NULL, and must outlive the sink.
  */
-struct sink summary_open(const struct display *display, struct console console,
-                         const char *directory);
+struct sink summary_open(const struct view *view, struct console console, const char *directory);
 
 #endif

@@ -8,14 +8,13 @@ static bool gather_finish(void *self, const struct tally *tally, struct error *e
     return gathering_finish(self, err) && ok;
 }
 
-static const struct sink_type gather_type = {
-    .output = screen_hold,
-    .end = gathering_end,
-    .finish = gather_finish,
-    .free = gathering_free,
+const struct format gather_format = {
+    .name = "gather",
+    .compares = true,
+    .size = sizeof(struct gathering),
+    .init = gathering_init,
+    .sink = {.output = screen_hold,
+             .end = gathering_end,
+             .finish = gather_finish,
+             .free = gathering_free},
 };
-
-struct sink gather_open(const struct display *display, struct console console)
-{
-    return (struct sink){&gather_type, gathering_new(sizeof(struct gathering), display, console)};
-}

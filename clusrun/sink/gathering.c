@@ -1,24 +1,20 @@
 #include "clusrun/sink/gathering.h"
 
 #include "clusrun/model/style.h"
-#include "common/alloc.h"
 
 #define RULE "---------------"
 
-struct gathering *gathering_new(size_t size, const struct display *display, struct console console)
+void gathering_init(void *self)
 {
-    struct gathering *gathering = alloc_zeroed(1, size);
-    gathering->screen = screen_new(&display->view, console);
-    gathering->display = display;
+    struct gathering *gathering = self;
     gathering->archive = archive_new(gathering->screen.held.file);
-    return gathering;
 }
 
 void gathering_free(void *self)
 {
     struct gathering *gathering = self;
-    grouping_free(&gathering->answers);
-    grouping_free(&gathering->complaints);
+    grouping_free(&gathering->by_stdout);
+    grouping_free(&gathering->by_stderr);
     archive_release(gathering->archive);
     screen_free(self);
 }
@@ -30,13 +26,12 @@ bool gathering_keep(struct gathering *gathering, const struct task *task, enum s
     return archive_keep(gathering->archive, output, text, err);
 }
 
-bool gathering_add_complaint(struct gathering *gathering, const struct task *task,
-                             struct error *err)
+bool gathering_add_stderr(struct gathering *gathering, const struct task *task, struct error *err)
 {
     struct likeness likeness = {.state = STATE_OK, .remark = "stderr"};
     bool ok = gathering_keep(gathering, task, STREAM_ERR, &likeness.texts[STREAM_ERR], err);
     if (likeness.texts[STREAM_ERR]->size)
-        likeness_add(&gathering->complaints, likeness, task);
+        likeness_add(&gathering->by_stderr, likeness, task);
     return ok;
 }
 
@@ -46,8 +41,8 @@ bool gathering_end(void *self, const struct task *task, const struct result *res
     struct gathering *gathering = self;
     struct likeness likeness = {0};
     bool ok = gathering_keep(self, task, STREAM_OUT, &likeness.texts[STREAM_OUT], err);
-    likeness_add_result(&gathering->answers, likeness, task, result);
-    return gathering_add_complaint(self, task, err) && ok;
+    likeness_add_result(&gathering->by_stdout, likeness, task, result);
+    return gathering_add_stderr(self, task, err) && ok;
 }
 
 static void add_header(struct outlet *outlet, const struct node_group *group, bool is_usual)
@@ -64,7 +59,8 @@ static void add_header(struct outlet *outlet, const struct node_group *group, bo
 
 bool gathering_show(struct gathering *gathering, enum stream stream, struct error *err)
 {
-    struct grouping *grouping = stream == STREAM_OUT ? &gathering->answers : &gathering->complaints;
+    struct grouping *grouping =
+        stream == STREAM_OUT ? &gathering->by_stdout : &gathering->by_stderr;
     struct outlet *outlet = gathering->screen.outlets[stream];
     bool ok = true;
     likeness_sort(grouping);

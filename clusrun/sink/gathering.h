@@ -5,31 +5,27 @@
 #include "clusrun/sink/likeness.h"
 #include "clusrun/sink/screen.h"
 
-/* A format's own struct may begin with it, and then use the functions of screen.h too. */
+/* A format's own struct may begin with this in place of a screen. */
 struct gathering {
     struct screen screen;
-    const struct display *display;
     struct archive *archive;
-    struct grouping answers;    /* by stdout and outcome */
-    struct grouping complaints; /* by stderr, of the nodes that have any */
+    struct grouping by_stdout; /* and by outcome */
+    struct grouping by_stderr; /* of the nodes that wrote to it */
 };
-
-struct gathering *gathering_new(size_t size, const struct display *display, struct console console);
 
 /* Moves a stream of the task from the screen to the archive. Always sets `text`. */
 bool gathering_keep(struct gathering *gathering, const struct task *task, enum stream stream,
                     const struct text **text, struct error *err);
 
-bool gathering_add_complaint(struct gathering *gathering, const struct task *task,
-                             struct error *err);
+bool gathering_add_stderr(struct gathering *gathering, const struct task *task, struct error *err);
 
-/* Shows each of the answers or the complaints under a header, on that stream. */
+/* Shows each group's text under a header, on that stream. */
 bool gathering_show(struct gathering *gathering, enum stream stream, struct error *err);
 
-/* Shows the complaints, and flushes. */
-bool gathering_finish(struct gathering *gathering, struct error *err);
+bool gathering_finish(struct gathering *gathering, struct error *err); /* shows stderr; flushes */
 
-/* These fit struct sink_type. The first adds both the answer and the complaint. */
+/* These fit struct format. gathering_end adds the task to both groupings. */
+void gathering_init(void *self);
 bool gathering_end(void *self, const struct task *task, const struct result *result,
                    struct error *err);
 void gathering_free(void *self); /* frees `self` too */

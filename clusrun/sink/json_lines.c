@@ -1,7 +1,6 @@
 /* A JSON object a node. Output is encoded piece by piece, since it may not fit in memory. */
 #include "clusrun/model/json.h"
 #include "clusrun/sink/screen.h"
-#include "common/alloc.h"
 #include "common/utf8.h"
 
 #include <openssl/evp.h>
@@ -108,17 +107,12 @@ static bool json_lines_end(void *self, const struct task *task, const struct res
     return ok && screen_check(screen, err);
 }
 
-static const struct sink_type json_lines_type = {
-    .output = screen_hold,
-    .end = json_lines_end,
-    .flush = screen_flush,
-    .finish = screen_finish,
-    .free = screen_free,
+const struct format json_format = {
+    .name = "json",
+    .size = sizeof(struct screen),
+    .sink = {.output = screen_hold,
+             .end = json_lines_end,
+             .flush = screen_flush,
+             .finish = screen_finish,
+             .free = screen_free},
 };
-
-struct sink json_lines_open(const struct display *display, struct console console)
-{
-    struct screen *screen = alloc_zeroed(1, sizeof *screen);
-    *screen = screen_new(&display->view, console);
-    return (struct sink){&json_lines_type, screen};
-}

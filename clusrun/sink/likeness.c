@@ -26,10 +26,10 @@ const struct node_group *likeness_add(struct grouping *grouping, struct likeness
     return group;
 }
 
+/* By the state alone, since the nodes of a group share nothing else of their results. */
 static bool was_run(enum state state)
 {
-    return state != STATE_SKIPPED && state != STATE_UNREACHABLE && state != STATE_UNTRUSTED &&
-           state != STATE_DENIED;
+    return !result_was_never_sent(&(struct result){.state = state});
 }
 
 /* A result as a remark: `failed, exit 3`; nothing for a plain success. */
@@ -89,11 +89,12 @@ static int compare_groups(const void *one, const void *other)
         return likeness_was_run(left) ? -1 : 1;
     if (left->count != right->count)
         return left->count > right->count ? -1 : 1;
-    if ((likeness_of(left)->state == STATE_OK) != (likeness_of(right)->state == STATE_OK))
-        return likeness_of(left)->state == STATE_OK ? -1 : 1;
-    return likeness_of(left)->first_rank < likeness_of(right)->first_rank
-               ? -1
-               : likeness_of(left)->first_rank > likeness_of(right)->first_rank;
+    const struct likeness *of_left = likeness_of(left);
+    const struct likeness *of_right = likeness_of(right);
+    if ((of_left->state == STATE_OK) != (of_right->state == STATE_OK))
+        return of_left->state == STATE_OK ? -1 : 1;
+    return (of_left->first_rank > of_right->first_rank) -
+           (of_left->first_rank < of_right->first_rank);
 }
 
 void likeness_sort(struct grouping *grouping)

@@ -1,12 +1,19 @@
 /* `n1: text`, in whole lines, as they come. */
 #include "clusrun/model/prefixer.h"
 #include "clusrun/sink/screen.h"
-#include "common/alloc.h"
 
 struct prefix {
     struct screen screen;
     struct prefixer *lines;
 };
+
+static void prefix_init(void *self)
+{
+    struct prefix *prefix = self;
+    const struct screen *screen = self;
+    prefix->lines = prefixer_new(screen->outlets[STREAM_OUT], screen->outlets[STREAM_ERR],
+                                 !screen->display->view.no_prefix);
+}
 
 static bool prefix_output(void *self, const struct task *task, enum stream stream, const char *data,
                           size_t size, struct error *err)
@@ -30,19 +37,13 @@ static void prefix_free(void *self)
     screen_free(self);
 }
 
-static const struct sink_type prefix_type = {
-    .output = prefix_output,
-    .end = prefix_end,
-    .flush = screen_flush,
-    .finish = screen_finish,
-    .free = prefix_free,
+const struct format prefix_format = {
+    .name = "prefix",
+    .size = sizeof(struct prefix),
+    .init = prefix_init,
+    .sink = {.output = prefix_output,
+             .end = prefix_end,
+             .flush = screen_flush,
+             .finish = screen_finish,
+             .free = prefix_free},
 };
-
-struct sink prefix_open(const struct display *display, struct console console)
-{
-    struct prefix *prefix = alloc_zeroed(1, sizeof *prefix);
-    prefix->screen = screen_new(&display->view, console);
-    prefix->lines = prefixer_new(prefix->screen.outlets[STREAM_OUT],
-                                 prefix->screen.outlets[STREAM_ERR], !display->view.no_prefix);
-    return (struct sink){&prefix_type, prefix};
-}

@@ -228,8 +228,9 @@ static bool is_wanted(const struct view *view, bool reads_stdin)
 
 struct sink progress_open(const struct view *view, struct progress_setup setup)
 {
+    static const struct sink_type silent = {0};
     if (!is_wanted(view, setup.reads_stdin))
-        return none_open(NULL, STANDARD_CONSOLE);
+        return (struct sink){&silent, NULL};
     struct progress *progress = alloc_zeroed(1, sizeof *progress);
     progress->meter = setup.meter;
     progress->colored = screen_wants_color(view, STDERR_FILENO);

@@ -1,6 +1,7 @@
 #include "clusrun/sink/screen.h"
 
 #include "clusrun/model/style.h"
+#include "common/alloc.h"
 #include "common/terminal.h"
 
 #include <stdlib.h>
@@ -22,12 +23,15 @@ void screen_add_line(struct outlet *outlet, const char *style, const char *text)
     buffer_free(&line);
 }
 
-struct screen screen_new(const struct view *view, struct console console)
+struct screen *screen_new(size_t size, const struct display *display, struct console console)
 {
+    const struct view *view = &display->view;
     struct outlet *out = outlet_new(console.out, "stdout", screen_wants_color(view, console.out));
     struct outlet *err = outlet_new(console.err, "stderr", screen_wants_color(view, console.err));
     outlet_pair(out, err);
-    return (struct screen){.outlets = {out, err}, .held = holding_new()};
+    struct screen *screen = alloc_zeroed(1, size);
+    *screen = (struct screen){display, {out, err}, holding_new()};
+    return screen;
 }
 
 bool screen_check(const struct screen *screen, struct error *err)

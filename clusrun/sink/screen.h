@@ -1,4 +1,5 @@
-/* What the formats share: stdout and stderr, and the output that they hold back. */
+/* What a format is, and what all formats share: stdout, stderr and the output that they hold back.
+ */
 #ifndef SINK_SCREEN_H
 #define SINK_SCREEN_H
 
@@ -6,13 +7,27 @@
 #include "clusrun/model/outlet.h"
 #include "clusrun/sink/formats.h"
 
-/* A plain value. A format's own struct begins with it, which lets it use the functions below. */
+/* A format's own struct begins with this, which lets it use the functions below. */
 struct screen {
+    const struct display *display;
     struct outlet *outlets[STREAM_COUNT];
     struct holding held;
 };
 
-struct screen screen_new(const struct view *view, struct console console);
+struct format {
+    const char *name;
+    bool compares;            /* see format_compares */
+    size_t size;              /* of its own struct, which is the sink's `self` */
+    void (*init)(void *self); /* fills in what follows the screen; NULL if zeroes will do */
+    struct sink_type sink;
+};
+
+/* Each has a file of its own, and a place in the list in formats.c. */
+extern const struct format prefix_format, blocks_format, gather_format, diff_format, stats_format,
+    json_format, html_format;
+
+/* The screen at the start of `size` bytes, the rest of which are zero. */
+struct screen *screen_new(size_t size, const struct display *display, struct console console);
 
 bool screen_wants_color(const struct view *view, int fd);
 bool screen_check(const struct screen *screen, struct error *err); /* whether all writes worked */
@@ -26,15 +41,5 @@ bool screen_hold(void *self, const struct task *task, enum stream stream, const 
 bool screen_flush(void *self, struct error *err);
 bool screen_finish(void *self, const struct tally *tally, struct error *err);
 void screen_free(void *self); /* frees `self` too */
-
-/* The formats, a file each, listed in formats.c. */
-struct sink prefix_open(const struct display *display, struct console console);
-struct sink blocks_open(const struct display *display, struct console console);
-struct sink gather_open(const struct display *display, struct console console);
-struct sink diff_open(const struct display *display, struct console console);
-struct sink stats_open(const struct display *display, struct console console);
-struct sink html_open(const struct display *display, struct console console);
-struct sink json_lines_open(const struct display *display, struct console console);
-struct sink none_open(const struct display *display, struct console console);
 
 #endif

@@ -117,7 +117,7 @@ static bool add_nodes(struct buffer *out, struct range range, size_t room)
     struct node_group group = {0};
     size_t before = out->size;
     for (size_t i = 0; i < range.count; i++)
-        node_group_add(&group, range.first[i].task.node->name);
+        node_group_add(&group, range.first[i].node->name);
     buffer_add_text(out, "  ");
     node_group_show(out, &group);
     free(group.names);

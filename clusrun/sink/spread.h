@@ -2,14 +2,16 @@
 #ifndef SINK_SPREAD_H
 #define SINK_SPREAD_H
 
-#include "clusrun/model/task.h"
 #include "common/buffer.h"
+#include "hostlists/node.h"
 
 #include <stdbool.h>
 
 struct sample {
     double value;
-    struct task task;
+    const struct node *node;
+    size_t rank;
+    const char *unit; /* as the node printed it */
 };
 
 /* Sorts the samples, of which there must be one or more. `unit` must be safe to show. */

@@ -1,10 +1,9 @@
-/* When all nodes have ended: the number that each printed, summed up, and who printed none. */
+/* When all nodes have ended: statistics of the number that each printed, and who printed none. */
 #include "clusrun/model/style.h"
 #include "clusrun/sink/gathering.h"
 #include "clusrun/sink/quantity.h"
 #include "clusrun/sink/spread.h"
 #include "common/alloc.h"
-#include "common/table.h"
 #include "common/visible.h"
 
 #include <stdlib.h>
@@ -16,16 +15,12 @@ enum {
     MOST_REASONS = 10
 };
 
-/* The samples that have one unit. */
-struct series {
+struct stats {
+    struct gathering gathering; /* its `by_stdout` has the nodes that are left out, by reason */
+    struct grouping by_unit;
     struct sample *samples;
     size_t count;
     size_t capacity;
-};
-
-struct stats {
-    struct gathering gathering; /* its answers are the nodes that are left out */
-    struct table *by_unit;
     size_t with_more; /* nodes that printed several numbers */
 };
 
@@ -40,26 +35,19 @@ static bool stats_output(void *self, const struct task *task, enum stream stream
     return screen_hold(self, task, stream, data, size, err);
 }
 
-static void series_add(struct series *series, struct sample sample)
-{
-    series->samples =
-        alloc_grow(series->samples, &series->capacity, series->count + 1, sizeof sample);
-    series->samples[series->count++] = sample;
-}
-
 static void add_sample(struct stats *stats, const struct task *task, struct quantity quantity)
 {
-    void **slot = table_slot(stats->by_unit, quantity.unit, strlen(quantity.unit));
-    if (!*slot)
-        *slot = alloc_zeroed(1, sizeof(struct series));
-    series_add(*slot, (struct sample){quantity.value, *task});
+    const char *unit = grouping_add(&stats->by_unit, quantity.unit, task->node->name)->key;
+    stats->samples =
+        alloc_grow(stats->samples, &stats->capacity, stats->count + 1, sizeof *stats->samples);
+    stats->samples[stats->count++] = (struct sample){quantity.value, task->node, task->rank, unit};
     stats->with_more += quantity.has_more;
 }
 
 static void leave_out(struct stats *stats, const struct task *task, const char *reason)
 {
-    likeness_add(&stats->gathering.answers, (struct likeness){.state = STATE_OK, .remark = reason},
-                 task);
+    likeness_add(&stats->gathering.by_stdout,
+                 (struct likeness){.state = STATE_OK, .remark = reason}, task);
 }
 
 static void leave_out_for_text(struct stats *stats, const struct task *task, const char *text)
@@ -81,7 +69,7 @@ static void read_number(struct stats *stats, const struct task *task, char *text
 {
     for (char *nul = text; (nul = memchr(nul, '\0', size - (size_t)(nul - text)));)
         *nul = ' ';
-    /* A word that the limit has cut may be the front of a larger number. */
+    /* Drop a last word that the limit has cut, as it may be the start of a larger number. */
     size_t whole = size;
     while (size == MOST_READ && whole && !strchr(" \t\n", text[whole - 1]))
         whole--;
@@ -105,58 +93,51 @@ static bool stats_end(void *self, const struct task *task, const struct result *
     if (result->state == STATE_OK && !result->output_error)
         read_number(stats, task, text, (size_t)output->size);
     else
-        likeness_add_result(&stats->gathering.answers, (struct likeness){0}, task, result);
+        likeness_add_result(&stats->gathering.by_stdout, (struct likeness){0}, task, result);
     spool_clear(held->file, output);
-    return gathering_add_complaint(self, task, err) && ok;
+    return gathering_add_stderr(self, task, err) && ok;
 }
 
-static size_t commonest_unit(const struct table *by_unit)
+static const char *commonest_unit(const struct grouping *by_unit)
 {
-    size_t best = 0;
-    for (size_t i = 1; i < table_count(by_unit); i++) {
-        const struct series *leader = table_value_at(by_unit, best);
-        const struct series *series = table_value_at(by_unit, i);
-        if (series->count > leader->count ||
-            (series->count == leader->count &&
-             strcmp(table_key_at(by_unit, i), table_key_at(by_unit, best)) < 0))
-            best = i;
+    const struct node_group *best = by_unit->groups[0];
+    for (size_t i = 1; i < by_unit->count; i++) {
+        const struct node_group *group = by_unit->groups[i];
+        if (group->count > best->count ||
+            (group->count == best->count && strcmp(group->key, best->key) < 0))
+            best = group;
     }
-    return best;
+    return best->key;
 }
 
-static void convert_series(struct stats *stats, size_t from, size_t to)
+/* Leaves the node out, and returns false, if its unit measures something else. */
+static bool convert(struct stats *stats, struct sample *sample, const char *unit)
 {
-    const struct series *series = table_value_at(stats->by_unit, from);
-    const char *unit = table_key_at(stats->by_unit, from);
-    for (size_t i = 0; i < series->count; i++) {
-        struct sample sample = series->samples[i];
-        if (quantity_convert(&sample.value, unit, table_key_at(stats->by_unit, to))) {
-            series_add(table_value_at(stats->by_unit, to), sample);
-            continue;
-        }
-        struct buffer reason = {0};
-        buffer_format(&reason, "%.15g%s", sample.value, *unit ? " " : "");
-        visible_text(&reason, unit);
-        buffer_add_text(&reason, *unit ? " is in another unit" : " has no unit");
-        leave_out(stats, &sample.task, reason.data);
-        buffer_free(&reason);
-    }
+    if (sample->unit == unit || quantity_convert(&sample->value, sample->unit, unit))
+        return true;
+    struct buffer reason = {0};
+    buffer_format(&reason, "%.15g%s", sample->value, *sample->unit ? " " : "");
+    visible_text(&reason, sample->unit);
+    buffer_add_text(&reason, *sample->unit ? " is in another unit" : " has no unit");
+    leave_out(stats, &(struct task){.node = sample->node, .rank = sample->rank}, reason.data);
+    buffer_free(&reason);
+    return false;
 }
 
 static void add_numbers(struct buffer *out, struct stats *stats, bool colored)
 {
-    if (!table_count(stats->by_unit)) {
+    if (!stats->count) {
         buffer_add_text(out, "count   0\n");
         return;
     }
-    size_t commonest = commonest_unit(stats->by_unit);
-    for (size_t i = 0; i < table_count(stats->by_unit); i++)
-        if (i != commonest)
-            convert_series(stats, i, commonest);
-    struct series *series = table_value_at(stats->by_unit, commonest);
+    const char *commonest = commonest_unit(&stats->by_unit);
+    size_t kept = 0;
+    for (size_t i = 0; i < stats->count; i++)
+        if (convert(stats, &stats->samples[i], commonest))
+            stats->samples[kept++] = stats->samples[i];
     struct buffer unit = {0};
-    visible_text(&unit, table_key_at(stats->by_unit, commonest));
-    spread_add(out, series->samples, series->count, buffer_text(&unit), colored);
+    visible_text(&unit, commonest);
+    spread_add(out, stats->samples, kept, buffer_text(&unit), colored);
     buffer_free(&unit);
     if (stats->with_more)
         buffer_format(out, "%zu of the outputs had several numbers, and only the first counts\n",
@@ -185,36 +166,24 @@ static bool stats_finish(void *self, const struct tally *tally, struct error *er
     struct buffer out = {0};
     (void)tally;
     add_numbers(&out, stats, outlet_wants_color(outlet));
-    add_left_out(&out, &stats->gathering.answers, outlet_wants_color(outlet));
+    add_left_out(&out, &stats->gathering.by_stdout, outlet_wants_color(outlet));
     outlet_add(outlet, out.data, out.size);
     buffer_free(&out);
     return gathering_finish(self, err);
 }
 
-static void series_free(void *self)
-{
-    struct series *series = self;
-    free(series->samples);
-    free(series);
-}
-
 static void stats_free(void *self)
 {
     struct stats *stats = self;
-    table_free(stats->by_unit, series_free);
+    grouping_free(&stats->by_unit);
+    free(stats->samples);
     gathering_free(self);
 }
 
-static const struct sink_type stats_type = {
-    .output = stats_output,
-    .end = stats_end,
-    .finish = stats_finish,
-    .free = stats_free,
+const struct format stats_format = {
+    .name = "stats",
+    .compares = true,
+    .size = sizeof(struct stats),
+    .init = gathering_init,
+    .sink = {.output = stats_output, .end = stats_end, .finish = stats_finish, .free = stats_free},
 };
-
-struct sink stats_open(const struct display *display, struct console console)
-{
-    struct stats *stats = (struct stats *)gathering_new(sizeof *stats, display, console);
-    stats->by_unit = table_new();
-    return (struct sink){&stats_type, stats};
-}

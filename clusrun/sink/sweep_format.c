@@ -1,6 +1,5 @@
 #include "clusrun/sink/sweep_format.h"
 
-#include "clusrun/sink/kinds.h"
 #include "common/alloc.h"
 
 #include <inttypes.h>

@@ -22,10 +22,10 @@ static void judge(const struct check *check, const char *stream, size_t size)
     bool has_begun = frames_next(&frames, &answer) == FRAME_BEGIN;
     while (has_begun && count < MOST_ANSWERS && frames_next(&frames, &answer) == FRAME_ANSWER) {
         struct finding *finding = &findings[count++];
-        finding_judge(finding, check, &answer, (struct span){answer.started, answer.ended});
+        finding_judge(finding, check, &answer, (struct time_span){answer.started, answer.ended});
         if (answer.status != 0 && !finding->problem)
             abort();
-        if (finding->is_sound)
+        if (finding->is_comparable)
             sound[sound_count++] = finding;
     }
     peers_judge(check, sound, sound_count);

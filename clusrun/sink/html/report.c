@@ -71,7 +71,7 @@ static bool report_end(void *self, const struct task *task, const struct result 
                               sizeof *report->rows);
     report->rows[report->row_count] =
         (struct row){task->rank, report->row_count,
-                     likeness_add_result(&report->gathering.answers, likeness, task, result),
+                     likeness_add_result(&report->gathering.by_stdout, likeness, task, result),
                      cells_of(task, result)};
     report->row_count++;
     if (result->started && (!report->started || result->started < report->started))
@@ -87,7 +87,7 @@ static void send_on(struct report *report)
 
 static void add_heading(struct report *report, const struct tally *tally)
 {
-    const struct display *display = report->gathering.display;
+    const struct display *display = report->gathering.screen.display;
     struct buffer *out = &report->out;
     buffer_add_text(out, "<h1><code>");
     page_add_text(out, display->title ? display->title : "");
@@ -178,7 +178,7 @@ static bool has_majority(const struct grouping *grouping)
 
 static bool add_groups(struct report *report, struct error *err)
 {
-    const struct grouping *grouping = &report->gathering.answers;
+    const struct grouping *grouping = &report->gathering.by_stdout;
     struct buffer *out = &report->out;
     struct buffer label = {0};
     uint64_t share = share_of(grouping);
@@ -235,10 +235,10 @@ static bool report_finish(void *self, const struct tally *tally, struct error *e
     struct report *report = self;
     struct buffer title = {0};
     summary_add_counts(&title, tally);
-    buffer_format(&title, " - clusrun %s", report->gathering.display->run_id);
+    buffer_format(&title, " - clusrun %s", report->gathering.screen.display->run_id);
     const struct page page = {title.data, report_style, report_script};
 
-    likeness_sort(&report->gathering.answers);
+    likeness_sort(&report->gathering.by_stdout);
     page_begin(&report->out, &page);
     add_heading(report, tally);
     bool ok = add_groups(report, err);
@@ -259,14 +259,13 @@ static void report_free(void *self)
     gathering_free(self);
 }
 
-static const struct sink_type report_type = {
-    .output = screen_hold,
-    .end = report_end,
-    .finish = report_finish,
-    .free = report_free,
+const struct format html_format = {
+    .name = "html",
+    .compares = true,
+    .size = sizeof(struct report),
+    .init = gathering_init,
+    .sink = {.output = screen_hold,
+             .end = report_end,
+             .finish = report_finish,
+             .free = report_free},
 };
-
-struct sink html_open(const struct display *display, struct console console)
-{
-    return (struct sink){&report_type, gathering_new(sizeof(struct report), display, console)};
-}

@@ -2,6 +2,10 @@
  * A node's checks, one after another in one command. We keep the time: a check that is past its
  * limit is stopped as any command is, and a new command on the same link takes the rest.
  *
+ * A packet for each answer would cost the controller more CPU than the login does, so the node
+ * holds its answers back for some seconds, and those of quick checks arrive together (see
+ * script.h).
+ *
  * The task is ok when every check has its finding, whether it passed or not.
  */
 #ifndef VERBS_CHECK_ACTION_H

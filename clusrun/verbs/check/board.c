@@ -4,16 +4,16 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/table.h"
+#include "common/text.h"
 #include "hostlists/inventory.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct board {
     const struct suite *suite;
     const struct node *nodes;
-    size_t size;
+    size_t size;              /* the number of nodes */
     size_t width;             /* the number of checks */
     bool *applies;            /* by rank, then check */
     struct finding *findings; /* likewise */
@@ -23,22 +23,16 @@ struct board {
     struct score score;
 };
 
-/* Host names are the same in any letter case. Returns the size. */
-static size_t lower_case(const char *name, char key[NODE_NAME_SIZE])
-{
-    size_t size = strnlen(name, NODE_NAME_SIZE);
-    for (size_t i = 0; i < size; i++)
-        key[i] = (char)tolower((unsigned char)name[i]);
-    return size;
-}
-
+/* `names` has lower-case keys, since host names are the same in any letter case. */
 static bool is_among(const struct table *names, const char *name)
 {
-    char key[NODE_NAME_SIZE];
-    return table_get(names, key, lower_case(name, key)) != NULL;
+    char *key = text_lower(alloc_text(name));
+    bool found = table_get(names, key, strlen(key)) != NULL;
+    free(key);
+    return found;
 }
 
-/* As a node's name it would match none, and the check would be left out in silence. */
+/* A group without its @ would match no node, and the check would silently never run. */
 static bool check_no_bare_group(const struct selection *selection, const char *text,
                                 struct error *err)
 {
@@ -67,7 +61,8 @@ static bool apply_to_set(struct board *board, size_t index, const struct yaml_it
     struct table *names = table_new();
     for (size_t i = 0; i < nodeset_count(set); i++) {
         char name[NODE_NAME_SIZE];
-        *table_slot(names, name, lower_case(nodeset_name(set, i, name), name)) = board;
+        nodeset_name(set, i, name);
+        *table_slot(names, text_lower(name), strlen(name)) = board;
     }
     /* By its host too, or `-w root@gpu01` would escape the checks for gpu01. */
     for (size_t rank = 0; rank < board->size; rank++)
@@ -120,15 +115,16 @@ static void free_round(const struct board *board, struct finding *findings, stru
     tally_free(tally);
 }
 
-void board_open(struct board *board)
+struct tally *board_begin_round(struct board *board)
 {
-    if (!board->tally)
-        return;
-    free_round(board, board->earlier, board->earlier_tally);
-    board->earlier = board->findings;
-    board->earlier_tally = board->tally;
-    board->findings = alloc_zeroed(board->size * board->width, sizeof *board->findings);
-    board->tally = NULL;
+    if (board->tally) {
+        free_round(board, board->earlier, board->earlier_tally);
+        board->earlier = board->findings;
+        board->earlier_tally = board->tally;
+        board->findings = alloc_zeroed(board->size * board->width, sizeof *board->findings);
+    }
+    board->tally = tally_new(board->nodes, board->size);
+    return board->tally;
 }
 
 void board_free(struct board *board)
@@ -164,17 +160,17 @@ struct finding *board_finding(const struct board *board, size_t rank, size_t ind
 
 static void compare_nodes(const struct board *board)
 {
-    struct finding **sound = alloc_zeroed(board->size, sizeof(struct finding *));
+    struct finding **comparable = alloc_zeroed(board->size, sizeof(struct finding *));
     for (size_t index = 0; index < board->width; index++) {
         size_t count = 0;
         for (size_t rank = 0; rank < board->size; rank++) {
             struct finding *finding = board_finding(board, rank, index);
-            if (finding && finding->is_sound)
-                sound[count++] = finding;
+            if (finding && finding->is_comparable)
+                comparable[count++] = finding;
         }
-        peers_judge(suite_check(board->suite, index), sound, count);
+        peers_judge(suite_check(board->suite, index), comparable, count);
     }
-    free(sound);
+    free(comparable);
 }
 
 static bool differ(const char *one, const char *other)
@@ -182,7 +178,7 @@ static bool differ(const char *one, const char *other)
     return one && other ? strcmp(one, other) != 0 : one != other;
 }
 
-/* Returns whether there are any. */
+/* Returns whether any finding has changed. */
 static bool mark_changes(const struct board *board)
 {
     bool any = false;
@@ -197,9 +193,8 @@ static bool mark_changes(const struct board *board)
     return any;
 }
 
-void board_close(struct board *board, struct tally *tally)
+void board_end_round(struct board *board)
 {
-    board->tally = tally;
     compare_nodes(board);
     struct score score = {.time = clock_wall_ms(), .has_changes = mark_changes(board)};
     for (size_t rank = 0; rank < board->size; rank++) {

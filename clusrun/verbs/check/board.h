@@ -1,6 +1,6 @@
 /*
- * A round of checks: a finding for each node and each check that is meant for it. During the round
- * a node's row belongs to the thread that has the node; afterwards all belong to the caller.
+ * The results of a round of checks: a row for each node, with a finding for each check that is
+ * meant for it. During the round only the thread that has the node may touch its row.
  */
 #ifndef VERBS_CHECK_BOARD_H
 #define VERBS_CHECK_BOARD_H
@@ -11,7 +11,7 @@
 
 struct board;
 
-/* NULL when a check's `nodes` is bad, or no check is for any node. Both arguments must last. */
+/* NULL when a check's `nodes` is bad, or no check is for any node. Both must outlive it. */
 struct board *board_new(const struct suite *suite, struct selection *selection, struct error *err);
 void board_free(struct board *board); /* accepts NULL */
 
@@ -22,20 +22,21 @@ const char *board_node_name(const struct board *board, size_t rank);
 /* NULL when the check is not for that node. */
 struct finding *board_finding(const struct board *board, size_t rank, size_t index);
 
-/*
- * Ends the round: applies `same` and `outlier`, and takes the tally over. A finding has changed
- * when its grade has, or a value that is no number: numbers such as the load never keep still.
- */
-void board_close(struct board *board, struct tally *tally);
-void board_open(struct board *board); /* before each round */
+struct tally *board_begin_round(struct board *board); /* returns the tally to run it into */
 
-/* These are for a closed board. */
+/*
+ * Applies `same` and `outlier`, and marks a finding as changed if its grade or its value has. A
+ * change from one number to another does not count: numbers such as the load never keep still.
+ */
+void board_end_round(struct board *board);
+
+/* The rest is for a round that has ended. */
 struct score {
     enum grade grade;
     size_t nodes[GRADE_UNKNOWN]; /* by their worst check; one that was not reached is critical */
     size_t unreached;            /* nodes that did not get through their checks */
     bool has_changes;
-    int64_t time; /* clock_wall_ms at the close */
+    int64_t time; /* clock_wall_ms at the end of the round */
 };
 
 struct score board_score(const struct board *board);

@@ -1,16 +1,14 @@
 #include "clusrun/verbs/check/finding.h"
 
 #include "common/alloc.h"
+#include "common/digest.h"
 #include "common/strlist.h"
+#include "common/text.h"
 #include "common/utf8.h"
 
 #include <math.h>
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define BLANKS " \t\r\n"
 
 enum {
     LONGEST_VALUE = 1024, /* that is kept; rules see all of it */
@@ -30,40 +28,33 @@ static size_t fitting_size(const char *text, size_t most)
     return size;
 }
 
-static char *trimmed(const char *text)
-{
-    text += strspn(text, BLANKS);
-    size_t size = strlen(text);
-    while (size && strchr(BLANKS, text[size - 1]))
-        size--;
-    return alloc_bytes(text, size);
-}
-
 /* Shells differ in what they put before their complaint: `NAME: 1: `, `NAME: line 1: `. */
 static const char *skip_shell_name(const char *line)
 {
-    if (strncmp(line, SCRIPT_SHELL_NAME ":", strlen(SCRIPT_SHELL_NAME ":")) != 0)
+    const char *rest = text_after(line, SCRIPT_SHELL_NAME ":");
+    if (!rest)
         return line;
-    line += strlen(SCRIPT_SHELL_NAME ":");
-    const char *number = line + strspn(line, " ");
-    number += strncmp(number, "line ", strlen("line ")) == 0 ? strlen("line ") : 0;
+    const char *number = rest + strspn(rest, " ");
+    number += text_starts_with(number, "line ") ? strlen("line ") : 0;
     size_t digits = strspn(number, "0123456789");
-    line = digits && number[digits] == ':' ? number + digits + 1 : line;
-    return line + strspn(line, " ");
+    rest = digits && number[digits] == ':' ? number + digits + 1 : rest;
+    return rest + strspn(rest, " ");
 }
 
+/* Unlike text_ends_with, it minds letter case. */
 static bool ends_with(const char *line, const char *ending)
 {
     size_t size = strlen(line);
     return size >= strlen(ending) && strcmp(line + size - strlen(ending), ending) == 0;
 }
 
-/* The words of the check's shell, of one that it started, and of programs that start others. */
-static bool tells_of_missing(const char *line)
+/* Whether the check's shell, another shell or a program such as env says that it found no command.
+ */
+static bool tells_of_missing_command(const char *line)
 {
     static const char *const own[] = {"not found", "No such file", "Permission denied",
                                       "cannot execute", "Exec format error"};
-    static const char *const anyones[] = {
+    static const char *const from_anyone[] = {
         ": command not found",  ": Command not found.", ": failed to run command ",
         ": failed to execute ", ": can't execute '",    ": error while loading shared libraries: "};
     static const char *const starters[] = {"sh: ",  "/bin/sh: ",      "bash: ", "/bin/bash: ",
@@ -71,24 +62,23 @@ static bool tells_of_missing(const char *line)
     for (size_t i = 0; skip_shell_name(line) != line && i < COUNT_OF(own); i++)
         if (strstr(line, own[i]))
             return true;
-    for (size_t i = 0; i < COUNT_OF(anyones); i++)
-        if (strstr(line, anyones[i]))
+    for (size_t i = 0; i < COUNT_OF(from_anyone); i++)
+        if (strstr(line, from_anyone[i]))
             return true;
     for (size_t i = 0; i < COUNT_OF(starters); i++)
-        if (strncmp(line, starters[i], strlen(starters[i])) == 0 &&
-            ends_with(line, ": No such file or directory"))
+        if (text_starts_with(line, starters[i]) && ends_with(line, ": No such file or directory"))
             return true;
     /* dash and BusyBox, which give a line number, under the name of any script. */
     const char *colon = strchr(line, ':');
     if (!colon)
         return false;
-    colon += strncmp(colon, ": line ", strlen(": line ")) == 0 ? strlen(" line") : 0;
+    colon += text_starts_with(colon, ": line ") ? strlen(" line") : 0;
     return colon[1] == ' ' && strspn(colon + 2, "0123456789") && ends_with(line, ": not found");
 }
 
 /*
- * Keeps the last line as the remark, or the one where a shell misses something, and says whether
- * it did: `missing-tool | wc -l` prints 0 and exits 0.
+ * Returns whether a line tells of a missing command, which the status may not: `missing | wc -l`
+ * prints 0 and exits 0. That line becomes the remark, or else the last one does.
  */
 static bool read_stderr(struct finding *finding, const char *text)
 {
@@ -98,7 +88,7 @@ static bool read_stderr(struct finding *finding, const char *text)
     bool is_missing = false;
     for (size_t i = 0; i < lines.count && !is_missing; i++) {
         remark = skip_shell_name(lines.items[i]);
-        is_missing = tells_of_missing(lines.items[i]);
+        is_missing = tells_of_missing_command(lines.items[i]);
     }
     if (remark)
         finding->remark = alloc_bytes(remark, fitting_size(remark, LONGEST_REMARK));
@@ -106,18 +96,11 @@ static bool read_stderr(struct finding *finding, const char *text)
     return is_missing;
 }
 
-static char *digest_of(const char *text)
-{
-    unsigned char bytes[SHA256_DIGEST_LENGTH];
-    MUST(!EVP_Digest(text, strlen(text), bytes, NULL, EVP_sha256(), NULL));
-    struct buffer hex = {0};
-    for (size_t i = 0; i < sizeof bytes; i++)
-        buffer_format(&hex, "%02x", bytes[i]);
-    return buffer_take(&hex);
-}
-
-/* The least lead that agrees with the span, so that a slow link is not taken for a wrong clock. */
-static char *clock_lead(const char *text, double seconds, struct span span)
+/*
+ * The seconds by which the node's clock is ahead of ours. It read its clock at some time in `span`,
+ * and the time that makes the lead smallest counts, so a slow link is not taken for a wrong clock.
+ */
+static char *clock_lead(const char *text, double seconds, struct time_span span)
 {
     const char *point = strchr(text, '.');
     double latest = seconds + (point && point[1] ? 0 : 1);
@@ -132,12 +115,14 @@ static void keep_value(struct finding *finding, const struct check *check, const
     finding->value = alloc_bytes(text, size);
     finding->is_cut = text[size] != '\0';
     finding->has_number = check_parse_number(text, &finding->number);
-    if (check->same && size > LONGEST_EXCERPT)
-        finding->digest = digest_of(text);
+    if (check->same && size > LONGEST_EXCERPT) {
+        struct digest digest;
+        digest_bytes(text, strlen(text), &digest);
+        finding->digest = alloc_text(digest.text);
+    }
 }
 
-static void judge_ending(struct finding *finding, const struct check_answer *answer,
-                         bool is_missing)
+static void judge_exit(struct finding *finding, const struct check_answer *answer, bool is_missing)
 {
     const char *remark = finding->remark;
     if (answer->is_flood) {
@@ -189,9 +174,9 @@ static void judge_value(struct finding *finding, const struct check *check, cons
 }
 
 void finding_judge(struct finding *finding, const struct check *check,
-                   const struct check_answer *answer, struct span span)
+                   const struct check_answer *answer, struct time_span span)
 {
-    char *text = trimmed(answer->out);
+    char *text = check_trim(answer->out);
     double seconds = 0;
     bool is_time = check->clock && check_parse_number(text, &seconds) && isfinite(seconds);
     if (is_time) {
@@ -204,9 +189,9 @@ void finding_judge(struct finding *finding, const struct check *check,
     finding->is_done = true;
     finding->has_exit = answer->status >= 0;
     finding->exit = finding->has_exit ? answer->status : 0;
-    judge_ending(finding, answer, *answer->err && read_stderr(finding, answer->err));
-    finding->is_sound = !finding->problem;
-    if (finding->is_sound)
+    judge_exit(finding, answer, *answer->err && read_stderr(finding, answer->err));
+    finding->is_comparable = !finding->problem;
+    if (finding->is_comparable)
         judge_value(finding, check, text);
     free(text);
 }

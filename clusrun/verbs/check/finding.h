@@ -13,22 +13,22 @@ struct finding {
     double number;
     uint64_t duration; /* milliseconds */
     int exit;
-    bool is_done;
-    bool is_cut;
+    bool is_done; /* the check has ended, well or not */
+    bool is_cut;  /* `value` is only the start */
     bool has_exit;
     bool has_number;
-    bool has_changed; /* since the round before: see board_close */
-    bool is_sound;    /* the command worked, so its value may be compared with others */
+    bool has_changed;   /* since the round before: see board_end_round */
+    bool is_comparable; /* the command worked, so its value may be compared with others */
 };
 
 /* Our wall clock in milliseconds, surely before the check started and surely after it ended. */
-struct span {
+struct time_span {
     int64_t from;
     int64_t to;
 };
 
 void finding_judge(struct finding *finding, const struct check *check,
-                   const struct check_answer *answer, struct span span);
+                   const struct check_answer *answer, struct time_span span);
 
 /* Makes it done and failed. The first problem stays. */
 void finding_fail(struct finding *finding, const char *format, ...)

@@ -5,10 +5,8 @@
 #include "common/file.h"
 #include "common/spelling.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define SYSTEM_FOLDER "/etc/clusrun"
 
@@ -32,18 +30,12 @@ static size_t ending_size(const char *word)
     return 0;
 }
 
-/* A file that cannot be read must be an error, and not give way to other checks of its name. */
-static bool may_exist(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
-}
-
+/* A file that cannot be read is found too, so that other checks of its name do not run instead. */
 static char *find_in(const char *folder, const char *name)
 {
     for (size_t i = 0; folder && i < COUNT_OF(endings); i++) {
         char *path = alloc_format("%s/checks/%s%s", folder, name, endings[i]);
-        if (may_exist(path))
+        if (file_may_exist(path))
             return path;
         free(path);
     }
@@ -85,7 +77,7 @@ static struct yaml_file *open_word(const char *word, struct strlist *sources, st
         return yaml_file_from(source, shipped[i].text, strlen(shipped[i].text), err);
     }
     /* Last, so that a stray file called `base` is never run on a cluster. */
-    if (!path && may_exist(word))
+    if (!path && file_may_exist(word))
         path = alloc_text(word);
     if (!path) {
         refuse_name(word, err);

@@ -18,8 +18,9 @@ enum {
     UNBOUNDED = INT_MAX
 };
 
-/* Where a state leads. Distances are relative, so a run of states can be copied or moved. */
-enum kind {
+/* Where a state of the automaton leads. Distances are relative, so a run of states can be copied or
+ * moved. */
+enum nfa_kind {
     KIND_BYTE,   /* to the next, by reading one of `bytes` */
     KIND_ANCHOR, /* to the next, where `anchor` holds */
     KIND_FORK,   /* to the next, and to the one at `distance` */
@@ -27,7 +28,7 @@ enum kind {
 };
 
 struct nfa_state {
-    enum kind kind;
+    enum nfa_kind kind;
     int distance;
     char anchor; /* ^, $, or what follows the backslash */
     unsigned char bytes[(UCHAR_MAX + 1) / CHAR_BIT];
@@ -39,7 +40,7 @@ struct check_pattern {
     int count;
 };
 
-struct parser {
+struct pattern_parser {
     const char *text;
     const char *at;
     struct check_pattern *pattern;
@@ -52,7 +53,8 @@ static bool is_one_of(char byte, const char *bytes)
     return byte && strchr(bytes, byte);
 }
 
-static bool insert(struct parser *parser, int place, const struct nfa_state *states, int count)
+static bool insert(struct pattern_parser *parser, int place, const struct nfa_state *states,
+                   int count)
 {
     struct check_pattern *pattern = parser->pattern;
     if (pattern->count + count > MOST_STATES)
@@ -67,12 +69,12 @@ static bool insert(struct parser *parser, int place, const struct nfa_state *sta
     return true;
 }
 
-static bool append(struct parser *parser, const struct nfa_state *states, int count)
+static bool append(struct pattern_parser *parser, const struct nfa_state *states, int count)
 {
     return insert(parser, parser->pattern->count, states, count);
 }
 
-static bool append_branch(struct parser *parser, enum kind kind, int distance)
+static bool append_branch(struct pattern_parser *parser, enum nfa_kind kind, int distance)
 {
     return append(parser, &(struct nfa_state){.kind = kind, .distance = distance}, 1);
 }
@@ -83,7 +85,7 @@ static void allow_byte(struct nfa_state *state, unsigned char byte)
 }
 
 /* The C library says which bytes a class such as `.`, \w or [^[:digit:]] stands for. */
-static bool read_class(struct parser *parser, size_t size)
+static bool read_class(struct pattern_parser *parser, size_t size)
 {
     char *class = alloc_bytes(parser->at, size);
     regex_t compiled;
@@ -120,7 +122,7 @@ static size_t brackets_size(const char *start)
 }
 
 /* A byte, a class or an anchor. */
-static bool read_atom(struct parser *parser)
+static bool read_atom(struct pattern_parser *parser)
 {
     bool is_escaped = *parser->at == '\\';
     char byte = parser->at[is_escaped];
@@ -141,7 +143,7 @@ static bool read_atom(struct parser *parser)
     return append(parser, &state, 1);
 }
 
-static int read_number(struct parser *parser, int otherwise)
+static int read_number(struct pattern_parser *parser, int otherwise)
 {
     if (!isdigit((unsigned char)*parser->at))
         return otherwise;
@@ -151,7 +153,7 @@ static int read_number(struct parser *parser, int otherwise)
     return number > MOST_STATES ? MOST_STATES + 1 : (int)number;
 }
 
-static bool read_bounds(struct parser *parser, int *least, int *most)
+static bool read_bounds(struct pattern_parser *parser, int *least, int *most)
 {
     char sign = *parser->at++;
     *least = sign == '+';
@@ -170,7 +172,7 @@ static bool read_bounds(struct parser *parser, int *least, int *most)
 }
 
 /* Replaces the states from `start` on with as many copies as the repeat asks for. */
-static bool read_repeat(struct parser *parser, int start)
+static bool read_repeat(struct pattern_parser *parser, int start)
 {
     int least = 0;
     int most = 0;
@@ -196,9 +198,9 @@ static bool read_repeat(struct parser *parser, int start)
     return ok;
 }
 
-static bool read_alternatives(struct parser *parser, int depth);
+static bool read_alternatives(struct pattern_parser *parser, int depth);
 
-static bool read_group(struct parser *parser, int depth)
+static bool read_group(struct pattern_parser *parser, int depth)
 {
     if (depth > MOST_DEPTH)
         return error_set(parser->err, "parentheses nest past the limit of %d", MOST_DEPTH);
@@ -209,7 +211,7 @@ static bool read_group(struct parser *parser, int depth)
 }
 
 /* Outside any group, a closing parenthesis stands for itself. */
-static bool read_sequence(struct parser *parser, int depth)
+static bool read_sequence(struct pattern_parser *parser, int depth)
 {
     while (*parser->at && !is_one_of(*parser->at, depth ? "|)" : "|")) {
         int start = parser->pattern->count;
@@ -227,7 +229,7 @@ static bool read_sequence(struct parser *parser, int depth)
 }
 
 /* A|B becomes a fork to B, then A, a jump past B, and B. */
-static bool read_alternatives(struct parser *parser, int depth)
+static bool read_alternatives(struct pattern_parser *parser, int depth)
 {
     struct check_pattern *pattern = parser->pattern;
     int start = pattern->count;
@@ -246,7 +248,7 @@ static bool read_alternatives(struct parser *parser, int depth)
 
 struct check_pattern *check_pattern_new(const char *text, struct error *err)
 {
-    struct parser parser = {.text = text, .at = text, .err = err};
+    struct pattern_parser parser = {.text = text, .at = text, .err = err};
     parser.pattern = alloc_zeroed(1, sizeof *parser.pattern);
     if (*text ? read_alternatives(&parser, 0)
               : error_set(err, "an empty expression matches anything"))

@@ -8,41 +8,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The nodes that have one value. */
-struct party {
+/* The nodes that have the same value. */
+struct value_group {
     const struct finding *first;
     size_t size;
 };
 
-static struct party *party_of(struct table *parties, const struct finding *finding)
+static struct value_group *group_of(struct table *groups, const struct finding *finding)
 {
     const char *key = finding->digest ? finding->digest : finding->value;
     /* With its NUL, a digest cannot be mistaken for a value that spells it. */
-    void **slot = table_slot(parties, key, strlen(key) + (finding->digest != NULL));
-    if (!*slot) {
-        struct party *party = alloc_zeroed(1, sizeof *party);
-        party->first = finding;
-        *slot = party;
-    }
-    return *slot;
+    struct value_group *group =
+        table_ensure(groups, key, strlen(key) + (finding->digest != NULL), sizeof *group);
+    if (!group->first)
+        group->first = finding;
+    return group;
 }
 
 static void judge_same(struct finding *const *findings, size_t count)
 {
-    struct table *parties = table_new();
-    const struct party *largest = NULL;
+    struct table *groups = table_new();
+    const struct value_group *largest = NULL;
     size_t most = 0;
     for (size_t i = 0; i < count; i++) {
-        struct party *party = party_of(parties, findings[i]);
-        if (++party->size >= most) {
-            largest = party->size > most ? party : NULL;
-            most = party->size;
+        struct value_group *group = group_of(groups, findings[i]);
+        if (++group->size >= most) {
+            largest = group->size > most ? group : NULL;
+            most = group->size;
         }
     }
     /* In a tie nothing says which side is right, so neither passes. */
     char *usual = largest ? finding_excerpt(largest->first) : NULL;
     for (size_t i = 0; i < count; i++) {
-        if (party_of(parties, findings[i]) == largest)
+        if (group_of(groups, findings[i]) == largest)
             continue;
         char *seen = finding_excerpt(findings[i]);
         if (usual)
@@ -52,7 +50,7 @@ static void judge_same(struct finding *const *findings, size_t count)
         free(seen);
     }
     free(usual);
-    table_free(parties, free);
+    table_free(groups, free);
 }
 
 static int ascending(const void *one, const void *other)

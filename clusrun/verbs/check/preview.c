@@ -1,6 +1,6 @@
 #include "clusrun/model/grouping.h"
+#include "clusrun/model/json.h"
 #include "clusrun/verbs/check/report.h"
-#include "common/strlist.h"
 #include "common/visible.h"
 
 #include <stdlib.h>
@@ -53,4 +53,19 @@ void report_plan(struct buffer *out, const struct board *board)
         add_line(out, "  severity: ", grade_name(check->severity));
         buffer_format(out, "  timeout: %.12gs\n", (double)check->timeout / 1000);
     }
+}
+
+json_t *report_plan_json(const struct board *board, size_t index)
+{
+    const struct check *check = suite_check(board_suite(board), index);
+    json_t *nodes = json_array();
+    for (size_t rank = 0; rank < board_size(board); rank++)
+        if (board_finding(board, rank, index))
+            json_array_append_new(nodes, json_string(board_node_name(board, rank)));
+    json_t *object = json_object();
+    json_put_text(object, "check", check->name);
+    json_put(object, "nodes", nodes);
+    json_put_text(object, "command", check->run);
+    json_put_text(object, "severity", grade_name(check->severity));
+    return object;
 }

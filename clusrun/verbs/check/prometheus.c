@@ -51,13 +51,13 @@ static bool end_value(struct buffer *out, struct cell cell)
         buffer_add_text(out, "} +Inf\n");
     else
         buffer_format(out, "} %.15g\n", cell.finding->number);
-    return cell.finding->is_sound && cell.finding->has_number;
+    return cell.finding->is_comparable && cell.finding->has_number;
 }
 
 static bool end_info(struct buffer *out, struct cell cell)
 {
     const struct finding *finding = cell.finding;
-    if (!finding->is_sound || finding->has_number || !*finding->value)
+    if (!finding->is_comparable || finding->has_number || !*finding->value)
         return false;
     add_label(out, ',', "value", finding->value);
     buffer_add_text(out, "} 1\n");

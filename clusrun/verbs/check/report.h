@@ -1,13 +1,15 @@
-/* A closed board in each of check's formats. All append to `out`. */
+/* The board of a finished round in each of check's formats. All append to `out`. */
 #ifndef VERBS_CHECK_REPORT_H
 #define VERBS_CHECK_REPORT_H
 
 #include "clusrun/verbs/check/board.h"
 
+#include <jansson.h>
+
 struct report_style {
     bool colored;
-    bool changes_only;
-    bool complete; /* every cause gets its line, however many there are */
+    bool changes_only; /* only what differs from the round before */
+    bool complete;     /* every cause gets its line, however many there are */
 };
 
 /* The status line, the failures by folded node set, and what the passing checks saw. */
@@ -18,7 +20,8 @@ void report_json(struct buffer *out, const struct board *board);
 void report_prometheus(struct buffer *out, const struct board *board);
 void report_junit(struct buffer *out, const struct board *board);
 
-/* For a dry run, of an open board: each check with its nodes, rules and command. */
+/* For --dry-run, before any round: each check with its nodes, rules and command. */
 void report_plan(struct buffer *out, const struct board *board);
+json_t *report_plan_json(const struct board *board, size_t index); /* of one check */
 
 #endif

@@ -31,7 +31,7 @@ struct suite {
 };
 
 /* One key of one check. */
-struct entry {
+struct check_entry {
     struct suite *suite;
     struct check *check;
     const struct yaml_item *value;
@@ -58,18 +58,23 @@ bool check_parse_number(const char *text, double *number)
     return !*end && isfinite(*number);
 }
 
-static const char *keep_trimmed(struct suite *suite, const char *text)
+char *check_trim(const char *text)
 {
     text += strspn(text, BLANKS);
     size_t size = strlen(text);
     while (size && strchr(BLANKS, text[size - 1]))
         size--;
-    char *copy = alloc_bytes(text, size);
+    return alloc_bytes(text, size);
+}
+
+static const char *keep_trimmed(struct suite *suite, const char *text)
+{
+    char *copy = check_trim(text);
     strlist_adopt(&suite->texts, copy);
     return copy;
 }
 
-static bool read_name(const struct entry *entry)
+static bool read_name(const struct check_entry *entry)
 {
     const char *name = keep_trimmed(entry->suite, entry->value->text);
     if (!*name || strlen(name) > LONGEST_NAME)
@@ -84,7 +89,7 @@ static bool read_name(const struct entry *entry)
     return true;
 }
 
-static bool read_run(const struct entry *entry)
+static bool read_run(const struct check_entry *entry)
 {
     const char *run = entry->check->run = entry->value->text;
     if (!run[strspn(run, BLANKS)])
@@ -93,7 +98,7 @@ static bool read_run(const struct entry *entry)
            error_set(entry->err, "the command is past the limit of %d bytes", LONGEST_RUN);
 }
 
-static bool read_nodes(const struct entry *entry)
+static bool read_nodes(const struct check_entry *entry)
 {
     const struct yaml_item *nodes = entry->check->nodes = entry->value;
     bool ok = nodes->kind == YAML_TEXT || (nodes->kind == YAML_LIST && nodes->count);
@@ -102,7 +107,7 @@ static bool read_nodes(const struct entry *entry)
     return ok || error_set(entry->err, "write a node set, such as \"@GPU\", or a list of them");
 }
 
-static bool read_severity(const struct entry *entry)
+static bool read_severity(const struct check_entry *entry)
 {
     const char *text = entry->value->text;
     for (enum grade grade = GRADE_WARNING; grade <= GRADE_CRITICAL; grade++) {
@@ -114,13 +119,13 @@ static bool read_severity(const struct entry *entry)
     return error_set(entry->err, "'%s' is neither warning nor critical", text);
 }
 
-static bool read_timeout(const struct entry *entry)
+static bool read_timeout(const struct check_entry *entry)
 {
     return duration_parse(entry->value->text, &entry->check->timeout, entry->err) &&
            (entry->check->timeout || error_set(entry->err, "it must be more than 0"));
 }
 
-static bool read_flag(const struct entry *entry, bool *flag)
+static bool read_flag(const struct check_entry *entry, bool *flag)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
@@ -132,23 +137,23 @@ static bool read_flag(const struct entry *entry, bool *flag)
     return error_set(entry->err, "'%s' is neither true nor false", entry->value->text);
 }
 
-static bool read_clock(const struct entry *entry)
+static bool read_clock(const struct check_entry *entry)
 {
     return read_flag(entry, &entry->check->clock);
 }
 
-static bool read_same(const struct entry *entry)
+static bool read_same(const struct check_entry *entry)
 {
     return read_flag(entry, &entry->check->same);
 }
 
-static bool read_equals(const struct entry *entry)
+static bool read_equals(const struct check_entry *entry)
 {
     entry->check->equals = keep_trimmed(entry->suite, entry->value->text);
     return true;
 }
 
-static bool read_match(const struct entry *entry)
+static bool read_match(const struct check_entry *entry)
 {
     /* A block scalar ends in a newline, which no value does. */
     const char *text = entry->value->text;
@@ -157,7 +162,7 @@ static bool read_match(const struct entry *entry)
     return entry->check->pattern != NULL;
 }
 
-static bool read_bound(const struct entry *entry, struct bound *bound)
+static bool read_bound(const struct check_entry *entry, struct bound *bound)
 {
     bound->text = keep_trimmed(entry->suite, entry->value->text);
     return check_parse_number(bound->text, &bound->number) ||
@@ -165,17 +170,17 @@ static bool read_bound(const struct entry *entry, struct bound *bound)
                      bound->text);
 }
 
-static bool read_min(const struct entry *entry)
+static bool read_min(const struct check_entry *entry)
 {
     return read_bound(entry, &entry->check->min);
 }
 
-static bool read_max(const struct entry *entry)
+static bool read_max(const struct check_entry *entry)
 {
     return read_bound(entry, &entry->check->max);
 }
 
-static bool read_outlier(const struct entry *entry)
+static bool read_outlier(const struct check_entry *entry)
 {
     struct bound *bound = &entry->check->outlier;
     bound->text = keep_trimmed(entry->suite, entry->value->text);
@@ -192,7 +197,7 @@ static bool read_outlier(const struct entry *entry)
 
 static const struct {
     const char *name;
-    bool (*read)(const struct entry *entry);
+    bool (*read)(const struct check_entry *entry);
 } keys[] = {
     {"name", read_name},         {"run", read_run},         {"nodes", read_nodes},
     {"severity", read_severity}, {"timeout", read_timeout}, {"clock", read_clock},
@@ -216,7 +221,7 @@ static bool refuse_key(const struct yaml_item *key, struct error *err)
     return yaml_item_blame(key, err);
 }
 
-static bool read_entry(const struct entry *entry, const struct yaml_item *key)
+static bool read_entry(const struct check_entry *entry, const struct yaml_item *key)
 {
     size_t index = 0;
     while (index < COUNT_OF(keys) && strcmp(keys[index].name, key->text) != 0)
@@ -239,7 +244,7 @@ static bool read_entry(const struct entry *entry, const struct yaml_item *key)
     return ok || yaml_item_blame(key, entry->err);
 }
 
-static bool is_whole(const struct check *check, struct error *err)
+static bool is_complete(const struct check *check, struct error *err)
 {
     if (!check->name)
         return error_set(err, "this check has no 'name'");
@@ -264,9 +269,9 @@ static bool add_check(struct suite *suite, const struct yaml_item *item, struct 
     struct check *check = &suite->checks[suite->count++];
     *check = (struct check){.severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS};
     for (size_t i = 0; i < item->count; i++)
-        if (!read_entry(&(struct entry){suite, check, item->items[i], err}, item->keys[i]))
+        if (!read_entry(&(struct check_entry){suite, check, item->items[i], err}, item->keys[i]))
             return false;
-    return is_whole(check, err) || yaml_item_blame(item, err);
+    return is_complete(check, err) || yaml_item_blame(item, err);
 }
 
 static const struct yaml_item *find_list(const struct yaml_item *root, struct error *err)

@@ -33,7 +33,7 @@ struct check {
     const struct yaml_item *nodes; /* a node set or a list of them; NULL for every node */
     enum grade severity;
     uint64_t timeout; /* milliseconds */
-    bool clock;       /* it prints the time, and its value is the lead over our clock */
+    bool clock;       /* it prints the time, and its value is how far that is ahead of ours */
 
     const char *equals; /* or NULL */
     const char *match;  /* or NULL */
@@ -57,6 +57,8 @@ size_t suite_count(const struct suite *suite);
 const struct check *suite_check(const struct suite *suite, size_t index);
 
 const char *grade_name(enum grade grade);
+
+char *check_trim(const char *text); /* without blanks and line ends around it; to free() */
 
 /* A decimal number, or `unlimited`, which is infinity. */
 bool check_parse_number(const char *text, double *number);

@@ -14,7 +14,7 @@
 #include <uv.h>
 
 /* Beside the file, under a name that no collector of *.prom reads. */
-static char *draft_path(const char *path)
+static char *temporary_path(const char *path)
 {
     uint64_t bits = 0;
     MUST(uv_random(NULL, NULL, &bits, sizeof bits, 0, NULL));
@@ -23,7 +23,7 @@ static char *draft_path(const char *path)
                         bits);
 }
 
-static int open_draft(const char *path, const char *draft, struct error *err)
+static int open_temporary(const char *path, const char *temporary, struct error *err)
 {
     struct stat old;
     bool exists = lstat(path, &old) == 0;
@@ -34,12 +34,13 @@ static int open_draft(const char *path, const char *draft, struct error *err)
         return -1;
     }
     int fd = exists || errno == ENOENT
-                 ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666)
+                 ? open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666)
                  : -1;
     if (fd < 0) {
         error_system(err, errno, "cannot write %s", path);
     } else if (exists) {
-        /* Its reader may depend on these. Not every user, or file system, can set them. */
+        /* The file's reader may need its owner and mode. Not every user or file system can set
+         * them. */
         (void)!fchown(fd, (uid_t)-1, old.st_gid);
         (void)!fchown(fd, old.st_uid, (gid_t)-1);
         (void)fchmod(fd, old.st_mode & ACCESSPERMS);
@@ -49,28 +50,28 @@ static int open_draft(const char *path, const char *draft, struct error *err)
 
 bool textfile_probe(const char *path, struct error *err)
 {
-    char *draft = draft_path(path);
-    int fd = open_draft(path, draft, err);
+    char *temporary = temporary_path(path);
+    int fd = open_temporary(path, temporary, err);
     if (fd >= 0) {
         (void)close(fd);
-        (void)unlink(draft);
+        (void)unlink(temporary);
     }
-    free(draft);
+    free(temporary);
     return fd >= 0;
 }
 
 bool textfile_write(const char *path, const struct buffer *text, struct error *err)
 {
-    char *draft = draft_path(path);
-    int fd = open_draft(path, draft, err);
+    char *temporary = temporary_path(path);
+    int fd = open_temporary(path, temporary, err);
     bool ok =
         fd >= 0 && file_write(fd, text->data, text->size, path, err) && file_sync(fd, path, err);
     if (fd >= 0 && close(fd) != 0 && ok)
         ok = error_system(err, errno, "cannot write %s", path);
-    if (ok && rename(draft, path) != 0)
+    if (ok && rename(temporary, path) != 0)
         ok = error_system(err, errno, "cannot replace %s", path);
     if (!ok && fd >= 0)
-        (void)unlink(draft);
-    free(draft);
+        (void)unlink(temporary);
+    free(temporary);
     return ok;
 }

@@ -1,9 +1,9 @@
 #include "clusrun/cli/conflicts.h"
-#include "clusrun/model/json.h"
 #include "clusrun/run/dry_run.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/select.h"
+#include "clusrun/sink/changes.h"
 #include "clusrun/sink/screen.h"
 #include "clusrun/verbs/check/action.h"
 #include "clusrun/verbs/check/library.h"
@@ -13,28 +13,12 @@
 #include "common/notice.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-/* A round of checks is no run: it has no record, so `resume` and @last never see it. */
-struct checkup {
-    const struct options *options;
-    const char *output; /* a file, or NULL */
-    struct strlist sources;
-    struct suite *suite;
-    struct selection *selection;
-    struct board *board;
-    struct view view;
-    struct run *run;
-    enum grade worst; /* of any round */
-    struct error *err;
-};
-
-/* Those beside nagios, the default. */
-static const struct format {
+/* The formats other than nagios, which is the default. */
+static const struct report_format {
     const char *name;
     void (*add)(struct buffer *out, const struct board *board);
     bool is_document; /* one cannot follow another in a stream */
@@ -42,6 +26,21 @@ static const struct format {
     {"json", report_json, false},
     {"prometheus", report_prometheus, true},
     {"junit", report_junit, true},
+};
+
+/* It opens no record, so `resume` and @last never see it. */
+struct check_run {
+    const struct options *options;
+    const struct report_format *format; /* NULL for nagios */
+    const char *output;                 /* a file, or NULL */
+    struct error *err;
+
+    struct strlist sources; /* where the checks came from */
+    struct suite *suite;
+    struct selection *selection;
+    struct board *board;
+    struct run *run;
+    enum grade worst; /* of any round */
 };
 
 /* Nagios reads only stdout. On a terminal, main's message on stderr says it already. */
@@ -55,65 +54,57 @@ static int refuse(const struct error *err)
     return GRADE_UNKNOWN;
 }
 
-static const struct format *format_of(const struct checkup *checkup)
+static bool choose_format(struct check_run *checks, struct error *err)
 {
-    const char *name = options_text(checkup->options, OPTION_CHECK_FORMAT);
+    const char *name = options_text(checks->options, OPTION_CHECK_FORMAT);
     for (size_t i = 0; name && i < COUNT_OF(formats); i++)
         if (strcmp(name, formats[i].name) == 0)
-            return &formats[i];
-    return NULL;
-}
-
-static bool check_format(const struct checkup *checkup, struct error *err)
-{
-    const struct format *format = format_of(checkup);
-    if (!format || !format->is_document || checkup->output ||
-        !options_has(checkup->options, OPTION_EVERY))
+            checks->format = &formats[i];
+    if (!checks->format || !checks->format->is_document || checks->output ||
+        !options_has(checks->options, OPTION_EVERY))
         return true;
-    return error_set(err,
-                     "with --every, --format %s needs --output FILE, which each round replaces",
-                     format->name);
+    return error_set(
+        err, "with --every, --format %s needs --output FILE, which each round replaces", name);
 }
 
-static bool check_output(const struct checkup *checkup, struct error *err)
+static bool check_output(const struct check_run *checks, struct error *err)
 {
     struct stat output;
     struct stat source;
-    for (size_t i = 0; i < checkup->sources.count && stat(checkup->output, &output) == 0; i++)
-        if (stat(checkup->sources.items[i], &source) == 0 && source.st_dev == output.st_dev &&
+    for (size_t i = 0; i < checks->sources.count && stat(checks->output, &output) == 0; i++)
+        if (stat(checks->sources.items[i], &source) == 0 && source.st_dev == output.st_dev &&
             source.st_ino == output.st_ino)
-            return error_set(err, "--output %s would replace the checks", checkup->output);
-    return textfile_probe(checkup->output, err);
+            return error_set(err, "--output %s would replace the checks", checks->output);
+    return textfile_probe(checks->output, err);
 }
 
-static bool read_checks(struct checkup *checkup, const struct invocation *call, struct error *err)
+static bool read_checks(struct check_run *checks, const struct invocation *call, struct error *err)
 {
     if (!call->arguments.count)
         return error_set(err, "no checks were named; try 'clusrun check -a base', or name a file");
-    checkup->suite = library_load(&call->arguments, &checkup->sources, err);
-    for (size_t i = 0; options_has(call->options, OPTION_VERBOSE) && i < checkup->sources.count;
-         i++)
-        notice("checks: %s", checkup->sources.items[i]);
-    return checkup->suite && (!checkup->output || check_output(checkup, err));
+    checks->suite = library_load(&call->arguments, &checks->sources, err);
+    for (size_t i = 0; options_has(call->options, OPTION_VERBOSE) && i < checks->sources.count; i++)
+        notice("checks: %s", checks->sources.items[i]);
+    return checks->suite && (!checks->output || check_output(checks, err));
 }
 
-/* Everything that can be found wrong without connecting. */
-static bool prepare(struct checkup *checkup, const struct invocation *call, struct error *err)
+/* Finds all that can be wrong without connecting. */
+static bool prepare(struct check_run *checks, const struct invocation *call, struct error *err)
 {
-    if (!conflicts_check(call->options, err) || !check_format(checkup, err) ||
-        !read_checks(checkup, call, err))
+    if (!conflicts_check(call->options, err) || !choose_format(checks, err) ||
+        !read_checks(checks, call, err))
         return false;
-    checkup->selection = select_nodes(call, UNSELECTED_ASKS, err);
-    if (!checkup->selection)
+    checks->selection = select_nodes(call, UNSELECTED_ASKS, err);
+    if (!checks->selection)
         return false;
-    struct manifest request = {.nodes = selection_nodes(checkup->selection),
-                               .node_count = selection_count(checkup->selection)};
-    checkup->run = run_new(call, &request, err);
-    checkup->board = checkup->run ? board_new(checkup->suite, checkup->selection, err) : NULL;
-    return checkup->board &&
-           run_prepare_action(
-               checkup->run,
-               check_action(checkup->board, command_from_options(call->options, NULL)), err);
+    struct manifest request = {.nodes = selection_nodes(checks->selection),
+                               .node_count = selection_count(checks->selection)};
+    checks->run = run_new(call, &request, err);
+    checks->board = checks->run ? board_new(checks->suite, checks->selection, err) : NULL;
+    if (!checks->board)
+        return false;
+    struct command command = command_from_options(call->options, NULL);
+    return run_prepare_action(checks->run, check_action(checks->board, command), err);
 }
 
 static void print_and_free(struct buffer *text)
@@ -122,124 +113,96 @@ static void print_and_free(struct buffer *text)
     buffer_free(text);
 }
 
-static json_t *describe_check(const struct board *board, size_t index)
-{
-    const struct check *check = suite_check(board_suite(board), index);
-    json_t *nodes = json_array();
-    for (size_t rank = 0; rank < board_size(board); rank++)
-        if (board_finding(board, rank, index))
-            json_array_append_new(nodes, json_string(board_node_name(board, rank)));
-    json_t *object = json_object();
-    json_put_text(object, "check", check->name);
-    json_put(object, "nodes", nodes);
-    json_put_text(object, "command", check->run);
-    json_put_text(object, "severity", grade_name(check->severity));
-    return object;
-}
-
-static int dry_run(const struct checkup *checkup)
+static int dry_run(const struct check_run *checks)
 {
     struct buffer out = {0};
-    if (dry_run_wants_json(checkup->options, OPTION_CHECK_FORMAT))
-        for (size_t i = 0; i < suite_count(checkup->suite); i++)
-            dry_run_print_json(describe_check(checkup->board, i));
+    if (dry_run_wants_json(checks->options, OPTION_CHECK_FORMAT))
+        for (size_t i = 0; i < suite_count(checks->suite); i++)
+            dry_run_print_json(report_plan_json(checks->board, i));
     else
-        report_plan(&out, checkup->board);
+        report_plan(&out, checks->board);
     print_and_free(&out);
     return GRADE_OK;
 }
 
-static bool store(const struct checkup *checkup)
+static bool store(const struct check_run *checks)
 {
-    const struct format *format = format_of(checkup);
+    struct report_style style = {.complete = options_has(checks->options, OPTION_VERBOSE)};
     struct buffer text = {0};
-    if (format)
-        format->add(&text, checkup->board);
+    if (checks->format)
+        checks->format->add(&text, checks->board);
     else
-        report_nagios(&text, checkup->board,
-                      (struct report_style){.complete = checkup->view.verbose});
-    bool ok = textfile_write(checkup->output, &text, checkup->err);
+        report_nagios(&text, checks->board, style);
+    bool ok = textfile_write(checks->output, &text, checks->err);
     buffer_free(&text);
     return ok;
 }
 
-static void announce_round(size_t number)
+/* With --output the format is for the file, and stdout gets the nagios one. */
+static void show(const struct check_run *checks, size_t number)
 {
-    char when[32] = "";
-    struct tm parts;
-    if (localtime_r(&(time_t){time(NULL)}, &parts))
-        (void)strftime(when, sizeof when, "%Y-%m-%d %H:%M:%S", &parts);
-    notice("round %zu, %s", number, when);
-}
-
-static void show(const struct checkup *checkup, size_t number)
-{
-    const struct view *view = &checkup->view;
-    const struct format *format = checkup->output ? NULL : format_of(checkup);
+    struct view view = view_from_options(checks->options);
     struct report_style style = {
-        .colored = screen_wants_color(view, STDOUT_FILENO),
-        .changes_only = number > 1 && !options_has(checkup->options, OPTION_SHOW_UNCHANGED),
-        .complete = view->verbose,
+        .colored = screen_wants_color(&view, STDOUT_FILENO),
+        .changes_only = number > 1 && !options_has(checks->options, OPTION_SHOW_UNCHANGED),
+        .complete = view.verbose,
     };
     struct buffer out = {0};
-    if (format) {
-        format->add(&out, checkup->board);
-    } else if (!style.changes_only || board_score(checkup->board).has_changes) {
-        if (options_has(checkup->options, OPTION_EVERY))
-            announce_round(number);
-        report_nagios(&out, checkup->board, style);
+    if (checks->format && !checks->output) {
+        checks->format->add(&out, checks->board);
+    } else if (!style.changes_only || board_score(checks->board).has_changes) {
+        if (options_has(checks->options, OPTION_EVERY))
+            changes_announce_round(number, time(NULL));
+        report_nagios(&out, checks->board, style);
     }
     print_and_free(&out);
 }
 
 static struct round_end check_round(void *self, size_t number)
 {
-    struct checkup *checkup = self;
-    struct tally *tally =
-        tally_new(selection_nodes(checkup->selection), selection_count(checkup->selection));
-    board_open(checkup->board);
-    struct round_end end = run_round(checkup->run, false, (struct sink){0}, tally);
-    board_close(checkup->board, tally);
-    enum grade grade = board_score(checkup->board).grade;
-    checkup->worst = grade > checkup->worst ? grade : checkup->worst;
+    struct check_run *checks = self;
+    struct round_end end =
+        run_round(checks->run, false, (struct sink){0}, board_begin_round(checks->board));
+    board_end_round(checks->board);
+    enum grade grade = board_score(checks->board).grade;
+    checks->worst = grade > checks->worst ? grade : checks->worst;
 
-    /* A round that was cut short by hand must not page anyone. */
-    if (!end.signal && checkup->output && !store(checkup)) {
+    /* A round that a signal has cut short is not stored, since it would raise an alarm. */
+    if (!end.signal && checks->output && !store(checks)) {
         end.store_failed = true;
-        (void)refuse(checkup->err);
+        (void)refuse(checks->err);
     }
     if (!end.signal || number == 1)
-        show(checkup, number);
+        show(checks, number);
     end.store_failed |= fflush(stdout) != 0 || ferror(stdout);
     return end;
 }
 
-static int carry_out(struct checkup *checkup, struct error *err)
+static int perform(struct check_run *checks, struct error *err)
 {
-    if (options_has(checkup->options, OPTION_DRY_RUN))
-        return dry_run(checkup);
-    if (!run_ask(checkup->run, "", err))
+    if (options_has(checks->options, OPTION_DRY_RUN))
+        return dry_run(checks);
+    if (!run_ask(checks->run, "", err))
         return refuse(err);
-    *err = (struct error){0}; /* a step that succeeded may have tried something in vain */
-    checkup->err = err;
-    struct round_end end = run_repeat(checkup->run, check_round, checkup);
+    *err = (struct error){0}; /* main would print what a call that succeeded has left here */
+    struct round_end end = run_repeat(checks->run, check_round, checks);
     if (end.signal)
         return STATUS_SIGNAL_BASE + end.signal;
-    return (int)(end.store_failed ? GRADE_UNKNOWN : checkup->worst);
+    return (int)(end.store_failed ? GRADE_UNKNOWN : checks->worst);
 }
 
 static int run(const struct invocation *call, struct error *err)
 {
     const char *output = options_text(call->options, OPTION_OUTPUT);
-    struct checkup checkup = {.options = call->options,
-                              .output = output && strcmp(output, "-") != 0 ? output : NULL,
-                              .view = view_from_options(call->options)};
-    int status = prepare(&checkup, call, err) ? carry_out(&checkup, err) : refuse(err);
-    run_free(checkup.run);
-    board_free(checkup.board);
-    selection_free(checkup.selection);
-    suite_free(checkup.suite);
-    strlist_free(&checkup.sources);
+    struct check_run checks = {.options = call->options,
+                               .output = output && strcmp(output, "-") != 0 ? output : NULL,
+                               .err = err};
+    int status = prepare(&checks, call, err) ? perform(&checks, err) : refuse(err);
+    run_free(checks.run);
+    board_free(checks.board);
+    selection_free(checks.selection);
+    suite_free(checks.suite);
+    strlist_free(&checks.sources);
     return status;
 }
 

@@ -37,7 +37,7 @@ static int show(const struct invocation *call, struct past_run *run, struct erro
     struct sink sinks[2];
     if (!sweep_format_open(&display, &manifest->sweep, NULL, &sinks[0], err))
         return STATUS_BAD_INPUT;
-    sinks[1] = summary_open(&display, STANDARD_CONSOLE, past_run_directory(run));
+    sinks[1] = summary_open(&display.view, STANDARD_CONSOLE, past_run_directory(run));
     introduce(run, &display.view);
     bool shown = past_run_replay(run, sinks, COUNT_OF(sinks), err);
     for (size_t i = 0; i < COUNT_OF(sinks); i++)

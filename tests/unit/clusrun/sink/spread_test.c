@@ -21,7 +21,7 @@ static char *spread_of(const double *values, size_t count)
     for (size_t i = 0; i < count; i++) {
         snprintf(names[i], sizeof names[i], "n%zu", i + 1);
         nodes[i] = (struct node){.name = names[i]};
-        samples[i] = (struct sample){values[i], {.node = &nodes[i], .rank = i}};
+        samples[i] = (struct sample){.value = values[i], .node = &nodes[i], .rank = i};
     }
     struct buffer out = {0};
     spread_add(&out, samples, count, "", false);

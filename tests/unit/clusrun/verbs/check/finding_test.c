@@ -6,7 +6,7 @@ enum {
     MOST_NODES = 6
 };
 
-static const struct span span = {100000, 100500};
+static const struct time_span span = {100000, 100500};
 
 static const char *problem_of(const struct finding *finding)
 {
