@@ -13,14 +13,14 @@ enum {
 
 struct attempt {
     struct attempt **handle;
-    const struct workload *workload;
+    const struct engine_context *context;
     struct task task;
     struct place place;
     struct pool *pool;
     int64_t started;
     uint64_t started_steady;
     const char *transport;
-    char *warning;
+    char *warning; /* of the connection; it goes into the result's note */
 
     struct lease *lease;
     bool may_send;
@@ -38,32 +38,38 @@ struct attempt {
 
 static void post_text(const struct attempt *attempt, enum event_kind kind, const char *text)
 {
-    (void)mailbox_post(attempt->workload->mailbox, kind, attempt->task.slot, STREAM_OUT, text,
-                       strlen(text));
+    (void)mailbox_post(attempt->context->mailbox,
+                       event_new(kind, attempt->task.slot, text, strlen(text)));
 }
 
-static void finish(void *self, const struct result *outcome)
+static struct event *result_event(const struct attempt *attempt, enum event_kind kind,
+                                  const struct result *result)
 {
-    struct attempt *attempt = self;
-    struct result result = *outcome;
-    result.transport = attempt->transport;
-    result.started = result.state == STATE_SKIPPED ? 0 : attempt->started;
-    result.duration = clock_steady_ms() - attempt->started_steady;
-    char *both = result.note && attempt->warning
-                     ? alloc_format("%s; %s", attempt->warning, result.note)
-                     : NULL;
-    if (attempt->warning)
-        result.note = both ? both : attempt->warning;
+    struct event *event = event_new(kind, attempt->task.slot, "", 0);
+    event->result = result_copy(result, &event->texts);
+    event->result.transport = strlist_keep(&event->texts, attempt->transport);
+    event->result.started = result->state == STATE_SKIPPED ? 0 : attempt->started;
+    return event;
+}
+
+static void finish(struct attempt *attempt, const struct result *result)
+{
+    struct event *end = result_event(attempt, EVENT_END, result);
+    end->result.duration = clock_steady_ms() - attempt->started_steady;
+    if (attempt->warning) {
+        char *note = result->note ? alloc_format("%s; %s", attempt->warning, result->note)
+                                  : alloc_text(attempt->warning);
+        strlist_adopt(&end->texts, note);
+        end->result.note = note;
+    }
     if (!attempt->has_started)
         action_skip(attempt->action);
     *attempt->handle = NULL;
-    struct event *end = mailbox_write_result(EVENT_END, attempt->task.slot, &result);
-
     action_close(&attempt->activity);
     lease_end(attempt->lease);
-    mailbox_post_result(attempt->workload->mailbox, end);
+    /* Last, since the round may then be over, and all that it shares be freed. */
+    (void)mailbox_post(attempt->context->mailbox, end);
     free(attempt->indexed);
-    free(both);
     free(attempt->warning);
     free(attempt);
 }
@@ -71,16 +77,20 @@ static void finish(void *self, const struct result *outcome)
 static bool on_output(void *self, enum stream stream, const char *data, size_t size)
 {
     struct attempt *attempt = self;
+    struct event *event = event_new(EVENT_OUTPUT, attempt->task.slot, data, size);
+    event->stream = stream;
     attempt->has_output = true;
-    return mailbox_post(attempt->workload->mailbox, EVENT_OUTPUT, attempt->task.slot, stream, data,
-                        size);
+    return mailbox_post(attempt->context->mailbox, event);
 }
 
 static void take_lease(struct attempt *attempt, enum lease_want want);
 
-/* Only where it is certain that nothing was sent, and the fault may be the lent connection's. */
-static enum lease_want remedy_for(const struct attempt *attempt, const struct result *result,
-                                  bool link_broken)
+/*
+ * The connection to try again on, or LEASE_ANY to let the result stand. A second try is safe only
+ * if nothing was sent, and of use only if the connection was an old or a shared one.
+ */
+static enum lease_want replacement_for(const struct attempt *attempt, const struct result *result,
+                                       bool link_broken)
 {
     if (attempt->has_output || attempt->is_cancelled || attempt->new_leases == MOST_NEW_LEASES)
         return LEASE_ANY;
@@ -94,22 +104,22 @@ static enum lease_want remedy_for(const struct attempt *attempt, const struct re
 static void on_ended(void *self, const struct result *result, bool link_broken)
 {
     struct attempt *attempt = self;
-    if (attempt->action->type->controls_task) {
+    if (attempt->action->type->controls_task) { /* its connections are neither kept nor shared */
         finish(attempt, result);
         return;
     }
     /* A command that was left running holds one of the connection's few sessions. */
     if (link_broken || result->still_running || result->state == STATE_DENIED)
-        lease_spoil(attempt->lease);
-    enum lease_want remedy = remedy_for(attempt, result, link_broken);
-    if (remedy == LEASE_ANY) {
+        lease_retire_connection(attempt->lease);
+    enum lease_want replacement = replacement_for(attempt, result, link_broken);
+    if (replacement == LEASE_ANY) {
         finish(attempt, result);
         return;
     }
     attempt->new_leases++;
     action_close(&attempt->activity);
     lease_end(attempt->lease);
-    take_lease(attempt, remedy);
+    take_lease(attempt, replacement);
 }
 
 static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *asker)
@@ -123,11 +133,7 @@ static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *ask
 static void record_wait(void *self, const struct result *command)
 {
     const struct attempt *attempt = self;
-    struct result so_far = *command;
-    so_far.transport = attempt->transport;
-    so_far.started = attempt->started;
-    mailbox_post_result(attempt->workload->mailbox,
-                        mailbox_write_result(EVENT_WAIT, attempt->task.slot, &so_far));
+    (void)mailbox_post(attempt->context->mailbox, result_event(attempt, EVENT_WAIT, command));
 }
 
 static void on_reopened(void *self)
@@ -164,18 +170,18 @@ static void log_in_again(void *self, const struct link_events *events, void *ask
 static void note_route(struct attempt *attempt)
 {
     const struct connection *connection = lease_connection(attempt->lease);
-    const char *detour = connection_fallback(connection);
+    const char *fallback = connection_fallback(connection);
     attempt->transport = connection_transport(connection);
     free(attempt->warning);
     attempt->warning = alloc_text(connection_warning(connection));
-    if (!detour || lease_was_open(attempt->lease))
+    if (!fallback || lease_was_open(attempt->lease))
         return;
-    if (attempt->workload->is_verbose) {
-        char *remark = alloc_format("going through ssh: %s", detour);
+    if (attempt->context->is_verbose) {
+        char *remark = alloc_format("going through ssh: %s", fallback);
         post_text(attempt, EVENT_REMARK, remark);
         free(remark);
     } else if (connection_fallback_is_news(connection)) {
-        post_text(attempt, EVENT_DETOUR, detour);
+        post_text(attempt, EVENT_FALLBACK, fallback);
     }
 }
 
@@ -212,24 +218,24 @@ static void take_lease(struct attempt *attempt, enum lease_want want)
     attempt->transport = connection_transport(lease_connection(attempt->lease));
 }
 
-void attempt_start(struct attempt **handle, const struct workload *workload, uv_loop_t *loop,
-                   struct pool *pool, const struct task *task)
+void attempt_start(struct attempt **handle, const struct engine_context *context, uv_loop_t *loop,
+                   struct dialer *dialer, struct pool *pool, const struct task *task)
 {
     static const struct task_control control = {ask_to_send, record_wait, log_in_again, log_out};
-    const struct round *round = workload->round;
+    const struct round *round = context->round;
     struct attempt *attempt = alloc_zeroed(1, sizeof *attempt);
     *attempt = (struct attempt){
         .handle = handle,
-        .workload = workload,
+        .context = context,
         .task = *task,
         .place = {.loop = loop,
-                  .vault = workload->vault,
+                  .vault = context->vault,
                   .run_id = round->run_id,
-                  .targets = workload->targets,
+                  .targets = context->targets,
                   .fanout = round->rollout.fanout,
                   .task = &attempt->task,
-                  .input = workload->input,
-                  .dialer = pool_dialer(pool),
+                  .input = context->input,
+                  .dialer = dialer,
                   .control = &control,
                   .controlled = attempt},
         .pool = pool,
@@ -248,18 +254,18 @@ void attempt_start(struct attempt **handle, const struct workload *workload, uv_
     }
 }
 
-void attempt_permit(struct attempt *attempt, const struct task *task, bool permitted)
+void attempt_permit(struct attempt *attempt, const struct task *task, bool is_permitted)
 {
     if (attempt->may_send)
         return;
-    if (!permitted) {
+    if (!is_permitted) {
         finish(attempt, &(struct result){.state = STATE_SKIPPED});
         return;
     }
     attempt->task = *task;
     if (task->has_index) {
         attempt->action = attempt->indexed = action_with_index(attempt->action, task->index);
-        /* The login is the node's, and would make one index look slower than the others. */
+        /* Leave out the login, which would make a node's first index look slower than others. */
         attempt->started = clock_wall_ms();
         attempt->started_steady = clock_steady_ms();
     }

@@ -1,7 +1,7 @@
 /*
- * One task on its worker's loop: connect, wait until its start is on record, run the action,
- * and post the result. It posts EVENT_END exactly once, and then frees itself. Where a
- * connection that was lent turns out dead or full before anything was sent, it takes a new one.
+ * One task on its worker's loop: log in, wait until its start is on record, run the action, and
+ * post the result. It posts EVENT_END exactly once, and then frees itself. If a kept or shared
+ * connection turns out dead or full before anything was sent, it goes on with a new one.
  */
 #ifndef ENGINE_ATTEMPT_H
 #define ENGINE_ATTEMPT_H
@@ -10,30 +10,31 @@
 #include "clusrun/engine/mailbox.h"
 #include "clusrun/engine/pool.h"
 #include "clusrun/model/round.h"
-#include "clusrun/model/targets.h"
 
-/* What all tasks of a run share. */
-struct workload {
+/* What all threads of an engine share. */
+struct engine_context {
     const struct targets *targets;
     const struct round *round;
     struct transport *transport;
     struct vault *vault;
     struct input *input; /* or NULL */
     struct mailbox *mailbox;
-    size_t fanout;
-    size_t kept; /* the connections of the ranks below this stay open */
-    bool has_rounds;
+    size_t fanout;   /* the number of slots: what the limits leave of the round's fanout */
+    size_t kept;     /* the connections of the ranks below this stay open */
+    bool has_rounds; /* engine_keep was called */
     bool is_verbose;
+    bool has_shown_fallback; /* only the dispatcher touches this */
 };
 
 struct attempt;
 
 /* `*handle` is the attempt for as long as it lasts, and NULL afterwards. */
-void attempt_start(struct attempt **handle, const struct workload *workload, uv_loop_t *loop,
-                   struct pool *pool, const struct task *task);
+void attempt_start(struct attempt **handle, const struct engine_context *context, uv_loop_t *loop,
+                   struct dialer *dialer, struct pool *pool, const struct task *task);
 
-/* The answer to EVENT_READY, with the task as it is to run. A refusal also ends a login. */
-void attempt_permit(struct attempt *attempt, const struct task *task, bool permitted);
+/* The answer to EVENT_READY, with the task as the schedule has completed it. False skips the task,
+ * and may also come while it still logs in. */
+void attempt_permit(struct attempt *attempt, const struct task *task, bool is_permitted);
 
 void attempt_nudge(struct attempt *attempt); /* as action_nudge */
 void attempt_cancel(struct attempt *attempt, const char *cause);

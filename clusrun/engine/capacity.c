@@ -59,7 +59,7 @@ static struct capacity narrow(struct capacity capacity, size_t room, size_t per_
     return capacity;
 }
 
-struct capacity capacity_claim_with(struct capacity wanted, size_t per_connection, size_t others)
+struct capacity capacity_claim(struct capacity wanted, size_t per_connection, size_t others)
 {
     size_t suitable = least(least(count_cores(), MOST_DEFAULT_THREADS),
                             (wanted.fanout + TASKS_PER_THREAD - 1) / TASKS_PER_THREAD);
@@ -89,9 +89,4 @@ struct capacity capacity_claim_with(struct capacity wanted, size_t per_connectio
                "would allow all",
                capacity.fanout, wanted.fanout, limit, needed);
     return capacity;
-}
-
-struct capacity capacity_claim(struct capacity wanted, size_t descriptors_per_task)
-{
-    return capacity_claim_with(wanted, descriptors_per_task, 0);
 }

@@ -1,4 +1,4 @@
-/* How much of a run this process can carry at once. */
+/* How many tasks, threads and connections the limits on this process allow at once. */
 #ifndef ENGINE_CAPACITY_H
 #define ENGINE_CAPACITY_H
 
@@ -11,13 +11,10 @@ struct capacity {
 };
 
 /*
- * `wanted.threads` may be 0, for a number that suits the cores and the fanout. Raises the limit of
- * open files as far as it is needed and allowed; if that is not enough, narrows the run, with a
- * notice.
+ * `wanted.threads` may be 0, for a number that suits the cores and the fanout. A connection holds
+ * `per_connection` descriptors, and a running task holds `others` beside those. Raises the limit of
+ * open files as far as needed and allowed; if that is not enough, returns less, with a notice.
  */
-struct capacity capacity_claim(struct capacity wanted, size_t descriptors_per_task);
-
-/* The same where connections are kept. A task holds its connection's descriptors, and others. */
-struct capacity capacity_claim_with(struct capacity wanted, size_t per_connection, size_t others);
+struct capacity capacity_claim(struct capacity wanted, size_t per_connection, size_t others);
 
 #endif

@@ -15,12 +15,11 @@ struct engine_setup {
     const struct round *round;
     struct vault *vault;
     unsigned threads;          /* or 0 for a suitable number */
-    unsigned sink_descriptors; /* for each task, if engine_idle comes before the first round */
+    unsigned sink_descriptors; /* that sinks hold for a task; used if engine_idle comes first */
     bool is_verbose;
 };
 
-/* Reads and checks ssh_config, keys and the file for stdin, but connects to nothing. NULL means bad
- * input. */
+/* Checks ssh_config, keys and the file for stdin, but connects to nothing. NULL means bad input. */
 struct engine *engine_new(struct engine_setup setup, struct error *err);
 void engine_free(struct engine *engine); /* accepts NULL */
 

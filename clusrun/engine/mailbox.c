@@ -40,22 +40,21 @@ struct mailbox *mailbox_new(void (*has_room)(void *owner), void *owner)
 
 void mailbox_free(struct mailbox *mailbox)
 {
-    for (struct event *event = mailbox->first; event;)
-        event = mailbox_release(mailbox, event);
     MUST(pthread_cond_destroy(&mailbox->arrived));
     MUST(pthread_mutex_destroy(&mailbox->lock));
     free(mailbox);
 }
 
-static struct event *new_event(enum event_kind kind, size_t slot, size_t size)
+struct event *event_new(enum event_kind kind, size_t slot, const char *data, size_t size)
 {
     struct event *event = alloc_resize(NULL, 1, sizeof *event + size + 1);
     *event = (struct event){.kind = kind, .slot = slot, .size = size};
+    memcpy(event->data, data, size);
     event->data[size] = '\0';
     return event;
 }
 
-static bool deliver(struct mailbox *mailbox, struct event *event)
+bool mailbox_post(struct mailbox *mailbox, struct event *event)
 {
     MUST(pthread_mutex_lock(&mailbox->lock));
     *mailbox->last = event;
@@ -66,42 +65,6 @@ static bool deliver(struct mailbox *mailbox, struct event *event)
     MUST(pthread_mutex_unlock(&mailbox->lock));
     MUST(pthread_cond_signal(&mailbox->arrived));
     return has_room;
-}
-
-bool mailbox_post(struct mailbox *mailbox, enum event_kind kind, size_t slot, enum stream stream,
-                  const char *data, size_t size)
-{
-    struct event *event = new_event(kind, slot, size);
-    event->stream = stream;
-    memcpy(event->data, data, size);
-    return deliver(mailbox, event);
-}
-
-struct event *mailbox_write_result(enum event_kind kind, size_t slot, const struct result *result)
-{
-    struct result copy = *result;
-    const char **texts[] = {&copy.signal,    &copy.error,        &copy.note,
-                            &copy.transport, &copy.output_error, &copy.boot_id};
-    size_t size = 0;
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
-
-    struct event *event = new_event(kind, slot, size);
-    char *next = event->data;
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (*texts[i]) {
-            const char *kept = next;
-            next = stpcpy(next, *texts[i]) + 1;
-            *texts[i] = kept;
-        }
-    }
-    event->result = copy;
-    return event;
-}
-
-void mailbox_post_result(struct mailbox *mailbox, struct event *event)
-{
-    (void)deliver(mailbox, event);
 }
 
 struct event *mailbox_take(struct mailbox *mailbox, uint64_t until)
@@ -131,6 +94,7 @@ struct event *mailbox_release(struct mailbox *mailbox, struct event *event)
     if (has_emptied)
         mailbox->has_room(mailbox->owner);
     struct event *next = event->next;
+    strlist_free(&event->texts);
     free(event);
     return next;
 }

@@ -10,22 +10,21 @@
 enum {
     DEFAULT_SESSIONS = 10, /* sshd's MaxSessions */
     SPARE_SESSIONS = 2, /* one that is still closing, and one that the link opens to listen with */
-    GRACE_MS = 1000,    /* for a node that timed out the last time */
+    SLOW_LOGIN_MS = 1000,
 };
 
-enum phase {
+enum login_phase {
     PHASE_OPENING,
     PHASE_OPEN,
     PHASE_FAILED
 };
 
-/* One connection. */
-struct line {
-    LIST_ENTRY(line) siblings;
+struct pool_entry {
+    LIST_ENTRY(pool_entry) siblings;
     struct pool *pool;
-    struct dock *dock; /* NULL unless it is there to be lent */
+    struct kept_node *kept; /* NULL if later leases are not to get it */
     struct connection *connection;
-    enum phase phase;
+    enum login_phase phase;
     uint64_t begun;
     enum state failed_as;
     char *cause;
@@ -33,29 +32,28 @@ struct line {
     size_t lease_count;
 };
 
-/* What is kept of one node. */
-struct dock {
-    LIST_HEAD(, line) lines;
-    size_t tasks_per_line; /* 0 until it is first needed */
-    char *slow_failure;    /* the cause, if its last login failed and was slow to */
+struct kept_node {
+    LIST_HEAD(, pool_entry) entries;
+    size_t tasks_per_connection; /* 0 until it is first needed */
+    char *slow_failure;          /* the cause, if its last login failed and was slow to */
 };
 
 struct pool {
     uv_loop_t *loop;
     struct dialer *dialer;
-    struct dock *docks; /* by rank */
-    size_t kept;
+    struct kept_node *nodes; /* by rank */
+    size_t node_count;
     size_t sessions_per_task;
     bool has_rounds;
 };
 
 struct lease {
     LIST_ENTRY(lease) siblings;
-    struct line *line;
+    struct pool_entry *entry;
     struct timer *timer;
     bool was_open;
     bool was_shared;
-    char *earlier_failure;
+    char *earlier_failure; /* what to fail with if the login is slow again */
     const struct link_events *events;
     void *owner;
 };
@@ -64,99 +62,102 @@ struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_
                       bool has_rounds)
 {
     struct pool *pool = alloc_zeroed(1, sizeof *pool);
-    *pool = (struct pool){loop, dialer,   alloc_zeroed(kept, sizeof *pool->docks),
+    *pool = (struct pool){loop, dialer,   alloc_zeroed(kept, sizeof *pool->nodes),
                           kept, sessions, has_rounds};
     return pool;
 }
 
-struct dialer *pool_dialer(const struct pool *pool)
+static void stop_keeping(struct pool_entry *entry)
 {
-    return pool->dialer;
+    if (entry->kept)
+        LIST_REMOVE(entry, siblings);
+    entry->kept = NULL;
 }
 
-static void undock(struct line *line)
+static void close_if_unused(struct pool_entry *entry)
 {
-    if (line->dock)
-        LIST_REMOVE(line, siblings);
-    line->dock = NULL;
-}
-
-static void close_if_unused(struct line *line)
-{
-    if (line->dock || line->lease_count)
+    if (entry->kept || entry->lease_count)
         return;
-    connection_close(line->connection);
-    free(line->cause);
-    free(line);
+    connection_close(entry->connection);
+    free(entry->cause);
+    free(entry);
+}
+
+static void close_idle(struct kept_node *kept)
+{
+    for (struct pool_entry *entry = LIST_FIRST(&kept->entries), *next; entry; entry = next) {
+        next = LIST_NEXT(entry, siblings);
+        if (!entry->lease_count) {
+            stop_keeping(entry);
+            close_if_unused(entry);
+        }
+    }
 }
 
 void pool_close(struct pool *pool)
 {
-    for (size_t rank = 0; rank < pool->kept; rank++) {
-        for (struct line *line = LIST_FIRST(&pool->docks[rank].lines), *next; line; line = next) {
-            next = LIST_NEXT(line, siblings);
-            undock(line);
-            close_if_unused(line);
-        }
-        free(pool->docks[rank].slow_failure);
+    for (size_t rank = 0; rank < pool->node_count; rank++) {
+        close_idle(&pool->nodes[rank]);
+        free(pool->nodes[rank].slow_failure);
     }
-    free(pool->docks);
+    free(pool->nodes);
     free(pool);
 }
 
 static void tell_owner(void *self)
 {
     struct lease *lease = self;
-    const struct line *line = lease->line;
+    const struct pool_entry *entry = lease->entry;
     struct link_failure failure = {.state = STATE_UNREACHABLE, .cause = lease->earlier_failure};
-    if (line->phase == PHASE_FAILED)
-        failure = (struct link_failure){.state = line->failed_as, .cause = line->cause};
-    if (line->phase == PHASE_OPEN)
+    if (entry->phase == PHASE_FAILED)
+        failure = (struct link_failure){.state = entry->failed_as, .cause = entry->cause};
+    if (entry->phase == PHASE_OPEN)
         lease->events->opened(lease->owner);
     else
         lease->events->failed(lease->owner, &failure);
 }
 
-static void settle(struct line *line, enum phase phase)
+static void end_login(struct pool_entry *entry, enum login_phase phase)
 {
-    line->phase = phase;
-    for (struct lease *at = LIST_FIRST(&line->leases); at; at = LIST_NEXT(at, siblings))
+    entry->phase = phase;
+    for (struct lease *at = LIST_FIRST(&entry->leases); at; at = LIST_NEXT(at, siblings))
         timer_set(at->timer, 0, tell_owner);
-    if (!line->dock)
+    if (!entry->kept)
         return;
-    bool was_slow = phase == PHASE_FAILED && line->failed_as == STATE_UNREACHABLE &&
-                    uv_now(line->pool->loop) - line->begun >= GRACE_MS;
-    free(line->dock->slow_failure);
-    line->dock->slow_failure = was_slow ? alloc_text(line->cause) : NULL;
+    bool was_slow = phase == PHASE_FAILED && entry->failed_as == STATE_UNREACHABLE &&
+                    uv_now(entry->pool->loop) - entry->begun >= SLOW_LOGIN_MS;
+    free(entry->kept->slow_failure);
+    entry->kept->slow_failure = was_slow ? alloc_text(entry->cause) : NULL;
 }
 
 static void on_opened(void *self)
 {
-    settle(self, PHASE_OPEN);
+    end_login(self, PHASE_OPEN);
 }
 
 static void on_failed(void *self, const struct link_failure *failure)
 {
-    struct line *line = self;
-    line->failed_as = failure->state;
-    line->cause = alloc_text(failure->cause);
-    settle(line, PHASE_FAILED);
-    undock(line);
-    close_if_unused(line);
+    struct pool_entry *entry = self;
+    entry->failed_as = failure->state;
+    entry->cause = alloc_text(failure->cause);
+    end_login(entry, PHASE_FAILED);
+    stop_keeping(entry);
+    close_if_unused(entry);
 }
 
-static struct line *open_line(struct pool *pool, struct dock *dock, const struct node *node)
+static struct pool_entry *open_entry(struct pool *pool, struct kept_node *kept,
+                                     const struct node *node)
 {
     static const struct link_events events = {on_opened, on_failed};
-    struct line *line = alloc_zeroed(1, sizeof *line);
-    *line = (struct line){.pool = pool, .dock = dock, .begun = uv_now(pool->loop)};
-    line->connection = connection_open(pool->dialer, node, &events, line);
-    if (dock)
-        LIST_INSERT_HEAD(&dock->lines, line, siblings);
-    return line;
+    struct pool_entry *entry = alloc_zeroed(1, sizeof *entry);
+    *entry = (struct pool_entry){.pool = pool, .kept = kept, .begun = uv_now(pool->loop)};
+    entry->connection = connection_open(pool->dialer, node, &events, entry);
+    if (kept)
+        LIST_INSERT_HEAD(&kept->entries, entry, siblings);
+    return entry;
 }
 
-static size_t tasks_per_line(const struct node *node, size_t sessions_per_task)
+static size_t tasks_per_connection(const struct node *node, size_t sessions_per_task)
 {
     const char *stated = node_attribute(node, "max_sessions");
     uint64_t sessions = DEFAULT_SESSIONS;
@@ -168,24 +169,26 @@ static size_t tasks_per_line(const struct node *node, size_t sessions_per_task)
                : (size_t)(sessions - SPARE_SESSIONS) / sessions_per_task;
 }
 
-static struct line *find_room(struct dock *dock, enum lease_want want)
+/* A connection that can take one more task, or NULL. */
+static struct pool_entry *find_room(struct kept_node *kept, enum lease_want want)
 {
-    struct line *found = NULL; /* the last is the oldest, and the likeliest to be open */
-    for (struct line *line = LIST_FIRST(&dock->lines); line; line = LIST_NEXT(line, siblings))
-        if (line->lease_count < dock->tasks_per_line &&
-            (want == LEASE_ANY || line->phase == PHASE_OPENING))
-            found = line;
+    struct pool_entry *found = NULL; /* the last is the oldest, and the likeliest to be open */
+    for (struct pool_entry *entry = LIST_FIRST(&kept->entries); entry;
+         entry = LIST_NEXT(entry, siblings))
+        if (entry->lease_count < kept->tasks_per_connection &&
+            (want == LEASE_ANY || entry->phase == PHASE_OPENING))
+            found = entry;
     return found;
 }
 
-static void join(struct lease *lease, struct line *line)
+static void attach(struct lease *lease, struct pool_entry *entry)
 {
-    lease->line = line;
-    lease->was_open = line->phase == PHASE_OPEN;
-    lease->was_shared = line->lease_count++ > 0;
+    lease->entry = entry;
+    lease->was_open = entry->phase == PHASE_OPEN;
+    lease->was_shared = entry->lease_count++ > 0;
     if (lease->was_shared)
-        LIST_FIRST(&line->leases)->was_shared = true; /* the others know already */
-    LIST_INSERT_HEAD(&line->leases, lease, siblings);
+        LIST_FIRST(&entry->leases)->was_shared = true; /* the others know already */
+    LIST_INSERT_HEAD(&entry->leases, lease, siblings);
 }
 
 struct lease *lease_start(struct pool *pool, const struct task *task, enum lease_want want,
@@ -194,27 +197,27 @@ struct lease *lease_start(struct pool *pool, const struct task *task, enum lease
     struct lease *lease = alloc_zeroed(1, sizeof *lease);
     *lease =
         (struct lease){.timer = timer_new(pool->loop, lease), .events = events, .owner = owner};
-    struct dock *dock = task->rank < pool->kept ? &pool->docks[task->rank] : NULL;
-    if (dock && want == LEASE_ALONE)
-        dock->tasks_per_line = 1;
-    else if (dock && !dock->tasks_per_line)
-        dock->tasks_per_line = tasks_per_line(task->node, pool->sessions_per_task);
-    struct line *line = dock ? find_room(dock, want) : NULL;
-    join(lease, line ? line : open_line(pool, dock, task->node));
+    struct kept_node *kept = task->rank < pool->node_count ? &pool->nodes[task->rank] : NULL;
+    if (kept && want == LEASE_ALONE)
+        kept->tasks_per_connection = 1;
+    else if (kept && !kept->tasks_per_connection)
+        kept->tasks_per_connection = tasks_per_connection(task->node, pool->sessions_per_task);
+    struct pool_entry *entry = kept ? find_room(kept, want) : NULL;
+    attach(lease, entry ? entry : open_entry(pool, kept, task->node));
 
     if (lease->was_open) {
         timer_set(lease->timer, 0, tell_owner);
-    } else if (dock && dock->slow_failure && pool->has_rounds) {
-        uint64_t waited = uv_now(pool->loop) - lease->line->begun;
-        lease->earlier_failure = alloc_text(dock->slow_failure);
-        timer_set(lease->timer, waited < GRACE_MS ? GRACE_MS - waited : 0, tell_owner);
+    } else if (kept && kept->slow_failure && pool->has_rounds) {
+        uint64_t waited = uv_now(pool->loop) - lease->entry->begun;
+        lease->earlier_failure = alloc_text(kept->slow_failure);
+        timer_set(lease->timer, waited < SLOW_LOGIN_MS ? SLOW_LOGIN_MS - waited : 0, tell_owner);
     }
     return lease;
 }
 
 struct connection *lease_connection(const struct lease *lease)
 {
-    return lease->line->connection;
+    return lease->entry->connection;
 }
 
 bool lease_was_open(const struct lease *lease)
@@ -228,17 +231,12 @@ bool lease_was_shared(const struct lease *lease)
 }
 
 /* What broke one connection has most likely broken the node's idle ones too. */
-void lease_spoil(struct lease *lease)
+void lease_retire_connection(struct lease *lease)
 {
-    struct dock *dock = lease->line->dock;
-    undock(lease->line);
-    for (struct line *line = dock ? LIST_FIRST(&dock->lines) : NULL, *next; line; line = next) {
-        next = LIST_NEXT(line, siblings);
-        if (!line->lease_count) {
-            undock(line);
-            close_if_unused(line);
-        }
-    }
+    struct kept_node *kept = lease->entry->kept;
+    stop_keeping(lease->entry);
+    if (kept)
+        close_idle(kept);
 }
 
 static void release(void *self)
@@ -252,12 +250,12 @@ void lease_end(struct lease *lease)
 {
     if (!lease)
         return;
-    struct line *line = lease->line;
+    struct pool_entry *entry = lease->entry;
     LIST_REMOVE(lease, siblings);
-    line->lease_count--;
+    entry->lease_count--;
     /* A login that was called off must not go on to ask for a password. */
-    if (line->phase == PHASE_OPENING && !line->lease_count && !lease->earlier_failure)
-        undock(line);
-    close_if_unused(line);
+    if (entry->phase == PHASE_OPENING && !entry->lease_count && !lease->earlier_failure)
+        stop_keeping(entry);
+    close_if_unused(entry);
     timer_free_then(lease->timer, release);
 }

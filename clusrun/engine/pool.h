@@ -1,6 +1,7 @@
 /*
- * The connections of one loop, lent to its tasks. Those of the first nodes stay open for later
- * tasks, and tasks that run on such a node together share them. The rules of link.h hold for it.
+ * The connections of one loop. A task uses one through a lease. Those of the first nodes stay open
+ * for later tasks, and tasks that run on such a node at the same time share them. The rules of
+ * link.h hold for pools and leases.
  */
 #ifndef ENGINE_POOL_H
 #define ENGINE_POOL_H
@@ -15,8 +16,6 @@ struct pool *pool_new(uv_loop_t *loop, struct dialer *dialer, size_t kept, size_
                       bool has_rounds);
 void pool_close(struct pool *pool); /* after its leases, and before the dialer */
 
-struct dialer *pool_dialer(const struct pool *pool);
-
 enum lease_want {
     LEASE_ANY,
     LEASE_NEW,  /* a connection that is not open yet */
@@ -24,8 +23,8 @@ enum lease_want {
 };
 
 /*
- * With `has_rounds`, a node that timed out the last time is not waited for again: the lease soon
- * fails with that cause, while the login goes on for the sake of a later one.
+ * With `has_rounds`, a node whose last login was slow to fail does not hold up each round: after a
+ * second the lease fails with the old cause, while the login goes on for a later round to use.
  */
 struct lease *lease_start(struct pool *pool, const struct task *task, enum lease_want want,
                           const struct link_events *events, void *owner);
@@ -34,7 +33,7 @@ struct connection *lease_connection(const struct lease *lease);
 bool lease_was_open(const struct lease *lease); /* before the lease, so it may have died unseen */
 bool lease_was_shared(const struct lease *lease);
 
-void lease_spoil(struct lease *lease); /* the connection is lent no more */
-void lease_end(struct lease *lease);   /* accepts NULL */
+void lease_retire_connection(struct lease *lease); /* no later lease gets it */
+void lease_end(struct lease *lease);               /* accepts NULL */
 
 #endif

@@ -9,12 +9,12 @@ struct signals;
 /*
  * `caught` is called on that thread, for SIGINT, SIGTERM and SIGHUP. After the first of them,
  * SIGINT and SIGTERM kill the process. Under nohup, SIGHUP stays ignored.
- * Call it on the thread that runs the sinks, which a signal frees from a reader that has stalled.
+ * Call it on the thread that writes the output, which after a signal is watched as stall.h says.
  */
 struct signals *signals_catch(void (*caught)(void *owner, int signal), void *owner,
                               struct error *err);
 void signals_release(struct signals *signals); /* accepts NULL */
 
-void signals_forgive(struct signals *signals); /* the next one counts as the first; any thread */
+void signals_forget(struct signals *signals); /* the next one counts as the first; any thread */
 
 #endif

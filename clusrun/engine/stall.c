@@ -3,35 +3,14 @@
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/terminal.h"
-#include "common/timer.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
-    LOOK_MS = 50,
-    MOST_LOOKS = 60
-};
-
-/* What was last seen of one descriptor. */
-struct sighting {
-    uint64_t writer_time; /* nanoseconds of CPU */
-    int unread;           /* bytes in a pipe */
-    unsigned stuck_looks; /* in a row */
-};
-
-struct stall {
-    pthread_t writer;
-    clockid_t writer_clock;
-    struct timer *timer;
-    struct sighting sightings[STDERR_FILENO + 1]; /* by descriptor */
-    bool (*is_stopping)(void *owner);
-    void *owner;
+    MOST_STUCK_CHECKS = 3000 / STALL_CHECK_MS
 };
 
 static void do_nothing(int signal)
@@ -39,8 +18,8 @@ static void do_nothing(int signal)
     (void)signal;
 }
 
-/* A write that waits keeps the old file. A signal makes it start again, and find the new one. */
-static bool cut_off(const struct stall *stall, int fd)
+/* A blocked write still uses the old file. A signal makes it start again, on the new one. */
+static bool cut_off(int fd, pthread_t writer)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -50,7 +29,7 @@ static bool cut_off(const struct stall *stall, int fd)
     close(ends[1]);
     MUST(sigaction(SIGURG, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART},
                    NULL));
-    MUST(pthread_kill(stall->writer, SIGURG));
+    MUST(pthread_kill(writer, SIGURG));
     return is_cut;
 }
 
@@ -58,56 +37,28 @@ static bool cut_off(const struct stall *stall, int fd)
  * A slow reader keeps its pipe full too, since the writer fills each gap at once. But then either
  * the writer has run, or the pipe holds less.
  */
-static bool is_stuck(struct stall *stall, int fd)
+static bool is_stuck(struct stall *last, int fd, pthread_t writer)
 {
-    struct sighting *last = &stall->sightings[fd];
-    struct sighting now = {0};
+    clockid_t clock = 0;
     struct timespec used = {0};
-    (void)clock_gettime(stall->writer_clock, &used);
+    MUST(pthread_getcpuclockid(writer, &clock));
+    (void)clock_gettime(clock, &used);
+    struct stall now = {.writer_time = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec};
     (void)ioctl(fd, FIONREAD, &now.unread);
-    now.writer_time = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
     if (terminal_is_full(fd) && now.writer_time == last->writer_time && now.unread == last->unread)
-        now.stuck_looks = last->stuck_looks + 1;
+        now.stuck_checks = last->stuck_checks + 1;
     *last = now;
-    return now.stuck_looks >= MOST_LOOKS;
+    return now.stuck_checks >= MOST_STUCK_CHECKS;
 }
 
-static void look(void *self)
+void stall_check(struct stall *out, struct stall *err, pthread_t writer)
 {
-    struct stall *stall = self;
-    if (!stall->is_stopping(stall->owner))
-        return;
-    bool has_cut_stdout = false;
     /* Both are judged first, as cutting one off wakes the writer. */
-    bool stuck[] = {[STDOUT_FILENO] = is_stuck(stall, STDOUT_FILENO),
-                    [STDERR_FILENO] = is_stuck(stall, STDERR_FILENO)};
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (stuck[fd] && cut_off(stall, fd))
-            has_cut_stdout = has_cut_stdout || fd == STDOUT_FILENO;
-    if (has_cut_stdout && !terminal_is_full(STDERR_FILENO))
+    bool out_is_stuck = is_stuck(out, STDOUT_FILENO, writer);
+    bool err_is_stuck = is_stuck(err, STDERR_FILENO, writer);
+    bool has_cut_out = out_is_stuck && cut_off(STDOUT_FILENO, writer);
+    if (err_is_stuck)
+        (void)cut_off(STDERR_FILENO, writer);
+    if (has_cut_out && !terminal_is_full(STDERR_FILENO))
         notice("stdout is not being read, so the rest of the output is not shown");
-    timer_set(stall->timer, LOOK_MS, look);
-}
-
-struct stall *stall_new(uv_loop_t *loop)
-{
-    struct stall *stall = alloc_zeroed(1, sizeof *stall);
-    stall->writer = pthread_self();
-    MUST(pthread_getcpuclockid(stall->writer, &stall->writer_clock));
-    stall->timer = timer_new(loop, stall);
-    return stall;
-}
-
-void stall_watch(struct stall *stall, bool (*is_stopping)(void *owner), void *owner)
-{
-    stall->is_stopping = is_stopping;
-    stall->owner = owner;
-    stall->sightings[STDOUT_FILENO] = stall->sightings[STDERR_FILENO] = (struct sighting){0};
-    timer_set(stall->timer, LOOK_MS, look);
-}
-
-void stall_free(struct stall *stall)
-{
-    timer_free(stall->timer);
-    free(stall);
 }

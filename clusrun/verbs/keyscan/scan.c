@@ -73,7 +73,7 @@ bool keyscan_fetch(struct transport *transport, const struct targets *targets, s
     bool ok = signals != NULL;
     if (ok) {
         struct capacity wanted = {.fanout = least(fanout, targets->count), .threads = 1};
-        keyscan.fanout = capacity_claim(wanted, transport_descriptors(transport)).fanout;
+        keyscan.fanout = capacity_claim(wanted, transport_descriptors(transport), 0).fanout;
         keyscan.dialer = dialer_new(transport, &keyscan.loop, keyscan.fanout);
         start_more(&keyscan);
         MUST(uv_run(&keyscan.loop, UV_RUN_DEFAULT));
