@@ -8,7 +8,7 @@
 struct meter {
     _Atomic uint64_t expected;
     _Atomic uint64_t done;
-    _Atomic uint64_t forgone;
+    _Atomic uint64_t withdrawn;
 };
 
 struct meter *meter_new(void)
@@ -36,16 +36,16 @@ void meter_advance(struct meter *meter, uint64_t bytes)
 void meter_withdraw(struct meter *meter, uint64_t bytes)
 {
     if (meter)
-        atomic_fetch_add(&meter->forgone, bytes);
+        atomic_fetch_add(&meter->withdrawn, bytes);
 }
 
-struct reading meter_read(const struct meter *meter)
+struct meter_reading meter_read(const struct meter *meter)
 {
     if (!meter)
-        return (struct reading){0};
+        return (struct meter_reading){0};
     uint64_t done = atomic_load(&meter->done);
-    uint64_t forgone = atomic_load(&meter->forgone);
+    uint64_t withdrawn = atomic_load(&meter->withdrawn);
     uint64_t expected = atomic_load(&meter->expected);
     /* A file may grow while it is copied. */
-    return (struct reading){done, expected > done + forgone ? expected - forgone : done};
+    return (struct meter_reading){done, expected > done + withdrawn ? expected - withdrawn : done};
 }

@@ -1,6 +1,6 @@
 #include "clusrun/model/prefixer.h"
 
-#include "clusrun/model/holding.h"
+#include "clusrun/model/held_output.h"
 #include "clusrun/model/style.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
@@ -9,19 +9,19 @@
 #include <string.h>
 
 struct prefixer {
-    struct outlet *outlets[STREAM_COUNT];
+    struct printer *printers[STREAM_COUNT];
     bool named;
-    struct buffer prefix; /* of the task at hand */
-    struct holding unfinished;
+    struct buffer prefix; /* of the task whose lines are being added */
+    struct held_output unfinished;
 };
 
-struct prefixer *prefixer_new(struct outlet *for_out, struct outlet *for_err, bool named)
+struct prefixer *prefixer_new(struct printer *for_out, struct printer *for_err, bool named)
 {
     struct prefixer *prefixer = alloc_zeroed(1, sizeof *prefixer);
-    prefixer->outlets[STREAM_OUT] = for_out;
-    prefixer->outlets[STREAM_ERR] = for_err;
+    prefixer->printers[STREAM_OUT] = for_out;
+    prefixer->printers[STREAM_ERR] = for_err;
     prefixer->named = named;
-    prefixer->unfinished = holding_new();
+    prefixer->unfinished = held_output_new();
     return prefixer;
 }
 
@@ -29,14 +29,14 @@ void prefixer_free(struct prefixer *prefixer)
 {
     if (!prefixer)
         return;
-    holding_free(&prefixer->unfinished);
+    held_output_free(&prefixer->unfinished);
     buffer_free(&prefixer->prefix);
     free(prefixer);
 }
 
 static void set_prefix(struct prefixer *prefixer, const struct task *task, enum stream stream)
 {
-    bool colored = outlet_wants_color(prefixer->outlets[stream]);
+    bool colored = printer_wants_color(prefixer->printers[stream]);
     buffer_truncate(&prefixer->prefix, 0);
     if (prefixer->named) {
         if (colored)
@@ -46,15 +46,15 @@ static void set_prefix(struct prefixer *prefixer, const struct task *task, enum 
     }
 }
 
-/* Sends the held beginning of a line, and then its `rest`. */
-static bool finish_line(struct prefixer *prefixer, struct outlet *outlet, struct spool *beginning,
+/* Prints the held beginning of a line, and then its `rest`. */
+static bool finish_line(struct prefixer *prefixer, struct printer *printer, struct spool *beginning,
                         const char *rest, size_t size, struct error *err)
 {
-    outlet_add(outlet, prefixer->prefix.data, prefixer->prefix.size);
-    bool ok = spool_read(prefixer->unfinished.file, beginning, outlet_take, outlet, err);
+    printer_add(printer, prefixer->prefix.data, prefixer->prefix.size);
+    bool ok = spool_read(prefixer->unfinished.file, beginning, printer_take, printer, err);
     if (ok && !beginning->cut)
-        outlet_add(outlet, rest, size);
-    outlet_end_line(outlet);
+        printer_add(printer, rest, size);
+    printer_end_line(printer);
     spool_clear(prefixer->unfinished.file, beginning);
     return ok;
 }
@@ -62,8 +62,8 @@ static bool finish_line(struct prefixer *prefixer, struct outlet *outlet, struct
 bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum stream stream,
                   const char *data, size_t size, struct error *err)
 {
-    struct outlet *outlet = prefixer->outlets[stream];
-    struct spool *beginning = holding_of(&prefixer->unfinished, task, stream);
+    struct printer *printer = prefixer->printers[stream];
+    struct spool *beginning = held_output_of(&prefixer->unfinished, task, stream);
     const char *newline = memchr(data, '\n', size);
     size_t used = 0;
     bool ok = true;
@@ -71,10 +71,10 @@ bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum strea
         set_prefix(prefixer, task, stream);
         if (beginning->size) {
             used = (size_t)(newline + 1 - data);
-            ok = finish_line(prefixer, outlet, beginning, data, used, err);
+            ok = finish_line(prefixer, printer, beginning, data, used, err);
         }
-        used += outlet_add_lines(outlet, buffer_text(&prefixer->prefix), prefixer->prefix.size,
-                                 data + used, size - used);
+        used += printer_add_lines(printer, buffer_text(&prefixer->prefix), prefixer->prefix.size,
+                                  data + used, size - used);
     }
     return spool_add(prefixer->unfinished.file, beginning, data + used, size - used, err) && ok;
 }
@@ -83,10 +83,10 @@ bool prefixer_end(struct prefixer *prefixer, const struct task *task, struct err
 {
     bool ok = true;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct spool *beginning = holding_of(&prefixer->unfinished, task, stream);
+        struct spool *beginning = held_output_of(&prefixer->unfinished, task, stream);
         set_prefix(prefixer, task, stream);
         if (beginning->size)
-            ok = finish_line(prefixer, prefixer->outlets[stream], beginning, "", 0, err) && ok;
+            ok = finish_line(prefixer, prefixer->printers[stream], beginning, "", 0, err) && ok;
     }
     return ok;
 }

@@ -1,17 +1,17 @@
 /*
  * Turns the pieces that nodes send into whole lines, `n1: text`, however long. A last line with no
- * newline gets one. It fails only when a long line cannot be held: check the outlets for the rest.
+ * newline gets one. It fails only when a long line cannot be held: check the printers for the rest.
  */
 #ifndef MODEL_PREFIXER_H
 #define MODEL_PREFIXER_H
 
-#include "clusrun/model/outlet.h"
+#include "clusrun/model/printer.h"
 #include "clusrun/model/task.h"
 
 struct prefixer;
 
-/* The outlets may be the same, and must outlive it. Without `named`, lines have no prefix. */
-struct prefixer *prefixer_new(struct outlet *for_out, struct outlet *for_err, bool named);
+/* The printers may be the same, and must outlive it. Without `named`, lines have no prefix. */
+struct prefixer *prefixer_new(struct printer *for_out, struct printer *for_err, bool named);
 void prefixer_free(struct prefixer *prefixer); /* accepts NULL */
 
 bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum stream stream,

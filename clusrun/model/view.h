@@ -1,4 +1,4 @@
-/* What the user asked to be shown. A plain value. */
+/* How the user asked for a run to be shown. A plain value. */
 #ifndef MODEL_VIEW_H
 #define MODEL_VIEW_H
 

@@ -28,7 +28,7 @@ struct outputs {
     struct open_files *slots;
     size_t slot_count;
     int log_fd;
-    struct outlet *log;
+    struct printer *log;
     struct prefixer *log_lines;
 };
 
@@ -55,11 +55,11 @@ struct outputs *outputs_open(const struct folder *directory, const struct strlis
     *outputs = (struct outputs){.directory = directory, .stems = stems, .log_fd = fd};
     if (mode == OUTPUTS_REPEATED)
         outputs->earlier = alloc_zeroed(stems->count, sizeof *outputs->earlier);
-    outputs->log = outlet_new(fd, path, false);
+    outputs->log = printer_new(fd, path, false);
     outputs->log_lines = prefixer_new(outputs->log, outputs->log, true);
     free(path);
     if (ends_mid_line(fd, status.st_size))
-        outlet_add_text(outputs->log, "\n");
+        printer_add_text(outputs->log, "\n");
     return outputs;
 }
 
@@ -74,7 +74,7 @@ void outputs_free(struct outputs *outputs)
     if (outputs->log_fd >= 0)
         close(outputs->log_fd);
     prefixer_free(outputs->log_lines);
-    outlet_free(outputs->log);
+    printer_free(outputs->log);
     free(outputs->earlier);
     free(outputs->slots);
     free(outputs);
@@ -170,7 +170,7 @@ bool outputs_end(struct outputs *outputs, const struct task *task, struct files_
 {
     struct task_label label;
     bool ok = prefixer_end(outputs->log_lines, task_labelled(task, &label), err);
-    ok = outlet_flush(outputs->log, err) && ok;
+    ok = printer_flush(outputs->log, err) && ok;
     struct open_files *files = files_of(outputs, task);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (files->fds[stream] >= 0 && close(files->fds[stream]) != 0)
@@ -198,12 +198,12 @@ void outputs_withdraw(struct outputs *outputs, const struct task *task)
 
 bool outputs_flush(struct outputs *outputs, struct error *err)
 {
-    return outlet_flush(outputs->log, err);
+    return printer_flush(outputs->log, err);
 }
 
 bool outputs_close(struct outputs *outputs, struct error *err)
 {
-    bool ok = outlet_flush(outputs->log, err);
+    bool ok = printer_flush(outputs->log, err);
     ok = folder_close_file(outputs->directory, LOG_FILE, outputs->log_fd, err) && ok;
     outputs->log_fd = -1;
     return ok;

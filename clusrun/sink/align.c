@@ -1,7 +1,7 @@
 /*
  * Myers's search for the fewest edits, over a window of each text, and given up after MOST_EDITS.
- * Then the first half of the best path is taken, or, if that pairs few lines, the texts are taken
- * up again at the nearest lines that they share.
+ * Then the first half of the best path is used; or, if that pairs few lines, the search starts
+ * again at the nearest lines that the texts share.
  */
 #include "clusrun/sink/align.h"
 
@@ -20,7 +20,7 @@ enum {
 #define HASH_START 0xcbf29ce484222325U
 #define HASH_FACTOR 0x100000001b3U
 
-struct line {
+struct hashed_line {
     uint64_t size;
     uint64_t hash;
 };
@@ -34,7 +34,7 @@ struct cursor {
 
 struct window {
     const struct text *text;
-    struct line *lines;
+    struct hashed_line *lines;
     size_t capacity;
     size_t first; /* of the lines not passed on yet */
     size_t end;
@@ -59,7 +59,7 @@ struct path {
     int added;
 };
 
-/* The bytes from `offset` on, cutting `size` to those at hand. */
+/* The bytes from `offset` on. Lowers `size` to the number that the cursor has read. */
 static const char *peek(struct aligner *aligner, const struct text *text, struct cursor *cursor,
                         uint64_t offset, uint64_t *size)
 {
@@ -74,9 +74,9 @@ static const char *peek(struct aligner *aligner, const struct text *text, struct
     return cursor->block + (offset - cursor->start);
 }
 
-static struct line scan_line(struct aligner *aligner, struct window *window)
+static struct hashed_line scan_line(struct aligner *aligner, struct window *window)
 {
-    struct line line = {0, HASH_START};
+    struct hashed_line line = {0, HASH_START};
     for (const char *newline = NULL; !newline && window->scanned < window->text->size;) {
         uint64_t size = UINT64_MAX;
         const char *data = peek(aligner, window->text, &window->scanner, window->scanned, &size);
@@ -116,15 +116,15 @@ static void refill(struct aligner *aligner, struct window *window)
     }
 }
 
-static const struct line *line_at(const struct aligner *aligner, enum side side, int index)
+static const struct hashed_line *line_at(const struct aligner *aligner, enum side side, int index)
 {
     return &aligner->sides[side].lines[aligner->sides[side].first + (size_t)index];
 }
 
 static bool seem_equal(const struct aligner *aligner, int old, int new)
 {
-    const struct line *left = line_at(aligner, SIDE_OLD, old);
-    const struct line *right = line_at(aligner, SIDE_NEW, new);
+    const struct hashed_line *left = line_at(aligner, SIDE_OLD, old);
+    const struct hashed_line *right = line_at(aligner, SIDE_NEW, new);
     return left->hash == right->hash && left->size == right->size;
 }
 
@@ -203,15 +203,17 @@ static bool extend(struct aligner *aligner, struct path path)
     const struct window *olds = &aligner->sides[SIDE_OLD];
     const struct window *news = &aligner->sides[SIDE_NEW];
     bool adds = false;
-    int *old = &aligner->reach[path.edits][path.added];
-    *old = path.edits ? after_last_edit(aligner, path, &adds) : 0;
-    if (*old == NOWHERE)
+    int *old_line = &aligner->reach[path.edits][path.added];
+    *old_line = path.edits ? after_last_edit(aligner, path, &adds) : 0;
+    if (*old_line == NOWHERE)
         return false;
-    int new = new_used(aligner, path);
-    for (; *old < count_of(olds) && new < count_of(news) && seem_equal(aligner, *old, new); new ++)
-        ++*old;
-    bool old_is_spent = *old == count_of(olds);
-    bool new_is_spent = new == count_of(news);
+    int new_line = new_used(aligner, path);
+    for (; *old_line < count_of(olds) && new_line < count_of(news) &&
+           seem_equal(aligner, *old_line, new_line);
+         new_line++)
+        ++*old_line;
+    bool old_is_spent = *old_line == count_of(olds);
+    bool new_is_spent = new_line == count_of(news);
     return (old_is_spent && (new_is_spent || has_more(olds))) || (new_is_spent && has_more(news));
 }
 
@@ -236,7 +238,10 @@ static bool search(struct aligner *aligner, struct path *best)
     return false;
 }
 
-/* Edits that no pair follows are guesses, and the later ones may be wrong for what lies beyond. */
+/*
+ * How much of an unfinished path to use: up to an edit near its middle that equal lines follow. The
+ * later edits were chosen without seeing the rest of the texts, and may be poor.
+ */
 static int edits_to_trust(const int *pairs)
 {
     int edits = MOST_EDITS / 2;
@@ -285,18 +290,20 @@ static bool skip_to_anchor(struct aligner *aligner, int distance)
     int *slots = alloc_zeroed(slot_count, sizeof *slots); /* an old line's index + 1 */
     int olds = count_of(&aligner->sides[SIDE_OLD]) - ANCHOR_LINES + 1;
     int news = count_of(&aligner->sides[SIDE_NEW]) - ANCHOR_LINES + 1;
-    for (int old = olds < distance ? olds : distance; old-- > 0;)
-        slots[anchor_hash(aligner, SIDE_OLD, old) % slot_count] = old + 1;
+    for (int old_line = olds < distance ? olds : distance; old_line-- > 0;)
+        slots[anchor_hash(aligner, SIDE_OLD, old_line) % slot_count] = old_line + 1;
 
     int best_old = 2 * distance;
     int best_new = 0;
-    for (int new = 0; new < news &&new < distance &&new < best_old + best_new; new ++) {
-        uint64_t hash = anchor_hash(aligner, SIDE_NEW, new);
-        int old = slots[hash % slot_count] - 1;
-        if (old != NOWHERE && old + new > 0 &&
-            old + new < best_old + best_new &&anchor_hash(aligner, SIDE_OLD, old) == hash) {
-            best_old = old;
-            best_new = new;
+    for (int new_line = 0; new_line < news && new_line < distance && new_line < best_old + best_new;
+         new_line++) {
+        uint64_t hash = anchor_hash(aligner, SIDE_NEW, new_line);
+        int old_line = slots[hash % slot_count] - 1;
+        if (old_line != NOWHERE && old_line + new_line > 0 &&
+            old_line + new_line < best_old + best_new &&
+            anchor_hash(aligner, SIDE_OLD, old_line) == hash) {
+            best_old = old_line;
+            best_new = new_line;
         }
     }
     free(slots);
@@ -323,7 +330,7 @@ static void skip_unlike_lines(struct aligner *aligner)
     pass_pairs(aligner, ending);
 }
 
-static void step(struct aligner *aligner)
+static void align_more(struct aligner *aligner)
 {
     struct path path;
     if (search(aligner, &path)) {
@@ -348,7 +355,7 @@ bool align(const struct text *old, const struct text *new, struct alignment to, 
                                 aligner->sides[SIDE_NEW].passed < new->size)) {
         refill(aligner, &aligner->sides[SIDE_OLD]);
         refill(aligner, &aligner->sides[SIDE_NEW]);
-        step(aligner);
+        align_more(aligner);
     }
     bool ok = !aligner->failed;
     free(aligner->sides[SIDE_OLD].lines);

@@ -7,12 +7,13 @@
 #include <openssl/sha.h>
 #include <stdlib.h>
 
-/* A spool costs a block of memory, so outputs share one, unless they are too large to copy. */
+/* Each spool costs a block of memory, so outputs are copied into one, unless they are very large.
+ */
 enum {
     LARGEST_COPIED = 1024 * SPOOL_BLOCK
 };
 
-struct entry {
+struct archive_entry {
     struct text text;
     struct spool own;
 };
@@ -25,7 +26,7 @@ struct archive {
     char last_byte; /* of what was digested */
 };
 
-struct key {
+struct archive_key {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     bool is_cut;
 };
@@ -40,10 +41,10 @@ struct archive *archive_new(struct spool_file *file)
     return archive;
 }
 
-void archive_release(struct archive *archive)
+void archive_free(struct archive *archive)
 {
     for (size_t i = 0; i < table_count(archive->entries); i++) {
-        struct entry *entry = table_value_at(archive->entries, i);
+        struct archive_entry *entry = table_value_at(archive->entries, i);
         spool_clear(archive->file, &entry->own);
     }
     table_free(archive->entries, free);
@@ -62,21 +63,21 @@ static void add_to_digest(void *self, const char *data, size_t size)
 static void add_to_shared(void *self, const char *data, size_t size)
 {
     struct archive *archive = self;
-    struct error shows_as_cut;
-    (void)spool_add(archive->file, &archive->shared, data, size, &shows_as_cut);
+    struct error unused; /* a failure marks the spool as cut, which the caller sees */
+    (void)spool_add(archive->file, &archive->shared, data, size, &unused);
 }
 
 static bool copy_to_shared(struct archive *archive, const struct spool *output)
 {
-    struct error stays_where_it_is;
+    struct error unused; /* after a failure the output keeps its own spool */
     return output->size <= LARGEST_COPIED &&
-           spool_read(archive->file, output, add_to_shared, archive, &stays_where_it_is) &&
+           spool_read(archive->file, output, add_to_shared, archive, &unused) &&
            !archive->shared.cut;
 }
 
-static struct entry *new_entry(struct archive *archive, struct spool *output, bool is_cut)
+static struct archive_entry *new_entry(struct archive *archive, struct spool *output, bool is_cut)
 {
-    struct entry *entry = alloc_zeroed(1, sizeof *entry);
+    struct archive_entry *entry = alloc_zeroed(1, sizeof *entry);
     entry->text = (struct text){.size = output->size,
                                 .lacks_newline = archive->last_byte != '\n',
                                 .is_cut = is_cut,
@@ -98,13 +99,13 @@ bool archive_keep(struct archive *archive, struct spool *output, const struct te
     archive->last_byte = '\n';
     MUST(!EVP_DigestInit_ex(archive->digest, EVP_sha256(), NULL));
     bool ok = spool_read(archive->file, output, add_to_digest, archive, err);
-    struct key key = {.is_cut = output->cut || !ok};
+    struct archive_key key = {.is_cut = output->cut || !ok};
     MUST(!EVP_DigestFinal_ex(archive->digest, key.digest, NULL));
 
     void **entry = table_slot(archive->entries, &key, sizeof key);
     if (!*entry)
         *entry = new_entry(archive, output, key.is_cut);
-    *text = &((const struct entry *)*entry)->text;
+    *text = &((const struct archive_entry *)*entry)->text;
     spool_clear(archive->file, output);
     return ok;
 }

@@ -18,7 +18,7 @@ struct text {
 struct archive;
 
 struct archive *archive_new(struct spool_file *file); /* which must outlive it */
-void archive_release(struct archive *archive);
+void archive_free(struct archive *archive);
 
 /* Takes the bytes of `output`, a spool of that file, and empties it. Always sets `text`. */
 bool archive_keep(struct archive *archive, struct spool *output, const struct text **text,

@@ -7,18 +7,18 @@ enum {
     LONGEST_REPEATED = 200 /* bytes of a heading */
 };
 
-static void add_heading(struct outlet *outlet, const char *style, const char *mark,
+static void add_heading(struct printer *printer, const char *style, const char *mark,
                         const struct node_group *group)
 {
     struct buffer line = {0};
     buffer_add_text(&line, mark);
     likeness_add_label(&line, group);
-    screen_add_line(outlet, style, line.data);
+    screen_add_line(printer, style, line.data);
     buffer_free(&line);
 }
 
-/* Thousands of scattered names above each of thousands of diffs would drown them. */
-static void add_usual_heading(struct outlet *outlet, const struct node_group *usual,
+/* A long list of names is shown only once: above each of thousands of diffs it would drown them. */
+static void add_usual_heading(struct printer *printer, const struct node_group *usual,
                               struct buffer *line)
 {
     if (!line->size) {
@@ -28,7 +28,7 @@ static void add_usual_heading(struct outlet *outlet, const struct node_group *us
         buffer_truncate(line, 0);
         buffer_format(line, "--- as above (%zu)", usual->count);
     }
-    screen_add_line(outlet, STYLE_BAD, line->data);
+    screen_add_line(printer, STYLE_BAD, line->data);
 }
 
 static bool is_whole(const struct node_group *group)
@@ -36,7 +36,7 @@ static bool is_whole(const struct node_group *group)
     return !likeness_of(group)->is_in_doubt && !likeness_of(group)->texts[STREAM_OUT]->is_cut;
 }
 
-/* What the differences themselves cannot tell: that there are none, or no majority. */
+/* Says so if there are no differences, or if no output is the commonest. */
 static void add_verdict(struct gathering *gathering, size_t compared)
 {
     struct node_group **groups = gathering->by_stdout.groups;
@@ -47,8 +47,8 @@ static void add_verdict(struct gathering *gathering, size_t compared)
         buffer_add_text(&line, "clusrun: no output is the commonest, so all are compared with ");
     if (line.size && !gathering->screen.display->view.no_summary) {
         likeness_add_label(&line, groups[0]);
-        outlet_add_text(gathering->screen.outlets[STREAM_ERR], line.data);
-        outlet_end_line(gathering->screen.outlets[STREAM_ERR]);
+        printer_add_text(gathering->screen.printers[STREAM_ERR], line.data);
+        printer_end_line(gathering->screen.printers[STREAM_ERR]);
     }
     buffer_free(&line);
 }
@@ -56,23 +56,23 @@ static void add_verdict(struct gathering *gathering, size_t compared)
 static bool diff_finish(void *self, const struct tally *tally, struct error *err)
 {
     struct gathering *gathering = self;
-    struct outlet *outlet = gathering->screen.outlets[STREAM_OUT];
+    struct printer *printer = gathering->screen.printers[STREAM_OUT];
     struct grouping *grouping = &gathering->by_stdout;
     struct buffer usual_heading = {0};
     size_t compared = 0;
     bool ok = true;
     (void)tally;
     likeness_sort(grouping);
-    for (size_t i = 0; i < grouping->count && outlet_check(outlet, err); i++) {
+    for (size_t i = 0; i < grouping->count && printer_check(printer, err); i++) {
         const struct node_group *usual = grouping->groups[0];
         const struct node_group *group = grouping->groups[i];
         compared += likeness_was_run(group);
         if (!likeness_was_run(group) || (i == 0 && !is_whole(group))) {
-            add_heading(outlet, STYLE_ODD, "=== ", group);
+            add_heading(printer, STYLE_ODD, "=== ", group);
         } else if (i > 0) {
-            add_usual_heading(outlet, usual, &usual_heading);
-            add_heading(outlet, STYLE_GOOD, "+++ ", group);
-            ok = hunks_show(outlet, likeness_of(usual)->texts[STREAM_OUT],
+            add_usual_heading(printer, usual, &usual_heading);
+            add_heading(printer, STYLE_GOOD, "+++ ", group);
+            ok = hunks_show(printer, likeness_of(usual)->texts[STREAM_OUT],
                             likeness_of(group)->texts[STREAM_OUT], err) &&
                  ok;
         }
@@ -83,7 +83,7 @@ static bool diff_finish(void *self, const struct tally *tally, struct error *err
     return screen_flush(gathering, err) && ok;
 }
 
-const struct format diff_format = {
+const struct format_type diff_format = {
     .name = "diff",
     .compares = true,
     .size = sizeof(struct gathering),

@@ -7,20 +7,20 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct format none_format = {
+static const struct format_type none_format = {
     .name = "none", .size = sizeof(struct screen), .sink = {.free = screen_free}};
 
 /* The first is the default. */
-static const struct format *const formats[] = {&prefix_format, &blocks_format, &gather_format,
-                                               &diff_format,   &stats_format,  &json_format,
-                                               &html_format,   &none_format};
+static const struct format_type *const formats[] = {&prefix_format, &blocks_format, &gather_format,
+                                                    &diff_format,   &stats_format,  &json_format,
+                                                    &html_format,   &none_format};
 
 const char *format_name_at(size_t index)
 {
     return index < COUNT_OF(formats) ? formats[index]->name : NULL;
 }
 
-static const struct format *find(const char *name, struct error *err)
+static const struct format_type *find(const char *name, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (!name || strcmp(name, formats[i]->name) == 0)
@@ -43,7 +43,7 @@ bool format_check(const char *name, struct error *err)
 
 bool format_compares(const char *name)
 {
-    const struct format *format = find(name, &(struct error){0});
+    const struct format_type *format = find(name, &(struct error){0});
     return format && format->compares;
 }
 
@@ -55,7 +55,7 @@ bool format_is_complete(const char *name)
 bool format_open(const struct display *display, struct console console, struct sink *sink,
                  struct error *err)
 {
-    const struct format *format = find(display->view.format, err);
+    const struct format_type *format = find(display->view.format, err);
     if (!format)
         return false;
     if (format == &html_format && isatty(console.out))

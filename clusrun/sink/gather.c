@@ -8,7 +8,7 @@ static bool gather_finish(void *self, const struct tally *tally, struct error *e
     return gathering_finish(self, err) && ok;
 }
 
-const struct format gather_format = {
+const struct format_type gather_format = {
     .name = "gather",
     .compares = true,
     .size = sizeof(struct gathering),

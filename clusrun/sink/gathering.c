@@ -15,14 +15,14 @@ void gathering_free(void *self)
     struct gathering *gathering = self;
     grouping_free(&gathering->by_stdout);
     grouping_free(&gathering->by_stderr);
-    archive_release(gathering->archive);
+    archive_free(gathering->archive);
     screen_free(self);
 }
 
 bool gathering_keep(struct gathering *gathering, const struct task *task, enum stream stream,
                     const struct text **text, struct error *err)
 {
-    struct spool *output = holding_of(&gathering->screen.held, task, stream);
+    struct spool *output = held_output_of(&gathering->screen.held, task, stream);
     return archive_keep(gathering->archive, output, text, err);
 }
 
@@ -45,15 +45,15 @@ bool gathering_end(void *self, const struct task *task, const struct result *res
     return gathering_add_stderr(self, task, err) && ok;
 }
 
-static void add_header(struct outlet *outlet, const struct node_group *group, bool is_usual)
+static void add_header(struct printer *printer, const struct node_group *group, bool is_usual)
 {
     enum state state = likeness_of(group)->state;
     const char *style = state == STATE_OK && !is_usual ? STYLE_ODD : style_of_state(state);
     struct buffer label = {0};
     likeness_add_label(&label, group);
-    screen_add_line(outlet, style, RULE);
-    screen_add_line(outlet, style, label.data);
-    screen_add_line(outlet, style, RULE);
+    screen_add_line(printer, style, RULE);
+    screen_add_line(printer, style, label.data);
+    screen_add_line(printer, style, RULE);
     buffer_free(&label);
 }
 
@@ -61,14 +61,14 @@ bool gathering_show(struct gathering *gathering, enum stream stream, struct erro
 {
     struct grouping *grouping =
         stream == STREAM_OUT ? &gathering->by_stdout : &gathering->by_stderr;
-    struct outlet *outlet = gathering->screen.outlets[stream];
+    struct printer *printer = gathering->screen.printers[stream];
     bool ok = true;
     likeness_sort(grouping);
-    for (size_t i = 0; i < grouping->count && outlet_check(outlet, err); i++) {
+    for (size_t i = 0; i < grouping->count && printer_check(printer, err); i++) {
         const struct text *text = likeness_of(grouping->groups[i])->texts[stream];
-        add_header(outlet, grouping->groups[i], i == 0 && stream == STREAM_OUT);
-        ok = text_read(text, 0, text->size, outlet_take, outlet, err) && ok;
-        outlet_end_line(outlet);
+        add_header(printer, grouping->groups[i], i == 0 && stream == STREAM_OUT);
+        ok = text_read(text, 0, text->size, printer_take, printer, err) && ok;
+        printer_end_line(printer);
     }
     return ok;
 }

@@ -24,7 +24,7 @@ bool gathering_show(struct gathering *gathering, enum stream stream, struct erro
 
 bool gathering_finish(struct gathering *gathering, struct error *err); /* shows stderr; flushes */
 
-/* These fit struct format. gathering_end adds the task to both groupings. */
+/* These fit struct format_type. gathering_end adds the task to both groupings. */
 void gathering_init(void *self);
 bool gathering_end(void *self, const struct task *task, const struct result *result,
                    struct error *err);

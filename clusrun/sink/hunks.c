@@ -11,21 +11,20 @@ enum {
     CONTEXT = 3 /* lines */
 };
 
-/* The start of a line. */
-struct place {
+struct line_start {
     uint64_t offset;
     uint64_t line; /* from 0 */
 };
 
 struct hunks {
-    struct outlet *outlet;
+    struct printer *printer;
     const struct text *texts[SIDE_COUNT];
-    struct place at[SIDE_COUNT];
+    struct line_start at[SIDE_COUNT];
     struct error *err;
     bool failed;
 
     bool is_changing;
-    struct place change_from[SIDE_COUNT];
+    struct line_start change_from[SIDE_COUNT];
 
     /* The equal lines since the last change, by their offsets in the old text. */
     uint64_t equal_count;
@@ -91,7 +90,7 @@ static void end_change(struct hunks *hunks)
 {
     static const char *const plain[SIDE_COUNT] = {"-", "+"};
     static const char *const styled[SIDE_COUNT] = {STYLE_BAD "-", STYLE_GOOD "+"};
-    bool colored = outlet_wants_color(hunks->outlet);
+    bool colored = printer_wants_color(hunks->printer);
     if (!hunks->is_changing)
         return;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -125,13 +124,13 @@ static void close_hunk(struct hunks *hunks)
             buffer_format(&header, ",%" PRIu64, count);
     }
     buffer_add_text(&header, " @@");
-    screen_add_line(hunks->outlet, STYLE_NAME, header.data);
+    screen_add_line(hunks->printer, STYLE_NAME, header.data);
     buffer_free(&header);
 
     struct spool_file *file = hunks->texts[SIDE_OLD]->file;
-    if (!spool_read(file, &hunks->body, outlet_take, hunks->outlet, hunks->err))
+    if (!spool_read(file, &hunks->body, printer_take, hunks->printer, hunks->err))
         hunks->failed = true;
-    outlet_end_line(hunks->outlet);
+    printer_end_line(hunks->printer);
     spool_clear(file, &hunks->body);
     hunks->is_open = false;
 }
@@ -153,10 +152,10 @@ static void begin_change(struct hunks *hunks)
     hunks->is_changing = true;
 }
 
-static void advance(struct place *place, uint64_t size)
+static void advance(struct line_start *start, uint64_t size)
 {
-    place->offset += size;
-    place->line++;
+    start->offset += size;
+    start->line++;
 }
 
 static void on_same(void *self, uint64_t size)
@@ -178,10 +177,10 @@ static void on_only(void *self, enum side side, uint64_t size)
     advance(&hunks->at[side], size);
 }
 
-bool hunks_show(struct outlet *outlet, const struct text *old, const struct text *new,
+bool hunks_show(struct printer *printer, const struct text *old, const struct text *new,
                 struct error *err)
 {
-    struct hunks hunks = {.outlet = outlet, .texts = {old, new}, .err = err};
+    struct hunks hunks = {.printer = printer, .texts = {old, new}, .err = err};
     bool ok = old == new || align(old, new, (struct alignment){on_same, on_only, &hunks}, err);
     end_change(&hunks);
     close_hunk(&hunks);

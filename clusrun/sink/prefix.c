@@ -11,7 +11,7 @@ static void prefix_init(void *self)
 {
     struct prefix *prefix = self;
     const struct screen *screen = self;
-    prefix->lines = prefixer_new(screen->outlets[STREAM_OUT], screen->outlets[STREAM_ERR],
+    prefix->lines = prefixer_new(screen->printers[STREAM_OUT], screen->printers[STREAM_ERR],
                                  !screen->display->view.no_prefix);
 }
 
@@ -37,7 +37,7 @@ static void prefix_free(void *self)
     screen_free(self);
 }
 
-const struct format prefix_format = {
+const struct format_type prefix_format = {
     .name = "prefix",
     .size = sizeof(struct prefix),
     .init = prefix_init,

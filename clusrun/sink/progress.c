@@ -19,13 +19,13 @@ enum {
     MARGIN = 3 /* columns, so that an echoed ^C does not wrap */
 };
 
-struct under_way {
+struct progress_slot {
     const char *name; /* NULL in a free slot */
     uint64_t since;
-    bool was_sent;
+    bool has_started;
 };
 
-struct progress {
+struct progress_sink {
     const struct meter *meter;
     bool colored;
     bool has_thread;
@@ -34,39 +34,40 @@ struct progress {
     pthread_mutex_t lock; /* for all below */
     pthread_cond_t changed;
     uint64_t began;
-    struct standing ended; /* all but what concerns the tasks under way */
-    struct under_way *slots;
+    struct progress_snapshot ended; /* lacks the running tasks, the time and the bytes */
+    struct progress_slot *slots;
     size_t slot_count;
     bool is_stale; /* output may have erased the line */
     bool awaits_change;
     bool is_over;
 };
 
-static struct standing standing_now(const struct progress *progress)
+static struct progress_snapshot take_snapshot(const struct progress_sink *progress)
 {
     uint64_t now = clock_steady_ms();
-    struct standing standing = progress->ended;
-    standing.elapsed = now - progress->began;
-    standing.bytes = meter_read(progress->meter);
+    struct progress_snapshot snapshot = progress->ended;
+    snapshot.elapsed = now - progress->began;
+    snapshot.bytes = meter_read(progress->meter);
     for (size_t i = 0; i < progress->slot_count; i++) {
-        const struct under_way *task = &progress->slots[i];
+        const struct progress_slot *task = &progress->slots[i];
         if (task->name)
-            standing_add_running(
-                &standing, (struct straggler){task->name, now - task->since, !task->was_sent});
+            snapshot_add_running(&snapshot, (struct running_task){task->name, now - task->since,
+                                                                  !task->has_started});
     }
-    return standing;
+    return snapshot;
 }
 
-static void draw(const struct standing *standing, bool colored)
+static void draw(const struct progress_snapshot *snapshot, bool colored)
 {
     struct buffer line = {0};
     size_t width = terminal_width(STDERR_FILENO);
-    progress_line(&line, standing, width > MARGIN ? width - MARGIN : 0, colored);
+    progress_line(&line, snapshot, width > MARGIN ? width - MARGIN : 0, colored);
     terminal_show_status(buffer_text(&line));
     buffer_free(&line);
 }
 
-static void rest(struct progress *progress, long milliseconds, bool until_change)
+/* Call it with the lock. It wakes early at the end, and with `until_change` also after output. */
+static void sleep_for(struct progress_sink *progress, long milliseconds, bool until_change)
 {
     struct timespec until;
     MUST(clock_gettime(CLOCK_MONOTONIC, &until));
@@ -82,26 +83,26 @@ static void rest(struct progress *progress, long milliseconds, bool until_change
 
 static void *keep_drawing(void *self)
 {
-    struct progress *progress = self;
+    struct progress_sink *progress = self;
     MUST(pthread_mutex_lock(&progress->lock));
-    rest(progress, FIRST_DRAW_MS, false);
+    sleep_for(progress, FIRST_DRAW_MS, false);
     while (!progress->is_over) {
-        struct standing standing = standing_now(progress);
+        struct progress_snapshot snapshot = take_snapshot(progress);
         progress->is_stale = false;
-        /* The terminal may be stopped with Ctrl-S, and the run must go on. */
+        /* Draw without the lock: Ctrl-S can block the write, and the run must go on. */
         MUST(pthread_mutex_unlock(&progress->lock));
-        if (standing.done < standing.total)
-            draw(&standing, progress->colored);
+        if (snapshot.done < snapshot.total)
+            draw(&snapshot, progress->colored);
         MUST(pthread_mutex_lock(&progress->lock));
-        rest(progress, SHORTEST_GAP_MS, false);
-        rest(progress, TICK_MS - SHORTEST_GAP_MS, true);
+        sleep_for(progress, SHORTEST_GAP_MS, false);
+        sleep_for(progress, TICK_MS - SHORTEST_GAP_MS, true);
     }
     MUST(pthread_mutex_unlock(&progress->lock));
     return NULL;
 }
 
-/* Takes the lock. */
-static struct under_way *lock_slot(struct progress *progress, const struct task *task)
+/* Returns with the lock held. */
+static struct progress_slot *lock_slot(struct progress_sink *progress, const struct task *task)
 {
     MUST(pthread_mutex_lock(&progress->lock));
     size_t known = progress->slot_count;
@@ -116,18 +117,18 @@ static struct under_way *lock_slot(struct progress *progress, const struct task 
 
 static void progress_begin(void *self, const struct task *task)
 {
-    struct progress *progress = self;
-    *lock_slot(progress, task) = (struct under_way){task->node->name, clock_steady_ms(), false};
+    struct progress_sink *progress = self;
+    *lock_slot(progress, task) = (struct progress_slot){task->node->name, clock_steady_ms(), false};
     MUST(pthread_mutex_unlock(&progress->lock));
 }
 
 static bool progress_start(void *self, const struct task *task, const char *transport,
                            struct error *err)
 {
-    struct progress *progress = self;
+    struct progress_sink *progress = self;
     (void)transport;
     (void)err;
-    lock_slot(progress, task)->was_sent = true;
+    lock_slot(progress, task)->has_started = true;
     MUST(pthread_mutex_unlock(&progress->lock));
     return true;
 }
@@ -135,16 +136,16 @@ static bool progress_start(void *self, const struct task *task, const char *tran
 static bool progress_end(void *self, const struct task *task, const struct result *result,
                          struct error *err)
 {
-    struct progress *progress = self;
-    struct under_way *slot = lock_slot(progress, task);
+    struct progress_sink *progress = self;
+    struct progress_slot *slot = lock_slot(progress, task);
     (void)err;
     progress->ended.done++;
     progress->ended.failed += result->state != STATE_OK && result->state != STATE_SKIPPED;
-    if (slot->name && slot->was_sent) {
+    if (slot->name && slot->has_started) {
         progress->ended.timed++;
         progress->ended.timed_time += clock_steady_ms() - slot->since;
     }
-    *slot = (struct under_way){0};
+    *slot = (struct progress_slot){0};
     MUST(pthread_mutex_unlock(&progress->lock));
     return true;
 }
@@ -152,17 +153,17 @@ static bool progress_end(void *self, const struct task *task, const struct resul
 static bool progress_withdraw(void *self, const struct task *task, const struct result *result,
                               struct error *err)
 {
-    struct progress *progress = self;
+    struct progress_sink *progress = self;
     (void)result;
     (void)err;
-    *lock_slot(progress, task) = (struct under_way){0};
+    *lock_slot(progress, task) = (struct progress_slot){0};
     MUST(pthread_mutex_unlock(&progress->lock));
     return true;
 }
 
 static bool progress_flush(void *self, struct error *err)
 {
-    struct progress *progress = self;
+    struct progress_sink *progress = self;
     (void)err;
     MUST(pthread_mutex_lock(&progress->lock));
     progress->is_stale = true;
@@ -172,7 +173,7 @@ static bool progress_flush(void *self, struct error *err)
     return true;
 }
 
-static void stop_drawing(struct progress *progress)
+static void stop_drawing(struct progress_sink *progress)
 {
     if (!progress->has_thread)
         return;
@@ -182,7 +183,7 @@ static void stop_drawing(struct progress *progress)
     MUST(pthread_mutex_unlock(&progress->lock));
     MUST(pthread_join(progress->thread, NULL));
     progress->has_thread = false;
-    terminal_take();
+    terminal_take(); /* erases the line */
     terminal_give();
 }
 
@@ -196,7 +197,7 @@ static bool progress_finish(void *self, const struct tally *tally, struct error 
 
 static void progress_free(void *self)
 {
-    struct progress *progress = self;
+    struct progress_sink *progress = self;
     stop_drawing(progress);
     MUST(pthread_cond_destroy(&progress->changed));
     MUST(pthread_mutex_destroy(&progress->lock));
@@ -218,7 +219,7 @@ static bool is_wanted(const struct view *view, bool reads_stdin)
 {
     if (view->progress == PROGRESS_NEVER || !terminal_is_capable(STDERR_FILENO))
         return false;
-    /* The reader of a pipe, and a user who types the input, write to the terminal out of turn. */
+    /* A program that reads our pipe, or a user who types the input, would write over the line. */
     struct stat out;
     bool is_piped =
         fstat(STDOUT_FILENO, &out) == 0 && (S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode));
@@ -231,11 +232,12 @@ struct sink progress_open(const struct view *view, struct progress_setup setup)
     static const struct sink_type silent = {0};
     if (!is_wanted(view, setup.reads_stdin))
         return (struct sink){&silent, NULL};
-    struct progress *progress = alloc_zeroed(1, sizeof *progress);
+    struct progress_sink *progress = alloc_zeroed(1, sizeof *progress);
     progress->meter = setup.meter;
     progress->colored = screen_wants_color(view, STDERR_FILENO);
     progress->began = clock_steady_ms();
-    progress->ended = (struct standing){.total = setup.task_count, .timeout = setup.timeout};
+    progress->ended =
+        (struct progress_snapshot){.total = setup.task_count, .timeout = setup.timeout};
 
     pthread_condattr_t steady;
     MUST(pthread_condattr_init(&steady));
@@ -243,7 +245,7 @@ struct sink progress_open(const struct view *view, struct progress_setup setup)
     MUST(pthread_cond_init(&progress->changed, &steady));
     MUST(pthread_condattr_destroy(&steady));
     MUST(pthread_mutex_init(&progress->lock, NULL));
-    /* Where threads are short, the run matters more than its line. */
+    /* If no thread can be had, the run goes on without the line. */
     progress->has_thread = pthread_create(&progress->thread, NULL, keep_drawing, progress) == 0;
     return (struct sink){&progress_type, progress};
 }

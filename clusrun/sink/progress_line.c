@@ -19,7 +19,7 @@ enum {
 };
 
 /* In the order shown. */
-enum part {
+enum line_part {
     PART_BAR,
     PART_BYTES,
     PART_RATE,
@@ -32,53 +32,53 @@ enum part {
     PART_COUNT
 };
 
-struct layout {
+struct line_layout {
     struct buffer parts[PART_COUNT];
     size_t width;
     size_t room;
 };
 
-void standing_add_running(struct standing *standing, struct straggler task)
+void snapshot_add_running(struct progress_snapshot *snapshot, struct running_task task)
 {
-    size_t place = standing->running < MOST_SLOWEST ? standing->running : MOST_SLOWEST;
-    for (; place > 0 && standing->slowest[place - 1].age < task.age; place--)
+    size_t place = snapshot->running < MOST_SLOWEST ? snapshot->running : MOST_SLOWEST;
+    for (; place > 0 && snapshot->slowest[place - 1].age < task.age; place--)
         if (place < MOST_SLOWEST)
-            standing->slowest[place] = standing->slowest[place - 1];
+            snapshot->slowest[place] = snapshot->slowest[place - 1];
     if (place < MOST_SLOWEST)
-        standing->slowest[place] = task;
-    if (!standing->running || task.age < standing->youngest)
-        standing->youngest = task.age;
-    standing->running++;
-    standing->running_time += task.age;
+        snapshot->slowest[place] = task;
+    if (!snapshot->running || task.age < snapshot->youngest)
+        snapshot->youngest = task.age;
+    snapshot->running++;
+    snapshot->running_time += task.age;
 }
 
-/* The work that is left, at the pace so far, which takes in the fanout, batches and pauses. */
-static double time_for_tasks(const struct standing *standing)
+/* Goes by the pace so far, which already reflects the fanout, batches and pauses. */
+static double time_for_tasks(const struct progress_snapshot *snapshot)
 {
-    double elapsed = (double)standing->elapsed;
-    double running = (double)standing->running;
-    double waiting = (double)standing->total - (double)standing->done - running;
-    double usual = (double)standing->timed_time / (double)standing->timed;
+    double elapsed = (double)snapshot->elapsed;
+    double running = (double)snapshot->running;
+    double waiting = (double)snapshot->total - (double)snapshot->done - running;
+    double mean = (double)snapshot->timed_time / (double)snapshot->timed;
     if (waiting > 0) {
-        double at_once = (double)(standing->timed_time + standing->running_time) / elapsed;
-        double begun = fmax(running * usual - (double)standing->running_time, 0);
-        return fmax((waiting * usual + begun) / at_once, usual);
+        double at_once = (double)(snapshot->timed_time + snapshot->running_time) / elapsed;
+        double begun = fmax(running * mean - (double)snapshot->running_time, 0);
+        return fmax((waiting * mean + begun) / at_once, mean);
     }
-    double youngest = (double)standing->youngest;
-    /* Nodes that are all overdue say nothing of their end, so go by how fast the others ended. */
-    double left = youngest < usual ? usual - youngest
-                                   : fmin(elapsed * running / (double)standing->done, youngest);
-    return standing->timeout ? fmin(left, (double)standing->timeout - youngest) : left;
+    double youngest = (double)snapshot->youngest;
+    /* If all running tasks are past the mean time, go by the rate at which the others ended. */
+    double left = youngest < mean ? mean - youngest
+                                  : fmin(elapsed * running / (double)snapshot->done, youngest);
+    return snapshot->timeout ? fmin(left, (double)snapshot->timeout - youngest) : left;
 }
 
-uint64_t standing_time_left(const struct standing *standing)
+uint64_t snapshot_time_left(const struct progress_snapshot *snapshot)
 {
-    struct reading bytes = standing->bytes;
+    struct meter_reading bytes = snapshot->bytes;
     double left = 0;
     if (bytes.done && bytes.done < bytes.total)
-        left = (double)standing->elapsed * (double)(bytes.total - bytes.done) / (double)bytes.done;
-    else if (standing->timed_time && standing->elapsed)
-        left = time_for_tasks(standing);
+        left = (double)snapshot->elapsed * (double)(bytes.total - bytes.done) / (double)bytes.done;
+    else if (snapshot->timed_time && snapshot->elapsed)
+        left = time_for_tasks(snapshot);
     return left > 0 && left < LONGEST_ESTIMATE ? (uint64_t)ceil(left) : 0;
 }
 
@@ -103,19 +103,19 @@ static const char *unit_of(double bytes, double *size)
     return units[unit];
 }
 
-static void describe_bytes(struct buffer *parts, const struct standing *standing)
+static void describe_bytes(struct buffer *parts, const struct progress_snapshot *snapshot)
 {
     double size = 0;
-    double done = (double)standing->bytes.done;
-    double total = (double)standing->bytes.total;
+    double done = (double)snapshot->bytes.done;
+    double total = (double)snapshot->bytes.total;
     const char *unit = unit_of(total, &size);
     buffer_format(&parts[PART_BYTES], "%.1f/%.1f %s", done / size, total / size, unit);
-    double rate = done * 1000 / fmax((double)standing->elapsed, 1);
+    double rate = done * 1000 / fmax((double)snapshot->elapsed, 1);
     unit = unit_of(rate, &size);
     buffer_format(&parts[PART_RATE], "%.1f %s/s", rate / size, unit);
 }
 
-static void add_straggler(struct buffer *out, const struct straggler *task)
+static void add_slow_task(struct buffer *out, const struct running_task *task)
 {
     buffer_add_text(out, out->size ? ", " : "slowest: ");
     visible_text(out, task->name);
@@ -123,27 +123,27 @@ static void add_straggler(struct buffer *out, const struct straggler *task)
     add_time(out, task->age);
 }
 
-static void describe(struct buffer *parts, const struct standing *standing)
+static void describe(struct buffer *parts, const struct progress_snapshot *snapshot)
 {
-    uint64_t left = standing_time_left(standing);
-    if (standing->bytes.total)
-        describe_bytes(parts, standing);
-    buffer_format(&parts[PART_DONE], "%zu/%zu done", standing->done, standing->total);
-    buffer_format(&parts[PART_RUNNING], "%zu running", standing->running);
-    buffer_format(&parts[PART_FAILED], "%zu failed", standing->failed);
-    add_time(&parts[PART_ELAPSED], standing->elapsed);
+    uint64_t left = snapshot_time_left(snapshot);
+    if (snapshot->bytes.total)
+        describe_bytes(parts, snapshot);
+    buffer_format(&parts[PART_DONE], "%zu/%zu done", snapshot->done, snapshot->total);
+    buffer_format(&parts[PART_RUNNING], "%zu running", snapshot->running);
+    buffer_format(&parts[PART_FAILED], "%zu failed", snapshot->failed);
+    add_time(&parts[PART_ELAPSED], snapshot->elapsed);
     buffer_add_text(&parts[PART_ELAPSED], " so far");
     if (left) {
         buffer_add_byte(&parts[PART_LEFT], '~');
         add_time(&parts[PART_LEFT], left + 999);
         buffer_add_text(&parts[PART_LEFT], " left");
     }
-    if (standing->running && standing->slowest[0].age >= SLOW_MS)
-        add_straggler(&parts[PART_SLOWEST], &standing->slowest[0]);
+    if (snapshot->running && snapshot->slowest[0].age >= SLOW_MS)
+        add_slow_task(&parts[PART_SLOWEST], &snapshot->slowest[0]);
 }
 
-/* Bytes stand for columns: no character is wider than it is long. */
-static void keep_if_it_fits(struct layout *layout, enum part part)
+/* Counts bytes as columns, which is safe: no character has more columns than bytes. */
+static void keep_if_it_fits(struct line_layout *layout, enum line_part part)
 {
     struct buffer *text = &layout->parts[part];
     if (text->size && text->size + GAP <= layout->room)
@@ -152,12 +152,12 @@ static void keep_if_it_fits(struct layout *layout, enum part part)
         buffer_free(text);
 }
 
-static void add_bar(struct layout *layout, const struct standing *standing)
+static void add_bar(struct line_layout *layout, const struct progress_snapshot *snapshot)
 {
     size_t length = layout->width < WIDE ? SHORT_BAR : LONG_BAR;
-    struct reading filled = standing->bytes;
+    struct meter_reading filled = snapshot->bytes;
     if (!filled.total)
-        filled = (struct reading){standing->done, standing->total};
+        filled = (struct meter_reading){snapshot->done, snapshot->total};
     double share = filled.total ? (double)filled.done / (double)filled.total : 0;
     struct buffer *bar = &layout->parts[PART_BAR];
     buffer_add_byte(bar, '[');
@@ -167,14 +167,15 @@ static void add_bar(struct layout *layout, const struct standing *standing)
     keep_if_it_fits(layout, PART_BAR);
 }
 
-static void add_more_stragglers(struct layout *layout, const struct standing *standing)
+static void add_more_slow_tasks(struct line_layout *layout,
+                                const struct progress_snapshot *snapshot)
 {
     struct buffer *text = &layout->parts[PART_SLOWEST];
-    for (size_t i = 1; text->size && i < standing->running && i < MOST_SLOWEST; i++) {
+    for (size_t i = 1; text->size && i < snapshot->running && i < MOST_SLOWEST; i++) {
         size_t before = text->size;
-        if (standing->slowest[i].age < SLOW_MS)
+        if (snapshot->slowest[i].age < SLOW_MS)
             return;
-        add_straggler(text, &standing->slowest[i]);
+        add_slow_task(text, &snapshot->slowest[i]);
         if (text->size - before > layout->room) {
             buffer_truncate(text, before);
             return;
@@ -183,35 +184,38 @@ static void add_more_stragglers(struct layout *layout, const struct standing *st
     }
 }
 
-static void fit(struct layout *layout, const struct standing *standing)
+static void fit(struct line_layout *layout, const struct progress_snapshot *snapshot)
 {
-    static const enum part needed[] = {PART_DONE, PART_FAILED, PART_RUNNING, PART_BYTES, PART_LEFT};
+    static const enum line_part needed[] = {PART_DONE, PART_FAILED, PART_RUNNING, PART_BYTES,
+                                            PART_LEFT};
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         keep_if_it_fits(layout, needed[i]);
-    /* A copy is watched for its bytes, and a command for its slow nodes. */
-    if (standing->bytes.total)
-        add_bar(layout, standing);
+    /* The bar matters more for a copy, and the slowest nodes for a command. */
+    if (snapshot->bytes.total)
+        add_bar(layout, snapshot);
     keep_if_it_fits(layout, PART_SLOWEST);
     keep_if_it_fits(layout, PART_RATE);
-    if (!standing->bytes.total)
-        add_bar(layout, standing);
+    if (!snapshot->bytes.total)
+        add_bar(layout, snapshot);
     keep_if_it_fits(layout, PART_ELAPSED);
-    add_more_stragglers(layout, standing);
+    add_more_slow_tasks(layout, snapshot);
 }
 
-void progress_line(struct buffer *out, const struct standing *standing, size_t width, bool colored)
+void progress_line(struct buffer *out, const struct progress_snapshot *snapshot, size_t width,
+                   bool colored)
 {
     const char *const styles[PART_COUNT] = {
         [PART_BAR] = STYLE_GOOD,
-        [PART_FAILED] = standing->failed ? STYLE_BAD : NULL,
+        [PART_FAILED] = snapshot->failed ? STYLE_BAD : NULL,
         [PART_SLOWEST] = STYLE_ODD,
     };
-    struct layout layout = {.width = width, .room = width + GAP}; /* the first part has no gap */
-    describe(layout.parts, standing);
-    fit(&layout, standing);
+    struct line_layout layout = {.width = width,
+                                 .room = width + GAP}; /* the first part has no gap */
+    describe(layout.parts, snapshot);
+    fit(&layout, snapshot);
 
     const char *gap = "";
-    for (enum part part = 0; part < PART_COUNT; part++) {
+    for (enum line_part part = 0; part < PART_COUNT; part++) {
         if (layout.parts[part].size) {
             buffer_add_text(out, gap);
             style_add(out, colored && styles[part], styles[part], layout.parts[part].data);

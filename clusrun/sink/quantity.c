@@ -77,7 +77,8 @@ static double seconds_in(const char *text, size_t length)
     return 0;
 }
 
-/* After a space, most words are no unit. Those that change with the size of the number matter. */
+/* After a space, a word counts as a unit only if another node might print it with another prefix.
+ */
 static bool is_scaled_unit(const char *text, size_t length)
 {
     static const char *const bases[] = {"B",  "b", "bit", "bits", "bytes", "Bytes", "bps",
@@ -146,7 +147,7 @@ bool quantity_convert(double *value, const char *from, const char *to)
     double to_scale = 1;
     if (strcmp(take_prefix(from, &from_scale), take_prefix(to, &to_scale)) != 0)
         return false;
-    /* Programs pick a prefix in order to round, so further digits would be made up. */
+    /* A number with a prefix has been rounded already, so further digits would be made up. */
     char *rounded = alloc_format("%.5g", *value * from_scale / to_scale);
     *value = strtod(rounded, NULL);
     free(rounded);

@@ -14,44 +14,45 @@ bool screen_wants_color(const struct view *view, int fd)
     return terminal_is_capable(fd) && !(declined && *declined);
 }
 
-void screen_add_line(struct outlet *outlet, const char *style, const char *text)
+void screen_add_line(struct printer *printer, const char *style, const char *text)
 {
     struct buffer line = {0};
-    style_add(&line, outlet_wants_color(outlet), style, text);
+    style_add(&line, printer_wants_color(printer), style, text);
     buffer_add_byte(&line, '\n');
-    outlet_add(outlet, line.data, line.size);
+    printer_add(printer, line.data, line.size);
     buffer_free(&line);
 }
 
 struct screen *screen_new(size_t size, const struct display *display, struct console console)
 {
     const struct view *view = &display->view;
-    struct outlet *out = outlet_new(console.out, "stdout", screen_wants_color(view, console.out));
-    struct outlet *err = outlet_new(console.err, "stderr", screen_wants_color(view, console.err));
-    outlet_pair(out, err);
+    struct printer *out = printer_new(console.out, "stdout", screen_wants_color(view, console.out));
+    struct printer *err = printer_new(console.err, "stderr", screen_wants_color(view, console.err));
+    printer_pair(out, err);
     struct screen *screen = alloc_zeroed(1, size);
-    *screen = (struct screen){display, {out, err}, holding_new()};
+    *screen = (struct screen){display, {out, err}, held_output_new()};
     return screen;
 }
 
 bool screen_check(const struct screen *screen, struct error *err)
 {
-    return outlet_check(screen->outlets[STREAM_OUT], err) &&
-           outlet_check(screen->outlets[STREAM_ERR], err);
+    return printer_check(screen->printers[STREAM_OUT], err) &&
+           printer_check(screen->printers[STREAM_ERR], err);
 }
 
 bool screen_hold(void *self, const struct task *task, enum stream stream, const char *data,
                  size_t size, struct error *err)
 {
     struct screen *screen = self;
-    return spool_add(screen->held.file, holding_of(&screen->held, task, stream), data, size, err);
+    return spool_add(screen->held.file, held_output_of(&screen->held, task, stream), data, size,
+                     err);
 }
 
 bool screen_flush(void *self, struct error *err)
 {
     struct screen *screen = self;
-    bool ok = outlet_flush(screen->outlets[STREAM_ERR], err);
-    return outlet_flush(screen->outlets[STREAM_OUT], err) && ok;
+    bool ok = printer_flush(screen->printers[STREAM_ERR], err);
+    return printer_flush(screen->printers[STREAM_OUT], err) && ok;
 }
 
 bool screen_finish(void *self, const struct tally *tally, struct error *err)
@@ -63,8 +64,8 @@ bool screen_finish(void *self, const struct tally *tally, struct error *err)
 void screen_free(void *self)
 {
     struct screen *screen = self;
-    outlet_free(screen->outlets[STREAM_OUT]);
-    outlet_free(screen->outlets[STREAM_ERR]);
-    holding_free(&screen->held);
+    printer_free(screen->printers[STREAM_OUT]);
+    printer_free(screen->printers[STREAM_ERR]);
+    held_output_free(&screen->held);
     free(self);
 }

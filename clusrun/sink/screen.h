@@ -3,18 +3,18 @@
 #ifndef SINK_SCREEN_H
 #define SINK_SCREEN_H
 
-#include "clusrun/model/holding.h"
-#include "clusrun/model/outlet.h"
+#include "clusrun/model/held_output.h"
+#include "clusrun/model/printer.h"
 #include "clusrun/sink/formats.h"
 
 /* A format's own struct begins with this, which lets it use the functions below. */
 struct screen {
     const struct display *display;
-    struct outlet *outlets[STREAM_COUNT];
-    struct holding held;
+    struct printer *printers[STREAM_COUNT];
+    struct held_output held;
 };
 
-struct format {
+struct format_type {
     const char *name;
     bool compares;            /* see format_compares */
     size_t size;              /* of its own struct, which is the sink's `self` */
@@ -23,8 +23,8 @@ struct format {
 };
 
 /* Each has a file of its own, and a place in the list in formats.c. */
-extern const struct format prefix_format, blocks_format, gather_format, diff_format, stats_format,
-    json_format, html_format;
+extern const struct format_type prefix_format, blocks_format, gather_format, diff_format,
+    stats_format, json_format, html_format;
 
 /* The screen at the start of `size` bytes, the rest of which are zero. */
 struct screen *screen_new(size_t size, const struct display *display, struct console console);
@@ -32,8 +32,8 @@ struct screen *screen_new(size_t size, const struct display *display, struct con
 bool screen_wants_color(const struct view *view, int fd);
 bool screen_check(const struct screen *screen, struct error *err); /* whether all writes worked */
 
-/* A line of our own, in a style of model/style.h if the outlet wants colour. */
-void screen_add_line(struct outlet *outlet, const char *style, const char *text);
+/* A line of our own, in a style of model/style.h if the printer wants colour. */
+void screen_add_line(struct printer *printer, const char *style, const char *text);
 
 /* These fit struct sink_type. screen_hold keeps output until the format takes it from `held`. */
 bool screen_hold(void *self, const struct task *task, enum stream stream, const char *data,

@@ -18,22 +18,23 @@ enum {
 #define NUMBER "%.15g"
 
 /*
- * An outlier is 3.5 standard deviations from the median. The deviation is judged from the distance
- * that a half, or three quarters, of a normal distribution stay within, which outliers cannot sway.
+ * An outlier is more than 3.5 standard deviations from the median. The deviation is estimated from
+ * the distance that holds half the samples (or three quarters, if that is 0), which outliers cannot
+ * sway. The factors are those of a normal distribution.
  */
 #define OUTLIER_DEVIATIONS 3.5
 #define DEVIATIONS_OF_HALF 0.6745
 #define DEVIATIONS_OF_THREE_QUARTERS 1.1503
 
 /* Some of the sorted samples. */
-struct range {
+struct sample_range {
     const struct sample *first;
     size_t count;
 };
 
-struct row {
+struct histogram_row {
     char *label;
-    struct range range;
+    struct sample_range range;
     bool is_odd;
 };
 
@@ -41,9 +42,9 @@ struct spread {
     struct buffer *out;
     const char *unit;
     bool colored;
-    struct range all;
-    struct range usual; /* all but the outliers */
-    struct row rows[MOST_ROWS + 4];
+    struct sample_range all;
+    struct sample_range usual; /* all but the outliers */
+    struct histogram_row rows[MOST_ROWS + 4];
     size_t row_count;
 };
 
@@ -54,49 +55,49 @@ static int compare_numbers(const void *one, const void *other)
     return (left > right) - (left < right);
 }
 
-static double least_of(struct range range)
+static double least_of(struct sample_range range)
 {
     return range.first->value;
 }
 
-static double most_of(struct range range)
+static double most_of(struct sample_range range)
 {
     return range.first[range.count - 1].value;
 }
 
-static double median_of(struct range range)
+static double median_of(struct sample_range range)
 {
     return (range.first[(range.count - 1) / 2].value + range.first[range.count / 2].value) / 2;
 }
 
 /* Each takes samples off `range`, and returns them. */
-static struct range take_below(struct range *range, double limit)
+static struct sample_range take_below(struct sample_range *range, double limit)
 {
-    struct range taken = {range->first, 0};
+    struct sample_range taken = {range->first, 0};
     for (; range->count && least_of(*range) < limit; range->first++, range->count--)
         taken.count++;
     return taken;
 }
 
-static struct range take_above(struct range *range, double limit)
+static struct sample_range take_above(struct sample_range *range, double limit)
 {
     size_t before = range->count;
     while (range->count && most_of(*range) > limit)
         range->count--;
-    return (struct range){range->first + range->count, before - range->count};
+    return (struct sample_range){range->first + range->count, before - range->count};
 }
 
-static struct range take_least(struct range *range)
+static struct sample_range take_least(struct sample_range *range)
 {
     return take_below(range, nextafter(least_of(*range), INFINITY));
 }
 
-static struct range take_most(struct range *range)
+static struct sample_range take_most(struct sample_range *range)
 {
     return take_above(range, nextafter(most_of(*range), -INFINITY));
 }
 
-static double outlier_distance(struct range all)
+static double outlier_distance(struct sample_range all)
 {
     if (all.count < 3)
         return INFINITY;
@@ -112,7 +113,7 @@ static double outlier_distance(struct range all)
 }
 
 /* Two spaces and the folded nodes, if they fit in `room` columns. */
-static bool add_nodes(struct buffer *out, struct range range, size_t room)
+static bool add_nodes(struct buffer *out, struct sample_range range, size_t room)
 {
     struct node_group group = {0};
     size_t before = out->size;
@@ -134,9 +135,9 @@ static char *describe(const struct spread *spread, double value)
 static void add_figures(const struct spread *spread)
 {
     static const char *const names[] = {"least", "median", "most"};
-    struct range for_least = spread->all;
-    struct range for_most = spread->all;
-    const struct range holders[] = {take_least(&for_least), {0}, take_most(&for_most)};
+    struct sample_range for_least = spread->all;
+    struct sample_range for_most = spread->all;
+    const struct sample_range holders[] = {take_least(&for_least), {0}, take_most(&for_most)};
     char *values[] = {describe(spread, least_of(spread->all)),
                       describe(spread, median_of(spread->all)),
                       describe(spread, most_of(spread->all))};
@@ -154,18 +155,18 @@ static void add_figures(const struct spread *spread)
     }
 }
 
-static void add_row(struct spread *spread, struct range range, bool is_odd)
+static void add_row(struct spread *spread, struct sample_range range, bool is_odd)
 {
     if (!range.count)
         return;
     char *label = least_of(range) == most_of(range)
                       ? alloc_format(NUMBER, least_of(range))
                       : alloc_format(NUMBER " to " NUMBER, least_of(range), most_of(range));
-    spread->rows[spread->row_count++] = (struct row){label, range, is_odd};
+    spread->rows[spread->row_count++] = (struct histogram_row){label, range, is_odd};
 }
 
-/* 1, 2 or 5 times a power of ten. */
-static double round_step(double at_least)
+/* To 1, 2 or 5 times a power of ten. */
+static double round_up(double at_least)
 {
     double power = pow(10, floor(log10(at_least)));
     double factor = at_least / power;
@@ -174,23 +175,24 @@ static double round_step(double at_least)
 
 static void add_bins(struct spread *spread)
 {
-    struct range rest = spread->usual;
-    double step = round_step((most_of(rest) - least_of(rest)) / MOST_ROWS);
-    /* 0.3 belongs above the edge that 3 times 0.1 stands for, though it is a little less. */
+    struct sample_range rest = spread->usual;
+    double width = round_up((most_of(rest) - least_of(rest)) / MOST_ROWS);
+    /* In binary, 0.3 is a little less than 3 times 0.1, but it belongs in the bin from 0.3 on. */
     double slack = 1e-9;
-    double first = floor(least_of(rest) / step + slack);
+    double first = floor(least_of(rest) / width + slack);
     for (int bin = 0; rest.count; bin++) {
-        double from = (first + bin) * step;
-        double to = (first + bin + 1) * step;
-        struct range range = take_below(&rest, bin > MOST_ROWS ? INFINITY : to - slack * step);
+        double from = (first + bin) * width;
+        double to = (first + bin + 1) * width;
+        struct sample_range range =
+            take_below(&rest, bin > MOST_ROWS ? INFINITY : to - slack * width);
         spread->rows[spread->row_count++] =
-            (struct row){alloc_format(NUMBER " to <" NUMBER, from, to), range, false};
+            (struct histogram_row){alloc_format(NUMBER " to <" NUMBER, from, to), range, false};
     }
 }
 
 static void add_usual_rows(struct spread *spread)
 {
-    struct range rest = spread->usual;
+    struct sample_range rest = spread->usual;
     for (size_t values = 0; rest.count && values < MOST_ROWS; values++)
         take_least(&rest);
     if (rest.count) {
@@ -206,7 +208,7 @@ static void add_histogram(const struct spread *spread)
     size_t width = 0;
     size_t tallest = 1;
     for (size_t i = 0; i < spread->row_count; i++) {
-        const struct row *row = &spread->rows[i];
+        const struct histogram_row *row = &spread->rows[i];
         width = strlen(row->label) > width ? strlen(row->label) : width;
         tallest = row->range.count > tallest ? row->range.count : tallest;
     }
@@ -215,7 +217,7 @@ static void add_histogram(const struct spread *spread)
 
     buffer_add_byte(spread->out, '\n');
     for (size_t i = 0; i < spread->row_count; i++) {
-        const struct row *row = &spread->rows[i];
+        const struct histogram_row *row = &spread->rows[i];
         char bar[BAR + 1] = {0};
         memset(bar, ' ', BAR);
         memset(bar, '#', (row->range.count * BAR + tallest - 1) / tallest);
@@ -230,11 +232,11 @@ static void add_histogram(const struct spread *spread)
 }
 
 /* The furthest first. Past a few lines, the rest share one, so that every outlier is named. */
-static void add_outliers(const struct spread *spread, struct range rest, const char *label,
-                         struct range (*take_furthest)(struct range *))
+static void add_outliers(const struct spread *spread, struct sample_range rest, const char *label,
+                         struct sample_range (*take_furthest)(struct sample_range *))
 {
     for (size_t line = 1; rest.count; line++) {
-        struct range range =
+        struct sample_range range =
             line < MOST_OUTLIER_LINES ? take_furthest(&rest) : take_below(&rest, INFINITY);
         char *most = describe(spread, most_of(range));
         style_add(spread->out, spread->colored, STYLE_ODD, label);
@@ -251,11 +253,11 @@ void spread_add(struct buffer *out, struct sample *samples, size_t count, const 
                 bool colored)
 {
     qsort(samples, count, sizeof *samples, compare_numbers); /* a sample begins with its value */
-    struct range all = {samples, count};
+    struct sample_range all = {samples, count};
     struct spread spread = {.out = out, .unit = unit, .colored = colored, .all = all, .usual = all};
     double distance = outlier_distance(all);
-    struct range low = take_below(&spread.usual, median_of(all) - distance);
-    struct range high = take_above(&spread.usual, median_of(all) + distance);
+    struct sample_range low = take_below(&spread.usual, median_of(all) - distance);
+    struct sample_range high = take_above(&spread.usual, median_of(all) + distance);
 
     add_figures(&spread);
     add_row(&spread, low, true);

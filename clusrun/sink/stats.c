@@ -29,7 +29,7 @@ static bool stats_output(void *self, const struct task *task, enum stream stream
 {
     struct screen *screen = self;
     if (stream == STREAM_OUT) {
-        size_t room = MOST_READ - (size_t)holding_of(&screen->held, task, stream)->size;
+        size_t room = MOST_READ - (size_t)held_output_of(&screen->held, task, stream)->size;
         size = size < room ? size : room;
     }
     return screen_hold(self, task, stream, data, size, err);
@@ -86,8 +86,8 @@ static bool stats_end(void *self, const struct task *task, const struct result *
                       struct error *err)
 {
     struct stats *stats = self;
-    struct holding *held = &stats->gathering.screen.held;
-    struct spool *output = holding_of(held, task, STREAM_OUT);
+    struct held_output *held = &stats->gathering.screen.held;
+    struct spool *output = held_output_of(held, task, STREAM_OUT);
     char text[MOST_READ + 1] = {0};
     bool ok = spool_read_at(held->file, output, 0, text, (size_t)output->size, err);
     if (result->state == STATE_OK && !result->output_error)
@@ -162,12 +162,12 @@ static void add_left_out(struct buffer *out, struct grouping *reasons, bool colo
 static bool stats_finish(void *self, const struct tally *tally, struct error *err)
 {
     struct stats *stats = self;
-    struct outlet *outlet = stats->gathering.screen.outlets[STREAM_OUT];
+    struct printer *printer = stats->gathering.screen.printers[STREAM_OUT];
     struct buffer out = {0};
     (void)tally;
-    add_numbers(&out, stats, outlet_wants_color(outlet));
-    add_left_out(&out, &stats->gathering.by_stdout, outlet_wants_color(outlet));
-    outlet_add(outlet, out.data, out.size);
+    add_numbers(&out, stats, printer_wants_color(printer));
+    add_left_out(&out, &stats->gathering.by_stdout, printer_wants_color(printer));
+    printer_add(printer, out.data, out.size);
     buffer_free(&out);
     return gathering_finish(self, err);
 }
@@ -180,7 +180,7 @@ static void stats_free(void *self)
     gathering_free(self);
 }
 
-const struct format stats_format = {
+const struct format_type stats_format = {
     .name = "stats",
     .compares = true,
     .size = sizeof(struct stats),

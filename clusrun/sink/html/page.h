@@ -1,4 +1,4 @@
-/* The shell of a self-contained HTML page, and text made safe to put in one. */
+/* The frame of a self-contained HTML page, and text made safe to put in one. */
 #ifndef SINK_HTML_PAGE_H
 #define SINK_HTML_PAGE_H
 

@@ -1,5 +1,4 @@
-/* A run as one page. The outputs are plain HTML; report.js adds the map, the plot and the filter.
- */
+/* A run as one HTML page. report.js adds the map of nodes, the plot and the filter. */
 #include "clusrun/model/json.h"
 #include "clusrun/model/summary.h"
 #include "clusrun/sink/gathering.h"
@@ -17,22 +16,22 @@ enum {
     MOST_IN_ALL = 8 << 20,
     MOST_OF_ONE = 256 << 10,
     LEAST_OF_ONE = 256,
-    FIRST_SHOWN = 100 /* groups; laying out the rest would hold up the script */
+    FIRST_SHOWN = 100 /* groups; the rest start hidden, or the page would be slow to load */
 };
 
 EMBED(report_style, "clusrun/sink/html/report.css");
 EMBED(report_script, "clusrun/sink/html/report.js");
 
-struct row {
+struct node_row {
     size_t rank;
     size_t arrival;
     const struct node_group *group;
     json_t *cells; /* what report.js reads, but for the group's number */
 };
 
-struct report {
-    struct gathering gathering; /* its answers go by stderr too */
-    struct row *rows;
+struct html_report {
+    struct gathering gathering; /* its `by_stdout` tells nodes apart by stderr too */
+    struct node_row *rows;
     size_t row_count;
     size_t row_capacity;
     int64_t started;
@@ -62,7 +61,7 @@ static json_t *cells_of(const struct task *task, const struct result *result)
 static bool report_end(void *self, const struct task *task, const struct result *result,
                        struct error *err)
 {
-    struct report *report = self;
+    struct html_report *report = self;
     struct likeness likeness = {0};
     bool ok = true;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
@@ -70,22 +69,22 @@ static bool report_end(void *self, const struct task *task, const struct result 
     report->rows = alloc_grow(report->rows, &report->row_capacity, report->row_count + 1,
                               sizeof *report->rows);
     report->rows[report->row_count] =
-        (struct row){task->rank, report->row_count,
-                     likeness_add_result(&report->gathering.by_stdout, likeness, task, result),
-                     cells_of(task, result)};
+        (struct node_row){task->rank, report->row_count,
+                          likeness_add_result(&report->gathering.by_stdout, likeness, task, result),
+                          cells_of(task, result)};
     report->row_count++;
     if (result->started && (!report->started || result->started < report->started))
         report->started = result->started;
     return ok;
 }
 
-static void send_on(struct report *report)
+static void print_pending(struct html_report *report)
 {
-    outlet_add(report->gathering.screen.outlets[STREAM_OUT], report->out.data, report->out.size);
+    printer_add(report->gathering.screen.printers[STREAM_OUT], report->out.data, report->out.size);
     buffer_truncate(&report->out, 0);
 }
 
-static void add_heading(struct report *report, const struct tally *tally)
+static void add_heading(struct html_report *report, const struct tally *tally)
 {
     const struct display *display = report->gathering.screen.display;
     struct buffer *out = &report->out;
@@ -176,7 +175,7 @@ static bool has_majority(const struct grouping *grouping)
     return total && grouping->groups[0]->count > total / 2;
 }
 
-static bool add_groups(struct report *report, struct error *err)
+static bool add_groups(struct html_report *report, struct error *err)
 {
     const struct grouping *grouping = &report->gathering.by_stdout;
     struct buffer *out = &report->out;
@@ -201,7 +200,7 @@ static bool add_groups(struct report *report, struct error *err)
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
             ok = add_output(out, likeness->texts[stream], stream, share, err) && ok;
         buffer_add_text(out, "</section>\n");
-        send_on(report);
+        print_pending(report);
     }
     buffer_add_text(out, "</div>\n<button id=\"more\" hidden></button>\n");
     buffer_free(&label);
@@ -210,20 +209,20 @@ static bool add_groups(struct report *report, struct error *err)
 
 static int compare_rows(const void *one, const void *other)
 {
-    const struct row *left = one;
-    const struct row *right = other;
+    const struct node_row *left = one;
+    const struct node_row *right = other;
     if (left->rank != right->rank)
         return left->rank < right->rank ? -1 : 1;
     return left->arrival < right->arrival ? -1 : 1;
 }
 
-static void add_rows(struct report *report)
+static void add_rows(struct html_report *report)
 {
     json_t *rows = json_array();
     if (report->row_count)
         qsort(report->rows, report->row_count, sizeof *report->rows, compare_rows);
     for (size_t i = 0; i < report->row_count; i++) {
-        const struct row *row = &report->rows[i];
+        const struct node_row *row = &report->rows[i];
         MUST(json_array_append_new(row->cells, json_integer((json_int_t)row->group->place)));
         MUST(json_array_append(rows, row->cells));
     }
@@ -232,7 +231,7 @@ static void add_rows(struct report *report)
 
 static bool report_finish(void *self, const struct tally *tally, struct error *err)
 {
-    struct report *report = self;
+    struct html_report *report = self;
     struct buffer title = {0};
     summary_add_counts(&title, tally);
     buffer_format(&title, " - clusrun %s", report->gathering.screen.display->run_id);
@@ -244,14 +243,14 @@ static bool report_finish(void *self, const struct tally *tally, struct error *e
     bool ok = add_groups(report, err);
     add_rows(report);
     page_end(&report->out, &page);
-    send_on(report);
+    print_pending(report);
     buffer_free(&title);
     return screen_flush(self, err) && ok;
 }
 
 static void report_free(void *self)
 {
-    struct report *report = self;
+    struct html_report *report = self;
     for (size_t i = 0; i < report->row_count; i++)
         json_decref(report->rows[i].cells);
     free(report->rows);
@@ -259,10 +258,10 @@ static void report_free(void *self)
     gathering_free(self);
 }
 
-const struct format html_format = {
+const struct format_type html_format = {
     .name = "html",
     .compares = true,
-    .size = sizeof(struct report),
+    .size = sizeof(struct html_report),
     .init = gathering_init,
     .sink = {.output = screen_hold,
              .end = report_end,

@@ -22,7 +22,7 @@ enum {
 };
 
 struct check_plan {
-    struct board *board;
+    struct matrix *matrix;
     char mark[REMOTE_TOKEN_SIZE];
     char *script;
     bool uses_attributes;
@@ -61,17 +61,17 @@ struct check_task {
 
 static const struct check *check_at(const struct check_task *task, size_t index)
 {
-    return suite_check(board_suite(task->plan->board), index);
+    return suite_check(matrix_suite(task->plan->matrix), index);
 }
 
 static struct finding *finding_at(const struct check_task *task, size_t index)
 {
-    return board_finding(task->plan->board, task->place.task->rank, index);
+    return matrix_finding(task->plan->matrix, task->place.task->rank, index);
 }
 
 static size_t check_count(const struct check_task *task)
 {
-    return suite_count(board_suite(task->plan->board));
+    return suite_count(matrix_suite(task->plan->matrix));
 }
 
 /* The first check from `index` on that is for this node. */
@@ -365,7 +365,7 @@ static void free_plan(void *self)
     free(plan);
 }
 
-struct action check_action(struct board *board, struct command command)
+struct action check_action(struct matrix *matrix, struct command command)
 {
     static const struct action_type type = {.start = start,
                                             .nudge = nudge,
@@ -373,9 +373,9 @@ struct action check_action(struct board *board, struct command command)
                                             .close = close_task,
                                             .free_plan = free_plan};
     struct check_plan *plan = alloc_zeroed(1, sizeof *plan);
-    plan->board = board;
+    plan->matrix = matrix;
     remote_token(plan->mark);
-    plan->script = script_text(board_suite(board), plan->mark);
+    plan->script = script_text(matrix_suite(matrix), plan->mark);
     plan->uses_attributes = strstr(plan->script, ATTRIBUTE_PREFIX) != NULL;
     command.text = SCRIPT_COMMAND;
     return (struct action){.type = &type, .plan = plan, .command = command};

@@ -12,12 +12,12 @@
 #define VERBS_CHECK_ACTION_H
 
 #include "clusrun/action/action.h"
-#include "clusrun/verbs/check/board.h"
+#include "clusrun/verbs/check/matrix.h"
 
 /*
- * Runs the board's checks, and puts the findings there. `command` gives their variables and rights,
- * and its time limit is for all of a node's checks.
+ * Runs the matrix's checks, and puts the findings there. `command` gives their variables and
+ * rights, and its time limit is for all of a node's checks.
  */
-struct action check_action(struct board *board, struct command command);
+struct action check_action(struct matrix *matrix, struct command command);
 
 #endif

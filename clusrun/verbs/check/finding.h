@@ -17,7 +17,7 @@ struct finding {
     bool is_cut;  /* `value` is only the start */
     bool has_exit;
     bool has_number;
-    bool has_changed;   /* since the round before: see board_end_round */
+    bool has_changed;   /* since the round before: see matrix_end_round */
     bool is_comparable; /* the command worked, so its value may be compared with others */
 };
 

@@ -32,31 +32,23 @@ static json_t *finding_to_json(const struct finding *finding, const struct check
     return object;
 }
 
-/* Leaves the object open, with the start of a list under `key`. */
-static void open_list(struct buffer *out, json_t *object, const char *key)
+static json_t *node_to_json(const struct matrix *matrix, size_t rank)
 {
-    json_write(out, object, 0);
-    buffer_truncate(out, out->size - 1);
-    buffer_format(out, ",\"%s\":[", key);
-}
-
-static json_t *node_to_json(const struct board *board, size_t rank)
-{
-    const struct result *result = board_result(board, rank);
+    const struct result *result = matrix_result(matrix, rank);
     struct buffer cause = {0};
     result_add_cause(&cause, result);
     json_t *object = json_object();
-    json_put_text(object, "node", board_node_name(board, rank));
-    json_put_text(object, "status", grade_name(board_node_grade(board, rank)));
+    json_put_text(object, "node", matrix_node_name(matrix, rank));
+    json_put_text(object, "status", grade_name(matrix_node_grade(matrix, rank)));
     json_put_text(object, "state", state_name(result->state));
     json_put_text(object, "error", result->state == STATE_OK ? NULL : buffer_text(&cause));
     json_put(object, "seconds", json_real((double)result->duration / 1000));
     buffer_free(&cause);
 
-    const struct suite *suite = board_suite(board);
+    const struct suite *suite = matrix_suite(matrix);
     json_t *checks = json_array();
     for (size_t index = 0; index < suite_count(suite); index++) {
-        const struct finding *finding = board_finding(board, rank, index);
+        const struct finding *finding = matrix_finding(matrix, rank, index);
         if (finding)
             MUST(
                 json_array_append_new(checks, finding_to_json(finding, suite_check(suite, index))));
@@ -66,23 +58,25 @@ static json_t *node_to_json(const struct board *board, size_t rank)
 }
 
 /* A node at a time: as one tree, 10,000 nodes would take hundreds of megabytes. */
-void report_json(struct buffer *out, const struct board *board)
+void report_json(struct buffer *out, const struct matrix *matrix)
 {
-    struct score score = board_score(board);
+    struct score score = matrix_score(matrix);
     json_t *counts = json_object();
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
         json_put(counts, grade_name(grade), json_integer((json_int_t)score.nodes[grade]));
     json_put(counts, "unchecked", json_integer((json_int_t)score.unreached));
 
     json_t *top = json_object();
-    json_put_text(top, "suite", suite_name(board_suite(board)));
+    json_put_text(top, "suite", suite_name(matrix_suite(matrix)));
     json_put_text(top, "status", grade_name(score.grade));
     json_put_time(top, "time", score.time);
     json_put(top, "counts", counts);
-    open_list(out, top, "nodes");
-    for (size_t rank = 0; rank < board_size(board); rank++) {
+    json_write(out, top, 0);
+    buffer_truncate(out, out->size - 1); /* the object stays open */
+    buffer_add_text(out, ",\"nodes\":[");
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         buffer_add_text(out, rank ? "," : "");
-        json_write(out, node_to_json(board, rank), 0);
+        json_write(out, node_to_json(matrix, rank), 0);
     }
     buffer_add_text(out, "]}\n");
 }

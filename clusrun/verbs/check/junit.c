@@ -69,11 +69,11 @@ static void add_finding(struct buffer *out, const struct finding *finding,
     }
 }
 
-static struct totals add_cases(struct buffer *out, const struct board *board, size_t rank)
+static struct totals add_cases(struct buffer *out, const struct matrix *matrix, size_t rank)
 {
-    const struct suite *suite = board_suite(board);
-    const struct result *result = board_result(board, rank);
-    const char *node = board_node_name(board, rank);
+    const struct suite *suite = matrix_suite(matrix);
+    const struct result *result = matrix_result(matrix, rank);
+    const char *node = matrix_node_name(matrix, rank);
     struct totals totals = {0};
     if (result->state != STATE_OK) {
         struct buffer cause = {0};
@@ -85,7 +85,7 @@ static struct totals add_cases(struct buffer *out, const struct board *board, si
         totals = (struct totals){.tests = 1, .errors = 1};
     }
     for (size_t index = 0; index < suite_count(suite); index++) {
-        const struct finding *finding = board_finding(board, rank, index);
+        const struct finding *finding = matrix_finding(matrix, rank, index);
         if (!finding)
             continue;
         open_case(out, node, suite_check(suite, index)->name, finding->duration);
@@ -108,18 +108,18 @@ static void add_element(struct buffer *out, const char *indent, const char *elem
     buffer_free(body);
 }
 
-void report_junit(struct buffer *out, const struct board *board)
+void report_junit(struct buffer *out, const struct matrix *matrix)
 {
     struct buffer nodes = {0};
     struct totals all = {0};
-    for (size_t rank = 0; rank < board_size(board); rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         struct buffer cases = {0};
-        struct totals totals = add_cases(&cases, board, rank);
-        add_element(&nodes, "  ", "testsuite", board_node_name(board, rank), totals, &cases);
+        struct totals totals = add_cases(&cases, matrix, rank);
+        add_element(&nodes, "  ", "testsuite", matrix_node_name(matrix, rank), totals, &cases);
         all.tests += totals.tests;
         all.failures += totals.failures;
         all.errors += totals.errors;
     }
     buffer_add_text(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    add_element(out, "", "testsuites", suite_name(board_suite(board)), all, &nodes);
+    add_element(out, "", "testsuites", suite_name(matrix_suite(matrix)), all, &nodes);
 }

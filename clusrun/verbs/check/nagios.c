@@ -16,7 +16,7 @@ enum {
 
 struct nagios_page {
     struct buffer *out;
-    const struct board *board;
+    const struct matrix *matrix;
     struct report_style style;
     size_t width; /* of the column that names the check */
 };
@@ -49,29 +49,29 @@ void report_unusable(struct buffer *out, const char *cause)
 }
 
 /* The check's finding on the node if it has that grade, else NULL. */
-static const struct finding *graded(const struct board *board, size_t rank, size_t index,
+static const struct finding *graded(const struct matrix *matrix, size_t rank, size_t index,
                                     enum grade grade)
 {
-    const struct finding *finding = board_finding(board, rank, index);
-    const struct check *check = suite_check(board_suite(board), index);
+    const struct finding *finding = matrix_finding(matrix, rank, index);
+    const struct check *check = suite_check(matrix_suite(matrix), index);
     return finding && finding_grade(finding, check) == grade ? finding : NULL;
 }
 
-static bool any_graded(const struct board *board, size_t index, enum grade grade)
+static bool any_graded(const struct matrix *matrix, size_t index, enum grade grade)
 {
-    for (size_t rank = 0; rank < board_size(board); rank++)
-        if (graded(board, rank, index, grade))
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++)
+        if (graded(matrix, rank, index, grade))
             return true;
     return false;
 }
 
-static void add_failing_names(struct buffer *out, const struct board *board)
+static void add_failing_names(struct buffer *out, const struct matrix *matrix)
 {
-    const struct suite *suite = board_suite(board);
+    const struct suite *suite = matrix_suite(matrix);
     size_t count = 0;
     for (enum grade grade = GRADE_CRITICAL; grade > GRADE_OK; grade--) {
         for (size_t index = 0; index < suite_count(suite); index++) {
-            if (!any_graded(board, index, grade) || count++ >= MOST_NAMED)
+            if (!any_graded(matrix, index, grade) || count++ >= MOST_NAMED)
                 continue;
             buffer_add_text(out, count == 1 ? "; failed: " : ", ");
             add_text(out, suite_check(suite, index)->name);
@@ -81,15 +81,15 @@ static void add_failing_names(struct buffer *out, const struct board *board)
         buffer_format(out, " and %zu more", count - MOST_NAMED);
 }
 
-static void add_status_line(struct buffer *out, const struct board *board)
+static void add_status_line(struct buffer *out, const struct matrix *matrix)
 {
-    struct score score = board_score(board);
-    size_t size = board_size(board);
+    struct score score = matrix_score(matrix);
+    size_t size = matrix_size(matrix);
     add_status(out, score.grade);
     if (score.grade == GRADE_OK) {
         size_t passed = 0;
-        for (size_t index = 0; index < suite_count(board_suite(board)); index++)
-            passed += any_graded(board, index, GRADE_OK);
+        for (size_t index = 0; index < suite_count(matrix_suite(matrix)); index++)
+            passed += any_graded(matrix, index, GRADE_OK);
         buffer_format(out, "%zu check%s passed on %zu node%s", passed, plural(passed), size,
                       plural(size));
     } else {
@@ -97,7 +97,7 @@ static void add_status_line(struct buffer *out, const struct board *board)
                       plural(size));
         if (score.unreached)
             buffer_format(out, "; %zu not checked", score.unreached);
-        add_failing_names(out, board);
+        add_failing_names(out, matrix);
     }
     buffer_add_text(out, " |");
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
@@ -139,22 +139,22 @@ static void add_lines(const struct nagios_page *page, struct grouping *grouping,
 static void add_unreached(const struct nagios_page *page, enum state state)
 {
     struct grouping causes = {0};
-    for (size_t rank = 0; rank < board_size(page->board); rank++)
-        if (board_result(page->board, rank)->state == state &&
-            (!page->style.changes_only || board_state_changed(page->board, rank)))
-            summary_group_by_cause(&causes, board_tally(page->board), rank);
+    for (size_t rank = 0; rank < matrix_size(page->matrix); rank++)
+        if (matrix_result(page->matrix, rank)->state == state &&
+            (!page->style.changes_only || matrix_state_changed(page->matrix, rank)))
+            summary_group_by_cause(&causes, matrix_tally(page->matrix), rank);
     char *subject = alloc_format("(%s)", state_name(state));
     add_lines(page, &causes, GRADE_CRITICAL, subject);
     free(subject);
 }
 
 /* `LEAST to MOST` if the nodes that passed saw several values and all are numbers, else NULL. */
-static char *passing_range(const struct board *board, size_t index)
+static char *passing_range(const struct matrix *matrix, size_t index)
 {
     const struct finding *least = NULL;
     const struct finding *most = NULL;
-    for (size_t rank = 0; rank < board_size(board); rank++) {
-        const struct finding *finding = graded(board, rank, index, GRADE_OK);
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
+        const struct finding *finding = graded(matrix, rank, index, GRADE_OK);
         if (!finding)
             continue;
         if (!finding->has_number)
@@ -167,35 +167,35 @@ static char *passing_range(const struct board *board, size_t index)
 
 static void add_check(const struct nagios_page *page, size_t index, enum grade grade)
 {
-    const struct board *board = page->board;
+    const struct matrix *matrix = page->matrix;
     struct grouping grouping = {0};
     bool is_brief = grade == GRADE_OK && !page->style.complete && !page->style.changes_only;
-    char *range = is_brief ? passing_range(board, index) : NULL;
-    for (size_t rank = 0; rank < board_size(board); rank++) {
-        const struct finding *finding = graded(board, rank, index, grade);
+    char *range = is_brief ? passing_range(matrix, index) : NULL;
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
+        const struct finding *finding = graded(matrix, rank, index, grade);
         if (!finding || (page->style.changes_only && !finding->has_changed))
             continue;
         const char *text = finding->problem ? finding->problem : range;
         char *seen = !text && *finding->value ? finding_excerpt(finding) : NULL;
         text = text ? text : seen;
-        grouping_add(&grouping, text ? text : "", board_node_name(board, rank));
+        grouping_add(&grouping, text ? text : "", matrix_node_name(matrix, rank));
         free(seen);
     }
-    add_lines(page, &grouping, grade, suite_check(board_suite(board), index)->name);
+    add_lines(page, &grouping, grade, suite_check(matrix_suite(matrix), index)->name);
     free(range);
 }
 
-void report_nagios(struct buffer *out, const struct board *board, struct report_style style)
+void report_nagios(struct buffer *out, const struct matrix *matrix, struct report_style style)
 {
-    const struct suite *suite = board_suite(board);
-    size_t width = board_score(board).unreached ? strlen("(unreachable)") : 0;
+    const struct suite *suite = matrix_suite(matrix);
+    size_t width = matrix_score(matrix).unreached ? strlen("(unreachable)") : 0;
     for (size_t index = 0; index < suite_count(suite); index++) {
         size_t length = strlen(suite_check(suite, index)->name);
         width = length > width && length <= WIDEST_SUBJECT ? length : width;
     }
-    const struct nagios_page page = {out, board, style, width};
+    const struct nagios_page page = {out, matrix, style, width};
 
-    add_status_line(out, board);
+    add_status_line(out, matrix);
     for (enum state state = 0; state < STATE_COUNT; state++)
         if (state != STATE_OK)
             add_unreached(&page, state);

@@ -15,12 +15,12 @@ static void add_line(struct buffer *out, const char *label, const char *text)
     buffer_add_byte(out, '\n');
 }
 
-static void add_nodes(struct buffer *out, const struct board *board, size_t index)
+static void add_nodes(struct buffer *out, const struct matrix *matrix, size_t index)
 {
     struct node_group nodes = {0};
-    for (size_t rank = 0; rank < board_size(board); rank++)
-        if (board_finding(board, rank, index))
-            node_group_add(&nodes, board_node_name(board, rank));
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++)
+        if (matrix_finding(matrix, rank, index))
+            node_group_add(&nodes, matrix_node_name(matrix, rank));
     char *folded = node_group_take(&nodes);
     add_line(out, "  nodes: ", *folded ? folded : "none of those selected");
     free(folded);
@@ -35,13 +35,13 @@ static void add_command(struct buffer *out, const char *text)
     strlist_free(&lines);
 }
 
-void report_plan(struct buffer *out, const struct board *board)
+void report_plan(struct buffer *out, const struct matrix *matrix)
 {
-    const struct suite *suite = board_suite(board);
+    const struct suite *suite = matrix_suite(matrix);
     for (size_t index = 0; index < suite_count(suite); index++) {
         const struct check *check = suite_check(suite, index);
         add_line(out, "check: ", check->name);
-        add_nodes(out, board, index);
+        add_nodes(out, matrix, index);
         add_command(out, check->run);
         add_line(out, "  clock: ", check->clock ? "true" : NULL);
         add_line(out, "  equals: ", check->equals);
@@ -55,13 +55,13 @@ void report_plan(struct buffer *out, const struct board *board)
     }
 }
 
-json_t *report_plan_json(const struct board *board, size_t index)
+json_t *report_plan_json(const struct matrix *matrix, size_t index)
 {
-    const struct check *check = suite_check(board_suite(board), index);
+    const struct check *check = suite_check(matrix_suite(matrix), index);
     json_t *nodes = json_array();
-    for (size_t rank = 0; rank < board_size(board); rank++)
-        if (board_finding(board, rank, index))
-            json_array_append_new(nodes, json_string(board_node_name(board, rank)));
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++)
+        if (matrix_finding(matrix, rank, index))
+            json_array_append_new(nodes, json_string(matrix_node_name(matrix, rank)));
     json_t *object = json_object();
     json_put_text(object, "check", check->name);
     json_put(object, "nodes", nodes);

@@ -10,7 +10,7 @@ struct cell {
     const struct check *check;
 };
 
-/* Made visible first, since a label must be UTF-8, and one that is not spoils the whole file. */
+/* The value is made visible first: a label that is not UTF-8 would spoil the whole file. */
 static void add_label(struct buffer *out, char before, const char *name, const char *value)
 {
     struct buffer shown = {0};
@@ -31,10 +31,10 @@ static void add_family(struct buffer *out, const char *name, const char *help)
 }
 
 /* The suite is in every series, or two files in one collector's folder would clash. */
-static void open_series(struct buffer *out, const char *name, const struct board *board)
+static void open_series(struct buffer *out, const char *name, const struct matrix *matrix)
 {
     buffer_add_text(out, name);
-    add_label(out, '{', "suite", suite_name(board_suite(board)));
+    add_label(out, '{', "suite", suite_name(matrix_suite(matrix)));
 }
 
 /* Each of these ends a series, or returns false if the cell has none. */
@@ -64,20 +64,20 @@ static bool end_info(struct buffer *out, struct cell cell)
     return true;
 }
 
-static void add_cells(struct buffer *out, const struct board *board, const char *name,
+static void add_cells(struct buffer *out, const struct matrix *matrix, const char *name,
                       bool (*end)(struct buffer *out, struct cell cell))
 {
-    const struct suite *suite = board_suite(board);
+    const struct suite *suite = matrix_suite(matrix);
     struct buffer *labels = alloc_zeroed(suite_count(suite), sizeof *labels);
     for (size_t index = 0; index < suite_count(suite); index++)
         add_label(&labels[index], ',', "check", suite_check(suite, index)->name);
 
-    for (size_t rank = 0; rank < board_size(board); rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         struct buffer series = {0};
-        open_series(&series, name, board);
-        add_label(&series, ',', "node", board_node_name(board, rank));
+        open_series(&series, name, matrix);
+        add_label(&series, ',', "node", matrix_node_name(matrix, rank));
         for (size_t index = 0; index < suite_count(suite); index++) {
-            struct cell cell = {board_finding(board, rank, index), suite_check(suite, index)};
+            struct cell cell = {matrix_finding(matrix, rank, index), suite_check(suite, index)};
             size_t start = out->size;
             buffer_add(out, series.data, series.size);
             buffer_add(out, labels[index].data, labels[index].size);
@@ -91,7 +91,7 @@ static void add_cells(struct buffer *out, const struct board *board, const char 
     free(labels);
 }
 
-void report_prometheus(struct buffer *out, const struct board *board)
+void report_prometheus(struct buffer *out, const struct matrix *matrix)
 {
     static const struct {
         const char *name;
@@ -104,17 +104,17 @@ void report_prometheus(struct buffer *out, const struct board *board)
     };
 
     add_family(out, "clusrun_check_timestamp_seconds", "When the checks ended.");
-    open_series(out, "clusrun_check_timestamp_seconds", board);
-    buffer_format(out, "} %.3f\n", (double)board_score(board).time / 1000);
+    open_series(out, "clusrun_check_timestamp_seconds", matrix);
+    buffer_format(out, "} %.3f\n", (double)matrix_score(matrix).time / 1000);
 
     add_family(out, "clusrun_check_node_up", "1 if the node got through its checks, else 0.");
-    for (size_t rank = 0; rank < board_size(board); rank++) {
-        open_series(out, "clusrun_check_node_up", board);
-        add_label(out, ',', "node", board_node_name(board, rank));
-        buffer_format(out, "} %d\n", board_result(board, rank)->state == STATE_OK);
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
+        open_series(out, "clusrun_check_node_up", matrix);
+        add_label(out, ',', "node", matrix_node_name(matrix, rank));
+        buffer_format(out, "} %d\n", matrix_result(matrix, rank)->state == STATE_OK);
     }
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         add_family(out, families[i].name, families[i].help);
-        add_cells(out, board, families[i].name, families[i].end);
+        add_cells(out, matrix, families[i].name, families[i].end);
     }
 }

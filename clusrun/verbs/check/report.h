@@ -1,8 +1,8 @@
-/* The board of a finished round in each of check's formats. All append to `out`. */
+/* The matrix of a finished round in each of check's formats. All append to `out`. */
 #ifndef VERBS_CHECK_REPORT_H
 #define VERBS_CHECK_REPORT_H
 
-#include "clusrun/verbs/check/board.h"
+#include "clusrun/verbs/check/matrix.h"
 
 #include <jansson.h>
 
@@ -13,15 +13,15 @@ struct report_style {
 };
 
 /* The status line, the failures by folded node set, and what the passing checks saw. */
-void report_nagios(struct buffer *out, const struct board *board, struct report_style style);
+void report_nagios(struct buffer *out, const struct matrix *matrix, struct report_style style);
 void report_unusable(struct buffer *out, const char *cause); /* the status line for bad input */
 
-void report_json(struct buffer *out, const struct board *board);
-void report_prometheus(struct buffer *out, const struct board *board);
-void report_junit(struct buffer *out, const struct board *board);
+void report_json(struct buffer *out, const struct matrix *matrix);
+void report_prometheus(struct buffer *out, const struct matrix *matrix);
+void report_junit(struct buffer *out, const struct matrix *matrix);
 
 /* For --dry-run, before any round: each check with its nodes, rules and command. */
-void report_plan(struct buffer *out, const struct board *board);
-json_t *report_plan_json(const struct board *board, size_t index); /* of one check */
+void report_plan(struct buffer *out, const struct matrix *matrix);
+json_t *report_plan_json(const struct matrix *matrix, size_t index); /* of one check */
 
 #endif

@@ -20,7 +20,7 @@
 /* The formats other than nagios, which is the default. */
 static const struct report_format {
     const char *name;
-    void (*add)(struct buffer *out, const struct board *board);
+    void (*add)(struct buffer *out, const struct matrix *matrix);
     bool is_document; /* one cannot follow another in a stream */
 } formats[] = {
     {"json", report_json, false},
@@ -38,7 +38,7 @@ struct check_run {
     struct strlist sources; /* where the checks came from */
     struct suite *suite;
     struct selection *selection;
-    struct board *board;
+    struct matrix *matrix;
     struct run *run;
     enum grade worst; /* of any round */
 };
@@ -100,11 +100,11 @@ static bool prepare(struct check_run *checks, const struct invocation *call, str
     struct manifest request = {.nodes = selection_nodes(checks->selection),
                                .node_count = selection_count(checks->selection)};
     checks->run = run_new(call, &request, err);
-    checks->board = checks->run ? board_new(checks->suite, checks->selection, err) : NULL;
-    if (!checks->board)
+    checks->matrix = checks->run ? matrix_new(checks->suite, checks->selection, err) : NULL;
+    if (!checks->matrix)
         return false;
     struct command command = command_from_options(call->options, NULL);
-    return run_prepare_action(checks->run, check_action(checks->board, command), err);
+    return run_prepare_action(checks->run, check_action(checks->matrix, command), err);
 }
 
 static void print_and_free(struct buffer *text)
@@ -118,9 +118,9 @@ static int dry_run(const struct check_run *checks)
     struct buffer out = {0};
     if (dry_run_wants_json(checks->options, OPTION_CHECK_FORMAT))
         for (size_t i = 0; i < suite_count(checks->suite); i++)
-            dry_run_print_json(report_plan_json(checks->board, i));
+            dry_run_print_json(report_plan_json(checks->matrix, i));
     else
-        report_plan(&out, checks->board);
+        report_plan(&out, checks->matrix);
     print_and_free(&out);
     return GRADE_OK;
 }
@@ -130,9 +130,9 @@ static bool store(const struct check_run *checks)
     struct report_style style = {.complete = options_has(checks->options, OPTION_VERBOSE)};
     struct buffer text = {0};
     if (checks->format)
-        checks->format->add(&text, checks->board);
+        checks->format->add(&text, checks->matrix);
     else
-        report_nagios(&text, checks->board, style);
+        report_nagios(&text, checks->matrix, style);
     bool ok = textfile_write(checks->output, &text, checks->err);
     buffer_free(&text);
     return ok;
@@ -149,11 +149,11 @@ static void show(const struct check_run *checks, size_t number)
     };
     struct buffer out = {0};
     if (checks->format && !checks->output) {
-        checks->format->add(&out, checks->board);
-    } else if (!style.changes_only || board_score(checks->board).has_changes) {
+        checks->format->add(&out, checks->matrix);
+    } else if (!style.changes_only || matrix_score(checks->matrix).has_changes) {
         if (options_has(checks->options, OPTION_EVERY))
             changes_announce_round(number, time(NULL));
-        report_nagios(&out, checks->board, style);
+        report_nagios(&out, checks->matrix, style);
     }
     print_and_free(&out);
 }
@@ -162,9 +162,9 @@ static struct round_end check_round(void *self, size_t number)
 {
     struct check_run *checks = self;
     struct round_end end =
-        run_round(checks->run, false, (struct sink){0}, board_begin_round(checks->board));
-    board_end_round(checks->board);
-    enum grade grade = board_score(checks->board).grade;
+        run_round(checks->run, false, (struct sink){0}, matrix_begin_round(checks->matrix));
+    matrix_end_round(checks->matrix);
+    enum grade grade = matrix_score(checks->matrix).grade;
     checks->worst = grade > checks->worst ? grade : checks->worst;
 
     /* A round that a signal has cut short is not stored, since it would raise an alarm. */
@@ -199,7 +199,7 @@ static int run(const struct invocation *call, struct error *err)
                                .err = err};
     int status = prepare(&checks, call, err) ? perform(&checks, err) : refuse(err);
     run_free(checks.run);
-    board_free(checks.board);
+    matrix_free(checks.matrix);
     selection_free(checks.selection);
     suite_free(checks.suite);
     strlist_free(&checks.sources);

@@ -21,7 +21,7 @@ static bool list_every_group(const struct selection_request *request, const char
     return ok;
 }
 
-/* Default nodes do not count: they would hide groups from someone who asked to see them. */
+/* Whether a selector was typed. One from the config does not count, as it would hide groups. */
 static bool narrows(const struct options *options)
 {
     static const enum option_id narrowing[] = {

@@ -24,16 +24,16 @@ static char *diff_of(const char *old, const char *new)
     struct spool_file *file = spool_file_new();
     struct archive *archive = archive_new(file);
     int fd = file_temporary(&err);
-    struct outlet *outlet = outlet_new(fd, "the file", false);
-    assert_true(hunks_show(outlet, keep(archive, file, old), keep(archive, file, new), &err));
-    assert_true(outlet_flush(outlet, &err));
+    struct printer *printer = printer_new(fd, "the file", false);
+    assert_true(hunks_show(printer, keep(archive, file, old), keep(archive, file, new), &err));
+    assert_true(printer_flush(printer, &err));
 
     struct buffer diff = {0};
     assert_int_equal(lseek(fd, 0, SEEK_SET), 0);
     assert_true(file_read_descriptor(fd, "the file", SIZE_MAX, &diff, &err));
-    outlet_free(outlet);
+    printer_free(printer);
     close(fd);
-    archive_release(archive);
+    archive_free(archive);
     spool_file_free(file);
     return buffer_take(&diff);
 }

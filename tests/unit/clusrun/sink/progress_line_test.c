@@ -5,25 +5,25 @@
 
 #include <string.h>
 
-static struct standing midway(void)
+static struct progress_snapshot midway(void)
 {
-    static const struct straggler tasks[] = {
+    static const struct running_task tasks[] = {
         {"n2", 1000, false}, {"n17", 63000, false}, {"n9", 14000, true}, {"n5", 2000, false}};
-    struct standing standing = {.elapsed = 70000,
-                                .total = 500,
-                                .done = 250,
-                                .failed = 3,
-                                .timed = 250,
-                                .timed_time = 200000};
+    struct progress_snapshot snapshot = {.elapsed = 70000,
+                                         .total = 500,
+                                         .done = 250,
+                                         .failed = 3,
+                                         .timed = 250,
+                                         .timed_time = 200000};
     for (size_t i = 0; i < COUNT_OF(tasks); i++)
-        standing_add_running(&standing, tasks[i]);
-    return standing;
+        snapshot_add_running(&snapshot, tasks[i]);
+    return snapshot;
 }
 
-static void expect(const struct standing *standing, size_t width, const char *expected)
+static void expect(const struct progress_snapshot *snapshot, size_t width, const char *expected)
 {
     struct buffer line = {0};
-    progress_line(&line, standing, width, false);
+    progress_line(&line, snapshot, width, false);
     assert_string_equal(buffer_text(&line), expected);
     buffer_free(&line);
 }
@@ -31,23 +31,23 @@ static void expect(const struct standing *standing, size_t width, const char *ex
 static void what_matters_least_goes_first(void **state)
 {
     (void)state;
-    struct standing standing = midway();
-    expect(&standing, 140,
+    struct progress_snapshot snapshot = midway();
+    expect(&snapshot, 140,
            "[##########..........]  250/500 done  4 running  3 failed  1m10s so far  ~50s left  "
            "slowest: n17 1m03s, n9 connecting 14s, n5 2s, n2 1s");
-    expect(&standing, 77,
+    expect(&snapshot, 77,
            "[####....]  250/500 done  4 running  3 failed  ~50s left  slowest: n17 1m03s");
-    expect(&standing, 22, "250/500 done  3 failed");
-    expect(&standing, 0, "");
+    expect(&snapshot, 22, "250/500 done  3 failed");
+    expect(&snapshot, 0, "");
 }
 
 static void a_copy_shows_its_bytes(void **state)
 {
     (void)state;
-    struct standing standing = midway();
-    standing.bytes = (struct reading){1000000000, 4000000000};
-    expect(&standing, 77, "[##......]  1.0/4.0 GB  250/500 done  4 running  3 failed  ~3m30s left");
-    expect(&standing, 110,
+    struct progress_snapshot snapshot = midway();
+    snapshot.bytes = (struct meter_reading){1000000000, 4000000000};
+    expect(&snapshot, 77, "[##......]  1.0/4.0 GB  250/500 done  4 running  3 failed  ~3m30s left");
+    expect(&snapshot, 110,
            "[##......]  1.0/4.0 GB  14.3 MB/s  250/500 done  4 running  3 failed  "
            "~3m30s left  slowest: n17 1m03s");
 }
@@ -57,14 +57,14 @@ static void the_line_always_fits(void **state)
     (void)state;
     uint64_t seed = 1;
     for (size_t width = 0; width < 300; width++) {
-        struct standing standing = midway();
-        standing.bytes = (struct reading){0, random_below(&seed, 2) << 40};
+        struct progress_snapshot snapshot = midway();
+        snapshot.bytes = (struct meter_reading){0, random_below(&seed, 2) << 40};
         for (size_t i = random_below(&seed, 20); i > 0; i--)
-            standing_add_running(
-                &standing,
-                (struct straggler){"ops@rack17-node044:2201", random_below(&seed, 1 << 27), i % 2});
+            snapshot_add_running(&snapshot,
+                                 (struct running_task){"ops@rack17-node044:2201",
+                                                       random_below(&seed, 1 << 27), i % 2});
         struct buffer line = {0};
-        progress_line(&line, &standing, width, false);
+        progress_line(&line, &snapshot, width, false);
         assert_in_range(line.size, 0, width);
         buffer_free(&line);
     }
@@ -83,15 +83,15 @@ static void time_left_follows_the_pace(void **state)
                  {100, 90, 10, 90000, 1000, 90000, 0, 10000},     /* stragglers */
                  {100, 90, 10, 90000, 1000, 90000, 92000, 2000}}; /* which the timeout will stop */
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct standing standing = {.elapsed = cases[i].elapsed,
-                                    .timeout = cases[i].timeout,
-                                    .total = cases[i].total,
-                                    .done = cases[i].done,
-                                    .timed = cases[i].done,
-                                    .timed_time = cases[i].done * cases[i].each};
+        struct progress_snapshot snapshot = {.elapsed = cases[i].elapsed,
+                                             .timeout = cases[i].timeout,
+                                             .total = cases[i].total,
+                                             .done = cases[i].done,
+                                             .timed = cases[i].done,
+                                             .timed_time = cases[i].done * cases[i].each};
         for (size_t task = 0; task < cases[i].running; task++)
-            standing_add_running(&standing, (struct straggler){"n1", cases[i].age, false});
-        assert_int_equal(standing_time_left(&standing), cases[i].left);
+            snapshot_add_running(&snapshot, (struct running_task){"n1", cases[i].age, false});
+        assert_int_equal(snapshot_time_left(&snapshot), cases[i].left);
     }
 }
 

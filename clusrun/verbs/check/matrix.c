@@ -1,0 +1,249 @@
+#include "clusrun/verbs/check/matrix.h"
+
+#include "clusrun/verbs/check/peers.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/table.h"
+#include "common/text.h"
+#include "hostlists/inventory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct matrix {
+    const struct suite *suite;
+    const struct node *nodes;
+    size_t size;              /* the number of nodes */
+    size_t width;             /* the number of checks */
+    bool *applies;            /* by rank, then check */
+    struct finding *findings; /* likewise */
+    struct tally *tally;
+    struct finding *earlier; /* those of the round before, or NULL */
+    struct tally *earlier_tally;
+    struct score score;
+};
+
+/* `names` has lower-case keys, since host names are the same in any letter case. */
+static bool is_among(const struct table *names, const char *name)
+{
+    char *key = text_lower(alloc_text(name));
+    bool found = table_get(names, key, strlen(key)) != NULL;
+    free(key);
+    return found;
+}
+
+/* A group without its @ would match no node, and the check would silently never run. */
+static bool check_no_bare_group(const struct selection *selection, const char *text,
+                                struct error *err)
+{
+    struct strlist words = {0};
+    bool ok = true;
+    strlist_split(&words, text, ", !&^");
+    for (size_t i = 0; ok && i < words.count; i++)
+        if (inventory_has_group(selection_inventory(selection), words.items[i]) &&
+            !selection_knows(selection, words.items[i]))
+            ok = error_set(err, "'%s' is a group, not a node; write \"@%s\"", words.items[i],
+                           words.items[i]);
+    strlist_free(&words);
+    return ok;
+}
+
+static bool apply_to_set(struct matrix *matrix, size_t index, const struct yaml_item *item,
+                         struct selection *selection, struct error *err)
+{
+    struct nodeset *set = check_no_bare_group(selection, item->text, err)
+                              ? selection_parse(selection, item->text, err)
+                              : NULL;
+    if (!set) {
+        error_wrap(err, "nodes");
+        return yaml_item_blame(item, err);
+    }
+    struct table *names = table_new();
+    for (size_t i = 0; i < nodeset_count(set); i++) {
+        char name[NODE_NAME_SIZE];
+        nodeset_name(set, i, name);
+        *table_slot(names, text_lower(name), strlen(name)) = matrix;
+    }
+    /* By its host too, or `-w root@gpu01` would escape the checks for gpu01. */
+    for (size_t rank = 0; rank < matrix->size; rank++)
+        if (is_among(names, matrix->nodes[rank].name) || is_among(names, matrix->nodes[rank].host))
+            matrix->applies[rank * matrix->width + index] = true;
+    table_free(names, NULL);
+    nodeset_free(set);
+    return true;
+}
+
+static bool apply(struct matrix *matrix, size_t index, struct selection *selection,
+                  struct error *err)
+{
+    const struct yaml_item *nodes = suite_check(matrix->suite, index)->nodes;
+    for (size_t rank = 0; !nodes && rank < matrix->size; rank++)
+        matrix->applies[rank * matrix->width + index] = true;
+    if (nodes && nodes->kind == YAML_TEXT)
+        return apply_to_set(matrix, index, nodes, selection, err);
+    for (size_t i = 0; nodes && i < nodes->count; i++)
+        if (!apply_to_set(matrix, index, nodes->items[i], selection, err))
+            return false;
+    return true;
+}
+
+struct matrix *matrix_new(const struct suite *suite, struct selection *selection, struct error *err)
+{
+    struct matrix *matrix = alloc_zeroed(1, sizeof *matrix);
+    *matrix = (struct matrix){.suite = suite,
+                              .nodes = selection_nodes(selection),
+                              .size = selection_count(selection),
+                              .width = suite_count(suite)};
+    size_t cells = matrix->size * matrix->width;
+    matrix->applies = alloc_zeroed(cells, sizeof *matrix->applies);
+    matrix->findings = alloc_zeroed(cells, sizeof *matrix->findings);
+    bool ok = true;
+    for (size_t index = 0; ok && index < matrix->width; index++)
+        ok = apply(matrix, index, selection, err);
+    if (ok && !memchr(matrix->applies, true, cells))
+        ok = error_set(err, "nothing to check: each check's 'nodes' leaves out all selected nodes");
+    if (ok)
+        return matrix;
+    matrix_free(matrix);
+    return NULL;
+}
+
+static void free_round(const struct matrix *matrix, struct finding *findings, struct tally *tally)
+{
+    for (size_t cell = 0; findings && cell < matrix->size * matrix->width; cell++)
+        finding_clear(&findings[cell]);
+    free(findings);
+    tally_free(tally);
+}
+
+struct tally *matrix_begin_round(struct matrix *matrix)
+{
+    if (matrix->tally) {
+        free_round(matrix, matrix->earlier, matrix->earlier_tally);
+        matrix->earlier = matrix->findings;
+        matrix->earlier_tally = matrix->tally;
+        matrix->findings = alloc_zeroed(matrix->size * matrix->width, sizeof *matrix->findings);
+    }
+    matrix->tally = tally_new(matrix->nodes, matrix->size);
+    return matrix->tally;
+}
+
+void matrix_free(struct matrix *matrix)
+{
+    if (!matrix)
+        return;
+    free_round(matrix, matrix->earlier, matrix->earlier_tally);
+    free_round(matrix, matrix->findings, matrix->tally);
+    free(matrix->applies);
+    free(matrix);
+}
+
+const struct suite *matrix_suite(const struct matrix *matrix)
+{
+    return matrix->suite;
+}
+
+size_t matrix_size(const struct matrix *matrix)
+{
+    return matrix->size;
+}
+
+const char *matrix_node_name(const struct matrix *matrix, size_t rank)
+{
+    return matrix->nodes[rank].name;
+}
+
+struct finding *matrix_finding(const struct matrix *matrix, size_t rank, size_t index)
+{
+    size_t cell = rank * matrix->width + index;
+    return matrix->applies[cell] ? &matrix->findings[cell] : NULL;
+}
+
+static void compare_nodes(const struct matrix *matrix)
+{
+    struct finding **comparable = alloc_zeroed(matrix->size, sizeof(struct finding *));
+    for (size_t index = 0; index < matrix->width; index++) {
+        size_t count = 0;
+        for (size_t rank = 0; rank < matrix->size; rank++) {
+            struct finding *finding = matrix_finding(matrix, rank, index);
+            if (finding && finding->is_comparable)
+                comparable[count++] = finding;
+        }
+        peers_judge(suite_check(matrix->suite, index), comparable, count);
+    }
+    free(comparable);
+}
+
+static bool differ(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) != 0 : one != other;
+}
+
+/* Returns whether any finding has changed. */
+static bool mark_changes(const struct matrix *matrix)
+{
+    bool any = false;
+    for (size_t cell = 0; matrix->earlier && cell < matrix->size * matrix->width; cell++) {
+        const struct finding *old = &matrix->earlier[cell];
+        struct finding *now = &matrix->findings[cell];
+        now->has_changed = now->is_done != old->is_done || !now->problem != !old->problem ||
+                           (!(now->has_number && old->has_number) &&
+                            (differ(now->value, old->value) || differ(now->digest, old->digest)));
+        any |= now->has_changed;
+    }
+    return any;
+}
+
+void matrix_end_round(struct matrix *matrix)
+{
+    compare_nodes(matrix);
+    struct score score = {.time = clock_wall_ms(), .has_changes = mark_changes(matrix)};
+    for (size_t rank = 0; rank < matrix->size; rank++) {
+        enum grade grade = matrix_node_grade(matrix, rank);
+        score.nodes[grade]++;
+        score.has_changes |= matrix_state_changed(matrix, rank);
+        score.unreached += matrix_result(matrix, rank)->state != STATE_OK;
+        score.grade = grade > score.grade ? grade : score.grade;
+    }
+    matrix->score = score;
+}
+
+struct score matrix_score(const struct matrix *matrix)
+{
+    return matrix->score;
+}
+
+const struct result *matrix_result(const struct matrix *matrix, size_t rank)
+{
+    return tally_result(matrix->tally, rank);
+}
+
+const struct tally *matrix_tally(const struct matrix *matrix)
+{
+    return matrix->tally;
+}
+
+bool matrix_state_changed(const struct matrix *matrix, size_t rank)
+{
+    return matrix->earlier_tally &&
+           tally_result(matrix->earlier_tally, rank)->state != matrix_result(matrix, rank)->state;
+}
+
+enum grade matrix_node_grade(const struct matrix *matrix, size_t rank)
+{
+    enum grade worst = matrix_result(matrix, rank)->state == STATE_OK ? GRADE_OK : GRADE_CRITICAL;
+    for (size_t index = 0; index < matrix->width; index++) {
+        const struct finding *finding = matrix_finding(matrix, rank, index);
+        enum grade grade =
+            finding ? finding_grade(finding, suite_check(matrix->suite, index)) : GRADE_OK;
+        worst = grade > worst ? grade : worst;
+    }
+    return worst == GRADE_UNKNOWN ? GRADE_CRITICAL : worst;
+}
+
+enum grade finding_grade(const struct finding *finding, const struct check *check)
+{
+    if (!finding->is_done)
+        return GRADE_UNKNOWN;
+    return finding->problem ? check->severity : GRADE_OK;
+}
