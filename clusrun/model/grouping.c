@@ -10,8 +10,7 @@
 
 void node_group_add(struct node_group *group, const char *name)
 {
-    group->names = alloc_grow(group->names, &group->capacity, group->count + 1, sizeof name);
-    group->names[group->count++] = name;
+    APPEND(group->names, group->count, group->capacity, name);
 }
 
 void node_group_show(struct buffer *out, const struct node_group *group)

@@ -110,9 +110,7 @@ static void refill(struct aligner *aligner, struct window *window)
     window->end -= window->first;
     window->first = 0;
     while (window->end < WINDOW && has_more(window)) {
-        window->lines =
-            alloc_grow(window->lines, &window->capacity, window->end + 1, sizeof *window->lines);
-        window->lines[window->end++] = scan_line(aligner, window);
+        APPEND(window->lines, window->end, window->capacity, scan_line(aligner, window));
     }
 }
 

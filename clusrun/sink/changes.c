@@ -126,8 +126,7 @@ static void compare(struct changes *changes, struct node_history *history,
     result_add_cause(&outcome, result);
     history->has_changed = !history->outcome || strcmp(history->outcome, outcome.data) != 0;
     changes->has_new_outcome |= history->has_changed;
-    free(history->outcome);
-    history->outcome = buffer_take(&outcome);
+    alloc_replace(&history->outcome, buffer_take(&outcome));
 
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         unsigned char digest[SHA256_DIGEST_LENGTH] = {0};

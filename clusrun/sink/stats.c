@@ -38,9 +38,8 @@ static bool stats_output(void *self, const struct task *task, enum stream stream
 static void add_sample(struct stats *stats, const struct task *task, struct quantity quantity)
 {
     const char *unit = grouping_add(&stats->by_unit, quantity.unit, task->node->name)->key;
-    stats->samples =
-        alloc_grow(stats->samples, &stats->capacity, stats->count + 1, sizeof *stats->samples);
-    stats->samples[stats->count++] = (struct sample){quantity.value, task->node, task->rank, unit};
+    APPEND(stats->samples, stats->count, stats->capacity,
+           (struct sample){quantity.value, task->node, task->rank, unit});
     stats->with_more += quantity.has_more;
 }
 

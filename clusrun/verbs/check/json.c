@@ -64,7 +64,7 @@ void report_json(struct buffer *out, const struct matrix *matrix)
     json_t *counts = json_object();
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
         json_put(counts, grade_name(grade), json_integer((json_int_t)score.nodes[grade]));
-    json_put(counts, "unchecked", json_integer((json_int_t)score.unreached));
+    json_put(counts, "unchecked", json_integer((json_int_t)score.unchecked));
 
     json_t *top = json_object();
     json_put_text(top, "suite", suite_name(matrix_suite(matrix)));

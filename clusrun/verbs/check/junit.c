@@ -1,4 +1,5 @@
 #include "clusrun/verbs/check/report.h"
+#include "common/text.h"
 #include "common/visible.h"
 
 #include <string.h>
@@ -17,7 +18,7 @@ static void add_text(struct buffer *out, const char *text)
     for (const char *at = buffer_text(&shown); *at; at++) {
         if (strchr("<>&\"", *at)) {
             buffer_format(out, "&#%d;", *at);
-        } else if (strncmp(at, "\xef\xbf\xbe", 3) == 0 || strncmp(at, "\xef\xbf\xbf", 3) == 0) {
+        } else if (text_starts_with(at, "\xef\xbf\xbe") || text_starts_with(at, "\xef\xbf\xbf")) {
             at += 2;
             buffer_add_text(out, *at == '\xbe' ? "\\ufffe" : "\\uffff");
         } else {

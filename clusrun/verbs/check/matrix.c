@@ -202,7 +202,7 @@ void matrix_end_round(struct matrix *matrix)
         enum grade grade = matrix_node_grade(matrix, rank);
         score.nodes[grade]++;
         score.has_changes |= matrix_state_changed(matrix, rank);
-        score.unreached += matrix_result(matrix, rank)->state != STATE_OK;
+        score.unchecked += matrix_result(matrix, rank)->state != STATE_OK;
         score.grade = grade > score.grade ? grade : score.grade;
     }
     matrix->score = score;

@@ -34,8 +34,8 @@ void matrix_end_round(struct matrix *matrix);
 /* The rest is for a round that has ended. */
 struct score {
     enum grade grade;
-    size_t nodes[GRADE_UNKNOWN]; /* by their worst check; one that was not reached is critical */
-    size_t unreached;            /* nodes that did not get through their checks */
+    size_t nodes[GRADE_UNKNOWN]; /* by their worst check; an unchecked one is critical */
+    size_t unchecked;            /* nodes that did not get through their checks */
     bool has_changes;
     int64_t time; /* clock_wall_ms at the end of the round */
 };

@@ -95,14 +95,14 @@ static void add_status_line(struct buffer *out, const struct matrix *matrix)
     } else {
         buffer_format(out, "%zu of %zu node%s not ok", size - score.nodes[GRADE_OK], size,
                       plural(size));
-        if (score.unreached)
-            buffer_format(out, "; %zu not checked", score.unreached);
+        if (score.unchecked)
+            buffer_format(out, "; %zu not checked", score.unchecked);
         add_failing_names(out, matrix);
     }
     buffer_add_text(out, " |");
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
         buffer_format(out, " %s=%zu;;;0;%zu", grade_name(grade), score.nodes[grade], size);
-    buffer_format(out, " unchecked=%zu;;;0;%zu\n", score.unreached, size);
+    buffer_format(out, " unchecked=%zu;;;0;%zu\n", score.unchecked, size);
 }
 
 /* A line for each group, the largest first. Empties the grouping. */
@@ -136,7 +136,7 @@ static void add_lines(const struct nagios_page *page, struct grouping *grouping,
     grouping_free(grouping);
 }
 
-static void add_unreached(const struct nagios_page *page, enum state state)
+static void add_unchecked(const struct nagios_page *page, enum state state)
 {
     struct grouping causes = {0};
     for (size_t rank = 0; rank < matrix_size(page->matrix); rank++)
@@ -188,7 +188,7 @@ static void add_check(const struct nagios_page *page, size_t index, enum grade g
 void report_nagios(struct buffer *out, const struct matrix *matrix, struct report_style style)
 {
     const struct suite *suite = matrix_suite(matrix);
-    size_t width = matrix_score(matrix).unreached ? strlen("(unreachable)") : 0;
+    size_t width = matrix_score(matrix).unchecked ? strlen("(unreachable)") : 0;
     for (size_t index = 0; index < suite_count(suite); index++) {
         size_t length = strlen(suite_check(suite, index)->name);
         width = length > width && length <= WIDEST_SUBJECT ? length : width;
@@ -198,7 +198,7 @@ void report_nagios(struct buffer *out, const struct matrix *matrix, struct repor
     add_status_line(out, matrix);
     for (enum state state = 0; state < STATE_COUNT; state++)
         if (state != STATE_OK)
-            add_unreached(&page, state);
+            add_unchecked(&page, state);
     static const enum grade order[] = {GRADE_CRITICAL, GRADE_WARNING, GRADE_OK};
     for (size_t i = 0; i < COUNT_OF(order); i++)
         for (size_t index = 0; index < suite_count(suite); index++)
