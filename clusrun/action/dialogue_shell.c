@@ -1,6 +1,5 @@
 #include "clusrun/action/dialogue_shell.h"
 
-#include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
 
@@ -8,9 +7,10 @@ EMBED_SCRIPT(dialogue_script);
 
 char *dialogue_shell_command(const char *stage)
 {
-    const char *words[] = {
-        "exec", "/bin/sh", "-c", dialogue_script, "clusrun", stage, DIALOGUE_INPUT_DAMAGED};
     struct buffer text = {0};
-    quote_command(&text, words, COUNT_OF(words));
+    buffer_add_text(&text, "exec /bin/sh -c");
+    quote_argument(&text, dialogue_script);
+    buffer_format(&text, " clusrun %s", stage);
+    quote_argument(&text, DIALOGUE_INPUT_DAMAGED);
     return buffer_take(&text);
 }

@@ -130,7 +130,8 @@ char *launcher_on_all(const struct launcher *launcher, const struct tuning *tuni
                 (struct share){.node = *tuned->node, .processes = tuned->machine.ranks};
     }
     char *hosts = mpi_host_file(&active, "msmpi", true, &(struct error){0});
-    MUST(!hosts);
+    if (!hosts) /* every node that takes part has a rank */
+        abort();
     free(active.shares);
     return trial_script(launcher, tuning, problem, hosts, launcher->names_network);
 }
