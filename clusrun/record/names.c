@@ -32,12 +32,10 @@ struct strlist names_of_nodes(const struct node *nodes, size_t count)
         struct buffer stem = {0};
         add_escaped(&stem, nodes[rank].name);
         char *lowered = text_lower(alloc_text(buffer_text(&stem)));
-        void **holder = table_slot(taken, lowered, stem.size);
-        if (*holder || stem.size > LONGEST_STEM) {
+        if (!table_add(taken, lowered, stem.size) || stem.size > LONGEST_STEM) {
             buffer_truncate(&stem, LONGEST_STEM);
             buffer_format(&stem, "~%zu", rank);
         }
-        *holder = taken;
         free(lowered);
         strlist_adopt(&stems, buffer_take(&stem));
     }

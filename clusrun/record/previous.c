@@ -11,11 +11,6 @@
 /* In the order of moving: while run.json is in place, a later run can finish the move. */
 static const char *const run_files[] = {LOG_FILE, SUMMARY_FILE, JOURNAL_FILE, MANIFEST_FILE};
 
-static void add_name(struct table *names, const char *name)
-{
-    *table_slot(names, name, strlen(name)) = names;
-}
-
 /* The files in the run's folder that the run wrote, as keys in the order of moving. */
 static struct table *files_of(const struct record_copy *run, const struct results_file *results)
 {
@@ -25,16 +20,16 @@ static struct table *files_of(const struct record_copy *run, const struct result
         for (size_t next = 0; results_file_next_owner(results, stream, &next, &task);) {
             char *name = names_file(&run->file.stems, &task, stream);
             if (record_copy_owns(run, name))
-                add_name(files, name);
+                table_intern(files, name);
             free(name);
         }
     }
     for (const char *const *name = extra_files_of(run->file.manifest.verb); *name; name++)
         if (extra_files_owns(run, *name))
-            add_name(files, *name);
+            table_intern(files, *name);
     for (size_t i = 0; i < COUNT_OF(run_files); i++)
         if (record_copy_owns(run, run_files[i]))
-            add_name(files, run_files[i]);
+            table_intern(files, run_files[i]);
     return files;
 }
 
@@ -54,7 +49,7 @@ static bool list_staying(struct room *room, struct error *err)
         if (table_get(room->leaving, names.items[i], strlen(names.items[i])))
             continue;
         char *lowered = text_lower(alloc_text(names.items[i]));
-        add_name(room->staying, lowered);
+        table_intern(room->staying, lowered);
         free(lowered);
     }
     strlist_free(&names);

@@ -154,11 +154,9 @@ static bool take_line(struct results_file *results, struct results_reader *line,
         results->indexes[position] =
             (struct index_result){line->rank, *tally_result(results->last_lines, line->rank)};
     }
-    if (results->indexes && line->is_running) {
-        results->starts = alloc_grow(results->starts, &results->start_capacity,
-                                     results->start_count + 1, sizeof *results->starts);
-        results->starts[results->start_count++] = (struct index_start){line->rank, result->index};
-    }
+    if (results->indexes && line->is_running)
+        APPEND(results->starts, results->start_count, results->start_capacity,
+               (struct index_start){line->rank, result->index});
     note_files(&results->files[position], line->json, line->is_running);
     return true;
 }

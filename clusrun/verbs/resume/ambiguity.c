@@ -46,8 +46,7 @@ bool ambiguity_check(const struct invocation *call, const struct manifest *last,
     struct table *seen = table_new();
     char *run_id = alloc_text(last->nodes_from);
     bool ok = true;
-    while (run_id && !table_get(seen, run_id, strlen(run_id))) {
-        *table_slot(seen, run_id, strlen(run_id)) = seen;
+    while (run_id && table_add(seen, run_id, strlen(run_id))) {
         struct error fault;
         struct past_run *source = past_run_open(run_id, &fault);
         if (source && is_unfinished(call, source) &&

@@ -86,19 +86,17 @@ static bool charge_run(struct charging *charging, const char *reference, struct 
     if (!run)
         return false;
     const char *id = past_run_manifest(run)->run_id;
-    void **seen = table_slot(charging->seen, id, strlen(id));
     const struct verb *verb = verb_find(charging->verbs, past_run_manifest(run)->verb);
     struct attempt_walk walk = {.visit = charge_attempt, .context = charging};
     bool ok = true;
     charging->run = run;
-    if (*seen)
+    if (!table_add(charging->seen, id, strlen(id)))
         notice("run %s is named twice, and is charged once", id);
     else if ((verb && verb->visit_attempts ? verb->visit_attempts : attempts_visit)(run, &walk,
                                                                                     err))
         name_gaps(run, &walk);
     else
         ok = error_wrap(err, "run %s", id);
-    *seen = charging;
     past_run_free(run);
     return ok;
 }
