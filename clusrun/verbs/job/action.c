@@ -3,6 +3,7 @@
 #include "clusrun/action/mark.h"
 #include "clusrun/action/sequence.h"
 #include "clusrun/verbs/get/action.h"
+#include "clusrun/verbs/job/stop.h"
 #include "common/alloc.h"
 #include "common/errand.h"
 
@@ -25,6 +26,7 @@ struct job_task {
     bool has_end_mark;
     int marked_status;
 
+    struct job_stop *stop;
     bool has_run;
     bool job_was_stopped;
     bool may_still_run;       /* on a node that did not confirm the stop */
@@ -165,6 +167,13 @@ static bool before_stop(void *self, bool is_due)
     return is_due && task->job_was_stopped;
 }
 
+static void start_stop(void *self)
+{
+    struct job_task *task = self;
+    task->stop = job_stop_start(&current_part(task)->action, &task->plan->held, &task->place,
+                                task->sequence);
+}
+
 static bool after_stop(void *self, const struct result *result)
 {
     struct job_task *task = self;
@@ -253,6 +262,7 @@ static bool after_delivery(void *self, const struct result *ignored)
 static void free_task(void *self)
 {
     struct job_task *task = self;
+    job_stop_close(task->stop);
     buffer_free(&task->held_output);
     free(task->has_passed);
     free(task->stale);
@@ -271,6 +281,7 @@ static const struct sequence_rule rules[] = {
                    .despite_stop = true,
                    .despite_lost_link = true,
                    .before = before_stop,
+                   .start = start_stop,
                    .after = after_stop},
     [PART_AFTER] = {.when = WHEN_ALWAYS,
                     .before = if_job_ran,
@@ -300,8 +311,10 @@ static void *start(const struct action *action, const struct place *place,
                               .state = sequence_state(sequence),
                               .has_passed = alloc_zeroed(plan->count, sizeof *task->has_passed),
                               .stale = alloc_zeroed(plan->count, sizeof *task->stale)};
-    for (size_t i = 0; i < plan->count; i++)
-        sequence_add(sequence, &rules[plan->parts[i].kind], &plan->parts[i].action);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct sequence_rule *rule = &rules[plan->parts[i].kind];
+        sequence_add(sequence, rule, rule->start ? NULL : &plan->parts[i].action);
+    }
     sequence_add(sequence, &delivery, NULL);
     return sequence_start(sequence);
 }

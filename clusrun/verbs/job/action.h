@@ -4,6 +4,7 @@
 
 #include "clusrun/action/action.h"
 #include "clusrun/action/remote.h"
+#include "clusrun/model/allocation.h"
 #include "clusrun/verbs/job/delivery.h"
 
 /* In the order in which a plan lists them. The table in action.c says when each runs. */
@@ -12,7 +13,7 @@ enum job_part_kind {
     PART_STAGE_IN,
     PART_UNSTAGE, /* removes what was staged in, if the job cannot start */
     PART_JOB,     /* this alone has the run's stdin and time limit */
-    PART_STOP,    /* stops the job's processes on all its nodes, if the job was stopped */
+    PART_STOP,    /* if the job was stopped, runs on all its nodes to end its processes */
     PART_AFTER,   /* as PART_BEFORE; a file whose fingerprint is the same is not staged out */
     PART_STAGE_OUT,
     PART_DELETE /* DeleteOnTermination, if all was staged out */
@@ -24,14 +25,14 @@ struct job_part {
     char *label; /* goes before the cause in its error */
     struct action action;
 
-    /* For PART_STAGE_OUT. It comes after all parts, since a target on NFS may be the node's file.
-     */
+    /* For PART_STAGE_OUT. It is made last, since a target on NFS may be the node's file. */
     struct delivery delivery;
 };
 
 struct job_plan {
     struct job_part *parts;
     size_t count;
+    struct allocation held;        /* borrowed */
     char token[REMOTE_TOKEN_SIZE]; /* marks the job's processes and its end; see launcher.h */
 };
 

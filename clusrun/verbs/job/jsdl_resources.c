@@ -97,8 +97,8 @@ static void spread(struct jobfile *file, const struct job_size *size)
     uint64_t least_each = each->least ? each->least : 1;
     uint64_t cpus = usual(&size->cpus);
     uint64_t hosts = size->hosts.least ? size->hosts.least : 1;
-    if (each->most && hosts * each->most < cpus)
-        hosts = (cpus + each->most - 1) / each->most;
+    uint64_t needed = each->most ? (cpus + each->most - 1) / each->most : 1;
+    hosts = needed > hosts ? needed : hosts;
     if (cpus < hosts * least_each)
         cpus = hosts * least_each;
     if (!allows(&size->hosts, hosts) || !allows(&size->cpus, cpus))

@@ -6,8 +6,7 @@
 
 bool pbs_read(struct jobfile *file, const char *data, size_t size, struct error *err);
 
-/* What the lists that follow `#PBS -l` have said so far. Set `file`, and `line` before each list.
- */
+/* What the lists after `#PBS -l` have said so far. Set `file`, and `line` before each list. */
 struct pbs_resources {
     struct jobfile *file;
     unsigned line;

@@ -10,7 +10,6 @@
 #include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/action.h"
 #include "clusrun/verbs/job/launcher.h"
-#include "clusrun/verbs/job/stop.h"
 #include "clusrun/verbs/put/action.h"
 #include "clusrun/verbs/put/put.h"
 #include "common/alloc.h"
@@ -211,13 +210,11 @@ static void add_stop(struct planner *planner)
         transport_traits(transport).reaches_only_targets)
         return;
     char *stop = guard_stop_command(token);
-    struct job_part *part = add_part(planner, PART_STOP, "stopping the job's processes", "");
-    part->action.type = &job_stop_action;
-    struct job_stop_plan *plan = alloc_zeroed(1, sizeof *plan);
-    part->action.plan = plan;
-    plan->held = planner->request->manifest->held;
-    plan->piece = alloc_format(
-        "rm -rf " SSH_WRAPPER_DIRECTORY "%s; %s || fail 'some may be left'; finish", token, stop);
+    planner->plan->held = planner->request->manifest->held;
+    add_piece(planner, PART_STOP, "stopping the job's processes",
+              alloc_format("rm -rf " SSH_WRAPPER_DIRECTORY
+                           "%s; %s || fail 'some may be left'; finish",
+                           token, stop));
     free(stop);
 }
 

@@ -8,8 +8,7 @@ enum {
     LONGEST_WALL_TIME = 10 * 365 * 24 * 3600 /* seconds */
 };
 
-/* Adds `count` pieces with one process for each slot. The result is valid until the next is added.
- */
+/* Adds `count` pieces with one process for each slot. The result is valid until the next call. */
 struct demand *jobfile_demand(struct jobfile *file, uint64_t count, uint64_t slots);
 void jobfile_drop_demands(struct jobfile *file);
 

@@ -1,6 +1,5 @@
 #include "clusrun/verbs/job/stop.h"
 
-#include "clusrun/action/piece.h"
 #include "clusrun/model/grouping.h"
 #include "common/alloc.h"
 
@@ -20,13 +19,11 @@ struct node_stop {
 };
 
 struct job_stop {
-    struct place place;
-    const struct job_stop_plan *plan;
-    struct action piece;
-    const struct action_events *events;
-    void *owner;
+    struct action action;
+    const struct allocation *held;
+    const struct place *place;
+    struct sequence *sequence;
     struct node_stop *nodes;
-    size_t count;
     size_t started;
     size_t ended;
     struct node_group unconfirmed;
@@ -51,7 +48,7 @@ static void report(struct job_stop *stop)
         free(names);
         result = (struct result){.state = STATE_FAILED, .error = stop->error.text};
     }
-    stop->events->ended(stop->owner, &result, stop->link_broken);
+    sequence_next(stop->sequence, &result, stop->link_broken);
 }
 
 static void start_nodes(struct job_stop *stop);
@@ -65,7 +62,7 @@ static void end_node(struct node_stop *node, const char *cause)
     if (!stop->cause)
         stop->cause = alloc_text(cause);
     close_node(node);
-    if (++stop->ended == stop->count)
+    if (++stop->ended == stop->held->count)
         report(stop);
     else
         start_nodes(stop);
@@ -91,7 +88,7 @@ static void on_opened(void *self)
     struct node_stop *node = self;
     if (node->connection)
         node->place.link = connection_link(node->connection);
-    node->activity = action_start(&node->stop->piece, &node->place, &events, node);
+    node->activity = action_start(&node->stop->action, &node->place, &events, node);
 }
 
 static void on_failed(void *self, const struct link_failure *failure)
@@ -102,42 +99,37 @@ static void on_failed(void *self, const struct link_failure *failure)
 static void start_nodes(struct job_stop *stop)
 {
     static const struct link_events events = {on_opened, on_failed};
-    while (stop->started < stop->count && stop->started - stop->ended < MOST_AT_ONCE) {
+    while (stop->started < stop->held->count && stop->started - stop->ended < MOST_AT_ONCE) {
         size_t index = stop->started++;
         struct node_stop *node = &stop->nodes[index];
-        *node = (struct node_stop){.stop = stop, .task = *stop->place.task, .place = stop->place};
+        *node = (struct node_stop){.stop = stop, .task = *stop->place->task, .place = *stop->place};
         node->place.task = &node->task;
         if (index == 0) {
             on_opened(node);
             continue;
         }
-        node->task.node = &stop->plan->held.shares[index].node;
-        node->connection = connection_open(stop->place.dialer, node->task.node, &events, node);
+        node->task.node = &stop->held->shares[index].node;
+        node->connection = connection_open(stop->place->dialer, node->task.node, &events, node);
     }
 }
 
-static void *start(const struct action *action, const struct place *place,
-                   const struct action_events *events, void *owner)
+struct job_stop *job_stop_start(const struct action *action, const struct allocation *held,
+                                const struct place *place, struct sequence *sequence)
 {
-    const struct job_stop_plan *plan = action->plan;
     struct job_stop *stop = alloc_zeroed(1, sizeof *stop);
-    *stop = (struct job_stop){
-        .place = *place,
-        .plan = plan,
-        .piece = {.type = &piece_action, .plan = plan->piece, .command = action->command},
-        .events = events,
-        .owner = owner,
-        .count = plan->held.count};
-    stop->piece.command.timeout = NODE_TIMEOUT_MS;
-    stop->nodes = alloc_zeroed(stop->count, sizeof *stop->nodes);
+    *stop =
+        (struct job_stop){.action = *action, .held = held, .place = place, .sequence = sequence};
+    stop->action.command.timeout = NODE_TIMEOUT_MS;
+    stop->nodes = alloc_zeroed(stop->held->count, sizeof *stop->nodes);
     stop->started = stop->ended = place->link ? 0 : 1;
     start_nodes(stop);
     return stop;
 }
 
-static void release(void *self)
+void job_stop_close(struct job_stop *stop)
 {
-    struct job_stop *stop = self;
+    if (!stop)
+        return;
     for (size_t i = 0; i < stop->started; i++)
         close_node(&stop->nodes[i]);
     free(stop->unconfirmed.names);
@@ -145,13 +137,3 @@ static void release(void *self)
     free(stop->nodes);
     free(stop);
 }
-
-static void free_plan(void *self)
-{
-    struct job_stop_plan *plan = self;
-    free(plan->piece);
-    free(plan);
-}
-
-const struct action_type job_stop_action = {
-    .start = start, .close = release, .free_plan = free_plan};

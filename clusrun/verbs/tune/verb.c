@@ -42,8 +42,6 @@ static bool prepare(struct tune_setup *setup, const struct invocation *call,
                     const struct manifest *request, struct error *err)
 {
     struct tune_options options;
-    if (!request->node_count)
-        return error_set(err, "only head nodes are selected; select compute nodes");
     setup->run = run_new(call, request, err);
     if (!setup->run || !tune_options_read(call->options, &options, err))
         return false;
@@ -192,7 +190,9 @@ static int run(const struct invocation *call, struct error *err)
     struct manifest request = {
         .verb = call->verb->name, .title = title, .nodes = nodes, .node_count = count};
     int status = STATUS_BAD_INPUT;
-    if (prepare(&setup, call, &request, err))
+    if (!count)
+        error_set(err, "only head nodes are selected; select compute nodes");
+    else if (prepare(&setup, call, &request, err))
         status = options_has(options, OPTION_DRY_RUN) ? dry_run(&setup, options)
                                                       : perform(&setup, options, err);
     run_free(setup.run);
