@@ -23,7 +23,7 @@ struct attempt {
     char *warning; /* of the connection; it goes into the result's note */
 
     struct lease *lease;
-    bool may_send;
+    bool may_send; /* its start is on record */
     bool has_output;
     bool is_cancelled;
     unsigned new_leases;
@@ -172,8 +172,7 @@ static void note_route(struct attempt *attempt)
     const struct connection *connection = lease_connection(attempt->lease);
     const char *fallback = connection_fallback(connection);
     attempt->transport = connection_transport(connection);
-    free(attempt->warning);
-    attempt->warning = alloc_text(connection_warning(connection));
+    alloc_replace(&attempt->warning, alloc_text(connection_warning(connection)));
     if (!fallback || lease_was_open(attempt->lease))
         return;
     if (attempt->context->is_verbose) {

@@ -32,8 +32,7 @@ struct attempt;
 void attempt_start(struct attempt **handle, const struct engine_context *context, uv_loop_t *loop,
                    struct dialer *dialer, struct pool *pool, const struct task *task);
 
-/* The answer to EVENT_READY, with the task as the schedule has completed it. False skips the task,
- * and may also come while it still logs in. */
+/* Answers EVENT_READY with the task as it is to run. False skips it, even while it logs in. */
 void attempt_permit(struct attempt *attempt, const struct task *task, bool is_permitted);
 
 void attempt_nudge(struct attempt *attempt); /* as action_nudge */

@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/notice.h"
+#include "common/number.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -41,7 +42,7 @@ static void halt_if_stopped(struct dispatch *dispatch)
     size_t running = dispatch->context->fanout - dispatch->free_count;
     if (signal == SIGINT && !dispatch->is_stopping && running)
         notice("stopping %zu %s%s; a second Ctrl-C leaves at once", running,
-               round_task_noun(dispatch->context->round), running == 1 ? "" : "s");
+               round_task_noun(dispatch->context->round), plural(running));
     dispatch->is_stopping = signal != 0;
 }
 

@@ -40,8 +40,8 @@ bool mailbox_post(struct mailbox *mailbox, struct event *event);
 /* Takes all events, oldest first. Waits for one, for mailbox_interrupt, or for `until` unless 0. */
 struct event *mailbox_take(struct mailbox *mailbox, uint64_t until);
 
-struct event *mailbox_release(struct mailbox *mailbox,
-                              struct event *event); /* frees it; gives the next */
+/* Frees an event that was taken, and returns the next. */
+struct event *mailbox_release(struct mailbox *mailbox, struct event *event);
 bool mailbox_is_full(struct mailbox *mailbox);
 void mailbox_interrupt(struct mailbox *mailbox);
 

@@ -126,8 +126,7 @@ static void end_login(struct pool_entry *entry, enum login_phase phase)
         return;
     bool was_slow = phase == PHASE_FAILED && entry->failed_as == STATE_UNREACHABLE &&
                     uv_now(entry->pool->loop) - entry->begun >= SLOW_LOGIN_MS;
-    free(entry->kept->slow_failure);
-    entry->kept->slow_failure = was_slow ? alloc_text(entry->cause) : NULL;
+    alloc_replace(&entry->kept->slow_failure, was_slow ? alloc_text(entry->cause) : NULL);
 }
 
 static void on_opened(void *self)

@@ -30,7 +30,7 @@ struct lease *lease_start(struct pool *pool, const struct task *task, enum lease
                           const struct link_events *events, void *owner);
 
 struct connection *lease_connection(const struct lease *lease);
-bool lease_was_open(const struct lease *lease); /* before the lease, so it may have died unseen */
+bool lease_was_open(const struct lease *lease); /* already at the start, so it may be dead */
 bool lease_was_shared(const struct lease *lease);
 
 void lease_retire_connection(struct lease *lease); /* no later lease gets it */
