@@ -2,18 +2,11 @@
 
 #include "common/alloc.h"
 #include "common/askpass.h"
+#include "common/text.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bool matches_any(const char *text, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], text, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
-}
 
 /* PAM puts its messages on the lines before a prompt. */
 static const char *last_line(const char *text)
@@ -26,13 +19,27 @@ static const char *last_line(const char *text)
 bool askpass_wants_password(const char *prompt)
 {
     static const char *const patterns[] = {
-        "password",        "password for *",      "*'s password",      "enter password",
-        "your password",   "enter your password", "login password",    "unix password",
-        "ldap password",   "ldap password for *", "kerberos password", "kerberos password for *",
-        "domain password", "ad password",         "radius password",   "first factor",
+        "password",
+        "password for *",
+        "*'s password",
+        "enter password",
+        "your password",
+        "enter your password",
+        "login password",
+        "unix password",
+        "ldap password",
+        "ldap password for *",
+        "kerberos password",
+        "kerberos password for *",
+        "domain password",
+        "ad password",
+        "radius password",
+        "first factor",
+        NULL,
     };
-    static const char *const codes[] = {"*one?time*\n*", "*otp*\n*", "*token*\n*", "*code*\n*"};
-    if (matches_any(prompt, codes, COUNT_OF(codes)))
+    static const char *const codes[] = {"*one?time*\n*", "*otp*\n*", "*token*\n*", "*code*\n*",
+                                        NULL};
+    if (text_matches_any(prompt, codes))
         return false;
     prompt = last_line(prompt);
     prompt += strspn(prompt, " \r");
@@ -40,7 +47,7 @@ bool askpass_wants_password(const char *prompt)
     while (length && strchr(": ", prompt[length - 1]))
         length--;
     char *words = alloc_bytes(prompt, length);
-    bool wanted = !strchr(words, '?') && matches_any(words, patterns, COUNT_OF(patterns));
+    bool wanted = !strchr(words, '?') && text_matches_any(words, patterns);
     free(words);
     return wanted;
 }
@@ -73,13 +80,13 @@ static char *passphrase_name(const char *prompt)
 struct question question_of(const char *prompt)
 {
     static const char *const local_questions[] = {"*(yes/no*", "Allow *", "Enter PIN for *",
-                                                  "Confirm user presence*"};
+                                                  "Confirm user presence*", NULL};
     /* ssh puts "(USER@HOST) " before a server's words, so they cannot pass for its own. */
     const char *label_end = prompt[0] == '(' ? strstr(prompt, ") ") : NULL;
     struct question question = {.text = label_end ? label_end + 2 : prompt, .account = prompt};
     if (!label_end) {
         question.secret = passphrase_name(prompt);
-        if (question.secret || matches_any(prompt, local_questions, COUNT_OF(local_questions)))
+        if (question.secret || text_matches_any(prompt, local_questions))
             return question;
     }
     const char *account_end = label_end ? label_end : strstr(prompt, "'s password: ");

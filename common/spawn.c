@@ -1,6 +1,7 @@
 #include "common/spawn.h"
 
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,11 +31,8 @@ struct spawn_launch {
 
 static bool is_inherited(const char *setting, const struct strlist *extra, const char *withheld)
 {
-    size_t length = strcspn(setting, "=") + 1;
-    for (size_t i = 0; i < extra->count; i++)
-        if (strncmp(setting, extra->items[i], length) == 0)
-            return false;
-    return !withheld || strncmp(setting, withheld, strlen(withheld)) != 0;
+    return !strlist_find_variable(extra, setting) &&
+           !(withheld && text_starts_with(setting, withheld));
 }
 
 /* The array is the caller's to free; the strings are borrowed. */
@@ -175,9 +173,8 @@ bool spawn_wait(pid_t pid)
 
 bool spawn_is_in_path(const char *program, const char *default_path)
 {
-    const char *search_path = getenv("PATH");
     struct strlist folders = {0};
-    strlist_split(&folders, search_path && *search_path ? search_path : default_path, ":");
+    strlist_split(&folders, text_from_environment("PATH", default_path), ":");
     bool found = false;
     for (size_t i = 0; i < folders.count && !found; i++) {
         char *path = alloc_format("%s/%s", folders.items[i], program);

@@ -117,8 +117,11 @@ bool table_add(struct table *table, const void *key, size_t size)
 
 const char *table_intern(struct table *table, const char *text)
 {
+    const char *copy = table_get(table, text, strlen(text));
+    if (copy)
+        return copy;
     table_add(table, text, strlen(text));
-    return table_get(table, text, strlen(text));
+    return table_key_at(table, table->count - 1);
 }
 
 size_t table_count(const struct table *table)

@@ -75,10 +75,7 @@ void vault_free(struct vault *vault)
 
 static struct secret *secret_named(struct vault *vault, const char *name)
 {
-    void **slot = table_slot(vault->secrets, name, strlen(name));
-    if (!*slot)
-        *slot = alloc_zeroed(1, sizeof(struct secret));
-    return *slot;
+    return table_ensure(vault->secrets, name, strlen(name), sizeof(struct secret));
 }
 
 void vault_set_password(struct vault *vault, const char *password)
@@ -290,8 +287,7 @@ void vault_ask_again(struct vault *vault)
     MUST(pthread_mutex_lock(&vault->lock));
     for (size_t i = 0; i < table_count(vault->secrets); i++) {
         struct secret *secret = table_value_at(vault->secrets, i);
-        free(secret->refusal);
-        secret->refusal = NULL;
+        alloc_replace(&secret->refusal, NULL);
         secret->is_wanted = false;
     }
     vault->stopped = vault->has_asker = false;

@@ -188,14 +188,6 @@ static struct owned_item *load_list(struct loader *loader, unsigned depth)
     return NULL;
 }
 
-static bool is_new_key(struct table *seen, const struct yaml_item *key)
-{
-    void **slot = table_slot(seen, key->text, strlen(key->text));
-    bool is_new = !*slot;
-    *slot = seen;
-    return is_new;
-}
-
 /* Keys that are there already stay, as YAML's merge asks. */
 static bool merge(struct owned_item *map, struct table *seen, const struct yaml_item *merged,
                   struct error *err)
@@ -206,7 +198,7 @@ static bool merge(struct owned_item *map, struct table *seen, const struct yaml_
         if (!yaml_item_expect(source, YAML_MAP, "what '<<' merges", err))
             return false;
         for (size_t k = 0; k < source->count; k++)
-            if (is_new_key(seen, source->keys[k]))
+            if (table_add(seen, source->keys[k]->text, strlen(source->keys[k]->text)))
                 append(map, source->keys[k], source->items[k]);
     }
     return true;
@@ -224,7 +216,7 @@ static bool load_pairs(struct loader *loader, struct owned_item *map, struct tab
             return false;
         if (key->item.kind == YAML_LIST || key->item.kind == YAML_MAP)
             return refuse(loader, "a key must be text; quote it if it starts with [ or {");
-        if (!is_new_key(seen, &key->item)) {
+        if (!table_add(seen, key->item.text, strlen(key->item.text))) {
             error_set(loader->err, "the key '%s' is given twice; keep one", key->item.text);
             return yaml_item_blame(&key->item, loader->err);
         }

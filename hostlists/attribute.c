@@ -28,10 +28,10 @@ static const struct meaning meanings[] = {
     {"state", 0, 0},       {"role", 0, 0}, {"max_sessions", 1, 65535},
 };
 
-static const struct meaning *number_meaning(const char *name)
+static const struct meaning *meaning_of(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        if (meanings[i].most && strcmp(meanings[i].name, name) == 0)
+        if (strcmp(meanings[i].name, name) == 0)
             return &meanings[i];
     return NULL;
 }
@@ -49,37 +49,32 @@ bool attribute_is_name(const char *name)
     return (isalpha((unsigned char)*name) || *name == '_') && strlen(name) <= NAME_LIMIT;
 }
 
-bool attribute_is_address(const char *name)
+static bool is_address(const char *name)
 {
     return strcmp(name, "addr") == 0 || text_starts_with(name, "addr.");
 }
 
 bool attribute_is_for_connecting(const char *name)
 {
-    return attribute_is_address(name) || strcmp(name, "user") == 0 || strcmp(name, "port") == 0;
+    return is_address(name) || strcmp(name, "user") == 0 || strcmp(name, "port") == 0;
 }
 
 bool attribute_is_number(const char *name)
 {
-    return number_meaning(name) != NULL;
+    const struct meaning *meaning = meaning_of(name);
+    return meaning && meaning->most;
 }
 
 bool attribute_has_meaning(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        if (strcmp(meanings[i].name, name) == 0)
-            return true;
-    return attribute_is_address(name);
+    return meaning_of(name) || is_address(name);
 }
 
 bool attribute_is_secret(const char *name)
 {
-    static const char *const patterns[] = {"*passw*", "*passphrase*", "*pass",   "*pw",
-                                           "*pwd",    "*secret*",     "*token*", "*key"};
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return !attribute_is_address(name);
-    return false;
+    static const char *const patterns[] = {"*passw*",  "*passphrase*", "*pass", "*pw", "*pwd",
+                                           "*secret*", "*token*",      "*key",  NULL};
+    return text_matches_any(name, patterns) && !is_address(name);
 }
 
 static bool check_text(const char *value, struct error *err)
@@ -96,11 +91,11 @@ static bool check_text(const char *value, struct error *err)
 
 static bool check_meaning(const char *name, const char *value, struct error *err)
 {
-    const struct meaning *meaning = number_meaning(name);
+    const struct meaning *meaning = meaning_of(name);
     uint64_t number = 0;
-    if (meaning)
+    if (meaning && meaning->most)
         return number_parse(value, meaning->least, meaning->most, &number, err);
-    if (attribute_is_address(name))
+    if (is_address(name))
         return target_check_host(value, err);
     return strcmp(name, "user") != 0 || target_check_user(value, err);
 }

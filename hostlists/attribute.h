@@ -10,11 +10,10 @@
 bool attribute_is_name(const char *name);
 
 /* These take the name in lower case. */
-bool attribute_is_address(const char *name);        /* `addr` or `addr.NETWORK` */
-bool attribute_is_for_connecting(const char *name); /* an address, `user` or `port` */
+bool attribute_is_for_connecting(const char *name); /* `addr`, `addr.NETWORK`, `user` or `port` */
 bool attribute_is_number(const char *name);
 bool attribute_has_meaning(const char *name);
-bool attribute_is_secret(const char *name); /* by the look of it */
+bool attribute_is_secret(const char *name); /* judged by its name */
 bool attribute_check(const char *name, const char *value, struct error *err);
 
 /* The names that have a meaning; NULL past the last. */

@@ -1,6 +1,7 @@
 #include "hostlists/brackets.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 #include "hostlists/target.h"
 
 #include <stdlib.h>
@@ -46,17 +47,12 @@ struct brackets {
     char word[NODE_NAME_SIZE];
 };
 
-static uint64_t capped(uint64_t count)
-{
-    return count < UINT32_MAX ? count : UINT32_MAX;
-}
-
-static size_t width_of(uint64_t value, size_t least)
+static size_t width_of(uint64_t value, size_t padded)
 {
     size_t width = 1;
     for (; value >= 10; value /= 10)
         width++;
-    return width > least ? width : least;
+    return width > padded ? width : padded;
 }
 
 /* Returns the number of digits, or 0 where there is no number of a size that can be counted. */
@@ -115,13 +111,13 @@ static bool parse_axis(struct brackets *brackets, char *list, const char *suffix
             return false;
         APPEND(brackets->ranges, brackets->range_count, brackets->range_capacity, range);
         uint64_t steps = (range.last - range.first) / range.step;
-        count = capped(count + steps + 1);
+        count = least(count + steps + 1, UINT32_MAX);
         widest =
             width_of(range.first + steps * range.step, range.width > widest ? range.width : widest);
     }
     axis.end_range = brackets->range_count;
     APPEND(brackets->axes, brackets->axis_count, brackets->axis_capacity, axis);
-    brackets->count = capped(brackets->count * count);
+    brackets->count = least(brackets->count * count, UINT32_MAX);
     brackets->longest += widest;
     return true;
 }
@@ -233,10 +229,7 @@ struct digit_run brackets_take_run(struct brackets *brackets)
         return (struct digit_run){0};
     struct axis *axis = &brackets->axes[brackets->axis_count - 1];
     const struct range *range = &brackets->ranges[axis->range];
-    uint64_t room = 9 - axis->value % 10;
-    if (room > range->last - axis->value)
-        room = range->last - axis->value;
-    uint64_t more = room / range->step;
+    uint64_t more = least(9 - axis->value % 10, range->last - axis->value) / range->step;
     axis->value += more * range->step;
     return (struct digit_run){axis->end, more ? (unsigned)range->step : 0, (unsigned)more};
 }

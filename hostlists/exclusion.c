@@ -57,17 +57,10 @@ void exclusion_note(struct exclusion *exclusion, const struct nodeset *from,
     APPEND(exclusion->words, exclusion->word_count, exclusion->word_capacity, missed);
 }
 
-static void split(const char *name, struct target *target)
-{
-    struct error unused;
-    MUST(!target_parse(name, target, &unused));
-    text_lower(target->host);
-}
-
 /* With the user and port that attributes give it. */
 static void split_node(const struct inventory *inventory, const char *name, struct target *target)
 {
-    split(name, target);
+    target_split_lower(name, target);
     char *user = facts_get(inventory_facts(inventory), name, "user");
     char *port = facts_get(inventory_facts(inventory), name, "port");
     if (user && !*target->user && strlen(user) < sizeof target->user)
@@ -99,7 +92,7 @@ static bool is_spared(void *context, const char *name)
         unsigned port = node.port ? node.port : DEFAULT_PORT;
         char *key = key_of(shape & 1 ? node.user : "", node.host, shape & 2 ? port : 0);
         if (table_get(removal->unwanted, key, strlen(key))) {
-            *table_slot(removal->matched, key, strlen(key)) = removal;
+            table_add(removal->matched, key, strlen(key));
             found = true;
         }
         free(key);
@@ -110,7 +103,7 @@ static bool is_spared(void *context, const char *name)
 static char *key_of_name(const char *name)
 {
     struct target target;
-    split(name, &target);
+    target_split_lower(name, &target);
     return key_of(target.user, target.host, target.port);
 }
 
@@ -134,7 +127,7 @@ void exclusion_apply(struct exclusion *exclusion, struct nodeset *nodes,
     for (size_t i = 0; i < nodeset_count(unwanted); i++) {
         char name[NODE_NAME_SIZE];
         char *key = key_of_name(nodeset_name(unwanted, i, name));
-        *table_slot(removal.unwanted, key, strlen(key)) = &removal;
+        table_add(removal.unwanted, key, strlen(key));
         free(key);
     }
     nodeset_filter(nodes, is_spared, &removal);
@@ -170,7 +163,7 @@ static struct table *index_missed(const struct exclusion *exclusion)
     for (size_t i = 0; i < nodeset_count(exclusion->missed); i++) {
         char name[NODE_NAME_SIZE];
         struct target target;
-        split(nodeset_name(exclusion->missed, i, name), &target);
+        target_split_lower(nodeset_name(exclusion->missed, i, name), &target);
         const unsigned ports[] = {target.port, ANY_PORT};
         for (size_t k = 0; k < COUNT_OF(ports); k++) {
             char *key = likeness_of(target.host, ports[k]);
@@ -236,7 +229,7 @@ static bool is_stranger(const struct exclusion *exclusion, const struct nodeset 
     for (size_t i = 0; i < nodeset_count(word); i++) {
         char name[NODE_NAME_SIZE];
         struct target target;
-        split(nodeset_name(word, i, name), &target);
+        target_split_lower(nodeset_name(word, i, name), &target);
         if (!nodeset_has(exclusion->missed, name) || inventory_spell(exclusion->inventory, name) ||
             inventory_spell(exclusion->inventory, target.host))
             return false;

@@ -27,7 +27,7 @@ struct sheet {
 
 struct facts {
     struct table *sheets; /* by node name */
-    struct table *names;  /* each value is its own key, to be shared */
+    struct table *names;  /* of the attributes, interned */
     struct fact *owned;
 };
 
@@ -51,14 +51,6 @@ void facts_free(struct facts *facts)
     table_free(facts->sheets, free);
     table_free(facts->names, NULL);
     free(facts);
-}
-
-static const char *share_name(struct facts *facts, const char *name)
-{
-    void **slot = table_slot(facts->names, name, strlen(name));
-    if (!*slot)
-        *slot = (void *)table_key_at(facts->names, table_count(facts->names) - 1);
-    return *slot;
 }
 
 static const struct fact *find(const struct sheet *sheet, const char *name)
@@ -113,7 +105,7 @@ bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *nam
     char *lower = text_lower(alloc_text(name));
     struct fact *fact = alloc_zeroed(1, sizeof *fact + size);
     bool is_first = !facts_mention(facts, lower);
-    *fact = (struct fact){facts->owned, *origin, share_name(facts, lower), is_first};
+    *fact = (struct fact){facts->owned, *origin, table_intern(facts->names, lower), is_first};
     memcpy(fact->value, value, size);
     fact->origin.is_hidden |= attribute_is_secret(lower);
     facts->owned = fact;
@@ -133,7 +125,7 @@ void facts_overlay(struct facts *facts, struct facts *other,
                    void (*respell)(void *context, char name[NODE_NAME_SIZE]), void *context)
 {
     for (struct fact *fact = other->owned; fact; fact = fact->next) {
-        fact->name = share_name(facts, fact->name);
+        fact->name = table_intern(facts->names, fact->name);
         fact->is_first = false;
     }
     for (size_t i = 0; i < table_count(other->sheets); i++) {

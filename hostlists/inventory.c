@@ -20,11 +20,6 @@ static void group_free(void *value)
     free(group);
 }
 
-static void members_free(void *members)
-{
-    nodeset_free(members);
-}
-
 static void deferred_free(struct deferred *deferred)
 {
     while (deferred) {
@@ -52,7 +47,7 @@ void inventory_free(struct inventory *inventory)
     table_free(inventory->groups, group_free);
     table_free(inventory->spellings, free);
     strlist_free(&inventory->listed_groups);
-    table_free(inventory->unlisted_groups, members_free);
+    table_free(inventory->unlisted_groups, nodeset_free_value);
     strlist_free(&inventory->sources);
     strlist_free(&inventory->faults);
     table_free(inventory->doubted, NULL);
@@ -117,14 +112,9 @@ void inventory_respell(const struct inventory *inventory, char name[NODE_NAME_SI
     }
 }
 
-size_t inventory_group_count(const struct inventory *inventory)
+const struct strlist *inventory_group_names(const struct inventory *inventory)
 {
-    return inventory->listed_groups.count;
-}
-
-const char *inventory_group_name(const struct inventory *inventory, size_t index)
-{
-    return inventory->listed_groups.items[index];
+    return &inventory->listed_groups;
 }
 
 struct group *inventory_find_group(const struct inventory *inventory, const char *name)
@@ -148,7 +138,7 @@ bool inventory_has_group(const struct inventory *inventory, const char *name)
            table_get(inventory->unlisted_groups, name, strlen(name));
 }
 
-bool inventory_explain_group(const struct inventory *inventory, const char *name, struct error *err)
+static bool explain_group(const struct inventory *inventory, const char *name, struct error *err)
 {
     const struct group *group = inventory_find_group(inventory, name);
     if (group && group->fault)
@@ -184,6 +174,6 @@ const struct nodeset *inventory_group(const struct inventory *inventory, const c
     if (group && !stands_in)
         members = group->is_ambiguous || group->fault ? NULL : group->members;
     if (!members)
-        inventory_explain_group(inventory, name, err);
+        explain_group(inventory, name, err);
     return members;
 }

@@ -55,9 +55,8 @@ bool inventory_spell(const struct inventory *inventory, char name[NODE_NAME_SIZE
 /* The same, but also for the host in `user@host:port`. */
 void inventory_respell(const struct inventory *inventory, char name[NODE_NAME_SIZE]);
 
-/* Groups are numbered from 0: all, GPU and CPU, then the others in the order first named. */
-size_t inventory_group_count(const struct inventory *inventory);
-const char *inventory_group_name(const struct inventory *inventory, size_t index);
+/* all, GPU and CPU, then the others in the order first named. */
+const struct strlist *inventory_group_names(const struct inventory *inventory);
 
 /* Ignores case. An unknown name gives NULL, and an error that suggests a near one. */
 const struct nodeset *inventory_group(const struct inventory *inventory, const char *name,

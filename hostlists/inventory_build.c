@@ -6,6 +6,7 @@
 #include "hostlists/attribute.h"
 #include "hostlists/inventory_private.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,15 +37,12 @@ static struct group *declare(struct inventory *inventory, const char *name, stru
     if (!inventory_check_group_name(name, err))
         return NULL;
     char *key = text_lower(alloc_text(name));
-    void **slot = table_slot(inventory->groups, key, strlen(key));
+    struct group *group = table_ensure(inventory->groups, key, strlen(key), sizeof *group);
     free(key);
-    struct group *group = *slot;
-    if (!group) {
-        group = alloc_zeroed(1, sizeof *group);
+    if (!group->name) {
         group->name = alloc_text(name);
         group->index = table_count(inventory->groups) - 1;
         group->members = nodeset_new();
-        *slot = group;
     }
     if (group->index < BUILTIN_COUNT)
         inventory->source_defines[group->index] = true;
@@ -91,6 +89,13 @@ struct inventory *inventory_new(void)
     return inventory;
 }
 
+void inventory_spoil_group(struct inventory *inventory, const char *name, const char *fault)
+{
+    struct group *group = name ? inventory_find_group(inventory, name) : NULL;
+    if (group && !group->fault)
+        group->fault = fault;
+}
+
 void inventory_end_source(struct inventory *inventory)
 {
     for (size_t i = 0; i < BUILTIN_COUNT; i++) {
@@ -108,10 +113,7 @@ void inventory_end_source(struct inventory *inventory)
 
 void inventory_at(struct inventory *inventory, const char *path, unsigned line)
 {
-    void **slot = table_slot(inventory->paths, path, strlen(path));
-    if (!*slot)
-        *slot = (void *)table_key_at(inventory->paths, table_count(inventory->paths) - 1);
-    inventory->origin.path = *slot;
+    inventory->origin.path = table_intern(inventory->paths, path);
     inventory->origin.line = line;
     inventory->origin.sequence++;
 }
@@ -162,6 +164,15 @@ bool inventory_set(struct inventory *inventory, const struct nodeset *nodes, con
 {
     return inventory_charge(inventory, nodeset_count(nodes), err) &&
            facts_set(inventory->facts, nodes, name, value, &inventory->origin, err);
+}
+
+bool inventory_set_number(struct inventory *inventory, const struct nodeset *nodes,
+                          const char *name, uint64_t number, struct error *err)
+{
+    char *text = alloc_format("%" PRIu64, number);
+    bool ok = inventory_set(inventory, nodes, name, text, err);
+    free(text);
+    return ok;
 }
 
 bool inventory_guess(struct inventory *inventory, const struct nodeset *nodes, const char *name,

@@ -7,6 +7,8 @@
 
 #include "hostlists/inventory.h"
 
+#include <stdint.h>
+
 /* Where the statements that follow come from. */
 void inventory_at(struct inventory *inventory, const char *path, unsigned line);
 unsigned inventory_line(const struct inventory *inventory);
@@ -27,6 +29,8 @@ bool inventory_add(struct inventory *inventory, const char *group, const struct 
 /* A later value replaces an earlier one. A guess only stands where no source has a value. */
 bool inventory_set(struct inventory *inventory, const struct nodeset *nodes, const char *name,
                    const char *value, struct error *err);
+bool inventory_set_number(struct inventory *inventory, const struct nodeset *nodes,
+                          const char *name, uint64_t number, struct error *err);
 bool inventory_guess(struct inventory *inventory, const struct nodeset *nodes, const char *name,
                      const char *value, struct error *err);
 

@@ -19,8 +19,7 @@ const char *inventory_add_fault(struct inventory *inventory, enum fault_reach re
     if (inventory->parent || !inventory_charge(inventory, 1, &past_limit) ||
         nodeset_count(inventory->nodes) > NODESET_LIMIT)
         return NULL;
-    strlist_add(&inventory->faults, err->text);
-    const char *fault = inventory->faults.items[inventory->faults.count - 1];
+    const char *fault = strlist_keep(&inventory->faults, err->text);
     if (!inventory->first_fault[reach])
         inventory->first_fault[reach] = fault;
     if (!inventory->source_fault)
@@ -29,20 +28,12 @@ const char *inventory_add_fault(struct inventory *inventory, enum fault_reach re
     return fault;
 }
 
-void inventory_spoil_group(struct inventory *inventory, const char *name, const char *fault)
-{
-    struct group *group = name ? inventory_find_group(inventory, name) : NULL;
-    if (group && !group->fault)
-        group->fault = fault;
-}
-
 /* In lower case and without user or port, as each spelling has the host's attributes. */
 static const char *host_at(const struct nodeset *nodes, size_t index, struct target *target)
 {
     char name[NODE_NAME_SIZE];
-    struct error unused;
-    MUST(!target_parse(nodeset_name(nodes, index, name), target, &unused));
-    return text_lower(target->host);
+    target_split_lower(nodeset_name(nodes, index, name), target);
+    return target->host;
 }
 
 bool inventory_doubt_nodes(struct inventory *inventory, const struct nodeset *nodes,

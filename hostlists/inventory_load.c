@@ -166,12 +166,11 @@ static struct inventory *search(size_t first, struct error *err)
 {
     for (size_t i = first; i < COUNT_OF(places); i++) {
         const struct place *place = &places[i];
-        const char *base = place->variable ? getenv(place->variable) : "";
-        if (!base || (place->variable && !*base))
+        const char *base = place->variable ? text_from_environment(place->variable, NULL) : "";
+        if (!base)
             continue;
         char *path = alloc_format("%s%s", base, place->rest);
-        /* A variable that names the file itself was set on purpose, so a missing one is an error.
-         */
+        /* A variable that names the file itself is deliberate, so a missing file is an error. */
         bool is_there = !*place->rest || access(path, R_OK) == 0;
         struct inventory *inventory = is_there ? load_one(place->format, path, err) : NULL;
         if (is_there && !inventory)

@@ -79,8 +79,6 @@ struct inventory {
 struct inventory *inventory_new(void);
 void inventory_end_source(struct inventory *inventory);
 struct group *inventory_find_group(const struct inventory *inventory, const char *name);
-bool inventory_explain_group(const struct inventory *inventory, const char *name,
-                             struct error *err);
 
 /* Counts names against the limit on the work that an inventory may cause. */
 bool inventory_charge(struct inventory *inventory, size_t mentions, struct error *err);

@@ -22,12 +22,6 @@ static void write_json(FILE *out, json_t *object)
     json_decref(object);
 }
 
-static void free_strlist(void *list)
-{
-    strlist_free(list);
-    free(list);
-}
-
 /* A strlist for each selected node, by name: asking each group about each node is quadratic. */
 static struct table *groups_by_node(const struct selection *selection)
 {
@@ -37,11 +31,11 @@ static struct table *groups_by_node(const struct selection *selection)
     char name[NODE_NAME_SIZE];
     for (size_t i = 0; i < nodeset_count(names); i++) {
         nodeset_name(names, i, name);
-        *table_slot(table, name, strlen(name)) = alloc_zeroed(1, sizeof(struct strlist));
+        table_ensure(table, name, strlen(name), sizeof(struct strlist));
     }
-    for (size_t g = 0; g < inventory_group_count(inventory); g++) {
+    for (size_t g = 0; g < inventory_group_names(inventory)->count; g++) {
         struct error unused;
-        const char *group = inventory_group_name(inventory, g);
+        const char *group = inventory_group_names(inventory)->items[g];
         const struct nodeset *members = inventory_group(inventory, group, &unused);
         for (size_t i = 0; i < nodeset_count(members); i++) {
             nodeset_name(members, i, name);
@@ -91,8 +85,7 @@ static void choose_columns(const struct node *nodes, size_t count, struct strlis
     struct table *used = table_new();
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < nodes[i].attribute_count; k++)
-            *table_slot(used, nodes[i].attributes[k].name, strlen(nodes[i].attributes[k].name)) =
-                used;
+            table_intern(used, nodes[i].attributes[k].name);
     for (size_t i = 0; attribute_known(i); i++)
         if (table_get(used, attribute_known(i), strlen(attribute_known(i))))
             strlist_add(columns, attribute_known(i));
@@ -130,7 +123,7 @@ static void write_details(FILE *out, struct selection *selection, bool as_json)
         write_node_table(out, nodes, groups);
     for (size_t i = 0; as_json && i < table_count(groups); i++)
         write_node_json(out, &nodes[i], table_value_at(groups, i));
-    table_free(groups, free_strlist);
+    table_free(groups, strlist_free_value);
 }
 
 void listing_nodes(FILE *out, struct selection *selection, const char *format)
@@ -170,9 +163,9 @@ void listing_groups(FILE *out, const struct inventory *inventory, const struct n
     struct strlist cells = {0};
     size_t columns =
         is(format, "table") ? add_group_row(&cells, format, "group", "count", "nodes") : 1;
-    for (size_t i = 0; i < inventory_group_count(inventory); i++) {
+    for (size_t i = 0; i < inventory_group_names(inventory)->count; i++) {
         struct error unused;
-        const char *name = inventory_group_name(inventory, i);
+        const char *name = inventory_group_names(inventory)->items[i];
         struct nodeset *members = nodeset_copy(inventory_group(inventory, name, &unused));
         if (within)
             nodeset_intersect(members, within);

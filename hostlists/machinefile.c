@@ -51,10 +51,7 @@ static bool share_out(const struct machinefile *file, const struct node *nodes, 
         if (strchr(host, ':') && strcmp(file->format, "mpich") == 0)
             return error_set(err, "an MPICH host file cannot hold the IPv6 address %s; use a name",
                              host);
-        void **share = table_slot(shares, host, strlen(host));
-        if (!*share)
-            *share = alloc_zeroed(1, sizeof slots);
-        *(uint64_t *)*share += slots;
+        *(uint64_t *)table_ensure(shares, host, strlen(host), sizeof slots) += slots;
         total += slots;
     }
     return (total && total >= file->slots) ||

@@ -90,19 +90,17 @@ static struct block *make_block(struct nodeset *set, const char *key, size_t len
 {
     if (set->recent && set->recent->length == length && memcmp(set->recent->key, key, length) == 0)
         return set->recent;
-    void **slot = table_slot(set->blocks, key, length);
-    if (!*slot) {
+    struct block *block = table_ensure(set->blocks, key, length, sizeof *block);
+    if (!block->key) {
         size_t index = table_count(set->blocks) - 1;
         MUST(index > UINT32_MAX / SLOTS);
-        struct block *block = alloc_zeroed(1, sizeof *block);
         block->key = table_key_at(set->blocks, index);
         block->index = (uint32_t)index;
         block->length = (uint8_t)length;
         block->hole_end = (uint8_t)hole_end;
-        *slot = block;
     }
-    set->recent = *slot;
-    return set->recent;
+    set->recent = block;
+    return block;
 }
 
 static void put(struct nodeset *set, struct block *block, unsigned slot)
@@ -146,6 +144,11 @@ void nodeset_free(struct nodeset *set)
     table_free(set->blocks, free);
     free(set->order);
     free(set);
+}
+
+void nodeset_free_value(void *set)
+{
+    nodeset_free(set);
 }
 
 size_t nodeset_count(const struct nodeset *set)

@@ -32,6 +32,7 @@ struct nodeset_scope {
 struct nodeset *nodeset_new(void);
 struct nodeset *nodeset_copy(const struct nodeset *set);
 void nodeset_free(struct nodeset *set); /* accepts NULL */
+void nodeset_free_value(void *set);     /* the same, for table_free */
 
 /*
  * Returns NULL when text is not a node set. One that spells out more than NODESET_LIMIT names is

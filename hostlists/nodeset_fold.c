@@ -63,17 +63,14 @@ static struct family *family_of(struct folder *folder, const char *text, size_t 
     buffer_add(key, text + end, length - end);
     size_t text_length = key->size;
     buffer_add(key, &start, sizeof start);
-    void **slot = table_slot(folder->families, key->data, key->size);
-    if (!*slot) {
-        family = alloc_zeroed(1, sizeof *family);
+    family = table_ensure(folder->families, key->data, key->size, sizeof *family);
+    if (!family->text)
         *family = (struct family){.text = alloc_bytes(key->data, text_length),
                                   .at = start,
                                   .length = text_length,
                                   .is_sorted = true};
-        *slot = family;
-    }
-    folder->recent = *slot;
-    return folder->recent;
+    folder->recent = family;
+    return family;
 }
 
 /* Files `text` under the last number in its first `end` bytes, or as done if it has none. */

@@ -1,7 +1,9 @@
 #include "hostlists/target.h"
 
+#include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"
+#include "common/text.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -122,6 +124,13 @@ bool target_parse(const char *name, struct target *target, struct error *err)
     }
     return target_check_host(target->host, err) &&
            (!*rest || parse_port(name, rest + 1, &target->port, err));
+}
+
+void target_split_lower(const char *name, struct target *target)
+{
+    struct error unused;
+    MUST(!target_parse(name, target, &unused));
+    text_lower(target->host);
 }
 
 char *target_format(const struct target *target)

@@ -19,6 +19,9 @@ struct target {
 
 bool target_parse(const char *name, struct target *target, struct error *err);
 
+/* target_parse for a name that is known to be valid. It puts the host in lower case. */
+void target_split_lower(const char *name, struct target *target);
+
 /* The name that parses to `target`. The caller frees it. */
 char *target_format(const struct target *target);
 

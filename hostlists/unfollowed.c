@@ -76,11 +76,6 @@ const char *unfollowed_attribute(const char *name, const char *value, char **sho
     return NULL;
 }
 
-static void free_set(void *set)
-{
-    nodeset_free(set);
-}
-
 static void announce(const struct facts *facts, const struct nodeset *nodes, const char *attribute,
                      enum kind kind)
 {
@@ -100,7 +95,7 @@ static void announce(const struct facts *facts, const struct nodeset *nodes, con
         notice("%.300s: %s is not followed; %s", folded, table_key_at(holders, i), advice[kind]);
         free(folded);
     }
-    table_free(holders, free_set);
+    table_free(holders, nodeset_free_value);
 }
 
 void unfollowed_announce(const struct inventory *inventory, const struct nodeset *nodes,

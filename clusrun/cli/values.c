@@ -110,11 +110,6 @@ bool value_check(const struct option_spec *spec, const char *value, struct error
     }
 }
 
-size_t value_nodes(struct amount amount, size_t node_count)
-{
-    return amount.percent ? node_count * amount.value / 100 : amount.value;
-}
-
 uint64_t value_number(const struct option_spec *spec, const char *value)
 {
     uint64_t number = 0;

@@ -10,7 +10,6 @@ bool value_check(const struct option_spec *spec, const char *value, struct error
 /* These read a value that has passed the check. */
 uint64_t value_number(const struct option_spec *spec, const char *value);
 struct amount value_amount(const struct option_spec *spec, const char *value);
-size_t value_nodes(struct amount amount, size_t node_count); /* rounded down */
 void value_exit_codes(const char *value, bool codes[256]);
 
 /* The part of `value` that names a local file; NULL for an option of another kind. */

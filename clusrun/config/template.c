@@ -33,7 +33,7 @@ static uint64_t magnitude(enum option_id id, const char *value, size_t node_coun
 {
     const struct option_spec *spec = option_spec(id);
     if (spec->kind == VALUE_AMOUNT) {
-        size_t nodes = value_nodes(value_amount(spec, value), node_count);
+        size_t nodes = amount_count(value_amount(spec, value), node_count);
         return nodes < spec->least ? spec->least : nodes;
     }
     uint64_t number = value_number(spec, value);

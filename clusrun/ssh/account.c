@@ -1,6 +1,7 @@
 #include "clusrun/ssh/account.h"
 
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <grp.h>
 #include <limits.h>
@@ -14,12 +15,6 @@ enum {
     ENTRY_SIZE = 16384
 };
 
-static const char *variable_or(const char *name, const char *fallback)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : fallback;
-}
-
 void account_load(struct account *account)
 {
     char scratch[ENTRY_SIZE];
@@ -28,8 +23,8 @@ void account_load(struct account *account)
     (void)getpwuid_r(getuid(), &entry, scratch, sizeof scratch, &user);
     account->uid = alloc_format("%lu", (unsigned long)getuid());
     /* A container may run under an id that has no entry. */
-    account->name = alloc_text(user ? user->pw_name : variable_or("USER", account->uid));
-    account->home = alloc_text(user ? user->pw_dir : variable_or("HOME", "/"));
+    account->name = alloc_text(user ? user->pw_name : text_from_environment("USER", account->uid));
+    account->home = alloc_text(user ? user->pw_dir : text_from_environment("HOME", "/"));
 
     char machine[HOST_NAME_MAX + 1] = "";
     (void)gethostname(machine, sizeof machine - 1);

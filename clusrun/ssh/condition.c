@@ -1,6 +1,7 @@
 #include "clusrun/ssh/condition.h"
 
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -95,7 +96,7 @@ static bool read_test(char *const **next, struct test *test, struct error *err)
         return error_set(err, "Match %s needs a value", test->attribute->name);
     test->patterns = alloc_text(value);
     if (test->attribute->fact == FACT_HOST || test->attribute->fact == FACT_ORIGINAL_HOST)
-        pattern_lower(test->patterns);
+        text_lower(test->patterns);
     return true;
 }
 

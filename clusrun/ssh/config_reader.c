@@ -5,6 +5,7 @@
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -100,7 +101,7 @@ static bool read_unknown(struct config_reader *reader, struct rules *rules,
         add_foreign(rules, line->keyword, origin);
         return true;
     }
-    char *name = pattern_lower(alloc_text(line->keyword));
+    char *name = text_lower(alloc_text(line->keyword));
     bool ignored = false;
     for (size_t i = 0; !ignored && i < reader->ignorable.count; i++)
         ignored = pattern_list_matches(reader->ignorable.items[i], name);
@@ -143,7 +144,7 @@ static bool read_setting(struct config_reader *reader, struct rules *rules,
         return error_wrap(err, "%s", keyword->name);
     }
     if (keyword->slot == SLOT_IGNORE_UNKNOWN)
-        strlist_adopt(&reader->ignorable, pattern_lower(alloc_text(setting->words.items[0])));
+        strlist_adopt(&reader->ignorable, text_lower(alloc_text(setting->words.items[0])));
     /* To ssh, a time of `none` is no value, so a later line may still give one. */
     if (keyword->slot == SLOT_NONE || setting->number < 0)
         setting_free(setting);
@@ -236,8 +237,7 @@ static bool read_text(struct config_reader *reader, struct rules *rules, char *t
 bool config_read_lines(struct config_reader *reader, struct rules *rules, struct lines *lines,
                        struct error *err)
 {
-    strlist_add(reader->names, lines_name(lines));
-    struct origin origin = {.name = reader->names->items[reader->names->count - 1]};
+    struct origin origin = {.name = strlist_keep(reader->names, lines_name(lines))};
     rules_begin_block(rules, NULL, origin);
     for (char *text = lines_next(lines); text; text = lines_next(lines)) {
         origin.line = lines_number(lines);

@@ -35,11 +35,6 @@ static const char *word_or(const struct builder *builder, enum slot slot, const 
     return builder->first[slot] ? builder->first[slot]->words.items[0] : fallback;
 }
 
-static bool is_on(const struct builder *builder, enum slot slot)
-{
-    return builder->first[slot] && !builder->first[slot]->is_off;
-}
-
 static bool blame(const struct builder *builder, const struct setting *setting)
 {
     char *origin = origin_text(setting->origin);
@@ -74,7 +69,7 @@ static bool set_destination(struct builder *builder)
     const char *alias = word_or(builder, SLOT_HOST_KEY_ALIAS, NULL);
     host->has_key_alias = alias;
     if (alias)
-        host->known_as = pattern_lower(alloc_text(alias));
+        host->known_as = text_lower(alloc_text(alias));
     else if (host->port == SSH_PORT)
         host->known_as = alloc_text(host->hostname);
     else
@@ -141,13 +136,14 @@ static bool set_proxy(struct builder *builder)
 {
     struct ssh_host *host = builder->host;
     const struct ssh_request *request = builder->selection->request;
-    enum slot slot = is_on(builder, SLOT_PROXY_JUMP) ? SLOT_PROXY_JUMP : SLOT_PROXY_COMMAND;
+    enum slot slot =
+        selection_is_on(builder->selection, SLOT_PROXY_JUMP) ? SLOT_PROXY_JUMP : SLOT_PROXY_COMMAND;
     const struct setting *proxy = builder->first[slot];
     if (request->jump) {
         builder->tokens.jump = host->proxy_jump = alloc_text(request->jump);
         return check_jump(builder, host->proxy_jump);
     }
-    if (!is_on(builder, slot))
+    if (!selection_is_on(builder->selection, slot))
         return true;
     char *text = expand(builder, proxy, 0, TOKENS_IN_COMMAND);
     if (!text || slot == SLOT_PROXY_COMMAND) {
@@ -190,15 +186,16 @@ static bool set_host_keys(struct builder *builder)
                                                     HOST_KEYS_OFF};
     struct ssh_host *host = builder->host;
     host->host_key_policy = policies[number_or(builder, SLOT_STRICT, 0)];
-    host->hash_known_hosts = is_on(builder, SLOT_HASH_KNOWN_HOSTS);
+    host->hash_known_hosts = selection_is_on(builder->selection, SLOT_HASH_KNOWN_HOSTS);
     host->required_rsa_bits = (unsigned)number_or(builder, SLOT_RSA_BITS, LEAST_RSA_BITS);
     /* Behind a proxy, "localhost" is some other machine. */
-    host->skip_host_key = is_on(builder, SLOT_TRUST_LOCALHOST) && is_loopback(host->hostname) &&
-                          !host->has_key_alias && !host->proxy_jump && !host->proxy_command;
+    host->skip_host_key = selection_is_on(builder->selection, SLOT_TRUST_LOCALHOST) &&
+                          is_loopback(host->hostname) && !host->has_key_alias &&
+                          !host->proxy_jump && !host->proxy_command;
 
     const struct setting *global = builder->first[SLOT_GLOBAL_KNOWN_HOSTS];
-    for (size_t i = 0; global && !global->is_off && i < global->words.count; i++)
-        strlist_add(&host->global_known_hosts, global->words.items[i]);
+    if (global && !global->is_off)
+        strlist_add_all(&host->global_known_hosts, &global->words);
     if (!global) {
         strlist_add(&host->global_known_hosts, "/etc/ssh/ssh_known_hosts");
         strlist_add(&host->global_known_hosts, "/etc/ssh/ssh_known_hosts2");
@@ -213,7 +210,7 @@ static bool set_host_keys(struct builder *builder)
 /* Leaves the list empty where only ssh can run the command, as when it is told the offered key. */
 static bool set_known_hosts_command(struct builder *builder)
 {
-    if (!is_on(builder, SLOT_KNOWN_HOSTS_COMMAND))
+    if (!selection_is_on(builder->selection, SLOT_KNOWN_HOSTS_COMMAND))
         return true;
     const char *line = word_or(builder, SLOT_KNOWN_HOSTS_COMMAND, "");
     struct strlist *command = &builder->host->known_hosts_command;
@@ -222,8 +219,7 @@ static bool set_known_hosts_command(struct builder *builder)
               command->items[0][0] == '/';
     for (size_t i = 1; ok && i < command->count; i++) {
         char *word = tokens_expand(&builder->tokens, TOKENS_IN_LOOKUP, command->items[i], &unused);
-        free(command->items[i]);
-        command->items[i] = word;
+        alloc_replace(&command->items[i], word);
         ok = word;
     }
     if (!ok)
@@ -237,7 +233,7 @@ static bool set_identities(struct builder *builder)
                                            "id_ed25519", "id_ed25519_sk", "id_mldsa44_ed25519",
                                            "id_xmss",    "id_dsa"};
     struct ssh_host *host = builder->host;
-    host->identities_only = is_on(builder, SLOT_IDENTITIES_ONLY);
+    host->identities_only = selection_is_on(builder->selection, SLOT_IDENTITIES_ONLY);
     if (!host->identity_files.count && !builder->first[SLOT_IDENTITY_FILE]) {
         for (size_t i = 0; i < COUNT_OF(defaults); i++)
             add_own_file(builder, defaults[i], &host->identity_files);
@@ -257,12 +253,12 @@ static bool set_identities(struct builder *builder)
 static bool set_sockets(struct builder *builder)
 {
     struct ssh_host *host = builder->host;
-    if (is_on(builder, SLOT_CONTROL_PATH)) {
+    if (selection_is_on(builder->selection, SLOT_CONTROL_PATH)) {
         host->control_path = expand(builder, builder->first[SLOT_CONTROL_PATH], 0, TOKENS_IN_PATH);
         if (!host->control_path)
             return false;
     }
-    host->forwards_agent = is_on(builder, SLOT_FORWARD_AGENT);
+    host->forwards_agent = selection_is_on(builder->selection, SLOT_FORWARD_AGENT);
     const struct setting *agent = builder->first[SLOT_IDENTITY_AGENT];
     if (agent && agent->is_off)
         return true;
@@ -304,13 +300,12 @@ static bool method_is_enabled(const struct builder *builder, const char *name)
 static bool set_login_methods(struct builder *builder)
 {
     struct ssh_host *host = builder->host;
-    host->batch_mode = is_on(builder, SLOT_BATCH_MODE);
+    host->batch_mode = selection_is_on(builder->selection, SLOT_BATCH_MODE);
     struct strlist wanted = {0};
     strlist_split(&wanted, word_or(builder, SLOT_PREFERRED_METHODS, ALL_METHODS), ",");
     for (size_t i = 0; i < wanted.count; i++) {
-        if (method_is_enabled(builder, wanted.items[i]) &&
-            !strlist_has(&host->login_methods, wanted.items[i]))
-            strlist_add(&host->login_methods, wanted.items[i]);
+        if (method_is_enabled(builder, wanted.items[i]))
+            strlist_add_once(&host->login_methods, wanted.items[i]);
     }
     strlist_free(&wanted);
     return true;
@@ -355,16 +350,6 @@ static void collect_send_patterns(const struct setting_list *settings, struct st
     strlist_free(&withdrawn);
 }
 
-static void add_variable(struct strlist *environment, const char *assignment)
-{
-    size_t size = strcspn(assignment, "=") + 1;
-    for (size_t i = 0; i < environment->count; i++) {
-        if (strncmp(environment->items[i], assignment, size) == 0)
-            return;
-    }
-    strlist_add(environment, assignment);
-}
-
 static bool is_sent(const struct strlist *patterns, const char *assignment)
 {
     char name[256];
@@ -389,9 +374,9 @@ static bool add_assignment(const struct builder *builder, const struct setting *
                          : alloc_text(value);
     if (!expanded)
         return blame(builder, setting);
-    char *assignment = alloc_format("%.*s%s", (int)(value - word), word, expanded);
-    add_variable(&builder->host->environment, assignment);
-    free(assignment);
+    struct strlist *environment = &builder->host->environment;
+    if (!strlist_find_variable(environment, word))
+        strlist_adopt(environment, alloc_format("%.*s%s", (int)(value - word), word, expanded));
     free(expanded);
     return true;
 }
@@ -407,8 +392,9 @@ static bool set_environment(struct builder *builder)
     struct strlist patterns = {0};
     collect_send_patterns(&builder->selection->repeated, &patterns);
     for (char **variable = environ; patterns.count && *variable; variable++) {
-        if (is_sent(&patterns, *variable))
-            add_variable(&builder->host->environment, *variable);
+        if (is_sent(&patterns, *variable) &&
+            !strlist_find_variable(&builder->host->environment, *variable))
+            strlist_add(&builder->host->environment, *variable);
     }
     strlist_free(&patterns);
     return true;
@@ -417,7 +403,7 @@ static bool set_environment(struct builder *builder)
 struct ssh_host *host_build(const struct selection *selection, const struct strlist *identities,
                             struct error *err)
 {
-    static bool (*const steps[])(struct builder *) = {
+    static bool (*const stages[])(struct builder *) = {
         set_destination, expand_user,     check_destination,
         set_proxy,       set_host_keys,   set_known_hosts_command,
         set_identities,  set_sockets,     set_login_methods,
@@ -426,8 +412,8 @@ struct ssh_host *host_build(const struct selection *selection, const struct strl
     struct ssh_host *host = alloc_zeroed(1, sizeof *host);
     struct builder builder = {selection, selection->first, .host = host, .err = err};
     strlist_add_all(&host->identity_files, identities);
-    for (size_t i = 0; i < COUNT_OF(steps); i++) {
-        if (!steps[i](&builder)) {
+    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        if (!stages[i](&builder)) {
             ssh_host_free(host);
             return NULL;
         }

@@ -134,7 +134,7 @@ static bool take_line(struct known_file *file, char *text, struct buffer *blob)
     if (*names == '|')
         entry.hashed = hashed_name_parse(names);
     else
-        entry.patterns = pattern_lower(alloc_text(names));
+        entry.patterns = text_lower(alloc_text(names));
     if (!entry.hashed && !entry.patterns)
         return false;
     entry.is_literal = !strpbrk(names, "*?!");

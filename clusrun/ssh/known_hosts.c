@@ -6,6 +6,7 @@
 #include "clusrun/ssh/program.h"
 #include "common/alloc.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -77,24 +78,35 @@ static struct known_file *file_at(const struct known_hosts *known, const char *p
     return table_get(known->files, path, strlen(path));
 }
 
-static bool load_file(struct known_hosts *known, const char *path, struct error *err)
+static bool is_loaded(struct known_hosts *known, const char *path)
 {
     MUST(pthread_rwlock_rdlock(&known->memory));
-    struct known_file *file = file_at(known, path);
+    bool found = file_at(known, path);
     MUST(pthread_rwlock_unlock(&known->memory));
-    if (file)
-        return true;
+    return found;
+}
 
+/* Replaces what is kept under `path`, unless `file` is NULL. The caller holds `disk`. */
+static bool store(struct known_hosts *known, const char *path, struct known_file *file)
+{
+    if (!file)
+        return false;
+    MUST(pthread_rwlock_wrlock(&known->memory));
+    void **slot = table_slot(known->files, path, strlen(path));
+    known_file_free(*slot);
+    *slot = file;
+    MUST(pthread_rwlock_unlock(&known->memory));
+    return true;
+}
+
+static bool load_file(struct known_hosts *known, const char *path, struct error *err)
+{
+    if (is_loaded(known, path))
+        return true;
     MUST(pthread_mutex_lock(&known->disk));
-    file = file_at(known, path);
-    if (!file) {
-        file = known_file_read(path, err);
-        MUST(pthread_rwlock_wrlock(&known->memory));
-        *table_slot(known->files, path, strlen(path)) = file;
-        MUST(pthread_rwlock_unlock(&known->memory));
-    }
+    bool ok = file_at(known, path) || store(known, path, known_file_read(path, err));
     MUST(pthread_mutex_unlock(&known->disk));
-    return file;
+    return ok;
 }
 
 bool known_hosts_load(struct known_hosts *known, const struct ssh_host *host, struct error *err)
@@ -109,13 +121,13 @@ bool known_hosts_load(struct known_hosts *known, const struct ssh_host *host, st
 static struct search search_begin(struct known_hosts *known, const struct ssh_host *host)
 {
     struct search search = {.known = known,
-                            .name = pattern_lower(alloc_text(host->known_as)),
+                            .name = text_lower(alloc_text(host->known_as)),
                             .skips_authorities = host->lacks_certificate};
     const char *bracket = strrchr(search.name, ']');
     if (*search.name == '[' && bracket && !host->has_key_alias)
         search.bare_name = alloc_bytes(search.name + 1, (size_t)(bracket - search.name - 1));
     if (host->also_known_as)
-        search.other_name = pattern_lower(alloc_text(host->also_known_as));
+        search.other_name = text_lower(alloc_text(host->also_known_as));
     search.files = (struct known_file **)alloc_zeroed(path_count(host) + 1, sizeof(void *));
     MUST(pthread_rwlock_rdlock(&known->memory));
     for (size_t i = 0; i < path_count(host); i++) {
@@ -162,10 +174,7 @@ static struct findings find_name(const struct search *search, const char *name,
 static bool load_command(struct known_hosts *known, const struct strlist *command,
                          const char *label)
 {
-    MUST(pthread_rwlock_rdlock(&known->memory));
-    bool is_loaded = file_at(known, label);
-    MUST(pthread_rwlock_unlock(&known->memory));
-    if (is_loaded)
+    if (is_loaded(known, label))
         return true;
 
     struct buffer lines = {0};
@@ -178,11 +187,7 @@ static bool load_command(struct known_hosts *known, const struct strlist *comman
     if (!file)
         return false;
     MUST(pthread_mutex_lock(&known->disk));
-    MUST(pthread_rwlock_wrlock(&known->memory));
-    void **slot = table_slot(known->files, label, strlen(label));
-    known_file_free(*slot);
-    *slot = file;
-    MUST(pthread_rwlock_unlock(&known->memory));
+    store(known, label, file);
     MUST(pthread_mutex_unlock(&known->disk));
     return true;
 }
@@ -338,9 +343,8 @@ static enum host_key_verdict judge(struct search *search, struct wire key, enum 
         return HOST_KEY_REVOKED;
     if (is_vouched_for(search, key))
         return HOST_KEY_KNOWN;
-    if (goes_by_other_name(search)) {
+    if (goes_by_other_name(search))
         alloc_replace(&search->name, alloc_text(search->other_name));
-    }
     *line = find_authority(search, search->name);
     if (*line)
         return HOST_KEY_AUTHORITY;
@@ -441,7 +445,7 @@ bool known_hosts_add(struct known_hosts *known, const struct ssh_host *host, str
         return error_set(err, "UserKnownHostsFile is none, so the key of %s cannot be stored",
                          host->known_as);
     const char *path = host->user_known_hosts.items[0];
-    char *name = pattern_lower(alloc_text(host->known_as));
+    char *name = text_lower(alloc_text(host->known_as));
     struct buffer plain = {0};
     struct buffer stored = {0};
     bool ok = known_hosts_load(known, host, err) &&
@@ -467,15 +471,8 @@ bool known_hosts_forget(struct known_hosts *known, const char *path, const struc
                         struct error *err)
 {
     MUST(pthread_mutex_lock(&known->disk));
-    struct known_file *file =
-        known_names_remove(path, names, err) ? known_file_read(path, err) : NULL;
-    if (file) {
-        MUST(pthread_rwlock_wrlock(&known->memory));
-        void **slot = table_slot(known->files, path, strlen(path));
-        known_file_free(*slot);
-        *slot = file;
-        MUST(pthread_rwlock_unlock(&known->memory));
-    }
+    bool ok =
+        known_names_remove(path, names, err) && store(known, path, known_file_read(path, err));
     MUST(pthread_mutex_unlock(&known->disk));
-    return file;
+    return ok;
 }

@@ -23,16 +23,9 @@ struct removal {
 static void note_line(const struct known_line *line, void *context)
 {
     struct removal *removal = context;
-    void **slot = table_slot(removal->lines, &line->number, sizeof line->number);
-    if (!*slot)
-        *slot = alloc_zeroed(1, sizeof(struct strlist));
-    strlist_add(*slot, removal->name);
-}
-
-static void free_names(void *names)
-{
-    strlist_free(names);
-    free(names);
+    struct strlist *names =
+        table_ensure(removal->lines, &line->number, sizeof line->number, sizeof *names);
+    strlist_add(names, removal->name);
 }
 
 /* A plain name is dropped, and a wildcard gets an exception. NULL when nothing is left. */
@@ -40,7 +33,7 @@ static char *patterns_without(char *patterns, const struct strlist *names)
 {
     struct strlist all = {0};
     struct strlist kept = {0};
-    strlist_split(&all, pattern_lower(patterns), ",");
+    strlist_split(&all, text_lower(patterns), ",");
     bool covers_any = false;
     for (size_t i = 0; i < all.count && *patterns != '|'; i++) {
         if (!strlist_has(names, all.items[i])) {
@@ -153,13 +146,13 @@ bool known_names_remove(const char *path, const struct strlist *names, struct er
                                   : NULL;
     struct removal removal = {.lines = table_new()};
     for (size_t i = 0; file && i < names->count; i++) {
-        char *name = pattern_lower(alloc_text(names->items[i]));
+        char *name = text_lower(alloc_text(names->items[i]));
         removal.name = name;
         known_file_visit(file, name, LINE_PLAIN, SEARCH_FULL, note_line, &removal);
         free(name);
     }
     bool ok = file && (!table_count(removal.lines) || rewrite(path, &old, removal.lines, err));
-    table_free(removal.lines, free_names);
+    table_free(removal.lines, strlist_free_value);
     known_file_free(file);
     buffer_free(&old);
     close(fd);

@@ -8,11 +8,6 @@
 
 #define SSSD_PROXY "sss_ssh_knownhostsproxy"
 
-static bool is_on(const struct selection *selection, enum slot slot)
-{
-    return selection->first[slot] && !selection->first[slot]->is_off;
-}
-
 /* Keeps the first reason for the greatest need. */
 static void note(struct ssh_host *host, enum ssh_need need, const char *what, struct origin origin)
 {
@@ -28,7 +23,7 @@ static void note_if_on(const struct selection *selection, struct ssh_host *host,
                        enum ssh_need need)
 {
     const struct setting *setting = selection->first[slot];
-    if (is_on(selection, slot))
+    if (selection_is_on(selection, slot))
         note(host, need, slot == SLOT_FOREIGN ? setting->words.items[0] : setting->keyword->name,
              setting->origin);
 }

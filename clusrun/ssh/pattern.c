@@ -1,6 +1,7 @@
 #include "clusrun/ssh/pattern.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 #include "common/table.h"
 
 #include <stdint.h>
@@ -64,15 +65,6 @@ bool pattern_list_matches(const char *list, const char *text)
     return matched;
 }
 
-char *pattern_lower(char *text)
-{
-    for (char *next = text; *next; next++) {
-        if (*next >= 'A' && *next <= 'Z')
-            *next = (char)(*next - 'A' + 'a');
-    }
-    return text;
-}
-
 void numbers_add(struct numbers *numbers, size_t number)
 {
     APPEND(numbers->items, numbers->count, numbers->capacity, number);
@@ -126,20 +118,12 @@ void pattern_index_free(struct pattern_index *index)
 
 static void file_under(struct table *table, const char *key, size_t size, size_t id)
 {
-    void **slot = table_slot(table, key, size);
-    if (!*slot)
-        *slot = alloc_zeroed(1, sizeof(struct numbers));
-    numbers_add(*slot, id);
+    numbers_add(table_ensure(table, key, size, sizeof(struct numbers)), id);
 }
 
 static bool is_wild(char character)
 {
     return character == '*' || character == '?';
-}
-
-static size_t affix_size(size_t size)
-{
-    return size < LONGEST_AFFIX ? size : LONGEST_AFFIX;
 }
 
 void pattern_index_add(struct pattern_index *index, const char *pattern, size_t size, size_t id)
@@ -156,8 +140,8 @@ void pattern_index_add(struct pattern_index *index, const char *pattern, size_t 
     size_t end = 0;
     while (!is_wild(pattern[size - 1 - end]))
         end++;
-    start = affix_size(start);
-    end = affix_size(end);
+    start = least(start, LONGEST_AFFIX);
+    end = least(end, LONGEST_AFFIX);
 
     /* In `r7-*.example.org` the start tells racks apart, and in `n*.r7.example.org` the end. */
     const struct numbers *same_start = table_get(index->starts.table, pattern, start);
@@ -192,7 +176,7 @@ void pattern_index_find(const struct pattern_index *index, const char *text, str
 {
     size_t size = strlen(text);
     collect(index->whole, text, size, ids);
-    for (size_t length = 0; length <= affix_size(size); length++) {
+    for (size_t length = 0; length <= least(size, LONGEST_AFFIX); length++) {
         if (index->starts.lengths >> length & 1)
             collect(index->starts.table, text, length, ids);
         if (index->ends.lengths >> length & 1)

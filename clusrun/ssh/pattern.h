@@ -11,8 +11,6 @@ bool pattern_matches(const char *pattern, size_t size, const char *text);
 /* Patterns joined by commas. One must match, and none of those that start with `!`. */
 bool pattern_list_matches(const char *list, const char *text);
 
-char *pattern_lower(char *text); /* ASCII only, in place; returns `text` */
-
 /* Numbers of the caller's choosing. A plain value: `{0}` is empty, and `items` is to free(). */
 struct numbers {
     size_t *items;

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/text.h"
 
 #include <arpa/inet.h>
 #include <stdlib.h>
@@ -102,10 +103,8 @@ void rules_end_include(struct rules *rules, const struct rules *included)
 
 static void set_hostname(struct selection *selection, char *hostname)
 {
-    free(selection->hostname);
-    free(selection->lower_hostname);
-    selection->hostname = hostname;
-    selection->lower_hostname = pattern_lower(alloc_text(hostname));
+    alloc_replace(&selection->hostname, hostname);
+    alloc_replace(&selection->lower_hostname, text_lower(alloc_text(hostname)));
     selection->facts.values[FACT_HOST] = selection->lower_hostname;
 }
 
@@ -113,7 +112,7 @@ void selection_begin(struct selection *selection, const struct ssh_request *requ
                      const struct account *account)
 {
     *selection = (struct selection){.request = request, .account = account};
-    selection->original_host = pattern_lower(alloc_text(request->host));
+    selection->original_host = text_lower(alloc_text(request->host));
     set_hostname(selection, alloc_text(request->address ? request->address : request->host));
     const char **facts = selection->facts.values;
     facts[FACT_ALIAS] = request->host;
@@ -225,6 +224,11 @@ static const char *spell_address(const char *name, int family, char text[INET6_A
     if (family != AF_INET6 && !strpbrk(name, " \t") && inet_aton(name, &four))
         return inet_ntop(AF_INET, &four, text, INET6_ADDRSTRLEN);
     return NULL;
+}
+
+bool selection_is_on(const struct selection *selection, enum slot slot)
+{
+    return selection->first[slot] && !selection->first[slot]->is_off;
 }
 
 int selection_address_family(const struct selection *selection)

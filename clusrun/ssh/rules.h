@@ -49,6 +49,7 @@ void rule_selection_free(struct selection *selection);
 
 void selection_apply(struct selection *selection, const struct rules *rules);
 
+bool selection_is_on(const struct selection *selection, enum slot slot); /* set, and not "off" */
 int selection_address_family(const struct selection *selection);
 
 /* Settles the host name in its usual spelling, which later calls of selection_apply then see. */

@@ -43,8 +43,7 @@ bool config_words_split(const char *text, struct strlist *words, struct error *e
     while (*next && *next != '#') {
         struct buffer word = {0};
         next = read_word(next, &word);
-        strlist_add(words, buffer_text(&word));
-        buffer_free(&word);
+        strlist_adopt(words, buffer_take(&word));
         if (!next)
             return error_set(err, "a quote is not closed");
         next += strspn(next, " \t");

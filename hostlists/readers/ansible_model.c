@@ -105,10 +105,8 @@ static bool blame(const struct place *place, struct error *err)
 
 struct ansible_group *ansible_group(struct ansible *ansible, const char *name, bool defines)
 {
-    void **slot = table_slot(ansible->groups, name, strlen(name));
-    struct ansible_group *group = *slot;
-    if (!group) {
-        *slot = group = alloc_zeroed(1, sizeof *group);
+    struct ansible_group *group = table_ensure(ansible->groups, name, strlen(name), sizeof *group);
+    if (!group->name) {
         group->name = table_key_at(ansible->groups, table_count(ansible->groups) - 1);
         group->hosts = nodeset_new();
         group->priority = 1;
@@ -207,11 +205,9 @@ void ansible_add_variable(struct ansible *ansible, const struct ansible_owner *o
 {
     if (owner->level == ANSIBLE_GROUP_INLINE && strcmp(name, "ansible_group_priority") == 0)
         owner->group->priority = strtol(value, NULL, 10);
-    ansible->variables = alloc_grow(ansible->variables, &ansible->variable_capacity,
-                                    ansible->variable_count + 1, sizeof *ansible->variables);
-    ansible->variables[ansible->variable_count] = (struct variable){
-        *owner, alloc_text(name), alloc_text(value), ansible->place, ansible->variable_count};
-    ansible->variable_count++;
+    struct variable variable = {*owner, alloc_text(name), alloc_text(value), ansible->place,
+                                ansible->variable_count};
+    APPEND(ansible->variables, ansible->variable_count, ansible->variable_capacity, variable);
 }
 
 static bool refuse_cycle(struct ansible_group *const *path, size_t depth, struct error *err)

@@ -137,7 +137,7 @@ static bool read_variable_folder(struct ansible *ansible, enum ansible_level lev
 {
     char *folder = alloc_format("%s/%s", parent, name);
     struct strlist paths = {0};
-    bool ok = !reader_is_folder(folder) || reader_list_entries(folder, &paths, err);
+    bool ok = !reader_is_folder(folder) || reader_list_folder(folder, true, &paths, err);
     for (size_t i = 0; ok && i < paths.count; i++)
         ok = read_variables_of(ansible, level, paths.items[i], err);
     strlist_free(&paths);

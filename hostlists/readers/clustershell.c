@@ -32,13 +32,11 @@ static bool add_group(struct clustershell *reader, const char *source, const cha
     if (!*name || strchr(source, ':'))
         return error_set(err, "a group's name is empty, or its source's name holds ':'");
     char *group = alloc_format("%s:%s", source, name);
-    void **seen = table_slot(reader->groups, group, strlen(group));
-    bool ok = !*seen || !strpbrk(nodes, "!&^") ||
+    bool ok = table_add(reader->groups, group, strlen(group)) || !strpbrk(nodes, "!&^") ||
               error_set(err,
                         "'%s' was begun earlier, so it is unclear what an operator here "
                         "applies to; define it in one place",
                         name);
-    *seen = reader;
     struct inventory_entry entry = {group, nodes, source, NULL};
     ok = ok && inventory_add_entry(reader->inventory, &entry, err);
     free(group);
@@ -181,7 +179,7 @@ static bool read_folder(struct clustershell *reader, const char *folder, struct 
     bool ok = (access(settings, F_OK) != 0 ||
                reader_each_line(reader->inventory, settings, read_setting, reader, err)) &&
               (!has_flat || read_file_of_folder(reader, flat, err)) &&
-              reader_list_folder(reader_is_folder(inner) ? inner : folder, &paths, err);
+              reader_list_folder(reader_is_folder(inner) ? inner : folder, false, &paths, err);
     for (size_t i = 0; ok && i < paths.count; i++)
         if (is_yaml(paths.items[i]) || (!has_flat && text_ends_with(paths.items[i], "/local.cfg")))
             ok = read_file_of_folder(reader, paths.items[i], err);

@@ -29,12 +29,9 @@ static void holders_free(void *value)
 static void note_holders(struct genders *genders, const char *name, const struct nodeset *nodes,
                          bool is_bare)
 {
-    void **slot = table_slot(genders->holders, name, strlen(name));
-    struct holders *holders = *slot;
-    if (!holders) {
-        *slot = holders = alloc_zeroed(1, sizeof *holders);
+    struct holders *holders = table_ensure(genders->holders, name, strlen(name), sizeof *holders);
+    if (!holders->nodes)
         holders->nodes = nodeset_new();
-    }
     nodeset_unite(holders->nodes, nodes);
     holders->is_group |= is_bare;
 }

@@ -1,16 +1,11 @@
 /* The allocation of the Slurm, PBS or HPC Pack job that this process runs in. */
 #include "common/number.h"
+#include "common/text.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/readers/slots.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
 
 /* `counts` reads like `8(x2),4`, in the order of the nodes. */
 static bool add_slurm_slots(struct slots *slots, const struct nodeset *nodes, const char *counts,
@@ -39,7 +34,7 @@ static bool add_slurm_slots(struct slots *slots, const struct nodeset *nodes, co
 static bool read_slurm_job(struct inventory *inventory, struct slots *slots, const char *list,
                            struct error *err)
 {
-    const char *counts = variable("SLURM_JOB_CPUS_PER_NODE");
+    const char *counts = text_from_environment("SLURM_JOB_CPUS_PER_NODE", NULL);
     struct nodeset *nodes = nodeset_parse(list, NULL, err);
     bool ok = nodes && inventory_add(inventory, NULL, nodes, err) &&
               (!counts || add_slurm_slots(slots, nodes, counts, err));
@@ -64,9 +59,9 @@ static bool read_hpc_pack_job(struct slots *slots, const char *list, struct erro
 bool read_job(struct inventory *inventory, const char *path, struct error *err)
 {
     (void)path;
-    const char *slurm = variable("SLURM_JOB_NODELIST");
-    const char *pbs = variable("PBS_NODEFILE");
-    const char *hpc_pack = variable("CCP_NODES");
+    const char *slurm = text_from_environment("SLURM_JOB_NODELIST", NULL);
+    const char *pbs = text_from_environment("PBS_NODEFILE", NULL);
+    const char *hpc_pack = text_from_environment("CCP_NODES", NULL);
     if (!slurm && pbs)
         return read_mpi(inventory, pbs, err) || error_wrap(err, "$PBS_NODEFILE");
     if (!slurm && !hpc_pack)

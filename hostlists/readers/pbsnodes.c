@@ -52,10 +52,7 @@ static bool add_count(struct pbsnodes *reader, const char *attribute, uint64_t *
     if (!number_parse(value, 0, UINT32_MAX, &count, err))
         return error_wrap(err, "the %s of %s", attribute, reader->name);
     *total = count + (reader->is_part ? *total : 0);
-    char *text = alloc_format("%" PRIu64, *total);
-    bool ok = inventory_set(reader->inventory, reader->node, attribute, text, err);
-    free(text);
-    return ok;
+    return inventory_set_number(reader->inventory, reader->node, attribute, *total, err);
 }
 
 static bool is_other_host(const char *name, const char *host)

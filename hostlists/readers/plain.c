@@ -75,11 +75,8 @@ static bool check_set(struct plain *plain, const char *word, bool is_first, stru
     if (is_first || strpbrk(word, "0123456789@*?"))
         return true;
     /* The same word after several hosts is a user or a property, and must not be run on. */
-    void **seen = table_slot(plain->later_words, word, strlen(word));
-    if (*seen)
-        return looks_like(plain, word, "genders", " (or pssh:); else name that node once", err);
-    *seen = plain;
-    return true;
+    return table_add(plain->later_words, word, strlen(word)) ||
+           looks_like(plain, word, "genders", " (or pssh:); else name that node once", err);
 }
 
 static bool sort_words(struct plain *plain, const struct strlist *words, struct strlist *sets,
@@ -252,7 +249,7 @@ static bool read_group_file(struct inventory *inventory, const char *path, const
 static bool read_folder(struct inventory *inventory, const char *folder, struct error *err)
 {
     struct strlist paths = {0};
-    bool ok = reader_list_folder(folder, &paths, err);
+    bool ok = reader_list_folder(folder, false, &paths, err);
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; ok && i < paths.count; i++) {
             char *group = group_of(paths.items[i]);

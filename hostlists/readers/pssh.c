@@ -73,11 +73,9 @@ static bool add_node(struct inventory *inventory, const struct pssh *pssh, const
     MUST(!target_parse(name, &target, err));
     const struct host *host = table_get(pssh->hosts, target.host, strlen(target.host));
     struct nodeset *node = reader_one_node(host->has_variants ? name : target.host, err);
-    char *port = alloc_format("%u", target.port);
     bool ok = inventory_add(inventory, NULL, node, err) &&
               (!*target.user || inventory_set(inventory, node, "user", target.user, err)) &&
-              (!target.port || inventory_set(inventory, node, "port", port, err));
-    free(port);
+              (!target.port || inventory_set_number(inventory, node, "port", target.port, err));
     nodeset_free(node);
     return ok;
 }

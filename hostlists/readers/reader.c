@@ -38,18 +38,16 @@ bool reader_is_folder(const char *path)
 
 static int is_wanted(const struct dirent *entry)
 {
-    static const char *const litter[] = {
-        ".*",      "*~",       "#*#",       "*.old",      "*.bak",    "*.backup",   "*.orig",
-        "*.rej",   "*.save",   "*.swp",     "*.tmp",      "*.rpmnew", "*.rpmsave",  "*.dpkg-*",
-        "*.ucf-*", "*.retry",  "*,v",       "*.example",  "*.sample", "*.disabled", "readme*",
-        "*.md",    "Makefile", "thumbs.db", "desktop.ini"};
-    for (size_t i = 0; i < COUNT_OF(litter); i++)
-        if (fnmatch(litter[i], entry->d_name, FNM_CASEFOLD) == 0)
-            return false;
-    return true;
+    static const char *const ignored[] = {
+        ".*",      "*~",       "#*#",       "*.old",       "*.bak",    "*.backup",   "*.orig",
+        "*.rej",   "*.save",   "*.swp",     "*.tmp",       "*.rpmnew", "*.rpmsave",  "*.dpkg-*",
+        "*.ucf-*", "*.retry",  "*,v",       "*.example",   "*.sample", "*.disabled", "readme*",
+        "*.md",    "Makefile", "thumbs.db", "desktop.ini", NULL};
+    return !text_matches_any(entry->d_name, ignored);
 }
 
-static bool list(const char *folder, bool with_folders, struct strlist *paths, struct error *err)
+bool reader_list_folder(const char *folder, bool with_folders, struct strlist *paths,
+                        struct error *err)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_wanted, versionsort);
@@ -70,16 +68,6 @@ static bool list(const char *folder, bool with_folders, struct strlist *paths, s
     return true;
 }
 
-bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err)
-{
-    return list(folder, false, paths, err);
-}
-
-bool reader_list_entries(const char *folder, struct strlist *paths, struct error *err)
-{
-    return list(folder, true, paths, err);
-}
-
 static bool list_tree(const char *folder, const char *const *skipped, struct includes *visits,
                       struct strlist *paths, struct error *err)
 {
@@ -88,7 +76,7 @@ static bool list_tree(const char *folder, const char *const *skipped, struct inc
                          "%s: folders form a cycle, or pass the limit of %d deep and %d in all",
                          visits->path, READER_INCLUDE_DEPTH, READER_INCLUDE_LIMIT);
     struct strlist entries = {0};
-    bool ok = list(folder, true, &entries, err);
+    bool ok = reader_list_folder(folder, true, &entries, err);
     visits->depth++;
     for (size_t i = 0; ok && i < entries.count; i++) {
         if (!reader_is_folder(entries.items[i]))

@@ -52,9 +52,8 @@ bool reader_split_words(const char *line, enum reader_dialect dialect, struct st
 void reader_close_gaps(char *line, char sign);
 
 /* Adds the paths of a folder's files, sorted, without hidden ones, backups and notes. */
-bool reader_list_folder(const char *folder, struct strlist *paths, struct error *err);
-bool reader_list_entries(const char *folder, struct strlist *paths,
-                         struct error *err); /* and folders */
+bool reader_list_folder(const char *folder, bool with_folders, struct strlist *paths,
+                        struct error *err);
 
 /* The files of a folder and of those within it, but for the folders named in `skipped`. */
 bool reader_list_tree(const char *folder, const char *const *skipped, struct strlist *paths,

@@ -2,16 +2,15 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"
+#include "common/spawn.h"
 #include "common/text.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/readers/slurm.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define FORMAT "--format=%N|%o|%c|%m|%G|%R|%T|%f|%X|%Y|%Z"
@@ -98,26 +97,6 @@ static bool read_line(void *inventory, char *line, struct error *err)
     return ok;
 }
 
-/* Returns an errno value. */
-static int start(pid_t *pid, int output)
-{
-    char *arguments[] = {"sinfo", "--noheader", "--Node", "--all", FORMAT, NULL};
-    /* A user's SINFO_PARTITION and the like would hide nodes. */
-    struct strlist environment = {0};
-    strlist_add(&environment, "LC_ALL=C");
-    for (char **setting = environ; *setting; setting++)
-        if (!text_starts_with(*setting, "SINFO_"))
-            strlist_add(&environment, *setting);
-    posix_spawn_file_actions_t actions;
-    MUST(posix_spawn_file_actions_init(&actions));
-    MUST(posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO));
-    MUST(posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0));
-    int code = posix_spawnp(pid, arguments[0], &actions, NULL, arguments, environment.items);
-    posix_spawn_file_actions_destroy(&actions);
-    strlist_free(&environment);
-    return code;
-}
-
 static bool collect(int input, struct buffer *output, struct error *err)
 {
     enum {
@@ -140,16 +119,24 @@ static bool ask(struct buffer *output, struct error *err)
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_system(err, errno, "cannot run sinfo");
     pid_t pid = 0;
-    int code = start(&pid, ends[1]);
+    struct strlist environment = {0};
+    strlist_add(&environment, "LC_ALL=C");
+    struct spawn_request request = {
+        .kind = SPAWN_IN_GROUP,
+        .arguments = (const char *[]){"sinfo", "--noheader", "--Node", "--all", FORMAT, NULL},
+        .environment = &environment,
+        .withheld = "SINFO_", /* a user's SINFO_PARTITION and the like would hide nodes */
+        .fds = {-1, ends[1], STDERR_FILENO},
+    };
+    int code = spawn_process(&request, &pid);
+    strlist_free(&environment);
     close(ends[1]);
     bool ok = !code && collect(ends[0], output, err);
     close(ends[0]);
     if (code)
         return error_system(err, code, "cannot run sinfo (slurm:PATH reads a slurm.conf instead)");
-    int status = -1;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return ok && (status == 0 ||
+    bool has_succeeded = spawn_wait(pid);
+    return ok && (has_succeeded ||
                   error_set(err, "sinfo failed; slurm:PATH reads a slurm.conf without it"));
 }
 

@@ -44,11 +44,8 @@ bool slots_add(struct slots *slots, const char *name, const char *count, struct 
         return false;
     if (count && !number_parse(count, 0, MOST_SLOTS, &number, err))
         return error_wrap(err, "the slots of %s", name);
-    void **slot = table_slot(slots->sums, name, strlen(name));
-    bool is_repeat = *slot != NULL;
-    if (!is_repeat)
-        *slot = alloc_zeroed(1, sizeof(struct sum));
-    struct sum *sum = *slot;
+    bool is_repeat = table_get(slots->sums, name, strlen(name)) != NULL;
+    struct sum *sum = table_ensure(slots->sums, name, strlen(name), sizeof *sum);
     *sum = (struct sum){sum->slots + number, is_repeat || count};
     return sum->slots <= MOST_SLOTS ||
            error_set(err, "%s has more than the limit of %d slots", name, MOST_SLOTS);

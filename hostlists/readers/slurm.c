@@ -10,21 +10,12 @@
 #include <string.h>
 #include <strings.h>
 
-static bool set_number(struct inventory *inventory, const struct nodeset *nodes, const char *name,
-                       uint64_t number, struct error *err)
-{
-    char *text = alloc_format("%" PRIu64, number);
-    bool ok = inventory_set(inventory, nodes, name, text, err);
-    free(text);
-    return ok;
-}
-
 bool slurm_add_cpus(struct inventory *inventory, const struct nodeset *nodes, uint64_t cpus,
                     uint64_t physical_cores, uint64_t threads_a_core, struct error *err)
 {
-    return set_number(inventory, nodes, "cores", cpus, err) &&
+    return inventory_set_number(inventory, nodes, "cores", cpus, err) &&
            (threads_a_core < 2 || physical_cores >= cpus ||
-            set_number(inventory, nodes, "physical_cores", physical_cores, err));
+            inventory_set_number(inventory, nodes, "physical_cores", physical_cores, err));
 }
 
 /* What stands in parentheses says which sockets, and may hold commas and colons. */
@@ -56,9 +47,8 @@ static bool count_gpus(const char *resource, uint64_t *total, struct strlist *ty
                         (end > 2 && strcasecmp(parts.items[end - 1], "no_consume") != 0)))
             ok = number_parse(parts.items[--end], 0, UINT32_MAX, &count, err) ||
                  error_wrap(err, "Gres %s", resource);
-        if (end > 1 && count && strcasecmp(parts.items[1], "no_consume") != 0 &&
-            !strlist_has(types, parts.items[1]))
-            strlist_add(types, parts.items[1]);
+        if (end > 1 && count && strcasecmp(parts.items[1], "no_consume") != 0)
+            strlist_add_once(types, parts.items[1]);
         *total += count;
     }
     strlist_free(&parts);
@@ -81,16 +71,11 @@ bool slurm_add_gres(struct inventory *inventory, const struct nodeset *nodes, co
     for (size_t i = 0; ok && i < resources.count; i++)
         ok = count_gpus(resources.items[i], &total, &types, err);
     char *type = strlist_join(&types, ",");
-    ok = ok && (!total || set_number(inventory, nodes, "gpus", total, err)) &&
+    ok = ok && (!total || inventory_set_number(inventory, nodes, "gpus", total, err)) &&
          (!*type || inventory_set(inventory, nodes, "gpu", type, err));
     free(type);
     strlist_free(&types);
     strlist_free(&resources);
     free(plain);
     return ok;
-}
-
-bool read_slurm(struct inventory *inventory, const char *path, struct error *err)
-{
-    return *path ? read_slurm_conf(inventory, path, err) : read_sinfo(inventory, err);
 }

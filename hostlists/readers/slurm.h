@@ -4,9 +4,6 @@
 
 #include "hostlists/inventory_build.h"
 
-#include <stdint.h>
-
-bool read_slurm_conf(struct inventory *inventory, const char *path, struct error *err);
 bool read_sinfo(struct inventory *inventory, struct error *err);
 
 /* Gives the attribute `cores` Slurm's CPUs, and `physical_cores` too where those are threads. */

@@ -282,10 +282,8 @@ static bool take_values(struct record *record, const struct strlist *words, stru
             return error_set(err, "'%s' is not KEY=VALUE; write lists without blanks",
                              words->items[i]);
         for (size_t key = 0; key < KEY_COUNT; key++) {
-            if (text_is_one_of(words->items[i], key_names[key])) {
-                free(record->values[key]);
-                record->values[key] = alloc_text(value);
-            }
+            if (text_is_one_of(words->items[i], key_names[key]))
+                alloc_replace(&record->values[key], alloc_text(value));
         }
     }
     return true;
@@ -347,8 +345,7 @@ static bool read_words(struct slurm *slurm, const struct strlist *words, struct 
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         if (strcasecmp(key, kind_names[kind]) == 0)
             return read_record(slurm, (enum kind)kind, value, words, err);
-    free(slurm->cluster);
-    slurm->cluster = text_lower(alloc_text(value));
+    alloc_replace(&slurm->cluster, text_lower(alloc_text(value)));
     return true;
 }
 
@@ -387,13 +384,10 @@ static bool read_line(void *context, char *line, struct error *err)
     return ok;
 }
 
-static void free_nodeset(void *set)
+bool read_slurm(struct inventory *inventory, const char *path, struct error *err)
 {
-    nodeset_free(set);
-}
-
-bool read_slurm_conf(struct inventory *inventory, const char *path, struct error *err)
-{
+    if (!*path)
+        return read_sinfo(inventory, err);
     struct slurm slurm = {
         inventory, {.path = path}, .nodes = nodeset_new(), .nodesets = table_new()};
     bool ok = reader_each_line(inventory, path, read_line, &slurm, err);
@@ -410,6 +404,6 @@ bool read_slurm_conf(struct inventory *inventory, const char *path, struct error
     free(slurm.cluster);
     buffer_free(&slurm.continued);
     nodeset_free(slurm.nodes);
-    table_free(slurm.nodesets, free_nodeset);
+    table_free(slurm.nodesets, nodeset_free_value);
     return ok;
 }

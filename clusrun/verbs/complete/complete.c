@@ -40,8 +40,8 @@ static void offer_inventory(struct completion *completion, bool is_node_set)
         config_apply(call, &ignored)
             ? inventory_load(options_list(call->options, OPTION_INVENTORY), &ignored)
             : NULL;
-    for (size_t i = 0; inventory && i < inventory_group_count(inventory); i++)
-        offer(completion, is_node_set ? "@" : "", inventory_group_name(inventory, i), "");
+    for (size_t i = 0; inventory && i < inventory_group_names(inventory)->count; i++)
+        offer(completion, is_node_set ? "@" : "", inventory_group_names(inventory)->items[i], "");
     if (is_node_set) {
         offer(completion, "@", "last:failed", "");
         offer(completion, "@", "last:ok", "");

@@ -45,8 +45,8 @@ static inline char *describe(const struct inventory *inventory)
         describe_node(&out, &node);
         node_release(&node);
     }
-    for (size_t i = 0; i < inventory_group_count(inventory); i++) {
-        const char *name = inventory_group_name(inventory, i);
+    for (size_t i = 0; i < inventory_group_names(inventory)->count; i++) {
+        const char *name = inventory_group_names(inventory)->items[i];
         const struct nodeset *members = inventory_group(inventory, name, &err);
         size_t count = nodeset_count(members);
         char *folded = nodeset_fold(members);
