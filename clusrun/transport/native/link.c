@@ -211,9 +211,7 @@ static struct native_channel *add_channel(struct native_link *link,
                                           const struct channel_events *events, void *owner)
 {
     struct native_channel *channel = native_channel_new(&link->context, request, events, owner);
-    link->channels = alloc_grow(link->channels, &link->channel_capacity, link->channel_count + 1,
-                                sizeof(struct native_channel *));
-    link->channels[link->channel_count++] = channel;
+    APPEND(link->channels, link->channel_count, link->channel_capacity, channel);
     return channel;
 }
 

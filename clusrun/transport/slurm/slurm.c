@@ -119,10 +119,9 @@ static struct slurm_step *step_for(struct slurm_dialer *slurm, struct table *fil
         return *slot;
     struct step_settings settings = slurm->settings;
     settings.partition = node_class.partition;
-    slurm->steps =
-        (struct slurm_step **)alloc_grow((void *)slurm->steps, &slurm->step_capacity,
-                                         slurm->step_count + 1, sizeof(struct slurm_step *));
-    return *slot = slurm->steps[slurm->step_count++] = step_new(&settings);
+    *slot = step_new(&settings);
+    APPEND(slurm->steps, slurm->step_count, slurm->step_capacity, *slot);
+    return *slot;
 }
 
 static void assign_steps(struct slurm_dialer *slurm)

@@ -322,9 +322,8 @@ struct slurm_step *step_new(const struct step_settings *settings)
 
 void step_add(struct slurm_step *step, struct slurm_node *node)
 {
-    step->members =
-        alloc_grow(step->members, &step->capacity, step->count + 1, sizeof *step->members);
-    step->members[step->count++] = (struct step_member){.step = step, .node = node};
+    APPEND(step->members, step->count, step->capacity,
+           (struct step_member){.step = step, .node = node});
 }
 
 size_t step_size(const struct slurm_step *step)

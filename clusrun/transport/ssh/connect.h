@@ -14,6 +14,6 @@ struct connection *connect_to_node(struct dialer *dialer, const struct node *nod
 /* Only fetches the host key: `opened` means that connect_host_key has it. There is no link. */
 struct connection *connect_for_host_key(struct dialer *dialer, const struct node *node,
                                         const struct link_events *events, void *owner);
-struct wire connect_host_key(const struct connection *connection);
+struct wire connect_host_key(const struct connection *base);
 
 #endif
