@@ -14,13 +14,13 @@ enum {
 /* One NAME=VALUE, shared by all the nodes of its line. */
 struct fact {
     struct fact *next;
-    struct origin origin;
+    struct fact_origin origin;
     const char *name; /* shared, so equal names are equal pointers */
     bool is_first;    /* of that name, so that no node has a rival for it */
     char value[];
 };
 
-struct sheet {
+struct fact_sheet {
     size_t count;
     const struct fact *facts[];
 };
@@ -53,7 +53,7 @@ void facts_free(struct facts *facts)
     free(facts);
 }
 
-static const struct fact *find(const struct sheet *sheet, const char *name)
+static const struct fact *find(const struct fact_sheet *sheet, const char *name)
 {
     for (size_t i = 0; sheet && i < sheet->count; i++)
         if (strcmp(sheet->facts[i]->name, name) == 0)
@@ -62,7 +62,8 @@ static const struct fact *find(const struct sheet *sheet, const char *name)
 }
 
 /* Returns the sheet, which may have moved, and in *rival the node's other fact of that name. */
-static struct sheet *enter(struct sheet *sheet, const struct fact *fact, const struct fact **rival)
+static struct fact_sheet *enter(struct fact_sheet *sheet, const struct fact *fact,
+                                const struct fact **rival)
 {
     size_t count = sheet ? sheet->count : 0;
     for (size_t i = 0; !fact->is_first && i < count; i++) {
@@ -85,7 +86,7 @@ static bool give(struct facts *facts, const char *node_name, const struct fact *
 {
     const struct fact *rival = NULL;
     void **slot = table_slot(facts->sheets, node_name, strlen(node_name));
-    struct sheet *sheet = enter(*slot, fact, &rival);
+    struct fact_sheet *sheet = enter(*slot, fact, &rival);
     *slot = sheet;
     if (sheet->count > MOST_ATTRIBUTES)
         return error_set(err, "%s has more than the limit of %d attributes", node_name,
@@ -98,7 +99,7 @@ static bool give(struct facts *facts, const char *node_name, const struct fact *
 }
 
 bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *name,
-               const char *value, const struct origin *origin, struct error *err)
+               const char *value, const struct fact_origin *origin, struct error *err)
 {
     size_t count = nodeset_count(nodes);
     size_t size = strlen(value) + 1;
@@ -132,7 +133,7 @@ void facts_overlay(struct facts *facts, struct facts *other,
         char node_name[NODE_NAME_SIZE];
         memccpy(node_name, table_key_at(other->sheets, i), '\0', sizeof node_name);
         respell(context, node_name);
-        const struct sheet *sheet = table_value_at(other->sheets, i);
+        const struct fact_sheet *sheet = table_value_at(other->sheets, i);
         void **slot = table_slot(facts->sheets, node_name, strlen(node_name));
         const struct fact *rival = NULL;
         for (size_t k = 0; k < sheet->count; k++)
@@ -140,12 +141,12 @@ void facts_overlay(struct facts *facts, struct facts *other,
     }
 }
 
-static const struct sheet *own_sheet(const struct facts *facts, const char *node_name)
+static const struct fact_sheet *own_sheet(const struct facts *facts, const char *node_name)
 {
     return table_get(facts->sheets, node_name, strlen(node_name));
 }
 
-static const struct sheet *host_sheet(const struct facts *facts, const char *node_name)
+static const struct fact_sheet *host_sheet(const struct facts *facts, const char *node_name)
 {
     struct target target;
     struct error ignored;
@@ -165,7 +166,7 @@ char *facts_get(const struct facts *facts, const char *node_name, const char *na
 bool facts_make_node(const struct facts *facts, const char *node_name, const char *network,
                      struct node *node, struct error *err)
 {
-    const struct sheet *sheets[] = {own_sheet(facts, node_name), host_sheet(facts, node_name)};
+    const struct fact_sheet *sheets[] = {own_sheet(facts, node_name), host_sheet(facts, node_name)};
     size_t room = (sheets[0] ? sheets[0]->count : 0) + (sheets[1] ? sheets[1]->count : 0);
     struct attribute *attributes = alloc_zeroed(room, sizeof *attributes);
     size_t count = 0;

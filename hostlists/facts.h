@@ -6,7 +6,7 @@
 #include "hostlists/node.h"
 #include "hostlists/nodeset.h"
 
-struct origin {
+struct fact_origin {
     const char *path; /* must outlive the facts */
     unsigned line;
     size_t sequence; /* the higher wins; 0 only fills a gap */
@@ -22,7 +22,7 @@ void facts_free(struct facts *facts); /* accepts NULL */
 
 /* Fails on a bad name or value, and where another part of the layer gave another value. */
 bool facts_set(struct facts *facts, const struct nodeset *nodes, const char *name,
-               const char *value, const struct origin *origin, struct error *err);
+               const char *value, const struct fact_origin *origin, struct error *err);
 
 /*
  * Lays `other` over `facts`, with each node's name as `respell` leaves it. From then on neither may

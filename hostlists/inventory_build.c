@@ -178,7 +178,7 @@ bool inventory_set_number(struct inventory *inventory, const struct nodeset *nod
 bool inventory_guess(struct inventory *inventory, const struct nodeset *nodes, const char *name,
                      const char *value, struct error *err)
 {
-    struct origin weakest = inventory->origin;
+    struct fact_origin weakest = inventory->origin;
     weakest.sequence = 0;
     return inventory_charge(inventory, nodeset_count(nodes), err) &&
            facts_set(inventory->facts, nodes, name, value, &weakest, err);
@@ -191,7 +191,7 @@ bool inventory_set_hidden(struct inventory *inventory, const struct nodeset *nod
     struct error unused;
     bool fits = !attribute_has_meaning(lower) && attribute_check(lower, value, &unused);
     free(lower);
-    struct origin hidden = inventory->origin;
+    struct fact_origin hidden = inventory->origin;
     hidden.is_hidden = true;
     return !fits || (inventory_charge(inventory, nodeset_count(nodes), err) &&
                      facts_set(inventory->facts, nodes, name, value, &hidden, err));

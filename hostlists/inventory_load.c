@@ -32,7 +32,7 @@ static const struct format formats[] = {
 };
 
 /* The path is `$VARIABLE` followed by `rest`, or `rest` alone. */
-struct place {
+struct search_place {
     const char *format;
     const char *variable;
     const char *rest;
@@ -41,7 +41,7 @@ struct place {
 #define SYSTEM_HOSTLISTS "/etc/clusrun/hostlists"
 
 /* Those of other tools. */
-static const struct place places[] = {
+static const struct search_place places[] = {
     {"genders", "PDSH_GENDERS_FILE", ""},
     {"ansible", "ANSIBLE_INVENTORY", ""},
     {"slurm", "SLURM_CONF", ""},
@@ -165,7 +165,7 @@ static bool is_placeholder(const struct inventory *inventory)
 static struct inventory *search(size_t first, struct error *err)
 {
     for (size_t i = first; i < COUNT_OF(places); i++) {
-        const struct place *place = &places[i];
+        const struct search_place *place = &places[i];
         const char *base = place->variable ? text_from_environment(place->variable, NULL) : "";
         if (!base)
             continue;

@@ -18,7 +18,7 @@ struct deferred {
     char *text;
     char *qualifier;
     struct strlist attributes;
-    struct origin origin;
+    struct fact_origin origin;
     struct nodeset *nodes; /* once resolved */
     struct deferred *next;
     struct deferred *next_of_group;
@@ -66,7 +66,7 @@ struct inventory {
     bool has_folder;
     const char *source_fault; /* the first of the source being read */
     struct table *paths;
-    struct origin origin;
+    struct fact_origin origin;
     size_t mentions;
     struct deferred *first_deferred;
     struct deferred *last_deferred;

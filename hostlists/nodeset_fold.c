@@ -28,7 +28,7 @@ struct family {
     bool is_sorted;
 };
 
-struct folder {
+struct folding {
     struct table *families;
     struct family *recent;
     struct buffer key;
@@ -48,33 +48,33 @@ static void family_free(void *value)
     free(family);
 }
 
-static struct family *family_of(struct folder *folder, const char *text, size_t start, size_t end,
+static struct family *family_of(struct folding *folding, const char *text, size_t start, size_t end,
                                 size_t length)
 {
-    struct family *family = folder->recent;
+    struct family *family = folding->recent;
     if (family && family->at == start && family->length == length - (end - start) &&
         memcmp(family->text, text, start) == 0 &&
         memcmp(family->text + start, text + end, length - end) == 0)
         return family;
 
-    struct buffer *key = &folder->key;
+    struct buffer *key = &folding->key;
     buffer_truncate(key, 0);
     buffer_add(key, text, start);
     buffer_add(key, text + end, length - end);
     size_t text_length = key->size;
     buffer_add(key, &start, sizeof start);
-    family = table_ensure(folder->families, key->data, key->size, sizeof *family);
+    family = table_ensure(folding->families, key->data, key->size, sizeof *family);
     if (!family->text)
         *family = (struct family){.text = alloc_bytes(key->data, text_length),
                                   .at = start,
                                   .length = text_length,
                                   .is_sorted = true};
-    folder->recent = family;
+    folding->recent = family;
     return family;
 }
 
 /* Files `text` under the last number in its first `end` bytes, or as done if it has none. */
-static void offer(struct folder *folder, const char *text, size_t length, size_t end)
+static void offer(struct folding *folding, const char *text, size_t length, size_t end)
 {
     size_t start = end;
     do {
@@ -84,25 +84,25 @@ static void offer(struct folder *folder, const char *text, size_t length, size_t
             start--;
     } while (end - start > MOST_DIGITS);
     if (start == end) {
-        strlist_add(&folder->done, text);
+        strlist_add(&folding->done, text);
         return;
     }
 
     uint64_t code = 1;
     for (size_t at = start; at < end; at++)
         code = code * 10 + (uint64_t)(text[at] - '0');
-    struct family *family = family_of(folder, text, start, end, length);
+    struct family *family = family_of(folding, text, start, end, length);
     if (family->count && code < family->codes[family->count - 1])
         family->is_sorted = false;
     APPEND(family->codes, family->count, family->capacity, code);
 }
 
-static void offer_name(struct folder *folder, const char *name)
+static void offer_name(struct folding *folding, const char *name)
 {
     size_t length = strlen(name);
     const char *colon = strchr(name, ':');
     /* An IPv6 address stays whole: its numbers are hexadecimal, and it has brackets of its own. */
-    offer(folder, name, length, colon && strchr(colon + 1, ':') ? 0 : length);
+    offer(folding, name, length, colon && strchr(colon + 1, ':') ? 0 : length);
 }
 
 static int compare_codes(const void *left, const void *right)
@@ -163,50 +163,50 @@ static int compare_texts(const void *left, const void *right)
     return strverscmp(*(char *const *)left, *(char *const *)right);
 }
 
-static char *finish(struct folder *folder)
+static char *finish(struct folding *folding)
 {
     struct buffer text = {0};
-    while (table_count(folder->families)) {
-        struct table *round = folder->families;
-        folder->families = table_new();
-        folder->recent = NULL;
+    while (table_count(folding->families)) {
+        struct table *round = folding->families;
+        folding->families = table_new();
+        folding->recent = NULL;
         for (size_t i = 0; i < table_count(round); i++) {
             struct family *family = table_value_at(round, i);
             write_family(&text, family);
-            offer(folder, buffer_text(&text), text.size, family->at);
+            offer(folding, buffer_text(&text), text.size, family->at);
             buffer_truncate(&text, 0);
         }
         table_free(round, family_free);
     }
 
-    char **done = folder->done.items;
+    char **done = folding->done.items;
     if (done)
-        qsort(done, folder->done.count, sizeof *done, compare_texts);
+        qsort(done, folding->done.count, sizeof *done, compare_texts);
     for (size_t i = 0; done && done[i]; i++) {
         if (i && strcmp(done[i], done[i - 1]) == 0)
             continue;
         buffer_add_text(&text, i ? "," : "");
         buffer_add_text(&text, done[i]);
     }
-    table_free(folder->families, NULL);
-    buffer_free(&folder->key);
-    strlist_free(&folder->done);
+    table_free(folding->families, NULL);
+    buffer_free(&folding->key);
+    strlist_free(&folding->done);
     return buffer_take(&text);
 }
 
 char *nodeset_fold(const struct nodeset *set)
 {
-    struct folder folder = {.families = table_new()};
+    struct folding folding = {.families = table_new()};
     char name[NODE_NAME_SIZE];
     for (size_t i = 0, count = nodeset_count(set); i < count; i++)
-        offer_name(&folder, nodeset_name(set, i, name));
-    return finish(&folder);
+        offer_name(&folding, nodeset_name(set, i, name));
+    return finish(&folding);
 }
 
 char *nodeset_fold_names(const char *const *names, size_t count)
 {
-    struct folder folder = {.families = table_new()};
+    struct folding folding = {.families = table_new()};
     for (size_t i = 0; i < count; i++)
-        offer_name(&folder, names[i]);
-    return finish(&folder);
+        offer_name(&folding, names[i]);
+    return finish(&folding);
 }

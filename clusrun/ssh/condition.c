@@ -16,10 +16,10 @@ enum test_kind {
     TEST_EXEC,
 };
 
-static const struct attribute {
+static const struct match_attribute {
     const char *name;
     enum test_kind kind;
-    enum fact fact;
+    enum match_fact fact;
 } attributes[] = {
     {"all", .kind = TEST_ALL},
     {"final", .kind = TEST_FINAL},
@@ -37,33 +37,33 @@ static const struct attribute {
 };
 
 struct test {
-    const struct attribute *attribute;
+    const struct match_attribute *attribute;
     bool negated;
     bool is_foreign; /* only ssh can decide it */
     char *patterns;
 };
 
 /* A Host line has `aliases`, in which a comma is no separator. A Match line has `tests`. */
-struct condition {
+struct match_condition {
     struct strlist aliases;
     struct test *tests;
     size_t count;
 };
 
-struct condition *condition_of_host(const struct strlist *words, struct error *err)
+struct match_condition *condition_of_host(const struct strlist *words, struct error *err)
 {
     if (strlist_has(words, "")) {
         error_set(err, "Host: a pattern is empty");
         return NULL;
     }
-    struct condition *condition = alloc_zeroed(1, sizeof *condition);
+    struct match_condition *condition = alloc_zeroed(1, sizeof *condition);
     strlist_add_all(&condition->aliases, words);
     if (!words->count)
         strlist_add(&condition->aliases, "!*");
     return condition;
 }
 
-static const struct attribute *find_attribute(const char *name, size_t size)
+static const struct match_attribute *find_attribute(const char *name, size_t size)
 {
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         if (strlen(attributes[i].name) == size && strncasecmp(attributes[i].name, name, size) == 0)
@@ -111,9 +111,9 @@ static bool is_foreign(const struct test *test)
     return test->attribute->kind >= TEST_FOREIGN;
 }
 
-struct condition *condition_of_match(const struct strlist *words, struct error *err)
+struct match_condition *condition_of_match(const struct strlist *words, struct error *err)
 {
-    struct condition *condition = alloc_zeroed(1, sizeof *condition);
+    struct match_condition *condition = alloc_zeroed(1, sizeof *condition);
     condition->tests = alloc_zeroed(words->count + 1, sizeof *condition->tests);
     bool ok = words->count || error_set(err, "Match needs an attribute");
     for (char *const *next = words->items; ok && *next;) {
@@ -129,7 +129,7 @@ struct condition *condition_of_match(const struct strlist *words, struct error *
     return NULL;
 }
 
-void condition_free(struct condition *condition)
+void condition_free(struct match_condition *condition)
 {
     if (!condition)
         return;
@@ -140,7 +140,7 @@ void condition_free(struct condition *condition)
     free(condition);
 }
 
-static const struct test *find_test(const struct condition *condition, enum test_kind kind)
+static const struct test *find_test(const struct match_condition *condition, enum test_kind kind)
 {
     for (size_t i = 0; i < condition->count; i++) {
         if (condition->tests[i].attribute->kind == kind)
@@ -149,19 +149,19 @@ static const struct test *find_test(const struct condition *condition, enum test
     return NULL;
 }
 
-bool condition_is_always_true(const struct condition *condition)
+bool condition_is_always_true(const struct match_condition *condition)
 {
     if (condition->count == 1)
         return find_test(condition, TEST_ALL) && !condition->tests[0].negated;
     return condition->aliases.count == 1 && strlist_has(&condition->aliases, "*");
 }
 
-bool condition_wants_final_pass(const struct condition *condition)
+bool condition_wants_final_pass(const struct match_condition *condition)
 {
     return find_test(condition, TEST_FINAL);
 }
 
-void condition_settle_exec_true(struct condition *condition, bool (*succeeds)(void *owner),
+void condition_settle_exec_true(struct match_condition *condition, bool (*succeeds)(void *owner),
                                 void *owner)
 {
     for (size_t i = 0; i < condition->count; i++) {
@@ -171,7 +171,7 @@ void condition_settle_exec_true(struct condition *condition, bool (*succeeds)(vo
     }
 }
 
-const char *condition_foreign_test(const struct condition *condition, bool has_settings)
+const char *condition_foreign_test(const struct match_condition *condition, bool has_settings)
 {
     for (size_t i = 0; i < condition->count; i++) {
         const struct test *test = &condition->tests[i];
@@ -197,7 +197,7 @@ static bool alias_matches(const struct strlist *patterns, const char *alias)
     return matched;
 }
 
-static bool test_passes(const struct test *test, const struct facts *facts)
+static bool test_passes(const struct test *test, const struct match_facts *facts)
 {
     const char *value = facts->values[test->attribute->fact];
     if (test->is_foreign)
@@ -214,7 +214,7 @@ static bool test_passes(const struct test *test, const struct facts *facts)
     }
 }
 
-bool condition_holds(const struct condition *condition, const struct facts *facts)
+bool condition_holds(const struct match_condition *condition, const struct match_facts *facts)
 {
     for (size_t i = 0; i < condition->count; i++) {
         if (!test_passes(&condition->tests[i], facts))
@@ -223,7 +223,7 @@ bool condition_holds(const struct condition *condition, const struct facts *fact
     return condition->count || alias_matches(&condition->aliases, facts->values[FACT_ALIAS]);
 }
 
-void condition_index(const struct condition *condition,
+void condition_index(const struct match_condition *condition,
                      struct pattern_index *const indexes[INDEXED_FACTS], size_t id)
 {
     for (size_t i = 0; i < condition->aliases.count; i++) {

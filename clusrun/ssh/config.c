@@ -147,7 +147,7 @@ struct ssh_host *ssh_config_resolve(const struct ssh_config *config,
 {
     if (!check_request(request, err))
         return NULL;
-    struct selection selection;
+    struct rule_selection selection;
     selection_begin(&selection, request, &config->account);
     if (!request->is_jump_host)
         selection_apply(&selection, config->options);

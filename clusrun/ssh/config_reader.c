@@ -18,7 +18,7 @@ enum {
     MOST_QUESTIONS = 32
 };
 
-struct answer {
+struct probe_answer {
     bool ok;
     char text[];
 };
@@ -38,7 +38,7 @@ static const char *ask(struct config_reader *reader, const char *question,
         return NULL;
     if (!reader->answers)
         reader->answers = table_new();
-    struct answer *answer = table_get(reader->answers, question, strlen(question));
+    struct probe_answer *answer = table_get(reader->answers, question, strlen(question));
     if (!answer && table_count(reader->answers) < MOST_QUESTIONS) {
         struct buffer output = {0};
         bool ok = program_ask(arguments, &output);
@@ -68,7 +68,7 @@ static bool ssh_accepts(struct config_reader *reader, const struct config_line *
 }
 
 /* OpenSSH expands User and SetEnv from 10.0 on, and leaves a User from the command line alone. */
-static bool ssh_expands(struct config_reader *reader, const struct setting *setting,
+static bool ssh_expands(struct config_reader *reader, const struct ssh_setting *setting,
                         const struct config_line *line)
 {
     enum slot slot = setting->keyword->slot;
@@ -87,15 +87,16 @@ static bool shell_runs_commands(void *reader)
     return *shell == '/' && ask(reader, "true", (const char *[]){shell, "-c", "true", NULL});
 }
 
-static void add_foreign(struct rules *rules, const char *what, struct origin origin)
+static void add_foreign(struct rules *rules, const char *what, struct ssh_origin origin)
 {
-    struct setting *setting = setting_foreign(what);
+    struct ssh_setting *setting = setting_foreign(what);
     setting->origin = origin;
     rules_add(rules, setting);
 }
 
 static bool read_unknown(struct config_reader *reader, struct rules *rules,
-                         const struct config_line *line, struct origin origin, struct error *err)
+                         const struct config_line *line, struct ssh_origin origin,
+                         struct error *err)
 {
     if (ssh_accepts(reader, line)) {
         add_foreign(rules, line->keyword, origin);
@@ -110,7 +111,7 @@ static bool read_unknown(struct config_reader *reader, struct rules *rules,
 }
 
 /* ssh decodes %40 and the like in a URI, and takes a # inside the word for a comment. */
-static bool is_unusual_jump(const struct setting *setting)
+static bool is_unusual_jump(const struct ssh_setting *setting)
 {
     const char *hops = setting->words.items[0];
     return setting->keyword->slot == SLOT_PROXY_JUMP &&
@@ -118,12 +119,13 @@ static bool is_unusual_jump(const struct setting *setting)
 }
 
 static bool read_setting(struct config_reader *reader, struct rules *rules,
-                         const struct config_line *line, struct origin origin, struct error *err)
+                         const struct config_line *line, struct ssh_origin origin,
+                         struct error *err)
 {
     const struct keyword *keyword = keyword_find(line->keyword);
     if (!keyword)
         return read_unknown(reader, rules, line, origin, err);
-    struct setting *setting = setting_parse(keyword, line, reader->account, err);
+    struct ssh_setting *setting = setting_parse(keyword, line, reader->account, err);
     if (!setting) {
         bool is_newer = origin.line && ssh_accepts(reader, line);
         if (is_newer && keyword->slot != SLOT_NONE)
@@ -187,7 +189,7 @@ static bool include_pattern(struct config_reader *reader, struct rules *rules, c
 }
 
 static bool read_include(struct config_reader *reader, struct rules *rules,
-                         const struct strlist *words, struct origin origin, struct error *err)
+                         const struct strlist *words, struct ssh_origin origin, struct error *err)
 {
     struct rules *included = rules_begin_include(rules);
     bool ok = true;
@@ -203,7 +205,7 @@ static bool read_include(struct config_reader *reader, struct rules *rules,
 }
 
 static bool read_line(struct config_reader *reader, struct rules *rules,
-                      const struct config_line *line, struct origin origin, struct error *err)
+                      const struct config_line *line, struct ssh_origin origin, struct error *err)
 {
     bool is_host = strcasecmp(line->keyword, "Host") == 0;
     bool is_include = strcasecmp(line->keyword, "Include") == 0;
@@ -214,7 +216,7 @@ static bool read_line(struct config_reader *reader, struct rules *rules,
     if (is_include)
         return read_include(reader, rules, &line->words, origin, err);
 
-    struct condition *condition =
+    struct match_condition *condition =
         is_host ? condition_of_host(&line->words, err) : condition_of_match(&line->words, err);
     if (!condition)
         return false;
@@ -225,7 +227,7 @@ static bool read_line(struct config_reader *reader, struct rules *rules,
 }
 
 static bool read_text(struct config_reader *reader, struct rules *rules, char *text,
-                      struct origin origin, struct error *err)
+                      struct ssh_origin origin, struct error *err)
 {
     struct config_line line;
     bool ok = config_line_split(text, &line, err) &&
@@ -237,7 +239,7 @@ static bool read_text(struct config_reader *reader, struct rules *rules, char *t
 bool config_read_lines(struct config_reader *reader, struct rules *rules, struct lines *lines,
                        struct error *err)
 {
-    struct origin origin = {.name = strlist_keep(reader->names, lines_name(lines))};
+    struct ssh_origin origin = {.name = strlist_keep(reader->names, lines_name(lines))};
     rules_begin_block(rules, NULL, origin);
     for (char *text = lines_next(lines); text; text = lines_next(lines)) {
         origin.line = lines_number(lines);
@@ -274,7 +276,7 @@ bool config_read_option(struct config_reader *reader, struct rules *rules, const
                         const char *text, struct error *err)
 {
     char *copy = alloc_text(text);
-    bool ok = read_text(reader, rules, copy, (struct origin){.name = option}, err);
+    bool ok = read_text(reader, rules, copy, (struct ssh_origin){.name = option}, err);
     free(copy);
     return ok || error_wrap(err, "%s", option);
 }

@@ -18,8 +18,8 @@ enum {
 };
 
 struct builder {
-    const struct selection *selection;
-    const struct setting *const *first;
+    const struct rule_selection *selection;
+    const struct ssh_setting *const *first;
     struct tokens tokens;
     struct ssh_host *host;
     struct error *err;
@@ -35,7 +35,7 @@ static const char *word_or(const struct builder *builder, enum slot slot, const 
     return builder->first[slot] ? builder->first[slot]->words.items[0] : fallback;
 }
 
-static bool blame(const struct builder *builder, const struct setting *setting)
+static bool blame(const struct builder *builder, const struct ssh_setting *setting)
 {
     char *origin = origin_text(setting->origin);
     error_wrap(builder->err, "%s: %s", origin, setting->keyword->name);
@@ -43,7 +43,7 @@ static bool blame(const struct builder *builder, const struct setting *setting)
     return false;
 }
 
-static char *expand(const struct builder *builder, const struct setting *setting, size_t word,
+static char *expand(const struct builder *builder, const struct ssh_setting *setting, size_t word,
                     enum token_use use)
 {
     char *text = tokens_expand(&builder->tokens, use, setting->words.items[word], builder->err);
@@ -54,7 +54,7 @@ static char *expand(const struct builder *builder, const struct setting *setting
 
 static bool set_destination(struct builder *builder)
 {
-    const struct selection *selection = builder->selection;
+    const struct rule_selection *selection = builder->selection;
     const struct ssh_request *request = selection->request;
     struct ssh_host *host = builder->host;
     host->hostname = alloc_text(selection->hostname);
@@ -88,7 +88,7 @@ static bool set_destination(struct builder *builder)
 
 static bool expand_user(struct builder *builder)
 {
-    const struct setting *setting = builder->first[SLOT_USER];
+    const struct ssh_setting *setting = builder->first[SLOT_USER];
     if (builder->selection->request->user || !setting || !setting->has_tokens)
         return true;
     char *user = expand(builder, setting, 0, TOKENS_IN_USER);
@@ -138,7 +138,7 @@ static bool set_proxy(struct builder *builder)
     const struct ssh_request *request = builder->selection->request;
     enum slot slot =
         selection_is_on(builder->selection, SLOT_PROXY_JUMP) ? SLOT_PROXY_JUMP : SLOT_PROXY_COMMAND;
-    const struct setting *proxy = builder->first[slot];
+    const struct ssh_setting *proxy = builder->first[slot];
     if (request->jump) {
         builder->tokens.jump = host->proxy_jump = alloc_text(request->jump);
         return check_jump(builder, host->proxy_jump);
@@ -154,7 +154,7 @@ static bool set_proxy(struct builder *builder)
     return check_jump(builder, text) || blame(builder, proxy);
 }
 
-static bool add_paths(const struct builder *builder, const struct setting *setting,
+static bool add_paths(const struct builder *builder, const struct ssh_setting *setting,
                       struct strlist *paths)
 {
     for (size_t i = 0; !setting->is_off && i < setting->words.count; i++) {
@@ -193,7 +193,7 @@ static bool set_host_keys(struct builder *builder)
                           is_loopback(host->hostname) && !host->has_key_alias &&
                           !host->proxy_jump && !host->proxy_command;
 
-    const struct setting *global = builder->first[SLOT_GLOBAL_KNOWN_HOSTS];
+    const struct ssh_setting *global = builder->first[SLOT_GLOBAL_KNOWN_HOSTS];
     if (global && !global->is_off)
         strlist_add_all(&host->global_known_hosts, &global->words);
     if (!global) {
@@ -241,7 +241,7 @@ static bool set_identities(struct builder *builder)
     const struct setting_list *repeated = &builder->selection->repeated;
     bool ok = true;
     for (size_t i = 0; ok && i < repeated->count; i++) {
-        const struct setting *setting = repeated->items[i];
+        const struct ssh_setting *setting = repeated->items[i];
         if (setting->keyword->slot == SLOT_IDENTITY_FILE)
             ok = add_paths(builder, setting, &host->identity_files);
         else if (setting->keyword->slot == SLOT_CERTIFICATE_FILE)
@@ -259,7 +259,7 @@ static bool set_sockets(struct builder *builder)
             return false;
     }
     host->forwards_agent = selection_is_on(builder->selection, SLOT_FORWARD_AGENT);
-    const struct setting *agent = builder->first[SLOT_IDENTITY_AGENT];
+    const struct ssh_setting *agent = builder->first[SLOT_IDENTITY_AGENT];
     if (agent && agent->is_off)
         return true;
     char *name = agent ? expand(builder, agent, 0, TOKENS_IN_PATH) : alloc_text("SSH_AUTH_SOCK");
@@ -333,7 +333,7 @@ static void collect_send_patterns(const struct setting_list *settings, struct st
 {
     struct strlist withdrawn = {0};
     for (size_t i = settings->count; i--;) {
-        const struct setting *setting = settings->items[i];
+        const struct ssh_setting *setting = settings->items[i];
         if (setting->keyword->slot != SLOT_SEND_ENV)
             continue;
         for (size_t word = setting->words.count; word--;) {
@@ -365,7 +365,7 @@ static bool is_sent(const struct strlist *patterns, const char *assignment)
     return false;
 }
 
-static bool add_assignment(const struct builder *builder, const struct setting *setting,
+static bool add_assignment(const struct builder *builder, const struct ssh_setting *setting,
                            const char *word)
 {
     const char *value = strchr(word, '=') + 1;
@@ -383,7 +383,7 @@ static bool add_assignment(const struct builder *builder, const struct setting *
 
 static bool set_environment(struct builder *builder)
 {
-    const struct setting *fixed = builder->first[SLOT_SET_ENV];
+    const struct ssh_setting *fixed = builder->first[SLOT_SET_ENV];
     for (size_t i = 0; fixed && i < fixed->words.count; i++) {
         if (!add_assignment(builder, fixed, fixed->words.items[i]))
             return false;
@@ -400,8 +400,8 @@ static bool set_environment(struct builder *builder)
     return true;
 }
 
-struct ssh_host *host_build(const struct selection *selection, const struct strlist *identities,
-                            struct error *err)
+struct ssh_host *host_build(const struct rule_selection *selection,
+                            const struct strlist *identities, struct error *err)
 {
     static bool (*const stages[])(struct builder *) = {
         set_destination, expand_user,     check_destination,

@@ -5,7 +5,7 @@
 #include "clusrun/ssh/rules.h"
 
 /* `identities` are the paths from -i, which come first. NULL when a value cannot be used. */
-struct ssh_host *host_build(const struct selection *selection, const struct strlist *identities,
-                            struct error *err);
+struct ssh_host *host_build(const struct rule_selection *selection,
+                            const struct strlist *identities, struct error *err);
 
 #endif

@@ -30,7 +30,7 @@ struct identities {
     bool need_ssh;
 };
 
-struct chooser {
+struct identity_chooser {
     const struct ssh_host *host;
     const struct key_sources *sources;
     struct identities *chosen;
@@ -55,14 +55,15 @@ static bool is_plain_form(struct wire blob, const struct public_key *key)
            same_bytes(other.fields, key->fields);
 }
 
-static void note(struct chooser *chooser, const char *label, const char *problem)
+static void note(struct identity_chooser *chooser, const char *label, const char *problem)
 {
     char *text = label ? alloc_format("%s: %s", label, problem) : alloc_text(problem);
     strlist_add_once(&chooser->problems, text);
     free(text);
 }
 
-static const struct key_file *file_with(const struct chooser *chooser, const struct public_key *key)
+static const struct key_file *file_with(const struct identity_chooser *chooser,
+                                        const struct public_key *key)
 {
     const struct key_file *best = NULL;
     for (size_t i = 0; i < chooser->sources->key_count; i++) {
@@ -75,7 +76,7 @@ static const struct key_file *file_with(const struct chooser *chooser, const str
 }
 
 /* The quickest way: a plain file beats the agent, which beats asking for a passphrase. */
-static bool find_signer(const struct chooser *chooser, struct wire blob,
+static bool find_signer(const struct identity_chooser *chooser, struct wire blob,
                         const struct public_key *key, struct signer *signer)
 {
     const struct key_file *file = file_with(chooser, key);
@@ -111,7 +112,7 @@ static bool is_allowed(const char *list, const struct public_key *key)
 }
 
 /* Why the key is not offered, or NULL. */
-static const char *objection(struct chooser *chooser, const struct public_key *key,
+static const char *objection(struct identity_chooser *chooser, const struct public_key *key,
                              const struct signer *signer)
 {
     if (key->is_certificate && !key->is_for_user)
@@ -130,7 +131,7 @@ static const char *objection(struct chooser *chooser, const struct public_key *k
 }
 
 /* Returns false when nothing here can sign for the key. */
-static bool offer(struct chooser *chooser, struct wire blob, const char *label)
+static bool offer(struct identity_chooser *chooser, struct wire blob, const char *label)
 {
     struct identities *chosen = chooser->chosen;
     for (size_t i = 0; i < chosen->count; i++) {
@@ -151,7 +152,7 @@ static bool offer(struct chooser *chooser, struct wire blob, const char *label)
     return true;
 }
 
-static void offer_file(struct chooser *chooser, const struct key_file *file)
+static void offer_file(struct identity_chooser *chooser, const struct key_file *file)
 {
     if (!file || offer(chooser, blob_of(file), file->path))
         return;
@@ -179,7 +180,7 @@ static const struct key_file *file_named(const struct key_sources *sources, stru
     return NULL;
 }
 
-static void offer_agent_keys(struct chooser *chooser, const struct listed_agent *agent)
+static void offer_agent_keys(struct identity_chooser *chooser, const struct listed_agent *agent)
 {
     if (agent->problem)
         note(chooser, NULL, agent->problem);
@@ -200,7 +201,8 @@ static void offer_agent_keys(struct chooser *chooser, const struct listed_agent 
 /* ssh's order: CertificateFile, agent keys that are named, other agent keys, the other files. */
 struct identities *identities_choose(const struct ssh_host *host, const struct key_sources *sources)
 {
-    struct chooser chooser = {host, sources, .chosen = alloc_zeroed(1, sizeof *chooser.chosen)};
+    struct identity_chooser chooser = {host, sources,
+                                       .chosen = alloc_zeroed(1, sizeof *chooser.chosen)};
     for (size_t i = 0; i < sources->certificate_count; i++)
         offer_file(&chooser, sources->certificates[i].file);
     if (sources->agent) {

@@ -15,14 +15,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct removal {
+struct key_removal {
     struct table *lines; /* by line number: a strlist of the names to take out of it */
     const char *name;
 };
 
 static void note_line(const struct known_line *line, void *context)
 {
-    struct removal *removal = context;
+    struct key_removal *removal = context;
     struct strlist *names =
         table_ensure(removal->lines, &line->number, sizeof line->number, sizeof *names);
     strlist_add(names, removal->name);
@@ -144,7 +144,7 @@ bool known_names_remove(const char *path, const struct strlist *names, struct er
     struct known_file *file = file_read(path, KNOWN_FILE_LIMIT, &old, err)
                                   ? known_file_parse(path, buffer_text(&old), old.size, err)
                                   : NULL;
-    struct removal removal = {.lines = table_new()};
+    struct key_removal removal = {.lines = table_new()};
     for (size_t i = 0; file && i < names->count; i++) {
         char *name = text_lower(alloc_text(names->items[i]));
         removal.name = name;

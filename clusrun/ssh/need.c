@@ -9,7 +9,8 @@
 #define SSSD_PROXY "sss_ssh_knownhostsproxy"
 
 /* Keeps the first reason for the greatest need. */
-static void note(struct ssh_host *host, enum ssh_need need, const char *what, struct origin origin)
+static void note(struct ssh_host *host, enum ssh_need need, const char *what,
+                 struct ssh_origin origin)
 {
     if (need <= host->need)
         return;
@@ -19,10 +20,10 @@ static void note(struct ssh_host *host, enum ssh_need need, const char *what, st
     free(place);
 }
 
-static void note_if_on(const struct selection *selection, struct ssh_host *host, enum slot slot,
-                       enum ssh_need need)
+static void note_if_on(const struct rule_selection *selection, struct ssh_host *host,
+                       enum slot slot, enum ssh_need need)
 {
-    const struct setting *setting = selection->first[slot];
+    const struct ssh_setting *setting = selection->first[slot];
     if (selection_is_on(selection, slot))
         note(host, need, slot == SLOT_FOREIGN ? setting->words.items[0] : setting->keyword->name,
              setting->origin);
@@ -48,10 +49,10 @@ static bool has_token(const char *text, const char *letters)
  * Two clusters often use the same names and addresses, and a master does not say which way it
  * went. So behind a proxy the path has to follow from whatever chose that proxy.
  */
-static bool could_be_a_namesake(const struct selection *selection, const struct ssh_host *host,
+static bool could_be_a_namesake(const struct rule_selection *selection, const struct ssh_host *host,
                                 const char *path)
 {
-    const struct setting *proxy =
+    const struct ssh_setting *proxy =
         selection->first[host->proxy_jump ? SLOT_PROXY_JUMP : SLOT_PROXY_COMMAND];
     if (selection->request->is_jump_host || !(host->proxy_jump || host->proxy_command) ||
         has_token(path, "j") || !has_token(path, "Chkn"))
@@ -61,7 +62,8 @@ static bool could_be_a_namesake(const struct selection *selection, const struct 
     return !follows_name || !proxy || !proxy->origin.line;
 }
 
-static enum master_use master_use_of(const struct selection *selection, const struct ssh_host *host)
+static enum master_use master_use_of(const struct rule_selection *selection,
+                                     const struct ssh_host *host)
 {
     if (!host->control_path)
         return MASTER_UNUSED;
@@ -73,7 +75,7 @@ static enum master_use master_use_of(const struct selection *selection, const st
 }
 
 /* Whether and how %C and %j take in the jump host depends on the release. */
-static void note_jump_tokens(const struct setting *setting, struct ssh_host *host)
+static void note_jump_tokens(const struct ssh_setting *setting, struct ssh_host *host)
 {
     for (size_t i = 0; setting && i < setting->words.count; i++) {
         if (has_token(setting->words.items[i], "Cj"))
@@ -81,7 +83,7 @@ static void note_jump_tokens(const struct setting *setting, struct ssh_host *hos
     }
 }
 
-static void note_paths_behind_jump(const struct selection *selection, struct ssh_host *host)
+static void note_paths_behind_jump(const struct rule_selection *selection, struct ssh_host *host)
 {
     static const enum slot slots[] = {SLOT_USER_KNOWN_HOSTS, SLOT_KNOWN_HOSTS_COMMAND,
                                       SLOT_IDENTITY_AGENT, SLOT_USER};
@@ -91,7 +93,7 @@ static void note_paths_behind_jump(const struct selection *selection, struct ssh
         note_jump_tokens(selection->repeated.items[i], host);
 }
 
-void need_settle(const struct selection *selection, struct ssh_host *host)
+void need_settle(const struct rule_selection *selection, struct ssh_host *host)
 {
     for (enum slot slot = SLOT_FIRST_FOR_SSH; slot < SLOT_COUNT; slot++) {
         if (slot != SLOT_KNOWN_HOSTS_COMMAND || !host->known_hosts_command.count)

@@ -5,6 +5,6 @@
 #include "clusrun/ssh/rules.h"
 
 /* Sets `need`, `needs_ssh` and `master_use` in a host that has all its other settings. */
-void need_settle(const struct selection *selection, struct ssh_host *host);
+void need_settle(const struct rule_selection *selection, struct ssh_host *host);
 
 #endif

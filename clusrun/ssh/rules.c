@@ -10,19 +10,19 @@
 
 /* One of the two is set. */
 struct item {
-    struct setting *setting;
+    struct ssh_setting *setting;
     struct rules *included;
 };
 
-struct block {
-    struct condition *condition;
-    struct origin origin;
+struct rule_block {
+    struct match_condition *condition;
+    struct ssh_origin origin;
     size_t first_item;
     size_t item_count;
 };
 
 struct rules {
-    struct block *blocks;
+    struct rule_block *blocks;
     size_t block_count;
     size_t block_capacity;
     struct item *items;
@@ -36,7 +36,7 @@ struct rules *rules_new(void)
     struct rules *rules = alloc_zeroed(1, sizeof *rules);
     for (size_t i = 0; i < INDEXED_FACTS; i++)
         rules->indexes[i] = pattern_index_new();
-    rules_begin_block(rules, NULL, (struct origin){0});
+    rules_begin_block(rules, NULL, (struct ssh_origin){0});
     return rules;
 }
 
@@ -57,7 +57,8 @@ void rules_free(struct rules *rules)
     free(rules);
 }
 
-void rules_begin_block(struct rules *rules, struct condition *condition, struct origin origin)
+void rules_begin_block(struct rules *rules, struct match_condition *condition,
+                       struct ssh_origin origin)
 {
     if (condition && condition_is_always_true(condition)) {
         condition_free(condition);
@@ -67,20 +68,21 @@ void rules_begin_block(struct rules *rules, struct condition *condition, struct 
                                sizeof *rules->blocks);
     if (condition)
         condition_index(condition, rules->indexes, rules->block_count);
-    rules->blocks[rules->block_count++] = (struct block){condition, origin, rules->item_count, 0};
+    rules->blocks[rules->block_count++] =
+        (struct rule_block){condition, origin, rules->item_count, 0};
 }
 
 static void add_item(struct rules *rules, struct item item)
 {
     /* Indexed only now, since every included file starts such a block and most leave it empty. */
-    struct block *block = &rules->blocks[rules->block_count - 1];
+    struct rule_block *block = &rules->blocks[rules->block_count - 1];
     if (!block->condition && !block->item_count)
         pattern_index_add_list(rules->indexes[FACT_ALIAS], "*", rules->block_count - 1);
     block->item_count++;
     APPEND(rules->items, rules->item_count, rules->item_capacity, item);
 }
 
-void rules_add(struct rules *rules, struct setting *setting)
+void rules_add(struct rules *rules, struct ssh_setting *setting)
 {
     add_item(rules, (struct item){.setting = setting});
 }
@@ -98,20 +100,20 @@ struct rules *rules_begin_include(struct rules *rules)
 void rules_end_include(struct rules *rules, const struct rules *included)
 {
     if (included == rules)
-        rules_begin_block(rules, NULL, (struct origin){0});
+        rules_begin_block(rules, NULL, (struct ssh_origin){0});
 }
 
-static void set_hostname(struct selection *selection, char *hostname)
+static void set_hostname(struct rule_selection *selection, char *hostname)
 {
     alloc_replace(&selection->hostname, hostname);
     alloc_replace(&selection->lower_hostname, text_lower(alloc_text(hostname)));
     selection->facts.values[FACT_HOST] = selection->lower_hostname;
 }
 
-void selection_begin(struct selection *selection, const struct ssh_request *request,
+void selection_begin(struct rule_selection *selection, const struct ssh_request *request,
                      const struct account *account)
 {
-    *selection = (struct selection){.request = request, .account = account};
+    *selection = (struct rule_selection){.request = request, .account = account};
     selection->original_host = text_lower(alloc_text(request->host));
     set_hostname(selection, alloc_text(request->address ? request->address : request->host));
     const char **facts = selection->facts.values;
@@ -122,7 +124,7 @@ void selection_begin(struct selection *selection, const struct ssh_request *requ
     facts[FACT_TAG] = "";
 }
 
-void rule_selection_free(struct selection *selection)
+void rule_selection_free(struct rule_selection *selection)
 {
     free((void *)selection->repeated.items);
     free(selection->original_host);
@@ -144,7 +146,7 @@ static char *fill_in_hostname(const char *pattern, const char *host)
     return buffer_take(&name);
 }
 
-static void take(struct selection *selection, const struct setting *setting)
+static void take(struct rule_selection *selection, const struct ssh_setting *setting)
 {
     enum slot slot = setting->keyword->slot;
     if (slot == SLOT_IDENTITY_FILE || slot == SLOT_CERTIFICATE_FILE || slot == SLOT_SEND_ENV) {
@@ -166,7 +168,7 @@ static void take(struct selection *selection, const struct setting *setting)
         selection->facts.values[FACT_TAG] = value;
 }
 
-static bool block_applies(struct selection *selection, const struct block *block)
+static bool block_applies(struct rule_selection *selection, const struct rule_block *block)
 {
     if (!block->condition)
         return true;
@@ -181,17 +183,17 @@ static bool block_applies(struct selection *selection, const struct block *block
 }
 
 /* Applies blocks from `start` on. Stops after one that sets HostName, as other blocks now match. */
-static size_t apply_from(struct selection *selection, const struct rules *rules, size_t start)
+static size_t apply_from(struct rule_selection *selection, const struct rules *rules, size_t start)
 {
     struct numbers candidates = {0};
     for (size_t fact = 0; fact < INDEXED_FACTS; fact++)
         pattern_index_find(rules->indexes[fact], selection->facts.values[fact], &candidates);
     numbers_sort(&candidates);
 
-    const struct setting *hostname = selection->first[SLOT_HOSTNAME];
+    const struct ssh_setting *hostname = selection->first[SLOT_HOSTNAME];
     size_t next = rules->block_count;
     for (size_t i = 0; i < candidates.count && next == rules->block_count; i++) {
-        const struct block *block = &rules->blocks[candidates.items[i]];
+        const struct rule_block *block = &rules->blocks[candidates.items[i]];
         if (candidates.items[i] < start || !block_applies(selection, block))
             continue;
         for (size_t offset = 0; offset < block->item_count; offset++) {
@@ -208,7 +210,7 @@ static size_t apply_from(struct selection *selection, const struct rules *rules,
     return next;
 }
 
-void selection_apply(struct selection *selection, const struct rules *rules)
+void selection_apply(struct rule_selection *selection, const struct rules *rules)
 {
     for (size_t next = 0; next < rules->block_count;)
         next = apply_from(selection, rules, next);
@@ -226,19 +228,19 @@ static const char *spell_address(const char *name, int family, char text[INET6_A
     return NULL;
 }
 
-bool selection_is_on(const struct selection *selection, enum slot slot)
+bool selection_is_on(const struct rule_selection *selection, enum slot slot)
 {
     return selection->first[slot] && !selection->first[slot]->is_off;
 }
 
-int selection_address_family(const struct selection *selection)
+int selection_address_family(const struct rule_selection *selection)
 {
     static const int families[] = {AF_UNSPEC, AF_INET, AF_INET6};
-    const struct setting *setting = selection->first[SLOT_ADDRESS_FAMILY];
+    const struct ssh_setting *setting = selection->first[SLOT_ADDRESS_FAMILY];
     return families[setting ? setting->number : 0];
 }
 
-void selection_settle_hostname(struct selection *selection)
+void selection_settle_hostname(struct rule_selection *selection)
 {
     char text[INET6_ADDRSTRLEN];
     const char *name =

@@ -13,8 +13,9 @@ struct rules *rules_new(void);
 void rules_free(struct rules *rules); /* accepts NULL */
 
 /* Starts a block, and takes over its condition. NULL stands for one that always holds. */
-void rules_begin_block(struct rules *rules, struct condition *condition, struct origin origin);
-void rules_add(struct rules *rules, struct setting *setting); /* takes it over */
+void rules_begin_block(struct rules *rules, struct match_condition *condition,
+                       struct ssh_origin origin);
+void rules_add(struct rules *rules, struct ssh_setting *setting); /* takes it over */
 
 /*
  * Where the blocks of an included file go: they only count while the current block holds. Call
@@ -24,35 +25,36 @@ struct rules *rules_begin_include(struct rules *rules);
 void rules_end_include(struct rules *rules, const struct rules *included);
 
 struct setting_list {
-    const struct setting **items;
+    const struct ssh_setting **items;
     size_t count;
     size_t capacity;
 };
 
 /* The settings gathered for one destination. They belong to the rules. */
-struct selection {
+struct rule_selection {
     const struct ssh_request *request;
     const struct account *account;
-    const struct setting *first[SLOT_COUNT];
+    const struct ssh_setting *first[SLOT_COUNT];
     struct setting_list repeated; /* every IdentityFile, CertificateFile and SendEnv, in order */
     const char *foreign_test;     /* of the first Match that may hold but only ssh can decide */
-    struct origin foreign_origin;
-    struct facts facts;
+    struct ssh_origin foreign_origin;
+    struct match_facts facts;
     char *original_host;
     char *hostname; /* with %h filled in, but otherwise as written */
     char *lower_hostname;
 };
 
-void selection_begin(struct selection *selection, const struct ssh_request *request,
+void selection_begin(struct rule_selection *selection, const struct ssh_request *request,
                      const struct account *account);
-void rule_selection_free(struct selection *selection);
+void rule_selection_free(struct rule_selection *selection);
 
-void selection_apply(struct selection *selection, const struct rules *rules);
+void selection_apply(struct rule_selection *selection, const struct rules *rules);
 
-bool selection_is_on(const struct selection *selection, enum slot slot); /* set, and not "off" */
-int selection_address_family(const struct selection *selection);
+bool selection_is_on(const struct rule_selection *selection,
+                     enum slot slot); /* set, and not "off" */
+int selection_address_family(const struct rule_selection *selection);
 
 /* Settles the host name in its usual spelling, which later calls of selection_apply then see. */
-void selection_settle_hostname(struct selection *selection);
+void selection_settle_hostname(struct rule_selection *selection);
 
 #endif

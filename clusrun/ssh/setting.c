@@ -76,7 +76,7 @@ bool config_line_split(char *text, struct config_line *line, struct error *err)
     return config_words_split(rest, &line->words, err);
 }
 
-char *origin_text(struct origin origin)
+char *origin_text(struct ssh_origin origin)
 {
     return origin.line ? alloc_format("%s:%u", origin.name, origin.line) : alloc_text(origin.name);
 }
@@ -122,7 +122,7 @@ static bool parse_port(const char *text, int *port, struct error *err)
     return service;
 }
 
-static bool parse_choice(struct setting *setting, const char *word, struct error *err)
+static bool parse_choice(struct ssh_setting *setting, const char *word, struct error *err)
 {
     setting->number = keyword_choice(setting->keyword, word);
     if (setting->number >= 0)
@@ -148,7 +148,7 @@ static bool check_jump(const char *hops, struct error *err)
     return ok;
 }
 
-static bool check_word(struct setting *setting, const char *word, struct error *err)
+static bool check_word(struct ssh_setting *setting, const char *word, struct error *err)
 {
     if (!*word)
         return error_set(err, "the value is empty");
@@ -179,7 +179,7 @@ static size_t most_words(enum syntax syntax)
     return syntax == SYNTAX_PATHS ? MOST_PATHS : 1;
 }
 
-static bool take_words(struct setting *setting, const struct strlist *words,
+static bool take_words(struct ssh_setting *setting, const struct strlist *words,
                        const struct account *account, struct error *err)
 {
     const struct keyword *keyword = setting->keyword;
@@ -207,10 +207,10 @@ static bool take_words(struct setting *setting, const struct strlist *words,
     return true;
 }
 
-struct setting *setting_parse(const struct keyword *keyword, const struct config_line *line,
-                              const struct account *account, struct error *err)
+struct ssh_setting *setting_parse(const struct keyword *keyword, const struct config_line *line,
+                                  const struct account *account, struct error *err)
 {
-    struct setting *setting = alloc_zeroed(1, sizeof *setting);
+    struct ssh_setting *setting = alloc_zeroed(1, sizeof *setting);
     setting->keyword = keyword;
     if (keyword->syntax == SYNTAX_COMMAND) {
         strlist_add(&setting->words, line->rest + strspn(line->rest, BLANKS "="));
@@ -223,15 +223,15 @@ struct setting *setting_parse(const struct keyword *keyword, const struct config
     return setting;
 }
 
-struct setting *setting_foreign(const char *what)
+struct ssh_setting *setting_foreign(const char *what)
 {
-    struct setting *setting = alloc_zeroed(1, sizeof *setting);
+    struct ssh_setting *setting = alloc_zeroed(1, sizeof *setting);
     setting->keyword = &foreign;
     strlist_add(&setting->words, what);
     return setting;
 }
 
-void setting_free(struct setting *setting)
+void setting_free(struct ssh_setting *setting)
 {
     if (!setting)
         return;

@@ -18,16 +18,16 @@ bool config_line_split(char *text, struct config_line *line, struct error *err);
 /* Appends the words of `text` without their quotes, up to a comment. */
 bool config_words_split(const char *text, struct strlist *words, struct error *err);
 
-struct origin {
+struct ssh_origin {
     const char *name; /* a file, or the command line's option */
     unsigned line;    /* 0 for an option */
 };
 
-char *origin_text(struct origin origin); /* "FILE:LINE" or "-o", to free() */
+char *origin_text(struct ssh_origin origin); /* "FILE:LINE" or "-o", to free() */
 
-struct setting {
+struct ssh_setting {
     const struct keyword *keyword;
-    struct origin origin;
+    struct ssh_origin origin;
     struct strlist words; /* at least one; `~` and algorithm lists are resolved, tokens are not */
     int number;           /* of a number, a time or a choice; -1 for the time `none` */
     bool is_off;          /* `no`, `none` or the like */
@@ -35,12 +35,12 @@ struct setting {
 };
 
 /* NULL when the value does not suit the keyword. Algorithm names are not checked here. */
-struct setting *setting_parse(const struct keyword *keyword, const struct config_line *line,
-                              const struct account *account, struct error *err);
+struct ssh_setting *setting_parse(const struct keyword *keyword, const struct config_line *line,
+                                  const struct account *account, struct error *err);
 
 /* Stands for a line that only ssh understands. `what` names it to the user. */
-struct setting *setting_foreign(const char *what);
+struct ssh_setting *setting_foreign(const char *what);
 
-void setting_free(struct setting *setting); /* accepts NULL */
+void setting_free(struct ssh_setting *setting); /* accepts NULL */
 
 #endif

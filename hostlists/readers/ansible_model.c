@@ -13,14 +13,14 @@ enum {
     DEPTH_LIMIT = 64
 };
 
-struct place {
+struct group_place {
     const char *path;
     unsigned line;
 };
 
 struct ansible_group {
     const char *name;
-    struct place place;
+    struct group_place place;
     struct nodeset *hosts; /* with its children's too, once closed */
     struct ansible_group **children;
     size_t child_count;
@@ -38,14 +38,14 @@ struct variable {
     struct ansible_owner owner;
     char *name;
     char *value;
-    struct place place;
+    struct group_place place;
     size_t index;
 };
 
 struct ansible {
     struct inventory *inventory;
     struct strlist paths;
-    struct place place;
+    struct group_place place;
     struct table *groups;
     struct ansible_group *all;
     struct nodeset **sets; /* that variables point to */
@@ -95,10 +95,10 @@ void ansible_at(struct ansible *ansible, const char *path, unsigned line)
 {
     if (!ansible->place.path || strcmp(ansible->place.path, path) != 0)
         strlist_add(&ansible->paths, path);
-    ansible->place = (struct place){ansible->paths.items[ansible->paths.count - 1], line};
+    ansible->place = (struct group_place){ansible->paths.items[ansible->paths.count - 1], line};
 }
 
-static bool blame(const struct place *place, struct error *err)
+static bool blame(const struct group_place *place, struct error *err)
 {
     return error_wrap(err, "%s:%u", place->path, place->line);
 }

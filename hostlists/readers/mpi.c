@@ -12,7 +12,7 @@ struct mpi {
     struct slots *slots;
 };
 
-struct entry {
+struct mpi_entry {
     char *host;
     const char *count;
     const char *most;
@@ -20,7 +20,7 @@ struct entry {
     const char *port;
 };
 
-static bool take_count(struct entry *entry, const char *count, struct error *err)
+static bool take_count(struct mpi_entry *entry, const char *count, struct error *err)
 {
     if (entry->count)
         return error_set(err, "the slots of %s are given twice; keep one", entry->host);
@@ -28,7 +28,7 @@ static bool take_count(struct entry *entry, const char *count, struct error *err
     return true;
 }
 
-static bool take_word(struct entry *entry, char *word, struct error *err)
+static bool take_word(struct mpi_entry *entry, char *word, struct error *err)
 {
     static const char *const counts[] = {"slots", "count", "cpu", NULL};
     static const char *const maxima[] = {"max_slots", "max-slots", "slots_max", "slots-max", NULL};
@@ -54,7 +54,7 @@ static bool take_word(struct entry *entry, char *word, struct error *err)
     return true;
 }
 
-static bool parse_entry(struct entry *entry, const struct strlist *words, struct error *err)
+static bool parse_entry(struct mpi_entry *entry, const struct strlist *words, struct error *err)
 {
     entry->host = words->items[0];
     char *at = strrchr(entry->host, '@');
@@ -74,7 +74,7 @@ static bool parse_entry(struct entry *entry, const struct strlist *words, struct
     return true;
 }
 
-static bool add_entry(const struct mpi *mpi, const struct entry *entry, struct error *err)
+static bool add_entry(const struct mpi *mpi, const struct mpi_entry *entry, struct error *err)
 {
     struct nodeset *node = reader_one_node(entry->host, err);
     bool ok = node &&
@@ -88,7 +88,7 @@ static bool add_entry(const struct mpi *mpi, const struct entry *entry, struct e
 static bool read_line(void *context, char *line, struct error *err)
 {
     struct strlist words = {0};
-    struct entry entry = {0};
+    struct mpi_entry entry = {0};
     reader_close_gaps(line, '=');
     bool ok =
         reader_split_words(line, DIALECT_PLAIN, &words, err) &&

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum key {
+enum conf_key {
     KEY_ADDRESS,
     KEY_HOSTNAME,
     KEY_CPUS,
@@ -46,7 +46,7 @@ static const char *const key_names[KEY_COUNT][3] = {
 };
 
 /* In the order in which they are applied, whatever their order in the file. */
-enum kind {
+enum conf_kind {
     KIND_NODE,
     KIND_DOWN,
     KIND_NODESET,
@@ -57,8 +57,8 @@ enum kind {
 static const char *const kind_names[KIND_COUNT] = {"NodeName", "DownNodes", "NodeSet",
                                                    "PartitionName"};
 
-struct record {
-    enum kind kind;
+struct conf_record {
+    enum conf_kind kind;
     char *name;
     char *values[KEY_COUNT];
     char *path;
@@ -70,21 +70,21 @@ struct slurm {
     struct includes includes;
     struct buffer continued; /* lines that ended in a backslash */
     char *cluster;
-    struct record defaults[KIND_COUNT];
-    struct record *waiting; /* all but nodes, which they may name before those are defined */
+    struct conf_record defaults[KIND_COUNT];
+    struct conf_record *waiting; /* all but nodes, which they may name before those are defined */
     size_t waiting_count;
     size_t waiting_capacity;
     struct nodeset *nodes;
     struct table *nodesets;
 };
 
-static void record_release(struct record *record)
+static void record_release(struct conf_record *record)
 {
     free(record->name);
     free(record->path);
     for (size_t key = 0; key < KEY_COUNT; key++)
         free(record->values[key]);
-    *record = (struct record){0};
+    *record = (struct conf_record){0};
 }
 
 /* Cuts the next item off a list whose items may hold commas in brackets. NULL at the end. */
@@ -177,7 +177,7 @@ static bool check_new(const struct slurm *slurm, const struct nodeset *nodes, st
     return true;
 }
 
-static bool add_nodes(struct slurm *slurm, const struct record *record, struct error *err)
+static bool add_nodes(struct slurm *slurm, const struct conf_record *record, struct error *err)
 {
     struct inventory *inventory = slurm->inventory;
     char *const *values = record->values;
@@ -242,8 +242,8 @@ static bool add_featured(const struct slurm *slurm, const char *feature, struct 
     return ok;
 }
 
-static bool define_nodeset(struct slurm *slurm, const struct record *record, struct nodeset *nodes,
-                           struct error *err)
+static bool define_nodeset(struct slurm *slurm, const struct conf_record *record,
+                           struct nodeset *nodes, struct error *err)
 {
     const char *feature = record->values[KEY_FEATURES];
     if (feature && !add_featured(slurm, feature, nodes, err))
@@ -254,7 +254,7 @@ static bool define_nodeset(struct slurm *slurm, const struct record *record, str
     return true;
 }
 
-static bool apply(struct slurm *slurm, const struct record *record, struct error *err)
+static bool apply(struct slurm *slurm, const struct conf_record *record, struct error *err)
 {
     char down[] = "down";
     char *state = record->values[KEY_STATE];
@@ -274,7 +274,7 @@ static bool apply(struct slurm *slurm, const struct record *record, struct error
     return ok || error_wrap(err, "%s:%u", record->path, record->line);
 }
 
-static bool take_values(struct record *record, const struct strlist *words, struct error *err)
+static bool take_values(struct conf_record *record, const struct strlist *words, struct error *err)
 {
     for (size_t i = 1; i < words->count; i++) {
         const char *value = text_cut(words->items[i], '=');
@@ -289,13 +289,13 @@ static bool take_values(struct record *record, const struct strlist *words, stru
     return true;
 }
 
-static bool read_record(struct slurm *slurm, enum kind kind, const char *name,
+static bool read_record(struct slurm *slurm, enum conf_kind kind, const char *name,
                         const struct strlist *words, struct error *err)
 {
     if (strcasecmp(name, "DEFAULT") == 0)
         return take_values(&slurm->defaults[kind], words, err);
-    struct record record = {kind, alloc_text(name), .path = alloc_text(slurm->includes.path),
-                            .line = inventory_line(slurm->inventory)};
+    struct conf_record record = {kind, alloc_text(name), .path = alloc_text(slurm->includes.path),
+                                 .line = inventory_line(slurm->inventory)};
     for (size_t key = 0; key < KEY_COUNT; key++)
         record.values[key] = alloc_text(slurm->defaults[kind].values[key]);
     bool ok = take_values(&record, words, err);
@@ -344,7 +344,7 @@ static bool read_words(struct slurm *slurm, const struct strlist *words, struct 
         return error_set(err, "expected %s%s", key, strcasecmp(key, "Include") ? "=NAME" : " FILE");
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         if (strcasecmp(key, kind_names[kind]) == 0)
-            return read_record(slurm, (enum kind)kind, value, words, err);
+            return read_record(slurm, (enum conf_kind)kind, value, words, err);
     alloc_replace(&slurm->cluster, text_lower(alloc_text(value)));
     return true;
 }

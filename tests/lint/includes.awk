@@ -15,7 +15,6 @@ BEGIN {
 
     # A verb may include its own folder, and these others.
     uses["job", "put"] = uses["job", "get"] = 1
-    uses["put", "get"] = uses["get", "put"] = 1
 }
 
 function folder(path) {

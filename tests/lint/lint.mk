@@ -3,7 +3,7 @@ C_FILES = $(sort $(shell find common hostlists clusrun tests -name '*.[ch]'))
 SHELL_FILES = $(sort .ci/run $(shell find clusrun tests -name '*.sh' -o -name '*.bash'; \
 	grep -rlE '^.!/bin/(ba)?sh$$' clusrun tests))
 TIDY_MARKS := $(patsubst %.o,%.tidy,$(MAIN) $(OBJECTS) $(TEST_OBJECTS))
-LINTS := lint-format lint-shell lint-includes lint-man lint-exit lint-tidy
+LINTS := lint-format lint-shell lint-includes lint-calls lint-tags lint-man lint-exit lint-tidy
 
 lint:
 	@$(DEPS) build test lint
@@ -23,6 +23,12 @@ lint-shell:
 
 lint-includes:
 	@awk -f tests/lint/includes.awk $(filter-out tests/%,$(C_FILES))
+
+lint-calls: $(OBJECTS)
+	@tests/lint/calls $^
+
+lint-tags:
+	@awk -f tests/lint/tags.awk $(filter-out tests/%,$(C_FILES))
 
 lint-man:
 	@! for page in man/*.[1-9]; do groff -t -man -Tutf8 -ww -z "$$page" 2>&1; done | grep .
