@@ -6,6 +6,7 @@
 #include "clusrun/record/history.h"
 #include "clusrun/record/past_run.h"
 #include "clusrun/run/settings.h"
+#include "clusrun/transport/transport.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/table.h"
@@ -29,7 +30,7 @@ static bool affects_route(enum option_id id, const char *value)
     for (size_t i = 0; id == OPTION_SSH_OPTION && i < COUNT_OF(keywords); i++)
         if (strncasecmp(value, keywords[i], strlen(keywords[i])) == 0)
             return true;
-    return id == OPTION_TRANSPORT ? strcmp(value, "local") == 0 : id != OPTION_SSH_OPTION;
+    return id == OPTION_TRANSPORT ? transport_traits(value).is_local : id != OPTION_SSH_OPTION;
 }
 
 static void add_route(struct buffer *route, enum option_id id, const char *value, const char *cwd)
