@@ -1,6 +1,6 @@
 /*
  * The table of options. The parser, --help, the config file and the settings in a run's record all
- * read it, so a new option needs only a row in option_rows.def and an entry in the manual.
+ * read it. A new option is a row in option_rows.def; cli/verb.h says what a verb's first one needs.
  */
 #ifndef CLI_OPTION_TABLE_H
 #define CLI_OPTION_TABLE_H
@@ -66,7 +66,7 @@ enum value_kind {
 enum option_trait {
     TRAIT_REPEATS = 1 << 0,    /* keeps every value; without it the last one counts */
     TRAIT_ADDS_UP = 1 << 1,    /* the config's values stay when the command line gives others */
-    TRAIT_TYPED_ONLY = 1 << 2, /* refused in the config */
+    TRAIT_TYPED_ONLY = 1 << 2, /* refused in the config: for what must never be a default */
     TRAIT_UNRECORDED = 1 << 3, /* about this call and not the run, so not kept for `resume` */
     TRAIT_PRIVATE = 1 << 4,    /* see `is_private` in record/manifest.h */
     TRAIT_ONCE = 1 << 5 /* two typed values are refused: the first file would stay unwritten */

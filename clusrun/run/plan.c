@@ -47,6 +47,7 @@ bool run_plan_action(struct run *run, struct error *err)
         .is_resumed = run->past != NULL,
         .node_count = round_node_count(&run->round, &run->targets),
         .meter = run->meter,
+        .texts = &run->texts,
         .action.type = &command_action,
         .action.command = command_from_options(options, run->manifest.title),
         .source = run->manifest.source,

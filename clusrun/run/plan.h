@@ -12,12 +12,14 @@ struct action_request {
     const struct manifest *manifest; /* with the run's id, the verb's arguments and the nodes */
     const char *cwd; /* where relative paths in the arguments start, or NULL for here */
     bool is_resumed;
-    size_t node_count;   /* of those that will be started */
-    struct meter *meter; /* counts the bytes of files for the progress line */
+    size_t node_count;     /* of those that will be started */
+    struct meter *meter;   /* counts the bytes of files for the progress line */
+    struct strlist *texts; /* keeps strings, such as a new text, for as long as the run lasts */
 
     /*
      * It comes as a command action that runs the title, with --sudo, --timeout and the like. The
-     * verb replaces its type, plan or text. The run frees the plan, also after a failure.
+     * verb replaces its type, plan or text. The run frees the plan, also after a failure. The text
+     * is what --dry-run shows, so it should name all that the action does.
      */
     struct action action;
     struct digest source; /* of what the action sends from here; it comes as in the manifest */

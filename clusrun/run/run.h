@@ -19,7 +19,8 @@ struct run;
 
 /*
  * A whole run of the call's verb: selects the nodes, has the verb plan its action, and runs and
- * records that. `check`, unless NULL, may refuse the call once the nodes are known.
+ * records that. `check`, unless NULL, may refuse the call once the nodes are known. The title in
+ * the history is `clusrun VERB ARGUMENTS`; if an option changes what is done, give your own.
  */
 int run_recorded(const struct invocation *call,
                  bool (*check)(const struct invocation *call, const struct selection *selection,
