@@ -41,6 +41,7 @@ struct action_type {
     unsigned descriptors;    /* the most that a task holds open here, beside its connection's */
     unsigned extra_sessions; /* that a task holds open on the node, beside its command's */
     bool controls_task;      /* it starts before the task is on record, and uses place->control */
+    bool logs_in_itself;     /* then it also starts with no link */
 };
 
 void action_release(struct action *action); /* leaves `{0}`, and accepts it */

@@ -14,6 +14,14 @@ struct task_control {
     /* Records the command's result, which lets `resume` go on with the wait alone. */
     void (*record_wait)(void *task, const struct result *command);
 
+    /*
+     * Records that `step`, which must outlast the round, is under way, and the result that stands
+     * if nothing follows. `on_recorded` may be NULL. Else it comes even after a stop, and the
+     * action must not end before.
+     */
+    void (*record_step)(void *task, const char *step, const struct result *so_far,
+                        void (*on_recorded)(void *asker, bool is_stored), void *asker);
+
     /* Both close place->link, so close its channels first. A new link is in the same place. */
     void (*log_in_again)(void *task, const struct link_events *events, void *asker);
     void (*log_out)(void *task);
@@ -35,7 +43,7 @@ struct place {
 
     const struct task_control *control;
     void *controlled;
-    const struct result *earlier; /* if only a wait is resumed, with no link yet; else NULL */
+    const struct result *earlier; /* if a wait or steps are resumed, with no link yet; else NULL */
 };
 
 #endif

@@ -52,14 +52,15 @@ enum option_section {
 enum value_kind {
     VALUE_NONE,
     VALUE_TEXT,
-    VALUE_PATH,       /* a local file, or `-` */
-    VALUE_SOURCE,     /* [FORMAT:]PATH */
-    VALUE_CHOICE,     /* one of the words between the bars of `value` */
-    VALUE_NUMBER,     /* from `least` to `most` */
-    VALUE_DURATION,   /* at least `least` milliseconds */
-    VALUE_AMOUNT,     /* N or P%, at least `least` */
-    VALUE_VARIABLE,   /* NAME=VALUE; a later one replaces an earlier one of that NAME */
-    VALUE_SSH_OPTION, /* KEY=VALUE */
+    VALUE_PATH,          /* a local file, or `-` */
+    VALUE_SOURCE,        /* [FORMAT:]PATH */
+    VALUE_CHOICE,        /* one of the words between the bars of `value` */
+    VALUE_NUMBER,        /* from `least` to `most` */
+    VALUE_DURATION,      /* at least `least` milliseconds */
+    VALUE_AMOUNT,        /* N or P%, at least `least` */
+    VALUE_VARIABLE,      /* NAME=VALUE; a later one replaces an earlier one of that NAME */
+    VALUE_PER_ATTRIBUTE, /* ATTR=N; likewise, and N is from `least` to `most` */
+    VALUE_SSH_OPTION,    /* KEY=VALUE */
     VALUE_EXIT_CODES
 };
 

@@ -31,8 +31,9 @@ struct attempt {
     struct action *indexed; /* the action with the task's index filled in, or NULL */
     struct activity activity;
     bool has_started;
-    void (*on_permitted)(void *asker);      /* if the action has asked to send */
-    const struct link_events *login_events; /* if it has asked for a new login */
+    void (*on_permitted)(void *asker);                /* if the action has asked to send */
+    const struct link_events *login_events;           /* if it has asked for a new login */
+    void (*on_recorded)(void *asker, bool is_stored); /* if it waits for a step's record */
     void *asker;
 };
 
@@ -136,9 +137,28 @@ static void record_wait(void *self, const struct result *command)
     (void)mailbox_post(attempt->context->mailbox, result_event(attempt, EVENT_WAIT, command));
 }
 
+static void record_step(void *self, const char *step, const struct result *so_far,
+                        void (*on_recorded)(void *asker, bool is_stored), void *asker)
+{
+    struct attempt *attempt = self;
+    struct event *event = result_event(attempt, EVENT_STEP, so_far);
+    event->result.duration = clock_steady_ms() - attempt->started_steady;
+    event->step = step;
+    event->awaits_permit = on_recorded != NULL;
+    if (on_recorded) {
+        attempt->on_recorded = on_recorded;
+        attempt->asker = asker;
+    }
+    (void)mailbox_post(attempt->context->mailbox, event);
+}
+
+static void note_route(struct attempt *attempt);
+
 static void on_reopened(void *self)
 {
     struct attempt *attempt = self;
+    if (attempt->action->type->logs_in_itself)
+        note_route(attempt);
     attempt->place.link = connection_link(lease_connection(attempt->lease));
     attempt->login_events->opened(attempt->asker);
 }
@@ -220,7 +240,8 @@ static void take_lease(struct attempt *attempt, enum lease_want want)
 void attempt_start(struct attempt **handle, const struct engine_context *context, uv_loop_t *loop,
                    struct dialer *dialer, struct pool *pool, const struct task *task)
 {
-    static const struct task_control control = {ask_to_send, record_wait, log_in_again, log_out};
+    static const struct task_control control = {ask_to_send, record_wait, record_step, log_in_again,
+                                                log_out};
     const struct round *round = context->round;
     struct attempt *attempt = alloc_zeroed(1, sizeof *attempt);
     *attempt = (struct attempt){
@@ -243,20 +264,28 @@ void attempt_start(struct attempt **handle, const struct engine_context *context
         .started_steady = clock_steady_ms(),
     };
     *handle = attempt;
-    if (round->earlier && round->earlier[task->rank].is_waiting) {
-        /* The node may well be down, so the action logs in by itself until it is back. */
-        attempt->place.earlier = &round->earlier[task->rank];
-        attempt->transport = attempt->place.earlier->transport;
-        start_action(attempt);
-    } else {
-        take_lease(attempt, LEASE_ANY);
+    const struct result *earlier = round->earlier ? &round->earlier[task->rank] : NULL;
+    bool logs_in_itself = round->action->type->logs_in_itself;
+    /* A node that is waited for may well be down, so the action logs in until it is back. */
+    if (earlier && (earlier->is_waiting || logs_in_itself)) {
+        attempt->place.earlier = earlier;
+        attempt->transport = earlier->transport;
     }
+    if (attempt->place.earlier || logs_in_itself)
+        start_action(attempt);
+    else
+        take_lease(attempt, LEASE_ANY);
 }
 
 void attempt_permit(struct attempt *attempt, const struct task *task, bool is_permitted)
 {
-    if (attempt->may_send)
+    void (*on_recorded)(void *asker, bool is_stored) = attempt->on_recorded;
+    if (attempt->may_send) {
+        attempt->on_recorded = NULL;
+        if (on_recorded)
+            on_recorded(attempt->asker, is_permitted);
         return;
+    }
     if (!is_permitted) {
         finish(attempt, &(struct result){.state = STATE_SKIPPED});
         return;

@@ -32,7 +32,10 @@ struct attempt;
 void attempt_start(struct attempt **handle, const struct engine_context *context, uv_loop_t *loop,
                    struct dialer *dialer, struct pool *pool, const struct task *task);
 
-/* Answers EVENT_READY with the task as it is to run. False skips it, even while it logs in. */
+/*
+ * Answers EVENT_READY with the task as it is to run; false skips it, even while it logs in. It also
+ * answers an EVENT_STEP that awaits it.
+ */
 void attempt_permit(struct attempt *attempt, const struct task *task, bool is_permitted);
 
 void attempt_nudge(struct attempt *attempt); /* as action_nudge */

@@ -12,7 +12,7 @@ struct task_slot {
     struct task task;
     enum reach reach;
     bool is_busy;
-    bool awaits_flush; /* the sinks have its start; it may send once they are flushed */
+    bool awaits_flush; /* the sinks have its start or step; it may send once they are flushed */
 };
 
 struct dispatch {
@@ -59,6 +59,12 @@ static void start_tasks(struct dispatch *dispatch)
     }
 }
 
+static void await_flush(struct dispatch *dispatch, struct task_slot *slot)
+{
+    slot->awaits_flush = true;
+    dispatch->ready[dispatch->ready_count++] = slot->task.slot;
+}
+
 static void admit(struct dispatch *dispatch, struct task_slot *slot, const char *transport)
 {
     if (sinks_has_failed(dispatch->sinks) ||
@@ -70,8 +76,7 @@ static void admit(struct dispatch *dispatch, struct task_slot *slot, const char 
     }
     sinks_start(dispatch->sinks, &slot->task, transport);
     slot->reach = REACH_STARTED;
-    slot->awaits_flush = true;
-    dispatch->ready[dispatch->ready_count++] = slot->task.slot;
+    await_flush(dispatch, slot);
 }
 
 static void handle(struct dispatch *dispatch, const struct event *event)
@@ -90,6 +95,12 @@ static void handle(struct dispatch *dispatch, const struct event *event)
         break;
     case EVENT_WAIT:
         sinks_wait(dispatch->sinks, &slot->task, &event->result);
+        break;
+    case EVENT_STEP:
+        slot->task.step = event->step;
+        sinks_step(dispatch->sinks, &slot->task, &event->result);
+        if (event->awaits_permit)
+            await_flush(dispatch, slot);
         break;
     case EVENT_FALLBACK:
         if (!dispatch->context->has_shown_fallback)
@@ -113,7 +124,8 @@ static void permit_ready(struct dispatch *dispatch)
     halt_if_stopped(dispatch);
     for (size_t i = 0; i < dispatch->ready_count; i++) {
         struct task_slot *slot = &dispatch->slots[dispatch->ready[i]];
-        if (slot->awaits_flush && !dispatch->is_stopping)
+        /* A stop ends a task that has not begun, but one with steps needs its answer. */
+        if (slot->awaits_flush && (!dispatch->is_stopping || slot->task.step))
             workers_permit(dispatch->workers, &slot->task, !sinks_has_failed(dispatch->sinks));
         slot->awaits_flush = false;
     }

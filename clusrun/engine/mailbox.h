@@ -10,6 +10,7 @@ enum event_kind {
     EVENT_OUTPUT,   /* `data` is bytes of `stream` */
     EVENT_REMARK,   /* `data` is a line for -v */
     EVENT_WAIT,     /* the command has ended with `result`, and the wait for the node begins */
+    EVENT_STEP,     /* `step` is under way, with `result` so far */
     EVENT_FALLBACK, /* `data` is why the node goes through ssh */
     EVENT_END,      /* the task's last, with `result` */
 };
@@ -19,6 +20,8 @@ struct event {
     enum event_kind kind;
     size_t slot;
     enum stream stream;
+    const char *step;   /* it outlasts the round */
+    bool awaits_permit; /* the step is sent only after attempt_permit */
     struct result result;
     struct strlist texts; /* the strings of `result` */
     size_t size;

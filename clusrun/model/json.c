@@ -135,6 +135,10 @@ json_t *result_to_json(const char *node, const struct result *result)
     json_put_time(object, "started", result->started);
     json_put(object, "seconds", json_real((double)result->duration / 1000));
     json_put_text(object, "transport", result->transport);
+    if (result->step) {
+        json_put_text(object, "step", result->step);
+        json_put(object, "steps_done", json_integer((json_int_t)result->steps_done));
+    }
     if (result->round)
         json_put(object, "round", json_integer((json_int_t)result->round));
     if (result->unchanged)
@@ -173,6 +177,9 @@ static bool get_numbers(const json_t *object, struct result *result, struct erro
     json_int_t round = json_integer_value(json_object_get(object, "round"));
     result->round = round > 0 ? (size_t)round : 0;
 
+    json_int_t steps_done = json_integer_value(json_object_get(object, "steps_done"));
+    result->steps_done = steps_done > 0 ? (size_t)steps_done : 0;
+
     const json_t *index = json_object_get(object, "index");
     if (index && (!json_is_integer(index) || json_integer_value(index) < 0))
         return error_set(err, "\"index\" is not an index");
@@ -199,5 +206,6 @@ bool result_from_json(const json_t *object, struct strlist *keep, struct result 
            json_get_text(object, "transport", keep, &result->transport, err) &&
            json_get_text(object, "output_error", keep, &result->output_error, err) &&
            json_get_text(object, "boot_id", keep, &result->boot_id, err) &&
+           json_get_text(object, "step", keep, &result->step, err) &&
            json_get_time(object, "started", &result->started, err);
 }

@@ -36,9 +36,10 @@ bool result_is_in_doubt(const struct result *result)
 
 bool result_was_never_sent(const struct result *result)
 {
-    return result->state == STATE_SKIPPED || result->state == STATE_UNREACHABLE ||
-           result->state == STATE_UNTRUSTED || result->state == STATE_DENIED ||
-           result->was_called_off;
+    return !result->steps_done &&
+           (result->state == STATE_SKIPPED || result->state == STATE_UNREACHABLE ||
+            result->state == STATE_UNTRUSTED || result->state == STATE_DENIED ||
+            result->was_called_off);
 }
 
 enum state state_before_command(enum state state)
@@ -73,8 +74,8 @@ void result_add_cause(struct buffer *out, const struct result *result)
 struct result result_copy(const struct result *result, struct strlist *texts)
 {
     struct result copy = *result;
-    const char **strings[] = {&copy.signal,    &copy.error,        &copy.note,
-                              &copy.transport, &copy.output_error, &copy.boot_id};
+    const char **strings[] = {&copy.signal,       &copy.error,   &copy.note, &copy.transport,
+                              &copy.output_error, &copy.boot_id, &copy.step};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = strlist_keep(texts, *strings[i]);
     return copy;

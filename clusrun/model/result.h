@@ -48,6 +48,9 @@ struct result {
     bool is_earlier;     /* a resumed run did not send the command again, so this result stands */
     bool has_index;      /* of a sweep, with this index */
     uint64_t index;
+    const char *step; /* the last of a runbook's `steps` that began; the state is that step's */
+    size_t
+        steps_done; /* how many have ended ok; after the last of them, `always` steps count too */
 };
 
 /* The command may have done its work, or still be at it, so it is not run again unasked. */
@@ -55,7 +58,8 @@ bool result_is_in_doubt(const struct result *result);
 
 /*
  * Whether the command is certain not to have started, so that it is safe to send again. Ask this,
- * and list no states. An action must never end so once any of its commands may have started.
+ * and list no states. An action must never end so once any of its commands may have started,
+ * unless it counts those in `steps_done`.
  */
 bool result_was_never_sent(const struct result *result);
 

@@ -29,6 +29,13 @@ struct sink_type {
     bool (*wait)(void *self, const struct task *task, const struct result *command,
                  struct error *err);
     /*
+     * The output that follows is that of task->step. It may come more than once for a step.
+     * `so_far` is the result that is to stand if nothing more is heard of the task. A `flush` comes
+     * between this and the sending of the step.
+     */
+    bool (*step)(void *self, const struct task *task, const struct result *so_far,
+                 struct error *err);
+    /*
      * The record has this in place of `end`. It comes before any `end`, and amends the result to
      * what it has stored, so that all sinks agree. New strings last until its next call.
      */

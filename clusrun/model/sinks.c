@@ -105,6 +105,11 @@ void sinks_wait(struct sinks *all, const struct task *task, const struct result 
     CALL_EACH(all, wait, task, &so_far, &all->err)
 }
 
+void sinks_step(struct sinks *all, const struct task *task, const struct result *so_far)
+{
+    CALL_EACH(all, step, task, so_far, &all->err)
+}
+
 void sinks_end(struct sinks *all, const struct task *task, const struct result *result,
                struct tally *tally)
 {

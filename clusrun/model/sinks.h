@@ -16,6 +16,7 @@ void sinks_start(struct sinks *all, const struct task *task, const char *transpo
 void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,
                   size_t size);
 void sinks_wait(struct sinks *all, const struct task *task, const struct result *command);
+void sinks_step(struct sinks *all, const struct task *task, const struct result *so_far);
 /*
  * Adds to the result what became of its output, and gives that one result to the record, the other
  * sinks and the tally. One that comes with an output_error counts as a failure to store.

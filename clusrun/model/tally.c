@@ -98,6 +98,7 @@ void tally_set(struct tally *tally, size_t rank, const struct result *result)
     copy.note = keep(tally, result->note);
     copy.transport = keep(tally, result->transport);
     copy.boot_id = keep(tally, result->boot_id);
+    copy.step = keep(tally, result->step);
     copy.output_error =
         tally->indexes ? tally->results[rank].output_error : keep(tally, result->output_error);
     tally->counts[tally->results[rank].state]--;

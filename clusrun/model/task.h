@@ -14,6 +14,7 @@ struct task {
     size_t round; /* as the round's `number` */
     bool has_index;
     uint64_t index;
+    const char *step; /* the step of a runbook that is running, or NULL; it outlasts the round */
 };
 
 /* Room for task_labelled. */

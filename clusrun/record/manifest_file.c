@@ -13,25 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static void put_origin(json_t *object, int64_t started)
-{
-    char scratch[4096];
-    struct passwd entry;
-    struct passwd *user = NULL;
-    (void)getpwuid_r(geteuid(), &entry, scratch, sizeof scratch, &user);
-    char *name = user ? alloc_text(user->pw_name) : alloc_format("%u", geteuid());
-    char host[HOST_NAME_MAX + 1] = "";
-    (void)gethostname(host, sizeof host - 1);
-    char *cwd = getcwd(NULL, 0);
-
-    json_put_text(object, "user", name);
-    json_put_text(object, "host", host);
-    json_put_time(object, "started", started);
-    json_put_text(object, "cwd", cwd);
-    free(name);
-    free(cwd);
-}
-
 static json_t *setting_to_json(const struct setting *setting, enum audience audience)
 {
     json_t *object = json_object();
@@ -86,16 +67,34 @@ static void put_verb(json_t *head, const struct manifest *manifest)
     json_put(head, "arguments", arguments);
 }
 
+static void put_steps(json_t *head, const struct strlist *names)
+{
+    if (!names->count)
+        return;
+    json_t *steps = json_array();
+    for (size_t i = 0; i < names->count; i++) {
+        json_t *step = json_object();
+        json_put_text(step, "name", names->items[i]);
+        MUST(json_array_append_new(steps, step));
+    }
+    json_put(head, "steps", steps);
+}
+
 /* Each option and each node is a line: that reads well, and needs no JSON tree of all nodes. */
-void manifest_file_write(struct buffer *out, const struct manifest *manifest, const char *directory,
-                         int64_t started, enum audience audience)
+void manifest_file_rewrite(struct buffer *out, const struct manifest *manifest,
+                           const char *directory, const struct origin *origin,
+                           enum audience audience)
 {
     json_t *head = json_object();
     json_put(head, "format", json_integer(RECORD_FORMAT));
     json_put_text(head, "run", manifest->run_id);
-    put_origin(head, started);
+    json_put_text(head, "user", origin->user);
+    json_put_text(head, "host", origin->host);
+    json_put_time(head, "started", origin->started);
+    json_put_text(head, "cwd", origin->cwd);
     json_put_text(head, "command", manifest->title);
     put_verb(head, manifest);
+    put_steps(head, &manifest->steps);
     if (manifest->nodes_from)
         json_put_text(head, "nodes_from", manifest->nodes_from);
     char *sweep = sweep_text(&manifest->sweep);
@@ -120,6 +119,23 @@ void manifest_file_write(struct buffer *out, const struct manifest *manifest, co
     }
     buffer_add_text(out, "\n]}\n");
     strlist_free(&stems);
+}
+
+void manifest_file_write(struct buffer *out, const struct manifest *manifest, const char *directory,
+                         int64_t started, enum audience audience)
+{
+    char scratch[4096];
+    struct passwd entry;
+    struct passwd *user = NULL;
+    (void)getpwuid_r(geteuid(), &entry, scratch, sizeof scratch, &user);
+    char *name = user ? alloc_text(user->pw_name) : alloc_format("%u", geteuid());
+    char host[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(host, sizeof host - 1);
+    char *cwd = getcwd(NULL, 0);
+    manifest_file_rewrite(out, manifest, directory, &(struct origin){name, host, cwd, started},
+                          audience);
+    free(name);
+    free(cwd);
 }
 
 static bool get_optional(struct manifest_file *file, const json_t *object, const char *key,
@@ -181,6 +197,18 @@ static bool read_verb(struct manifest_file *file, struct error *err)
                    source ? source : "");
     return held_read(file->root, &file->texts, &file->manifest.held, err) &&
            get_optional(file, file->root, "verb", &file->manifest.verb, err);
+}
+
+static bool read_steps(struct manifest_file *file, struct error *err)
+{
+    const json_t *steps = json_object_get(file->root, "steps");
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const char *name = NULL;
+        if (!get_required(file, json_array_get(steps, i), "name", &name, err))
+            return error_wrap(err, "step %zu", i + 1);
+        strlist_add(&file->manifest.steps, name);
+    }
+    return true;
 }
 
 static bool read_sweep(struct manifest_file *file, struct error *err)
@@ -300,12 +328,14 @@ bool manifest_file_parse(struct manifest_file *file, const char *data, size_t si
     if (!file->root)
         return error_set(err, "it is not the record of a run: line %d: %s", fault.line, fault.text);
     return check_format(file->root, err) && read_head(file, err) && read_verb(file, err) &&
-           read_sweep(file, err) && read_settings(file, err) && read_nodes(file, err);
+           read_steps(file, err) && read_sweep(file, err) && read_settings(file, err) &&
+           read_nodes(file, err);
 }
 
 void manifest_file_release(struct manifest_file *file)
 {
     strlist_free(&file->manifest.arguments);
+    strlist_free(&file->manifest.steps);
     held_release(&file->manifest.held);
     strlist_free(&file->stems);
     free(file->nodes);

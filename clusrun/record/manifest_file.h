@@ -24,6 +24,11 @@ enum audience {
 void manifest_file_write(struct buffer *out, const struct manifest *manifest, const char *directory,
                          int64_t started, enum audience audience);
 
+/* Appends the file anew, for a run that began at `origin`. */
+void manifest_file_rewrite(struct buffer *out, const struct manifest *manifest,
+                           const char *directory, const struct origin *origin,
+                           enum audience audience);
+
 /* The file read back. A plain value that owns all it points to. */
 struct manifest_file {
     struct manifest manifest;

@@ -83,6 +83,20 @@ static bool write_manifest(const struct record *record, enum copy_place copy, st
     return ok;
 }
 
+bool record_amend(struct record *record, const struct manifest *manifest, struct error *err)
+{
+    bool ok = true;
+    for (enum copy_place copy = 0; ok && copy < COPY_COUNT; copy++) {
+        struct buffer text = {0};
+        manifest_file_rewrite(&text, manifest, manifest->outputdir,
+                              past_run_origin(record->resumed),
+                              copy == COPY_HISTORY ? FOR_OWNER : FOR_EVERYONE);
+        ok = record_add_file(record, copy, MANIFEST_FILE, &text, err);
+        buffer_free(&text);
+    }
+    return ok;
+}
+
 static bool lock_directory(struct folder *directory, const struct manifest *manifest,
                            struct error *err)
 {

@@ -42,6 +42,9 @@ enum record_status record_open(const struct manifest *manifest, struct record_us
 enum record_status record_resume(struct past_run *run, const struct manifest *manifest,
                                  struct record_use use, struct record **record, struct error *err);
 
+/* Replaces run.json in a resumed run's record. Who started it, and where, stays. */
+bool record_amend(struct record *record, const struct manifest *manifest, struct error *err);
+
 /* To go first among the sinks. It belongs to the record: sink_free does nothing to it. */
 struct sink record_sink(struct record *record);
 

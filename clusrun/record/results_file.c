@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define RUNNING "running"
+#define OUTCOME "outcome"
 #define CLOSED_FILES "files"
 
 struct index_result {
@@ -58,6 +59,14 @@ void results_file_add_result(struct buffer *out, const char *node, const struct 
     add_line(out, result_to_json(node, result), extent);
 }
 
+void results_file_add_step(struct buffer *out, const struct task *task, const struct result *so_far)
+{
+    json_t *line = result_to_json(task->node->name, so_far);
+    json_put_text(line, "state", RUNNING);
+    json_put_text(line, OUTCOME, state_name(so_far->state));
+    add_line(out, line, (struct output_extent){0});
+}
+
 /* A repeated run drops its older lines, so each of its lines must be enough by itself. */
 static void note_files(struct task_files *files, const json_t *line, bool running)
 {
@@ -95,7 +104,10 @@ static bool decode_line(struct results_reader *reader, struct error *err)
 
     const char *state = json_string_value(json_object_get(line, "state"));
     reader->is_running = state && strcmp(state, RUNNING) == 0;
-    if (reader->is_running) {
+    const char *outcome = json_string_value(json_object_get(line, OUTCOME));
+    if (reader->is_running && outcome && strcmp(outcome, state_name(STATE_OK)) != 0) {
+        json_put_text(line, "state", outcome);
+    } else if (reader->is_running) {
         json_put_text(line, "state", state_name(STATE_LOST));
         json_put_text(line, "error",
                       json_is_true(json_object_get(line, "waiting"))

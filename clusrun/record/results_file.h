@@ -23,6 +23,10 @@ void results_file_add_running(struct buffer *out, const char *node, const struct
 void results_file_add_result(struct buffer *out, const char *node, const struct result *result,
                              struct output_extent extent);
 
+/* A `running` line that reads as `so_far` for as long as it is the task's last. */
+void results_file_add_step(struct buffer *out, const struct task *task,
+                           const struct result *so_far);
+
 /* Goes through the lines, and trusts nothing in them. Set the first three members. */
 struct results_reader {
     const struct manifest_file *file;
@@ -33,7 +37,7 @@ struct results_reader {
     size_t number; /* of the line, from 1 */
     bool has_failed;
 
-    /* The line, until the next call. A `running` one reads as lost. */
+    /* The line, until the next call. A `running` one reads as lost, unless it has an outcome. */
     size_t rank;
     struct result result;
     bool is_running;

@@ -78,7 +78,8 @@ static bool keep_earlier_attempt(struct record *record, const struct task *task,
 /* The command has ended, in this try or an earlier one, and its files are closed. */
 static bool is_waiting(const struct record *record, const struct task *task)
 {
-    return !task->has_index && tally_result(record->tally, task->rank)->is_waiting;
+    return !task->has_index && !record->manifest->steps.count &&
+           tally_result(record->tally, task->rank)->is_waiting;
 }
 
 static struct output_extent closed_extent(const struct record *record, const struct task *task)
@@ -96,11 +97,17 @@ static void add_waiting(struct record *record, const struct task *task)
     add_line(record, task->rank, &line);
 }
 
-/* A try that sent nothing must not replace the result of one that may have run the command. */
+/*
+ * A try that sent nothing must not replace the result of one that may have run the command, nor
+ * one that says at which step the node is.
+ */
 static bool keeps_doubtful_result(const struct record *record, const struct task *task,
                                   const struct result *result)
 {
     struct task then;
+    if (record->manifest->steps.count)
+        return record->resumed && !result->step &&
+               earlier_result(record, task, &then)->state != STATE_SKIPPED;
     return record->resumed && result_was_never_sent(result) &&
            (is_waiting(record, task) || result_is_in_doubt(earlier_result(record, task, &then)));
 }
@@ -133,8 +140,13 @@ static bool record_start(void *self, const struct task *task, const char *transp
                            .round = task->round,
                            .has_index = task->has_index,
                            .index = task->index};
-    results_file_add_running(&line, task->node->name, &begun,
-                             (struct output_extent){.offsets = next_offsets(record, task->rank)});
+    /* No step is sent before its own line, so until then the node is where it was. */
+    if (record->manifest->steps.count)
+        results_file_add_step(&line, task, tally_result(record->tally, task->rank));
+    else
+        results_file_add_running(
+            &line, task->node->name, &begun,
+            (struct output_extent){.offsets = next_offsets(record, task->rank)});
     add_line(record, task->rank, &line);
     record->must_sync = true;
     /* The line comes before the file, so that no kill leaves a file that the record does not name.
@@ -142,6 +154,18 @@ static bool record_start(void *self, const struct task *task, const char *transp
     return !record->outputs ||
            (each_journal(record, journal_write, err) && keep_earlier_attempt(record, task, err) &&
             outputs_start(record->outputs, task, err));
+}
+
+static bool record_step(void *self, const struct task *task, const struct result *so_far,
+                        struct error *err)
+{
+    struct record *record = self;
+    struct buffer line = {0};
+    results_file_add_step(&line, task, so_far);
+    add_line(record, task->rank, &line);
+    record->must_sync |= result_is_in_doubt(so_far);
+    return record_reserve(record, COPY_HISTORY, err) &&
+           record_reserve(record, COPY_DIRECTORY, err) && each_journal(record, journal_write, err);
 }
 
 static bool record_output(void *self, const struct task *task, enum stream stream, const char *data,
@@ -362,8 +386,9 @@ static bool record_finish(void *self, const struct tally *tally, struct error *e
 struct sink record_sink(struct record *record)
 {
 #define FUNCTIONS                                                                                  \
-    .start = record_start, .output = record_output, .wait = record_wait, .settle = record_settle,  \
-    .withdraw = record_withdraw, .flush = record_flush, .finish = record_finish
+    .start = record_start, .output = record_output, .wait = record_wait, .step = record_step,      \
+    .settle = record_settle, .withdraw = record_withdraw, .flush = record_flush,                   \
+    .finish = record_finish
     static const struct sink_type without_files = {FUNCTIONS};
     static const struct sink_type with_files = {FUNCTIONS, .descriptors_per_task = STREAM_COUNT};
     return (struct sink){record->outputs ? &with_files : &without_files, record};

@@ -41,6 +41,7 @@ bool run_plan_action(struct run *run, struct error *err)
     if (!verb || !verb->plan)
         return error_set(err, "this clusrun cannot go on with a run of '%s'", run->manifest.verb);
     struct action_request request = {
+        .call = run->call,
         .options = options,
         .manifest = &run->manifest,
         .cwd = run->past ? past_run_origin(run->past)->cwd : NULL,

@@ -7,7 +7,11 @@
 #include "clusrun/model/meter.h"
 #include "clusrun/record/manifest.h"
 
+struct invocation;
+
 struct action_request {
+    const struct invocation
+        *call; /* its options are the run's, and a step of a runbook has others */
     const struct options *options;
     const struct manifest *manifest; /* with the run's id, the verb's arguments and the nodes */
     const char *cwd; /* where relative paths in the arguments start, or NULL for here */

@@ -139,8 +139,8 @@ static inline void trial_on_more_input(void *self)
 
 static inline void trial_begin(struct fake_script script)
 {
-    static const struct task_control control = {trial_ask_to_send, trial_record_wait, trial_log_in,
-                                                trial_log_out};
+    static const struct task_control control = {trial_ask_to_send, trial_record_wait, NULL,
+                                                trial_log_in, trial_log_out};
     memset(&trial, 0, sizeof trial);
     assert_int_equal(uv_loop_init(&trial.loop), 0);
     assert_int_equal(uv_async_init(&trial.loop, &trial.more_input, trial_nudge), 0);
