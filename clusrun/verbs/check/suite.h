@@ -3,6 +3,8 @@
 #define VERBS_CHECK_SUITE_H
 
 #include "clusrun/verbs/check/pattern.h"
+#include "common/buffer.h"
+#include "common/strlist.h"
 #include "common/yaml.h"
 
 #include <stdint.h>
@@ -44,7 +46,17 @@ struct check {
     bool same;
 };
 
-struct suite;
+/* Read `checks` and `count` freely, and change it only through these functions. */
+struct suite {
+    struct buffer name;
+    struct check *checks;
+    size_t count;
+    size_t capacity;
+    struct table *names; /* the item that gave each */
+    struct yaml_file **files;
+    size_t file_count;
+    struct strlist texts;
+};
 
 struct suite *suite_new(void);
 void suite_free(struct suite *suite); /* accepts NULL */
@@ -53,8 +65,6 @@ void suite_free(struct suite *suite); /* accepts NULL */
 bool suite_add(struct suite *suite, const char *name, struct yaml_file *file, struct error *err);
 
 const char *suite_name(const struct suite *suite); /* the names that were added, with commas */
-size_t suite_count(const struct suite *suite);
-const struct check *suite_check(const struct suite *suite, size_t index);
 
 const char *grade_name(enum grade grade);
 
