@@ -47,8 +47,8 @@ static void on_line(void *self, const char *line)
     char *piece = put_hear(task->put, line);
     if (piece) {
         dialogue_say(task->dialogue, piece);
-    } else if (put_awaits_archive(task->put) && !task->pack) {
-        task->equal_bytes = put_equal_bytes(task->put);
+    } else if (put_layout(task->put) && !task->pack) {
+        task->equal_bytes = put_layout(task->put)->equal_bytes;
         meter_withdraw(task->plan->meter, task->equal_bytes);
         task->pack = pack_new(put_layout(task->put));
         dialogue_stream(task->dialogue, &source, task->pack);

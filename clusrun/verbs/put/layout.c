@@ -8,15 +8,16 @@
 struct layout layout_new(const struct tree *tree, const char *stage)
 {
     struct layout layout = {
-        .tree = tree, .stage = stage, .flags = alloc_zeroed(tree->count + 1, 1)};
+        .tree = tree, .stage = alloc_text(stage), .flags = alloc_zeroed(tree->count + 1, 1)};
     layout_set(&layout, NO_PARENT, LAYOUT_PRESENT);
     return layout;
 }
 
-struct layout layout_copy(const struct layout *layout, const char *stage)
+struct layout layout_copy(const struct layout *layout)
 {
-    struct layout copy = layout_new(layout->tree, stage);
-    memcpy(copy.flags, layout->flags, layout->tree->count + 1);
+    struct layout copy = *layout;
+    copy.flags = (unsigned char *)alloc_bytes(layout->flags, layout->tree->count + 1);
+    copy.stage = alloc_text(layout->stage);
     copy.new_name = alloc_text(layout->new_name);
     copy.scratch = alloc_text(layout->scratch);
     copy.target = alloc_text(layout->target);
@@ -25,6 +26,7 @@ struct layout layout_copy(const struct layout *layout, const char *stage)
 
 void layout_clear(struct layout *layout)
 {
+    free(layout->stage);
     free(layout->flags);
     free(layout->new_name);
     free(layout->scratch);

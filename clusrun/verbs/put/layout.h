@@ -19,15 +19,17 @@ enum layout_flag {
 
 struct layout {
     const struct tree *tree;
-    const char *stage;
+    char *stage;
     char *new_name;       /* that the only source gets on the node, or NULL */
     char *scratch;        /* the node's temporary directory, if any directory is closed */
     char *target;         /* with `scratch`: the target directory's absolute path */
     unsigned char *flags; /* by entry, and last for NO_PARENT, the target directory */
+    size_t equal_files;   /* the files that are present, and their size */
+    uint64_t equal_bytes;
 };
 
-struct layout layout_new(const struct tree *tree, const char *stage); /* both must last */
-struct layout layout_copy(const struct layout *layout, const char *stage);
+struct layout layout_new(const struct tree *tree, const char *stage); /* the tree must last */
+struct layout layout_copy(const struct layout *layout);
 void layout_clear(struct layout *layout);
 
 void layout_set(struct layout *layout, size_t index, enum layout_flag flag);

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -16,7 +15,6 @@ enum {
 
 struct pack {
     struct layout layout;
-    char *stage;
     struct archive *archive;
     struct archive_entry *header;
     struct buffer path;
@@ -40,11 +38,10 @@ static la_ssize_t collect(struct archive *archive, void *self, const void *data,
 struct pack *pack_new(const struct layout *layout)
 {
     struct pack *pack = alloc_zeroed(1, sizeof *pack);
-    *pack = (struct pack){.stage = alloc_text(layout->stage),
+    *pack = (struct pack){.layout = layout_copy(layout),
                           .archive = archive_write_new(),
                           .header = archive_entry_new(),
                           .fd = -1};
-    pack->layout = layout_copy(layout, pack->stage);
     /* Every tar reads GNU's format, and its names are bytes, of any length and no character set. */
     MUST(!pack->archive || !pack->header || archive_write_set_format_gnutar(pack->archive) ||
          archive_write_set_bytes_per_block(pack->archive, 0) ||
@@ -61,7 +58,6 @@ void pack_free(void *self)
     archive_entry_free(pack->header);
     buffer_free(&pack->path);
     layout_clear(&pack->layout);
-    free(pack->stage);
     free(pack);
 }
 
@@ -152,7 +148,7 @@ bool pack_read(void *self, uint64_t offset, size_t size, struct buffer *out, str
 
 void pack_begin_seal(struct pack *pack, struct buffer *out)
 {
-    const struct tree_entry seal = {.path = pack->stage, .size = TAR_BLOCK};
+    const struct tree_entry seal = {.path = pack->layout.stage, .size = TAR_BLOCK};
     struct error err;
     pack->out = out;
     (void)layout_add_seal(&pack->layout, &pack->path);

@@ -48,8 +48,6 @@ struct put *put_new(struct put_plan *plan, const char *stage)
 
 void put_free(struct put *put)
 {
-    if (!put)
-        return;
     put_note_clear(&put->note);
     put_survey_free(put->survey);
     layout_clear(&put->layout);
@@ -170,27 +168,17 @@ char *put_hear(struct put *put, const char *line)
     return NULL;
 }
 
-bool put_awaits_archive(const struct put *put)
-{
-    return put->phase == PHASE_RECEIVING;
-}
-
 const struct layout *put_layout(const struct put *put)
 {
-    return &put->layout;
-}
-
-uint64_t put_equal_bytes(const struct put *put)
-{
-    return put_survey_equal_bytes(put->survey);
+    return put->phase == PHASE_RECEIVING ? &put->layout : NULL;
 }
 
 char *put_describe(const struct put *put)
 {
     struct buffer text = {0};
-    if (put_survey_equal_files(put->survey))
+    if (put->layout.equal_files)
         buffer_format(&text, "equal already, and not sent: %zu of %zu files",
-                      put_survey_equal_files(put->survey), put->plan->tree.file_count);
+                      put->layout.equal_files, put->plan->tree.file_count);
     put_note_write(&put->note, &text);
     return text.size ? buffer_take(&text) : NULL;
 }

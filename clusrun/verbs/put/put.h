@@ -27,18 +27,16 @@ struct put_plan {
 /* One node's part. */
 struct put;
 
-struct put *put_new(struct put_plan *plan, const char *stage); /* both must last */
-void put_free(struct put *put);                                /* accepts NULL */
+struct put *put_new(struct put_plan *plan, const char *stage); /* the plan must last */
+void put_free(struct put *put);
 
 char *put_first_piece(struct put *put); /* to free() */
 
 /* Takes a line from the node. Returns the next piece, to free(), once that is due; else NULL. */
 char *put_hear(struct put *put, const char *line);
 
-bool put_awaits_archive(const struct put *put);
-const struct layout *put_layout(const struct put *put);
+const struct layout *put_layout(const struct put *put); /* NULL until the archive is awaited */
 
-uint64_t put_equal_bytes(const struct put *put);
 char *put_describe(const struct put *put); /* the note of a copy that is ok, to free(); or NULL */
 
 #endif

@@ -40,8 +40,6 @@ struct put_survey {
     struct table *owners; /* a set; each value is the place in `found` of the first with it */
     struct table *linked; /* by device and inode: the place in `found` of the first name */
     struct strlist user;  /* its id, and then its groups' */
-    size_t equal_files;
-    uint64_t equal_bytes;
 };
 
 /* The parts of one piece. */
@@ -66,8 +64,6 @@ struct put_survey *put_survey_new(struct layout *layout)
 
 void put_survey_free(struct put_survey *survey)
 {
-    if (!survey)
-        return;
     table_free(survey->names, NULL);
     table_free(survey->acls, NULL);
     table_free(survey->owners, NULL);
@@ -178,8 +174,8 @@ static void note_present(struct put_survey *survey, size_t index)
         !(S_ISDIR(entry->mode) || entry->digest) || survey->found[index].is_planted)
         return;
     layout_set(layout, index, LAYOUT_PRESENT);
-    survey->equal_files += entry->digest != NULL;
-    survey->equal_bytes += entry->size;
+    layout->equal_files += entry->digest != NULL;
+    layout->equal_bytes += entry->size;
 }
 
 static void hear_sum(struct put_survey *survey, const char *line)
@@ -251,8 +247,8 @@ static void note_planted(struct put_survey *survey, size_t index)
     if (!layout_is_present(survey->layout, index))
         return;
     layout_unset(survey->layout, index, LAYOUT_PRESENT);
-    survey->equal_files--;
-    survey->equal_bytes -= survey->layout->tree->entries[index].size;
+    survey->layout->equal_files--;
+    survey->layout->equal_bytes -= survey->layout->tree->entries[index].size;
 }
 
 static void hear_facts(struct put_survey *survey, const char *line)
@@ -316,14 +312,4 @@ struct found put_survey_found(const struct put_survey *survey, size_t index)
 const char *put_survey_owner(const struct put_survey *survey, struct found found)
 {
     return found.is_known ? table_key_at(survey->owners, found.owner) : "-";
-}
-
-size_t put_survey_equal_files(const struct put_survey *survey)
-{
-    return survey->equal_files;
-}
-
-uint64_t put_survey_equal_bytes(const struct put_survey *survey)
-{
-    return survey->equal_bytes;
 }

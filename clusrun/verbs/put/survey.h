@@ -23,7 +23,7 @@ struct put_survey;
 
 /* The layout must last. The survey marks in it what is present. */
 struct put_survey *put_survey_new(struct layout *layout);
-void put_survey_free(struct put_survey *survey); /* accepts NULL */
+void put_survey_free(struct put_survey *survey);
 
 /* The next piece, to free(), which answers `done` last. NULL when all is known. */
 char *put_survey_next(struct put_survey *survey);
@@ -31,8 +31,5 @@ void put_survey_hear(struct put_survey *survey, const char *line);
 
 struct found put_survey_found(const struct put_survey *survey, size_t index);
 const char *put_survey_owner(const struct put_survey *survey, struct found found); /* UID:GID */
-
-size_t put_survey_equal_files(const struct put_survey *survey);
-uint64_t put_survey_equal_bytes(const struct put_survey *survey);
 
 #endif
