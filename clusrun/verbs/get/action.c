@@ -1,13 +1,18 @@
-#include "clusrun/verbs/get/action.h"
+#include "clusrun/verbs/get/get.h"
 
 #include "clusrun/action/dialogue.h"
+#include "clusrun/action/remote.h"
 #include "clusrun/model/meter.h"
 #include "clusrun/verbs/get/unpack.h"
 #include "common/alloc.h"
+#include "common/embed.h"
 #include "common/errand.h"
 
 #include <errno.h>
 #include <stdlib.h>
+
+EMBED_SCRIPT(get_script);
+EMBED_SCRIPT(get_checksum_script);
 
 enum {
     MOST_WAITING = 128 * 1024
@@ -171,6 +176,17 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
     task->result = *result;
     task->link_broken = link_broken;
     start_batch(task);
+}
+
+static char *get_piece(const struct get_plan *plan)
+{
+    struct buffer piece = {0};
+    buffer_format(&piece, "need tar%s; set --", plan->checksum ? " sha256sum find" : "");
+    for (size_t i = 0; i < plan->sources.count; i++)
+        remote_add_path(&piece, plan->sources.items[i]);
+    buffer_format(&piece, "; %s%ssend answer \"$@\"; finish $?", get_script,
+                  plan->checksum ? get_checksum_script : "");
+    return buffer_take(&piece);
 }
 
 static void *start(const struct action *action, const struct place *place,

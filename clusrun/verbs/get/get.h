@@ -13,6 +13,7 @@
 #ifndef VERBS_GET_GET_H
 #define VERBS_GET_GET_H
 
+#include "clusrun/action/action.h"
 #include "clusrun/model/meter.h"
 #include "common/strlist.h"
 
@@ -29,9 +30,9 @@ struct get_plan {
     struct meter *meter; /* or NULL */
 };
 
-char *get_piece(const struct get_plan *plan); /* to free() */
+extern const struct action_type get_action;
 
-/* Whether every tar reads the name as itself in a list of patterns. */
-bool get_can_skip(const char *name);
+/* The result's output_error if this errno is a fault of the disk here, else NULL. */
+const char *get_output_error(int code);
 
 #endif

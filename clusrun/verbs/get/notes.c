@@ -1,11 +1,11 @@
 #include "clusrun/verbs/get/notes.h"
 
 #include "clusrun/action/dialogue.h"
-#include "clusrun/verbs/get/get.h"
 #include "common/alloc.h"
 #include "common/digest.h"
 #include "common/spool.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ struct notes {
     struct spool_file *file;
     struct spool spool;
     bool sends_all;
-    size_t skipped;
+    bool has_skipped;
 };
 
 /* One reading of all the notes. */
@@ -65,6 +65,12 @@ static bool has_sum(int fd, const char *record)
     return is_equal;
 }
 
+/* Whether every tar reads the name as itself in a list of patterns. */
+static bool can_skip(const char *name)
+{
+    return *name && !strpbrk(name, "\\\r\n*?[") && !isspace((unsigned char)name[strlen(name) - 1]);
+}
+
 bool notes_add_record(struct notes *notes, const char *record, struct buffer *skips,
                       struct error *err)
 {
@@ -75,11 +81,11 @@ bool notes_add_record(struct notes *notes, const char *record, struct buffer *sk
     }
     if (length <= SUM_START || !(*record == 'f' || (*record == 's' && length > SUM_NAME_START)))
         return error_set(err, "the node's list of its files cannot be read; " DIALOGUE_NOISE_HINT);
-    if (*record == 's' && !notes->sends_all && get_can_skip(record + SUM_NAME_START)) {
+    if (*record == 's' && !notes->sends_all && can_skip(record + SUM_NAME_START)) {
         int fd = landing_find(notes->landing, LANDING_KEPT, record + SUM_NAME_START, false);
         if (fd >= 0 && has_sum(fd, record)) {
             buffer_format(skips, "%s\n", record + SUM_NAME_START);
-            notes->skipped++;
+            notes->has_skipped = true;
             return true;
         }
     }
@@ -93,11 +99,6 @@ bool notes_add_directory(struct notes *notes, const char *name, mode_t mode, tim
     bool ok = spool_add(notes->file, &notes->spool, note, strlen(note) + 1, err);
     free(note);
     return ok;
-}
-
-size_t notes_skipped(const struct notes *notes)
-{
-    return notes->skipped;
 }
 
 static void take_bytes(void *self, const char *data, size_t size)
@@ -176,7 +177,7 @@ bool notes_verify(struct notes *notes, size_t file_count, bool is_complete, stru
     if (pass.verified < file_count)
         return error_set(err, "files arrived that have no checksum: they are new on the node");
     pass.take = finish_skipped;
-    return !is_complete || !notes->skipped || read_all(&pass);
+    return !is_complete || !notes->has_skipped || read_all(&pass);
 }
 
 static bool finish_directory(struct notes_pass *pass, const char *note)

@@ -21,8 +21,6 @@ bool notes_add_record(struct notes *notes, const char *record, struct buffer *sk
 bool notes_add_directory(struct notes *notes, const char *name, mode_t mode, time_t modified,
                          struct error *err);
 
-size_t notes_skipped(const struct notes *notes);
-
 /*
  * Before the commit: each of the `file_count` staged files must have its checksum. With
  * `is_complete` none may be missing, and skipped ones get their modes and times.

@@ -102,11 +102,11 @@ static bool take_record(struct unpack *unpack, const char *record, struct buffer
     } else if (text_starts_with(record, "k ")) {
         unpack->status.expected_bytes += strtoumax(record + 2, NULL, 10) * 1024;
     } else if (text_starts_with(record, "n ")) {
-        void **slot = table_slot(unpack->sources, record + 2, strlen(record + 2));
-        *slot = *slot ? *slot : alloc_zeroed(1, sizeof(bool));
+        (void)table_ensure(unpack->sources, record + 2, strlen(record + 2), sizeof(bool));
     } else if (!notes_add_record(unpack->notes, record, reply, err)) {
         return false;
     } else if (reply->size > replied) {
+        unpack->status.skipped_files++;
         (void)note_source(unpack, record + 2 + DIGEST_LENGTH + 2);
     }
     return true;
@@ -126,7 +126,6 @@ static bool read_records(struct unpack *unpack, struct buffer *reply, struct err
             return false;
         buffer_consume(input, length + 1);
     }
-    unpack->status.skipped_files = notes_skipped(unpack->notes);
     return true;
 }
 

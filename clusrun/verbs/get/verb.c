@@ -2,7 +2,6 @@
 #include "clusrun/record/names.h"
 #include "clusrun/run/copy.h"
 #include "clusrun/run/plan.h"
-#include "clusrun/verbs/get/action.h"
 #include "clusrun/verbs/get/get.h"
 #include "common/alloc.h"
 

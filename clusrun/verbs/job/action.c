@@ -2,7 +2,7 @@
 
 #include "clusrun/action/mark.h"
 #include "clusrun/action/sequence.h"
-#include "clusrun/verbs/get/action.h"
+#include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/stop.h"
 #include "common/alloc.h"
 #include "common/errand.h"

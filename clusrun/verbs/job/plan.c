@@ -6,7 +6,6 @@
 #include "clusrun/action/script.h"
 #include "clusrun/action/script_file.h"
 #include "clusrun/transport/transport.h"
-#include "clusrun/verbs/get/action.h"
 #include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/action.h"
 #include "clusrun/verbs/job/launcher.h"
