@@ -95,7 +95,8 @@ static void on_wake(uv_async_t *wake)
         next = TAILQ_NEXT(errand, entry);
         if (errand->owner)
             errand->type->done(errand->owner, errand->data);
-        errand->type->free(errand->data);
+        if (errand->type->free)
+            errand->type->free(errand->data);
         free(errand);
         release(pool);
     }

@@ -14,7 +14,7 @@ struct errand;
 struct errand_type {
     void (*work)(void *data);
     void (*done)(void *owner, void *data); /* unless abandoned; the errand is then over */
-    void (*free)(void *data);              /* always, last */
+    void (*free)(void *data);              /* always, last; may be NULL */
 };
 
 struct errand *errand_start(uv_loop_t *loop, const struct errand_type *type, void *data,

@@ -45,3 +45,10 @@ bool duration_parse(const char *text, uint64_t *milliseconds, struct error *err)
     }
     return error_set(err, "'%s' is not a duration; write it like 10, 1.5s, 2m or 1h", text);
 }
+
+int compare_doubles(const void *one, const void *other)
+{
+    double left = *(const double *)one;
+    double right = *(const double *)other;
+    return (left > right) - (left < right);
+}

@@ -17,6 +17,8 @@ static inline const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
+int compare_doubles(const void *one, const void *other); /* for qsort, in rising order */
+
 /* Decimal digits only, from `lowest` to `highest`. */
 bool number_parse(const char *text, uint64_t lowest, uint64_t highest, uint64_t *value,
                   struct error *err);

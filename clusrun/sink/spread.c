@@ -3,6 +3,7 @@
 #include "clusrun/model/grouping.h"
 #include "clusrun/model/style.h"
 #include "common/alloc.h"
+#include "common/number.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -47,13 +48,6 @@ struct spread {
     struct histogram_row rows[MOST_ROWS + 4];
     size_t row_count;
 };
-
-static int compare_numbers(const void *one, const void *other)
-{
-    double left = *(const double *)one;
-    double right = *(const double *)other;
-    return (left > right) - (left < right);
-}
 
 static double least_of(struct sample_range range)
 {
@@ -104,7 +98,7 @@ static double outlier_distance(struct sample_range all)
     double *distances = alloc_zeroed(all.count, sizeof *distances);
     for (size_t i = 0; i < all.count; i++)
         distances[i] = fabs(all.first[i].value - median_of(all));
-    qsort(distances, all.count, sizeof *distances, compare_numbers);
+    qsort(distances, all.count, sizeof *distances, compare_doubles);
     double deviation = distances[all.count / 2] / DEVIATIONS_OF_HALF;
     if (deviation == 0)
         deviation = distances[(all.count - 1) * 3 / 4] / DEVIATIONS_OF_THREE_QUARTERS;
@@ -252,7 +246,7 @@ static void add_outliers(const struct spread *spread, struct sample_range rest, 
 void spread_add(struct buffer *out, struct sample *samples, size_t count, const char *unit,
                 bool colored)
 {
-    qsort(samples, count, sizeof *samples, compare_numbers); /* a sample begins with its value */
+    qsort(samples, count, sizeof *samples, compare_doubles); /* a sample begins with its value */
     struct sample_range all = {samples, count};
     struct spread spread = {.out = out, .unit = unit, .colored = colored, .all = all, .usual = all};
     double distance = outlier_distance(all);

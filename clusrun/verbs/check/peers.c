@@ -1,6 +1,7 @@
 #include "clusrun/verbs/check/peers.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 #include "common/table.h"
 
 #include <float.h>
@@ -53,13 +54,6 @@ static void judge_same(struct finding *const *findings, size_t count)
     table_free(groups, free);
 }
 
-static int ascending(const void *one, const void *other)
-{
-    double left = *(const double *)one;
-    double right = *(const double *)other;
-    return (left > right) - (left < right);
-}
-
 static double median_of(struct finding *const *findings, size_t count)
 {
     double *numbers = alloc_zeroed(count, sizeof *numbers);
@@ -67,7 +61,7 @@ static double median_of(struct finding *const *findings, size_t count)
     for (size_t i = 0; i < count; i++)
         if (findings[i]->has_number)
             numbers[known++] = findings[i]->number;
-    qsort(numbers, known, sizeof *numbers, ascending);
+    qsort(numbers, known, sizeof *numbers, compare_doubles);
     double median = known ? numbers[(known - 1) / 2] / 2 + numbers[known / 2] / 2 : 0;
     free(numbers);
     return median;

@@ -129,14 +129,9 @@ static void on_batch_stored(void *self, void *data)
     dialogue_nudge(task->dialogue);
 }
 
-static void free_nothing(void *data)
-{
-    (void)data;
-}
-
 static void start_batch(struct get_task *task)
 {
-    static const struct errand_type type = {store_batch, on_batch_stored, free_nothing};
+    static const struct errand_type type = {store_batch, on_batch_stored, NULL};
     struct get_batch *batch = &task->batch;
     if (task->is_busy || !(task->waiting.size || task->has_ended))
         return;

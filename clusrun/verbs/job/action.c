@@ -226,15 +226,10 @@ static void on_delivered(void *self, void *data)
     sequence_next(task->sequence, &(struct result){.state = STATE_OK}, false);
 }
 
-static void free_nothing(void *data)
-{
-    (void)data;
-}
-
 /* It cannot be stopped, so the sequence ends after it and the task outlives the errand. */
 static void start_delivery(void *self)
 {
-    static const struct errand_type type = {deliver, on_delivered, free_nothing};
+    static const struct errand_type type = {deliver, on_delivered, NULL};
     struct job_task *task = self;
     (void)errand_start(task->place.loop, &type, task, task);
 }

@@ -1,6 +1,7 @@
 #include "clusrun/verbs/tune/steps.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -302,13 +303,6 @@ static void vary_size(struct trial_search *search)
     }
 }
 
-static int by_value(const void *left, const void *right)
-{
-    double first = *(const double *)left;
-    double second = *(const double *)right;
-    return (first > second) - (first < second);
-}
-
 /* The upper median, so that the slower of two nodes is compared with the faster; or 0. */
 static double median_rate(const struct hpl_result *results, size_t count)
 {
@@ -317,7 +311,7 @@ static double median_rate(const struct hpl_result *results, size_t count)
     for (size_t rank = 0; rank < count; rank++)
         if (results[rank].verdict == VERDICT_PASSED)
             rates[passed++] = results[rank].gflops;
-    qsort(rates, passed, sizeof *rates, by_value);
+    qsort(rates, passed, sizeof *rates, compare_doubles);
     double median = rates[passed / 2];
     free(rates);
     return median;
