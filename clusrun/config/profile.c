@@ -177,14 +177,6 @@ static bool read_nodes(struct profile *profile, const struct pair *pair, struct 
     return ok;
 }
 
-static bool read_max_nodes(struct profile *profile, const struct pair *pair, struct error *err)
-{
-    uint64_t most = 0;
-    bool ok = number_parse(pair->value->text, 1, NODESET_LIMIT, &most, err);
-    profile->max_nodes = (size_t)most;
-    return ok;
-}
-
 static bool refuse_typed_only(enum option_id id, enum profile_kind kind, struct error *err)
 {
     if (id == OPTION_ALL || id == OPTION_GROUP || id == OPTION_NODES || id == OPTION_HOSTFILE)
@@ -218,7 +210,7 @@ static bool read_limit(struct profile *profile, const struct pair *pair, struct 
     if (profile->kind != PROFILE_TEMPLATE)
         return error_set(err, "only a template has limits");
     if (id == OPTION_NODES)
-        return read_max_nodes(profile, pair, err);
+        return number_parse(pair->value->text, 1, NODESET_LIMIT, &profile->max_nodes, err);
     if (!template_can_limit(id))
         return error_set(err, "--%s cannot be limited", option_spec(id)->name);
     return read_option(profile->limits, id, pair, err);

@@ -18,7 +18,7 @@ struct profile {
     char *nodes; /* `default_nodes`, or a template's `nodes`; or NULL */
     struct options *defaults;
     struct options *limits; /* a template's `max_` keys, under the options that they limit */
-    size_t max_nodes;       /* or 0 */
+    uint64_t max_nodes;     /* or 0 */
     struct routes routes;
 
     /* The top level's `clusters` and `templates`, in the file's order. */

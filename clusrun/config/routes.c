@@ -9,7 +9,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool read_pair(struct route *route, const char *key, const struct yaml_item *value,
                       struct error *err)

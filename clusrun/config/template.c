@@ -72,7 +72,7 @@ bool template_enforce(const struct profile *template, struct options *options, s
     if (!template)
         return true;
     if (template->max_nodes && node_count > template->max_nodes)
-        return error_set(err, "%zu nodes are selected, but the template %s allows at most %zu",
+        return error_set(err, "%zu nodes are selected, but the template %s allows at most %" PRIu64,
                          node_count, template->name, template->max_nodes);
 
     for (size_t i = 0; i < COUNT_OF(limitable); i++) {

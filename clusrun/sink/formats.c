@@ -3,7 +3,6 @@
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,24 +14,17 @@ static const struct format_type *const formats[] = {&prefix_format, &blocks_form
                                                     &diff_format,   &stats_format,  &json_format,
                                                     &html_format,   &none_format};
 
-const char *format_name_at(size_t index)
-{
-    return index < COUNT_OF(formats) ? formats[index]->name : NULL;
-}
-
 static const struct format_type *find(const char *name, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (!name || strcmp(name, formats[i]->name) == 0)
             return formats[i];
 
-    struct strlist names = {0};
+    struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        strlist_add(&names, formats[i]->name);
-    char *choices = strlist_join(&names, ", ");
-    error_set(err, "unknown format '%s': use one of %s", name, choices);
-    free(choices);
-    strlist_free(&names);
+        buffer_format(&names, "%s%s", i ? ", " : "", formats[i]->name);
+    error_set(err, "unknown format '%s': use one of %s", name, names.data);
+    buffer_free(&names);
     return NULL;
 }
 

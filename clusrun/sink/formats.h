@@ -25,8 +25,6 @@ struct console {
 
 #define STANDARD_CONSOLE ((struct console){.out = 1, .err = 2})
 
-const char *format_name_at(size_t index); /* NULL past the last */
-
 /* Fails, listing the formats, unless `name` is one. NULL means the default. */
 bool format_check(const char *name, struct error *err);
 

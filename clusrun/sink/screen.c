@@ -3,6 +3,7 @@
 #include "clusrun/model/style.h"
 #include "common/alloc.h"
 #include "common/terminal.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 
@@ -10,8 +11,7 @@ bool screen_wants_color(const struct view *view, int fd)
 {
     if (view->color != COLOR_AUTO)
         return view->color == COLOR_ALWAYS;
-    const char *declined = getenv("NO_COLOR");
-    return terminal_is_capable(fd) && !(declined && *declined);
+    return terminal_is_capable(fd) && !text_from_environment("NO_COLOR", NULL);
 }
 
 void screen_add_line(struct printer *printer, const char *style, const char *text)

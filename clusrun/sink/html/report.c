@@ -66,13 +66,10 @@ static bool report_end(void *self, const struct task *task, const struct result 
     bool ok = true;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         ok = gathering_keep(self, task, stream, &likeness.texts[stream], err) && ok;
-    report->rows = alloc_grow(report->rows, &report->row_capacity, report->row_count + 1,
-                              sizeof *report->rows);
-    report->rows[report->row_count] =
-        (struct node_row){task->rank, report->row_count,
-                          likeness_add_result(&report->gathering.by_stdout, likeness, task, result),
-                          cells_of(task, result)};
-    report->row_count++;
+    const struct node_group *group =
+        likeness_add_result(&report->gathering.by_stdout, likeness, task, result);
+    APPEND(report->rows, report->row_count, report->row_capacity,
+           (struct node_row){task->rank, report->row_count, group, cells_of(task, result)});
     if (result->started && (!report->started || result->started < report->started))
         report->started = result->started;
     return ok;

@@ -251,10 +251,9 @@ static bool add_check(struct suite *suite, const struct yaml_item *item, struct 
         error_set(err, "past the limit of %d checks", SUITE_MOST_CHECKS);
         return yaml_item_blame(item, err);
     }
-    suite->checks =
-        alloc_grow(suite->checks, &suite->capacity, suite->count + 1, sizeof *suite->checks);
-    struct check *check = &suite->checks[suite->count++];
-    *check = (struct check){.severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS};
+    APPEND(suite->checks, suite->count, suite->capacity,
+           (struct check){.severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS});
+    struct check *check = &suite->checks[suite->count - 1];
     for (size_t i = 0; i < item->count; i++)
         if (!read_entry(&(struct check_entry){suite, check, item->items[i], err}, item->keys[i]))
             return false;

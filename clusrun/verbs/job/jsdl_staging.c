@@ -117,8 +117,6 @@ void jsdl_read_stagings(struct jobfile *file, const struct element *description)
             xml_refuse(at, "there are more than the limit of %d", MOST_STAGINGS);
             return;
         }
-        file->stagings =
-            alloc_grow(file->stagings, &capacity, file->staging_count + 1, sizeof *file->stagings);
-        file->stagings[file->staging_count++] = read_staging(file, at);
+        APPEND(file->stagings, file->staging_count, capacity, read_staging(file, at));
     }
 }

@@ -64,9 +64,7 @@ static char *real_name(const char *path)
 static bool add_name(struct table *set, const char *path)
 {
     char *name = real_name(path);
-    void **slot = table_slot(set, name, strlen(name));
-    bool is_new = !*slot;
-    *slot = set;
+    bool is_new = table_add(set, name, strlen(name));
     free(name);
     return is_new;
 }

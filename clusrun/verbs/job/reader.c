@@ -9,11 +9,9 @@
 
 struct demand *jobfile_demand(struct jobfile *file, uint64_t count, uint64_t slots)
 {
-    file->demands = alloc_grow(file->demands, &file->demand_capacity, file->demand_count + 1,
-                               sizeof *file->demands);
-    struct demand *demand = &file->demands[file->demand_count++];
-    *demand = (struct demand){.count = count, .most = count, .slots = slots, .processes = slots};
-    return demand;
+    APPEND(file->demands, file->demand_count, file->demand_capacity,
+           (struct demand){.count = count, .most = count, .slots = slots, .processes = slots});
+    return &file->demands[file->demand_count - 1];
 }
 
 void jobfile_drop_demands(struct jobfile *file)

@@ -37,10 +37,9 @@ static bool read_link(struct tree_entry *entry, struct error *err)
 /* Takes over `path`. */
 static bool add_entry(struct tree *tree, char *path, size_t parent, bool follows, struct error *err)
 {
-    tree->entries =
-        alloc_grow(tree->entries, &tree->capacity, tree->count + 1, sizeof *tree->entries);
-    struct tree_entry *entry = &tree->entries[tree->count++];
-    *entry = (struct tree_entry){.path = path, .name = basename(path), .parent = parent};
+    APPEND(tree->entries, tree->count, tree->capacity,
+           (struct tree_entry){.path = path, .name = basename(path), .parent = parent});
+    struct tree_entry *entry = &tree->entries[tree->count - 1];
     struct stat status;
     if (fstatat(AT_FDCWD, path, &status, follows ? 0 : AT_SYMLINK_NOFOLLOW) != 0)
         return error_system(err, errno, "cannot read %s", path);
