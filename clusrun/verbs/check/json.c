@@ -38,7 +38,7 @@ static json_t *node_to_json(const struct matrix *matrix, size_t rank)
     struct buffer cause = {0};
     result_add_cause(&cause, result);
     json_t *object = json_object();
-    json_put_text(object, "node", matrix_node_name(matrix, rank));
+    json_put_text(object, "node", matrix->nodes[rank].name);
     json_put_text(object, "status", grade_name(matrix_node_grade(matrix, rank)));
     json_put_text(object, "state", state_name(result->state));
     json_put_text(object, "error", result->state == STATE_OK ? NULL : buffer_text(&cause));
@@ -66,7 +66,7 @@ void report_json(struct buffer *out, const struct matrix *matrix)
     json_put(counts, "unchecked", json_integer((json_int_t)score.unchecked));
 
     json_t *top = json_object();
-    json_put_text(top, "suite", suite_name(matrix->suite));
+    json_put_text(top, "suite", buffer_text(&matrix->suite->name));
     json_put_text(top, "status", grade_name(score.grade));
     json_put_time(top, "time", score.time);
     json_put(top, "counts", counts);

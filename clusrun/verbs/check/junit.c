@@ -74,7 +74,7 @@ static struct totals add_cases(struct buffer *out, const struct matrix *matrix, 
 {
     const struct suite *suite = matrix->suite;
     const struct result *result = matrix_result(matrix, rank);
-    const char *node = matrix_node_name(matrix, rank);
+    const char *node = matrix->nodes[rank].name;
     struct totals totals = {0};
     if (result->state != STATE_OK) {
         struct buffer cause = {0};
@@ -116,11 +116,11 @@ void report_junit(struct buffer *out, const struct matrix *matrix)
     for (size_t rank = 0; rank < matrix->size; rank++) {
         struct buffer cases = {0};
         struct totals totals = add_cases(&cases, matrix, rank);
-        add_element(&nodes, "  ", "testsuite", matrix_node_name(matrix, rank), totals, &cases);
+        add_element(&nodes, "  ", "testsuite", matrix->nodes[rank].name, totals, &cases);
         all.tests += totals.tests;
         all.failures += totals.failures;
         all.errors += totals.errors;
     }
     buffer_add_text(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    add_element(out, "", "testsuites", suite_name(matrix->suite), all, &nodes);
+    add_element(out, "", "testsuites", buffer_text(&matrix->suite->name), all, &nodes);
 }

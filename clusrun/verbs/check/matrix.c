@@ -125,11 +125,6 @@ void matrix_free(struct matrix *matrix)
     free(matrix);
 }
 
-const char *matrix_node_name(const struct matrix *matrix, size_t rank)
-{
-    return matrix->nodes[rank].name;
-}
-
 struct finding *matrix_finding(const struct matrix *matrix, size_t rank, size_t index)
 {
     size_t cell = rank * matrix->width + index;

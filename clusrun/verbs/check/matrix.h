@@ -36,8 +36,6 @@ struct matrix *matrix_new(const struct suite *suite, struct selection *selection
                           struct error *err);
 void matrix_free(struct matrix *matrix); /* accepts NULL */
 
-const char *matrix_node_name(const struct matrix *matrix, size_t rank);
-
 /* NULL when the check is not for that node. */
 struct finding *matrix_finding(const struct matrix *matrix, size_t rank, size_t index);
 

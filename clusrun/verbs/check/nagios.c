@@ -178,7 +178,7 @@ static void add_check(const struct nagios_page *page, size_t index, enum grade g
         const char *text = finding->problem ? finding->problem : range;
         char *seen = !text && *finding->value ? finding_excerpt(finding) : NULL;
         text = text ? text : seen;
-        grouping_add(&grouping, text ? text : "", matrix_node_name(matrix, rank));
+        grouping_add(&grouping, text ? text : "", matrix->nodes[rank].name);
         free(seen);
     }
     add_lines(page, &grouping, grade, matrix->suite->checks[index].name);

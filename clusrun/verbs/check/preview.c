@@ -20,7 +20,7 @@ static void add_nodes(struct buffer *out, const struct matrix *matrix, size_t in
     struct node_group nodes = {0};
     for (size_t rank = 0; rank < matrix->size; rank++)
         if (matrix_finding(matrix, rank, index))
-            node_group_add(&nodes, matrix_node_name(matrix, rank));
+            node_group_add(&nodes, matrix->nodes[rank].name);
     char *folded = node_group_take(&nodes);
     add_line(out, "  nodes: ", *folded ? folded : "none of those selected");
     free(folded);
@@ -61,7 +61,7 @@ json_t *report_plan_json(const struct matrix *matrix, size_t index)
     json_t *nodes = json_array();
     for (size_t rank = 0; rank < matrix->size; rank++)
         if (matrix_finding(matrix, rank, index))
-            json_array_append_new(nodes, json_string(matrix_node_name(matrix, rank)));
+            json_array_append_new(nodes, json_string(matrix->nodes[rank].name));
     json_t *object = json_object();
     json_put_text(object, "check", check->name);
     json_put(object, "nodes", nodes);

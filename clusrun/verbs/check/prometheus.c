@@ -34,7 +34,7 @@ static void add_family(struct buffer *out, const char *name, const char *help)
 static void open_series(struct buffer *out, const char *name, const struct matrix *matrix)
 {
     buffer_add_text(out, name);
-    add_label(out, '{', "suite", suite_name(matrix->suite));
+    add_label(out, '{', "suite", buffer_text(&matrix->suite->name));
 }
 
 /* Each of these ends a series, or returns false if the cell has none. */
@@ -75,7 +75,7 @@ static void add_cells(struct buffer *out, const struct matrix *matrix, const cha
     for (size_t rank = 0; rank < matrix->size; rank++) {
         struct buffer series = {0};
         open_series(&series, name, matrix);
-        add_label(&series, ',', "node", matrix_node_name(matrix, rank));
+        add_label(&series, ',', "node", matrix->nodes[rank].name);
         for (size_t index = 0; index < suite->count; index++) {
             struct cell cell = {matrix_finding(matrix, rank, index), &suite->checks[index]};
             size_t start = out->size;
@@ -110,7 +110,7 @@ void report_prometheus(struct buffer *out, const struct matrix *matrix)
     add_family(out, "clusrun_check_node_up", "1 if the node got through its checks, else 0.");
     for (size_t rank = 0; rank < matrix->size; rank++) {
         open_series(out, "clusrun_check_node_up", matrix);
-        add_label(out, ',', "node", matrix_node_name(matrix, rank));
+        add_label(out, ',', "node", matrix->nodes[rank].name);
         buffer_format(out, "} %d\n", matrix_result(matrix, rank)->state == STATE_OK);
     }
     for (size_t i = 0; i < COUNT_OF(families); i++) {

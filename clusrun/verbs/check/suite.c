@@ -313,8 +313,3 @@ void suite_free(struct suite *suite)
     buffer_free(&suite->name);
     free(suite);
 }
-
-const char *suite_name(const struct suite *suite)
-{
-    return buffer_text(&suite->name);
-}

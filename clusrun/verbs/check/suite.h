@@ -46,9 +46,9 @@ struct check {
     bool same;
 };
 
-/* Read `checks` and `count` freely, and change it only through these functions. */
+/* Read it freely, and change it only through these functions. */
 struct suite {
-    struct buffer name;
+    struct buffer name; /* the names that were added, with commas */
     struct check *checks;
     size_t count;
     size_t capacity;
@@ -63,8 +63,6 @@ void suite_free(struct suite *suite); /* accepts NULL */
 
 /* Takes the file over, also when it fails. An error has the file and line. */
 bool suite_add(struct suite *suite, const char *name, struct yaml_file *file, struct error *err);
-
-const char *suite_name(const struct suite *suite); /* the names that were added, with commas */
 
 const char *grade_name(enum grade grade);
 
