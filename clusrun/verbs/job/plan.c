@@ -9,7 +9,6 @@
 #include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/action.h"
 #include "clusrun/verbs/job/launcher.h"
-#include "clusrun/verbs/put/action.h"
 #include "clusrun/verbs/put/put.h"
 #include "common/alloc.h"
 #include "common/embed.h"

@@ -1,9 +1,8 @@
-#include "clusrun/verbs/put/action.h"
+#include "clusrun/verbs/put/put.h"
 
 #include "clusrun/action/dialogue.h"
 #include "clusrun/model/meter.h"
 #include "clusrun/verbs/put/pack.h"
-#include "clusrun/verbs/put/put.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>

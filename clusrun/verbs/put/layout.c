@@ -1,6 +1,7 @@
 #include "clusrun/verbs/put/layout.h"
 
 #include "common/alloc.h"
+#include "common/quote.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -110,4 +111,19 @@ bool layout_add_seal(const struct layout *layout, struct buffer *out)
         }
     }
     return false;
+}
+
+void layout_add_word(struct buffer *out, const struct layout *layout, size_t index)
+{
+    struct buffer path = {0};
+    layout_add_final(layout, index, &path);
+    quote_argument(out, path.data);
+    buffer_free(&path);
+}
+
+void layout_add_command(struct buffer *out, const char *command, struct buffer *words)
+{
+    if (words->size)
+        buffer_format(out, "%s%s\n", command, words->data);
+    buffer_free(words);
 }

@@ -10,6 +10,10 @@
 #include "clusrun/verbs/put/tree.h"
 #include "common/buffer.h"
 
+enum {
+    LAYOUT_PIECE_SIZE = 64 * 1024 /* of paths in a piece: far below any limit on arguments */
+};
+
 enum layout_flag {
     LAYOUT_PRESENT = 1, /* a directory that exists, or a file that is equal */
     LAYOUT_HEIR = 2,    /* a file that takes over the owner and attributes of one that exists */
@@ -46,5 +50,11 @@ const char *layout_name(const struct layout *layout, size_t index);
 
 /* Appends the path of the seal, which is the archive's last file. False if nothing is sent. */
 bool layout_add_seal(const struct layout *layout, struct buffer *out);
+
+/* Appends a space, and an entry's final path as one word. */
+void layout_add_word(struct buffer *out, const struct layout *layout, size_t index);
+
+/* Appends a line of `command` and `words`, unless there are none, and frees them. */
+void layout_add_command(struct buffer *out, const char *command, struct buffer *words);
 
 #endif

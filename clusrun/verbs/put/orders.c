@@ -1,6 +1,5 @@
 #include "clusrun/verbs/put/orders.h"
 
-#include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
@@ -52,7 +51,7 @@ char *orders_next_stages(struct put_orders *orders)
     size_t number = orders->next_staged;
     struct buffer stages = {0};
     struct buffer locked = {0};
-    for (; orders->next_staged < layout->tree->count && stages.size < WORDS_PIECE_SIZE;
+    for (; orders->next_staged < layout->tree->count && stages.size < LAYOUT_PIECE_SIZE;
          orders->next_staged++) {
         size_t parent = layout->tree->entries[orders->next_staged].parent;
         if (layout_is_present(layout, orders->next_staged) || !layout_is_present(layout, parent) ||
@@ -61,15 +60,15 @@ char *orders_next_stages(struct put_orders *orders)
         layout_set(layout, parent, LAYOUT_STAGE);
         add_stage(&stages, layout, parent);
         if (needs_unlocking(orders, parent))
-            words_add_final(&locked, layout, parent);
+            layout_add_word(&locked, layout, parent);
     }
     if (!stages.size)
         return NULL;
     struct buffer piece = {0};
     buffer_format(&piece, "discard_%zu() { rm -rf%s; }; stages=\"$stages %zu\"\n", number,
                   stages.data, number);
-    words_add_command(&piece, "2>/dev/null chmod u+w", &locked);
-    words_add_command(&piece, "make_stages", &stages);
+    layout_add_command(&piece, "2>/dev/null chmod u+w", &locked);
+    layout_add_command(&piece, "make_stages", &stages);
     buffer_add_text(&piece, "say done");
     return buffer_take(&piece);
 }
@@ -119,7 +118,7 @@ static void add_to_group(struct draft *draft, struct table *groups, char *comman
 static void add_groups(struct buffer *out, struct table *groups)
 {
     for (size_t i = 0; i < table_count(groups); i++)
-        words_add_command(out, table_key_at(groups, i), table_value_at(groups, i));
+        layout_add_command(out, table_key_at(groups, i), table_value_at(groups, i));
     table_free(groups, free);
 }
 
@@ -195,7 +194,7 @@ static void check_closed(const struct layout *layout, size_t directory, const ch
         quote_argument(&draft->checks, path);
     } else {
         buffer_add_text(&draft->checks, "refuse");
-        words_add_final(&draft->checks, layout, directory);
+        layout_add_word(&draft->checks, layout, directory);
     }
     buffer_add_byte(&draft->checks, '\n');
 }
@@ -225,7 +224,7 @@ static void order_place(struct put_orders *orders, const char *path, struct draf
     }
     add_stage(&command, layout, entry->parent);
     if (is_heir)
-        words_add_final(&command, layout, entry->parent);
+        layout_add_word(&command, layout, entry->parent);
     char *name = alloc_format("./%s", layout_name(layout, orders->next));
     add_to_group(draft, draft->places, buffer_take(&command), name);
     free(name);
@@ -281,7 +280,7 @@ static void order_entry(struct put_orders *orders, struct draft *draft)
 static void add_part(struct buffer *piece, struct draft *draft, size_t number)
 {
     size_t time_count = table_count(draft->times);
-    words_add_command(&draft->verify, "verify", &draft->sums);
+    layout_add_command(&draft->verify, "verify", &draft->sums);
     buffer_format(piece, "%sverify_%zu() { :\n%s}\n", buffer_text(&draft->checks), number,
                   buffer_text(&draft->verify));
     buffer_format(piece, "place_%zu() { :\n", number);
@@ -315,7 +314,7 @@ char *orders_next(struct put_orders *orders)
     if (number == 0)
         buffer_add_text(&piece, put_order_functions);
     for (; orders->next < count &&
-           draft.size + draft.sums.size + draft.verify.size < WORDS_PIECE_SIZE;
+           draft.size + draft.sums.size + draft.verify.size < LAYOUT_PIECE_SIZE;
          orders->next++)
         order_entry(orders, &draft);
     add_part(&piece, &draft, number);

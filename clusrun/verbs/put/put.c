@@ -2,7 +2,6 @@
 
 #include "clusrun/action/remote.h"
 #include "clusrun/verbs/put/orders.h"
-#include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
@@ -74,14 +73,14 @@ static void add_copy_test(struct buffer *piece, const struct put *put)
     buffer_add_text(piece, "has");
     for (; index < tree->count && tree->entries[index].parent == 0; index++)
         if (index <= MOST_COMPARED_NAMES)
-            words_add_final(piece, &inside, index);
+            layout_add_word(piece, &inside, index);
     size_t name_count = index - 1;
     for (index = 1; index < tree->count && !S_ISREG(tree->entries[index].mode);)
         index++;
     if (index < tree->count) {
         time_t modified = tree->entries[index].modified.tv_sec;
         buffer_format(piece, " && dated %jd", (intmax_t)(modified < 0 ? 0 : modified));
-        words_add_final(piece, &inside, index);
+        layout_add_word(piece, &inside, index);
     } else {
         buffer_format(piece, " && holds %zu", name_count);
     }

@@ -5,6 +5,7 @@
 #ifndef VERBS_PUT_PUT_H
 #define VERBS_PUT_PUT_H
 
+#include "clusrun/action/action.h"
 #include "clusrun/model/meter.h"
 #include "clusrun/verbs/put/layout.h"
 
@@ -23,6 +24,8 @@ struct put_plan {
      */
     atomic_bool may_be_made;
 };
+
+extern const struct action_type put_action; /* its plan is a `struct put_plan`, from the heap */
 
 /* One node's part. */
 struct put;

@@ -8,7 +8,6 @@
  */
 #include "clusrun/verbs/put/survey.h"
 
-#include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
 #include "common/quote.h"
 #include "common/table.h"
@@ -110,13 +109,13 @@ static void ask_about(struct put_survey *survey, size_t index, struct questions 
 {
     mode_t mode = survey->layout->tree->entries[index].mode;
     if (S_ISREG(mode)) {
-        words_add_final(&questions->files, survey->layout, index);
+        layout_add_word(&questions->files, survey->layout, index);
     } else {
         if (S_ISDIR(mode))
             buffer_format(&questions->first, "folder %zu", index);
         else
             buffer_add_text(&questions->first, "symlink");
-        words_add_final(&questions->first, survey->layout, index);
+        layout_add_word(&questions->first, survey->layout, index);
         buffer_add_byte(&questions->first, '\n');
     }
     if (!S_ISLNK(mode))
@@ -153,13 +152,13 @@ char *put_survey_next(struct put_survey *survey)
         add_name(survey, "./.", NO_PARENT);
         quote_argument(&questions.looks, "./.");
     }
-    for (; survey->next < end && piece->size + questions.files.size < WORDS_PIECE_SIZE;
+    for (; survey->next < end && piece->size + questions.files.size < LAYOUT_PIECE_SIZE;
          survey->next++)
         if (may_be_there(survey, survey->next))
             ask_about(survey, survey->next, &questions);
-    words_add_command(piece, "files", &questions.files);
-    words_add_command(piece, "sums", &questions.sums); /* in the background */
-    words_add_command(piece, "look %n", &questions.looks);
+    layout_add_command(piece, "files", &questions.files);
+    layout_add_command(piece, "sums", &questions.sums); /* in the background */
+    layout_add_command(piece, "look %n", &questions.looks);
     buffer_format(piece, "%swait; say done", buffer_text(&questions.last));
     buffer_free(&questions.last);
     return buffer_take(piece);

@@ -1,6 +1,5 @@
 #include "clusrun/run/copy.h"
 #include "clusrun/run/plan.h"
-#include "clusrun/verbs/put/action.h"
 #include "clusrun/verbs/put/put.h"
 #include "common/alloc.h"
 #include "common/spawn.h"
