@@ -109,9 +109,8 @@ static void refill(struct aligner *aligner, struct window *window)
                 (window->end - window->first) * sizeof *window->lines);
     window->end -= window->first;
     window->first = 0;
-    while (window->end < WINDOW && has_more(window)) {
+    while (window->end < WINDOW && has_more(window))
         APPEND(window->lines, window->end, window->capacity, scan_line(aligner, window));
-    }
 }
 
 static const struct hashed_line *line_at(const struct aligner *aligner, enum side side, int index)

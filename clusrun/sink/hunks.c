@@ -3,6 +3,7 @@
 #include "clusrun/model/style.h"
 #include "clusrun/sink/align.h"
 #include "clusrun/sink/screen.h"
+#include "common/number.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -103,11 +104,6 @@ static void end_change(struct hunks *hunks)
     hunks->equal_from = hunks->context_to = hunks->at[SIDE_OLD].offset;
 }
 
-static uint64_t context_count(const struct hunks *hunks)
-{
-    return hunks->equal_count < CONTEXT ? hunks->equal_count : CONTEXT;
-}
-
 static void close_hunk(struct hunks *hunks)
 {
     if (!hunks->is_open)
@@ -116,7 +112,8 @@ static void close_hunk(struct hunks *hunks)
     struct buffer header = {0};
     buffer_add_text(&header, "@@");
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        uint64_t end = hunks->at[side].line - hunks->equal_count + context_count(hunks);
+        uint64_t end =
+            hunks->at[side].line - hunks->equal_count + least(hunks->equal_count, CONTEXT);
         uint64_t count = end - hunks->first_lines[side];
         buffer_format(&header, " %c%" PRIu64, side == SIDE_OLD ? '-' : '+',
                       hunks->first_lines[side] + (count > 0));
@@ -142,7 +139,7 @@ static void begin_change(struct hunks *hunks)
         close_hunk(hunks);
     if (!hunks->is_open) {
         for (enum side side = 0; side < SIDE_COUNT; side++)
-            hunks->first_lines[side] = hunks->at[side].line - context_count(hunks);
+            hunks->first_lines[side] = hunks->at[side].line - least(hunks->equal_count, CONTEXT);
         if (hunks->equal_count > CONTEXT)
             from = hunks->recent[hunks->equal_count % CONTEXT];
         hunks->is_open = true;

@@ -27,9 +27,10 @@ struct notes {
     bool has_skipped;
 };
 
-/* One reading of all the notes. */
+/* One reading of all the notes of one type. */
 struct notes_pass {
     struct notes *notes;
+    char type;
     bool (*take)(struct notes_pass *pass, const char *note);
     struct buffer rest;
     bool is_complete;
@@ -108,7 +109,7 @@ static void take_bytes(void *self, const char *data, size_t size)
     if (pass->ok)
         buffer_add(rest, data, size);
     while (pass->ok && rest->size && memchr(rest->data, '\0', rest->size)) {
-        pass->ok = pass->take(pass, rest->data);
+        pass->ok = *rest->data != pass->type || pass->take(pass, rest->data);
         buffer_consume(rest, strlen(rest->data) + 1);
     }
 }
@@ -152,8 +153,6 @@ static bool apply_attributes(struct notes_pass *pass, const char *note)
 
 static bool check_sum(struct notes_pass *pass, const char *note)
 {
-    if (*note != 's')
-        return true;
     int fd = landing_find(pass->notes->landing, LANDING_STAGED, note + SUM_NAME_START, false);
     pass->verified += fd >= 0;
     if (fd < 0 ? !pass->is_complete : has_sum(fd, note))
@@ -163,29 +162,21 @@ static bool check_sum(struct notes_pass *pass, const char *note)
                      fd < 0 ? "did not arrive" : "has the wrong checksum");
 }
 
-static bool finish_skipped(struct notes_pass *pass, const char *note)
-{
-    return *note != 'f' || apply_attributes(pass, note);
-}
-
 bool notes_verify(struct notes *notes, size_t file_count, bool is_complete, struct error *err)
 {
     struct notes_pass pass = {
-        .notes = notes, .take = check_sum, .is_complete = is_complete, .err = err};
+        .notes = notes, .type = 's', .take = check_sum, .is_complete = is_complete, .err = err};
     if (!read_all(&pass))
         return false;
     if (pass.verified < file_count)
         return error_set(err, "files arrived that have no checksum: they are new on the node");
-    pass.take = finish_skipped;
+    pass.type = 'f';
+    pass.take = apply_attributes;
     return !is_complete || !notes->has_skipped || read_all(&pass);
-}
-
-static bool finish_directory(struct notes_pass *pass, const char *note)
-{
-    return *note != 'd' || apply_attributes(pass, note);
 }
 
 bool notes_finish_directories(struct notes *notes, struct error *err)
 {
-    return read_all(&(struct notes_pass){.notes = notes, .take = finish_directory, .err = err});
+    return read_all(
+        &(struct notes_pass){.notes = notes, .type = 'd', .take = apply_attributes, .err = err});
 }

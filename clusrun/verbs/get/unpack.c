@@ -58,8 +58,6 @@ struct unpack *unpack_new(const struct get_plan *plan, size_t rank, const char *
 
 void unpack_free(struct unpack *unpack)
 {
-    if (!unpack)
-        return;
     if (unpack->header)
         close(unpack->fd);
     (void)archive_read_free(unpack->archive);
