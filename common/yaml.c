@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/table.h"
+#include "common/text.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -386,4 +387,11 @@ bool yaml_item_expect(const struct yaml_item *item, enum yaml_kind kind, const c
 bool yaml_item_blame(const struct yaml_item *item, struct error *err)
 {
     return error_wrap(err, "%s:%u", item->path, item->line);
+}
+
+bool yaml_parse_flag(const char *text, bool *flag, struct error *err)
+{
+    *flag = text_is_one_of(text, (const char *const[]){"true", "yes", "on", NULL});
+    return *flag || text_is_one_of(text, (const char *const[]){"false", "no", "off", NULL}) ||
+           error_set(err, "'%s' is neither true nor false", text);
 }

@@ -50,4 +50,6 @@ bool yaml_item_expect(const struct yaml_item *item, enum yaml_kind kind, const c
 /* Puts "PATH:LINE: " before the error's text, and returns false. */
 bool yaml_item_blame(const struct yaml_item *item, struct error *err);
 
+bool yaml_parse_flag(const char *text, bool *flag, struct error *err); /* also yes, no, on, off */
+
 #endif

@@ -103,16 +103,12 @@ static bool read_texts(const struct yaml_item *value, struct strlist *texts, str
 static bool read_flag(struct options *options, enum option_id id, const char *text,
                       const char *origin, struct error *err)
 {
-    static const char *const words[] = {"true", "false", "yes", "no", "on", "off"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(words[i], text) != 0)
-            continue;
-        if (i % 2 == 0)
-            return options_set(options, id, NULL, origin, err);
+    bool is_on = false;
+    if (!yaml_parse_flag(text, &is_on, err))
+        return false;
+    if (!is_on)
         options_switch_off(options, id);
-        return true;
-    }
-    return error_set(err, "'%s' is neither true nor false", text);
+    return !is_on || options_set(options, id, NULL, origin, err);
 }
 
 static bool read_value(struct options *options, enum option_id id, const char *text,

@@ -112,26 +112,14 @@ static bool read_timeout(const struct check_entry *entry)
            (entry->check->timeout || error_set(entry->err, "it must be more than 0"));
 }
 
-static bool read_flag(const struct check_entry *entry, bool *flag)
-{
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(entry->value->text, words[i]) == 0) {
-            *flag = i % 2;
-            return true;
-        }
-    }
-    return error_set(entry->err, "'%s' is neither true nor false", entry->value->text);
-}
-
 static bool read_clock(const struct check_entry *entry)
 {
-    return read_flag(entry, &entry->check->clock);
+    return yaml_parse_flag(entry->value->text, &entry->check->clock, entry->err);
 }
 
 static bool read_same(const struct check_entry *entry)
 {
-    return read_flag(entry, &entry->check->same);
+    return yaml_parse_flag(entry->value->text, &entry->check->same, entry->err);
 }
 
 static bool read_equals(const struct check_entry *entry)
