@@ -30,7 +30,7 @@ struct get_plan {
     struct meter *meter; /* or NULL */
 };
 
-extern const struct action_type get_action;
+extern const struct action_type get_action; /* its plan is a `struct get_plan`, from the heap */
 
 /* The result's output_error if this errno is a fault of the disk here, else NULL. */
 const char *get_output_error(int code);

@@ -21,7 +21,7 @@ struct unpack_status {
 
 /* Touches nothing yet. `plan` must last. */
 struct unpack *unpack_new(const struct get_plan *plan, size_t rank, const char *stage);
-void unpack_free(struct unpack *unpack); /* removes what was not finished; accepts NULL */
+void unpack_free(struct unpack *unpack); /* removes what was not finished */
 
 /* Appends to `reply` what the node is to be sent. After a failure call only unpack_free. */
 bool unpack_feed(struct unpack *unpack, const char *data, size_t size, struct buffer *reply,

@@ -161,7 +161,7 @@ static void note_new_mode(struct put_orders *orders, const char *path, struct fo
 {
     const struct tree_entry *entry = &orders->layout->tree->entries[orders->next];
     mode_t gained = final_mode(entry, old) & ~(mode_t)old.mode;
-    /* Who could read a file could run a copy of it already. */
+    /* A new execute bit gives nothing to those who could read the file, and so run a copy. */
     gained &= ~(mode_t)(S_IRWXU | S_ISVTX | (old.mode & (S_IRGRP | S_IROTH)) >> 2);
     if (old.is_known && (S_ISDIR(entry->mode) ? changes_mode(entry, old) : gained != 0))
         add_surprise(orders, S_ISDIR(entry->mode) ? SURPRISE_DIRECTORY : SURPRISE_OPENED, path,
@@ -170,7 +170,7 @@ static void note_new_mode(struct put_orders *orders, const char *path, struct fo
         add_surprise(orders, SURPRISE_UNSET, path, old);
 }
 
-/* See orders.sh. Two names of one file cannot both be written in place: the last would win. */
+/* See orders.sh. Two hard links to a file cannot both be written in place: the last would win. */
 static const char *way_to_replace(struct found old, struct found directory, bool is_closed)
 {
     if (old.is_met_twice)

@@ -101,7 +101,7 @@ static bool begin_entry(struct pack *pack, struct error *err)
         pack->left = entry->size;
     }
     layout_add_staged(&pack->layout, index, &pack->path);
-    /* Directories and heirs get their true modes last, since those may forbid writing. */
+    /* Directories and replacing files get their true modes last, as those may forbid writing. */
     mode_t mode = entry->mode | (S_ISDIR(entry->mode) ? S_IRWXU : 0);
     if (layout_has(&pack->layout, index, LAYOUT_HEIR))
         mode = S_IFREG | S_IRUSR | S_IWUSR;

@@ -1,6 +1,7 @@
 /*
  * What `put` says to a node, in pieces for action/dialogue.h, and what it makes of the answers:
- * find the target, survey what is there, prepare the stages, and receive the archive. No I/O.
+ * find the target, survey what is there, prepare the stages, and receive the archive.
+ * Only put_action, which runs these on a connection, does I/O.
  */
 #ifndef VERBS_PUT_PUT_H
 #define VERBS_PUT_PUT_H

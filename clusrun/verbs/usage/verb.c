@@ -24,7 +24,7 @@ struct charging {
     struct buffer out; /* held back, so that an error leaves no part of a bill */
 };
 
-/* A plain command has all of its node. */
+/* A plain command is charged for all the cores and GPUs of its node. */
 static bool count_whole_node(struct share *share, struct error *err)
 {
     const struct node *node = &share->node;
