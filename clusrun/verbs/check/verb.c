@@ -117,7 +117,7 @@ static int dry_run(const struct check_run *checks)
 {
     struct buffer out = {0};
     if (dry_run_wants_json(checks->options, OPTION_CHECK_FORMAT))
-        for (size_t i = 0; i < checks->suite->count; i++)
+        for (size_t i = 0; i < checks->matrix->suite->count; i++)
             dry_run_print_json(report_plan_json(checks->matrix, i));
     else
         report_plan(&out, checks->matrix);
