@@ -7,6 +7,7 @@
 #include "clusrun/transport/type.h"
 #include "common/alloc.h"
 #include "common/text.h"
+#include "common/timer.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -22,14 +23,15 @@ struct local_link {
     struct link base;
     const struct link_events *events;
     void *owner;
-    uv_idle_t opening;
+    uv_loop_t *loop;
+    struct timer *opening;
 };
 
 struct local_channel {
     struct pipes_channel io;
     const struct channel_events *events;
     void *owner;
-    uv_idle_t starting;
+    struct timer *starting;
     struct child *child;
     char *failure; /* why there is no child */
     bool announced;
@@ -37,11 +39,6 @@ struct local_channel {
     bool output_ended;
     bool closed;
 };
-
-static void free_data(uv_handle_t *handle)
-{
-    free(handle->data);
-}
 
 /* sigabbrev_np would do, but needs glibc 2.32. */
 static const char *signal_name(int number, char digits[SIGNAL_DIGITS_SIZE])
@@ -57,23 +54,19 @@ static const char *signal_name(int number, char digits[SIGNAL_DIGITS_SIZE])
     return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : digits;
 }
 
-static void announce(struct local_channel *channel)
+static void announce(void *self)
 {
+    struct local_channel *channel = self;
     if (channel->announced)
         return;
     channel->announced = true;
-    MUST(uv_idle_stop(&channel->starting));
+    timer_clear(channel->starting);
     if (channel->child) {
         pipes_start(channel->io.pipes);
         channel->events->started(channel->owner);
     } else {
         channel->events->ended(channel->owner, &(struct channel_end){.cause = channel->failure});
     }
-}
-
-static void on_starting(uv_idle_t *idle)
-{
-    announce(idle->data);
 }
 
 static void end_if_done(struct local_channel *channel)
@@ -142,24 +135,23 @@ static struct channel *open_channel(struct link *link, const struct channel_requ
                                     const struct channel_events *events, void *owner)
 {
     static const struct pipes_events pipes_events = {on_data, on_drained, on_finished};
-    uv_loop_t *loop = ((struct local_link *)link)->opening.loop;
+    uv_loop_t *loop = ((struct local_link *)link)->loop;
     struct local_channel *channel = alloc_zeroed(1, sizeof *channel);
     channel->io.base.type = link->type;
     channel->events = events;
     channel->owner = owner;
     channel->io.pipes = pipes_new(loop, &pipes_events, channel);
-    MUST(uv_idle_init(loop, &channel->starting));
-    channel->starting.data = channel;
-    MUST(uv_idle_start(&channel->starting, on_starting));
+    channel->starting = timer_new(loop, channel);
+    timer_set(channel->starting, 0, announce);
     struct error err;
     if (!start_command(channel, loop, request, &err))
         channel->failure = alloc_text(err.text);
     return &channel->io.base;
 }
 
-static void free_channel(uv_handle_t *handle)
+static void free_channel(void *self)
 {
-    struct local_channel *channel = handle->data;
+    struct local_channel *channel = self;
     free(channel->failure);
     free(channel);
 }
@@ -170,18 +162,17 @@ static void close_channel(struct channel *base)
     channel->closed = true;
     child_release(channel->child);
     pipes_close(channel->io.pipes);
-    uv_close((uv_handle_t *)&channel->starting, free_channel);
+    timer_free_then(channel->starting, free_channel);
 }
 
 static void close_link(struct link *link)
 {
-    uv_close((uv_handle_t *)&((struct local_link *)link)->opening, free_data);
+    timer_free_then(((struct local_link *)link)->opening, free);
 }
 
-static void on_opening(uv_idle_t *idle)
+static void on_opening(void *self)
 {
-    struct local_link *link = idle->data;
-    MUST(uv_idle_stop(idle));
+    const struct local_link *link = self;
     link->events->opened(link->owner);
 }
 
@@ -200,12 +191,9 @@ static struct connection *open_connection(struct dialer *dialer, const struct no
         .close = close_link,
     };
     struct local_link *link = alloc_zeroed(1, sizeof *link);
-    link->base.type = &type;
-    link->events = events;
-    link->owner = owner;
-    MUST(uv_idle_init(dialer->loop, &link->opening));
-    link->opening.data = link;
-    MUST(uv_idle_start(&link->opening, on_opening));
+    *link =
+        (struct local_link){{&type}, events, owner, dialer->loop, timer_new(dialer->loop, link)};
+    timer_set(link->opening, 0, on_opening);
     return connection_of_link(&link->base);
 }
 

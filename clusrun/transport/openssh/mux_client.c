@@ -5,6 +5,7 @@
 #include "clusrun/transport/openssh/control.h"
 #include "clusrun/transport/pipes.h"
 #include "common/alloc.h"
+#include "common/timer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -37,7 +38,7 @@ struct mux_channel {
     const struct channel_events *events;
     void *owner;
     LIST_ENTRY(mux_channel) entry;
-    uv_idle_t ending;
+    struct timer *ending;
     struct control *control; /* NULL once it has ended */
     char *cause;
     uint32_t check; /* the number of the alive check that it waits for, or 0 */
@@ -49,10 +50,9 @@ struct mux_channel {
     bool ended;
 };
 
-static void on_ending(uv_idle_t *idle)
+static void on_ending(void *self)
 {
-    struct mux_channel *channel = idle->data;
-    MUST(uv_idle_stop(idle));
+    const struct mux_channel *channel = self;
     struct channel_end end = {
         .sent = !channel->refused, .link_broken = !channel->link->control, .cause = channel->cause};
     channel->events->ended(channel->owner, &end);
@@ -63,7 +63,7 @@ static void end_soon(struct mux_channel *channel, const char *cause)
     if (!channel->ended) {
         channel->ended = true;
         channel->cause = alloc_text(cause);
-        MUST(uv_idle_start(&channel->ending, on_ending));
+        timer_set(channel->ending, 0, on_ending);
     }
 }
 
@@ -197,8 +197,7 @@ static struct channel *open_channel(struct link *base, const struct channel_requ
                                     .io.pipes = pipes_new(link->loop, &pipes_events, channel),
                                     .is_tunnel = !request->command};
     LIST_INSERT_HEAD(&link->channels, channel, entry);
-    MUST(uv_idle_init(link->loop, &channel->ending));
-    channel->ending.data = channel;
+    channel->ending = timer_new(link->loop, channel);
     struct error err;
     if (!request_session(channel, request, &err)) {
         control_close(channel->control);
@@ -209,9 +208,9 @@ static struct channel *open_channel(struct link *base, const struct channel_requ
     return &channel->io.base;
 }
 
-static void free_channel(uv_handle_t *handle)
+static void free_channel(void *self)
 {
-    struct mux_channel *channel = handle->data;
+    struct mux_channel *channel = self;
     free(channel->cause);
     free(channel);
 }
@@ -222,7 +221,7 @@ static void close_channel(struct channel *base)
     LIST_REMOVE(channel, entry);
     control_close(channel->control);
     pipes_close(channel->io.pipes);
-    uv_close((uv_handle_t *)&channel->ending, free_channel);
+    timer_free_then(channel->ending, free_channel);
 }
 
 static void close_link(struct link *link)
