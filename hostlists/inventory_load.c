@@ -276,5 +276,5 @@ struct nodeset *inventory_read_hostfile(struct inventory *inventory, const char 
 struct nodeset *inventory_read_job(struct inventory *inventory, struct error *err)
 {
     struct inventory *overlay = new_overlay(inventory);
-    return read_job(overlay, "", err) ? lay_over(inventory, overlay, err) : NULL;
+    return read_job(overlay, err) ? lay_over(inventory, overlay, err) : NULL;
 }

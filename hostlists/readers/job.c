@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* `counts` reads like `8(x2),4`, in the order of the nodes. */
-static bool add_slurm_slots(struct slots *slots, const struct nodeset *nodes, const char *counts,
+static bool add_slurm_slots(struct table *slots, const struct nodeset *nodes, const char *counts,
                             struct error *err)
 {
     struct strlist runs = {0};
@@ -31,7 +31,7 @@ static bool add_slurm_slots(struct slots *slots, const struct nodeset *nodes, co
            error_set(err, "$SLURM_JOB_CPUS_PER_NODE, '%s', does not fit these nodes", counts);
 }
 
-static bool read_slurm_job(struct inventory *inventory, struct slots *slots, const char *list,
+static bool read_slurm_job(struct inventory *inventory, struct table *slots, const char *list,
                            struct error *err)
 {
     const char *counts = text_from_environment("SLURM_JOB_CPUS_PER_NODE", NULL);
@@ -42,7 +42,7 @@ static bool read_slurm_job(struct inventory *inventory, struct slots *slots, con
     return ok || error_wrap(err, "$SLURM_JOB_NODELIST");
 }
 
-static bool read_hpc_pack_job(struct slots *slots, const char *list, struct error *err)
+static bool read_hpc_pack_job(struct table *slots, const char *list, struct error *err)
 {
     struct strlist words = {0};
     strlist_split(&words, list, " \t\r\n");
@@ -56,9 +56,8 @@ static bool read_hpc_pack_job(struct slots *slots, const char *list, struct erro
     return ok || error_wrap(err, "$CCP_NODES");
 }
 
-bool read_job(struct inventory *inventory, const char *path, struct error *err)
+bool read_job(struct inventory *inventory, struct error *err)
 {
-    (void)path;
     const char *slurm = text_from_environment("SLURM_JOB_NODELIST", NULL);
     const char *pbs = text_from_environment("PBS_NODEFILE", NULL);
     const char *hpc_pack = text_from_environment("CCP_NODES", NULL);
@@ -67,10 +66,10 @@ bool read_job(struct inventory *inventory, const char *path, struct error *err)
     if (!slurm && !hpc_pack)
         return error_set(err, "@job works only inside a job: none of $SLURM_JOB_NODELIST, "
                               "$PBS_NODEFILE and $CCP_NODES is set");
-    struct slots *slots = slots_new(inventory);
+    struct table *slots = table_new();
     bool ok = (slurm ? read_slurm_job(inventory, slots, slurm, err)
                      : read_hpc_pack_job(slots, hpc_pack, err)) &&
-              slots_finish(slots, err);
-    slots_free(slots);
+              slots_finish(inventory, slots, err);
+    table_free(slots, free);
     return ok;
 }

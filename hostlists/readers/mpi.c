@@ -9,7 +9,7 @@
 
 struct mpi {
     struct inventory *inventory;
-    struct slots *slots;
+    struct table *slots;
 };
 
 struct mpi_entry {
@@ -99,9 +99,9 @@ static bool read_line(void *context, char *line, struct error *err)
 
 bool read_mpi(struct inventory *inventory, const char *path, struct error *err)
 {
-    struct mpi mpi = {inventory, slots_new(inventory)};
-    bool ok =
-        reader_each_line(inventory, path, read_line, &mpi, err) && slots_finish(mpi.slots, err);
-    slots_free(mpi.slots);
+    struct mpi mpi = {inventory, table_new()};
+    bool ok = reader_each_line(inventory, path, read_line, &mpi, err) &&
+              slots_finish(inventory, mpi.slots, err);
+    table_free(mpi.slots, free);
     return ok;
 }

@@ -25,7 +25,7 @@ reader_fn read_torque;
 reader_fn read_pbsnodes;
 reader_fn read_pssh;
 reader_fn read_mpi;
-reader_fn read_job; /* reads the environment, and ignores the path */
+bool read_job(struct inventory *inventory, struct error *err); /* from the environment */
 
 typedef bool line_fn(void *context, char *line, struct error *err);
 

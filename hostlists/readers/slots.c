@@ -2,7 +2,6 @@
 
 #include "common/alloc.h"
 #include "common/number.h"
-#include "common/table.h"
 #include "hostlists/readers/reader.h"
 
 #include <inttypes.h>
@@ -18,25 +17,7 @@ struct sum {
     bool is_stated; /* a name that stands once, with no number, says nothing of its cores */
 };
 
-struct slots {
-    struct inventory *inventory;
-    struct table *sums;
-};
-
-struct slots *slots_new(struct inventory *inventory)
-{
-    struct slots *slots = alloc_zeroed(1, sizeof *slots);
-    *slots = (struct slots){inventory, table_new()};
-    return slots;
-}
-
-void slots_free(struct slots *slots)
-{
-    table_free(slots->sums, free);
-    free(slots);
-}
-
-bool slots_add(struct slots *slots, const char *name, const char *count, struct error *err)
+bool slots_add(struct table *slots, const char *name, const char *count, struct error *err)
 {
     struct target target;
     uint64_t number = 1;
@@ -44,23 +25,23 @@ bool slots_add(struct slots *slots, const char *name, const char *count, struct 
         return false;
     if (count && !number_parse(count, 0, MOST_SLOTS, &number, err))
         return error_wrap(err, "the slots of %s", name);
-    bool is_repeat = table_get(slots->sums, name, strlen(name)) != NULL;
-    struct sum *sum = table_ensure(slots->sums, name, strlen(name), sizeof *sum);
+    bool is_repeat = table_get(slots, name, strlen(name)) != NULL;
+    struct sum *sum = table_ensure(slots, name, strlen(name), sizeof *sum);
     *sum = (struct sum){sum->slots + number, is_repeat || count};
     return sum->slots <= MOST_SLOTS ||
            error_set(err, "%s has more than the limit of %d slots", name, MOST_SLOTS);
 }
 
-bool slots_finish(struct slots *slots, struct error *err)
+bool slots_finish(struct inventory *inventory, const struct table *slots, struct error *err)
 {
     bool ok = true;
-    for (size_t i = 0; ok && i < table_count(slots->sums); i++) {
-        const struct sum *sum = table_value_at(slots->sums, i);
-        struct nodeset *node = reader_one_node(table_key_at(slots->sums, i), err);
+    for (size_t i = 0; ok && i < table_count(slots); i++) {
+        const struct sum *sum = table_value_at(slots, i);
+        struct nodeset *node = reader_one_node(table_key_at(slots, i), err);
         char *number = alloc_format("%" PRIu64, sum->slots);
-        ok = inventory_add(slots->inventory, NULL, node, err) &&
-             inventory_set(slots->inventory, node, "slots", number, err) &&
-             (!sum->is_stated || inventory_guess(slots->inventory, node, "cores", number, err));
+        ok = inventory_add(inventory, NULL, node, err) &&
+             inventory_set(inventory, node, "slots", number, err) &&
+             (!sum->is_stated || inventory_guess(inventory, node, "cores", number, err));
         free(number);
         nodeset_free(node);
     }
