@@ -126,9 +126,8 @@ bool spool_read(struct spool_file *file, const struct spool *spool,
 
 void spool_clear(struct spool_file *file, struct spool *spool)
 {
-    for (size_t i = spool->block_count; i > 0; i--) {
+    for (size_t i = spool->block_count; i > 0; i--)
         APPEND(file->vacant, file->vacant_count, file->vacant_capacity, spool->blocks[i - 1]);
-    }
     free(spool->blocks);
     free(spool->tail);
     *spool = (struct spool){0};

@@ -26,7 +26,7 @@ void strlist_add_all(struct strlist *list, const struct strlist *more)
 
 void strlist_add_once(struct strlist *list, const char *text)
 {
-    if (!strlist_has(list, text))
+    if (text && !strlist_has(list, text))
         strlist_add(list, text);
 }
 

@@ -14,7 +14,7 @@ struct strlist {
 void strlist_add(struct strlist *list, const char *text); /* adds a copy */
 void strlist_adopt(struct strlist *list, char *text);     /* takes over a malloc'd string */
 void strlist_add_all(struct strlist *list, const struct strlist *more);
-void strlist_add_once(struct strlist *list, const char *text); /* unless it is there already */
+void strlist_add_once(struct strlist *list, const char *text); /* unless NULL or there already */
 
 /* Adds a copy and returns it. NULL gives NULL. */
 const char *strlist_keep(struct strlist *list, const char *text);

@@ -89,11 +89,9 @@ void **table_slot(struct table *table, const void *key, size_t size)
     uint64_t hash = hash_of(key, size);
     size_t *bucket = bucket_of(table, key, size, hash);
     if (!*bucket) {
-        table->entries =
-            alloc_grow(table->entries, &table->capacity, table->count + 1, sizeof *table->entries);
-        table->entries[table->count] =
-            (struct table_entry){alloc_bytes(key, size), size, hash, NULL};
-        *bucket = ++table->count;
+        APPEND(table->entries, table->count, table->capacity,
+               (struct table_entry){alloc_bytes(key, size), size, hash, NULL});
+        *bucket = table->count;
     }
     return &table->entries[*bucket - 1].value;
 }

@@ -70,18 +70,16 @@ static void refuse_format(const char *source, size_t length, struct error *err)
 {
     char *typed = alloc_bytes(source, length);
     struct spelling spelling = {.typed = typed};
-    struct strlist names = {0};
+    struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         spelling_offer(&spelling, formats[i].name);
-        strlist_add(&names, formats[i].name);
+        buffer_format(&names, "%s%s", i ? ", " : "", formats[i].name);
     }
-    char *list = strlist_join(&names, ", ");
     if (spelling.nearest)
         error_set(err, "unknown format '%s'; did you mean '%s'?", typed, spelling.nearest);
     else
-        error_set(err, "unknown format '%s'; the formats are %s", typed, list);
-    free(list);
-    strlist_free(&names);
+        error_set(err, "unknown format '%s'; the formats are %s", typed, buffer_text(&names));
+    buffer_free(&names);
     free(typed);
 }
 

@@ -9,6 +9,7 @@
 #include "common/strlist.h"
 #include "common/table.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,11 +35,6 @@ struct folding {
     struct buffer key;
     struct strlist done;
 };
-
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
 
 static void family_free(void *value)
 {
@@ -78,9 +74,9 @@ static void offer(struct folding *folding, const char *text, size_t length, size
 {
     size_t start = end;
     do {
-        for (end = start; end && !is_digit(text[end - 1]);)
+        for (end = start; end && !isdigit((unsigned char)text[end - 1]);)
             end--;
-        for (start = end; start && is_digit(text[start - 1]);)
+        for (start = end; start && isdigit((unsigned char)text[start - 1]);)
             start--;
     } while (end - start > MOST_DIGITS);
     if (start == end) {

@@ -13,13 +13,6 @@ enum {
     MOST_HOPS = 32
 };
 
-static char *keep(struct strlist *storage, const char *text, size_t size)
-{
-    char *copy = alloc_bytes(text, size);
-    strlist_adopt(storage, copy);
-    return copy;
-}
-
 /* Cuts `hop` into the request's strings. */
 static bool split_hop(char *hop, struct ssh_request *request)
 {
@@ -66,9 +59,13 @@ bool ssh_jump_request(const char *hops, struct ssh_request *request, struct strl
     if (count > MOST_HOPS)
         return error_set(err, "more than %d jump hosts in a row", MOST_HOPS);
     *request = (struct ssh_request){.is_jump_host = true};
-    if (last != hops)
-        request->jump = keep(storage, hops, (size_t)(last - 1 - hops));
-    if (!split_hop(keep(storage, last, strlen(last)), request))
+    char *copy = alloc_text(hops);
+    strlist_adopt(storage, copy);
+    if (last != hops) {
+        copy[last - 1 - hops] = '\0';
+        request->jump = copy;
+    }
+    if (!split_hop(copy + (last - hops), request))
         return error_set(err, "the jump host \"%s\" is not [user@]host[:port]", last);
     return true;
 }

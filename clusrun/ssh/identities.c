@@ -219,8 +219,9 @@ struct identities *identities_choose(const struct ssh_host *host, const struct k
     return chooser.chosen;
 }
 
-void identities_free(struct identities *identities)
+void identities_free(void *value)
 {
+    struct identities *identities = value;
     for (size_t i = 0; i < identities->count; i++)
         free(identities->items[i].label);
     free(identities->items);

@@ -30,6 +30,6 @@ struct key_sources {
 
 struct identities *identities_choose(const struct ssh_host *host,
                                      const struct key_sources *sources);
-void identities_free(struct identities *identities);
+void identities_free(void *value); /* the result, as table_free passes it */
 
 #endif

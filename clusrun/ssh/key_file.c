@@ -80,8 +80,9 @@ struct key_file *key_file_read(const char *path)
     return file;
 }
 
-void key_file_free(struct key_file *file)
+void key_file_free(void *value)
 {
+    struct key_file *file = value;
     private_key_free(file->key);
     buffer_free(&file->blob);
     free(file->problem);

@@ -19,6 +19,6 @@ struct key_file {
 };
 
 struct key_file *key_file_read(const char *path); /* blocks; never NULL */
-void key_file_free(struct key_file *file);
+void key_file_free(void *value);                  /* a key_file, as table_free passes it */
 
 #endif

@@ -36,11 +36,6 @@ void keyring_stop(struct keyring *keyring)
     (void)eventfd_write(keyring->stop_fd, 1);
 }
 
-static void free_file(void *file)
-{
-    key_file_free(file);
-}
-
 static void free_agent(void *value)
 {
     struct listed_agent *agent = value;
@@ -50,18 +45,13 @@ static void free_agent(void *value)
     free(agent);
 }
 
-static void free_choice(void *identities)
-{
-    identities_free(identities);
-}
-
 void keyring_free(struct keyring *keyring)
 {
     if (!keyring)
         return;
-    table_free(keyring->choices, free_choice);
+    table_free(keyring->choices, identities_free);
     table_free(keyring->agents, free_agent);
-    table_free(keyring->files, free_file);
+    table_free(keyring->files, key_file_free);
     unlocker_free(keyring->unlocker);
     if (keyring->stop_fd >= 0)
         close(keyring->stop_fd);

@@ -405,6 +405,8 @@ static bool is_usable(const struct ssh_host *host, struct wire key, struct publi
 enum host_key_verdict known_hosts_check(struct known_hosts *known, const struct ssh_host *host,
                                         struct wire key, struct error *why)
 {
+    if (host->skip_host_key)
+        return HOST_KEY_KNOWN;
     struct public_key parsed;
     if (!is_usable(host, key, &parsed, why))
         return HOST_KEY_REVOKED;

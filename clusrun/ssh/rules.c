@@ -64,12 +64,10 @@ void rules_begin_block(struct rules *rules, struct match_condition *condition,
         condition_free(condition);
         condition = NULL;
     }
-    rules->blocks = alloc_grow(rules->blocks, &rules->block_capacity, rules->block_count + 1,
-                               sizeof *rules->blocks);
     if (condition)
         condition_index(condition, rules->indexes, rules->block_count);
-    rules->blocks[rules->block_count++] =
-        (struct rule_block){condition, origin, rules->item_count, 0};
+    APPEND(rules->blocks, rules->block_count, rules->block_capacity,
+           (struct rule_block){condition, origin, rules->item_count, 0});
 }
 
 static void add_item(struct rules *rules, struct item item)

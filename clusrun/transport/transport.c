@@ -1,6 +1,5 @@
 #include "clusrun/transport/type.h"
 
-#include "clusrun/transport/native/library.h"
 #include "common/alloc.h"
 #include "common/errand.h"
 
@@ -86,11 +85,6 @@ unsigned transport_threads(const struct transport *transport, unsigned wanted)
 char *transport_describe(struct transport *transport, const struct node *node, struct error *err)
 {
     return transport->type->describe(transport, node, err);
-}
-
-char *transport_versions(void)
-{
-    return native_library_versions();
 }
 
 struct dialer *dialer_new(struct transport *transport, uv_loop_t *loop, size_t fanout)

@@ -215,13 +215,11 @@ static bool refuse_cycle(struct ansible_group *const *path, size_t depth, struct
     size_t start = 0;
     while (path[start] != path[depth])
         start++;
-    struct strlist names = {0};
+    struct buffer cycle = {0};
     for (size_t i = start; i <= depth; i++)
-        strlist_add(&names, path[i]->name);
-    char *cycle = strlist_join(&names, " -> ");
-    error_set(err, "groups form a cycle: %s; take one out of it", cycle);
-    free(cycle);
-    strlist_free(&names);
+        buffer_format(&cycle, "%s%s", i > start ? " -> " : "", path[i]->name);
+    error_set(err, "groups form a cycle: %s; take one out of it", buffer_text(&cycle));
+    buffer_free(&cycle);
     return blame(&path[start]->place, err);
 }
 

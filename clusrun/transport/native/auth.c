@@ -47,12 +47,6 @@ static bool offers(const struct auth *auth, const char *method)
     return algorithms_have(auth->offered, wire_of(method, strlen(method)));
 }
 
-static void add_once(struct strlist *list, const char *text)
-{
-    if (text && !strlist_has(list, text))
-        strlist_add(list, text);
-}
-
 static void return_password(struct auth *auth, enum vault_verdict verdict)
 {
     if (auth->password)
@@ -76,7 +70,7 @@ static bool begin_key(struct auth *auth)
         if (use != KEY_USE_OFFER)
             continue;
         auth->login->trace->stage = STAGE_OFFERED;
-        add_once(&auth->tried, identity_label(identity));
+        strlist_add_once(&auth->tried, identity_label(identity));
         auth->offer = key_offer_new(auth->login, auth->session, identity, auth->wake, auth->owner);
         return true;
     }
@@ -119,8 +113,7 @@ static bool take_refusal(struct auth *auth)
     char *methods = session_take_refusal(auth->session, &is_partial);
     if (!methods)
         return false;
-    free(auth->offered);
-    auth->offered = methods;
+    alloc_replace(&auth->offered, methods);
     if (is_partial && !offers(auth, "publickey"))
         auth->next_key = 0;
     return_password(auth, is_partial ? VAULT_ACCEPTED : VAULT_REJECTED);
@@ -144,7 +137,7 @@ static int advance_key(struct auth *auth)
     if (status == LIBSSH2_ERROR_EAGAIN)
         return status;
     bool was_not_signed = key_offer_problem(auth->offer) != NULL;
-    add_once(&auth->problems, key_offer_problem(auth->offer));
+    strlist_add_once(&auth->problems, key_offer_problem(auth->offer));
     key_offer_free(auth->offer);
     auth->offer = NULL;
     return was_not_signed ? LIBSSH2_ERROR_AUTHENTICATION_FAILED : status;
@@ -189,7 +182,7 @@ static int borrow_password(struct auth *auth)
     case VAULT_REFUSED:
         break;
     }
-    add_once(&auth->problems, err.text);
+    strlist_add_once(&auth->problems, err.text);
     auth->passwords_done = true;
     return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
 }
@@ -212,13 +205,13 @@ static int advance_password(struct auth *auth)
     }
     auth->login->trace->stage = STAGE_OFFERED;
     if (auth->password_sent) {
-        add_once(&auth->tried, "the password");
+        strlist_add_once(&auth->tried, "the password");
         auth->passwords_done = true;
         auth->login->trace->risks_password = true;
     }
     if (status != LIBSSH2_ERROR_PASSWORD_EXPIRED)
         return status;
-    add_once(&auth->problems, "the password has expired");
+    strlist_add_once(&auth->problems, "the password has expired");
     return_password(auth, VAULT_REJECTED);
     return LIBSSH2_ERROR_AUTHENTICATION_FAILED;
 }
@@ -234,8 +227,8 @@ static int (*const handlers[])(struct auth *auth) = {
 static enum auth_progress refuse(struct auth *auth, struct link_failure *failure)
 {
     return_password(auth, VAULT_REJECTED);
-    add_once(&auth->problems, identities_problems(auth->login->identities));
-    add_once(&auth->problems, session_end(auth->session));
+    strlist_add_once(&auth->problems, identities_problems(auth->login->identities));
+    strlist_add_once(&auth->problems, session_end(auth->session));
     char *tried = strlist_join(&auth->tried, ", ");
     buffer_format(&auth->cause, "login as %s refused; tried %s", auth->login->host->user,
                   *tried ? tried : "nothing, as no key was found");

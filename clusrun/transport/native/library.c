@@ -1,5 +1,6 @@
 #include "clusrun/transport/native/library.h"
 
+#include "clusrun/transport/transport.h"
 #include "common/alloc.h"
 
 #include <libssh2.h>
@@ -16,7 +17,7 @@ void native_library_stop(void)
     libssh2_exit();
 }
 
-char *native_library_versions(void)
+char *transport_versions(void)
 {
     /* Of "OpenSSL 3.0.15 3 Sep 2024", the date is left out. */
     const char *openssl = OpenSSL_version(OPENSSL_VERSION);

@@ -6,7 +6,6 @@
 
 void native_library_start(void); /* before any thread uses it */
 void native_library_stop(void);
-char *native_library_versions(void); /* to free() */
 
 /* Of the library that is loaded, which may be newer than the one that we were built with. */
 bool native_is_usable(void); /* not when built without Ed25519, as on libgcrypt in Debian 11 */

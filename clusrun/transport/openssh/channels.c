@@ -343,9 +343,7 @@ static uint32_t free_slot(struct channels *channels)
     while (id < channels->slot_count && channels->slots[id])
         id++;
     if (id == channels->slot_count)
-        channels->slots = (struct proxy_channel **)alloc_grow(
-            (void *)channels->slots, &channels->slot_capacity, ++channels->slot_count,
-            sizeof(struct proxy_channel *));
+        APPEND(channels->slots, channels->slot_count, channels->slot_capacity, NULL);
     return (uint32_t)id;
 }
 

@@ -2,16 +2,12 @@
 #include "clusrun/transport/openssh/channel.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 
 enum {
     EXTENDED_STDERR = 1,
     TEXT_LIMIT = 200 /* of a server's text, kept for a cause or a signal's name */
 };
-
-static char *copy_limited(struct wire text)
-{
-    return alloc_bytes(text.data, text.size < TEXT_LIMIT ? text.size : TEXT_LIMIT);
-}
 
 static bool take_confirmation(struct proxy_channel *channel, struct wire body)
 {
@@ -32,8 +28,7 @@ static bool take_open_failure(struct proxy_channel *channel, struct wire body)
         return false;
     channel->refusal =
         alloc_format("the server refused a %s%s%.*s", channel->command ? "session" : "tunnel",
-                     reason.size ? ": " : "",
-                     (int)(reason.size < TEXT_LIMIT ? reason.size : TEXT_LIMIT), reason.data);
+                     reason.size ? ": " : "", (int)least(reason.size, TEXT_LIMIT), reason.data);
     channel->phase = PHASE_REFUSED;
     channel->got_close = channel->sent_close = true;
     return true;
@@ -79,9 +74,7 @@ static bool take_data(struct proxy_channel *channel, struct wire body, bool is_e
 
 static bool take_window(struct proxy_channel *channel, struct wire body)
 {
-    uint32_t more = wire_u32(&body);
-    uint32_t room = UINT32_MAX - channel->their_window;
-    channel->their_window += more < room ? more : room;
+    channel->their_window += (uint32_t)least(wire_u32(&body), UINT32_MAX - channel->their_window);
     return !body.failed;
 }
 
@@ -95,7 +88,7 @@ static bool take_exit(struct proxy_channel *channel, struct wire body, bool is_s
     if (!channel->got_exit && channel->phase == PHASE_RUNNING) {
         channel->got_exit = true;
         channel->status = (int)status; /* Windows uses all 32 bits */
-        channel->signal = is_signal ? copy_limited(name) : NULL;
+        channel->signal = is_signal ? alloc_bytes(name.data, least(name.size, TEXT_LIMIT)) : NULL;
     }
     return true;
 }

@@ -97,8 +97,7 @@ static bool add_edits(struct buffer *out, const char *pattern, const char *comma
 static size_t add_pattern(struct order_queue *orders, const char *command)
 {
     size_t slot = orders->pattern_count++ % PATTERN_COUNT;
-    free(orders->patterns[slot]);
-    orders->patterns[slot] = alloc_text(command);
+    alloc_replace(&orders->patterns[slot], alloc_text(command));
 
     struct buffer escaped = {0};
     for (const unsigned char *at = (const unsigned char *)command; *at; at++) {

@@ -92,8 +92,7 @@ static void find_master(struct destination *destination)
 {
     struct ssh_host *host = destination->host;
     struct login login = destination_login(destination);
-    free(host->control_path);
-    host->control_path = mux_client_find_path(&login);
+    alloc_replace(&host->control_path, mux_client_find_path(&login));
     host->master_use = host->control_path ? MASTER_AT_PATH : MASTER_UNUSED;
 }
 
@@ -251,9 +250,7 @@ void destination_check_key(struct destination *destination, struct wire key,
     const struct ssh_host *host = destination->host;
     *decision = (struct key_decision){.trust = TRUST_NONE};
     enum host_key_verdict verdict =
-        host->skip_host_key
-            ? HOST_KEY_KNOWN
-            : known_hosts_check(destination->shared->login.known_hosts, host, key, &decision->why);
+        known_hosts_check(destination->shared->login.known_hosts, host, key, &decision->why);
     switch (verdict) {
     case HOST_KEY_KNOWN:
         decision->trust = TRUST_FULL;

@@ -31,24 +31,22 @@ enum probe_outcome {
 };
 
 /*
- * The option that asks for these key types, or NULL. Names with `@` are left out: certificates are
+ * Adds the option that asks for these key types. Names with `@` are left out: certificates are
  * not enrolled, and an older ssh would refuse the others.
  */
-static char *plain_types(const char *types)
+static void ask_for_types(struct strlist *arguments, const char *types)
 {
     struct strlist all = {0};
-    struct strlist plain = {0};
+    struct buffer option = {0};
     strlist_split(&all, types, ",");
     for (size_t i = 0; i < all.count; i++) {
         if (!strchr(all.items[i], '@'))
-            strlist_add(&plain, all.items[i]);
+            buffer_format(&option, "%s%s",
+                          option.size ? "," : "-oHostKeyAlgorithms=", all.items[i]);
     }
-    char *list = strlist_join(&plain, ",");
-    char *option = plain.count ? alloc_format("-oHostKeyAlgorithms=%s", list) : NULL;
-    free(list);
+    if (option.size)
+        strlist_adopt(arguments, buffer_take(&option));
     strlist_free(&all);
-    strlist_free(&plain);
-    return option;
 }
 
 static bool take_key(const char *path, struct buffer *key, char **name)
@@ -156,9 +154,7 @@ bool key_fetch(const struct login *login, int stop_fd, struct buffer *key, char 
                         "-oHashKnownHosts=no -oVerifyHostKeyDNS=no",
                   " ");
     strlist_adopt(&arguments, alloc_format("-oUserKnownHostsFile=%s", path));
-    char *types = plain_types(login->host_key_types);
-    if (types)
-        strlist_adopt(&arguments, types);
+    ask_for_types(&arguments, login->host_key_types);
     enum probe_outcome outcome = probe(login, &arguments, stop_fd, err);
     bool ok = take_key(path, key, name) || outcome == OUTCOME_TRUSTED;
     free(path);

@@ -48,8 +48,7 @@ static void conclude(struct key_scan *scan, enum key_standing standing, const ch
     bool needs_detail =
         standing == STANDING_FAILED || standing == STANDING_CHANGED || standing == STANDING_REFUSED;
     scan->standing = standing;
-    free(scan->detail);
-    scan->detail = needs_detail ? alloc_text(detail) : NULL;
+    alloc_replace(&scan->detail, needs_detail ? alloc_text(detail) : NULL);
 }
 
 static enum host_key_verdict check_key(struct key_scan *scan)
@@ -61,12 +60,9 @@ static enum host_key_verdict check_key(struct key_scan *scan)
     };
     struct error why;
     enum host_key_verdict verdict =
-        scan->host->skip_host_key
-            ? HOST_KEY_KNOWN
-            : known_hosts_check(known_hosts_of(scan), scan->host, key_of(scan), &why);
+        known_hosts_check(known_hosts_of(scan), scan->host, key_of(scan), &why);
     conclude(scan, standings[verdict], why.text);
-    free(scan->fingerprint);
-    scan->fingerprint = host_key_fingerprint(key_of(scan));
+    alloc_replace(&scan->fingerprint, host_key_fingerprint(key_of(scan)));
     return verdict;
 }
 
@@ -101,9 +97,8 @@ static void fetch_through_ssh(struct key_scan *scan)
     buffer_truncate(&scan->key, 0);
     bool ok = key_fetch(&login, scan->alarm_fd, &scan->key, &name, &err);
     /* Under CanonicalizeHostname or Match exec, only ssh knows which name it will look for. */
-    if (name && host->need == NEED_SETTINGS) {
+    if (name && host->need == NEED_SETTINGS)
         alloc_replace(&host->known_as, alloc_text(name));
-    }
     if (name)
         check_key(scan);
     else
@@ -289,12 +284,6 @@ void key_scans_compare(struct key_scan *const *scans, size_t count)
     table_free(names, free);
 }
 
-static void free_names(void *names)
-{
-    strlist_free(names);
-    free(names);
-}
-
 /* Each file is rewritten once, however many of its nodes have changed. */
 static bool forget_changed(struct key_scan *const *scans, size_t count, struct error *err)
 {
@@ -312,7 +301,7 @@ static bool forget_changed(struct key_scan *const *scans, size_t count, struct e
     for (size_t i = 0; ok && i < table_count(files); i++)
         ok = known_hosts_forget(known_hosts_of(scans[0]), table_key_at(files, i),
                                 table_value_at(files, i), err);
-    table_free(files, free_names);
+    table_free(files, strlist_free_value);
     return ok;
 }
 
