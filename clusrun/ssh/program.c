@@ -59,7 +59,7 @@ static bool read_output(int fd, int stop_fd, int seconds, size_t limit, struct b
         ssize_t got = recv(fd, piece, sizeof piece, MSG_DONTWAIT);
         if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN))
             return true;
-        if (got > 0 && output->size < limit)
+        if (got > 0 && output && output->size < limit)
             buffer_add(output, piece, (size_t)got);
     }
 }
@@ -79,7 +79,7 @@ static bool finish(struct program *program, int stop_fd, int seconds, size_t lim
 bool program_finish(struct program *program, int stop_fd, struct buffer *output)
 {
     bool ok = finish(program, stop_fd, 0, OUTPUT_LIMIT, output);
-    while (output->size && strchr("\r\n", output->data[output->size - 1]))
+    while (output && output->size && strchr("\r\n", output->data[output->size - 1]))
         buffer_truncate(output, output->size - 1);
     return ok;
 }

@@ -19,7 +19,7 @@ bool program_start(struct program *program, const char *const *arguments,
 
 /*
  * Ends its input, appends the start of its output to `output`, and says whether it exited with 0.
- * It is killed if `stop_fd`, which may be -1, turns readable first.
+ * It is killed if `stop_fd`, which may be -1, turns readable first. `output` may be NULL.
  */
 bool program_finish(struct program *program, int stop_fd, struct buffer *output);
 

@@ -46,10 +46,8 @@ void unlocker_free(struct unlocker *unlocker)
 {
     if (!unlocker)
         return;
-    struct buffer output = {0};
     if (unlocker->agent)
-        (void)program_finish(&unlocker->keeper, -1, &output);
-    buffer_free(&output);
+        (void)program_finish(&unlocker->keeper, -1, NULL);
     agent_free(unlocker->agent);
     free(unlocker->socket_path);
     table_free(unlocker->outcomes, free);
@@ -111,10 +109,8 @@ static bool add_key(struct unlocker *unlocker, const char *path, struct error *e
     bool stuck = false;
     if (started && !ok && !askpass_refused(ticket, &stuck, err))
         error_set(err, "ssh-add failed: %s", buffer_text(&output));
-    if (started)
-        askpass_close(ticket, ok ? VAULT_ACCEPTED : VAULT_REJECTED);
-    else
-        askpass_close(ticket, VAULT_UNTRIED);
+    enum vault_verdict verdict = ok ? VAULT_ACCEPTED : VAULT_REJECTED;
+    askpass_close(ticket, started ? verdict : VAULT_UNTRIED);
     buffer_free(&output);
     strlist_free(&settings);
     return ok;

@@ -38,10 +38,7 @@ static bool find_ticket(void)
     /* Without Kerberos's tools, a ticket can only have come with the login, which sets this. */
     if (!program_start(&klist, (const char *const[]){"klist", "-s", NULL}, NULL, &unused))
         return getenv("KRB5CCNAME") != NULL;
-    struct buffer output = {0};
-    bool has_ticket = program_finish_within(&klist, KLIST_TIMEOUT_S, &output);
-    buffer_free(&output);
-    return has_ticket;
+    return program_finish_within(&klist, KLIST_TIMEOUT_S, NULL);
 }
 
 bool kerberos_has_ticket(struct kerberos *kerberos)
