@@ -4,7 +4,6 @@
 #include "common/askpass.h"
 #include "common/text.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 

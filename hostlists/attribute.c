@@ -8,7 +8,6 @@
 #include "hostlists/target.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <string.h>
 
 enum {

@@ -1,7 +1,5 @@
 /* Bad files of a folder: what each leaves unknown, so that only what needs that fails. */
-#include "common/alloc.h"
 #include "common/notice.h"
-#include "common/text.h"
 #include "hostlists/attribute.h"
 #include "hostlists/inventory_private.h"
 

@@ -1,10 +1,8 @@
 #include "clusrun/ssh/algorithms.h"
 
 #include "clusrun/ssh/pattern.h"
-#include "common/alloc.h"
 #include "common/strlist.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define OPENSSH "@openssh.com"

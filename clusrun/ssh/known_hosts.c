@@ -2,7 +2,6 @@
 
 #include "clusrun/ssh/known_file.h"
 #include "clusrun/ssh/known_writer.h"
-#include "clusrun/ssh/pattern.h"
 #include "clusrun/ssh/program.h"
 #include "common/alloc.h"
 #include "common/table.h"

@@ -1,7 +1,6 @@
 #include "clusrun/ssh/public_key.h"
 
 #include "clusrun/ssh/known_hosts.h"
-#include "common/alloc.h"
 #include "common/text.h"
 
 #include <openssl/evp.h>

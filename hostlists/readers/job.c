@@ -5,7 +5,6 @@
 #include "hostlists/readers/slots.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* `counts` reads like `8(x2),4`, in the order of the nodes. */
 static bool add_slurm_slots(struct table *slots, const struct nodeset *nodes, const char *counts,

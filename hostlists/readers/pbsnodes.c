@@ -1,11 +1,8 @@
 /* What `pbsnodes -a` prints, of Torque or PBS Pro: a node's name, then `key = value` lines. */
-#include "common/alloc.h"
 #include "common/number.h"
 #include "common/text.h"
 #include "hostlists/readers/reader.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 

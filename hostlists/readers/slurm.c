@@ -5,9 +5,7 @@
 #include "common/text.h"
 #include "hostlists/readers/reader.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 bool slurm_add_cpus(struct inventory *inventory, const struct nodeset *nodes, uint64_t cpus,

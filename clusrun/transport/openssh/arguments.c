@@ -4,7 +4,6 @@
 #include "common/alloc.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
