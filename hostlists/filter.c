@@ -159,14 +159,6 @@ struct state_filter {
     const struct strlist *wanted;
 };
 
-static void read_states(const struct facts *facts, const char *node_name, struct strlist *states)
-{
-    char *value = facts_get(facts, node_name, "state");
-    if (value)
-        strlist_split(states, text_lower(value), ", ");
-    free(value);
-}
-
 static bool is_in_state(const struct strlist *states, const char *wanted)
 {
     if (strcasecmp(wanted, "online") == 0) {
@@ -185,7 +177,10 @@ static bool has_wanted_state(void *context, const char *node_name)
 {
     const struct state_filter *filter = context;
     struct strlist states = {0};
-    read_states(filter->facts, node_name, &states);
+    char *value = facts_get(filter->facts, node_name, "state");
+    if (value)
+        strlist_split(&states, text_lower(value), ", ");
+    free(value);
     bool found = false;
     for (size_t i = 0; !found && i < filter->wanted->count; i++)
         found = is_in_state(&states, filter->wanted->items[i]);
@@ -195,15 +190,12 @@ static bool has_wanted_state(void *context, const char *node_name)
 
 static bool is_in_use(const struct facts *facts, const struct nodeset *nodes, const char *state)
 {
-    bool found = false;
-    for (size_t i = 0; !found && i < nodeset_count(nodes); i++) {
-        char name[NODE_NAME_SIZE];
-        struct strlist states = {0};
-        read_states(facts, nodeset_name(nodes, i, name), &states);
-        found = is_in_state(&states, state);
-        strlist_free(&states);
-    }
-    return found;
+    struct state_filter filter = {facts, &(struct strlist){.items = (char **)&state, .count = 1}};
+    char name[NODE_NAME_SIZE];
+    for (size_t i = 0; i < nodeset_count(nodes); i++)
+        if (has_wanted_state(&filter, nodeset_name(nodes, i, name)))
+            return true;
+    return false;
 }
 
 static bool refuse_state(const char *state, struct error *err)

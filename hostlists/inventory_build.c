@@ -213,8 +213,8 @@ static void defer(struct inventory *inventory, struct group *group,
     deferred->text = alloc_text(entry->nodes);
     deferred->qualifier = alloc_text(entry->qualifier);
     deferred->origin = inventory->origin;
-    for (size_t i = 0; entry->attributes && i < entry->attributes->count; i++)
-        strlist_add(&deferred->attributes, entry->attributes->items[i]);
+    if (entry->attributes)
+        strlist_add_all(&deferred->attributes, entry->attributes);
     *(inventory->last_deferred ? &inventory->last_deferred->next : &inventory->first_deferred) =
         deferred;
     inventory->last_deferred = deferred;

@@ -52,7 +52,7 @@ static char *expand(const struct builder *builder, const struct ssh_setting *set
     return text;
 }
 
-static bool set_destination(struct builder *builder)
+static void set_destination(struct builder *builder)
 {
     const struct rule_selection *selection = builder->selection;
     const struct ssh_request *request = selection->request;
@@ -83,7 +83,6 @@ static bool set_destination(struct builder *builder)
         .user = host->user,
         .port = host->port,
     };
-    return true;
 }
 
 static bool expand_user(struct builder *builder)
@@ -208,10 +207,10 @@ static bool set_host_keys(struct builder *builder)
 }
 
 /* Leaves the list empty where only ssh can run the command, as when it is told the offered key. */
-static bool set_known_hosts_command(struct builder *builder)
+static void set_known_hosts_command(struct builder *builder)
 {
     if (!selection_is_on(builder->selection, SLOT_KNOWN_HOSTS_COMMAND))
-        return true;
+        return;
     const char *line = word_or(builder, SLOT_KNOWN_HOSTS_COMMAND, "");
     struct strlist *command = &builder->host->known_hosts_command;
     struct error unused;
@@ -224,7 +223,6 @@ static bool set_known_hosts_command(struct builder *builder)
     }
     if (!ok)
         strlist_free(command);
-    return true;
 }
 
 static bool set_identities(struct builder *builder)
@@ -297,7 +295,7 @@ static bool method_is_enabled(const struct builder *builder, const char *name)
     return false;
 }
 
-static bool set_login_methods(struct builder *builder)
+static void set_login_methods(struct builder *builder)
 {
     struct ssh_host *host = builder->host;
     host->batch_mode = selection_is_on(builder->selection, SLOT_BATCH_MODE);
@@ -308,7 +306,6 @@ static bool set_login_methods(struct builder *builder)
             strlist_add_once(&host->login_methods, wanted.items[i]);
     }
     strlist_free(&wanted);
-    return true;
 }
 
 static char *algorithms_of(const struct builder *builder, enum slot slot, enum algorithm_kind kind)
@@ -316,7 +313,7 @@ static char *algorithms_of(const struct builder *builder, enum slot slot, enum a
     return alloc_text(word_or(builder, slot, algorithms_default(kind)));
 }
 
-static bool set_algorithms(struct builder *builder)
+static void set_algorithms(struct builder *builder)
 {
     struct ssh_host *host = builder->host;
     host->kex_algorithms = algorithms_of(builder, SLOT_KEX, ALGORITHMS_KEX);
@@ -325,7 +322,6 @@ static bool set_algorithms(struct builder *builder)
     host->host_key_algorithms =
         algorithms_of(builder, SLOT_HOST_KEY_ALGORITHMS, ALGORITHMS_SIGNATURE);
     host->pubkey_algorithms = algorithms_of(builder, SLOT_PUBKEY_ALGORITHMS, ALGORITHMS_SIGNATURE);
-    return true;
 }
 
 /* A pattern counts unless a later `-pattern` takes it back; that matches patterns, not names. */
@@ -403,21 +399,19 @@ static bool set_environment(struct builder *builder)
 struct ssh_host *host_build(const struct rule_selection *selection,
                             const struct strlist *identities, struct error *err)
 {
-    static bool (*const stages[])(struct builder *) = {
-        set_destination, expand_user,     check_destination,
-        set_proxy,       set_host_keys,   set_known_hosts_command,
-        set_identities,  set_sockets,     set_login_methods,
-        set_algorithms,  set_environment,
-    };
     struct ssh_host *host = alloc_zeroed(1, sizeof *host);
     struct builder builder = {selection, selection->first, .host = host, .err = err};
     strlist_add_all(&host->identity_files, identities);
-    for (size_t i = 0; i < COUNT_OF(stages); i++) {
-        if (!stages[i](&builder)) {
-            ssh_host_free(host);
-            return NULL;
-        }
+    set_destination(&builder);
+    if (!expand_user(&builder) || !check_destination(&builder) || !set_proxy(&builder) ||
+        !set_host_keys(&builder) || !set_identities(&builder) || !set_sockets(&builder) ||
+        !set_environment(&builder)) {
+        ssh_host_free(host);
+        return NULL;
     }
+    set_known_hosts_command(&builder);
+    set_login_methods(&builder);
+    set_algorithms(&builder);
     need_settle(selection, host);
     return host;
 }

@@ -51,7 +51,10 @@ struct known_by known_hosts_known_by(struct known_hosts *known, const struct ssh
  */
 void known_hosts_settle_name(struct known_hosts *known, struct ssh_host *host);
 
-/* Does no I/O. For any verdict but KNOWN, `why` has the fingerprint, and the file and line. */
+/*
+ * Does no I/O. Any key is KNOWN for a host with `skip_host_key`. For any other verdict, `why` has
+ * the fingerprint, and the file and line.
+ */
 enum host_key_verdict known_hosts_check(struct known_hosts *known, const struct ssh_host *host,
                                         struct wire key, struct error *why);
 

@@ -54,8 +54,8 @@ enum conf_kind {
     KIND_COUNT
 };
 
-static const char *const kind_names[KIND_COUNT] = {"NodeName", "DownNodes", "NodeSet",
-                                                   "PartitionName"};
+static const char *const kind_names[KIND_COUNT + 1] = {"NodeName", "DownNodes", "NodeSet",
+                                                       "PartitionName", NULL};
 
 struct conf_record {
     enum conf_kind kind;
@@ -325,11 +325,9 @@ static bool include(struct slurm *slurm, const char *name, struct error *err)
 /* Only the lines that concern nodes are taken apart: the others may hold any text. */
 static bool is_of_interest(const char *line)
 {
-    size_t length = strcspn(line, "= \t");
-    char *key = alloc_bytes(line, length);
-    bool found = strcasecmp(key, "Include") == 0 || strcasecmp(key, "ClusterName") == 0;
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        found = found || strcasecmp(key, kind_names[kind]) == 0;
+    char *key = alloc_bytes(line, strcspn(line, "= \t"));
+    bool found = strcasecmp(key, "Include") == 0 || strcasecmp(key, "ClusterName") == 0 ||
+                 text_is_one_of(key, kind_names);
     free(key);
     return found;
 }

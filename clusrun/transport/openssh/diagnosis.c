@@ -129,8 +129,8 @@ static void reach(struct diagnosis *diagnosis, enum ssh_progress progress)
 
 static void note_tried(struct diagnosis *diagnosis, char *what)
 {
-    if (diagnosis->tried.count < TRIED_LIMIT && !strlist_has(&diagnosis->tried, what))
-        strlist_add(&diagnosis->tried, what);
+    if (diagnosis->tried.count < TRIED_LIMIT)
+        strlist_add_once(&diagnosis->tried, what);
     free(what);
     diagnosis->trace.stage = STAGE_OFFERED;
 }

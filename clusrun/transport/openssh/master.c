@@ -61,9 +61,8 @@ static void end_login(struct master *master, enum vault_verdict verdict)
         (void)unlink(master->socket_path);
         (void)rmdir(master->directory);
     }
-    free(master->directory);
-    free(master->socket_path);
-    master->directory = master->socket_path = NULL;
+    alloc_replace(&master->directory, NULL);
+    alloc_replace(&master->socket_path, NULL);
 }
 
 static void stop(struct master *master, enum vault_verdict verdict)

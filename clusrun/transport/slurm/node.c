@@ -85,8 +85,7 @@ static void order_command(struct slurm_channel *channel)
     send_order(channel, (struct agent_order){AGENT_OPEN, .data = channel->command,
                                              .takes_input = takes_input});
     channel->owes_input_end = takes_input;
-    free(channel->command);
-    channel->command = NULL;
+    alloc_replace(&channel->command, NULL);
 }
 
 static void order_input(struct slurm_channel *channel)

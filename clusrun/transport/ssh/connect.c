@@ -6,6 +6,7 @@
 #include "clusrun/transport/ssh/lookup.h"
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/number.h"
 #include "common/timer.h"
 
 #include <stdlib.h>
@@ -107,9 +108,7 @@ static void end_try(struct ssh_connection *connection, const struct link_failure
 /* The jitter keeps nodes that one server dropped together from all reconnecting together. */
 static uint64_t backoff(unsigned drops)
 {
-    if (drops > MOST_BACKOFF_DOUBLINGS)
-        drops = MOST_BACKOFF_DOUBLINGS;
-    uint64_t base = (uint64_t)FIRST_BACKOFF_MS << drops;
+    uint64_t base = (uint64_t)FIRST_BACKOFF_MS << least(drops, MOST_BACKOFF_DOUBLINGS);
     return base / 4 + uv_hrtime() / 1000 % base;
 }
 
