@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 char *text_unpaste(char *text)

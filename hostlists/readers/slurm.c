@@ -3,7 +3,6 @@
 #include "common/alloc.h"
 #include "common/number.h"
 #include "common/text.h"
-#include "hostlists/readers/reader.h"
 
 #include <stdlib.h>
 #include <strings.h>
