@@ -43,8 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct suite *suite = suite_new();
     if (file && suite_add(suite, "checks", file, &err)) {
         free(script_text(suite, "mark"));
-        for (size_t i = 0; i < suite->count; i++)
-            judge(&suite->checks[i], text + length, size - length);
+        for (size_t i = 0; i < suite_count(suite); i++)
+            judge(suite_check(suite, i), text + length, size - length);
     }
     suite_free(suite);
     return 0;

@@ -61,7 +61,7 @@ struct check_task {
 
 static const struct check *check_at(const struct check_task *task, size_t index)
 {
-    return &task->plan->matrix->suite->checks[index];
+    return suite_check(matrix_suite(task->plan->matrix), index);
 }
 
 static struct finding *finding_at(const struct check_task *task, size_t index)
@@ -71,7 +71,7 @@ static struct finding *finding_at(const struct check_task *task, size_t index)
 
 static size_t check_count(const struct check_task *task)
 {
-    return task->plan->matrix->suite->count;
+    return suite_count(matrix_suite(task->plan->matrix));
 }
 
 /* The first check from `index` on that is for this node. */
@@ -375,7 +375,7 @@ struct action check_action(struct matrix *matrix, struct command command)
     struct check_plan *plan = alloc_zeroed(1, sizeof *plan);
     plan->matrix = matrix;
     remote_token(plan->mark);
-    plan->script = script_text(matrix->suite, plan->mark);
+    plan->script = script_text(matrix_suite(matrix), plan->mark);
     plan->uses_attributes = strstr(plan->script, ATTRIBUTE_PREFIX) != NULL;
     command.text = SCRIPT_COMMAND;
     return (struct action){.type = &type, .plan = plan, .command = command};

@@ -38,19 +38,20 @@ static json_t *node_to_json(const struct matrix *matrix, size_t rank)
     struct buffer cause = {0};
     result_add_cause(&cause, result);
     json_t *object = json_object();
-    json_put_text(object, "node", matrix->nodes[rank].name);
+    json_put_text(object, "node", matrix_node_name(matrix, rank));
     json_put_text(object, "status", grade_name(matrix_node_grade(matrix, rank)));
     json_put_text(object, "state", state_name(result->state));
     json_put_text(object, "error", result->state == STATE_OK ? NULL : buffer_text(&cause));
     json_put(object, "seconds", json_real((double)result->duration / 1000));
     buffer_free(&cause);
 
-    const struct suite *suite = matrix->suite;
+    const struct suite *suite = matrix_suite(matrix);
     json_t *checks = json_array();
-    for (size_t index = 0; index < suite->count; index++) {
+    for (size_t index = 0; index < suite_count(suite); index++) {
         const struct finding *finding = matrix_finding(matrix, rank, index);
         if (finding)
-            MUST(json_array_append_new(checks, finding_to_json(finding, &suite->checks[index])));
+            MUST(
+                json_array_append_new(checks, finding_to_json(finding, suite_check(suite, index))));
     }
     json_put(object, "checks", checks);
     return object;
@@ -59,21 +60,21 @@ static json_t *node_to_json(const struct matrix *matrix, size_t rank)
 /* A node at a time: as one tree, 10,000 nodes would take hundreds of megabytes. */
 void report_json(struct buffer *out, const struct matrix *matrix)
 {
-    struct score score = matrix->score;
+    struct score score = matrix_score(matrix);
     json_t *counts = json_object();
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
         json_put(counts, grade_name(grade), json_integer((json_int_t)score.nodes[grade]));
     json_put(counts, "unchecked", json_integer((json_int_t)score.unchecked));
 
     json_t *top = json_object();
-    json_put_text(top, "suite", buffer_text(&matrix->suite->name));
+    json_put_text(top, "suite", suite_name(matrix_suite(matrix)));
     json_put_text(top, "status", grade_name(score.grade));
     json_put_time(top, "time", score.time);
     json_put(top, "counts", counts);
     json_write(out, top, 0);
     buffer_truncate(out, out->size - 1); /* the object stays open */
     buffer_add_text(out, ",\"nodes\":[");
-    for (size_t rank = 0; rank < matrix->size; rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         buffer_add_text(out, rank ? "," : "");
         json_write(out, node_to_json(matrix, rank), 0);
     }

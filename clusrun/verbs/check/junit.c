@@ -72,9 +72,9 @@ static void add_finding(struct buffer *out, const struct finding *finding,
 
 static struct totals add_cases(struct buffer *out, const struct matrix *matrix, size_t rank)
 {
-    const struct suite *suite = matrix->suite;
+    const struct suite *suite = matrix_suite(matrix);
     const struct result *result = matrix_result(matrix, rank);
-    const char *node = matrix->nodes[rank].name;
+    const char *node = matrix_node_name(matrix, rank);
     struct totals totals = {0};
     if (result->state != STATE_OK) {
         struct buffer cause = {0};
@@ -85,12 +85,12 @@ static struct totals add_cases(struct buffer *out, const struct matrix *matrix, 
         buffer_free(&cause);
         totals = (struct totals){.tests = 1, .errors = 1};
     }
-    for (size_t index = 0; index < suite->count; index++) {
+    for (size_t index = 0; index < suite_count(suite); index++) {
         const struct finding *finding = matrix_finding(matrix, rank, index);
         if (!finding)
             continue;
-        open_case(out, node, suite->checks[index].name, finding->duration);
-        add_finding(out, finding, &suite->checks[index], &totals);
+        open_case(out, node, suite_check(suite, index)->name, finding->duration);
+        add_finding(out, finding, suite_check(suite, index), &totals);
         buffer_add_text(out, "</testcase>\n");
     }
     return totals;
@@ -113,14 +113,14 @@ void report_junit(struct buffer *out, const struct matrix *matrix)
 {
     struct buffer nodes = {0};
     struct totals all = {0};
-    for (size_t rank = 0; rank < matrix->size; rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         struct buffer cases = {0};
         struct totals totals = add_cases(&cases, matrix, rank);
-        add_element(&nodes, "  ", "testsuite", matrix->nodes[rank].name, totals, &cases);
+        add_element(&nodes, "  ", "testsuite", matrix_node_name(matrix, rank), totals, &cases);
         all.tests += totals.tests;
         all.failures += totals.failures;
         all.errors += totals.errors;
     }
     buffer_add_text(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
-    add_element(out, "", "testsuites", buffer_text(&matrix->suite->name), all, &nodes);
+    add_element(out, "", "testsuites", suite_name(matrix_suite(matrix)), all, &nodes);
 }

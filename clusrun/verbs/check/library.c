@@ -93,7 +93,8 @@ static bool add_word(struct suite *suite, const char *word, struct strlist *sour
     struct yaml_file *file = open_word(word, sources, err);
     if (!file)
         return false;
-    const char *last = basename(word);
+    const char *slash = strrchr(word, '/');
+    const char *last = slash ? slash + 1 : word;
     char *name = alloc_bytes(last, strlen(last) - ending_size(last));
     bool ok = suite_add(suite, name, file, err);
     free(name);

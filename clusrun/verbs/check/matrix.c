@@ -10,6 +10,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct matrix {
+    const struct suite *suite;
+    const struct node *nodes;
+    size_t size;              /* the number of nodes */
+    size_t width;             /* the number of checks */
+    bool *applies;            /* by rank, then check */
+    struct finding *findings; /* likewise */
+    struct tally *tally;
+    struct finding *earlier; /* those of the round before, or NULL */
+    struct tally *earlier_tally;
+    struct score score;
+};
+
 /* `names` has lower-case keys, since host names are the same in any letter case. */
 static bool is_among(const struct table *names, const char *name)
 {
@@ -63,7 +76,7 @@ static bool apply_to_set(struct matrix *matrix, size_t index, const struct yaml_
 static bool apply(struct matrix *matrix, size_t index, struct selection *selection,
                   struct error *err)
 {
-    const struct yaml_item *nodes = matrix->suite->checks[index].nodes;
+    const struct yaml_item *nodes = suite_check(matrix->suite, index)->nodes;
     for (size_t rank = 0; !nodes && rank < matrix->size; rank++)
         matrix->applies[rank * matrix->width + index] = true;
     if (nodes && nodes->kind == YAML_TEXT)
@@ -80,7 +93,7 @@ struct matrix *matrix_new(const struct suite *suite, struct selection *selection
     *matrix = (struct matrix){.suite = suite,
                               .nodes = selection_nodes(selection),
                               .size = selection_count(selection),
-                              .width = suite->count};
+                              .width = suite_count(suite)};
     size_t cells = matrix->size * matrix->width;
     matrix->applies = alloc_zeroed(cells, sizeof *matrix->applies);
     matrix->findings = alloc_zeroed(cells, sizeof *matrix->findings);
@@ -125,6 +138,21 @@ void matrix_free(struct matrix *matrix)
     free(matrix);
 }
 
+const struct suite *matrix_suite(const struct matrix *matrix)
+{
+    return matrix->suite;
+}
+
+size_t matrix_size(const struct matrix *matrix)
+{
+    return matrix->size;
+}
+
+const char *matrix_node_name(const struct matrix *matrix, size_t rank)
+{
+    return matrix->nodes[rank].name;
+}
+
 struct finding *matrix_finding(const struct matrix *matrix, size_t rank, size_t index)
 {
     size_t cell = rank * matrix->width + index;
@@ -141,7 +169,7 @@ static void compare_nodes(const struct matrix *matrix)
             if (finding && finding->is_comparable)
                 comparable[count++] = finding;
         }
-        peers_judge(&matrix->suite->checks[index], comparable, count);
+        peers_judge(suite_check(matrix->suite, index), comparable, count);
     }
     free(comparable);
 }
@@ -180,9 +208,19 @@ void matrix_end_round(struct matrix *matrix)
     matrix->score = score;
 }
 
+struct score matrix_score(const struct matrix *matrix)
+{
+    return matrix->score;
+}
+
 const struct result *matrix_result(const struct matrix *matrix, size_t rank)
 {
     return tally_result(matrix->tally, rank);
+}
+
+const struct tally *matrix_tally(const struct matrix *matrix)
+{
+    return matrix->tally;
 }
 
 bool matrix_state_changed(const struct matrix *matrix, size_t rank)
@@ -197,7 +235,7 @@ enum grade matrix_node_grade(const struct matrix *matrix, size_t rank)
     for (size_t index = 0; index < matrix->width; index++) {
         const struct finding *finding = matrix_finding(matrix, rank, index);
         enum grade grade =
-            finding ? finding_grade(finding, &matrix->suite->checks[index]) : GRADE_OK;
+            finding ? finding_grade(finding, suite_check(matrix->suite, index)) : GRADE_OK;
         worst = grade > worst ? grade : worst;
     }
     return worst == GRADE_UNKNOWN ? GRADE_CRITICAL : worst;

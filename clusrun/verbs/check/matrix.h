@@ -9,32 +9,16 @@
 #include "clusrun/verbs/check/finding.h"
 #include "hostlists/selection.h"
 
-struct score {
-    enum grade grade;
-    size_t nodes[GRADE_UNKNOWN]; /* by their worst check; an unchecked one is critical */
-    size_t unchecked;            /* nodes that did not get through their checks */
-    bool has_changes;
-    int64_t time; /* clock_wall_ms at the end of the round */
-};
-
-/* Read it freely, and change it only through these functions. */
-struct matrix {
-    const struct suite *suite;
-    const struct node *nodes;
-    size_t size;              /* the number of nodes */
-    size_t width;             /* the number of checks */
-    bool *applies;            /* by rank, then check */
-    struct finding *findings; /* likewise */
-    struct tally *tally;
-    struct finding *earlier; /* those of the round before, or NULL */
-    struct tally *earlier_tally;
-    struct score score; /* of the last round that has ended */
-};
+struct matrix;
 
 /* NULL when a check's `nodes` is bad, or no check is for any node. Both must outlive it. */
 struct matrix *matrix_new(const struct suite *suite, struct selection *selection,
                           struct error *err);
 void matrix_free(struct matrix *matrix); /* accepts NULL */
+
+const struct suite *matrix_suite(const struct matrix *matrix);
+size_t matrix_size(const struct matrix *matrix); /* in nodes */
+const char *matrix_node_name(const struct matrix *matrix, size_t rank);
 
 /* NULL when the check is not for that node. */
 struct finding *matrix_finding(const struct matrix *matrix, size_t rank, size_t index);
@@ -48,7 +32,17 @@ struct tally *matrix_begin_round(struct matrix *matrix); /* returns the tally to
 void matrix_end_round(struct matrix *matrix);
 
 /* The rest is for a round that has ended. */
+struct score {
+    enum grade grade;
+    size_t nodes[GRADE_UNKNOWN]; /* by their worst check; an unchecked one is critical */
+    size_t unchecked;            /* nodes that did not get through their checks */
+    bool has_changes;
+    int64_t time; /* clock_wall_ms at the end of the round */
+};
+
+struct score matrix_score(const struct matrix *matrix);
 const struct result *matrix_result(const struct matrix *matrix, size_t rank);
+const struct tally *matrix_tally(const struct matrix *matrix);
 bool matrix_state_changed(const struct matrix *matrix, size_t rank);
 enum grade matrix_node_grade(const struct matrix *matrix, size_t rank);
 

@@ -53,13 +53,13 @@ static const struct finding *graded(const struct matrix *matrix, size_t rank, si
                                     enum grade grade)
 {
     const struct finding *finding = matrix_finding(matrix, rank, index);
-    const struct check *check = &matrix->suite->checks[index];
+    const struct check *check = suite_check(matrix_suite(matrix), index);
     return finding && finding_grade(finding, check) == grade ? finding : NULL;
 }
 
 static bool any_graded(const struct matrix *matrix, size_t index, enum grade grade)
 {
-    for (size_t rank = 0; rank < matrix->size; rank++)
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++)
         if (graded(matrix, rank, index, grade))
             return true;
     return false;
@@ -67,14 +67,14 @@ static bool any_graded(const struct matrix *matrix, size_t index, enum grade gra
 
 static void add_failing_names(struct buffer *out, const struct matrix *matrix)
 {
-    const struct suite *suite = matrix->suite;
+    const struct suite *suite = matrix_suite(matrix);
     size_t count = 0;
     for (enum grade grade = GRADE_CRITICAL; grade > GRADE_OK; grade--) {
-        for (size_t index = 0; index < suite->count; index++) {
+        for (size_t index = 0; index < suite_count(suite); index++) {
             if (!any_graded(matrix, index, grade) || count++ >= MOST_NAMED)
                 continue;
             buffer_add_text(out, count == 1 ? "; failed: " : ", ");
-            add_text(out, suite->checks[index].name);
+            add_text(out, suite_check(suite, index)->name);
         }
     }
     if (count > MOST_NAMED)
@@ -83,12 +83,12 @@ static void add_failing_names(struct buffer *out, const struct matrix *matrix)
 
 static void add_status_line(struct buffer *out, const struct matrix *matrix)
 {
-    struct score score = matrix->score;
-    size_t size = matrix->size;
+    struct score score = matrix_score(matrix);
+    size_t size = matrix_size(matrix);
     add_status(out, score.grade);
     if (score.grade == GRADE_OK) {
         size_t passed = 0;
-        for (size_t index = 0; index < matrix->suite->count; index++)
+        for (size_t index = 0; index < suite_count(matrix_suite(matrix)); index++)
             passed += any_graded(matrix, index, GRADE_OK);
         buffer_format(out, "%zu check%s passed on %zu node%s", passed, plural(passed), size,
                       plural(size));
@@ -139,10 +139,10 @@ static void add_lines(const struct nagios_page *page, struct grouping *grouping,
 static void add_unchecked(const struct nagios_page *page, enum state state)
 {
     struct grouping causes = {0};
-    for (size_t rank = 0; rank < page->matrix->size; rank++)
+    for (size_t rank = 0; rank < matrix_size(page->matrix); rank++)
         if (matrix_result(page->matrix, rank)->state == state &&
             (!page->style.changes_only || matrix_state_changed(page->matrix, rank)))
-            summary_group_by_cause(&causes, page->matrix->tally, rank);
+            summary_group_by_cause(&causes, matrix_tally(page->matrix), rank);
     char *subject = alloc_format("(%s)", state_name(state));
     add_lines(page, &causes, GRADE_CRITICAL, subject);
     free(subject);
@@ -153,7 +153,7 @@ static char *passing_range(const struct matrix *matrix, size_t index)
 {
     const struct finding *least = NULL;
     const struct finding *most = NULL;
-    for (size_t rank = 0; rank < matrix->size; rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         const struct finding *finding = graded(matrix, rank, index, GRADE_OK);
         if (!finding)
             continue;
@@ -171,26 +171,26 @@ static void add_check(const struct nagios_page *page, size_t index, enum grade g
     struct grouping grouping = {0};
     bool is_brief = grade == GRADE_OK && !page->style.complete && !page->style.changes_only;
     char *range = is_brief ? passing_range(matrix, index) : NULL;
-    for (size_t rank = 0; rank < matrix->size; rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         const struct finding *finding = graded(matrix, rank, index, grade);
         if (!finding || (page->style.changes_only && !finding->has_changed))
             continue;
         const char *text = finding->problem ? finding->problem : range;
         char *seen = !text && *finding->value ? finding_excerpt(finding) : NULL;
         text = text ? text : seen;
-        grouping_add(&grouping, text ? text : "", matrix->nodes[rank].name);
+        grouping_add(&grouping, text ? text : "", matrix_node_name(matrix, rank));
         free(seen);
     }
-    add_lines(page, &grouping, grade, matrix->suite->checks[index].name);
+    add_lines(page, &grouping, grade, suite_check(matrix_suite(matrix), index)->name);
     free(range);
 }
 
 void report_nagios(struct buffer *out, const struct matrix *matrix, struct report_style style)
 {
-    const struct suite *suite = matrix->suite;
-    size_t width = matrix->score.unchecked ? strlen("(unreachable)") : 0;
-    for (size_t index = 0; index < suite->count; index++) {
-        size_t length = strlen(suite->checks[index].name);
+    const struct suite *suite = matrix_suite(matrix);
+    size_t width = matrix_score(matrix).unchecked ? strlen("(unreachable)") : 0;
+    for (size_t index = 0; index < suite_count(suite); index++) {
+        size_t length = strlen(suite_check(suite, index)->name);
         width = length > width && length <= WIDEST_SUBJECT ? length : width;
     }
     const struct nagios_page page = {out, matrix, style, width};
@@ -201,6 +201,6 @@ void report_nagios(struct buffer *out, const struct matrix *matrix, struct repor
             add_unchecked(&page, state);
     static const enum grade order[] = {GRADE_CRITICAL, GRADE_WARNING, GRADE_OK};
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        for (size_t index = 0; index < suite->count; index++)
+        for (size_t index = 0; index < suite_count(suite); index++)
             add_check(&page, index, order[i]);
 }

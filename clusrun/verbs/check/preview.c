@@ -18,9 +18,9 @@ static void add_line(struct buffer *out, const char *label, const char *text)
 static void add_nodes(struct buffer *out, const struct matrix *matrix, size_t index)
 {
     struct node_group nodes = {0};
-    for (size_t rank = 0; rank < matrix->size; rank++)
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++)
         if (matrix_finding(matrix, rank, index))
-            node_group_add(&nodes, matrix->nodes[rank].name);
+            node_group_add(&nodes, matrix_node_name(matrix, rank));
     char *folded = node_group_take(&nodes);
     add_line(out, "  nodes: ", *folded ? folded : "none of those selected");
     free(folded);
@@ -37,9 +37,9 @@ static void add_command(struct buffer *out, const char *text)
 
 void report_plan(struct buffer *out, const struct matrix *matrix)
 {
-    const struct suite *suite = matrix->suite;
-    for (size_t index = 0; index < suite->count; index++) {
-        const struct check *check = &suite->checks[index];
+    const struct suite *suite = matrix_suite(matrix);
+    for (size_t index = 0; index < suite_count(suite); index++) {
+        const struct check *check = suite_check(suite, index);
         add_line(out, "check: ", check->name);
         add_nodes(out, matrix, index);
         add_command(out, check->run);
@@ -57,11 +57,11 @@ void report_plan(struct buffer *out, const struct matrix *matrix)
 
 json_t *report_plan_json(const struct matrix *matrix, size_t index)
 {
-    const struct check *check = &matrix->suite->checks[index];
+    const struct check *check = suite_check(matrix_suite(matrix), index);
     json_t *nodes = json_array();
-    for (size_t rank = 0; rank < matrix->size; rank++)
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++)
         if (matrix_finding(matrix, rank, index))
-            json_array_append_new(nodes, json_string(matrix->nodes[rank].name));
+            json_array_append_new(nodes, json_string(matrix_node_name(matrix, rank)));
     json_t *object = json_object();
     json_put_text(object, "check", check->name);
     json_put(object, "nodes", nodes);

@@ -34,7 +34,7 @@ static void add_family(struct buffer *out, const char *name, const char *help)
 static void open_series(struct buffer *out, const char *name, const struct matrix *matrix)
 {
     buffer_add_text(out, name);
-    add_label(out, '{', "suite", buffer_text(&matrix->suite->name));
+    add_label(out, '{', "suite", suite_name(matrix_suite(matrix)));
 }
 
 /* Each of these ends a series, or returns false if the cell has none. */
@@ -67,17 +67,17 @@ static bool end_info(struct buffer *out, struct cell cell)
 static void add_cells(struct buffer *out, const struct matrix *matrix, const char *name,
                       bool (*end)(struct buffer *out, struct cell cell))
 {
-    const struct suite *suite = matrix->suite;
-    struct buffer *labels = alloc_zeroed(suite->count, sizeof *labels);
-    for (size_t index = 0; index < suite->count; index++)
-        add_label(&labels[index], ',', "check", suite->checks[index].name);
+    const struct suite *suite = matrix_suite(matrix);
+    struct buffer *labels = alloc_zeroed(suite_count(suite), sizeof *labels);
+    for (size_t index = 0; index < suite_count(suite); index++)
+        add_label(&labels[index], ',', "check", suite_check(suite, index)->name);
 
-    for (size_t rank = 0; rank < matrix->size; rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         struct buffer series = {0};
         open_series(&series, name, matrix);
-        add_label(&series, ',', "node", matrix->nodes[rank].name);
-        for (size_t index = 0; index < suite->count; index++) {
-            struct cell cell = {matrix_finding(matrix, rank, index), &suite->checks[index]};
+        add_label(&series, ',', "node", matrix_node_name(matrix, rank));
+        for (size_t index = 0; index < suite_count(suite); index++) {
+            struct cell cell = {matrix_finding(matrix, rank, index), suite_check(suite, index)};
             size_t start = out->size;
             buffer_add(out, series.data, series.size);
             buffer_add(out, labels[index].data, labels[index].size);
@@ -86,7 +86,7 @@ static void add_cells(struct buffer *out, const struct matrix *matrix, const cha
         }
         buffer_free(&series);
     }
-    for (size_t index = 0; index < suite->count; index++)
+    for (size_t index = 0; index < suite_count(suite); index++)
         buffer_free(&labels[index]);
     free(labels);
 }
@@ -105,12 +105,12 @@ void report_prometheus(struct buffer *out, const struct matrix *matrix)
 
     add_family(out, "clusrun_check_timestamp_seconds", "When the checks ended.");
     open_series(out, "clusrun_check_timestamp_seconds", matrix);
-    buffer_format(out, "} %.3f\n", (double)matrix->score.time / 1000);
+    buffer_format(out, "} %.3f\n", (double)matrix_score(matrix).time / 1000);
 
     add_family(out, "clusrun_check_node_up", "1 if the node got through its checks, else 0.");
-    for (size_t rank = 0; rank < matrix->size; rank++) {
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         open_series(out, "clusrun_check_node_up", matrix);
-        add_label(out, ',', "node", matrix->nodes[rank].name);
+        add_label(out, ',', "node", matrix_node_name(matrix, rank));
         buffer_format(out, "} %d\n", matrix_result(matrix, rank)->state == STATE_OK);
     }
     for (size_t i = 0; i < COUNT_OF(families); i++) {

@@ -31,9 +31,9 @@ char *script_text(const struct suite *suite, const char *mark)
                   mark, 2 * strlen(mark) + LONGEST_SIZE_LINE, MOST_READER_KIB, MOST_STDERR,
                   LONGEST_FRAME - MOST_STDERR / 2, MOST_HELD);
     buffer_add_text(&out, "clusrun_select() { case $clusrun_check in\n");
-    for (size_t i = 0; i < suite->count; i++) {
+    for (size_t i = 0; i < suite_count(suite); i++) {
         buffer_format(&out, "%zu) clusrun_run=", i);
-        quote_word(&out, suite->checks[i].run);
+        quote_word(&out, suite_check(suite, i)->run);
         buffer_add_text(&out, ";;\n");
     }
     buffer_format(&out, "esac; }\n%s}\n", check_script);

@@ -1,8 +1,10 @@
 #include "clusrun/verbs/check/suite.h"
 
 #include "common/alloc.h"
+#include "common/buffer.h"
 #include "common/number.h"
 #include "common/spelling.h"
+#include "common/strlist.h"
 #include "common/table.h"
 
 #include <math.h>
@@ -15,6 +17,17 @@ enum {
     DEFAULT_TIMEOUT_MS = 30000,
     LONGEST_NAME = 100,
     LONGEST_RUN = 100000 /* Linux takes 128 KiB in one argument */
+};
+
+struct suite {
+    struct buffer name;
+    struct check *checks;
+    size_t count;
+    size_t capacity;
+    struct table *names; /* the item that gave each */
+    struct yaml_file **files;
+    size_t file_count;
+    struct strlist texts;
 };
 
 /* One key of one check. */
@@ -300,4 +313,19 @@ void suite_free(struct suite *suite)
     strlist_free(&suite->texts);
     buffer_free(&suite->name);
     free(suite);
+}
+
+const char *suite_name(const struct suite *suite)
+{
+    return buffer_text(&suite->name);
+}
+
+size_t suite_count(const struct suite *suite)
+{
+    return suite->count;
+}
+
+const struct check *suite_check(const struct suite *suite, size_t index)
+{
+    return &suite->checks[index];
 }

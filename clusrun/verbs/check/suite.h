@@ -3,8 +3,6 @@
 #define VERBS_CHECK_SUITE_H
 
 #include "clusrun/verbs/check/pattern.h"
-#include "common/buffer.h"
-#include "common/strlist.h"
 #include "common/yaml.h"
 
 #include <stdint.h>
@@ -46,23 +44,17 @@ struct check {
     bool same;
 };
 
-/* Read it freely, and change it only through these functions. */
-struct suite {
-    struct buffer name; /* the names that were added, with commas */
-    struct check *checks;
-    size_t count;
-    size_t capacity;
-    struct table *names; /* the item that gave each */
-    struct yaml_file **files;
-    size_t file_count;
-    struct strlist texts;
-};
+struct suite;
 
 struct suite *suite_new(void);
 void suite_free(struct suite *suite); /* accepts NULL */
 
 /* Takes the file over, also when it fails. An error has the file and line. */
 bool suite_add(struct suite *suite, const char *name, struct yaml_file *file, struct error *err);
+
+const char *suite_name(const struct suite *suite); /* the names that were added, with commas */
+size_t suite_count(const struct suite *suite);
+const struct check *suite_check(const struct suite *suite, size_t index);
 
 const char *grade_name(enum grade grade);
 

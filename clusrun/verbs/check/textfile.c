@@ -18,7 +18,9 @@ static char *temporary_path(const char *path)
 {
     uint64_t bits = 0;
     MUST(uv_random(NULL, NULL, &bits, sizeof bits, 0, NULL));
-    return alloc_format("%.*s.clusrun-%016" PRIx64, (int)(basename(path) - path), path, bits);
+    const char *slash = strrchr(path, '/');
+    return alloc_format("%.*s.clusrun-%016" PRIx64, slash ? (int)(slash + 1 - path) : 0, path,
+                        bits);
 }
 
 static int open_temporary(const char *path, const char *temporary, struct error *err)

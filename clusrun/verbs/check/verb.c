@@ -117,7 +117,7 @@ static int dry_run(const struct check_run *checks)
 {
     struct buffer out = {0};
     if (dry_run_wants_json(checks->options, OPTION_CHECK_FORMAT))
-        for (size_t i = 0; i < checks->matrix->suite->count; i++)
+        for (size_t i = 0; i < suite_count(checks->suite); i++)
             dry_run_print_json(report_plan_json(checks->matrix, i));
     else
         report_plan(&out, checks->matrix);
@@ -150,7 +150,7 @@ static void show(const struct check_run *checks, size_t number)
     struct buffer out = {0};
     if (checks->format && !checks->output) {
         checks->format->add(&out, checks->matrix);
-    } else if (!style.changes_only || checks->matrix->score.has_changes) {
+    } else if (!style.changes_only || matrix_score(checks->matrix).has_changes) {
         if (options_has(checks->options, OPTION_EVERY))
             changes_announce_round(number, time(NULL));
         report_nagios(&out, checks->matrix, style);
@@ -164,7 +164,7 @@ static struct round_end check_round(void *self, size_t number)
     struct round_end end =
         run_round(checks->run, false, (struct sink){0}, matrix_begin_round(checks->matrix));
     matrix_end_round(checks->matrix);
-    enum grade grade = checks->matrix->score.grade;
+    enum grade grade = matrix_score(checks->matrix).grade;
     checks->worst = grade > checks->worst ? grade : checks->worst;
 
     /* A round that a signal has cut short is not stored, since it would raise an alarm. */

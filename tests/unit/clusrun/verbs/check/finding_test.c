@@ -57,7 +57,7 @@ static void test_rules_of_one_node(void **state)
         struct finding finding = {0};
         struct check_answer answer = {
             .out = cases[i].out, .err = cases[i].err, .status = cases[i].status};
-        finding_judge(&finding, &suite->checks[0], &answer, span);
+        finding_judge(&finding, suite_check(suite, 0), &answer, span);
         assert_string_equal(problem_of(&finding), cases[i].problem);
         finding_clear(&finding);
         suite_free(suite);
@@ -96,10 +96,10 @@ static void test_rules_among_nodes(void **state)
         size_t count = strlen(cases[i].fails);
         for (size_t node = 0; node < count; node++) {
             all[node] = &findings[node];
-            finding_judge(all[node], &suite->checks[0],
+            finding_judge(all[node], suite_check(suite, 0),
                           &(struct check_answer){.out = cases[i].values[node], .err = ""}, span);
         }
-        peers_judge(&suite->checks[0], all, count);
+        peers_judge(suite_check(suite, 0), all, count);
         for (size_t node = 0; node < count; node++) {
             fails[node] = findings[node].problem ? 'x' : '.';
             finding_clear(all[node]);

@@ -82,7 +82,7 @@ static void test_file_as_saved_on_windows(void **state)
                                      "  match: |\r\n    ^[[:digit:]\\d(]+$\r\n",
                                      &err);
     assert_non_null(suite);
-    const struct check *check = &suite->checks[0];
+    const struct check *check = suite_check(suite, 0);
     assert_string_equal(check->run, "id\ntrue\n");
     assert_string_equal(check->match, "^[[:digit:]\\d(]+$");
     assert_int_equal(check->severity, GRADE_WARNING);
