@@ -103,16 +103,12 @@ static bool read_texts(const struct yaml_item *value, struct strlist *texts, str
 static bool read_flag(struct options *options, enum option_id id, const char *text,
                       const char *origin, struct error *err)
 {
-    static const char *const words[] = {"true", "false", "yes", "no", "on", "off"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(words[i], text) != 0)
-            continue;
-        if (i % 2 == 0)
-            return options_set(options, id, NULL, origin, err);
+    bool is_on = false;
+    if (!yaml_parse_flag(text, &is_on, err))
+        return false;
+    if (!is_on)
         options_switch_off(options, id);
-        return true;
-    }
-    return error_set(err, "'%s' is neither true nor false", text);
+    return !is_on || options_set(options, id, NULL, origin, err);
 }
 
 static bool read_value(struct options *options, enum option_id id, const char *text,
@@ -177,14 +173,6 @@ static bool read_nodes(struct profile *profile, const struct pair *pair, struct 
     return ok;
 }
 
-static bool read_max_nodes(struct profile *profile, const struct pair *pair, struct error *err)
-{
-    uint64_t most = 0;
-    bool ok = number_parse(pair->value->text, 1, NODESET_LIMIT, &most, err);
-    profile->max_nodes = (size_t)most;
-    return ok;
-}
-
 static bool refuse_typed_only(enum option_id id, enum profile_kind kind, struct error *err)
 {
     if (id == OPTION_ALL || id == OPTION_GROUP || id == OPTION_NODES || id == OPTION_HOSTFILE)
@@ -218,7 +206,7 @@ static bool read_limit(struct profile *profile, const struct pair *pair, struct 
     if (profile->kind != PROFILE_TEMPLATE)
         return error_set(err, "only a template has limits");
     if (id == OPTION_NODES)
-        return read_max_nodes(profile, pair, err);
+        return number_parse(pair->value->text, 1, NODESET_LIMIT, &profile->max_nodes, err);
     if (!template_can_limit(id))
         return error_set(err, "--%s cannot be limited", option_spec(id)->name);
     return read_option(profile->limits, id, pair, err);

@@ -125,26 +125,14 @@ static bool read_timeout(const struct check_entry *entry)
            (entry->check->timeout || error_set(entry->err, "it must be more than 0"));
 }
 
-static bool read_flag(const struct check_entry *entry, bool *flag)
-{
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(entry->value->text, words[i]) == 0) {
-            *flag = i % 2;
-            return true;
-        }
-    }
-    return error_set(entry->err, "'%s' is neither true nor false", entry->value->text);
-}
-
 static bool read_clock(const struct check_entry *entry)
 {
-    return read_flag(entry, &entry->check->clock);
+    return yaml_parse_flag(entry->value->text, &entry->check->clock, entry->err);
 }
 
 static bool read_same(const struct check_entry *entry)
 {
-    return read_flag(entry, &entry->check->same);
+    return yaml_parse_flag(entry->value->text, &entry->check->same, entry->err);
 }
 
 static bool read_equals(const struct check_entry *entry)
@@ -264,10 +252,9 @@ static bool add_check(struct suite *suite, const struct yaml_item *item, struct 
         error_set(err, "past the limit of %d checks", SUITE_MOST_CHECKS);
         return yaml_item_blame(item, err);
     }
-    suite->checks =
-        alloc_grow(suite->checks, &suite->capacity, suite->count + 1, sizeof *suite->checks);
-    struct check *check = &suite->checks[suite->count++];
-    *check = (struct check){.severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS};
+    APPEND(suite->checks, suite->count, suite->capacity,
+           (struct check){.severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS});
+    struct check *check = &suite->checks[suite->count - 1];
     for (size_t i = 0; i < item->count; i++)
         if (!read_entry(&(struct check_entry){suite, check, item->items[i], err}, item->keys[i]))
             return false;

@@ -1,11 +1,11 @@
 #include "clusrun/verbs/get/notes.h"
 
 #include "clusrun/action/dialogue.h"
-#include "clusrun/verbs/get/get.h"
 #include "common/alloc.h"
 #include "common/digest.h"
 #include "common/spool.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -24,12 +24,13 @@ struct notes {
     struct spool_file *file;
     struct spool spool;
     bool sends_all;
-    size_t skipped;
+    bool has_skipped;
 };
 
-/* One reading of all the notes. */
+/* One reading of all the notes of one type. */
 struct notes_pass {
     struct notes *notes;
+    char type;
     bool (*take)(struct notes_pass *pass, const char *note);
     struct buffer rest;
     bool is_complete;
@@ -65,6 +66,12 @@ static bool has_sum(int fd, const char *record)
     return is_equal;
 }
 
+/* Whether every tar reads the name as itself in a list of patterns. */
+static bool can_skip(const char *name)
+{
+    return *name && !strpbrk(name, "\\\r\n*?[") && !isspace((unsigned char)name[strlen(name) - 1]);
+}
+
 bool notes_add_record(struct notes *notes, const char *record, struct buffer *skips,
                       struct error *err)
 {
@@ -75,11 +82,11 @@ bool notes_add_record(struct notes *notes, const char *record, struct buffer *sk
     }
     if (length <= SUM_START || !(*record == 'f' || (*record == 's' && length > SUM_NAME_START)))
         return error_set(err, "the node's list of its files cannot be read; " DIALOGUE_NOISE_HINT);
-    if (*record == 's' && !notes->sends_all && get_can_skip(record + SUM_NAME_START)) {
+    if (*record == 's' && !notes->sends_all && can_skip(record + SUM_NAME_START)) {
         int fd = landing_find(notes->landing, LANDING_KEPT, record + SUM_NAME_START, false);
         if (fd >= 0 && has_sum(fd, record)) {
             buffer_format(skips, "%s\n", record + SUM_NAME_START);
-            notes->skipped++;
+            notes->has_skipped = true;
             return true;
         }
     }
@@ -95,11 +102,6 @@ bool notes_add_directory(struct notes *notes, const char *name, mode_t mode, tim
     return ok;
 }
 
-size_t notes_skipped(const struct notes *notes)
-{
-    return notes->skipped;
-}
-
 static void take_bytes(void *self, const char *data, size_t size)
 {
     struct notes_pass *pass = self;
@@ -107,7 +109,7 @@ static void take_bytes(void *self, const char *data, size_t size)
     if (pass->ok)
         buffer_add(rest, data, size);
     while (pass->ok && rest->size && memchr(rest->data, '\0', rest->size)) {
-        pass->ok = pass->take(pass, rest->data);
+        pass->ok = *rest->data != pass->type || pass->take(pass, rest->data);
         buffer_consume(rest, strlen(rest->data) + 1);
     }
 }
@@ -151,8 +153,6 @@ static bool apply_attributes(struct notes_pass *pass, const char *note)
 
 static bool check_sum(struct notes_pass *pass, const char *note)
 {
-    if (*note != 's')
-        return true;
     int fd = landing_find(pass->notes->landing, LANDING_STAGED, note + SUM_NAME_START, false);
     pass->verified += fd >= 0;
     if (fd < 0 ? !pass->is_complete : has_sum(fd, note))
@@ -162,29 +162,21 @@ static bool check_sum(struct notes_pass *pass, const char *note)
                      fd < 0 ? "did not arrive" : "has the wrong checksum");
 }
 
-static bool finish_skipped(struct notes_pass *pass, const char *note)
-{
-    return *note != 'f' || apply_attributes(pass, note);
-}
-
 bool notes_verify(struct notes *notes, size_t file_count, bool is_complete, struct error *err)
 {
     struct notes_pass pass = {
-        .notes = notes, .take = check_sum, .is_complete = is_complete, .err = err};
+        .notes = notes, .type = 's', .take = check_sum, .is_complete = is_complete, .err = err};
     if (!read_all(&pass))
         return false;
     if (pass.verified < file_count)
         return error_set(err, "files arrived that have no checksum: they are new on the node");
-    pass.take = finish_skipped;
-    return !is_complete || !notes->skipped || read_all(&pass);
-}
-
-static bool finish_directory(struct notes_pass *pass, const char *note)
-{
-    return *note != 'd' || apply_attributes(pass, note);
+    pass.type = 'f';
+    pass.take = apply_attributes;
+    return !is_complete || !notes->has_skipped || read_all(&pass);
 }
 
 bool notes_finish_directories(struct notes *notes, struct error *err)
 {
-    return read_all(&(struct notes_pass){.notes = notes, .take = finish_directory, .err = err});
+    return read_all(
+        &(struct notes_pass){.notes = notes, .type = 'd', .take = apply_attributes, .err = err});
 }

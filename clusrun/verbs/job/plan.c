@@ -6,11 +6,9 @@
 #include "clusrun/action/script.h"
 #include "clusrun/action/script_file.h"
 #include "clusrun/transport/transport.h"
-#include "clusrun/verbs/get/action.h"
 #include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/job/action.h"
 #include "clusrun/verbs/job/launcher.h"
-#include "clusrun/verbs/put/action.h"
 #include "clusrun/verbs/put/put.h"
 #include "common/alloc.h"
 #include "common/embed.h"
@@ -65,9 +63,7 @@ static char *real_name(const char *path)
 static bool add_name(struct table *set, const char *path)
 {
     char *name = real_name(path);
-    void **slot = table_slot(set, name, strlen(name));
-    bool is_new = !*slot;
-    *slot = set;
+    bool is_new = table_add(set, name, strlen(name));
     free(name);
     return is_new;
 }

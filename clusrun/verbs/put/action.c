@@ -1,9 +1,8 @@
-#include "clusrun/verbs/put/action.h"
+#include "clusrun/verbs/put/put.h"
 
 #include "clusrun/action/dialogue.h"
 #include "clusrun/model/meter.h"
 #include "clusrun/verbs/put/pack.h"
-#include "clusrun/verbs/put/put.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -47,8 +46,8 @@ static void on_line(void *self, const char *line)
     char *piece = put_hear(task->put, line);
     if (piece) {
         dialogue_say(task->dialogue, piece);
-    } else if (put_awaits_archive(task->put) && !task->pack) {
-        task->equal_bytes = put_equal_bytes(task->put);
+    } else if (put_layout(task->put) && !task->pack) {
+        task->equal_bytes = put_layout(task->put)->equal_bytes;
         meter_withdraw(task->plan->meter, task->equal_bytes);
         task->pack = pack_new(put_layout(task->put));
         dialogue_stream(task->dialogue, &source, task->pack);

@@ -2,7 +2,6 @@
 
 #include "clusrun/action/remote.h"
 #include "clusrun/verbs/put/orders.h"
-#include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
@@ -48,8 +47,6 @@ struct put *put_new(struct put_plan *plan, const char *stage)
 
 void put_free(struct put *put)
 {
-    if (!put)
-        return;
     put_note_clear(&put->note);
     put_survey_free(put->survey);
     layout_clear(&put->layout);
@@ -76,14 +73,14 @@ static void add_copy_test(struct buffer *piece, const struct put *put)
     buffer_add_text(piece, "has");
     for (; index < tree->count && tree->entries[index].parent == 0; index++)
         if (index <= MOST_COMPARED_NAMES)
-            words_add_final(piece, &inside, index);
+            layout_add_word(piece, &inside, index);
     size_t name_count = index - 1;
     for (index = 1; index < tree->count && !S_ISREG(tree->entries[index].mode);)
         index++;
     if (index < tree->count) {
         time_t modified = tree->entries[index].modified.tv_sec;
         buffer_format(piece, " && dated %jd", (intmax_t)(modified < 0 ? 0 : modified));
-        words_add_final(piece, &inside, index);
+        layout_add_word(piece, &inside, index);
     } else {
         buffer_format(piece, " && holds %zu", name_count);
     }
@@ -170,27 +167,17 @@ char *put_hear(struct put *put, const char *line)
     return NULL;
 }
 
-bool put_awaits_archive(const struct put *put)
-{
-    return put->phase == PHASE_RECEIVING;
-}
-
 const struct layout *put_layout(const struct put *put)
 {
-    return &put->layout;
-}
-
-uint64_t put_equal_bytes(const struct put *put)
-{
-    return put_survey_equal_bytes(put->survey);
+    return put->phase == PHASE_RECEIVING ? &put->layout : NULL;
 }
 
 char *put_describe(const struct put *put)
 {
     struct buffer text = {0};
-    if (put_survey_equal_files(put->survey))
+    if (put->layout.equal_files)
         buffer_format(&text, "equal already, and not sent: %zu of %zu files",
-                      put_survey_equal_files(put->survey), put->plan->tree.file_count);
+                      put->layout.equal_files, put->plan->tree.file_count);
     put_note_write(&put->note, &text);
     return text.size ? buffer_take(&text) : NULL;
 }

@@ -1,10 +1,12 @@
 /*
  * What `put` says to a node, in pieces for action/dialogue.h, and what it makes of the answers:
- * find the target, survey what is there, prepare the stages, and receive the archive. No I/O.
+ * find the target, survey what is there, prepare the stages, and receive the archive.
+ * Only put_action, which runs these on a connection, does I/O.
  */
 #ifndef VERBS_PUT_PUT_H
 #define VERBS_PUT_PUT_H
 
+#include "clusrun/action/action.h"
 #include "clusrun/model/meter.h"
 #include "clusrun/verbs/put/layout.h"
 
@@ -24,21 +26,21 @@ struct put_plan {
     atomic_bool may_be_made;
 };
 
+extern const struct action_type put_action; /* its plan is a `struct put_plan`, from the heap */
+
 /* One node's part. */
 struct put;
 
-struct put *put_new(struct put_plan *plan, const char *stage); /* both must last */
-void put_free(struct put *put);                                /* accepts NULL */
+struct put *put_new(struct put_plan *plan, const char *stage); /* the plan must last */
+void put_free(struct put *put);
 
 char *put_first_piece(struct put *put); /* to free() */
 
 /* Takes a line from the node. Returns the next piece, to free(), once that is due; else NULL. */
 char *put_hear(struct put *put, const char *line);
 
-bool put_awaits_archive(const struct put *put);
-const struct layout *put_layout(const struct put *put);
+const struct layout *put_layout(const struct put *put); /* NULL until the archive is awaited */
 
-uint64_t put_equal_bytes(const struct put *put);
 char *put_describe(const struct put *put); /* the note of a copy that is ok, to free(); or NULL */
 
 #endif

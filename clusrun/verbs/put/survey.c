@@ -8,7 +8,6 @@
  */
 #include "clusrun/verbs/put/survey.h"
 
-#include "clusrun/verbs/put/words.h"
 #include "common/alloc.h"
 #include "common/quote.h"
 #include "common/table.h"
@@ -40,8 +39,6 @@ struct put_survey {
     struct table *owners; /* a set; each value is the place in `found` of the first with it */
     struct table *linked; /* by device and inode: the place in `found` of the first name */
     struct strlist user;  /* its id, and then its groups' */
-    size_t equal_files;
-    uint64_t equal_bytes;
 };
 
 /* The parts of one piece. */
@@ -66,8 +63,6 @@ struct put_survey *put_survey_new(struct layout *layout)
 
 void put_survey_free(struct put_survey *survey)
 {
-    if (!survey)
-        return;
     table_free(survey->names, NULL);
     table_free(survey->acls, NULL);
     table_free(survey->owners, NULL);
@@ -114,13 +109,13 @@ static void ask_about(struct put_survey *survey, size_t index, struct questions 
 {
     mode_t mode = survey->layout->tree->entries[index].mode;
     if (S_ISREG(mode)) {
-        words_add_final(&questions->files, survey->layout, index);
+        layout_add_word(&questions->files, survey->layout, index);
     } else {
         if (S_ISDIR(mode))
             buffer_format(&questions->first, "folder %zu", index);
         else
             buffer_add_text(&questions->first, "symlink");
-        words_add_final(&questions->first, survey->layout, index);
+        layout_add_word(&questions->first, survey->layout, index);
         buffer_add_byte(&questions->first, '\n');
     }
     if (!S_ISLNK(mode))
@@ -157,13 +152,13 @@ char *put_survey_next(struct put_survey *survey)
         add_name(survey, "./.", NO_PARENT);
         quote_argument(&questions.looks, "./.");
     }
-    for (; survey->next < end && piece->size + questions.files.size < WORDS_PIECE_SIZE;
+    for (; survey->next < end && piece->size + questions.files.size < LAYOUT_PIECE_SIZE;
          survey->next++)
         if (may_be_there(survey, survey->next))
             ask_about(survey, survey->next, &questions);
-    words_add_command(piece, "files", &questions.files);
-    words_add_command(piece, "sums", &questions.sums); /* in the background */
-    words_add_command(piece, "look %n", &questions.looks);
+    layout_add_command(piece, "files", &questions.files);
+    layout_add_command(piece, "sums", &questions.sums); /* in the background */
+    layout_add_command(piece, "look %n", &questions.looks);
     buffer_format(piece, "%swait; say done", buffer_text(&questions.last));
     buffer_free(&questions.last);
     return buffer_take(piece);
@@ -178,8 +173,8 @@ static void note_present(struct put_survey *survey, size_t index)
         !(S_ISDIR(entry->mode) || entry->digest) || survey->found[index].is_planted)
         return;
     layout_set(layout, index, LAYOUT_PRESENT);
-    survey->equal_files += entry->digest != NULL;
-    survey->equal_bytes += entry->size;
+    layout->equal_files += entry->digest != NULL;
+    layout->equal_bytes += entry->size;
 }
 
 static void hear_sum(struct put_survey *survey, const char *line)
@@ -251,8 +246,8 @@ static void note_planted(struct put_survey *survey, size_t index)
     if (!layout_is_present(survey->layout, index))
         return;
     layout_unset(survey->layout, index, LAYOUT_PRESENT);
-    survey->equal_files--;
-    survey->equal_bytes -= survey->layout->tree->entries[index].size;
+    survey->layout->equal_files--;
+    survey->layout->equal_bytes -= survey->layout->tree->entries[index].size;
 }
 
 static void hear_facts(struct put_survey *survey, const char *line)
@@ -316,14 +311,4 @@ struct found put_survey_found(const struct put_survey *survey, size_t index)
 const char *put_survey_owner(const struct put_survey *survey, struct found found)
 {
     return found.is_known ? table_key_at(survey->owners, found.owner) : "-";
-}
-
-size_t put_survey_equal_files(const struct put_survey *survey)
-{
-    return survey->equal_files;
-}
-
-uint64_t put_survey_equal_bytes(const struct put_survey *survey)
-{
-    return survey->equal_bytes;
 }
