@@ -21,17 +21,23 @@ enum {
     SHELL_TIMEOUT_MS = 30000 /* for the login shell to start the script, and to end after it */
 };
 
-struct check_plan {
-    struct matrix *matrix;
+struct checker {
+    const struct coverage *coverage;
     char mark[REMOTE_TOKEN_SIZE];
     char *script;
     bool uses_attributes;
 };
 
+struct check_plan {
+    struct matrix *matrix;
+    struct checker *checker;
+};
+
 /* The checks of one node. */
 struct check_task {
     struct place place;
-    const struct check_plan *plan;
+    const struct checker *checker;
+    struct finding *findings;
     const struct action_events *events;
     void *owner;
     struct timer *timer;
@@ -61,23 +67,24 @@ struct check_task {
 
 static const struct check *check_at(const struct check_task *task, size_t index)
 {
-    return suite_check(matrix_suite(task->plan->matrix), index);
+    return suite_check(coverage_suite(task->checker->coverage), index);
 }
 
 static struct finding *finding_at(const struct check_task *task, size_t index)
 {
-    return matrix_finding(task->plan->matrix, task->place.task->rank, index);
+    return &task->findings[index];
 }
 
 static size_t check_count(const struct check_task *task)
 {
-    return suite_count(matrix_suite(task->plan->matrix));
+    return suite_count(coverage_suite(task->checker->coverage));
 }
 
 /* The first check from `index` on that is for this node. */
 static size_t first_from(const struct check_task *task, size_t index)
 {
-    while (index < check_count(task) && !finding_at(task, index))
+    while (index < check_count(task) &&
+           !coverage_has(task->checker->coverage, task->place.task->rank, index))
         index++;
     return index;
 }
@@ -273,7 +280,7 @@ static void on_writable(void *self)
     task->origin.from = clock_wall_ms();
     if (task->timeout && !task->deadline)
         task->deadline = clock_steady_ms() + task->timeout;
-    execution_write(task->execution, task->plan->script, strlen(task->plan->script));
+    execution_write(task->execution, task->checker->script, strlen(task->checker->script));
     execution_end_input(task->execution);
     set_timer(task, clock_steady_ms());
 }
@@ -307,33 +314,15 @@ static void add_attributes(struct strlist *variables, const struct node *node, c
     }
 }
 
-static struct command command_for(const struct action *action, const struct place *place,
-                                  const struct check_plan *plan)
+static struct command command_for(const struct command *given, const struct place *place,
+                                  const struct checker *checker)
 {
-    struct command command = action->command;
+    struct command command = *given;
     command.environment = (struct strlist){0};
-    if (plan->uses_attributes)
-        add_attributes(&command.environment, place->task->node, plan->script);
-    strlist_add_all(&command.environment, &action->command.environment);
+    if (checker->uses_attributes)
+        add_attributes(&command.environment, place->task->node, checker->script);
+    strlist_add_all(&command.environment, &given->environment);
     return command;
-}
-
-static void *start(const struct action *action, const struct place *place,
-                   const struct action_events *events, void *owner)
-{
-    const struct check_plan *plan = action->plan;
-    struct check_task *task = alloc_zeroed(1, sizeof *task);
-    *task = (struct check_task){.place = *place,
-                                .plan = plan,
-                                .timeout = action->command.timeout,
-                                .events = events,
-                                .owner = owner,
-                                .timer = timer_new(place->loop, task),
-                                .command = command_for(action, place, plan),
-                                .frames.mark = plan->mark};
-    task->next = first_from(task, 0);
-    send_checks(task);
-    return task;
 }
 
 static void nudge(void *self)
@@ -358,10 +347,56 @@ static void close_task(void *self)
     timer_free_then(task->timer, release);
 }
 
+struct checker *checker_new(const struct coverage *coverage)
+{
+    struct checker *checker = alloc_zeroed(1, sizeof *checker);
+    checker->coverage = coverage;
+    remote_token(checker->mark);
+    checker->script = script_text(coverage_suite(coverage), checker->mark);
+    checker->uses_attributes = strstr(checker->script, ATTRIBUTE_PREFIX) != NULL;
+    return checker;
+}
+
+void checker_free(struct checker *checker)
+{
+    if (!checker)
+        return;
+    free(checker->script);
+    free(checker);
+}
+
+struct activity checker_start(const struct checker *checker, struct finding *findings,
+                              const struct command *command, const struct place *place,
+                              const struct action_events *events, void *owner)
+{
+    static const struct action_type type = {.nudge = nudge, .stop = give_up, .close = close_task};
+    struct check_task *task = alloc_zeroed(1, sizeof *task);
+    *task = (struct check_task){.place = *place,
+                                .checker = checker,
+                                .findings = findings,
+                                .timeout = command->timeout,
+                                .events = events,
+                                .owner = owner,
+                                .timer = timer_new(place->loop, task),
+                                .command = command_for(command, place, checker),
+                                .frames.mark = checker->mark};
+    task->next = first_from(task, 0);
+    send_checks(task);
+    return (struct activity){&type, task};
+}
+
+static void *start(const struct action *action, const struct place *place,
+                   const struct action_events *events, void *owner)
+{
+    const struct check_plan *plan = action->plan;
+    struct finding *row = matrix_row(plan->matrix, place->task->rank);
+    return checker_start(plan->checker, row, &action->command, place, events, owner).self;
+}
+
 static void free_plan(void *self)
 {
     struct check_plan *plan = self;
-    free(plan->script);
+    checker_free(plan->checker);
     free(plan);
 }
 
@@ -373,10 +408,7 @@ struct action check_action(struct matrix *matrix, struct command command)
                                             .close = close_task,
                                             .free_plan = free_plan};
     struct check_plan *plan = alloc_zeroed(1, sizeof *plan);
-    plan->matrix = matrix;
-    remote_token(plan->mark);
-    plan->script = script_text(matrix_suite(matrix), plan->mark);
-    plan->uses_attributes = strstr(plan->script, ATTRIBUTE_PREFIX) != NULL;
+    *plan = (struct check_plan){matrix, checker_new(matrix_coverage(matrix))};
     command.text = SCRIPT_COMMAND;
     return (struct action){.type = &type, .plan = plan, .command = command};
 }

@@ -14,6 +14,20 @@
 #include "clusrun/action/action.h"
 #include "clusrun/verbs/check/matrix.h"
 
+/* What all nodes share: the script of a suite. The coverage must outlive it. */
+struct checker;
+
+struct checker *checker_new(const struct coverage *coverage);
+void checker_free(struct checker *checker); /* accepts NULL */
+
+/*
+ * As action_start, for the checks of the place's node; it has no output. `findings` has an empty
+ * one for each check of the suite, and lasts until the close. `command` is as for check_action.
+ */
+struct activity checker_start(const struct checker *checker, struct finding *findings,
+                              const struct command *command, const struct place *place,
+                              const struct action_events *events, void *owner);
+
 /*
  * Runs the matrix's checks, and puts the findings there. `command` gives their variables and
  * rights, and its time limit is for all of a node's checks.

@@ -1,14 +1,17 @@
 #include "clusrun/verbs/check/library.h"
 
+#include "clusrun/run/copy.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/file.h"
 #include "common/spelling.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define SYSTEM_FOLDER "/etc/clusrun"
+#define SHIPPED_PREFIX "built-in "
 
 EMBED(shipped_base, "clusrun/verbs/check/shipped/base.yaml");
 EMBED(shipped_gpu, "clusrun/verbs/check/shipped/gpu.yaml");
@@ -42,10 +45,10 @@ static char *find_in(const char *folder, const char *name)
     return NULL;
 }
 
-static char *find_path(const char *word)
+static char *find_path(const char *word, const char *cwd)
 {
     if (strchr(word, '/') || ending_size(word))
-        return alloc_text(word);
+        return copy_local_path(cwd, word);
     char *folder = file_user_directory("XDG_CONFIG_HOME", ".config");
     char *path = find_in(folder, word);
     free(folder);
@@ -66,19 +69,22 @@ static void refuse_name(const char *word, struct error *err)
                   word, SYSTEM_FOLDER);
 }
 
-static struct yaml_file *open_word(const char *word, struct strlist *sources, struct error *err)
+static struct yaml_file *open_word(const char *word, const char *cwd, struct strlist *sources,
+                                   struct error *err)
 {
-    char *path = find_path(word);
+    char *path = find_path(word, cwd);
     for (size_t i = 0; !path && i < COUNT_OF(shipped); i++) {
         if (strcasecmp(word, shipped[i].name) != 0)
             continue;
-        char *source = alloc_format("built-in %s", shipped[i].name);
+        char *source = alloc_format(SHIPPED_PREFIX "%s", shipped[i].name);
         strlist_adopt(sources, source);
         return yaml_file_from(source, shipped[i].text, strlen(shipped[i].text), err);
     }
     /* Last, so that a stray file called `base` is never run on a cluster. */
-    if (!path && file_may_exist(word))
-        path = alloc_text(word);
+    char *local = copy_local_path(cwd, word);
+    if (!path && *word && file_may_exist(local))
+        path = alloc_text(local);
+    free(local);
     if (!path) {
         refuse_name(word, err);
         return NULL;
@@ -87,10 +93,10 @@ static struct yaml_file *open_word(const char *word, struct strlist *sources, st
     return yaml_file_open(path, SUITE_MOST_BYTES, err);
 }
 
-static bool add_word(struct suite *suite, const char *word, struct strlist *sources,
-                     struct error *err)
+static bool add_word(struct suite *suite, const char *word, const char *cwd,
+                     struct strlist *sources, struct error *err)
 {
-    struct yaml_file *file = open_word(word, sources, err);
+    struct yaml_file *file = open_word(word, cwd, sources, err);
     if (!file)
         return false;
     const char *slash = strrchr(word, '/');
@@ -101,14 +107,20 @@ static bool add_word(struct suite *suite, const char *word, struct strlist *sour
     return ok;
 }
 
-struct suite *library_load(const struct strlist *words, struct strlist *sources, struct error *err)
+struct suite *library_load(const struct strlist *words, const char *cwd, struct strlist *sources,
+                           struct error *err)
 {
     struct suite *suite = suite_new();
     for (size_t i = 0; i < words->count; i++) {
-        if (!add_word(suite, words->items[i], sources, err)) {
+        if (!add_word(suite, words->items[i], cwd, sources, err)) {
             suite_free(suite);
             return NULL;
         }
     }
     return suite;
+}
+
+bool library_is_shipped(const struct check *check)
+{
+    return text_starts_with(check->file, SHIPPED_PREFIX);
 }

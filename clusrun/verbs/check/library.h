@@ -5,7 +5,13 @@
 #include "clusrun/verbs/check/suite.h"
 #include "common/strlist.h"
 
-/* Reads each FILE or NAME, or returns NULL. Adds where each was found to `sources`. */
-struct suite *library_load(const struct strlist *words, struct strlist *sources, struct error *err);
+/*
+ * Reads each FILE or NAME, or returns NULL. Relative files start at `cwd`, or here if that is NULL.
+ * Adds where each was found to `sources`.
+ */
+struct suite *library_load(const struct strlist *words, const char *cwd, struct strlist *sources,
+                           struct error *err);
+
+bool library_is_shipped(const struct check *check); /* it is built into the program */
 
 #endif

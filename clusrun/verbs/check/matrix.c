@@ -3,9 +3,6 @@
 #include "clusrun/verbs/check/peers.h"
 #include "common/alloc.h"
 #include "common/clock.h"
-#include "common/table.h"
-#include "common/text.h"
-#include "hostlists/inventory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,77 +12,13 @@ struct matrix {
     const struct node *nodes;
     size_t size;              /* the number of nodes */
     size_t width;             /* the number of checks */
-    bool *applies;            /* by rank, then check */
-    struct finding *findings; /* likewise */
+    struct finding *findings; /* by rank, then check */
+    struct coverage *coverage;
     struct tally *tally;
     struct finding *earlier; /* those of the round before, or NULL */
     struct tally *earlier_tally;
     struct score score;
 };
-
-/* `names` has lower-case keys, since host names are the same in any letter case. */
-static bool is_among(const struct table *names, const char *name)
-{
-    char *key = text_lower(alloc_text(name));
-    bool found = table_get(names, key, strlen(key)) != NULL;
-    free(key);
-    return found;
-}
-
-/* A group without its @ would match no node, and the check would silently never run. */
-static bool check_no_bare_group(const struct selection *selection, const char *text,
-                                struct error *err)
-{
-    struct strlist words = {0};
-    bool ok = true;
-    strlist_split(&words, text, ", !&^");
-    for (size_t i = 0; ok && i < words.count; i++)
-        if (inventory_has_group(selection_inventory(selection), words.items[i]) &&
-            !selection_knows(selection, words.items[i]))
-            ok = error_set(err, "'%s' is a group, not a node; write \"@%s\"", words.items[i],
-                           words.items[i]);
-    strlist_free(&words);
-    return ok;
-}
-
-static bool apply_to_set(struct matrix *matrix, size_t index, const struct yaml_item *item,
-                         struct selection *selection, struct error *err)
-{
-    struct nodeset *set = check_no_bare_group(selection, item->text, err)
-                              ? selection_parse(selection, item->text, err)
-                              : NULL;
-    if (!set) {
-        error_wrap(err, "nodes");
-        return yaml_item_blame(item, err);
-    }
-    struct table *names = table_new();
-    for (size_t i = 0; i < nodeset_count(set); i++) {
-        char name[NODE_NAME_SIZE];
-        nodeset_name(set, i, name);
-        *table_slot(names, text_lower(name), strlen(name)) = matrix;
-    }
-    /* By its host too, or `-w root@gpu01` would escape the checks for gpu01. */
-    for (size_t rank = 0; rank < matrix->size; rank++)
-        if (is_among(names, matrix->nodes[rank].name) || is_among(names, matrix->nodes[rank].host))
-            matrix->applies[rank * matrix->width + index] = true;
-    table_free(names, NULL);
-    nodeset_free(set);
-    return true;
-}
-
-static bool apply(struct matrix *matrix, size_t index, struct selection *selection,
-                  struct error *err)
-{
-    const struct yaml_item *nodes = suite_check(matrix->suite, index)->nodes;
-    for (size_t rank = 0; !nodes && rank < matrix->size; rank++)
-        matrix->applies[rank * matrix->width + index] = true;
-    if (nodes && nodes->kind == YAML_TEXT)
-        return apply_to_set(matrix, index, nodes, selection, err);
-    for (size_t i = 0; nodes && i < nodes->count; i++)
-        if (!apply_to_set(matrix, index, nodes->items[i], selection, err))
-            return false;
-    return true;
-}
 
 struct matrix *matrix_new(const struct suite *suite, struct selection *selection, struct error *err)
 {
@@ -94,13 +27,10 @@ struct matrix *matrix_new(const struct suite *suite, struct selection *selection
                               .nodes = selection_nodes(selection),
                               .size = selection_count(selection),
                               .width = suite_count(suite)};
-    size_t cells = matrix->size * matrix->width;
-    matrix->applies = alloc_zeroed(cells, sizeof *matrix->applies);
-    matrix->findings = alloc_zeroed(cells, sizeof *matrix->findings);
-    bool ok = true;
-    for (size_t index = 0; ok && index < matrix->width; index++)
-        ok = apply(matrix, index, selection, err);
-    if (ok && !memchr(matrix->applies, true, cells))
+    matrix->findings = alloc_zeroed(matrix->size * matrix->width, sizeof *matrix->findings);
+    matrix->coverage = coverage_new(suite, matrix->nodes, matrix->size, selection, err);
+    bool ok = matrix->coverage != NULL;
+    if (ok && coverage_is_empty(matrix->coverage))
         ok = error_set(err, "nothing to check: each check's 'nodes' leaves out all selected nodes");
     if (ok)
         return matrix;
@@ -134,7 +64,7 @@ void matrix_free(struct matrix *matrix)
         return;
     free_round(matrix, matrix->earlier, matrix->earlier_tally);
     free_round(matrix, matrix->findings, matrix->tally);
-    free(matrix->applies);
+    coverage_free(matrix->coverage);
     free(matrix);
 }
 
@@ -153,10 +83,19 @@ const char *matrix_node_name(const struct matrix *matrix, size_t rank)
     return matrix->nodes[rank].name;
 }
 
+const struct coverage *matrix_coverage(const struct matrix *matrix)
+{
+    return matrix->coverage;
+}
+
+struct finding *matrix_row(const struct matrix *matrix, size_t rank)
+{
+    return &matrix->findings[rank * matrix->width];
+}
+
 struct finding *matrix_finding(const struct matrix *matrix, size_t rank, size_t index)
 {
-    size_t cell = rank * matrix->width + index;
-    return matrix->applies[cell] ? &matrix->findings[cell] : NULL;
+    return coverage_has(matrix->coverage, rank, index) ? &matrix_row(matrix, rank)[index] : NULL;
 }
 
 static void compare_nodes(const struct matrix *matrix)

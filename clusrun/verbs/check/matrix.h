@@ -6,8 +6,8 @@
 #define VERBS_CHECK_MATRIX_H
 
 #include "clusrun/model/tally.h"
+#include "clusrun/verbs/check/coverage.h"
 #include "clusrun/verbs/check/finding.h"
-#include "hostlists/selection.h"
 
 struct matrix;
 
@@ -17,8 +17,11 @@ struct matrix *matrix_new(const struct suite *suite, struct selection *selection
 void matrix_free(struct matrix *matrix); /* accepts NULL */
 
 const struct suite *matrix_suite(const struct matrix *matrix);
+const struct coverage *matrix_coverage(const struct matrix *matrix);
 size_t matrix_size(const struct matrix *matrix); /* in nodes */
 const char *matrix_node_name(const struct matrix *matrix, size_t rank);
+
+struct finding *matrix_row(const struct matrix *matrix, size_t rank); /* by the check's index */
 
 /* NULL when the check is not for that node. */
 struct finding *matrix_finding(const struct matrix *matrix, size_t rank, size_t index);

@@ -253,7 +253,8 @@ static bool add_check(struct suite *suite, const struct yaml_item *item, struct 
         return yaml_item_blame(item, err);
     }
     APPEND(suite->checks, suite->count, suite->capacity,
-           (struct check){.severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS});
+           (struct check){
+               .file = item->path, .severity = GRADE_CRITICAL, .timeout = DEFAULT_TIMEOUT_MS});
     struct check *check = &suite->checks[suite->count - 1];
     for (size_t i = 0; i < item->count; i++)
         if (!read_entry(&(struct check_entry){suite, check, item->items[i], err}, item->keys[i]))

@@ -30,6 +30,7 @@ struct bound {
 struct check {
     const char *name;
     const char *run;
+    const char *file;              /* as messages name it */
     const struct yaml_item *nodes; /* a node set or a list of them; NULL for every node */
     enum grade severity;
     uint64_t timeout; /* milliseconds */

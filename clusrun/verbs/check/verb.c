@@ -82,7 +82,7 @@ static bool read_checks(struct check_run *checks, const struct invocation *call,
 {
     if (!call->arguments.count)
         return error_set(err, "no checks were named; try 'clusrun check -a base', or name a file");
-    checks->suite = library_load(&call->arguments, &checks->sources, err);
+    checks->suite = library_load(&call->arguments, NULL, &checks->sources, err);
     for (size_t i = 0; options_has(call->options, OPTION_VERBOSE) && i < checks->sources.count; i++)
         notice("checks: %s", checks->sources.items[i]);
     return checks->suite && (!checks->output || check_output(checks, err));
