@@ -39,12 +39,24 @@ void options_free(struct options *options)
     free(options);
 }
 
+/* In a list of ATTR=N, the place of the one with the ATTR of `value` in any case; or NULL. */
+static char **find_attribute(const struct strlist *values, const char *value)
+{
+    size_t length = strcspn(value, "=") + 1;
+    for (size_t i = 0; i < values->count; i++)
+        if (strncasecmp(values->items[i], value, length) == 0)
+            return &values->items[i];
+    return NULL;
+}
+
 /* The earlier value that `value` would replace, or NULL. */
 static char **find_replaced(const struct option_entry *entry, const struct option_spec *spec,
                             const char *value)
 {
     if (!(spec->traits & TRAIT_REPEATS))
         return entry->values.count ? entry->values.items : NULL;
+    if (spec->kind == VALUE_PER_ATTRIBUTE)
+        return find_attribute(&entry->values, value);
     return spec->kind == VALUE_VARIABLE ? strlist_find_variable(&entry->values, value) : NULL;
 }
 

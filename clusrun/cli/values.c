@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/number.h"
 #include "common/text.h"
+#include "hostlists/attribute.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -75,6 +76,18 @@ static bool check_variable(const char *value, struct error *err)
     return true;
 }
 
+static bool check_per_attribute(const struct option_spec *spec, const char *value,
+                                struct error *err)
+{
+    char *name = alloc_text(value);
+    const char *count = text_cut(name, '=');
+    bool ok = count && attribute_is_name(name)
+                  ? read_number(spec, count, &(uint64_t){0}, err) || error_wrap(err, "%s", name)
+                  : error_set(err, "'%s' is not an attribute and a number, like rack=1", value);
+    free(name);
+    return ok;
+}
+
 /* As in ssh, a space may stand for the `=`. */
 static bool check_ssh_option(const char *value, struct error *err)
 {
@@ -101,6 +114,8 @@ bool value_check(const struct option_spec *spec, const char *value, struct error
         return read_amount(spec, value, &(struct amount){0}, err);
     case VALUE_VARIABLE:
         return check_variable(value, err);
+    case VALUE_PER_ATTRIBUTE:
+        return check_per_attribute(spec, value, err);
     case VALUE_SSH_OPTION:
         return check_ssh_option(value, err);
     case VALUE_EXIT_CODES:

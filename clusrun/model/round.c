@@ -1,18 +1,35 @@
 #include "clusrun/model/round.h"
 
 #include "common/number.h"
+#include "common/text.h"
 #include "common/visible.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 size_t amount_count(struct amount amount, size_t whole)
 {
     return amount.percent ? whole * amount.value / 100 : amount.value;
 }
 
+struct attribute_limit rollout_limit(const struct rollout *rollout, size_t index)
+{
+    const char *text = rollout->max_per.items[index];
+    size_t length = strcspn(text, "=");
+    struct attribute_limit limit = {.most = (size_t)strtoull(text + length + 1, NULL, 10)};
+    memcpy(limit.attribute, text, least(length, sizeof limit.attribute - 1));
+    text_lower(limit.attribute);
+    return limit;
+}
+
+bool rollout_has_limits(const struct rollout *rollout)
+{
+    return rollout->max_per.count || rollout->batch_by;
+}
+
 size_t rollout_batch_size(const struct rollout *rollout, size_t task_count)
 {
-    if (!rollout->batch.given && !rollout->pause)
+    if (!rollout->batch.given && (!rollout->pause || rollout->batch_by))
         return 0;
     size_t size = rollout->batch.given ? amount_count(rollout->batch, task_count) : rollout->fanout;
     return size ? size : 1;
@@ -28,6 +45,11 @@ size_t rollout_node_slots(const struct rollout *rollout, const struct node *node
     if (!stated || !number_parse(stated, 1, UINT32_MAX, &cores, &ignored))
         return 1;
     return cores < SWEEP_MOST_PER_NODE ? (size_t)cores : SWEEP_MOST_PER_NODE;
+}
+
+bool round_is_down(const struct round *round, size_t rank)
+{
+    return round->down && round->down[rank];
 }
 
 bool round_omits(const struct round *round, size_t position)

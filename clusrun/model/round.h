@@ -11,7 +11,8 @@
 #include "common/buffer.h"
 
 enum {
-    DEFAULT_FANOUT = 256
+    DEFAULT_FANOUT = 256,
+    LIMITED_NAME_SIZE = 129 /* holds any name that attribute_is_name accepts */
 };
 
 /* A number of tasks, given outright or as a percentage of those to run. */
@@ -21,7 +22,13 @@ struct amount {
     size_t value;
 };
 
-/* How many tasks run at once, and when the round stops early. */
+/* At most so many nodes with one value of the attribute may be running or down. */
+struct attribute_limit {
+    char attribute[LIMITED_NAME_SIZE]; /* in lower case */
+    size_t most;
+};
+
+/* How many tasks run at once, and when the round stops early. It borrows all it points to. */
 struct rollout {
     size_t fanout;
     size_t per_node; /* in a sweep; 0 for each node's cores */
@@ -29,11 +36,16 @@ struct rollout {
     struct amount batch;
     uint64_t pause;             /* milliseconds */
     struct amount max_failures; /* one more than this stops the round */
+    struct strlist max_per;     /* each a checked ATTR=N, which rollout_limit reads */
+    const char *batch_by;       /* an attribute, or NULL */
 };
 
 size_t amount_count(struct amount amount, size_t whole); /* rounded down */
 
-/* 0 for no batches. A pause with no batch size makes batches of the fanout. */
+struct attribute_limit rollout_limit(const struct rollout *rollout, size_t index);
+bool rollout_has_limits(const struct rollout *rollout); /* --max-per or --batch-by */
+
+/* 0 for none. A pause with neither --batch nor --batch-by makes batches of the fanout. */
 size_t rollout_batch_size(const struct rollout *rollout, size_t task_count);
 
 size_t rollout_node_slots(const struct rollout *rollout, const struct node *node); /* in a sweep */
@@ -48,6 +60,7 @@ struct round {
     const bool *wanted; /* by rank: the targets that take part */
     struct sweep sweep;
     struct rollout rollout;
+    const bool *down; /* by rank: left not ok by an earlier try or round. NULL without limits */
 
     /* What an earlier try leaves to a resumed run. Each is NULL if there is none. */
     const struct result *earlier; /* by rank: the results of that try */
@@ -60,6 +73,7 @@ struct round_end {
     bool store_failed; /* output or record could not be stored; the cause was shown */
 };
 
+bool round_is_down(const struct round *round, size_t rank);
 bool round_omits(const struct round *round, size_t position);
 size_t round_node_count(const struct round *round, const struct targets *targets);
 size_t round_task_count(const struct round *round, const struct targets *targets);

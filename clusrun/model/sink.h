@@ -14,12 +14,15 @@
 #ifndef MODEL_SINK_H
 #define MODEL_SINK_H
 
+#include "clusrun/model/batch.h"
 #include "clusrun/model/tally.h"
 #include "clusrun/model/task.h"
 #include "common/error.h"
 
 /* Any function may be NULL. */
 struct sink_type {
+    void (*batch)(void *self,
+                  const struct batch *batch); /* before its first `begin`; not in a sweep */
     void (*begin)(void *self, const struct task *task); /* it has a slot, and starts to connect */
     bool (*start)(void *self, const struct task *task, const char *transport, struct error *err);
     bool (*output)(void *self, const struct task *task, enum stream stream, const char *data,

@@ -60,6 +60,13 @@ static void note_failure(struct sinks *all, size_t sink)
             note_failure(all, i);                                                                  \
     }
 
+void sinks_batch(struct sinks *all, const struct batch *batch)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (all->each[i].type->batch)
+            all->each[i].type->batch(all->each[i].self, batch);
+}
+
 void sinks_begin(struct sinks *all, const struct task *task)
 {
     for (size_t i = 0; i < all->count; i++)

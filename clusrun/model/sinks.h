@@ -11,6 +11,7 @@ void sinks_free(struct sinks *all);
 
 size_t sinks_descriptors(const struct sinks *all); /* for each running task */
 
+void sinks_batch(struct sinks *all, const struct batch *batch);
 void sinks_begin(struct sinks *all, const struct task *task);
 void sinks_start(struct sinks *all, const struct task *task, const char *transport);
 void sinks_output(struct sinks *all, const struct task *task, enum stream stream, const char *data,

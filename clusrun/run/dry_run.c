@@ -1,6 +1,7 @@
 #include "clusrun/run/dry_run.h"
 
 #include "clusrun/model/json.h"
+#include "clusrun/run/order.h"
 #include "clusrun/run/preview.h"
 #include "clusrun/run/state.h"
 #include "common/visible.h"
@@ -37,17 +38,6 @@ static void print_route(const char *node, const char *route)
     print_line(&line);
 }
 
-/* Of the node that is the `place`th to start: 0 for a canary. A sweep's batches are of indexes. */
-static json_t *batch_of(const struct run *run, size_t place, size_t batch_size)
-{
-    size_t canary = run->round.rollout.canary;
-    if (run->round.sweep.count)
-        return json_null();
-    if (place < canary)
-        return json_integer(0);
-    return json_integer(batch_size ? (json_int_t)(1 + (place - canary) / batch_size) : 1);
-}
-
 static json_t *describe_node(const struct run *run, size_t rank, const char *route)
 {
     char *sweep = sweep_text(&run->round.sweep);
@@ -63,17 +53,10 @@ static json_t *describe_node(const struct run *run, size_t rank, const char *rou
     return object;
 }
 
-bool run_show_plan(struct run *run, struct error *err)
+static bool print_nodes(const struct run *run, bool as_json, const struct forecast *forecast,
+                        struct error *err)
 {
-    bool as_json = dry_run_wants_json(run->options, OPTION_FORMAT);
-    size_t batch_size =
-        rollout_batch_size(&run->round.rollout, round_node_count(&run->round, &run->targets));
-    if (!as_json) {
-        struct buffer plan = {0};
-        preview_run(&plan, run);
-        print_line(&plan);
-    }
-    for (size_t rank = 0, place = 0; rank < run->targets.count && !ferror(stdout); rank++) {
+    for (size_t rank = 0; rank < run->targets.count && !ferror(stdout); rank++) {
         if (!run->wanted[rank])
             continue;
         char *route = engine_describe(run->engine, rank, err);
@@ -81,7 +64,7 @@ bool run_show_plan(struct run *run, struct error *err)
             return error_wrap(err, "%s", run->targets.nodes[rank].name);
         if (as_json) {
             json_t *object = describe_node(run, rank, route);
-            json_put(object, "batch", batch_of(run, place++, batch_size));
+            order_put_json(object, &run->targets, &run->round, forecast, rank);
             dry_run_print_json(object);
         } else {
             print_route(run->targets.nodes[rank].name, route);
@@ -89,4 +72,20 @@ bool run_show_plan(struct run *run, struct error *err)
         free(route);
     }
     return true;
+}
+
+bool run_show_plan(struct run *run, struct error *err)
+{
+    bool as_json = dry_run_wants_json(run->options, OPTION_FORMAT);
+    struct forecast forecast = {0};
+    if (!as_json) {
+        struct buffer plan = {0};
+        preview_run(&plan, run);
+        print_line(&plan);
+    } else if (!run->round.sweep.count) {
+        forecast = forecast_make(&run->targets, &run->round);
+    }
+    bool ok = print_nodes(run, as_json, &forecast, err);
+    forecast_release(&forecast);
+    return ok;
 }

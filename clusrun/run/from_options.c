@@ -56,6 +56,8 @@ struct rollout rollout_from_options(const struct options *options)
         .batch = amount_of(options, OPTION_BATCH),
         .pause = options_number(options, OPTION_PAUSE, 0),
         .max_failures = amount_of(options, OPTION_MAX_FAILURES),
+        .max_per = *options_list(options, OPTION_MAX_PER),
+        .batch_by = options_text(options, OPTION_BATCH_BY),
     };
 }
 

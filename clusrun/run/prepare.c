@@ -69,8 +69,8 @@ static bool make_engine(struct run *run, struct error *err)
 bool run_prepare(struct run *run, struct error *err)
 {
     return read_password(run, err) && check_format(run, err) && read_sweep(run, err) &&
-           run_find_directory(run, err) && run_plan_action(run, err) && run_check(run, err) &&
-           make_engine(run, err);
+           run_fit_rollout(run, err) && run_find_directory(run, err) && run_plan_action(run, err) &&
+           run_check(run, err) && make_engine(run, err);
 }
 
 bool run_prepare_action(struct run *run, struct action action, struct error *err)

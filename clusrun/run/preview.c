@@ -1,6 +1,7 @@
 #include "clusrun/run/preview.h"
 
 #include "clusrun/model/grouping.h"
+#include "clusrun/run/order.h"
 #include "clusrun/run/state.h"
 #include "common/alloc.h"
 #include "common/number.h"
@@ -49,28 +50,6 @@ static void add_command(struct buffer *out, const struct command *command)
     add_duration(out, "timeout", command->timeout);
 }
 
-static void add_batches(struct buffer *out, const struct rollout *rollout, const char *const *names,
-                        size_t count)
-{
-    enum {
-        MOST_LISTED = 20
-    };
-    size_t done = rollout->canary < count ? rollout->canary : count;
-    if (done)
-        add_nodes(out, "canary", names, done);
-    size_t size = rollout_batch_size(rollout, count);
-    for (size_t number = 1; size && done < count; number++, done += size) {
-        size_t left = count - done;
-        if (number > MOST_LISTED) {
-            buffer_format(out, "batches after those: %zu\n", (left + size - 1) / size);
-            break;
-        }
-        char *label = alloc_format("batch %zu", number);
-        add_nodes(out, label, names + done, left < size ? left : size);
-        free(label);
-    }
-}
-
 char *preview_held(const struct allocation *held)
 {
     struct node_group nodes = {0};
@@ -103,7 +82,7 @@ void preview_run(struct buffer *out, const struct run *run)
     add_line(out, "outputdir", run->directory);
     buffer_format(out, "fanout: %zu\n", rollout->fanout);
     if (!round_describe_indexes(out, &run->round, &run->targets, run->action.command.text))
-        add_batches(out, rollout, names, count);
+        order_describe(out, &run->targets, &run->round);
     add_duration(out, "pause", rollout->pause);
     size_t tasks = round_task_count(&run->round, &run->targets);
     if (rollout->max_failures.given)

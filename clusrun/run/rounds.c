@@ -1,5 +1,6 @@
 /* One round with its sinks, and the pace of many. */
 #include "clusrun/run/state.h"
+#include "clusrun/sink/progress_log.h"
 #include "common/clock.h"
 
 #include <string.h>
@@ -25,17 +26,23 @@ struct round_end run_round_with(struct run *run, bool is_recorded, struct sink v
                                    .reads_stdin =
                                        command->input && strcmp(command->input, "-") == 0};
     struct sink progress = progress_open(&run->display.view, setup);
-    struct sink sinks[4];
+    struct sink log =
+        run_is_rolling(run) ? progress_log_open(&run->display.view) : (struct sink){0};
+    struct sink sinks[5];
     size_t count = 0;
     if (is_recorded)
         sinks[count++] = record_sink(run->record);
     if (view.type)
         sinks[count++] = view;
     sinks[count++] = progress;
+    if (log.type)
+        sinks[count++] = log;
     if (last.type)
         sinks[count++] = last;
     run->round.number += run->numbers_rounds;
     struct round_end end = engine_run(run->engine, sinks, count, tally);
+    run_note_down(run, tally);
+    sink_free(log);
     sink_free(progress);
     return end;
 }

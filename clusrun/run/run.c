@@ -97,6 +97,7 @@ void run_free(struct run *run)
     meter_free(run->meter);
     strlist_free(&run->texts);
     free(run->earlier);
+    free(run->down);
     free(run->wanted);
     free(run->settings);
     free(run->directory);

@@ -29,6 +29,7 @@ struct run {
     struct strlist texts; /* of the action */
     struct setting *settings;
     bool *wanted;
+    bool *down;
     struct result *earlier;
     struct meter *meter;
     struct vault *vault;
@@ -41,6 +42,11 @@ void run_renew(struct run *run, const char *title);
 
 bool run_find_directory(struct run *run, struct error *err);
 bool run_plan_action(struct run *run, struct error *err);
+
+/* Checks the limits against the nodes, and takes up the canaries and places of an earlier try. */
+bool run_fit_rollout(struct run *run, struct error *err);
+void run_note_down(struct run *run, const struct tally *tally); /* for the rounds that follow */
+bool run_is_rolling(const struct run *run); /* it takes its nodes bit by bit, or through steps */
 
 /* As run_round, with one more sink after the progress line. */
 struct round_end run_round_with(struct run *run, bool is_recorded, struct sink view,

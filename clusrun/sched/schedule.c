@@ -1,6 +1,7 @@
 #include "clusrun/sched/schedule.h"
 
 #include "clusrun/model/sweep_tally.h"
+#include "clusrun/sched/lineup.h"
 #include "clusrun/sched/sweeper.h"
 #include "common/alloc.h"
 
@@ -10,7 +11,7 @@ struct schedule {
     struct schedule_setup setup;
     struct scheduler *scheduler;
     struct sweeper *sweeper; /* NULL unless the round is a sweep */
-    size_t next_rank;        /* without a sweep: the nodes before it have had their turn */
+    struct lineup *lineup;   /* NULL if it is */
 };
 
 struct schedule_needs schedule_needs(const struct targets *targets, const struct round *round,
@@ -35,18 +36,10 @@ struct schedule *schedule_new(struct schedule_setup setup)
         schedule->sweeper =
             sweeper_new(setup.targets, setup.round, setup.slots, schedule->scheduler);
         tally_expect_sweep(setup.tally, &setup.round->sweep);
+    } else {
+        schedule->lineup = lineup_new(setup.targets, setup.round, setup.slots, schedule->scheduler);
     }
     return schedule;
-}
-
-static bool next_wanted_node(struct schedule *schedule, size_t *rank)
-{
-    while (schedule->next_rank < schedule->setup.targets->count) {
-        *rank = schedule->next_rank++;
-        if (schedule->setup.round->wanted[*rank])
-            return true;
-    }
-    return false;
 }
 
 static struct task task_on(const struct schedule *schedule, size_t rank, size_t slot)
@@ -60,10 +53,12 @@ static struct task task_on(const struct schedule *schedule, size_t rank, size_t 
 bool schedule_next(struct schedule *schedule, uint64_t now, struct task *task)
 {
     size_t rank = 0;
-    if (schedule->sweeper
-            ? !sweeper_next_node(schedule->sweeper, now, task->slot, &rank)
-            : !scheduler_start(schedule->scheduler, now) || !next_wanted_node(schedule, &rank))
+    const struct batch *begun = NULL;
+    if (schedule->sweeper ? !sweeper_next_node(schedule->sweeper, now, task->slot, &rank)
+                          : !lineup_next(schedule->lineup, now, &rank, &begun))
         return false;
+    if (begun)
+        sinks_batch(schedule->setup.sinks, begun);
     *task = task_on(schedule, rank, task->slot);
     if (!schedule->sweeper)
         sinks_begin(schedule->setup.sinks, task);
@@ -103,6 +98,8 @@ static void report_node(const struct schedule *schedule, const struct task *task
 {
     if (result.state == STATE_SKIPPED)
         result.error = why_skipped(schedule);
+    if (!result.error && lineup_left_out(schedule->lineup, task->rank))
+        result.error = lineup_why_not(schedule->lineup, task->rank);
     result.round = task->round;
     sinks_end(schedule->setup.sinks, task, &result, schedule->setup.tally);
 }
@@ -135,7 +132,7 @@ void schedule_end(struct schedule *schedule, uint64_t now, const struct task *ta
         end_in_sweep(schedule, now, task, reach, result);
     } else {
         report_node(schedule, task, *result);
-        scheduler_done(schedule->scheduler, result->state == STATE_OK, now);
+        lineup_end(schedule->lineup, now, task->rank, result->state == STATE_OK);
     }
 }
 
@@ -153,7 +150,7 @@ uint64_t schedule_wake_time(const struct schedule *schedule)
 bool schedule_is_finished(const struct schedule *schedule)
 {
     return schedule->sweeper ? sweeper_is_finished(schedule->sweeper)
-                             : scheduler_is_finished(schedule->scheduler);
+                             : lineup_is_finished(schedule->lineup);
 }
 
 void schedule_close(struct schedule *schedule)
@@ -163,10 +160,12 @@ void schedule_close(struct schedule *schedule)
         sweep_tally_explain_skipped(tally_of_sweep(schedule->setup.tally), why_skipped(schedule));
         sweeper_free(schedule->sweeper);
     } else {
-        for (size_t rank = 0; next_wanted_node(schedule, &rank);) {
+        for (size_t rank = 0; rank < schedule->setup.targets->count; rank++) {
             struct task task = task_on(schedule, rank, 0);
-            report_node(schedule, &task, (struct result){.state = STATE_SKIPPED});
+            if (lineup_left_out(schedule->lineup, rank))
+                report_node(schedule, &task, (struct result){.state = STATE_SKIPPED});
         }
+        lineup_free(schedule->lineup);
     }
     scheduler_free(schedule->scheduler);
     free(schedule);

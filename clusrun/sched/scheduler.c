@@ -69,6 +69,14 @@ void scheduler_halt(struct scheduler *scheduler, enum halt reason)
         scheduler->halt = reason;
 }
 
+void scheduler_end_batch(struct scheduler *scheduler, uint64_t now)
+{
+    if (scheduler->started < scheduler->canaries)
+        return;
+    open_batch(scheduler, scheduler->batch);
+    scheduler->pause_end = scheduler->pause ? now + scheduler->pause : 0;
+}
+
 void scheduler_done(struct scheduler *scheduler, bool ok, uint64_t now)
 {
     scheduler->running--;
@@ -77,10 +85,8 @@ void scheduler_done(struct scheduler *scheduler, bool ok, uint64_t now)
         scheduler_halt(scheduler, HALT_CANARY);
     if (!ok && ++scheduler->failures > scheduler->budget)
         scheduler_halt(scheduler, HALT_BUDGET);
-    if (!scheduler->running && scheduler->started == scheduler->batch_end) {
-        open_batch(scheduler, scheduler->batch);
-        scheduler->pause_end = scheduler->pause ? now + scheduler->pause : 0;
-    }
+    if (!scheduler->running && scheduler->started == scheduler->batch_end)
+        scheduler_end_batch(scheduler, now);
 }
 
 enum halt scheduler_halted(const struct scheduler *scheduler)

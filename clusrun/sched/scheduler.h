@@ -23,6 +23,12 @@ void scheduler_free(struct scheduler *scheduler); /* accepts NULL */
 bool scheduler_start(struct scheduler *scheduler, uint64_t now);
 void scheduler_done(struct scheduler *scheduler, bool ok, uint64_t now);
 
+/*
+ * While no task runs: the batch is over, even if it is not full, and the pause begins. The canaries
+ * cannot be cut short in this way.
+ */
+void scheduler_end_batch(struct scheduler *scheduler, uint64_t now);
+
 /* How many may start now, were it not for the fanout. */
 size_t scheduler_due(const struct scheduler *scheduler, uint64_t now);
 

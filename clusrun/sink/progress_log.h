@@ -1,0 +1,14 @@
+/*
+ * What a rolling run shows in place of the progress line when stderr is no terminal: a line with
+ * the time as each batch starts, and as each node ends that is neither ok nor skipped.
+ */
+#ifndef SINK_PROGRESS_LOG_H
+#define SINK_PROGRESS_LOG_H
+
+#include "clusrun/model/sink.h"
+#include "clusrun/model/view.h"
+
+/* It goes after the format. `{0}` on a terminal, and under --progress never. */
+struct sink progress_log_open(const struct view *view);
+
+#endif
