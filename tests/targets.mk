@@ -103,12 +103,16 @@ fuzz:
 run-fuzzers: $(FUZZERS)
 	@tests/fuzz/run $^
 
+$(BUILD)/bench/racks: $(BUILD)/obj/tests/bench/racks.o $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
 bench:
 	@$(DEPS) build cluster bench
-	@$(MAKE) $(AGAIN) $(BUILD)/clusrun
+	@$(MAKE) $(AGAIN) $(BUILD)/clusrun $(BUILD)/bench/racks
 	@tests/bench/run $(SECTIONS)
 
 include tests/lint/lint.mk
--include $(TEST_OBJECTS:.o=.d)
+-include $(TEST_OBJECTS:.o=.d) $(BUILD)/obj/tests/bench/racks.d
 .PHONY: deps demo demo-up demo-down unit e2e test test-full test-new-libssh2 test-asan test-tsan \
 	test-new-openssh test-systems test-compilers fuzz run-fuzzers bench
