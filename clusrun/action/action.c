@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct action action_around(const struct action_type *type, void *plan, struct action inner)
+{
+    struct action action = {type, plan, inner.command, alloc_zeroed(1, sizeof inner)};
+    *action.inner = inner;
+    return action;
+}
+
 void action_release(struct action *action)
 {
     if (action->plan && action->type->free_plan)

@@ -44,6 +44,9 @@ struct action_type {
     bool logs_in_itself;     /* then it also starts with no link */
 };
 
+/* An action of `type` around `inner`, with the same command. It takes both arguments over. */
+struct action action_around(const struct action_type *type, void *plan, struct action inner);
+
 void action_release(struct action *action); /* leaves `{0}`, and accepts it */
 unsigned action_descriptors(const struct action *action);
 void action_skip(const struct action *action); /* calls on_never_started; accepts NULL */

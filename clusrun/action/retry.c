@@ -2,13 +2,13 @@
 
 #include "clusrun/action/execution.h"
 #include "common/alloc.h"
+#include "common/number.h"
 #include "common/timer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    LONGEST_PAUSE_MS = 5000,
     KEPT_BYTES = 4096,
     SHOWN_BYTES = 200,
 };
@@ -52,7 +52,7 @@ static void try_later(struct retrier *retrier)
 {
     retrier->must_give_up |= !retrier->retry->deadline;
     timer_set(retrier->next_try, retrier->must_give_up ? 0 : retrier->pause, try_now);
-    retrier->pause = retrier->pause * 2 < LONGEST_PAUSE_MS ? retrier->pause * 2 : LONGEST_PAUSE_MS;
+    retrier->pause = least(2 * retrier->pause, RETRY_LONGEST_PAUSE_MS);
 }
 
 static bool on_output(void *self, enum stream stream, const char *data, size_t size)

@@ -8,7 +8,8 @@
 #include "clusrun/action/action.h"
 
 enum {
-    RETRY_FIRST_PAUSE_MS = 250
+    RETRY_FIRST_PAUSE_MS = 250,
+    RETRY_LONGEST_PAUSE_MS = 5000
 };
 
 /* The action's plan. Unlike other plans it belongs to one task, and the action updates it. */

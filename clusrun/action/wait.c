@@ -31,6 +31,11 @@ struct wait_task {
     bool is_waiting;    /* the command has run, and the wait has not been given up */
 };
 
+static uint64_t timeout_of(const struct wait_task *task)
+{
+    return task->options->timeout ? task->options->timeout : DEFAULT_TIMEOUT_MS;
+}
+
 static void on_permitted(void *sequence)
 {
     sequence_next(sequence, &(struct result){.state = STATE_OK}, false);
@@ -87,9 +92,9 @@ static void begin_wait(struct wait_task *task, const struct result *command, boo
 
     /* A node that is going down may leave its connections hanging rather than close them. */
     bool reboots = task->old_boot_id != NULL;
-    task->retry = (struct retry){.deadline = uv_now(task->place->loop) + task->options->timeout,
+    task->retry = (struct retry){.deadline = uv_now(task->place->loop) + timeout_of(task),
                                  .delay = reboots ? RETRY_FIRST_PAUSE_MS : 0,
-                                 .must_log_in = link_broken || reboots,
+                                 .must_log_in = link_broken || reboots || !task->place->link,
                                  .logs_in_each_time = reboots,
                                  .accept = reboots ? accept_boot_id : NULL,
                                  .context = task,
@@ -155,7 +160,7 @@ static void give_up(struct wait_task *task)
     else
         error_set(&why, "%s within %gs: %s",
                   awaits_boot ? "not back with a new boot id" : "--verify did not pass",
-                  (double)task->options->timeout / 1000, task->retry.obstacle.text);
+                  (double)timeout_of(task) / 1000, task->retry.obstacle.text);
     result->error = strlist_keep(&task->state->texts, why.text);
 
     /* A command that was cut off, on a node that never showed a reboot, has no known end. */
@@ -258,20 +263,18 @@ static void *start(const struct action *action, const struct place *place,
     return sequence_start(sequence);
 }
 
+const struct action_type wait_action = {.start = start,
+                                        .nudge = sequence_nudge,
+                                        .stop = sequence_stop,
+                                        .close = sequence_close,
+                                        .free_plan = free,
+                                        .controls_task = true};
+
 struct action wait_around(struct action inner, struct wait_options options)
 {
-    static const struct action_type type = {.start = start,
-                                            .nudge = sequence_nudge,
-                                            .stop = sequence_stop,
-                                            .close = sequence_close,
-                                            .free_plan = free,
-                                            .controls_task = true};
     struct wait_options *plan = alloc_zeroed(1, sizeof *plan);
     *plan = options;
-    plan->timeout = options.timeout ? options.timeout : DEFAULT_TIMEOUT_MS;
-    struct action action = {&type, plan, inner.command, alloc_zeroed(1, sizeof inner)};
-    *action.inner = inner;
-    return action;
+    return action_around(&wait_action, plan, inner);
 }
 
 struct command wait_verify_command(const struct command *main_command, const char *text)

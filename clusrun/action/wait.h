@@ -14,6 +14,8 @@ struct wait_options {
     uint64_t timeout;   /* for both waits together, in milliseconds; 0 means 10 minutes */
 };
 
+extern const struct action_type wait_action; /* its plan is a `struct wait_options` */
+
 struct action wait_around(struct action inner,
                           struct wait_options options); /* takes `inner` over */
 

@@ -2,6 +2,8 @@
  * The local transport: every node is this machine, and a command is a child of $SHELL -c. As under
  * sshd, it leads a session of its own, and starts in the home directory.
  */
+#include "clusrun/transport/local.h"
+
 #include "clusrun/transport/child.h"
 #include "clusrun/transport/pipes.h"
 #include "clusrun/transport/type.h"
@@ -24,6 +26,7 @@ struct local_link {
     void *owner;
     uv_loop_t *loop;
     struct timer *opening;
+    const char *directory; /* of a link from local_link_open, else NULL */
 };
 
 struct local_channel {
@@ -106,25 +109,26 @@ static void on_finished(void *owner)
     end_if_done(channel);
 }
 
-static bool start_command(struct local_channel *channel, uv_loop_t *loop,
+static bool start_command(struct local_channel *channel, const struct local_link *link,
                           const struct channel_request *request, struct error *err)
 {
     if (!request->command)
         return error_set(err, "the local transport has no tunnels");
-    const char *shell = text_from_environment("SHELL", "/bin/sh");
+    const char *shell = link->directory ? "/bin/sh" : text_from_environment("SHELL", "/bin/sh");
     const char *home = getenv("HOME");
+    home = home && access(home, X_OK) == 0 ? home : "/";
     struct strlist environment = {0};
     struct spawn_request launch = {
         .kind = SPAWN_ISOLATED,
         .arguments = (const char *const[]){shell, "-c", request->command, NULL},
         .environment = &environment,
-        .directory = home && access(home, X_OK) == 0 ? home : "/",
+        .directory = link->directory ? link->directory : home,
         .has_terminal = request->pty,
     };
     if (!(request->pty ? pipes_open_terminal : pipes_open)(channel->io.pipes, launch.fds, err))
         return false;
     strlist_adopt(&environment, alloc_format("SHELL=%s", shell));
-    channel->child = child_start(loop, &launch, on_exited, channel, err);
+    channel->child = child_start(link->loop, &launch, on_exited, channel, err);
     pipes_close_ends(launch.fds);
     strlist_free(&environment);
     return channel->child != NULL;
@@ -143,7 +147,7 @@ static struct channel *open_channel(struct link *link, const struct channel_requ
     channel->starting = timer_new(loop, channel);
     timer_set(channel->starting, 0, announce);
     struct error err;
-    if (!start_command(channel, loop, request, &err))
+    if (!start_command(channel, (struct local_link *)link, request, &err))
         channel->failure = alloc_text(err.text);
     return &channel->io.base;
 }
@@ -175,10 +179,8 @@ static void on_opening(void *self)
     link->events->opened(link->owner);
 }
 
-static struct connection *open_connection(struct dialer *dialer, const struct node *node,
-                                          const struct link_events *events, void *owner)
+struct link *local_link_open(uv_loop_t *loop, const char *directory)
 {
-    (void)node;
     static const struct link_type type = {
         .name = "local",
         .exit_follows_output = true,
@@ -190,8 +192,18 @@ static struct connection *open_connection(struct dialer *dialer, const struct no
         .close = close_link,
     };
     struct local_link *link = alloc_zeroed(1, sizeof *link);
-    *link =
-        (struct local_link){{&type}, events, owner, dialer->loop, timer_new(dialer->loop, link)};
+    *link = (struct local_link){
+        .base.type = &type, .loop = loop, .opening = timer_new(loop, link), .directory = directory};
+    return &link->base;
+}
+
+static struct connection *open_connection(struct dialer *dialer, const struct node *node,
+                                          const struct link_events *events, void *owner)
+{
+    (void)node;
+    struct local_link *link = (struct local_link *)local_link_open(dialer->loop, NULL);
+    link->events = events;
+    link->owner = owner;
     timer_set(link->opening, 0, on_opening);
     return connection_of_link(&link->base);
 }
@@ -204,7 +216,7 @@ static char *describe(const struct transport *transport, const struct node *node
 
 const struct transport_type local_transport = {
     .name = "local",
-    .descriptors = 12, /* a command, its guard and a probe */
+    .descriptors = LOCAL_DESCRIPTORS,
     .traits = {.is_local = true},
     .describe = describe,
     .open = open_connection,

@@ -1,0 +1,460 @@
+#include "clusrun/action/step.h"
+
+#include "clusrun/action/execution.h"
+#include "clusrun/action/local.h"
+#include "clusrun/action/retry.h"
+#include "common/alloc.h"
+#include "common/number.h"
+#include "common/timer.h"
+
+#include <stdlib.h>
+
+enum {
+    NOT_EXECUTABLE = 126, /* a shell's exit statuses for a command that it could not run */
+    NOT_FOUND = 127
+};
+
+/* One task's part. */
+struct step_task {
+    struct step_call *call;
+    const struct step *step;
+    const struct place *outer;
+    struct place place; /* for the tries, with this module as their task_control */
+    const struct action_events *events;
+    void *owner;
+
+    /* Each pair is an action, and the same on this machine. */
+    struct action conditions[STEP_CONDITION_COUNT][2];
+    struct action work[2];
+    struct action waiting; /* around one of `work` */
+
+    struct strlist texts;
+    struct result so_far; /* the latest on record, but for a mere "it was sent" */
+    struct timer *timer;
+    uint64_t deadline;
+    uint64_t pause;
+    const char *stop_cause;
+    enum state stopped_as;
+    bool has_failed_once; /* a try was sent and has failed, so the step is being retried */
+    bool is_retry_on_record;
+
+    /* Of the try under way. */
+    struct sequence *try;
+    struct strlist ending_texts; /* of its result, which outlasts it */
+    bool has_printed; /* since its latest condition began */
+    bool link_was_open;
+    bool was_sent;
+    bool is_logging_in;
+    bool awaits_record;
+    void (*on_permitted)(void *asker);
+    const struct link_events *login_events;
+    void *asker;
+};
+
+const char *step_condition_name(enum step_condition condition)
+{
+    return condition == STEP_IF ? "if" : "unless";
+}
+
+static const char *keep(struct step_task *task, char *text)
+{
+    strlist_adopt(&task->texts, text);
+    return text;
+}
+
+/* `before`, and then the result's cause. */
+static const char *cause_after(struct step_task *task, const char *before,
+                               const struct result *result)
+{
+    struct buffer text = {0};
+    buffer_format(&text, "%s: ", before);
+    result_add_cause(&text, result);
+    return keep(task, buffer_take(&text));
+}
+
+static void note(struct step_task *task, const struct result *so_far)
+{
+    task->so_far = result_copy(so_far, &task->texts);
+    task->call->record(task->call->context, &task->so_far, NULL, NULL);
+}
+
+static void log_out(void *self)
+{
+    struct step_task *task = self;
+    task->outer->control->log_out(task->outer->controlled);
+    task->place.link = NULL;
+}
+
+static void close_try(struct step_task *task)
+{
+    if (task->try)
+        sequence_close(task->try);
+    task->try = NULL;
+    if (task->is_logging_in)
+        log_out(task);
+    task->is_logging_in = false;
+}
+
+/* Ends a step that is not running. What is in doubt, or half waited for, stays so. */
+static void end_unsent(struct step_task *task, struct result result)
+{
+    close_try(task);
+    if (result_is_in_doubt(&task->so_far) || task->so_far.is_waiting) {
+        const char *why = cause_after(task, "this try sent nothing", &result);
+        result = task->so_far;
+        result.note = why;
+    }
+    task->events->ended(task->owner, &result, false);
+}
+
+static void end_stopped(void *self)
+{
+    struct step_task *task = self;
+    const char *when =
+        task->has_failed_once ? "while the step was being retried" : "before the step was sent";
+    end_unsent(task, (struct result){.state = task->stopped_as,
+                                     .error = keep(task, alloc_format("%s %s", task->stop_cause, when))});
+}
+
+static void on_recorded(void *self, bool is_stored)
+{
+    struct step_task *task = self;
+    task->awaits_record = false;
+    if (task->stop_cause) {
+        end_stopped(task);
+    } else if (!is_stored) {
+        end_unsent(task, (struct result){.state = STATE_CANCELLED,
+                                         .error = "the step was not sent, as the run's record or "
+                                                  "output could not be stored"});
+    } else {
+        task->was_sent = true;
+        task->on_permitted(task->asker);
+    }
+}
+
+static void go_on_unrecorded(void *self)
+{
+    on_recorded(self, true);
+}
+
+/* Retries and resumed waits add no line, or a wait of hours would fill the record. */
+static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *asker)
+{
+    struct step_task *task = self;
+    struct result sent = {.state = task->step->changes_nothing ? STATE_CANCELLED : STATE_LOST,
+                          .error = "the step was started and no result was recorded"};
+    task->on_permitted = on_permitted;
+    task->asker = asker;
+    task->awaits_record = true;
+    if (task->has_failed_once || task->place.earlier)
+        timer_set(task->timer, 0, go_on_unrecorded);
+    else
+        task->call->record(task->call->context, &sent, on_recorded, task);
+}
+
+static void record_wait(void *self, const struct result *command)
+{
+    struct step_task *task = self;
+    struct result so_far = *command;
+    so_far.state = STATE_LOST;
+    so_far.error = "the step has run, and the wait for the node was not finished";
+    task->is_retry_on_record = false;
+    note(task, &so_far);
+}
+
+static void on_opened(void *self)
+{
+    struct step_task *task = self;
+    task->place.link = task->outer->link;
+    task->login_events->opened(task->asker);
+}
+
+static void on_not_opened(void *self, const struct link_failure *failure)
+{
+    const struct step_task *task = self;
+    task->login_events->failed(task->asker, failure);
+}
+
+static void log_in_again(void *self, const struct link_events *events, void *asker)
+{
+    static const struct link_events own = {on_opened, on_not_opened};
+    struct step_task *task = self;
+    task->login_events = events;
+    task->asker = asker;
+    task->place.link = NULL;
+    task->outer->control->log_in_again(task->outer->controlled, &own, task);
+}
+
+static void on_logged_in(void *self)
+{
+    struct step_task *task = self;
+    task->is_logging_in = false;
+    sequence_next(task->try, &(struct result){.state = STATE_OK}, false);
+}
+
+static void on_login_failed(void *self, const struct link_failure *failure)
+{
+    const struct step_task *task = self;
+    sequence_next(task->try, &(struct result){.state = failure->state, .error = failure->cause},
+                  false);
+}
+
+static void log_in(void *self)
+{
+    static const struct link_events events = {on_logged_in, on_login_failed};
+    struct step_task *task = self;
+    task->is_logging_in = true;
+    log_in_again(task, &events, task);
+}
+
+static bool if_still_needed(void *self, bool is_due)
+{
+    const struct step_task *task = self;
+    return is_due && !task->call->was_needless;
+}
+
+static bool before_condition(void *self, bool is_due)
+{
+    struct step_task *task = self;
+    task->has_printed = false;
+    return if_still_needed(task, is_due);
+}
+
+static bool pass_output(void *self, enum stream stream, const char *data, size_t size)
+{
+    struct step_task *task = self;
+    task->has_printed = true;
+    return task->events->output(task->owner, stream, data, size);
+}
+
+/*
+ * A mistyped condition must not pass for a false one. A shell complains of a command that it cannot
+ * run, whereas `command -v` exits 127 without a word.
+ */
+static bool judge_condition(struct step_task *task, enum step_condition condition,
+                            const struct result *result)
+{
+    struct result *outcome = &sequence_state(task->try)->result;
+    bool has_answered =
+        (result->state == STATE_OK || result->state == STATE_FAILED) && result->has_exit &&
+        !result->error &&
+        !(task->has_printed && (result->exit == NOT_EXECUTABLE || result->exit == NOT_FOUND));
+    if (has_answered) {
+        task->call->was_needless = (result->state == STATE_OK) == (condition == STEP_UNLESS);
+        *outcome = (struct result){.state = STATE_OK};
+        return true;
+    }
+    const char *what =
+        keep(task, alloc_format("its `%s` gave no answer", step_condition_name(condition)));
+    *outcome = (struct result){.state = state_before_command(result->state),
+                               .error = cause_after(task, what, result)};
+    return false;
+}
+
+static bool after_if(void *self, const struct result *result)
+{
+    return judge_condition(self, STEP_IF, result);
+}
+
+static bool after_unless(void *self, const struct result *result)
+{
+    return judge_condition(self, STEP_UNLESS, result);
+}
+
+static void start_try(void *self);
+
+static bool may_retry(const struct step_task *task, const struct result *result)
+{
+    bool is_safe = task->step->changes_nothing ||
+                   (!result->still_running && (result->state != STATE_LOST || task->has_failed_once));
+    return is_safe && !task->stop_cause && !task->call->is_tried_once && !result->output_error &&
+           uv_now(task->place.loop) < task->deadline;
+}
+
+/* A step that has failed once is retried by its own rule, so a controller's death loses nothing. */
+static void retry_later(struct step_task *task, const struct result *result, bool has_run)
+{
+    task->has_failed_once |= has_run;
+    if (has_run && !task->is_retry_on_record)
+        note(task, &(struct result){.state = STATE_CANCELLED,
+                                    .error = cause_after(task, "it was being retried after", result)});
+    task->is_retry_on_record |= has_run;
+    task->place.earlier = NULL;
+    timer_set(task->timer, least(task->pause, task->deadline - uv_now(task->place.loop)), start_try);
+    task->pause = least(2 * task->pause, RETRY_LONGEST_PAUSE_MS);
+}
+
+static void end_failed(struct step_task *task, struct result result, bool has_run)
+{
+    if (task->step->retry_for && uv_now(task->place.loop) >= task->deadline) {
+        char *what = alloc_format("not ok within %.12gs", (double)task->step->retry_for / 1000);
+        result.error = cause_after(task, keep(task, what), &result);
+    }
+    if (task->step->changes_nothing) {
+        result.state = state_before_command(result.state);
+        result.still_running = false;
+    } else if (task->has_failed_once && result_was_never_sent(&result)) {
+        result.state = STATE_FAILED;
+    }
+    if (has_run)
+        task->events->ended(task->owner, &result, false);
+    else
+        end_unsent(task, result);
+}
+
+static void on_try_ended(void *self, const struct result *ending, bool link_broken)
+{
+    struct step_task *task = self;
+    struct strlist texts = {0};
+    struct result result = result_copy(ending, &texts);
+    strlist_free(&task->ending_texts);
+    task->ending_texts = texts;
+    close_try(task);
+    if (link_broken || result.still_running)
+        log_out(task);
+
+    bool has_run = task->was_sent && !result_was_never_sent(&result);
+    if (result.output_error)
+        result_lose_output(&result, result.output_error);
+    if (result.state == STATE_OK && (has_run || task->call->was_needless))
+        task->events->ended(task->owner, &result, false);
+    else if (task->stop_cause && !has_run)
+        end_stopped(task);
+    else if (!has_run && link_broken && task->link_was_open)
+        start_try(task); /* the connection had died while earlier steps had no use for it */
+    else if (may_retry(task, &result))
+        retry_later(task, &result, has_run);
+    else
+        end_failed(task, result, has_run);
+}
+
+static bool needs_login(const struct step_task *task)
+{
+    const struct step *step = task->step;
+    return !task->place.link && !task->place.earlier && (!step->directory || step->wait.reboot);
+}
+
+static bool asks_condition(const struct step_task *task, enum step_condition condition)
+{
+    return task->step->conditions[condition] && !task->place.earlier;
+}
+
+static void keep_context(void *self)
+{
+    (void)self;
+}
+
+static void start_try(void *self)
+{
+    static const struct sequence_rule login = {.start = log_in};
+    static const struct sequence_rule conditions[STEP_CONDITION_COUNT] = {
+        {.before = before_condition, .after = after_if},
+        {.before = before_condition, .after = after_unless}};
+    static const struct sequence_rule work = {.before = if_still_needed, .despite_lost_link = true};
+    static const struct action_events events = {pass_output, on_try_ended};
+
+    struct step_task *task = self;
+    task->try = sequence_new(&task->place, &events, task, task, keep_context);
+    task->link_was_open = task->place.link != NULL;
+    task->was_sent = false;
+    if (needs_login(task))
+        sequence_add(task->try, &login, NULL);
+    for (enum step_condition each = 0; each < STEP_CONDITION_COUNT; each++)
+        if (asks_condition(task, each))
+            sequence_add(task->try, &conditions[each],
+                         &task->conditions[each][task->step->directory != NULL]);
+    sequence_add(task->try, &work, &task->waiting);
+    (void)sequence_start(task->try);
+}
+
+/* Fills in a pair of actions, and returns the one that runs where the step does. */
+static struct action *make_pair(const struct step *step, struct action pair[2],
+                                struct action action)
+{
+    pair[0] = action;
+    pair[1] = (struct action){&local_action, (char *)step->directory, action.command, pair};
+    return &pair[step->directory != NULL];
+}
+
+static void *start(const struct action *action, const struct place *place,
+                   const struct action_events *events, void *owner)
+{
+    static const struct task_control control = {.ask_to_send = ask_to_send,
+                                                .record_wait = record_wait,
+                                                .log_in_again = log_in_again,
+                                                .log_out = log_out};
+    struct step_call *call = action->plan;
+    const struct step *step = call->step;
+    struct step_task *task = alloc_zeroed(1, sizeof *task);
+    *task = (struct step_task){.call = call,
+                               .step = step,
+                               .outer = place,
+                               .place = *place,
+                               .events = events,
+                               .owner = owner,
+                               .timer = timer_new(place->loop, task),
+                               .deadline = uv_now(place->loop) + step->retry_for,
+                               .pause = RETRY_FIRST_PAUSE_MS};
+    task->place.control = &control;
+    task->place.controlled = task;
+    task->place.earlier = call->earlier && call->earlier->is_waiting ? call->earlier : NULL;
+    task->place.input = step->input ? step->input : place->input;
+
+    struct action work = step->action;
+    work.command = action->command;
+    task->waiting = (struct action){&wait_action, (void *)&step->wait, work.command,
+                                    make_pair(step, task->work, work)};
+    for (enum step_condition each = 0; each < STEP_CONDITION_COUNT; each++) {
+        struct action condition = {.type = &command_action};
+        condition.command = wait_verify_command(&work.command, step->conditions[each]);
+        (void)make_pair(step, task->conditions[each], condition);
+    }
+
+    /* Unless the step is sent at once, the record must first learn that the one before was ok. */
+    struct result unsent = {.state = STATE_CANCELLED, .error = "the step had not been sent"};
+    if (call->earlier || needs_login(task) || step->wait.reboot || asks_condition(task, STEP_IF) ||
+        asks_condition(task, STEP_UNLESS))
+        note(task, call->earlier ? call->earlier : &unsent);
+    start_try(task);
+    return task;
+}
+
+static void nudge(void *self)
+{
+    const struct step_task *task = self;
+    if (task->try)
+        sequence_nudge(task->try);
+}
+
+static void stop(void *self, enum state state, const char *cause)
+{
+    struct step_task *task = self;
+    if (task->stop_cause)
+        return;
+    task->stop_cause = strlist_keep(&task->texts, cause);
+    task->stopped_as = state;
+    if (task->is_logging_in)
+        close_try(task);
+    if (!task->try)
+        timer_set(task->timer, 0, end_stopped);
+    else if (!task->awaits_record)
+        sequence_stop(task->try, state, cause);
+}
+
+static void release(void *self)
+{
+    struct step_task *task = self;
+    strlist_free(&task->texts);
+    strlist_free(&task->ending_texts);
+    free(task);
+}
+
+static void close_task(void *self)
+{
+    struct step_task *task = self;
+    close_try(task);
+    timer_free_then(task->timer, release);
+}
+
+const struct action_type step_action = {
+    .start = start, .nudge = nudge, .stop = stop, .close = close_task};
