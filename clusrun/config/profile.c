@@ -1,6 +1,6 @@
 #include "clusrun/config/profile.h"
 
-#include "clusrun/cli/values.h"
+#include "clusrun/config/pair.h"
 #include "clusrun/config/template.h"
 #include "common/alloc.h"
 #include "common/number.h"
@@ -8,7 +8,6 @@
 #include "common/text.h"
 #include "hostlists/nodeset.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -17,14 +16,6 @@
 
 enum {
     MOST_CHILDREN = 1000
-};
-
-/* One key and its value. */
-struct pair {
-    const struct yaml_item *key;
-    const struct yaml_item *value;
-    const char *name; /* the key in lower case, with `-` for `_` */
-    const char *directory;
 };
 
 static const char *const kind_names[] = {
@@ -77,92 +68,10 @@ const struct profile *profile_find(const struct profile *top, enum profile_kind 
     return NULL;
 }
 
-/* Unquoted, `verify: ! grep error log` would run without its `!`. */
-static bool check_untagged(const struct yaml_item *item, struct error *err)
-{
-    return !item->has_tag || error_set(err, "YAML drops a leading ! as a tag; quote the value");
-}
-
-/* A text or a list of texts, none of them blank. */
-static bool read_texts(const struct yaml_item *value, struct strlist *texts, struct error *err)
-{
-    bool is_list = value->kind == YAML_LIST && value->count;
-    for (size_t i = 0; i < (is_list ? value->count : 1); i++) {
-        const struct yaml_item *item = is_list ? value->items[i] : value;
-        if (!check_untagged(item, err))
-            return false;
-        if (item->count)
-            return error_set(err, "expected text or a list of texts");
-        if (item->kind != YAML_TEXT || text_is_blank(item->text))
-            return error_set(err, "the value is empty; give one, or remove the key");
-        strlist_add(texts, item->text);
-    }
-    return true;
-}
-
-static bool read_flag(struct options *options, enum option_id id, const char *text,
-                      const char *origin, struct error *err)
-{
-    bool is_on = false;
-    if (!yaml_parse_flag(text, &is_on, err))
-        return false;
-    if (!is_on)
-        options_switch_off(options, id);
-    return !is_on || options_set(options, id, NULL, origin, err);
-}
-
-static bool read_value(struct options *options, enum option_id id, const char *text,
-                       const struct pair *pair, struct error *err)
-{
-    char *origin = alloc_format("%s:%u", pair->key->path, pair->key->line);
-    char *value = value_anchor(id, text, pair->directory, err);
-    bool ok = value &&
-              (option_spec(id)->kind == VALUE_NONE ? read_flag(options, id, value, origin, err)
-                                                   : options_set(options, id, value, origin, err));
-    free(value);
-    free(origin);
-    return ok;
-}
-
-/* `env: {A: 1}` is the natural YAML for `env: [A=1]`. */
-static bool read_assignments(const struct yaml_item *map, struct strlist *texts, struct error *err)
-{
-    for (size_t i = 0; i < map->count; i++) {
-        if (!check_untagged(map->items[i], err))
-            return false;
-        if (map->items[i]->kind != YAML_TEXT)
-            return error_set(err, "the value of %s must be text; write '' for none",
-                             map->keys[i]->text);
-        strlist_adopt(texts, alloc_format("%s=%s", map->keys[i]->text, map->items[i]->text));
-    }
-    return true;
-}
-
-static bool read_option(struct options *options, enum option_id id, const struct pair *pair,
-                        struct error *err)
-{
-    const struct option_spec *spec = option_spec(id);
-    bool assigns = spec->kind == VALUE_VARIABLE || spec->kind == VALUE_SSH_OPTION;
-    struct strlist texts = {0};
-    bool ok = assigns && pair->value->kind == YAML_MAP ? read_assignments(pair->value, &texts, err)
-                                                       : read_texts(pair->value, &texts, err);
-    if (ok && spec->kind == VALUE_EXIT_CODES) {
-        char *joined = strlist_join(&texts, ",");
-        strlist_free(&texts);
-        strlist_adopt(&texts, joined);
-    }
-    if (ok && texts.count > 1 && !(spec->traits & TRAIT_REPEATS))
-        ok = error_set(err, "expected one value, not a list");
-    for (size_t i = 0; ok && i < texts.count; i++)
-        ok = read_value(options, id, texts.items[i], pair, err);
-    strlist_free(&texts);
-    return ok;
-}
-
 static bool read_nodes(struct profile *profile, const struct pair *pair, struct error *err)
 {
     struct strlist sets = {0};
-    bool ok = read_texts(pair->value, &sets, err);
+    bool ok = pair_read_texts(pair, &sets, err);
     /* Joined, [a, "b&c"] would be read from left to right, which is not the union it looks like. */
     for (size_t i = 0; ok && sets.count > 1 && i < sets.count; i++)
         if (strpbrk(sets.items[i], "!&^"))
@@ -209,11 +118,12 @@ static bool read_limit(struct profile *profile, const struct pair *pair, struct 
         return number_parse(pair->value->text, 1, NODESET_LIMIT, &profile->max_nodes, err);
     if (!template_can_limit(id))
         return error_set(err, "--%s cannot be limited", option_spec(id)->name);
-    return read_option(profile->limits, id, pair, err);
+    return pair_read_option(profile->limits, id, pair, err);
 }
 
-static bool read_pair(struct profile *profile, const struct pair *pair, struct error *err)
+static bool read_pair(void *self, const struct pair *pair, struct error *err)
 {
+    struct profile *profile = self;
     bool is_template = profile->kind == PROFILE_TEMPLATE;
     if (strcmp(pair->name, is_template ? "nodes" : "default-nodes") == 0)
         return read_nodes(profile, pair, err);
@@ -234,15 +144,7 @@ static bool read_pair(struct profile *profile, const struct pair *pair, struct e
         return refuse_typed_only(id, profile->kind, err);
     if (id == OPTION_CLUSTER && profile->kind == PROFILE_CLUSTER)
         return error_set(err, "a cluster cannot name another");
-    return read_option(profile->defaults, id, pair, err);
-}
-
-static char *plain_name(const char *key)
-{
-    char *name = alloc_text(key);
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
-    return name;
+    return pair_read_option(profile->defaults, id, pair, err);
 }
 
 static bool read_map(struct profile *profile, const struct yaml_item *map, const char *directory,
@@ -250,21 +152,8 @@ static bool read_map(struct profile *profile, const struct yaml_item *map, const
 {
     char *what = alloc_format("a %s", kind_names[profile->kind]);
     bool ok = yaml_item_expect(map, YAML_MAP, what, err);
-    struct strlist seen = {0};
-    for (size_t i = 0; ok && i < map->count; i++) {
-        char *name = plain_name(map->keys[i]->text);
-        struct pair pair = {map->keys[i], map->items[i], name, directory};
-        ok = strlist_has(&seen, name) ? error_set(err, "this key is given twice")
-                                      : read_pair(profile, &pair, err);
-        if (!ok) {
-            error_wrap(err, "%s", pair.key->text);
-            yaml_item_blame(pair.key, err);
-        }
-        strlist_adopt(&seen, name);
-    }
-    strlist_free(&seen);
     free(what);
-    return ok;
+    return ok && pairs_read(map, directory, read_pair, profile, err);
 }
 
 static bool read_children(struct profile *top, enum profile_kind kind, const struct yaml_item *key,
