@@ -75,6 +75,8 @@ static int carry_out(char **words, struct invocation *call)
         return print_and_free(help_text(call));
     if (options_has(call->options, OPTION_VERSION))
         return print_version();
+    if (call->verb->add_defaults && !call->verb->add_defaults(call, &err))
+        return refuse(call, &err);
     if (!call->verb->ignores_defaults && !config_apply(call, &err))
         return refuse(call, &err);
     needless_announce(call);

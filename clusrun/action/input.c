@@ -46,7 +46,7 @@ static bool is_copied(const struct input *input)
     return input->store != input->source;
 }
 
-static bool choose_store(struct input *input, struct error *err)
+static bool choose_store(struct input *input, bool is_in_place, struct error *err)
 {
     struct stat status;
     if (input->source < 0 || fstat(input->source, &status) != 0)
@@ -56,7 +56,8 @@ static bool choose_store(struct input *input, struct error *err)
     input->opened_as = status;
     /* Small files are copied too, since those of /proc and /sys do not tell their size. */
     off_t position = lseek(input->source, 0, SEEK_CUR);
-    if (S_ISREG(status.st_mode) && position >= 0 && status.st_size - position > READ_AHEAD) {
+    if (S_ISREG(status.st_mode) && position >= 0 &&
+        (is_in_place || status.st_size - position > READ_AHEAD)) {
         input->store = input->source;
         input->base = (uint64_t)position;
         input->size = (uint64_t)(status.st_size - position);
@@ -112,7 +113,7 @@ static void *copy(void *self)
     return NULL;
 }
 
-struct input *input_open(const char *path, struct error *err)
+static struct input *input_new(const char *path, bool is_in_place, struct error *err)
 {
     bool is_stdin = strcmp(path, "-") == 0;
     struct input *input = alloc_zeroed(1, sizeof *input);
@@ -122,12 +123,31 @@ struct input *input_open(const char *path, struct error *err)
     input->at_end = INPUT_WAIT;
     input->source = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                              : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    bool ok = choose_store(input, err);
+    bool ok = choose_store(input, is_in_place, err);
     if (ok && is_copied(input))
         ok = input->has_copier = thread_start(&input->copier, copy, input, err);
     if (ok)
         return input;
     error_wrap(err, "--stdin");
+    input_free(input);
+    return NULL;
+}
+
+struct input *input_open(const char *path, struct error *err)
+{
+    return input_new(path, false, err);
+}
+
+struct input *input_open_file(const char *path, struct digest *digest, struct error *err)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        error_set(err, "%s is not a regular file, so it cannot be read again", path);
+        return NULL;
+    }
+    struct input *input = input_new(path, true, err);
+    if (!input || digest_file(input->source, path, digest, err))
+        return input;
     input_free(input);
     return NULL;
 }

@@ -7,6 +7,7 @@
 #define ACTION_INPUT_H
 
 #include "common/buffer.h"
+#include "common/digest.h"
 #include "common/error.h"
 
 #include <stdint.h>
@@ -14,7 +15,11 @@
 struct input;
 
 struct input *input_open(const char *path, struct error *err); /* "-" is stdin; reads nothing yet */
-void input_free(struct input *input);                          /* accepts NULL */
+
+/* A regular file that needs no input_start, as it is always read in place. Gives its digest too. */
+struct input *input_open_file(const char *path, struct digest *digest, struct error *err);
+
+void input_free(struct input *input); /* accepts NULL */
 
 /* Between these two, `has_more` is called from another thread when a wait may have ended. */
 void input_start(struct input *input, void (*has_more)(void *owner), void *owner);

@@ -41,7 +41,7 @@ struct step_task {
     /* Of the try under way. */
     struct sequence *try;
     struct strlist ending_texts; /* of its result, which outlasts it */
-    bool has_printed; /* since its latest condition began */
+    bool has_printed;            /* since its latest condition began */
     bool link_was_open;
     bool was_sent;
     bool is_logging_in;
@@ -112,8 +112,9 @@ static void end_stopped(void *self)
     struct step_task *task = self;
     const char *when =
         task->has_failed_once ? "while the step was being retried" : "before the step was sent";
-    end_unsent(task, (struct result){.state = task->stopped_as,
-                                     .error = keep(task, alloc_format("%s %s", task->stop_cause, when))});
+    end_unsent(task,
+               (struct result){.state = task->stopped_as,
+                               .error = keep(task, alloc_format("%s %s", task->stop_cause, when))});
 }
 
 static void on_recorded(void *self, bool is_stored)
@@ -265,8 +266,9 @@ static void start_try(void *self);
 
 static bool may_retry(const struct step_task *task, const struct result *result)
 {
-    bool is_safe = task->step->changes_nothing ||
-                   (!result->still_running && (result->state != STATE_LOST || task->has_failed_once));
+    bool is_safe =
+        task->step->changes_nothing ||
+        (!result->still_running && (result->state != STATE_LOST || task->has_failed_once));
     return is_safe && !task->stop_cause && !task->call->is_tried_once && !result->output_error &&
            uv_now(task->place.loop) < task->deadline;
 }
@@ -276,11 +278,13 @@ static void retry_later(struct step_task *task, const struct result *result, boo
 {
     task->has_failed_once |= has_run;
     if (has_run && !task->is_retry_on_record)
-        note(task, &(struct result){.state = STATE_CANCELLED,
-                                    .error = cause_after(task, "it was being retried after", result)});
+        note(task,
+             &(struct result){.state = STATE_CANCELLED,
+                              .error = cause_after(task, "it was being retried after", result)});
     task->is_retry_on_record |= has_run;
     task->place.earlier = NULL;
-    timer_set(task->timer, least(task->pause, task->deadline - uv_now(task->place.loop)), start_try);
+    timer_set(task->timer, least(task->pause, task->deadline - uv_now(task->place.loop)),
+              start_try);
     task->pause = least(2 * task->pause, RETRY_LONGEST_PAUSE_MS);
 }
 

@@ -1,7 +1,7 @@
 /*
  * One step of a runbook on one node. A try logs in if it has to, asks the step's conditions, puts
- * the step on record, and runs its action with any wait for the node. With `retry_for`, tries follow
- * each other until one is ok.
+ * the step on record, and runs its action with any wait for the node. With `retry_for`, tries
+ * follow each other until one is ok.
  */
 #ifndef ACTION_STEP_H
 #define ACTION_STEP_H
@@ -18,7 +18,8 @@ enum step_condition {
 /* A plain value that all tasks share. It borrows its strings. */
 struct step {
     const char *name;
-    enum when when; /* for `steps`, `on_failure` and `always` in turn */
+    const char *title; /* what --dry-run shows as its command */
+    enum when when;    /* for `steps`, `on_failure` and `always` in turn */
     struct action action;
     struct input *input;   /* its own stdin, or NULL for the run's */
     const char *directory; /* where it runs on this machine; NULL if it runs on the node */

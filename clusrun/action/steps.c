@@ -33,7 +33,7 @@ struct steps_task {
     struct sequence_state *state;
 
     struct result outcome; /* of the node so far; a step of `on_failure` does not change it */
-    size_t skipped;        /* steps that were done in an earlier try, and are yet to be passed over */
+    size_t skipped; /* steps that were done in an earlier try, and are yet to be passed over */
     bool has_list_failed[WHEN_ALWAYS + 1];
     struct strlist notes;
     struct strlist needless; /* the names of the steps that a condition has left out */
@@ -153,7 +153,8 @@ static const char *describe_failure(struct steps_task *task, const struct step *
                                     const struct result *result)
 {
     struct buffer text = {0};
-    buffer_format(&text, "the %s step %s was %s: ", step->when == WHEN_FAILED ? "on_failure" : "always",
+    buffer_format(&text,
+                  "the %s step %s was %s: ", step->when == WHEN_FAILED ? "on_failure" : "always",
                   step->name, result->state == STATE_FAILED ? "not ok" : state_name(result->state));
     result_add_cause(&text, result);
     const char *kept = strlist_keep(&task->state->texts, buffer_text(&text));

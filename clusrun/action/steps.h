@@ -1,6 +1,7 @@
 /*
- * The steps of a runbook, as a sequence: each of `steps` while all is ok, then those of `on_failure`
- * if one has failed, and then those of `always`. A resumed task goes on at the step where it was.
+ * The steps of a runbook, as a sequence: each of `steps` while all is ok, then those of
+ * `on_failure` if one has failed, and then those of `always`. A resumed task goes on at the step
+ * where it was.
  */
 #ifndef ACTION_STEPS_H
 #define ACTION_STEPS_H

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define NEEDS_SHELL "it needs a line of shell before the command, which --raw leaves out"
+#define SAY_IN_STEP "in a runbook, that is a key of a step"
+#define NEEDS_RECORD "steps are recorded for each node, and once"
 
 static const struct {
     enum option_id first;
@@ -25,6 +27,25 @@ static const struct {
     {OPTION_SWEEP, OPTION_EVERY, "each index runs exactly once"},
     {OPTION_SWEEP, OPTION_REBOOT, "other steps may be running on the node"},
     {OPTION_SWEEP, OPTION_VERIFY, "make the test a part of the command"},
+    {OPTION_RUNBOOK, OPTION_SCRIPT, SAY_IN_STEP},
+    {OPTION_RUNBOOK, OPTION_LOCAL, SAY_IN_STEP},
+    {OPTION_RUNBOOK, OPTION_STDIN, SAY_IN_STEP},
+    {OPTION_RUNBOOK, OPTION_REMOTE_STDIN, SAY_IN_STEP},
+    {OPTION_RUNBOOK, OPTION_ARGV, SAY_IN_STEP},
+    {OPTION_RUNBOOK, OPTION_VERIFY, SAY_IN_STEP},
+    {OPTION_RUNBOOK, OPTION_REBOOT, SAY_IN_STEP},
+    {OPTION_RUNBOOK, OPTION_BEFORE, "make it a `local` step of the runbook"},
+    {OPTION_RUNBOOK, OPTION_AFTER, "make it a `local` step of the runbook"},
+    {OPTION_RUNBOOK, OPTION_ON_FAIL, "make it a `local` step of the runbook"},
+    {OPTION_RUNBOOK, OPTION_SWEEP, NEEDS_RECORD},
+    {OPTION_RUNBOOK, OPTION_EVERY, NEEDS_RECORD},
+    {OPTION_BEFORE, OPTION_SWEEP, NEEDS_RECORD},
+    {OPTION_BEFORE, OPTION_EVERY, NEEDS_RECORD},
+    {OPTION_AFTER, OPTION_SWEEP, NEEDS_RECORD},
+    {OPTION_AFTER, OPTION_EVERY, NEEDS_RECORD},
+    {OPTION_ON_FAIL, OPTION_SWEEP, NEEDS_RECORD},
+    {OPTION_ON_FAIL, OPTION_EVERY, NEEDS_RECORD},
+    {OPTION_LOCAL, OPTION_RAW, "a bare command would not learn which node it is for"},
     {OPTION_ASK_PASS, OPTION_PASSWORD_FILE, "give the password in one way only"},
 };
 
@@ -55,7 +76,7 @@ bool conflicts_check(const struct options *options, struct error *err)
         return error_set(err, "--user and --jump cannot be used with --transport local, which runs "
                               "the command here and as you");
     if (options_is_typed(options, OPTION_VERIFY_TIMEOUT) && !options_has(options, OPTION_VERIFY) &&
-        !options_has(options, OPTION_REBOOT))
+        !options_has(options, OPTION_REBOOT) && !options_has(options, OPTION_RUNBOOK))
         return error_set(err, "--verify-timeout does nothing without --verify or --reboot");
     if (options_is_typed(options, OPTION_SHOW_UNCHANGED) && !options_has(options, OPTION_EVERY))
         return error_set(err, "--show-unchanged does nothing without --every");

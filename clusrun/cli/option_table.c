@@ -59,7 +59,7 @@ static bool can_switch_off(enum option_id id)
     if (id == OPTION_READY || id == OPTION_VERBOSE)
         return true;
     return specs[id].section != SECTION_SELECT && id != OPTION_CONFIG && id != OPTION_SCRIPT &&
-           !(specs[id].traits & (TRAIT_ADDS_UP | TRAIT_UNRECORDED));
+           id != OPTION_RUNBOOK && !(specs[id].traits & (TRAIT_ADDS_UP | TRAIT_UNRECORDED));
 }
 
 enum option_id option_by_opposite(const char *name, unsigned verbs)

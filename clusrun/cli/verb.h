@@ -53,6 +53,9 @@ struct verb {
      */
     int (*run)(const struct invocation *call, struct error *err);
 
+    /* May be NULL. Adds defaults that are weaker than the command line and beat the config. */
+    bool (*add_defaults)(const struct invocation *call, struct error *err);
+
     /* Gives the exit status for bad options or a bad config. With NULL, it is STATUS_BAD_INPUT. */
     int (*refuse)(const struct error *err);
 

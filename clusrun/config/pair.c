@@ -69,10 +69,11 @@ static bool read_assignments(const struct yaml_item *map, struct strlist *texts,
 }
 
 bool pair_read_option(struct options *options, enum option_id id, const struct pair *pair,
-                        struct error *err)
+                      struct error *err)
 {
     const struct option_spec *spec = option_spec(id);
-    bool assigns = spec->kind == VALUE_VARIABLE || spec->kind == VALUE_SSH_OPTION || spec->kind == VALUE_PER_ATTRIBUTE;
+    bool assigns = spec->kind == VALUE_VARIABLE || spec->kind == VALUE_SSH_OPTION ||
+                   spec->kind == VALUE_PER_ATTRIBUTE;
     struct strlist texts = {0};
     bool ok = assigns && pair->value->kind == YAML_MAP ? read_assignments(pair->value, &texts, err)
                                                        : pair_read_texts(pair, &texts, err);

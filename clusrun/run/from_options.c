@@ -61,6 +61,13 @@ struct rollout rollout_from_options(const struct options *options)
     };
 }
 
+struct wait_options wait_from_options(const struct options *options)
+{
+    return (struct wait_options){.reboot = options_has(options, OPTION_REBOOT),
+                                 .verify = options_text(options, OPTION_VERIFY),
+                                 .timeout = options_number(options, OPTION_VERIFY_TIMEOUT, 0)};
+}
+
 static enum color color_of(const char *choice)
 {
     if (!choice || strcmp(choice, "auto") == 0)

@@ -2,6 +2,7 @@
 #ifndef RUN_FROM_OPTIONS_H
 #define RUN_FROM_OPTIONS_H
 
+#include "clusrun/action/wait.h"
 #include "clusrun/cli/options.h"
 #include "clusrun/model/command.h"
 #include "clusrun/model/round.h"
@@ -9,6 +10,7 @@
 
 struct access access_from_options(const struct options *options);
 struct command command_from_options(const struct options *options, const char *text);
+struct wait_options wait_from_options(const struct options *options);
 struct rollout rollout_from_options(const struct options *options);
 struct view view_from_options(const struct options *options);
 

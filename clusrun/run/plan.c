@@ -1,17 +1,37 @@
 #include "clusrun/run/plan.h"
 
 #include "clusrun/action/execution.h"
+#include "clusrun/action/local.h"
+#include "clusrun/action/remote.h"
+#include "clusrun/action/steps.h"
 #include "clusrun/run/from_options.h"
+#include "clusrun/run/resume_steps.h"
 #include "clusrun/run/state.h"
+
+#include "common/alloc.h"
 
 #include <string.h>
 
 bool action_request_set_source(struct action_request *request, const struct digest *digest)
 {
-    if (request->is_resumed && strcmp(request->source.text, digest->text) != 0)
+    if (request->is_resumed && !request->is_step && strcmp(request->source.text, digest->text) != 0)
         return false;
     request->source = *digest;
     return true;
+}
+
+bool action_request_check_step(const struct action_request *request, const struct step *step,
+                               struct error *err)
+{
+    const char *id = request->manifest->run_id;
+    const char *others[] = {step->conditions[STEP_IF], step->conditions[STEP_UNLESS],
+                            step->wait.verify};
+    bool ok = remote_check(id, request->targets, &step->action.command, err);
+    for (size_t i = 0; ok && i < COUNT_OF(others); i++) {
+        struct command other = wait_verify_command(&step->action.command, others[i]);
+        ok = !other.text || remote_check(id, request->targets, &other, err);
+    }
+    return ok;
 }
 
 /* `resume` accepts the options of a command, whichever verb made the run. */
@@ -34,6 +54,79 @@ static bool must_wait(const struct run *run)
     return waits;
 }
 
+static bool add_hook(struct action_request *request, enum option_id id, enum when when,
+                     const char *directory, struct error *err)
+{
+    const struct command *command = &request->action.command;
+    const char *text = options_text(request->options, id);
+    if (!text)
+        return true;
+    struct step step = {
+        .name = option_spec(id)->name, .title = text, .when = when, .directory = directory};
+    step.action.type = &command_action;
+    step.action.command = (struct command){.text = text,
+                                           .environment = command->environment,
+                                           .timeout = command->timeout,
+                                           .ok_codes = {true}};
+    steps_add(steps_of(&request->action), step);
+    return action_request_check_step(request, &step, err) || error_wrap(err, "--%s", step.name);
+}
+
+/* --before, --after and --on-fail make a runbook, with the verb's action as its main step. */
+static bool add_hooks(struct action_request *request, const struct run *run, const char *directory,
+                      struct error *err)
+{
+    struct step step = {.name = run->manifest.verb ? run->manifest.verb : "command",
+                        .title = run->manifest.title,
+                        .action = request->action,
+                        .directory = options_has(run->options, OPTION_LOCAL) ? directory : NULL,
+                        .wait = run->wait};
+    request->action = steps_new_action(step.action.command);
+    bool ok = add_hook(request, OPTION_BEFORE, WHEN_OK, directory, err);
+    steps_add(steps_of(&request->action), step);
+    return ok && add_hook(request, OPTION_AFTER, WHEN_OK, directory, err) &&
+           add_hook(request, OPTION_ON_FAIL, WHEN_FAILED, directory, err);
+}
+
+/* Puts around the verb's action what the options ask for. */
+static bool wrap_action(struct action_request *request, struct run *run, struct error *err)
+{
+    const struct options *options = run->options;
+    const char *directory = run->past ? request->cwd : ".";
+    bool is_local = options_has(options, OPTION_LOCAL);
+    bool has_hooks = options_has(options, OPTION_BEFORE) || options_has(options, OPTION_AFTER) ||
+                     options_has(options, OPTION_ON_FAIL);
+    if ((is_local || has_hooks) && !directory)
+        return error_set(err, "the run has commands for this machine, and its record does not say "
+                              "in which directory");
+    if (has_hooks)
+        return add_hooks(request, run, directory, err);
+    if (is_local)
+        request->action = local_around(request->action, directory);
+    if (is_local && !must_wait(run))
+        run->targets.access.transport = "local"; /* so that no node is logged in to */
+    if (must_wait(run) && !steps_of(&request->action))
+        request->action = wait_around(request->action, run->wait);
+    return true;
+}
+
+/* Tells the record the steps' names, and the transport what they will ask of it. */
+static void note_steps(struct run *run)
+{
+    const struct steps *steps = steps_of(&run->action);
+    struct access *access = &run->targets.access;
+    const struct step *step = NULL;
+    strlist_free(&run->step_names);
+    for (size_t i = 0; steps && (step = steps_at(steps, i)); i++) {
+        if (step->when == WHEN_OK)
+            strlist_add(&run->step_names, step->name);
+        access->needs_sudo |= step->action.command.sudo && !step->directory;
+        access->needs_pty |= step->action.command.pty && !step->directory;
+        access->reboots |= step->wait.reboot;
+    }
+    run->manifest.steps = run->step_names;
+}
+
 bool run_plan_action(struct run *run, struct error *err)
 {
     const struct options *options = run->options;
@@ -46,6 +139,8 @@ bool run_plan_action(struct run *run, struct error *err)
         .manifest = &run->manifest,
         .cwd = run->past ? past_run_origin(run->past)->cwd : NULL,
         .is_resumed = run->past != NULL,
+        .targets = &run->targets,
+        .wanted = run->wanted,
         .node_count = round_node_count(&run->round, &run->targets),
         .meter = run->meter,
         .texts = &run->texts,
@@ -53,14 +148,13 @@ bool run_plan_action(struct run *run, struct error *err)
         .action.command = command_from_options(options, run->manifest.title),
         .source = run->manifest.source,
     };
-    bool ok = check_options(options, verb, err) && verb->plan(&request, err);
+    run->wait = wait_from_options(options);
+    bool ok = check_options(options, verb, err) && verb->plan(&request, err) &&
+              wrap_action(&request, run, err);
     run->manifest.source = request.source;
-    run->wait = (struct wait_options){.reboot = options_has(options, OPTION_REBOOT),
-                                      .verify = options_text(options, OPTION_VERIFY),
-                                      .timeout = options_number(options, OPTION_VERIFY_TIMEOUT, 0)};
     action_release(&run->action);
-    run->action = must_wait(run) ? wait_around(request.action, run->wait) : request.action;
-    if (request.is_bulk)
-        run->targets.access.is_bulk = true;
-    return ok;
+    run->action = request.action;
+    run->targets.access.is_bulk |= request.is_bulk;
+    note_steps(run);
+    return ok && (!run->past || resume_steps_check(run, err));
 }

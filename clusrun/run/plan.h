@@ -8,6 +8,7 @@
 #include "clusrun/record/manifest.h"
 
 struct invocation;
+struct step;
 
 struct action_request {
     const struct invocation
@@ -16,6 +17,9 @@ struct action_request {
     const struct manifest *manifest; /* with the run's id, the verb's arguments and the nodes */
     const char *cwd; /* where relative paths in the arguments start, or NULL for here */
     bool is_resumed;
+    bool is_step; /* of a runbook, which judges for all its steps whether a source has changed */
+    const struct targets *targets;
+    const bool *wanted;    /* by rank: those that will be started */
     size_t node_count;     /* of those that will be started */
     struct meter *meter;   /* counts the bytes of files for the progress line */
     struct strlist *texts; /* keeps strings, such as a new text, for as long as the run lasts */
@@ -32,5 +36,9 @@ struct action_request {
 
 /* Sets `source`. False if the run is resumed, and sent something else to its other nodes. */
 bool action_request_set_source(struct action_request *request, const struct digest *digest);
+
+/* Whether each of a step's commands can be sent, as run_check asks of a run's. */
+bool action_request_check_step(const struct action_request *request, const struct step *step,
+                               struct error *err);
 
 #endif

@@ -1,6 +1,7 @@
 /* What comes before a run's first round: the checks, the engine, the questions and the record. */
 #include "clusrun/action/remote.h"
 #include "clusrun/run/question.h"
+#include "clusrun/run/resume_steps.h"
 #include "clusrun/run/state.h"
 
 #include <stdlib.h>
@@ -114,6 +115,8 @@ int run_open_record(struct run *run, struct error *err)
     enum record_status status =
         run->past ? record_resume(run->past, &run->manifest, use, &run->record, err)
                   : record_open(&run->manifest, use, &run->record, err);
+    if (status == RECORD_OK && run->past && !resume_steps_record(run, err))
+        status = RECORD_CANNOT_STORE;
     if (status == RECORD_OK)
         error_dismiss(err); /* from something that the record tried and did without */
     return (int)status;

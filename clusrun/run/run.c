@@ -95,6 +95,7 @@ void run_free(struct run *run)
     action_release(&run->action);
     vault_free(run->vault);
     meter_free(run->meter);
+    strlist_free(&run->step_names);
     strlist_free(&run->texts);
     free(run->earlier);
     free(run->down);

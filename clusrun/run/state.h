@@ -26,6 +26,7 @@ struct run {
     char *id;
     char *nodes_from;
     char *directory;
+    struct strlist step_names;
     struct strlist texts; /* of the action */
     struct setting *settings;
     bool *wanted;

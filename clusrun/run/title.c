@@ -4,6 +4,12 @@
 
 char *title_of_command(const struct options *options, const struct strlist *words)
 {
+    if (options_has(options, OPTION_RUNBOOK)) {
+        struct buffer title = {0};
+        buffer_add_text(&title, "clusrun --runbook");
+        quote_argument(&title, options_text(options, OPTION_RUNBOOK));
+        return buffer_take(&title);
+    }
     const char *script = options_text(options, OPTION_SCRIPT);
     if (!script && !options_has(options, OPTION_ARGV))
         return strlist_join(words, " ");

@@ -5,7 +5,7 @@
 
 #include "clusrun/cli/options.h"
 
-/* For the verb `run`, whose title is also the text that is sent, unless there is a --script. */
+/* For the verb `run`, whose title is also the text that is sent, but for --script and --runbook. */
 char *title_of_command(const struct options *options, const struct strlist *words);
 
 /* Like `clusrun put 'a b' /tmp`. Past `most_bytes` the words before the last are left out. */

@@ -15,6 +15,7 @@ BEGIN {
 
     # A verb may include its own folder, and these others.
     uses["job", "put"] = uses["job", "get"] = 1
+    uses["run", "runbook"] = uses["runbook", "check"] = 1
 }
 
 function folder(path) {

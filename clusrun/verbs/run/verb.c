@@ -1,12 +1,19 @@
 #include "clusrun/run/run.h"
 #include "clusrun/run/title.h"
 #include "clusrun/verbs/run/script.h"
+#include "clusrun/verbs/runbook/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static bool check_has_command(const struct invocation *call, struct error *err)
 {
+    if (options_has(call->options, OPTION_RUNBOOK))
+        return !call->arguments.count ||
+               error_set(err,
+                         "--runbook takes the place of a command, but '%s' follows it; "
+                         "options go before other words",
+                         call->arguments.items[0]);
     if (options_has(call->options, OPTION_SCRIPT))
         return true;
     for (size_t i = 0; i < call->arguments.count; i++) {
@@ -49,6 +56,12 @@ static int run(const struct invocation *call, struct error *err)
     return status;
 }
 
+static bool plan(struct action_request *request, struct error *err)
+{
+    return (options_has(request->options, OPTION_RUNBOOK) ? runbook_plan : plan_script)(request,
+                                                                                        err);
+}
+
 const struct verb run_verb = {
     .name = "run",
     .option_sets = FOR_RUN,
@@ -61,9 +74,11 @@ const struct verb run_verb = {
     .examples = "  clusrun -w 'n[01-16]' uptime\n"
                 "  clusrun -g GPU -x gpu07 -d /shared/logs nvidia-smi\n"
                 "  clusrun -a --sudo --canary 1 --batch 10% --max-failures 2 apt-get -y upgrade\n"
+                "  clusrun -a --name upgrade --max-per rack=1 --runbook upgrade.yaml\n"
                 "  clusrun -w @last:failed 'dmesg | tail'\n"
                 "  clusrun /nodegroup:GPU /interleaved uptime\n",
     .takes_command = true,
     .run = run,
-    .plan = plan_script,
+    .add_defaults = runbook_add_defaults,
+    .plan = plan,
 };

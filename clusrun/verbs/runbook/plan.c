@@ -16,7 +16,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct runbook_planner {
     struct action_request *request;
@@ -35,7 +34,8 @@ static void name_overruled(const struct options *options, const struct options *
         for (size_t i = 0; !value_path(id, "") && i < values->count; i++)
             differs |= !strlist_has(options_list(options, id), values->items[i]);
         if (differs && options_is_restored(options, id))
-            notice("the recorded --%s stands, not the runbook's; give --%s to change it", name, name);
+            notice("the recorded --%s stands, not the runbook's; give --%s to change it", name,
+                   name);
     }
 }
 
@@ -56,15 +56,16 @@ bool runbook_add_defaults(const struct invocation *call, struct error *err)
 static void inherit_options(struct written_step *written, const struct options *of_run)
 {
     static const enum option_id everywhere[] = {OPTION_TIMEOUT, OPTION_ENV};
-    static const enum option_id on_nodes[] = {OPTION_SUDO, OPTION_SUDO_USER, OPTION_WORKDIR,
-                                              OPTION_PTY,  OPTION_RAW,       OPTION_OK_CODES,
-                                              OPTION_KILL_ON_DISCONNECT};
+    static const enum option_id on_nodes[] = {
+        OPTION_SUDO, OPTION_SUDO_USER, OPTION_WORKDIR,           OPTION_PTY,
+        OPTION_RAW,  OPTION_OK_CODES,  OPTION_KILL_ON_DISCONNECT};
     struct options *defaults = options_new();
     for (size_t i = 0; i < COUNT_OF(everywhere); i++)
         options_copy(defaults, of_run, everywhere[i]);
     for (size_t i = 0; written->kind != STEP_LOCAL && i < COUNT_OF(on_nodes); i++)
         options_copy(defaults, of_run, on_nodes[i]);
-    if (options_has(written->options, OPTION_VERIFY) || options_has(written->options, OPTION_REBOOT))
+    if (options_has(written->options, OPTION_VERIFY) ||
+        options_has(written->options, OPTION_REBOOT))
         options_copy(defaults, of_run, OPTION_VERIFY_TIMEOUT);
     options_inherit(written->options, defaults, step_kind_options(written->kind));
     options_free(defaults);
@@ -75,14 +76,13 @@ static void add_digest(struct runbook_planner *planner, const struct digest *dig
     buffer_add_text(&planner->digests, digest->text);
 }
 
-/* Each node, and each try, reads it from its start. */
-static bool open_input(struct step *step, struct error *err)
+static bool open_input(struct runbook_planner *planner, struct step *step, struct error *err)
 {
     const char *path = step->action.command.input;
-    struct stat status;
-    if (path && (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))))
-        return error_set(err, "the stdin of a step must be a regular file");
-    return !path || (step->input = input_open(path, err)) != NULL;
+    struct digest digest = {0};
+    step->input = path ? input_open_file(path, &digest, err) : NULL;
+    add_digest(planner, &digest);
+    return !path || step->input;
 }
 
 /* The step's verb plans it, as it would plan a run. */
@@ -111,6 +111,7 @@ static bool plan_action(struct runbook_planner *planner, const struct written_st
 
     const struct verb *verb = verb_find(whole->call->verbs, is_command ? NULL : kind);
     bool ok = (written->kind == STEP_CHECK ? check_plan_step : verb->plan)(&part, err);
+    step->title = title;
     step->action = part.action;
     whole->is_bulk |= part.is_bulk;
     add_digest(planner, &part.source);
@@ -133,7 +134,7 @@ static bool plan_step(struct runbook_planner *planner, struct written_step *writ
         .wait = wait_from_options(written->options),
         .retry_for = written->retry_for,
         .changes_nothing = written->kind == STEP_CHECK};
-    bool ok = plan_action(planner, written, &step, err) && open_input(&step, err);
+    bool ok = plan_action(planner, written, &step, err) && open_input(planner, &step, err);
     steps_add(steps_of(&request->action), step);
     return ok && action_request_check_step(request, &step, err);
 }
@@ -157,11 +158,12 @@ static bool check_unchanged(const struct runbook_planner *planner, const char *p
     digest_bytes(planner->digests.data, planner->digests.size, &digest);
     if (!action_request_set_source(request, &digest) &&
         !options_is_typed(request->options, OPTION_RUNBOOK))
-        return error_set(err,
-                         "the runbook, or a file that it sends, has changed since the run began, so "
-                         "these nodes would get other steps than the rest; if that is right, take "
-                         "it with --runbook %s",
-                         path);
+        return error_set(
+            err,
+            "the runbook, or a file that it sends, has changed since the run began, so "
+            "these nodes would get other steps than the rest; if that is right, take "
+            "it with --runbook %s",
+            path);
     request->source = digest;
     return true;
 }

@@ -102,11 +102,22 @@ static bool read_retry(struct written_step *step, const struct pair *pair, struc
 /* Whether an option says how one piece of work is done, and not how the run as a whole goes. */
 static bool is_of_step(enum option_id id)
 {
-    static const enum option_id ids[] = {
-        OPTION_TIMEOUT,   OPTION_ENV,      OPTION_WORKDIR, OPTION_STDIN,
-        OPTION_REMOTE_STDIN, OPTION_ARGV,  OPTION_CHECKSUM, OPTION_SUDO,
-        OPTION_SUDO_USER, OPTION_PTY,      OPTION_RAW,     OPTION_OK_CODES,
-        OPTION_KILL_ON_DISCONNECT, OPTION_VERIFY, OPTION_VERIFY_TIMEOUT, OPTION_REBOOT};
+    static const enum option_id ids[] = {OPTION_TIMEOUT,
+                                         OPTION_ENV,
+                                         OPTION_WORKDIR,
+                                         OPTION_STDIN,
+                                         OPTION_REMOTE_STDIN,
+                                         OPTION_ARGV,
+                                         OPTION_CHECKSUM,
+                                         OPTION_SUDO,
+                                         OPTION_SUDO_USER,
+                                         OPTION_PTY,
+                                         OPTION_RAW,
+                                         OPTION_OK_CODES,
+                                         OPTION_KILL_ON_DISCONNECT,
+                                         OPTION_VERIFY,
+                                         OPTION_VERIFY_TIMEOUT,
+                                         OPTION_REBOOT};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (ids[i] == id)
             return true;
@@ -176,8 +187,10 @@ static bool check_shape(const struct step_reader *reader, struct error *err)
     if (step->kind == STEP_SCRIPT && step->words.count > 1)
         return error_set(err, "a step has one script; give its arguments as 'args'");
     return !is_command || !reader->is_list || options_has(step->options, OPTION_ARGV) ||
-           error_set(err, "'%s' is a list: quote a command that begins with a bracket, give each "
-                          "command a step, or add 'argv: true' for one command's words", kind);
+           error_set(err,
+                     "'%s' is a list: quote a command that begins with a bracket, give each "
+                     "command a step, or add 'argv: true' for one command's words",
+                     kind);
 }
 
 /* The first word of what it does, without its folder. */
@@ -186,8 +199,8 @@ static char *default_name(const struct written_step *step)
     const char *text = step->words.items[0] + strspn(step->words.items[0], " \t\r\n");
     char *word = alloc_bytes(text, strcspn(text, " \t\r\n"));
     const char *base = strrchr(word, '/') ? strrchr(word, '/') + 1 : word;
-    char *name = alloc_text(*base && check_name(base, &(struct error){0}) ? base
-                                                                          : step_kind_name(step->kind));
+    char *name = alloc_text(
+        *base && check_name(base, &(struct error){0}) ? base : step_kind_name(step->kind));
     free(word);
     return name;
 }
