@@ -1,5 +1,6 @@
 #include "clusrun/action/process.h"
 
+#include "clusrun/action/attributes.h"
 #include "clusrun/action/login_text.h"
 #include "clusrun/action/mark.h"
 #include "clusrun/action/stdin_filter.h"
@@ -19,6 +20,7 @@ enum {
 
 struct process {
     const struct command *command;
+    struct command *with_attributes; /* its own copy, if the node's attributes add variables */
     struct place place;
     struct connection *connection; /* its own, after the link refused it a session */
     struct channel *channel;       /* NULL while that logs in, and once closed */
@@ -383,6 +385,19 @@ static void open_session(struct process *process)
         process_end_input(process);
 }
 
+static void add_attributes(struct process *process)
+{
+    struct strlist variables = {0};
+    attributes_add(&variables, process->command, process->place.task->node);
+    if (!variables.count)
+        return;
+    strlist_add_all(&variables, &process->command->environment);
+    struct command *copy = alloc_zeroed(1, sizeof *copy);
+    *copy = *process->command;
+    copy->environment = variables;
+    process->command = process->with_attributes = copy;
+}
+
 struct process *process_start(const struct place *place, const struct command *command,
                               bool takes_input, const struct process_events *events, void *owner)
 {
@@ -395,6 +410,7 @@ struct process *process_start(const struct place *place, const struct command *c
                                 .owner = owner,
                                 .awaits_sudo = command->sudo};
     remote_token(process->status.token);
+    add_attributes(process);
     open_session(process);
     return process;
 }
@@ -407,6 +423,9 @@ static void release(void *self)
     buffer_free(&process->login_text);
     buffer_free(&process->held_text);
     process_status_clear(&process->status);
+    if (process->with_attributes)
+        strlist_free(&process->with_attributes->environment);
+    free(process->with_attributes);
     free(process);
 }
 

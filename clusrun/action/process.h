@@ -1,7 +1,8 @@
 /*
  * One command in a node's login shell, on any transport. This takes the start mark out of the
- * output, answers sudo, and works out how the command ended. If the link refuses it a session, it
- * logs in again by itself. The rules of link.h hold for it.
+ * output, answers sudo, gives the command the attributes that it mentions, and works out how it
+ * ended. If the link refuses it a session, it logs in again by itself. The rules of link.h hold for
+ * it.
  */
 #ifndef ACTION_PROCESS_H
 #define ACTION_PROCESS_H

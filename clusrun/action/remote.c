@@ -1,5 +1,6 @@
 #include "clusrun/action/remote.h"
 
+#include "clusrun/action/attributes.h"
 #include "clusrun/action/stdin_filter.h"
 #include "clusrun/action/variables.h"
 #include "common/alloc.h"
@@ -241,6 +242,36 @@ char *remote_command(const struct place *place, const struct command *command, c
     return buffer_take(&text);
 }
 
+/* The size of the text to send, if the command has these variables too. */
+static size_t measure(const struct place *place, const struct command *command,
+                      const struct strlist *more)
+{
+    struct command whole = *command;
+    whole.environment = (struct strlist){0};
+    strlist_add_all(&whole.environment, more);
+    strlist_add_all(&whole.environment, &command->environment);
+    char token[REMOTE_TOKEN_SIZE];
+    remote_token(token);
+    char *text = remote_command(place, &whole, token);
+    size_t size = strlen(text);
+    free(text);
+    strlist_free(&whole.environment);
+    return size;
+}
+
+/* Long values are read in another way than short ones, and either way may take more text. */
+static size_t measure_with_attributes(const struct place *place, const struct command *command)
+{
+    struct strlist attributes = {0};
+    attributes_add_longest(&attributes, command, place->targets);
+    size_t with_long = measure(place, command, &attributes);
+    for (size_t i = 0; i < attributes.count; i++)
+        attributes.items[i][strcspn(attributes.items[i], "=") + 1] = '\0';
+    size_t with_short = attributes.count ? measure(place, command, &attributes) : 0;
+    strlist_free(&attributes);
+    return with_long > with_short ? with_long : with_short;
+}
+
 bool remote_check(const char *run_id, const struct targets *targets, const struct command *command,
                   struct error *err)
 {
@@ -253,12 +284,8 @@ bool remote_check(const char *run_id, const struct targets *targets, const struc
     for (size_t i = 1; i < targets->count; i++)
         if (strlen(targets->nodes[i].name) > strlen(longest.node->name))
             longest.node = &targets->nodes[i];
-    char token[REMOTE_TOKEN_SIZE];
-    remote_token(token);
-    char *text = remote_command(
-        &(struct place){.task = &longest, .run_id = run_id, .targets = targets}, command, token);
-    size_t size = strlen(text);
-    free(text);
+    size_t size = measure_with_attributes(
+        &(struct place){.task = &longest, .run_id = run_id, .targets = targets}, command);
     for (size_t i = 0; i < command->environment.count; i++)
         size += strlen(command->environment.items[i]);
     return size <= REMOTE_MOST_BYTES ||

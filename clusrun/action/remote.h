@@ -42,7 +42,7 @@ char *remote_command(const struct place *place, const struct command *command, c
 /* Whether all that is written after the start mark must be framed for stdin_filter.h. */
 bool remote_filters_input(const struct command *command);
 
-/* Whether the command can be sent to every target. */
+/* Whether the command can be sent to every target. See also attributes_check. */
 bool remote_check(const char *run_id, const struct targets *targets, const struct command *command,
                   struct error *err);
 

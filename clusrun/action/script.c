@@ -140,6 +140,7 @@ static void *start(const struct action *action, const struct place *place,
                                  .place = place,
                                  .sequence = sequence_new(place, events, owner, task, free_task),
                                  .run = {.type = &command_action, .command = action->command}};
+    task->run.command.mentions = script_mentions(task->script);
     sequence_add(task->sequence, &store, NULL);
     sequence_add(task->sequence, &run, &task->run);
     sequence_add(task->sequence, &removal, NULL);

@@ -1,5 +1,6 @@
 #include "clusrun/action/script_file.h"
 
+#include "clusrun/action/attributes.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/file.h"
@@ -11,6 +12,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define BLANKS " \t"
@@ -27,6 +29,7 @@ struct script {
     size_t size;
     struct strlist interpreter; /* empty for a compiled program */
     struct strlist arguments;
+    struct mentions *mentions;
 };
 
 /* Fills `block` unless the file ends first. */
@@ -124,6 +127,18 @@ static bool take_copy(struct script *script, int source, const char *path, struc
     return ok;
 }
 
+/* A compiled program has no way to write a default, so it goes without what a node lacks. */
+static bool find_mentions(struct script *script, struct error *err)
+{
+    void *text = mmap(NULL, script->size, PROT_READ, MAP_PRIVATE, script->copy, 0);
+    if (text == MAP_FAILED)
+        return error_system(err, errno, "cannot read the script's copy");
+    script->mentions = mentions_find(
+        text, script->size, script->interpreter.count ? MENTIONS_NEEDED : MENTIONS_OPTIONAL);
+    munmap(text, script->size);
+    return true;
+}
+
 struct script *script_load(const char *path, const struct strlist *arguments, struct error *err)
 {
     bool is_stdin = strcmp(path, "-") == 0;
@@ -136,7 +151,7 @@ struct script *script_load(const char *path, const struct strlist *arguments, st
                           : error_system(err, errno, "cannot read %s", path);
     if (source >= 0 && !is_stdin)
         close(source);
-    if (ok)
+    if (ok && find_mentions(script, err))
         return script;
     script_free(script);
     return NULL;
@@ -147,6 +162,7 @@ struct script *script_from_text(const char *name, const char *text, struct error
     struct script *script = alloc_zeroed(1, sizeof *script);
     *script = (struct script){
         .name = alloc_text(name), .copy = file_temporary(err), .size = strlen(text)};
+    script->mentions = mentions_find(text, script->size, MENTIONS_NEEDED);
     strlist_add(&script->interpreter, "/bin/sh");
     if (script->copy >= 0 &&
         file_write(script->copy, text, script->size, "a script in the temporary directory", err))
@@ -163,6 +179,7 @@ void script_free(struct script *script)
         close(script->copy);
     strlist_free(&script->interpreter);
     strlist_free(&script->arguments);
+    mentions_free(script->mentions);
     free(script->name);
     free(script);
 }
@@ -175,6 +192,11 @@ int script_descriptor(const struct script *script)
 size_t script_size(const struct script *script)
 {
     return script->size;
+}
+
+const struct mentions *script_mentions(const struct script *script)
+{
+    return script->mentions;
 }
 
 char *script_upload(const struct script *script)

@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/strlist.h"
 
+struct mentions;
 struct script;
 
 /*
@@ -19,6 +20,7 @@ void script_free(struct script *script); /* accepts NULL */
 
 int script_descriptor(const struct script *script); /* of the copy, for pread */
 size_t script_size(const struct script *script);
+const struct mentions *script_mentions(const struct script *script); /* for struct command */
 
 /* A piece for action/dialogue.h. It answers `ready`, reads the copy, and answers `at DIRECTORY`. */
 char *script_upload(const struct script *script);

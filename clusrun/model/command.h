@@ -7,9 +7,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define ATTRIBUTE_PREFIX "CLUSRUN_ATTR_" /* of the variables that hold a node's attributes */
+
+struct mentions;
+
 struct command {
-    const char *text;           /* for the login shell */
-    struct strlist environment; /* each NAME=VALUE */
+    const char *text;                /* for the login shell */
+    struct strlist environment;      /* each NAME=VALUE */
+    const struct mentions *mentions; /* of a script that it runs (action/attributes.h), or NULL */
     const char *workdir;
     const char *input;        /* a local file, or "-", sent to every node's stdin */
     const char *remote_input; /* a file on the node to use as stdin */

@@ -1,8 +1,12 @@
 /* What comes before a run's first round: the checks, the engine, the questions and the record. */
+#include "clusrun/action/attributes.h"
+#include "clusrun/action/execution.h"
 #include "clusrun/action/remote.h"
+#include "clusrun/action/script.h"
 #include "clusrun/run/question.h"
 #include "clusrun/run/resume_steps.h"
 #include "clusrun/run/state.h"
+#include "common/alloc.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +43,30 @@ static bool read_sweep(struct run *run, struct error *err)
     return true;
 }
 
+/* The text of other actions is only a title, in which the name of a file is no mention. */
+static bool sends_its_text(const struct action *action)
+{
+    while (action->inner)
+        action = action->inner;
+    return action->type == &command_action || action->type == &script_action;
+}
+
+/* `command` is the run's, with an index in place of each star. */
+static bool check_attributes(const struct run *run, struct command command, struct error *err)
+{
+    if (!sends_its_text(&run->action))
+        command.text = NULL;
+    else if (run->round.sweep.count && !attributes_check_sweep(run->action.command.text, err))
+        return false;
+    /* Where only the wait is resumed, the command is not sent again. */
+    bool *sent = alloc_zeroed(run->targets.count, sizeof *sent);
+    for (size_t rank = 0; rank < run->targets.count; rank++)
+        sent[rank] = run->wanted[rank] && !(run->earlier && run->earlier[rank].is_waiting);
+    bool ok = attributes_check(&command, &run->targets, sent, err);
+    free(sent);
+    return ok;
+}
+
 bool run_check(const struct run *run, struct error *err)
 {
     const struct sweep *sweep = &run->round.sweep;
@@ -46,11 +74,15 @@ bool run_check(const struct run *run, struct error *err)
     /* The last index makes the longest command. */
     struct action *last =
         sweep->count ? action_with_index(&run->action, sweep_index(sweep, sweep->count - 1)) : NULL;
-    bool fits = remote_check(id, &run->targets, last ? &last->command : &run->action.command, err);
+    const struct command *command = last ? &last->command : &run->action.command;
+    bool ok = remote_check(id, &run->targets, command, err) && check_attributes(run, *command, err);
     free(last);
     struct command verify = wait_verify_command(&run->action.command, run->wait.verify);
-    return fits && (!verify.text || remote_check(id, &run->targets, &verify, err) ||
-                    error_wrap(err, "--verify"));
+    if (!ok || !verify.text)
+        return ok;
+    return (remote_check(id, &run->targets, &verify, err) &&
+            attributes_check(&verify, &run->targets, run->wanted, err)) ||
+           error_wrap(err, "--verify");
 }
 
 static bool make_engine(struct run *run, struct error *err)

@@ -4,6 +4,7 @@
  */
 #include "clusrun/transport/local.h"
 
+#include "clusrun/model/command.h"
 #include "clusrun/transport/child.h"
 #include "clusrun/transport/pipes.h"
 #include "clusrun/transport/type.h"
@@ -123,6 +124,7 @@ static bool start_command(struct local_channel *channel, const struct local_link
         .arguments = (const char *const[]){shell, "-c", request->command, NULL},
         .environment = &environment,
         .directory = link->directory ? link->directory : home,
+        .withheld = ATTRIBUTE_PREFIX, /* ours would be another node's */
         .has_terminal = request->pty,
     };
     if (!(request->pty ? pipes_open_terminal : pipes_open)(channel->io.pipes, launch.fds, err))

@@ -1,5 +1,6 @@
 #include "clusrun/transport/slurm/tool.h"
 
+#include "clusrun/model/command.h"
 #include "clusrun/transport/child.h"
 #include "clusrun/transport/pipes.h"
 #include "common/alloc.h"
@@ -54,6 +55,7 @@ static const char *const withheld[] = {
     "SLURM_UNBUFFEREDIO",
     "SLURM_SRUN_MULTI",
     "SLURM_SRUN_REDUCE",
+    ATTRIBUTE_PREFIX, /* srun would pass ours on, as those of every node */
 };
 
 static void add_env_command(struct strlist *words)

@@ -1,5 +1,6 @@
 #include "clusrun/verbs/check/action.h"
 
+#include "clusrun/action/attributes.h"
 #include "clusrun/action/dialogue.h"
 #include "clusrun/action/execution.h"
 #include "clusrun/action/remote.h"
@@ -8,11 +9,9 @@
 #include "common/number.h"
 #include "common/timer.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ATTRIBUTE_PREFIX "CLUSRUN_ATTR_"
 #define SLOW_LOGIN "the login shell did not start the checks in time"
 
 enum {
@@ -25,7 +24,7 @@ struct checker {
     const struct coverage *coverage;
     char mark[REMOTE_TOKEN_SIZE];
     char *script;
-    bool uses_attributes;
+    struct mentions *mentions;
 };
 
 struct check_plan {
@@ -301,30 +300,6 @@ static void send_checks(struct check_task *task)
     task->execution = execution_start_fed(&task->place, &task->command, on_writable, &events, task);
 }
 
-/* Only those that a check names, so that nodes learn no more of the inventory than they need. */
-static void add_attributes(struct strlist *variables, const struct node *node, const char *script)
-{
-    for (size_t i = 0; i < node->attribute_count; i++) {
-        char *name = alloc_format(ATTRIBUTE_PREFIX "%s", node->attributes[i].name);
-        for (char *at = name; *at; at++)
-            *at = isalnum((unsigned char)*at) ? (char)toupper((unsigned char)*at) : '_';
-        if (strstr(script, name))
-            strlist_adopt(variables, alloc_format("%s=%s", name, node->attributes[i].value));
-        free(name);
-    }
-}
-
-static struct command command_for(const struct command *given, const struct place *place,
-                                  const struct checker *checker)
-{
-    struct command command = *given;
-    command.environment = (struct strlist){0};
-    if (checker->uses_attributes)
-        add_attributes(&command.environment, place->task->node, checker->script);
-    strlist_add_all(&command.environment, &given->environment);
-    return command;
-}
-
 static void nudge(void *self)
 {
     const struct check_task *task = self;
@@ -335,7 +310,6 @@ static void release(void *self)
 {
     struct check_task *task = self;
     frames_reset(&task->frames);
-    strlist_free(&task->command.environment);
     buffer_free(&task->text);
     free(task);
 }
@@ -353,7 +327,7 @@ struct checker *checker_new(const struct coverage *coverage)
     checker->coverage = coverage;
     remote_token(checker->mark);
     checker->script = script_text(coverage_suite(coverage), checker->mark);
-    checker->uses_attributes = strstr(checker->script, ATTRIBUTE_PREFIX) != NULL;
+    checker->mentions = mentions_find(checker->script, strlen(checker->script), MENTIONS_OPTIONAL);
     return checker;
 }
 
@@ -361,8 +335,14 @@ void checker_free(struct checker *checker)
 {
     if (!checker)
         return;
+    mentions_free(checker->mentions);
     free(checker->script);
     free(checker);
+}
+
+const struct mentions *checker_mentions(const struct checker *checker)
+{
+    return checker->mentions;
 }
 
 struct activity checker_start(const struct checker *checker, struct finding *findings,
@@ -378,8 +358,9 @@ struct activity checker_start(const struct checker *checker, struct finding *fin
                                 .events = events,
                                 .owner = owner,
                                 .timer = timer_new(place->loop, task),
-                                .command = command_for(command, place, checker),
+                                .command = *command,
                                 .frames.mark = checker->mark};
+    task->command.mentions = checker->mentions;
     task->next = first_from(task, 0);
     send_checks(task);
     return (struct activity){&type, task};
@@ -410,5 +391,6 @@ struct action check_action(struct matrix *matrix, struct command command)
     struct check_plan *plan = alloc_zeroed(1, sizeof *plan);
     *plan = (struct check_plan){matrix, checker_new(matrix_coverage(matrix))};
     command.text = SCRIPT_COMMAND;
+    command.mentions = plan->checker->mentions;
     return (struct action){.type = &type, .plan = plan, .command = command};
 }

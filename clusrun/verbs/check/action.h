@@ -18,7 +18,8 @@
 struct checker;
 
 struct checker *checker_new(const struct coverage *coverage);
-void checker_free(struct checker *checker); /* accepts NULL */
+void checker_free(struct checker *checker);                             /* accepts NULL */
+const struct mentions *checker_mentions(const struct checker *checker); /* for struct command */
 
 /*
  * As action_start, for the checks of the place's node; it has no output. `findings` has an empty

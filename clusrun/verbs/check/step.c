@@ -239,6 +239,7 @@ bool check_plan_step(struct action_request *request, struct error *err)
     if (!plan->coverage)
         return false;
     plan->checker = checker_new(plan->coverage);
+    request->action.command.mentions = checker_mentions(plan->checker);
     announce_comparisons(plan->suite);
     digest_checks(plan->suite, &request->source);
     return true;

@@ -25,7 +25,7 @@ EMBED_SCRIPT(job_removal_functions);
 
 struct planner {
     const struct jobfile *file;
-    const struct action_request *request;
+    struct action_request *request;
     const struct command *command;
     const char *origin;
     struct job_plan *plan;
@@ -231,6 +231,8 @@ static bool add_job(struct planner *planner, struct error *err)
     if (launcher_write(&text, &launcher, err))
         part->action.plan = script_from_text("job", text.data, err);
     buffer_free(&text);
+    if (part->action.plan)
+        planner->request->action.command.mentions = script_mentions(part->action.plan);
     return part->action.plan != NULL;
 }
 

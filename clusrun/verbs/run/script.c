@@ -37,6 +37,7 @@ bool plan_script(struct action_request *request, struct error *err)
     struct digest digest;
     if (!script || !digest_file(script_descriptor(script), path, &digest, err))
         return error_wrap(err, "--script");
+    request->action.command.mentions = script_mentions(script);
     return action_request_set_source(request, &digest) ||
            options_is_typed(request->options, OPTION_SCRIPT) ||
            error_set(err,
