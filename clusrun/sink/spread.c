@@ -243,15 +243,26 @@ static void add_outliers(const struct spread *spread, struct sample_range rest, 
     }
 }
 
-void spread_add(struct buffer *out, struct sample *samples, size_t count, const char *unit,
-                bool colored)
+size_t spread_find_usual(struct sample *samples, size_t count, const struct sample **first)
 {
     qsort(samples, count, sizeof *samples, compare_doubles); /* a sample begins with its value */
     struct sample_range all = {samples, count};
-    struct spread spread = {.out = out, .unit = unit, .colored = colored, .all = all, .usual = all};
+    struct sample_range usual = all;
     double distance = outlier_distance(all);
-    struct sample_range low = take_below(&spread.usual, median_of(all) - distance);
-    struct sample_range high = take_above(&spread.usual, median_of(all) + distance);
+    take_below(&usual, median_of(all) - distance);
+    take_above(&usual, median_of(all) + distance);
+    *first = usual.first;
+    return usual.count;
+}
+
+void spread_add(struct buffer *out, struct sample *samples, size_t count, const char *unit,
+                bool colored)
+{
+    struct spread spread = {.out = out, .unit = unit, .colored = colored, .all = {samples, count}};
+    spread.usual.count = spread_find_usual(samples, count, &spread.usual.first);
+    struct sample_range low = {samples, (size_t)(spread.usual.first - samples)};
+    struct sample_range high = {spread.usual.first + spread.usual.count,
+                                count - low.count - spread.usual.count};
 
     add_figures(&spread);
     add_row(&spread, low, true);

@@ -18,4 +18,7 @@ struct sample {
 void spread_add(struct buffer *out, struct sample *samples, size_t count, const char *unit,
                 bool colored);
 
+/* Sorts them likewise, and sets `*first` to the first that is no outlier. Returns their count. */
+size_t spread_find_usual(struct sample *samples, size_t count, const struct sample **first);
+
 #endif

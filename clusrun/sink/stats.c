@@ -1,4 +1,6 @@
 /* When all nodes have ended: statistics of the number that each printed, and who printed none. */
+#include "clusrun/sink/stats.h"
+
 #include "clusrun/model/style.h"
 #include "clusrun/sink/gathering.h"
 #include "clusrun/sink/quantity.h"
@@ -123,6 +125,29 @@ static bool convert(struct stats *stats, struct sample *sample, const char *unit
     return false;
 }
 
+/* Moves the samples that can be had in `unit` to the front, and returns their count. */
+static size_t convert_all(struct stats *stats, const char *unit)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stats->count; i++)
+        if (convert(stats, &stats->samples[i], unit))
+            stats->samples[kept++] = stats->samples[i];
+    return kept;
+}
+
+bool stats_find_usual(void *self, size_t least, struct table *names)
+{
+    struct stats *stats = self;
+    size_t kept = stats->count ? convert_all(stats, commonest_unit(&stats->by_unit)) : 0;
+    if (!kept || kept < least)
+        return false;
+    const struct sample *usual = NULL;
+    size_t count = spread_find_usual(stats->samples, kept, &usual);
+    for (size_t i = 0; i < count; i++)
+        table_add(names, usual[i].node->name, strlen(usual[i].node->name));
+    return true;
+}
+
 static void add_numbers(struct buffer *out, struct stats *stats, bool colored)
 {
     if (!stats->count) {
@@ -130,10 +155,7 @@ static void add_numbers(struct buffer *out, struct stats *stats, bool colored)
         return;
     }
     const char *commonest = commonest_unit(&stats->by_unit);
-    size_t kept = 0;
-    for (size_t i = 0; i < stats->count; i++)
-        if (convert(stats, &stats->samples[i], commonest))
-            stats->samples[kept++] = stats->samples[i];
+    size_t kept = convert_all(stats, commonest);
     struct buffer unit = {0};
     visible_text(&unit, commonest);
     spread_add(out, stats->samples, kept, buffer_text(&unit), colored);
