@@ -95,8 +95,8 @@ static bool prepare(struct check_run *checks, const struct invocation *call, str
         !read_checks(checks, call, err))
         return false;
     checks->selection = select_nodes(call, UNSELECTED_ASKS, err);
-    if (!checks->selection)
-        return false;
+    if (!checks->selection || !selection_count(checks->selection))
+        return checks->selection != NULL;
     struct manifest request = {.nodes = selection_nodes(checks->selection),
                                .node_count = selection_count(checks->selection)};
     checks->run = run_new(call, &request, err);
@@ -180,6 +180,8 @@ static struct round_end check_round(void *self, size_t number)
 
 static int perform(struct check_run *checks, struct error *err)
 {
+    if (!selection_count(checks->selection))
+        return GRADE_OK;
     if (options_has(checks->options, OPTION_DRY_RUN))
         return dry_run(checks);
     if (!run_ask(checks->run, "", err))
