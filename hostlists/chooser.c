@@ -84,7 +84,10 @@ static bool add_matching(void *context, const char *pattern, struct nodeset *out
     chooser->has_drawn |= !chooser->is_excluding;
     if (chooser->is_excluding)
         nodeset_add_matches(found, chooser->selected, pattern);
-    bool ok = nodeset_count(found) ||
+    if (chooser->request->more_names)
+        nodeset_add_matches(found, chooser->request->more_names, pattern);
+    bool has_nothing_to_miss = chooser->is_excluding && !nodeset_count(chooser->selected);
+    bool ok = nodeset_count(found) || has_nothing_to_miss ||
               error_set(err,
                         "the pattern '%s' matches no node of the inventory; mend it, or name "
                         "the inventory with -I",

@@ -16,6 +16,7 @@ struct selection {
     struct nodeset *names;
     struct nodeset *named; /* all that was mentioned, excluded or not */
     char *network;
+    bool allows_empty;
     struct node *nodes;
 };
 
@@ -76,7 +77,8 @@ static bool gather(struct selection *selection, struct chooser *chooser, struct 
         if (nodeset_count(selection->named) > NODESET_LIMIT)
             return error_set(err, "the selection is past the limit of ten million nodes");
     }
-    return nodeset_count(selection->names) || refuse_empty(selection, request, err);
+    return nodeset_count(selection->names) || request->allows_empty ||
+           refuse_empty(selection, request, err);
 }
 
 static bool collect_unwanted(struct chooser *chooser, struct nodeset *unwanted, struct error *err)
@@ -100,7 +102,7 @@ static bool collect_unwanted(struct chooser *chooser, struct nodeset *unwanted, 
 static bool has_any_left(const struct selection *selection, const char *step, const char *detail,
                          struct error *err)
 {
-    return nodeset_count(selection->names) ||
+    return nodeset_count(selection->names) || selection->allows_empty ||
            error_set(err, "no nodes are left after %s%.200s", step, detail);
 }
 
@@ -127,12 +129,13 @@ static bool exclude(struct selection *selection, struct chooser *chooser, struct
 static bool keep_in_states(struct selection *selection, const char *text, struct error *err)
 {
     const struct facts *facts = inventory_facts(selection->inventory);
+    bool had_any = nodeset_count(selection->names) > 0;
     struct strlist states = {0};
     strlist_split(&states, text, ", ");
     bool ok =
         filter_states(selection->names, facts, inventory_nodes(selection->inventory), &states, err);
     strlist_free(&states);
-    if (ok && !nodeset_count(selection->names) && !facts_mention(facts, "state"))
+    if (ok && had_any && !nodeset_count(selection->names) && !facts_mention(facts, "state"))
         return error_set(err,
                          "no nodes are in the state %s, as the inventory gives no states; "
                          "-I slurm: asks Slurm for them",
@@ -277,8 +280,10 @@ struct selection *selection_resolve(const struct selection_request *request, str
     if (!inventory)
         return NULL;
     struct selection *selection = alloc_zeroed(1, sizeof *selection);
-    *selection = (struct selection){
-        .inventory = inventory, .names = nodeset_new(), .network = alloc_text(request->network)};
+    *selection = (struct selection){.inventory = inventory,
+                                    .names = nodeset_new(),
+                                    .network = alloc_text(request->network),
+                                    .allows_empty = request->allows_empty};
     struct chooser chooser = {
         .request = request, .inventory = inventory, .selected = selection->names};
     bool ok = choose(selection, &chooser, err);

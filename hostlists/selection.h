@@ -24,7 +24,7 @@ enum lookup {
     LOOKUP_FAILED
 };
 
-/* A plain value: start from `{0}`. It owns its lists, and borrows `network` and `limit`. */
+/* A plain value: start from `{0}`. It owns its lists, and borrows the rest. */
 struct selection_request {
     struct strlist inventories; /* each [FORMAT:]PATH; see inventory_load */
 
@@ -33,12 +33,13 @@ struct selection_request {
     size_t selector_count;
     bool intersect; /* selectors narrow one another, as in HPC Pack, instead of uniting */
 
-    struct strlist excludes;       /* node sets */
-    struct strlist exclude_groups; /* each a group, or several with commas */
-    struct strlist states;         /* each a state, or several with commas; any one suffices */
-    bool ready;                    /* only nodes that are fit for work: /readynodes */
-    struct strlist where;          /* conditions such as `gpus>0`; all must hold */
-    size_t pick;                   /* the first so many that are left; 0 means all */
+    struct strlist excludes;          /* node sets */
+    struct strlist exclude_groups;    /* each a group, or several with commas */
+    struct strlist states;            /* each a state, or several with commas; any one suffices */
+    bool ready;                       /* only nodes that are fit for work: /readynodes */
+    struct strlist where;             /* conditions such as `gpus>0`; all must hold */
+    size_t pick;                      /* the first so many that are left; 0 means all */
+    const struct nodeset *more_names; /* that patterns match beside the inventory's, or NULL */
     const char *network;
     const char *limit; /* a node set; selecting a node outside it is an error */
 
@@ -47,8 +48,9 @@ struct selection_request {
     bool has_password;
     bool has_jump;
 
-    bool verbose;    /* say which inventory was read */
-    bool is_preview; /* nothing will run, so a doubtful `!` gets a notice and not an error */
+    bool allows_empty; /* it is no error if no node is left */
+    bool verbose;      /* say which inventory was read */
+    bool is_preview;   /* nothing will run, so a doubtful `!` gets a notice and not an error */
 
     /* Asked first for each group, such as `last:failed`. Adds the names to `out`. May be NULL. */
     enum lookup (*find_group)(void *context, const char *name, struct strlist *out,
@@ -62,7 +64,7 @@ void selection_request_free(struct selection_request *request); /* leaves `{0}` 
 
 struct selection;
 
-/* Returns NULL on bad input, and when no node is left. Does not keep `request`. */
+/* Returns NULL on bad input, which includes that no node is left. Does not keep `request`. */
 struct selection *selection_resolve(const struct selection_request *request, struct error *err);
 void selection_free(struct selection *selection); /* accepts NULL */
 

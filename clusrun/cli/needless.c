@@ -62,7 +62,8 @@ static bool asks_for_something(const struct options *options, enum option_id id)
 void needless_announce(const struct invocation *call)
 {
     const struct options *options = call->options;
-    for (size_t i = 0; i < COUNT_OF(with_verb); i++)
+    bool reads_groups = options_has(options, OPTION_HISTORY_NODES); /* and so the config */
+    for (size_t i = 0; !reads_groups && i < COUNT_OF(with_verb); i++)
         if (call->verb->option_sets & with_verb[i].verbs &&
             options_is_typed(options, with_verb[i].id))
             notice("--%s does nothing with '%s', which %s", option_spec(with_verb[i].id)->name,

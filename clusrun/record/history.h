@@ -18,13 +18,7 @@ struct folder *history_find(const char *run_id, struct error *err);
 struct folder *history_add(const char *run_id, struct error *err);
 void history_remove(const char *run_id);
 
-/*
- * The run that was last started or resumed: its id to free(), or NULL. After a run that could not
- * be kept (say so with NULL) there is none, so that an older one is never taken for it.
- */
-char *history_last(struct error *err);
-bool history_set_last(const char *run_id, struct error *err);
-
-void history_prune(void); /* does its work at most once a day */
+/* Does its work at most once a day. It spares the newest run of each name. */
+void history_prune(void);
 
 #endif

@@ -16,12 +16,14 @@ struct setting {
 
 struct manifest {
     const char *run_id;
+    const char *name;         /* from --name, or NULL */
+    const char *note;         /* from --note, or NULL */
     const char *verb;         /* that made the run; NULL for `run` */
     const char *title;        /* the command, or what stands for it in messages and reports */
     struct strlist arguments; /* the verb's own, where the title does not say it all */
     struct strlist steps;     /* the names of a runbook's `steps`, in order; else empty */
     struct digest source;     /* of the script or files that it sends; else empty */
-    const char *nodes_from;   /* the run whose results chose the nodes, through @last; or NULL */
+    const char *nodes_from;   /* the run whose results chose the nodes, as by @last:ok; or NULL */
     const struct node *nodes; /* by rank */
     size_t node_count;
     struct allocation held; /* by a job file */

@@ -88,6 +88,10 @@ void manifest_file_rewrite(struct buffer *out, const struct manifest *manifest,
     json_t *head = json_object();
     json_put(head, "format", json_integer(RECORD_FORMAT));
     json_put_text(head, "run", manifest->run_id);
+    if (manifest->name)
+        json_put_text(head, "name", manifest->name);
+    if (manifest->note)
+        json_put_text(head, "note", manifest->note);
     json_put_text(head, "user", origin->user);
     json_put_text(head, "host", origin->host);
     json_put_time(head, "started", origin->started);
@@ -170,6 +174,8 @@ static bool read_head(struct manifest_file *file, struct error *err)
     struct origin *origin = &file->origin;
     return get_required(file, root, "run", &manifest->run_id, err) &&
            (run_id_is_valid(manifest->run_id) || error_set(err, "\"run\" is not a run id")) &&
+           get_optional(file, root, "name", &manifest->name, err) &&
+           get_optional(file, root, "note", &manifest->note, err) &&
            get_required(file, root, "command", &manifest->title, err) &&
            get_optional(file, root, "nodes_from", &manifest->nodes_from, err) &&
            (!manifest->nodes_from || run_id_is_valid(manifest->nodes_from) ||

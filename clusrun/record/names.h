@@ -10,6 +10,9 @@
 #define LOG_FILE "output.log"
 #define SUMMARY_FILE "summary.txt"
 #define PREVIOUS_FOLDER "previous"
+#define OUTPUT_FOLDER                                                                              \
+    "output" /* in the history: the directory of a named run that had no other                     \
+              */
 
 /*
  * By rank, the stems: what each node's files are named before `.out` and `.err`: as a rule the

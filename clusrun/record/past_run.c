@@ -1,12 +1,15 @@
 #include "clusrun/record/past_run.h"
 
+#include "clusrun/record/bookmarks.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/past_run_state.h"
 #include "clusrun/record/previous.h"
 #include "clusrun/record/run_id.h"
+#include "clusrun/record/run_name.h"
 #include "common/alloc.h"
+#include "common/notice.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -97,7 +100,10 @@ static bool check_same_nodes(const struct past_run *run, struct error *err)
 static bool find_directory(struct past_run *run, struct error *err)
 {
     const struct manifest *manifest = &run->history.file.manifest;
-    struct folder *directory = folder_open(manifest->outputdir, err);
+    /* The history may have been moved, or be mounted elsewhere on this machine. */
+    struct folder *directory = folder_has(run->history.folder, OUTPUT_FOLDER, NULL)
+                                   ? folder_child(run->history.folder, OUTPUT_FOLDER, err)
+                                   : folder_open(manifest->outputdir, err);
     if (!directory)
         return false;
     struct error not_moved;
@@ -145,7 +151,7 @@ static bool open_by_path(struct past_run *run, const char *given, enum purpose p
     if (!ok && (err->code == ENOENT || err->code == ENOTDIR))
         return error_set(err,
                          "'%s' is neither a run id nor a directory with a " MANIFEST_FILE
-                         ": see `clusrun history`",
+                         ", and no run has that name: see `clusrun history`",
                          given);
     if (!ok || !read_copy(run, &run->directory, purpose, err))
         return false;
@@ -170,19 +176,64 @@ static void choose_copies(struct past_run *run)
     run->fullest = is_ahead || !history->folder ? directory : history;
 }
 
+static bool open_last(struct past_run *run, enum purpose purpose, struct error *err)
+{
+    bool is_from_elsewhere = false;
+    char *run_id = bookmarks_last(&is_from_elsewhere, err);
+    bool ok = run_id && open_by_id(run, run_id, purpose, err);
+    const char *name = run->history.file.manifest.name;
+    if (ok)
+        notice("taking the last run, %s%s%s%s", run_id, name ? ", named " : "", name ? name : "",
+               is_from_elsewhere ? ", from another terminal or script" : "");
+    free(run_id);
+    return ok;
+}
+
+/* Whether `path` is an output directory, and not that of this run. */
+static bool holds_another_run(const char *path, const char *run_id)
+{
+    struct error ignored;
+    struct record_copy copy = {0};
+    struct folder *folder = folder_open(path, &ignored);
+    bool has_run = folder && folder_has(folder, MANIFEST_FILE, NULL);
+    bool is_same = open_copy(&copy, folder, run_id, &ignored);
+    record_copy_release(&copy);
+    return has_run && !is_same;
+}
+
+/* Sets `by_path` if no run in the history has that name. */
+static bool open_by_name(struct past_run *run, const char *name, enum purpose purpose,
+                         struct error *err)
+{
+    char *run_id = bookmarks_named(name, err);
+    struct folder *kept = run_id ? history_find(run_id, err) : NULL;
+    bool ok = false;
+    if (!kept)
+        /* A directory does not need the history, even one that cannot be read. */
+        run->by_path = err->code == ENOENT || holds_another_run(name, "");
+    else if (holds_another_run(name, run_id))
+        error_set(err,
+                  "'%s' is both the name of run %s and a directory with another run: give that id "
+                  "for the first, or ./%s for the second",
+                  name, run_id, name);
+    else
+        ok = open_by_id(run, run_id, purpose, err);
+    folder_free(kept);
+    free(run_id);
+    return ok;
+}
+
 static struct past_run *open_for(const char *reference, enum purpose purpose, struct error *err)
 {
     struct past_run *run = alloc_zeroed(1, sizeof *run);
     bool ok = false;
-    if (!reference || strcmp(reference, "last") == 0) {
-        char *run_id = history_last(err);
-        ok = run_id && open_by_id(run, run_id, purpose, err);
-        free(run_id);
+    if (!reference || strcmp(reference, LAST_RUN) == 0) {
+        ok = open_last(run, purpose, err);
     } else if (run_id_is_valid(reference)) {
         ok = open_by_id(run, reference, purpose, err);
         run->by_path = !ok && err->code == ENOENT && stat(reference, &(struct stat){0}) == 0;
     } else {
-        run->by_path = true;
+        ok = open_by_name(run, reference, purpose, err);
     }
     if (run->by_path)
         ok = open_by_path(run, reference, purpose, err);
@@ -240,24 +291,30 @@ static bool history_confirms(const struct past_run *run)
     return is_last;
 }
 
-static bool check_trusted(const struct past_run *run, struct error *err)
+static bool check_unaltered(const struct past_run *run, struct error *err)
 {
     const char *run_id = id_of(run->primary);
     if (!run->primary->is_own)
         return error_set(err,
                          "the record in %s is not yours alone, so others could have altered its "
-                         "command: do this where the run was started, or start a new one",
+                         "command or nodes: do this where the run was started, or start a new one",
                          folder_path(run->primary->folder));
-    if (run->by_path && !run->directory.is_own && !history_confirms(run))
-        return error_set(err,
-                         "others can write in %s, and run %s is not the last that you put there: "
-                         "give the id of the run that you mean",
-                         folder_path(run->directory.folder), run_id);
+    return !run->by_path || run->directory.is_own || history_confirms(run) ||
+           error_set(err,
+                     "others can write in %s, and run %s is not the last that you put there: "
+                     "give the id of the run that you mean",
+                     folder_path(run->directory.folder), run_id);
+}
+
+static bool check_trusted(const struct past_run *run, struct error *err)
+{
+    if (!check_unaltered(run, err))
+        return false;
     return !run->primary->file.withheld ||
            error_set(err,
                      "the value of %s is kept only in the history where run %s was started: "
                      "do this there, or start a new one",
-                     run->primary->file.withheld, run_id);
+                     run->primary->file.withheld, id_of(run->primary));
 }
 
 static enum record_status check_resumable(const struct past_run *run, struct error *err)
@@ -301,6 +358,15 @@ struct past_run *past_run_open_to_rerun(const char *reference, struct error *err
     return NULL;
 }
 
+struct past_run *past_run_open_to_select(const char *reference, struct error *err)
+{
+    struct past_run *run = open_for(reference, TO_RERUN, err);
+    if (!run || check_unaltered(run, err))
+        return run;
+    past_run_free(run);
+    return NULL;
+}
+
 void past_run_free(struct past_run *run)
 {
     if (!run)
@@ -328,6 +394,28 @@ struct tally *past_run_tally(const struct past_run *run)
 const struct result *past_run_result(const struct past_run *run, size_t position)
 {
     return results_file_at(&run->fullest->results, position, &(struct task){0});
+}
+
+bool past_run_find_node(const struct past_run *run, const char *name, size_t *rank)
+{
+    return manifest_file_find(&run->primary->file, name, rank);
+}
+
+bool past_run_mark_changed(const struct past_run *run, bool *marks, struct error *err)
+{
+    const struct record_copy *copy = run->fullest;
+    struct results_reader line = {
+        .file = &copy->file, .data = copy->journal.data, .size = copy->journal.size};
+    bool is_known = !tally_count(copy->results.tally, STATE_OK);
+    while (results_reader_next(&line, err)) {
+        const json_t *changed = json_object_get(line.json, "changed");
+        is_known |= changed != NULL;
+        marks[line.rank] = json_is_true(changed);
+    }
+    results_reader_release(&line);
+    return !line.has_failed &&
+           (is_known ||
+            error_set(err, "the results of run %s do not say what changed", id_of(copy)));
 }
 
 bool past_run_read_file(const struct past_run *run, const char *name, struct buffer *out,

@@ -15,7 +15,10 @@ enum record_status {
 
 struct past_run;
 
-/* `reference` is a run id, an output directory, or "last" (also when NULL). NULL: bad input. */
+/*
+ * `reference` is a run's id or name, an output directory, or "last" (also when NULL), for which a
+ * notice says which run was taken. NULL means bad input.
+ */
 struct past_run *past_run_open(const char *reference, struct error *err);
 
 /* Only the history's copy, so that a listing never waits for a share. Not for replaying. */
@@ -32,6 +35,9 @@ enum record_status past_run_open_to_resume(const char *reference, struct past_ru
 /* As past_run_open, but refuses a record that others could have altered. It takes no lock. */
 struct past_run *past_run_open_to_rerun(const char *reference, struct error *err);
 
+/* The same, to take nodes from it: its private settings need not be whole. */
+struct past_run *past_run_open_to_select(const char *reference, struct error *err);
+
 void past_run_free(struct past_run *run); /* accepts NULL */
 
 /* Its outputdir is an absolute path, or NULL. */
@@ -43,6 +49,11 @@ struct tally *past_run_tally(const struct past_run *run);
 
 /* The latest result at a position (see manifest_task_count). */
 const struct result *past_run_result(const struct past_run *run, size_t position);
+
+bool past_run_find_node(const struct past_run *run, const char *name, size_t *rank);
+
+/* Sets, by rank, whether the latest result has `changed`. Fails for a run that does not tell. */
+bool past_run_mark_changed(const struct past_run *run, bool *marks, struct error *err);
 
 bool past_run_in_progress(const struct past_run *run); /* then lost may only mean unfinished */
 

@@ -1,5 +1,6 @@
 #include "clusrun/record/record.h"
 
+#include "clusrun/record/bookmarks.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
@@ -136,10 +137,21 @@ static struct folder *claim_directory(const struct manifest *manifest, struct er
     }
 }
 
+static struct folder *claim_in_history(const struct folder *kept, struct error *err)
+{
+    struct folder *directory = folder_make_child(kept, OUTPUT_FOLDER, err);
+    if (directory && folder_lock(directory, err))
+        return directory;
+    folder_free(directory);
+    return NULL;
+}
+
 /* run.json comes first: after a kill, it tells a later run whose the other files are. */
 static bool open_directory(struct record *record, struct error *err)
 {
-    struct folder *directory = claim_directory(record->manifest, err);
+    struct folder *directory = record->manifest->outputdir
+                                   ? claim_directory(record->manifest, err)
+                                   : claim_in_history(record->folders[COPY_HISTORY], err);
     record->folders[COPY_DIRECTORY] = directory;
     record->stems = names_of_nodes(record->manifest->nodes, record->manifest->node_count);
     if (!directory ||
@@ -153,26 +165,53 @@ static bool open_directory(struct record *record, struct error *err)
     return record->outputs != NULL;
 }
 
-/* A full or read-only home must not keep an administrator from the cluster. */
-static void open_history(struct record *record)
+static bool fill_history(struct record *record, struct error *err)
 {
-    struct error err;
-    const char *run_id = record->manifest->run_id;
-    record->folders[COPY_HISTORY] = history_add(run_id, &err);
-    if (record->folders[COPY_HISTORY])
-        record->journals[COPY_HISTORY] = journal_create(record->folders[COPY_HISTORY], &err);
-    if (record->journals[COPY_HISTORY] && write_manifest(record, COPY_HISTORY, &err) &&
-        record_reserve(record, COPY_HISTORY, &err) && history_set_last(run_id, &err))
-        return;
+    record->journals[COPY_HISTORY] = journal_create(record->folders[COPY_HISTORY], err);
+    return record->journals[COPY_HISTORY] && write_manifest(record, COPY_HISTORY, err) &&
+           record_reserve(record, COPY_HISTORY, err) &&
+           bookmarks_set_last(record->manifest->run_id, err);
+}
 
-    notice("this run is not kept in the history: %s", err.text);
+static void drop_history(struct record *record)
+{
     journal_free(record->journals[COPY_HISTORY]);
     folder_free(record->folders[COPY_HISTORY]);
     record->journals[COPY_HISTORY] = NULL;
     record->folders[COPY_HISTORY] = NULL;
-    history_set_last(NULL, &err);
-    history_remove(run_id);
+    history_remove(record->manifest->run_id);
     history_prune();
+}
+
+/* A full or read-only home must not keep an administrator from the cluster. */
+static bool open_unnamed(struct record *record, struct error *err)
+{
+    if (record->manifest->outputdir && !open_directory(record, err))
+        return false;
+    struct error fault;
+    record->folders[COPY_HISTORY] = history_add(record->manifest->run_id, &fault);
+    if (record->folders[COPY_HISTORY] && fill_history(record, &fault))
+        return true;
+    notice("this run is not kept in the history: %s", fault.text);
+    bookmarks_set_last(NULL, &fault);
+    drop_history(record);
+    return true;
+}
+
+/* Without the history, the name would go on meaning an older run. */
+static bool open_named(struct record *record, struct error *err)
+{
+    const struct manifest *manifest = record->manifest;
+    record->folders[COPY_HISTORY] = history_add(manifest->run_id, err);
+    bool has_folder = record->folders[COPY_HISTORY] != NULL;
+    bool has_directory = has_folder && open_directory(record, err);
+    if (has_directory && fill_history(record, err) &&
+        bookmarks_set_name(manifest->name, manifest->run_id, err))
+        return true;
+    if (!has_folder || has_directory || !manifest->outputdir)
+        error_wrap(err, "nothing was run, as --name needs the history");
+    drop_history(record);
+    return false;
 }
 
 enum record_status record_open(const struct manifest *manifest, struct record_use use,
@@ -188,11 +227,10 @@ enum record_status record_open(const struct manifest *manifest, struct record_us
     struct record *opened = record_new(manifest, use);
     opened->tally = tally_new(manifest->nodes, manifest->node_count);
     tally_expect_sweep(opened->tally, &manifest->sweep);
-    if (manifest->outputdir && !open_directory(opened, err)) {
+    if (!(manifest->name ? open_named(opened, err) : open_unnamed(opened, err))) {
         record_free(opened);
         return RECORD_CANNOT_STORE;
     }
-    open_history(opened);
     *record = opened;
     return RECORD_OK;
 }
@@ -256,6 +294,6 @@ enum record_status record_resume(struct past_run *run, const struct manifest *ma
         return RECORD_CANNOT_STORE;
     }
     struct error no_last;
-    history_set_last(run->history.folder ? manifest->run_id : NULL, &no_last);
+    bookmarks_set_last(run->history.folder ? manifest->run_id : NULL, &no_last);
     return RECORD_OK;
 }

@@ -28,8 +28,9 @@ struct record_use {
 
 /*
  * Makes and locks the output directory, moves an earlier run out of it, and writes run.json. A
- * history that cannot be written is only a notice. The manifest must outlive the record. `*record`
- * is NULL unless the answer is RECORD_OK.
+ * named run with no output directory gets one in the history. For any other run, a history that
+ * cannot be written is only a notice. The manifest must outlive the record. `*record` is NULL
+ * unless the answer is RECORD_OK.
  */
 enum record_status record_open(const struct manifest *manifest, struct record_use use,
                                struct record **record, struct error *err);

@@ -1,4 +1,4 @@
-/* A run's name, like 20261225-185554-07ba7f3c. Ids sort by time, which is UTC. */
+/* A run's id, like 20261225-185554-07ba7f3c. Ids sort by time, which is UTC. */
 #ifndef RECORD_RUN_ID_H
 #define RECORD_RUN_ID_H
 

@@ -70,6 +70,10 @@ static bool check_stdin(const struct run *run, struct error *err)
 
 int run_perform(struct run *run, struct error *err)
 {
+    if (run && !run->targets.count) {
+        run_free(run);
+        return STATUS_OK;
+    }
     int status = STATUS_BAD_INPUT;
     bool is_ready = run && run_prepare(run, err) && check_stdin(run, err);
     if (is_ready && options_has(run->options, OPTION_DRY_RUN)) {

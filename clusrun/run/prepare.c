@@ -92,7 +92,7 @@ static bool make_engine(struct run *run, struct error *err)
         .round = &run->round,
         .vault = run->vault,
         .threads = (unsigned)options_number(run->options, OPTION_THREADS, 0),
-        .sink_descriptors = run->manifest.outputdir ? STREAM_COUNT : 0,
+        .sink_descriptors = run->manifest.outputdir || run->manifest.name ? STREAM_COUNT : 0,
         .is_verbose = run->display.view.verbose,
     };
     run->engine = engine_new(setup, err);

@@ -4,9 +4,10 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/run_id.h"
+#include "clusrun/record/run_name.h"
 #include "clusrun/run/from_options.h"
-#include "clusrun/run/last_run.h"
 #include "clusrun/run/limits.h"
+#include "clusrun/run/run_groups.h"
 #include "clusrun/run/select.h"
 #include "clusrun/run/settings.h"
 #include "common/alloc.h"
@@ -37,7 +38,7 @@ void run_renew(struct run *run, const char *title)
 static struct run *make_run(const struct invocation *call, const struct manifest *request,
                             struct past_run *past, const bool *nodes, struct error *err)
 {
-    if (!limits_enforce(call, request, nodes, err))
+    if (request->node_count && !limits_enforce(call, request, nodes, err))
         return NULL;
     const struct options *options = call->options;
     struct run *run = alloc_zeroed(1, sizeof *run);
@@ -57,7 +58,6 @@ static struct run *make_run(const struct invocation *call, const struct manifest
     for (size_t rank = 0; rank < request->node_count; rank++)
         run->wanted[rank] = !nodes || nodes[rank];
     run->round.wanted = run->wanted;
-    run->manifest.outputdir = options_text(options, OPTION_OUTPUTDIR);
     run_renew(run, request->title);
     return run;
 }
@@ -65,8 +65,19 @@ static struct run *make_run(const struct invocation *call, const struct manifest
 struct run *run_new(const struct invocation *call, const struct manifest *request,
                     struct error *err)
 {
+    const char *name = options_text(call->options, OPTION_NAME);
+    if (name && !run_name_check(name, err)) {
+        error_wrap(err, "--name");
+        return NULL;
+    }
     struct run *run = make_run(call, request, NULL, NULL, err);
-    if (run && (run->nodes_from = last_run_used(call)))
+    if (!run)
+        return NULL;
+    run->manifest.name = name;
+    run->manifest.note = options_text(call->options, OPTION_NOTE);
+    run->manifest.outputdir = options_text(call->options, OPTION_OUTPUTDIR);
+    run->nodes_from = run_groups_source(call);
+    if (run->nodes_from)
         run->manifest.nodes_from = run->nodes_from;
     return run;
 }

@@ -47,7 +47,10 @@ struct run *run_resumed(const struct invocation *call, struct past_run *past, co
 
 void run_free(struct run *run); /* accepts NULL */
 
-/* All the rest, with the action that the verb plans; then frees the run. NULL is bad input. */
+/*
+ * All the rest, with the action that the verb plans; then frees the run. NULL is bad input. A run
+ * with no nodes, as --allow-empty lets through, does nothing and succeeds.
+ */
 int run_perform(struct run *run, struct error *err);
 
 /*

@@ -1,8 +1,8 @@
 #include "clusrun/run/select.h"
 
 #include "clusrun/config/config.h"
-#include "clusrun/run/last_run.h"
 #include "clusrun/run/question.h"
+#include "clusrun/run/run_groups.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 
@@ -87,8 +87,7 @@ bool select_request(const struct invocation *call, struct selection_request *req
                         options_has(options, OPTION_PASSWORD_FILE),
         .has_jump = options_has(options, OPTION_JUMP),
         .verbose = options_has(options, OPTION_VERBOSE),
-        .find_group = last_run_group,
-        .context = (void *)call,
+        .allows_empty = options_has(options, OPTION_ALLOW_EMPTY),
     };
     copy_list(&request->inventories, options, OPTION_INVENTORY);
     copy_list(&request->excludes, options, OPTION_EXCLUDE);
@@ -97,6 +96,52 @@ bool select_request(const struct invocation *call, struct selection_request *req
     copy_list(&request->where, options, OPTION_WHERE);
     add_typed(options, request);
     return request->selector_count || add_default(call, request, err);
+}
+
+static struct selection *resolve_with(struct run_groups *groups, struct selection_request request,
+                                      struct error *err)
+{
+    request.find_group = run_groups_find;
+    request.context = groups;
+    return selection_resolve(&request, err);
+}
+
+struct selection *select_resolve(const struct invocation *call,
+                                 const struct selection_request *request, struct error *err)
+{
+    struct run_groups *groups = run_groups_new(call, NULL);
+    struct selection *selection = resolve_with(groups, *request, err);
+    if (selection && !run_groups_check(groups, selection, request->network, err)) {
+        selection_free(selection);
+        selection = NULL;
+    }
+    run_groups_free(groups);
+    if (selection && !selection_count(selection) && !request->is_preview &&
+        !options_has(call->options, OPTION_NO_SUMMARY))
+        notice("no nodes are selected, so there is nothing to do");
+    return selection;
+}
+
+struct nodeset *select_names(const struct invocation *call, const struct manifest *resumed,
+                             const struct strlist *sets, const struct strlist *excludes,
+                             struct error *err)
+{
+    struct nodeset *recorded = nodeset_new();
+    for (size_t rank = 0; resumed && rank < resumed->node_count; rank++)
+        nodeset_add(recorded, resumed->nodes[rank].name);
+    struct selection_request request = {.allows_empty = true, .more_names = recorded};
+    copy_list(&request.inventories, call->options, OPTION_INVENTORY);
+    strlist_add_all(&request.excludes, excludes);
+    for (size_t i = 0; i < sets->count; i++)
+        selection_request_add(&request, SELECT_NODES, sets->items[i]);
+    struct run_groups *groups = run_groups_new(call, resumed ? resumed->run_id : NULL);
+    struct selection *selection = resolve_with(groups, request, err);
+    struct nodeset *names = selection ? nodeset_copy(selection_names(selection)) : NULL;
+    selection_free(selection);
+    run_groups_free(groups);
+    selection_request_free(&request);
+    nodeset_free(recorded);
+    return names;
 }
 
 /* A filter that the user did not type would otherwise be hard to find. */
@@ -141,17 +186,13 @@ struct selection *select_nodes(const struct invocation *call, enum unselected un
         selection_request_add(&request, SELECT_ALL, NULL);
     request.is_preview = unselected == UNSELECTED_MEANS_ALL;
 
-    struct selection *selection = ok ? selection_resolve(&request, err) : NULL;
-    if (selection && !last_run_check(call, &request, selection, err)) {
-        selection_free(selection);
-        selection = NULL;
-    }
+    struct selection *selection = ok ? select_resolve(call, &request, err) : NULL;
     selection_request_free(&request);
     if (ok && !selection)
         mention_config(call->options, err);
     if (ok && !selection && must_ask)
         error_wrap(err, "no nodes are selected (use -w, -g or -a)");
-    if (selection && must_ask && !ask_for_all(selection, err)) {
+    if (selection && must_ask && selection_count(selection) && !ask_for_all(selection, err)) {
         selection_free(selection);
         return NULL;
     }

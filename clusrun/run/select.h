@@ -3,6 +3,7 @@
 #define RUN_SELECT_H
 
 #include "clusrun/cli/verb.h"
+#include "clusrun/record/manifest.h"
 #include "hostlists/selection.h"
 
 /* What to select when neither the call, the environment nor the config names any nodes. */
@@ -11,7 +12,10 @@ enum unselected {
     UNSELECTED_MEANS_ALL /* for verbs that only read */
 };
 
-/* Applies the default nodes, @last and a template's limit. The caller frees the selection. */
+/*
+ * Applies the default nodes, @last and a template's limit. The caller frees the selection. Under
+ * --allow-empty it may have no nodes, and the verb then does nothing and exits 0.
+ */
 struct selection *select_nodes(const struct invocation *call, enum unselected unselected,
                                struct error *err);
 
@@ -21,5 +25,18 @@ struct selection *select_nodes(const struct invocation *call, enum unselected un
  */
 bool select_request(const struct invocation *call, struct selection_request *request,
                     struct error *err);
+
+/* Resolves such a request, with the groups of earlier runs. */
+struct selection *select_resolve(const struct invocation *call,
+                                 const struct selection_request *request, struct error *err);
+
+/*
+ * Only names, to hold against recorded ones: `sets` without `excludes`, which may leave none. Of
+ * the call's selecting options only --inventory counts. `resumed` is the run that the call goes on
+ * with, whose nodes patterns match too; or NULL. The caller frees the set.
+ */
+struct nodeset *select_names(const struct invocation *call, const struct manifest *resumed,
+                             const struct strlist *sets, const struct strlist *excludes,
+                             struct error *err);
 
 #endif

@@ -43,7 +43,7 @@ test_gather_puts_the_majority_first_and_keeps_every_difference_apart() {
         '--- n[6-8] (3)' '+++ n4 (1): failed, exit 3' \
         '--- n[6-8] (3)' '+++ n5 (1): failed, exit 4' \
         '=== dead[1-4] (4): unreachable'
-    assert_stderr $RULE 'n[4,6] (2): stderr' $RULE oops
+    assert_stderr "$(taking_the_last_run)" $RULE 'n[4,6] (2): stderr' $RULE oops
 }
 
 test_gather_is_exact_to_the_last_byte() {

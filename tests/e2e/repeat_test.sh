@@ -49,7 +49,7 @@ test_rounds_share_one_login_and_show_what_changed() {
     run "$CLUSRUN" report --no-summary
     assert_status 0
     assert_stdout 'a: same' 'b: same'
-    assert_stderr
+    assert_stderr "$(taking_the_last_run)"
     run "$CLUSRUN" resume
     assert_status 2
     assert_has "$ERR" 'nothing to resume'

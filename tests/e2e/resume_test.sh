@@ -160,7 +160,7 @@ test_last_groups() {
     assert_ran n1 n2 n3
     run clusrun nodes -w @last:failed
     assert_stdout dead,n2
-    run clusrun nodes -w @last:lost
+    run clusrun nodes -w @last:mislaid
     assert_status 2
     run clusrun -w @last:ok "$(noting)"
     assert_ran n1 n3

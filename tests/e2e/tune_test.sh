@@ -88,7 +88,7 @@ test_every_node_of_a_trial_is_charged() {
     echo 'core_second: 1' >rates
     run clusrun "${TUNE[@]}" -R local -w 'n[2-4]' --steps consistency,measure,measure -d out
     run clusrun usage --format gcharge
-    assert_stderr
+    assert_stderr "$(taking_the_last_run)"
     assert_equal "$(cut -d' ' -f3 "$OUT" | cut -d. -f2- | sort | xargs)" \
         'n2.1 n2.2 n2.3 n2.4 n3.1 n3.2 n4.1 n4.2 n4.trial2 n4.trial3'
     local ms

@@ -142,6 +142,6 @@ test_a_command_with_its_wait_is_charged_as_one_attempt() {
     run clusrun -I nodes -w n1 --verify true true
     run clusrun usage --rates rates --format gcharge
     assert_status 0
-    assert_stderr
+    assert_stderr "$(taking_the_last_run)"
     assert_equal "$(grep -o '\.n1\.[0-9]* ' "$OUT")" '.n1.1 '
 }

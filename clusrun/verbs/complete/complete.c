@@ -3,8 +3,11 @@
 #include "clusrun/cli/parse.h"
 #include "clusrun/cli/switches.h"
 #include "clusrun/config/config.h"
+#include "clusrun/record/bookmarks.h"
+#include "clusrun/run/which.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/text.h"
 #include "hostlists/inventory.h"
 
 #include <stdlib.h>
@@ -29,6 +32,34 @@ static void offer(struct completion *completion, const char *before, const char 
     free(text);
 }
 
+static void offer_run_names(struct completion *completion, const char *before, const char *after)
+{
+    struct strlist names = {0};
+    bookmarks_list_names(&names);
+    for (size_t i = 0; i < names.count; i++)
+        offer(completion, before, names.items[i], after);
+    strlist_free(&names);
+}
+
+/* All the endings come only after the run, so that they do not drown the inventory's groups. */
+static void offer_run_groups(struct completion *completion)
+{
+    const char *typed = completion->word + completion->kept;
+    const char *colon = strrchr(typed, ':');
+    bool has_run = text_starts_with(typed, "@last:") ||
+                   (text_starts_with(typed, "@run:") && colon != strchr(typed, ':'));
+    if (!has_run) {
+        offer(completion, "@", "last:failed", "");
+        offer(completion, "@", "last:ok", "");
+        offer_run_names(completion, "@run:", ":");
+        return;
+    }
+    char *run = alloc_bytes(typed, (size_t)(colon + 1 - typed));
+    for (size_t i = 0; which_at(i); i++)
+        offer(completion, run, which_at(i), "");
+    free(run);
+}
+
 static void offer_inventory(struct completion *completion, bool is_node_set)
 {
     for (size_t at = completion->kept; completion->word[at]; at++)
@@ -43,8 +74,7 @@ static void offer_inventory(struct completion *completion, bool is_node_set)
     for (size_t i = 0; inventory && i < inventory_group_names(inventory)->count; i++)
         offer(completion, is_node_set ? "@" : "", inventory_group_names(inventory)->items[i], "");
     if (is_node_set) {
-        offer(completion, "@", "last:failed", "");
-        offer(completion, "@", "last:ok", "");
+        offer_run_groups(completion);
         char name[NODE_NAME_SIZE];
         const struct nodeset *nodes = inventory ? inventory_nodes(inventory) : NULL;
         for (size_t i = 0; nodes && i < nodeset_count(nodes); i++)
@@ -57,8 +87,11 @@ static void offer_values(struct completion *completion, enum option_id id)
 {
     if (id == OPTION_GROUP || id == OPTION_EXCLUDE_GROUP) {
         offer_inventory(completion, false);
-    } else if (id == OPTION_NODES || id == OPTION_EXCLUDE) {
+    } else if (id == OPTION_NODES || id == OPTION_EXCLUDE || id == OPTION_RESUME_NODES ||
+               id == OPTION_RESUME_EXCLUDE || id == OPTION_HISTORY_NODES) {
         offer_inventory(completion, true);
+    } else if (id == OPTION_NAME || id == OPTION_TUNE_FROM) {
+        offer_run_names(completion, "", "");
     } else if (id != OPTION_COUNT && option_spec(id)->kind == VALUE_CHOICE) {
         struct strlist choices = {0};
         strlist_split(&choices, option_spec(id)->value, "|");
@@ -124,6 +157,8 @@ static void add_offers(struct completion *completion, const struct strlist *befo
         offer_options(completion);
     else if (*completion->word == '/' && call->verb->takes_command)
         offer_switches(completion);
+    else if (strstr(call->verb->usage, "[RUN"))
+        offer_run_names(completion, "", "");
     else
         for (size_t i = 0; before->count == 1 && call->verbs[i]; i++)
             offer(completion, "", call->verbs[i]->name, "");

@@ -1,8 +1,10 @@
 #include "clusrun/cli/verb.h"
+#include "clusrun/config/config.h"
 #include "clusrun/model/json.h"
 #include "clusrun/model/summary.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/past_run.h"
+#include "clusrun/run/select.h"
 #include "common/columns.h"
 #include "common/notice.h"
 #include "common/visible.h"
@@ -50,8 +52,15 @@ static void add_run(struct history_page *page, const struct past_run *run)
         buffer_add_text(&result, "in progress");
     else
         summary_add_counts(&result, past_run_tally(run));
-    add_row(page, past_run_manifest(run)->run_id, started, buffer_text(&result),
-            past_run_manifest(run)->title);
+    const struct manifest *manifest = past_run_manifest(run);
+    struct buffer command = {0};
+    if (manifest->name)
+        buffer_format(&command, "[%s] ", manifest->name);
+    buffer_add_text(&command, manifest->title);
+    if (manifest->note)
+        buffer_format(&command, "  # %s", manifest->note);
+    add_row(page, manifest->run_id, started, buffer_text(&result), buffer_text(&command));
+    buffer_free(&command);
     buffer_free(&result);
 }
 
@@ -65,6 +74,8 @@ static void print_object(const struct past_run *run)
 
     json_t *object = json_object();
     json_put_text(object, "run", manifest->run_id);
+    json_put_text(object, "name", manifest->name);
+    json_put_text(object, "note", manifest->note);
     json_put_time(object, "started", past_run_origin(run)->started);
     json_put_text(object, "user", past_run_origin(run)->user);
     json_put_text(object, "host", past_run_origin(run)->host);
@@ -81,8 +92,47 @@ static void print_object(const struct past_run *run)
     buffer_free(&line);
 }
 
+static bool has_node(const struct nodeset *nodes, const struct node *node)
+{
+    return nodeset_has(nodes, node->name) || (node->host && nodeset_has(nodes, node->host));
+}
+
+/* A node that was skipped was not touched. A job touches all the nodes that it holds. */
+static bool has_touched(const struct past_run *run, const struct nodeset *nodes)
+{
+    const struct manifest *manifest = past_run_manifest(run);
+    bool has_tried = false;
+    for (size_t rank = 0; rank < manifest->node_count; rank++) {
+        if (tally_result(past_run_tally(run), rank)->state == STATE_SKIPPED)
+            continue;
+        if (has_node(nodes, &manifest->nodes[rank]))
+            return true;
+        has_tried = true;
+    }
+    for (size_t i = 0; has_tried && i < manifest->held.count; i++)
+        if (has_node(nodes, &manifest->held.shares[i].node))
+            return true;
+    return false;
+}
+
+/* Groups are those of the inventory that `clusrun nodes` would read. */
+static struct nodeset *read_nodes(const struct invocation *call, struct error *err)
+{
+    struct invocation listing = {
+        .verbs = call->verbs, .verb = verb_find(call->verbs, "nodes"), .options = options_new()};
+    options_copy(listing.options, call->options, OPTION_CONFIG);
+    const struct strlist *sets = options_list(call->options, OPTION_HISTORY_NODES);
+    struct nodeset *nodes = config_apply(&listing, err)
+                                ? select_names(&listing, NULL, sets, &(struct strlist){0}, err)
+                                : NULL;
+    config_free(listing.config);
+    options_free(listing.options);
+    return nodes;
+}
+
 /* One damaged record must not hide the others. One with no run.json yet is no run at all. */
-static bool list_run(struct history_page *page, const char *run_id, bool as_json)
+static bool list_run(struct history_page *page, const char *run_id, const struct nodeset *nodes,
+                     bool as_json)
 {
     struct error fault;
     struct past_run *run = past_run_open_in_history(run_id, &fault);
@@ -91,12 +141,13 @@ static bool list_run(struct history_page *page, const char *run_id, bool as_json
             notice("%s", fault.text);
         return false;
     }
-    if (as_json)
+    bool is_listed = !nodes || has_touched(run, nodes);
+    if (is_listed && as_json)
         print_object(run);
-    else
+    else if (is_listed)
         add_run(page, run);
     past_run_free(run);
-    return true;
+    return is_listed;
 }
 
 static int history(const struct invocation *call, struct error *err)
@@ -105,20 +156,27 @@ static int history(const struct invocation *call, struct error *err)
     bool as_json = format && strcmp(format, "json") == 0;
     uint64_t limit = options_number(call->options, OPTION_HISTORY_LIMIT, DEFAULT_LIMIT);
     struct strlist ids = {0};
-    if (!history_list(&ids, err))
+    bool is_narrowed = options_has(call->options, OPTION_HISTORY_NODES);
+    struct nodeset *nodes = is_narrowed ? read_nodes(call, err) : NULL;
+    if ((is_narrowed && !nodes) || !history_list(&ids, err)) {
+        nodeset_free(nodes);
         return STATUS_BAD_INPUT;
+    }
 
     struct history_page page = {.widths = {24, 16}}; /* an id and a time */
     if (ids.count && !as_json)
         add_row(&page, "RUN", "STARTED", "RESULT", "COMMAND");
     size_t next = 0;
     for (uint64_t shown = 0; next < ids.count && (!limit || shown < limit) && !ferror(stdout);)
-        shown += list_run(&page, ids.items[next++], as_json);
+        shown += list_run(&page, ids.items[next++], nodes, as_json);
 
     columns_write(stdout, &page.cells, page.widths, COLUMNS);
     (void)fflush(stdout);
     if (next < ids.count && !ferror(stdout) && !options_has(call->options, OPTION_HISTORY_LIMIT))
-        notice("%zu more in the history: --limit 0 lists all", ids.count - next);
+        notice(nodes ? "%zu more in the history were not searched: --limit 0 searches all"
+                     : "%zu more in the history: --limit 0 lists all",
+               ids.count - next);
+    nodeset_free(nodes);
     strlist_free(&ids);
     return STATUS_OK;
 }
@@ -129,7 +187,7 @@ const struct verb history_verb = {
     .summary = "list your earlier runs",
     .usage = "[options]",
     .description = "Lists your runs of the last 90 days, newest first. `report` and `resume` take\n"
-                   "the ids in the first column.\n",
+                   "the ids in the first column, and the names in brackets before the commands.\n",
     .examples = "  clusrun history\n"
                 "  clusrun history --limit 1 --format json\n",
     .ignores_defaults = true,

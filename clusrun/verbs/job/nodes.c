@@ -100,7 +100,7 @@ static struct selection *select_pool(const struct invocation *call, const struct
     request.limit = NULL;
     struct selection *selection = NULL;
     if (ok)
-        selection = request.selector_count ? selection_resolve(&request, err)
+        selection = request.selector_count ? select_resolve(call, &request, err)
                                            : select_nodes(call, UNSELECTED_ASKS, err);
     selection_request_free(&request);
     return selection;
@@ -124,6 +124,8 @@ static bool find_within(struct job_nodes *found, const struct invocation *call,
     if (!found->selection)
         return false;
     size_t count = selection_count(found->selection);
+    if (!count)
+        return true;
     found->nodes = alloc_zeroed(count, sizeof *found->nodes);
     memcpy(found->nodes, selection_nodes(found->selection), count * sizeof *found->nodes);
     found->offer.nodes = found->nodes;

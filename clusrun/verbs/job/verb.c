@@ -147,9 +147,12 @@ static int run(const struct invocation *typed, struct error *err)
         notice("%s", file.notices.items[i]);
     ok = ok && adopt_options(call.options, &file, err) &&
          choose_template(call.options, &file, &group, err) && config_apply(&call, err) &&
-         conflicts_check(call.options, err) && job_nodes_find(&pool, &call, &file, group, err) &&
-         placement_find(&file, &pool.offer, &held, err);
-    int status = ok ? start(&call, &held, &digest, err) : STATUS_BAD_INPUT;
+         conflicts_check(call.options, err) && job_nodes_find(&pool, &call, &file, group, err);
+    int status = STATUS_BAD_INPUT;
+    if (ok && !selection_count(pool.selection))
+        status = STATUS_OK;
+    else if (ok && placement_find(&file, &pool.offer, &held, err))
+        status = start(&call, &held, &digest, err);
     free(held.shares);
     job_nodes_release(&pool);
     config_free(call.config);

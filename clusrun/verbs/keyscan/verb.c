@@ -170,6 +170,10 @@ static int run(const struct invocation *call, struct error *err)
     struct selection *selection = select_nodes(call, UNSELECTED_ASKS, err);
     if (!selection)
         return STATUS_BAD_INPUT;
+    if (!selection_count(selection)) {
+        selection_free(selection);
+        return STATUS_OK;
+    }
     struct targets targets = {selection_nodes(selection), selection_count(selection),
                               access_from_options(options)};
     struct host_keys keys = {.scans = alloc_zeroed(targets.count, sizeof(struct key_scan *)),

@@ -3,6 +3,8 @@
 #include "hostlists/listing.h"
 #include "hostlists/machinefile.h"
 
+#include <string.h>
+
 static bool list_every_group(const struct selection_request *request, const char *format,
                              struct error *err)
 {
@@ -42,6 +44,8 @@ static bool list_selection(const struct invocation *call, const char *format, st
     bool ok = true;
     if (options_has(call->options, OPTION_GROUPS)) {
         listing_groups(stdout, selection_inventory(selection), selection_names(selection), format);
+    } else if (!selection_count(selection)) {
+        (void)fputs(strcmp(format, "count") == 0 ? "0\n" : "", stdout);
     } else if (machinefile_is_format(format)) {
         struct machinefile file = {format, options_number(call->options, OPTION_SLOTS, 0),
                                    options_has(call->options, OPTION_NETWORK)};

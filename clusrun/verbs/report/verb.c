@@ -15,6 +15,8 @@ static void introduce(const struct past_run *run, const struct view *view)
     if (!view->no_summary)
         notice("run %s by %s on %s: %s", manifest->run_id, past_run_origin(run)->user,
                past_run_origin(run)->host, manifest->title);
+    if (!view->no_summary && manifest->note)
+        notice("note: %s", manifest->note);
     if (!view->no_summary && !manifest->outputdir)
         notice("it had no --outputdir, so only its results were kept");
     if (past_run_in_progress(run))
@@ -68,9 +70,9 @@ const struct verb report_verb = {
     .option_sets = FOR_REPORT,
     .summary = "show an earlier run again, in any format",
     .usage = "[options] [RUN]",
-    .description = "Shows an earlier run's results, and its output if it had an output directory.\n"
-                   "RUN is a run id or an output directory; the default is the last run. Nothing\n"
-                   "is run. The exit status is that run's, or 3 if its output is not whole.\n",
+    .description = "Shows an earlier run's results, and its output if it had --name or -d. RUN is\n"
+                   "an id, a name or an output directory; the default is the last run. Nothing is\n"
+                   "run. The exit status is that run's, or 3 if its output is not whole.\n",
     .examples = "  clusrun report\n"
                 "  clusrun report -b\n"
                 "  clusrun report --format html /shared/logs > /shared/logs/report.html\n"

@@ -84,6 +84,7 @@ static bool narrow_recorded(const struct invocation *call, struct invocation fre
         return true;
 
     options_copy(fresh.options, call->options, OPTION_INVENTORY);
+    options_copy(fresh.options, call->options, OPTION_ALLOW_EMPTY);
     if (readdresses)
         options_copy(fresh.options, call->options, OPTION_NETWORK);
     choice->selection = limits_select_again(&fresh, manifest, err);

@@ -21,7 +21,7 @@ static bool check_words(const struct invocation *call, size_t before, struct err
         return error_set(err, "'%s' is one word too many; a new command goes after --",
                          words->items[1]);
     if (before && !*words->items[0])
-        return error_set(err, "the run's name is empty; give a run id or an output directory");
+        return error_set(err, "the run's name is empty; give an id, a name or an output directory");
     bool is_blank = call->after_dashes && !options_has(call->options, OPTION_SCRIPT);
     for (size_t i = before; i < words->count; i++)
         is_blank = is_blank && !words->items[i][strspn(words->items[i], " \t\r\n")];
@@ -125,7 +125,7 @@ static int start_again(const struct invocation *call, const struct past_run *run
     struct run *again = run_new(call, &base, err);
     if (again && past_run_in_progress(run))
         notice("warning: run %s is still in progress", recorded->run_id);
-    if (again && !options_has(options, OPTION_DRY_RUN))
+    if (again && base.node_count && !options_has(options, OPTION_DRY_RUN))
         notice("rerunning %s on %zu node%s: %s", recorded->run_id, base.node_count,
                plural(base.node_count), text);
     int status = run_perform(again, err);
@@ -176,9 +176,9 @@ const struct verb rerun_verb = {
     .usage = "[options] [RUN] [-- COMMAND...]",
     .description =
         "Starts a new run with the command, nodes and options of an earlier one. RUN is\n"
-        "a run id or an output directory; the default is the last run. An option given\n"
-        "here replaces the recorded one, and --no-OPTION drops it. A selector replaces\n"
-        "the nodes, and words after -- replace the command.\n",
+        "an id, a name or an output directory; the default is the last run. An option\n"
+        "given here replaces the recorded one, and --no-OPTION drops it. A selector\n"
+        "replaces the nodes, and words after -- replace the command.\n",
     .examples = "  clusrun rerun --dry-run\n"
                 "  clusrun rerun --no-sudo --no-canary\n"
                 "  clusrun rerun -g GPU --timeout 1h /shared/logs\n"

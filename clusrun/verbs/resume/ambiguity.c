@@ -34,13 +34,21 @@ static bool refuse_unclear(const struct manifest *last, const struct past_run *s
     return false;
 }
 
-static bool shares_directory(const struct manifest *one, const struct manifest *other)
+static bool are_same(const char *one, const char *other)
 {
-    return one->outputdir && other->outputdir && strcmp(one->outputdir, other->outputdir) == 0;
+    return one && other && strcmp(one, other) == 0;
+}
+
+static bool could_be_meant(const char *given, const struct manifest *taken,
+                           const struct manifest *other)
+{
+    if (are_same(given, taken->name))
+        return are_same(given, other->name);
+    return !given || are_same(taken->outputdir, other->outputdir);
 }
 
 /* The earliest of a chain of runs is most likely the one that the user means, so it is named. */
-bool ambiguity_check(const struct invocation *call, const struct manifest *last, bool by_directory,
+bool ambiguity_check(const struct invocation *call, const struct manifest *last, const char *given,
                      struct error *err)
 {
     struct table *seen = table_new();
@@ -50,7 +58,7 @@ bool ambiguity_check(const struct invocation *call, const struct manifest *last,
         struct error fault;
         struct past_run *source = past_run_open(run_id, &fault);
         if (source && is_unfinished(call, source) &&
-            (!by_directory || shares_directory(last, past_run_manifest(source))))
+            could_be_meant(given, last, past_run_manifest(source)))
             ok = refuse_unclear(last, source, err);
         else if (!source && fault.code != ENOENT && ok)
             ok = error_set(err,

@@ -8,9 +8,10 @@
 /*
  * For a run that is resumed without giving its id. If its nodes came from another run that is
  * still unfinished, the user may well mean that one: this fails, and tells what to type.
- * A run that was given `by_directory` can be mistaken only for one that had the same directory.
+ * `given` is NULL for the last run. One that was given by its name or its directory can be mistaken
+ * only for a run that had the same.
  */
-bool ambiguity_check(const struct invocation *call, const struct manifest *last, bool by_directory,
+bool ambiguity_check(const struct invocation *call, const struct manifest *last, const char *given,
                      struct error *err);
 
 #endif

@@ -1,10 +1,12 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/model/grouping.h"
+#include "clusrun/record/run_name.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/limits.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/settings.h"
 #include "clusrun/verbs/resume/ambiguity.h"
+#include "clusrun/verbs/resume/narrowing.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/number.h"
@@ -107,6 +109,33 @@ static bool check_kind(const struct manifest *manifest, const struct options *op
                      manifest->run_id);
 }
 
+/* Takes the nodes that are not `allowed` out of `wanted`, and names them. */
+static void leave_out(const struct manifest *manifest, const bool *allowed, bool *wanted,
+                      const char *why)
+{
+    struct node_group left_out = {0};
+    for (size_t rank = 0; rank < manifest->node_count; rank++) {
+        if (wanted[rank] && !allowed[rank])
+            node_group_add(&left_out, manifest->nodes[rank].name);
+        wanted[rank] &= allowed[rank];
+    }
+    name_nodes(&left_out, "leaving", why);
+}
+
+static bool leave_out_unchosen(const struct invocation *call, const struct manifest *manifest,
+                               bool *wanted, struct error *err)
+{
+    if (!options_has(call->options, OPTION_RESUME_NODES) &&
+        !options_has(call->options, OPTION_RESUME_EXCLUDE))
+        return true;
+    bool *allowed = narrowing_allowed(call, manifest, err);
+    if (!allowed)
+        return false;
+    leave_out(manifest, allowed, wanted, " out this time, as asked");
+    free(allowed);
+    return true;
+}
+
 /* Takes the nodes that the config excludes out of `wanted`. */
 static bool leave_out_excluded(const struct invocation *call, const struct manifest *manifest,
                                bool *wanted, struct error *err)
@@ -114,13 +143,8 @@ static bool leave_out_excluded(const struct invocation *call, const struct manif
     bool *allowed = alloc_zeroed(manifest->node_count, sizeof *allowed);
     memcpy(allowed, wanted, manifest->node_count * sizeof *allowed);
     bool ok = limits_apply_exclusions(call, manifest, allowed, err);
-    struct node_group excluded = {0};
-    for (size_t rank = 0; ok && rank < manifest->node_count; rank++) {
-        if (wanted[rank] && !allowed[rank])
-            node_group_add(&excluded, manifest->nodes[rank].name);
-        wanted[rank] = allowed[rank];
-    }
-    name_nodes(&excluded, "leaving", " out: excluded by the config");
+    if (ok)
+        leave_out(manifest, allowed, wanted, " out: excluded by the config");
     free(allowed);
     return ok;
 }
@@ -159,7 +183,8 @@ static int go_on(const struct invocation *call, struct past_run *past, bool *nod
     const struct manifest *manifest = past_run_manifest(past);
     struct targets targets = {.nodes = manifest->nodes, .count = manifest->node_count};
     struct round left = {.wanted = nodes, .sweep = manifest->sweep, .omitted = omitted};
-    if (round_task_count(&left, &targets) && !leave_out_excluded(call, manifest, nodes, err))
+    if (!leave_out_unchosen(call, manifest, nodes, err) ||
+        (round_task_count(&left, &targets) && !leave_out_excluded(call, manifest, nodes, err)))
         return STATUS_BAD_INPUT;
     size_t count = round_task_count(&left, &targets);
     if (!count) {
@@ -203,18 +228,19 @@ static int resume(const struct invocation *call, struct error *err)
 {
     const char *reference = call->arguments.count ? call->arguments.items[0] : NULL;
     if (reference && !*reference) {
-        error_set(err, "the run's name is empty; give a run id or an output directory");
+        error_set(err, "the run's name is empty; give an id, a name or an output directory");
         return STATUS_BAD_INPUT;
     }
     struct past_run *run = NULL;
     enum record_status opened = past_run_open_to_resume(reference, &run, err);
     if (opened != RECORD_OK)
         return (int)opened;
-    bool is_last = !reference || strcmp(reference, "last") == 0;
-    bool is_named = !is_last && strcmp(reference, past_run_manifest(run)->run_id) == 0;
-    int status = is_named || ambiguity_check(call, past_run_manifest(run), !is_last, err)
-                     ? resume_run(call, run, err)
-                     : STATUS_BAD_INPUT;
+    bool is_last = !reference || strcmp(reference, LAST_RUN) == 0;
+    bool is_id = !is_last && strcmp(reference, past_run_manifest(run)->run_id) == 0;
+    int status =
+        is_id || ambiguity_check(call, past_run_manifest(run), is_last ? NULL : reference, err)
+            ? resume_run(call, run, err)
+            : STATUS_BAD_INPUT;
     past_run_free(run);
     return status;
 }
@@ -224,10 +250,11 @@ const struct verb resume_verb = {
     .option_sets = FOR_RESUME,
     .summary = "run again on the nodes that were not ok",
     .usage = "[options] [RUN]",
-    .description = "Runs an earlier run's command on exactly those of its nodes that are not ok,\n"
-                   "with the same options and into the same record. RUN is a run id or an output\n"
-                   "directory; the default is the last run. An option given here replaces the\n"
-                   "recorded one. Lost nodes are named and left alone, unless --include-lost.\n",
+    .description =
+        "Runs an earlier run's command on exactly those of its nodes that are not ok,\n"
+        "with the same options and into the same record. RUN is an id, a name or an\n"
+        "output directory; the default is the last run. An option given here replaces\n"
+        "the recorded one. Lost nodes are named and left alone, unless --include-lost.\n",
     .examples = "  clusrun resume --dry-run\n"
                 "  clusrun resume --timeout 10m /shared/logs\n",
     .most_arguments = 1,

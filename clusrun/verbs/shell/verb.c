@@ -239,6 +239,10 @@ static int open_shell(const struct invocation *call, struct error *err)
     struct selection *selection = run_select(call, err);
     if (!selection)
         return STATUS_BAD_INPUT;
+    if (!selection_count(selection)) {
+        selection_free(selection);
+        return STATUS_OK;
+    }
     struct manifest request = {.title = "(each line of the shell)",
                                .nodes = selection_nodes(selection),
                                .node_count = selection_count(selection)};

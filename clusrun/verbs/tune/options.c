@@ -1,5 +1,6 @@
 #include "clusrun/verbs/tune/options.h"
 
+#include "clusrun/record/bookmarks.h"
 #include "clusrun/verbs/tune/files.h"
 #include "common/alloc.h"
 #include "common/file.h"
@@ -42,11 +43,24 @@ static bool import_text(const char *path, const struct buffer *text, struct star
     return hpl_dat_read(path, buffer_text(text), text->size, start, err);
 }
 
+static bool check_not_a_name(const char *file, struct error *err)
+{
+    char *run_id = bookmarks_named(file, &(struct error){0});
+    bool ok = !run_id || error_set(err,
+                                   "'%s' is both the name of run %s and a file: give that id for "
+                                   "the first, or ./%s for the second",
+                                   file, run_id, file);
+    free(run_id);
+    return ok;
+}
+
 static bool take_import(const char *source, struct tune_options *out, struct error *err)
 {
     struct stat status;
     if (stat(source, &status) != 0 || S_ISDIR(status.st_mode))
         return import_run(source, &out->start, err);
+    if (!check_not_a_name(source, err))
+        return false;
     struct buffer text = {0};
     bool ok =
         file_read(source, IMPORT_LIMIT, &text, err) && import_text(source, &text, &out->start, err);

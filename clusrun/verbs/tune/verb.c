@@ -180,6 +180,10 @@ static int run(const struct invocation *call, struct error *err)
     struct selection *selection = run_select(call, err);
     if (!selection)
         return STATUS_BAD_INPUT;
+    if (!selection_count(selection)) {
+        selection_free(selection);
+        return STATUS_OK;
+    }
     struct tune_setup setup = {.launcher = {.program = text_or(options, OPTION_HPL, "hpcc"),
                                             .mpirun = text_or(options, OPTION_MPIRUN, "mpirun"),
                                             .environment = options_list(options, OPTION_ENV),

@@ -81,7 +81,7 @@ static void name_gaps(const struct past_run *run, const struct attempt_walk *wal
 static bool charge_run(struct charging *charging, const char *reference, struct error *err)
 {
     if (reference && !*reference)
-        return error_set(err, "a run's name is empty; give a run id or an output directory");
+        return error_set(err, "a run's name is empty; give an id, a name or an output directory");
     struct past_run *run = past_run_open(reference, err);
     if (!run)
         return false;
@@ -163,9 +163,9 @@ const struct verb usage_verb = {
     .summary = "charge earlier runs by CPU type and GPU",
     .usage = "[options] --rates FILE [RUN...]",
     .description = "Charges recorded runs from the attributes stored with them: a plain command\n"
-                   "its whole nodes, a job its slots, and a sweep's step one core. RUN is a run\n"
-                   "id or an output directory; the default is the last run. Sums are exact. See\n"
-                   "clusrun-usage(1).\n",
+                   "its whole nodes, a job its slots, and a sweep's step one core. RUN is an id,\n"
+                   "a name or an output directory; the default is the last run. Sums are exact.\n"
+                   "See clusrun-usage(1).\n",
     .examples = "  clusrun usage --rates rates.yaml --by cpu\n"
                 "  clusrun usage --rates rates.yaml --discount 0.8 --format csv /shared/runs/*\n",
     .most_arguments = SIZE_MAX,

@@ -96,6 +96,11 @@ assert_stderr() {
     assert_file "$ERR" "$@"
 }
 
+# The line on stderr of whatever takes the last run, for a run with no name.
+taking_the_last_run() {
+    echo "clusrun: taking the last run, $(<"$XDG_STATE_HOME/clusrun/runs/last")"
+}
+
 assert_stdout_unordered() {
     local lines
     mapfile -t lines < <( (($# == 0)) || printf '%s\n' "$@" | LC_ALL=C sort)
