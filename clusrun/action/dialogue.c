@@ -313,7 +313,9 @@ struct dialogue *dialogue_start(const struct place *place, const struct command 
     dialogue->command = (struct command){.text = dialogue->text,
                                          .timeout = limits->timeout,
                                          .ok_codes = {true},
-                                         .sudo = limits->sudo};
+                                         .sudo = limits->sudo,
+                                         .sudo_user = limits->sudo_user,
+                                         .keeps_directory = true};
     dialogue->execution =
         execution_start_fed(place, &dialogue->command, on_writable, &action_events, dialogue);
     return dialogue;

@@ -1,7 +1,7 @@
 /*
  * A conversation with /bin/sh on a node: pieces of shell text go in, and answers come out. Names
  * travel inside the pieces, so the login shell never sees them and no limit on commands applies.
- * It has the `sudo` and `timeout` of `limits`. The rules of link.h hold for it.
+ * It has the rights and `timeout` of `limits`. The rules of link.h hold for it.
  *
  * The result is ok only if the node itself confirms its end, whatever the exit status is.
  * What other processes print is kept apart from the answers, and raw bytes are checked with cksum

@@ -202,7 +202,7 @@ static void start_guard(struct execution *execution)
     static const struct guard_events events = {on_guard_ready, on_guard_watching, on_guard_ended};
     guard_close(execution->guard);
     execution->guard_over = false;
-    execution->guard = guard_start(&execution->place, execution->command->sudo, &events, execution);
+    execution->guard = guard_start(&execution->place, execution->command, &events, execution);
 }
 
 static void enforce_stop(struct execution *execution)

@@ -84,14 +84,17 @@ static void on_data(void *self, enum stream stream, const char *data, size_t siz
         buffer_consume(output, output->size - length);
 }
 
-struct guard *guard_start(const struct place *place, bool sudo, const struct guard_events *events,
-                          void *owner)
+struct guard *guard_start(const struct place *place, const struct command *rights,
+                          const struct guard_events *events, void *owner)
 {
     static const struct process_events process_events = {
         .begun = on_begun, .data = on_data, .ended = on_ended};
     struct guard *guard = alloc_zeroed(1, sizeof *guard);
     guard->text = guard_command();
-    guard->command = (struct command){.text = guard->text, .ok_codes[0] = true, .sudo = sudo};
+    guard->command = (struct command){.text = guard->text,
+                                      .ok_codes[0] = true,
+                                      .sudo = rights->sudo,
+                                      .sudo_user = rights->sudo_user};
     guard->timer = timer_new(place->loop, guard);
     guard->events = events;
     guard->owner = owner;

@@ -13,8 +13,9 @@ struct guard_events {
     void (*ended)(void *owner);
 };
 
-struct guard *guard_start(const struct place *place, bool sudo, const struct guard_events *events,
-                          void *owner);
+/* It runs as the same user as `rights`, the command that it is to stop. */
+struct guard *guard_start(const struct place *place, const struct command *rights,
+                          const struct guard_events *events, void *owner);
 void guard_close(struct guard *guard); /* accepts NULL */
 
 bool guard_has_begun(const struct guard *guard); /* until then it has had no order */

@@ -6,6 +6,7 @@
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
+#include "hostlists/target.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -19,6 +20,8 @@
 
 EMBED_SCRIPT(remote_join_lines);
 EMBED_SCRIPT(remote_check_fish);
+EMBED_SCRIPT(remote_mend_shell);
+EMBED_SCRIPT(remote_leave_directory);
 EMBED_SCRIPT(remote_sudo_test);
 EMBED_SCRIPT(remote_sudo_run);
 
@@ -155,10 +158,21 @@ static void add_nested_start(struct buffer *out, const struct preamble *preamble
         stdin_filter_add_start(out, preamble->token);
 }
 
+/* A relative path must fail where it cannot be reached, and never come to mean another file. */
+static bool may_leave_directory(const struct command *command)
+{
+    return !command->keeps_directory && !command->workdir &&
+           (!command->remote_input || *command->remote_input == '/');
+}
+
 /* For /bin/sh, with the lines of what the login shell is to run as its arguments. */
 static void add_nested_script(struct buffer *out, const struct preamble *preamble)
 {
     buffer_add_text(out, remote_join_lines);
+    if (preamble->command->sudo_user)
+        buffer_add_text(out, remote_mend_shell);
+    if (preamble->command->sudo_user && may_leave_directory(preamble->command))
+        buffer_add_text(out, remote_leave_directory);
     add_nested_start(out, preamble);
     if (needs_posix_preamble(preamble->command)) {
         buffer_add_text(out, remote_check_fish);
@@ -170,12 +184,26 @@ static void add_nested_script(struct buffer *out, const struct preamble *preambl
 /* For /bin/sh, with the nested script and its arguments as arguments. See remote.sh. */
 static void add_sudo_choice(struct buffer *out, const struct preamble *preamble)
 {
-    buffer_format(
-        out, "CLUSRUN_ASK='%s" REMOTE_PASSWORD_WORD "' CLUSRUN_AGAIN='%s" REMOTE_AGAIN_WORD "'; %s",
-        preamble->token, preamble->token, remote_sudo_test);
+    const char *user = preamble->command->sudo_user;
+    buffer_add_text(out, "CLUSRUN_AS=");
+    quote_word(out, user ? user : "");
+    buffer_format(out,
+                  " CLUSRUN_ASK='%s" REMOTE_PASSWORD_WORD "' CLUSRUN_AGAIN='%s" REMOTE_AGAIN_WORD
+                  "'; %s",
+                  preamble->token, preamble->token, remote_sudo_test);
     add_nested_start(out, preamble);
     add_posix_preamble(out, preamble);
     buffer_add_text(out, remote_sudo_run);
+}
+
+static void add_sudo(struct buffer *out, const struct preamble *preamble)
+{
+    buffer_format(out, "sudo -S -p '%s" REMOTE_PASSWORD_WORD "'", preamble->token);
+    if (preamble->command->sudo_user) {
+        buffer_add_text(out, " -u");
+        quote_argument(out, preamble->command->sudo_user);
+    }
+    buffer_add_text(out, " -- ");
 }
 
 /* Each line is a word, since csh cannot quote a newline. */
@@ -202,7 +230,7 @@ static void add_nested(struct buffer *out, const struct preamble *preamble)
         buffer_add_text(out, IS_NOT_POSIX " || eval 'export CLUSRUN_SHELL=\"${0#-}\"'; ");
     buffer_add_text(out, "exec ");
     if (command->sudo && !may_skip_shell)
-        buffer_format(out, "sudo -S -p '%s" REMOTE_PASSWORD_WORD "' -- ", preamble->token);
+        add_sudo(out, preamble);
     buffer_add_text(out, "/bin/sh -c");
     add_as_word(out, preamble, may_skip_shell ? add_sudo_choice : add_nested_script);
     buffer_add_text(out, " \"$SHELL\"");
@@ -272,10 +300,23 @@ static size_t measure_with_attributes(const struct place *place, const struct co
     return with_long > with_short ? with_long : with_short;
 }
 
+/* A name as for a login, which cannot begin with a dash, or sudo's #UID. */
+static bool check_sudo_user(const struct command *command, struct error *err)
+{
+    const char *user = command->sudo_user;
+    if (!user)
+        return true;
+    if (command->raw)
+        return error_set(err, "--sudo-user cannot be used with --raw: it needs a line of shell "
+                              "before the command, which --raw leaves out");
+    bool is_id = user[0] == '#' && user[1] && !user[1 + strspn(user + 1, "0123456789")];
+    return is_id || target_check_user(user, err) || error_wrap(err, "--sudo-user");
+}
+
 bool remote_check(const char *run_id, const struct targets *targets, const struct command *command,
                   struct error *err)
 {
-    if (!variables_check(command, err))
+    if (!variables_check(command, err) || !check_sudo_user(command, err))
         return false;
     if (!targets->count)
         return true;

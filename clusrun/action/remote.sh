@@ -12,20 +12,29 @@ unset IFS CLUSRUN_SHELL
 #: remote_check_fish
 case $2 in *fish) "$2" -n -c "$1" </dev/null 2>&1 | grep . >&2 && exit 1;; esac
 
+# For --sudo-user. An account for a service often has no shell, which the command may ask $SHELL for.
+#: remote_mend_shell
+case $SHELL in */nologin|*/false) SHELL=$2;; esac
+
+# Likewise. Programs such as find fail in a directory that they may not enter.
+#: remote_leave_directory
+[ -x . ] || cd / || exit 1
+
 # Gives sudo the program itself where sudoers allows that and no shell. The arguments are a script
 # for /bin/sh and its own, of which the last is the command. Asking with -l runs nothing, and the
-# later calls need no password, since they have the same parent.
+# later calls need no password, since they have the same parent. $CLUSRUN_AS is the user, or empty.
 #: remote_sudo_test
 for CLUSRUN_ARGV; do :; done
-if sudo -S -p "$CLUSRUN_ASK" -l /bin/sh -c : >/dev/null; then
+clusrun_sudo() { sudo ${CLUSRUN_AS:+-u "$CLUSRUN_AS"} "$@"; }
+if clusrun_sudo -S -p "$CLUSRUN_ASK" -l /bin/sh -c : >/dev/null; then
     :
-elif eval "sudo -n -l -- $CLUSRUN_ARGV" >/dev/null 2>&1; then
+elif eval "clusrun_sudo -n -l -- $CLUSRUN_ARGV" >/dev/null 2>&1; then
     # The listing may have needed no password though this program does.
     sudo -n -l | grep NOPASSWD | grep -qF -e "${CLUSRUN_ARGV%% *}" ||
-        sudo -S -p "$CLUSRUN_ASK" -v || exit 1
+        clusrun_sudo -S -p "$CLUSRUN_ASK" -v || exit 1
     # remote.c puts the preamble here.
     #: remote_sudo_run
-    eval "sudo -n -- $CLUSRUN_ARGV"
+    eval "clusrun_sudo -n -- $CLUSRUN_ARGV"
     exit
 fi
 echo "$CLUSRUN_AGAIN" >&2
@@ -33,4 +42,4 @@ echo "$CLUSRUN_AGAIN" >&2
 read -r CLUSRUN_GO || exit 1
 CLUSRUN_SCRIPT=$1
 shift
-exec sudo -S -p "$CLUSRUN_ASK" -- /bin/sh -c "$CLUSRUN_SCRIPT" "$0" "$@"
+exec sudo -S -p "$CLUSRUN_ASK" ${CLUSRUN_AS:+-u "$CLUSRUN_AS"} -- /bin/sh -c "$CLUSRUN_SCRIPT" "$0" "$@"

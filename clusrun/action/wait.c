@@ -285,6 +285,7 @@ struct command wait_verify_command(const struct command *main_command, const cha
                             .timeout = main_command->timeout,
                             .ok_codes = {true},
                             .sudo = main_command->sudo,
+                            .sudo_user = main_command->sudo_user,
                             .pty = main_command->pty,
                             .raw = main_command->raw};
 }

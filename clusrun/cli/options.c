@@ -143,6 +143,8 @@ void options_inherit(struct options *options, const struct options *weaker, unsi
         options->entries[OPTION_ASK_PASS].is_decided = true;
         options->entries[OPTION_PASSWORD_FILE].is_decided = true;
     }
+    /* A weaker --sudo-user would undo a stronger --no-sudo. */
+    options->entries[OPTION_SUDO_USER].is_decided |= options_is_switched_off(options, OPTION_SUDO);
     /* ssh lets -l and -J override -o, so a weaker --user or --jump would beat a stronger -o. */
     options->entries[OPTION_USER].is_decided |= sets_ssh_keyword(options, "User");
     options->entries[OPTION_JUMP].is_decided |=

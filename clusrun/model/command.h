@@ -18,10 +18,12 @@ struct command {
     const char *workdir;
     const char *input;        /* a local file, or "-", sent to every node's stdin */
     const char *remote_input; /* a file on the node to use as stdin */
+    const char *sudo_user;    /* whom `sudo` makes it run as; NULL for root */
     uint64_t timeout;         /* milliseconds, or 0 for none */
     bool ok_codes[256];
     bool is_argv; /* the text is a program and its arguments, each quoted */
     bool sudo;
+    bool keeps_directory; /* it stays in the login's, even if `sudo_user` may not enter that */
     bool pty;
     bool raw;
     bool kill_on_disconnect;

@@ -46,6 +46,8 @@ static json_t *describe_node(const struct run *run, size_t rank, const char *rou
     json_put_text(object, "route", route);
     json_put_text(object, "command", run->action.command.text);
     json_put(object, "sudo", json_boolean(run->action.command.sudo));
+    if (run->action.command.sudo_user)
+        json_put_text(object, "sudo_user", run->action.command.sudo_user);
     json_put_text(object, "workdir", run->action.command.workdir);
     json_put_text(object, "outputdir", run->directory);
     json_put_text(object, "sweep", sweep);

@@ -5,6 +5,11 @@
 
 #include <string.h>
 
+static bool wants_sudo(const struct options *options)
+{
+    return options_has(options, OPTION_SUDO) || options_has(options, OPTION_SUDO_USER);
+}
+
 struct access access_from_options(const struct options *options)
 {
     return (struct access){
@@ -16,7 +21,7 @@ struct access access_from_options(const struct options *options)
         .ssh_options = *options_list(options, OPTION_SSH_OPTION),
         .connect_timeout = options_number(options, OPTION_CONNECT_TIMEOUT, 0),
         .connect_retries = (unsigned)options_number(options, OPTION_CONNECT_RETRIES, 0),
-        .needs_sudo = options_has(options, OPTION_SUDO),
+        .needs_sudo = wants_sudo(options),
         .needs_pty = options_has(options, OPTION_PTY),
         .reboots = options_has(options, OPTION_REBOOT),
     };
@@ -32,7 +37,8 @@ struct command command_from_options(const struct options *options, const char *t
         .remote_input = options_text(options, OPTION_REMOTE_STDIN),
         .timeout = options_number(options, OPTION_TIMEOUT, 0),
         .is_argv = options_has(options, OPTION_ARGV),
-        .sudo = options_has(options, OPTION_SUDO),
+        .sudo = wants_sudo(options),
+        .sudo_user = options_text(options, OPTION_SUDO_USER),
         .pty = options_has(options, OPTION_PTY),
         .raw = options_has(options, OPTION_RAW),
         .kill_on_disconnect = options_has(options, OPTION_KILL_ON_DISCONNECT),

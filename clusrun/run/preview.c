@@ -40,6 +40,7 @@ static void add_command(struct buffer *out, const struct command *command)
 {
     add_line(out, "command", command->text);
     add_line(out, "sudo", command->sudo ? "yes" : NULL);
+    add_line(out, "sudo user", command->sudo_user);
     add_line(out, "workdir", command->workdir);
     for (size_t i = 0; i < command->environment.count; i++) {
         const char *variable = command->environment.items[i];

@@ -88,10 +88,12 @@ static struct job_part *add_part(struct planner *planner, enum job_part_kind kin
 {
     struct job_part *part = &planner->plan->parts[planner->plan->count++];
     part->kind = kind;
-    part->action.command = kind == PART_JOB ? *planner->command
-                                            : (struct command){.workdir = planner->command->workdir,
-                                                               .ok_codes = {true},
-                                                               .sudo = planner->command->sudo};
+    part->action.command = kind == PART_JOB
+                               ? *planner->command
+                               : (struct command){.workdir = planner->command->workdir,
+                                                  .ok_codes = {true},
+                                                  .sudo = planner->command->sudo,
+                                                  .sudo_user = planner->command->sudo_user};
     part->label = alloc_format("%s%s", label, name);
     return part;
 }
