@@ -16,14 +16,14 @@ enum {
     MOST_NAMED = 5 /* checks in a result's error or note; stdout has them all */
 };
 
-struct step_plan {
+struct check_step_plan {
     struct suite *suite;
     struct coverage *coverage;
     struct checker *checker;
 };
 
 /* One try on one node. */
-struct step_task {
+struct check_step_task {
     const struct suite *suite;
     const struct action_events *events;
     void *owner;
@@ -34,7 +34,7 @@ struct step_task {
     struct buffer note;
 };
 
-static void add_problem(struct buffer *out, const struct step_task *task, size_t index)
+static void add_problem(struct buffer *out, const struct check_step_task *task, size_t index)
 {
     visible_text(out, suite_check(task->suite, index)->name);
     buffer_add_text(out, ": ");
@@ -42,7 +42,8 @@ static void add_problem(struct buffer *out, const struct step_task *task, size_t
 }
 
 /* Returns whether any check of this severity has failed. */
-static bool list_problems(struct buffer *out, const struct step_task *task, enum grade severity)
+static bool list_problems(struct buffer *out, const struct check_step_task *task,
+                          enum grade severity)
 {
     size_t count = 0;
     for (size_t i = 0; i < suite_count(task->suite); i++) {
@@ -57,7 +58,7 @@ static bool list_problems(struct buffer *out, const struct step_task *task, enum
     return count > 0;
 }
 
-static void print_problems(const struct step_task *task)
+static void print_problems(const struct check_step_task *task)
 {
     struct buffer lines = {0};
     for (size_t i = 0; i < suite_count(task->suite); i++) {
@@ -74,7 +75,7 @@ static void print_problems(const struct step_task *task)
 
 static void on_checked(void *self, const struct result *ending, bool link_broken)
 {
-    struct step_task *task = self;
+    struct check_step_task *task = self;
     struct result result = *ending;
     if (result.state == STATE_OK && list_problems(&task->error, task, GRADE_CRITICAL)) {
         result.state = STATE_FAILED;
@@ -93,9 +94,9 @@ static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
     static const struct action_events own = {.ended = on_checked};
-    const struct step_plan *plan = action->plan;
-    struct step_task *task = alloc_zeroed(1, sizeof *task);
-    *task = (struct step_task){
+    const struct check_step_plan *plan = action->plan;
+    struct check_step_task *task = alloc_zeroed(1, sizeof *task);
+    *task = (struct check_step_task){
         .suite = plan->suite,
         .events = events,
         .owner = owner,
@@ -109,19 +110,19 @@ static void *start(const struct action *action, const struct place *place,
 
 static void nudge(void *self)
 {
-    const struct step_task *task = self;
+    const struct check_step_task *task = self;
     action_nudge(task->checks);
 }
 
 static void stop(void *self, enum state state, const char *cause)
 {
-    const struct step_task *task = self;
+    const struct check_step_task *task = self;
     action_stop(task->checks, state, cause);
 }
 
 static void release(void *self)
 {
-    struct step_task *task = self;
+    struct check_step_task *task = self;
     buffer_free(&task->error);
     buffer_free(&task->note);
     free(task);
@@ -129,7 +130,7 @@ static void release(void *self)
 
 static void close_task(void *self)
 {
-    struct step_task *task = self;
+    struct check_step_task *task = self;
     action_close(&task->checks);
     for (size_t i = 0; i < suite_count(task->suite); i++)
         finding_clear(&task->findings[i]);
@@ -139,7 +140,7 @@ static void close_task(void *self)
 
 static void free_plan(void *self)
 {
-    struct step_plan *plan = self;
+    struct check_step_plan *plan = self;
     checker_free(plan->checker);
     coverage_free(plan->coverage);
     suite_free(plan->suite);
@@ -228,7 +229,7 @@ bool check_plan_step(struct action_request *request, struct error *err)
         .start = start, .nudge = nudge, .stop = stop, .close = close_task, .free_plan = free_plan};
     if (!request->manifest->arguments.count)
         return error_set(err, "no checks were named; write base, or name a file");
-    struct step_plan *plan = alloc_zeroed(1, sizeof *plan);
+    struct check_step_plan *plan = alloc_zeroed(1, sizeof *plan);
     request->action.type = &type;
     request->action.plan = plan;
 
