@@ -3,6 +3,7 @@
 #include "clusrun/model/json.h"
 #include "clusrun/run/order.h"
 #include "clusrun/run/preview.h"
+#include "clusrun/run/preview_steps.h"
 #include "clusrun/run/state.h"
 #include "common/visible.h"
 
@@ -51,6 +52,9 @@ static json_t *describe_node(const struct run *run, size_t rank, const char *rou
     json_put_text(object, "workdir", run->action.command.workdir);
     json_put_text(object, "outputdir", run->directory);
     json_put_text(object, "sweep", sweep);
+    if (options_has(run->options, OPTION_LOCAL))
+        json_put(object, "local", json_true());
+    preview_steps_json(object, run, rank);
     free(sweep);
     return object;
 }

@@ -2,6 +2,7 @@
 
 #include "clusrun/model/grouping.h"
 #include "clusrun/run/order.h"
+#include "clusrun/run/preview_steps.h"
 #include "clusrun/run/state.h"
 #include "common/alloc.h"
 #include "common/number.h"
@@ -75,6 +76,8 @@ void preview_run(struct buffer *out, const struct run *run)
 
     const struct rollout *rollout = &run->round.rollout;
     add_command(out, &run->action.command);
+    add_line(out, "runs", options_has(run->options, OPTION_LOCAL) ? "here, once a node" : NULL);
+    preview_steps(out, run);
     add_nodes(out, "nodes", names, count);
     char *held = run->manifest.held.count ? preview_held(&run->manifest.held) : NULL;
     add_line(out, "holds", held);

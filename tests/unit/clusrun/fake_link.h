@@ -21,6 +21,7 @@
 #ifndef TESTS_FAKE_LINK_H
 #define TESTS_FAKE_LINK_H
 
+#include "clusrun/transport/local.h"
 #include "clusrun/transport/transport.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
@@ -418,6 +419,13 @@ void connection_close(struct connection *connection)
     connection->dialer->connection_count--;
     fake.open_connections--;
     timer_free(connection->timer);
+}
+
+/* No test on fake nodes may start a real process. */
+struct link *local_link_open(uv_loop_t *loop, const char *directory)
+{
+    FAKE_REQUIRE(!loop && !directory);
+    return NULL;
 }
 
 struct link *connection_link(const struct connection *connection)

@@ -9,12 +9,15 @@
 /* A script's `hook` stops the action. */
 static struct {
     /* A test may set these between trial_begin and trial_run. */
-    struct place place; /* trial_finish frees its input */
-    bool pauses;        /* after each piece of output, for some turns of the loop */
+    struct place place;   /* trial_finish frees its input */
+    bool pauses;          /* after each piece of output, for some turns of the loop */
+    size_t stopping_step; /* the action is stopped while the step of this number is recorded */
+    size_t unstored_step; /* the record of the step of this number cannot be stored */
 
     struct buffer output[STREAM_COUNT];
-    struct buffer outcome;     /* as describe_result gives it, and whether the link broke */
-    struct buffer wait_record; /* what the action had recorded before its wait */
+    struct buffer outcome;      /* as describe_result gives it, and whether the link broke */
+    struct buffer wait_record;  /* what the action had recorded before its wait */
+    struct buffer step_records; /* each as STEP:STATE:DONE */
 
     uv_loop_t loop;
     struct targets targets;
@@ -26,6 +29,8 @@ static struct {
     struct connection *connection;
     const struct link_events *login_events;
     void (*on_permitted)(void *asker);
+    void (*on_recorded)(void *asker, bool is_stored);
+    size_t step_count;
     void *asker;
     bool is_paused;
     size_t end_count;
@@ -125,6 +130,28 @@ static inline void trial_stop(void)
     action_stop(trial.activity, STATE_CANCELLED, "interrupted");
 }
 
+static inline void trial_answer_step(void *self)
+{
+    (void)self;
+    if (++trial.step_count == trial.stopping_step)
+        trial_stop();
+    FAKE_REQUIRE(!trial.end_count);
+    trial.on_recorded(trial.asker, trial.step_count != trial.unstored_step);
+}
+
+static inline void trial_record_step(void *task, const char *step, const struct result *so_far,
+                                     void (*on_recorded)(void *asker, bool is_stored), void *asker)
+{
+    (void)task;
+    buffer_format(&trial.step_records, "%s%s:%s:%zu", trial.step_records.size ? " " : "", step,
+                  state_name(so_far->state), so_far->steps_done);
+    if (!on_recorded)
+        return;
+    trial.on_recorded = on_recorded;
+    trial.asker = asker;
+    timer_set(trial.timer, 0, trial_answer_step);
+}
+
 static inline void trial_nudge(uv_async_t *more_input)
 {
     (void)more_input;
@@ -139,8 +166,8 @@ static inline void trial_on_more_input(void *self)
 
 static inline void trial_begin(struct fake_script script)
 {
-    static const struct task_control control = {trial_ask_to_send, trial_record_wait, NULL,
-                                                trial_log_in, trial_log_out};
+    static const struct task_control control = {trial_ask_to_send, trial_record_wait,
+                                                trial_record_step, trial_log_in, trial_log_out};
     memset(&trial, 0, sizeof trial);
     assert_int_equal(uv_loop_init(&trial.loop), 0);
     assert_int_equal(uv_async_init(&trial.loop, &trial.more_input, trial_nudge), 0);
@@ -166,7 +193,7 @@ static inline void trial_run(const struct action *action)
         input_start(trial.place.input, trial_on_more_input, NULL);
     else
         uv_unref((uv_handle_t *)&trial.more_input);
-    if (trial.place.earlier)
+    if (trial.place.earlier || action->type->logs_in_itself)
         trial_start(NULL);
     else
         trial_log_in(NULL, &first_login, NULL);
@@ -198,6 +225,7 @@ static inline void trial_finish(const char *name, const char *outcome, const cha
     buffer_free(&trial.output[STREAM_ERR]);
     buffer_free(&trial.outcome);
     buffer_free(&trial.wait_record);
+    buffer_free(&trial.step_records);
 }
 
 #endif
