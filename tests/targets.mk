@@ -8,7 +8,7 @@ UNIT_SOURCES := $(sort $(shell find tests/unit -name '*_test.c'))
 FUZZ_SOURCES := $(wildcard tests/fuzz/*_fuzz.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
 FUZZERS := $(FUZZ_SOURCES:tests/%.c=$(BUILD)/%)
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES))
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) tests/bench/racks.c)
 FULL_TESTS := $(wildcard tests/e2e/full/*_test.sh)
 
 # cmocka's macros convert between integer types freely.
@@ -113,6 +113,6 @@ bench:
 	@tests/bench/run $(SECTIONS)
 
 include tests/lint/lint.mk
--include $(TEST_OBJECTS:.o=.d) $(BUILD)/obj/tests/bench/racks.d
+-include $(TEST_OBJECTS:.o=.d)
 .PHONY: deps demo demo-up demo-down unit e2e test test-full test-new-libssh2 test-asan test-tsan \
 	test-new-openssh test-systems test-compilers fuzz run-fuzzers bench

@@ -86,8 +86,10 @@ check_effects() {
     # The canary passes and the next batch fails. Without any one of the rules, more nodes would run.
     *:rolling:first) expect fails n2 n3 runs n1 n2 n3 verifies n1 ;;
     *:rolling:resume)
-        expect fails n3 n4 runs n2 n3 n4 verifies n2
-        expect runs n3 n4 n5 verifies n3 n4 n5
+        # The canary has passed, so n2 is none, and the other rules still hold.
+        expect fails n2 n3 runs n2 n3
+        expect fails n2 runs n2 n3 n4 n5 verifies n3 n4 n5
+        expect runs n2 verifies n2
         ;;
     *:rolling:rerun)
         expect fails n2 n3 runs n1 n2 n3 verifies n1
