@@ -15,7 +15,7 @@ enum {
 };
 
 /* One task's part. */
-struct step_task {
+struct step_runner {
     struct step_call *call;
     const struct step *step;
     const struct place *outer;
@@ -56,14 +56,14 @@ const char *step_condition_name(enum step_condition condition)
     return condition == STEP_IF ? "if" : "unless";
 }
 
-static const char *keep(struct step_task *task, char *text)
+static const char *keep(struct step_runner *task, char *text)
 {
     strlist_adopt(&task->texts, text);
     return text;
 }
 
 /* `before`, and then the result's cause. */
-static const char *cause_after(struct step_task *task, const char *before,
+static const char *cause_after(struct step_runner *task, const char *before,
                                const struct result *result)
 {
     struct buffer text = {0};
@@ -72,7 +72,7 @@ static const char *cause_after(struct step_task *task, const char *before,
     return keep(task, buffer_take(&text));
 }
 
-static void note(struct step_task *task, const struct result *so_far)
+static void note(struct step_runner *task, const struct result *so_far)
 {
     task->so_far = result_copy(so_far, &task->texts);
     task->call->record(task->call->context, &task->so_far, NULL, NULL);
@@ -80,12 +80,12 @@ static void note(struct step_task *task, const struct result *so_far)
 
 static void log_out(void *self)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->outer->control->log_out(task->outer->controlled);
     task->place.link = NULL;
 }
 
-static void close_try(struct step_task *task)
+static void close_try(struct step_runner *task)
 {
     if (task->try)
         sequence_close(task->try);
@@ -96,7 +96,7 @@ static void close_try(struct step_task *task)
 }
 
 /* Ends a step that is not running. What is in doubt, or half waited for, stays so. */
-static void end_unsent(struct step_task *task, struct result result)
+static void end_unsent(struct step_runner *task, struct result result)
 {
     close_try(task);
     if (result_is_in_doubt(&task->so_far) || task->so_far.is_waiting) {
@@ -109,7 +109,7 @@ static void end_unsent(struct step_task *task, struct result result)
 
 static void end_stopped(void *self)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     const char *when =
         task->has_failed_once ? "while the step was being retried" : "before the step was sent";
     end_unsent(task,
@@ -119,7 +119,7 @@ static void end_stopped(void *self)
 
 static void on_recorded(void *self, bool is_stored)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->awaits_record = false;
     if (task->stop_cause) {
         end_stopped(task);
@@ -141,7 +141,7 @@ static void go_on_unrecorded(void *self)
 /* Retries and resumed waits add no line, or a wait of hours would fill the record. */
 static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *asker)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     struct result sent = {.state = task->step->changes_nothing ? STATE_CANCELLED : STATE_LOST,
                           .error = "the step was started and no result was recorded"};
     task->on_permitted = on_permitted;
@@ -155,7 +155,7 @@ static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *ask
 
 static void record_wait(void *self, const struct result *command)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     struct result so_far = *command;
     so_far.state = STATE_LOST;
     so_far.error = "the step has run, and the wait for the node was not finished";
@@ -165,21 +165,21 @@ static void record_wait(void *self, const struct result *command)
 
 static void on_opened(void *self)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->place.link = task->outer->link;
     task->login_events->opened(task->asker);
 }
 
 static void on_not_opened(void *self, const struct link_failure *failure)
 {
-    const struct step_task *task = self;
+    const struct step_runner *task = self;
     task->login_events->failed(task->asker, failure);
 }
 
 static void log_in_again(void *self, const struct link_events *events, void *asker)
 {
     static const struct link_events own = {on_opened, on_not_opened};
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->login_events = events;
     task->asker = asker;
     task->place.link = NULL;
@@ -188,14 +188,14 @@ static void log_in_again(void *self, const struct link_events *events, void *ask
 
 static void on_logged_in(void *self)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->is_logging_in = false;
     sequence_next(task->try, &(struct result){.state = STATE_OK}, false);
 }
 
 static void on_login_failed(void *self, const struct link_failure *failure)
 {
-    const struct step_task *task = self;
+    const struct step_runner *task = self;
     sequence_next(task->try, &(struct result){.state = failure->state, .error = failure->cause},
                   false);
 }
@@ -203,27 +203,27 @@ static void on_login_failed(void *self, const struct link_failure *failure)
 static void log_in(void *self)
 {
     static const struct link_events events = {on_logged_in, on_login_failed};
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->is_logging_in = true;
     log_in_again(task, &events, task);
 }
 
 static bool if_still_needed(void *self, bool is_due)
 {
-    const struct step_task *task = self;
+    const struct step_runner *task = self;
     return is_due && !task->call->was_needless;
 }
 
 static bool before_condition(void *self, bool is_due)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->has_printed = false;
     return if_still_needed(task, is_due);
 }
 
 static bool pass_output(void *self, enum stream stream, const char *data, size_t size)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->has_printed = true;
     return task->events->output(task->owner, stream, data, size);
 }
@@ -232,7 +232,7 @@ static bool pass_output(void *self, enum stream stream, const char *data, size_t
  * A mistyped condition must not pass for a false one. A shell complains of a command that it cannot
  * run, whereas `command -v` exits 127 without a word.
  */
-static bool judge_condition(struct step_task *task, enum step_condition condition,
+static bool judge_condition(struct step_runner *task, enum step_condition condition,
                             const struct result *result)
 {
     struct result *outcome = &sequence_state(task->try)->result;
@@ -264,7 +264,7 @@ static bool after_unless(void *self, const struct result *result)
 
 static void start_try(void *self);
 
-static bool may_retry(const struct step_task *task, const struct result *result)
+static bool may_retry(const struct step_runner *task, const struct result *result)
 {
     bool is_safe =
         task->step->changes_nothing ||
@@ -274,7 +274,7 @@ static bool may_retry(const struct step_task *task, const struct result *result)
 }
 
 /* A step that has failed once is retried by its own rule, so a controller's death loses nothing. */
-static void retry_later(struct step_task *task, const struct result *result, bool has_run)
+static void retry_later(struct step_runner *task, const struct result *result, bool has_run)
 {
     task->has_failed_once |= has_run;
     if (has_run && !task->is_retry_on_record)
@@ -288,7 +288,7 @@ static void retry_later(struct step_task *task, const struct result *result, boo
     task->pause = least(2 * task->pause, RETRY_LONGEST_PAUSE_MS);
 }
 
-static void end_failed(struct step_task *task, struct result result, bool has_run)
+static void end_failed(struct step_runner *task, struct result result, bool has_run)
 {
     if (task->step->retry_for && uv_now(task->place.loop) >= task->deadline) {
         char *what = alloc_format("not ok within %.12gs", (double)task->step->retry_for / 1000);
@@ -308,7 +308,7 @@ static void end_failed(struct step_task *task, struct result result, bool has_ru
 
 static void on_try_ended(void *self, const struct result *ending, bool link_broken)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     struct strlist texts = {0};
     struct result result = result_copy(ending, &texts);
     strlist_free(&task->ending_texts);
@@ -332,13 +332,13 @@ static void on_try_ended(void *self, const struct result *ending, bool link_brok
         end_failed(task, result, has_run);
 }
 
-static bool needs_login(const struct step_task *task)
+static bool needs_login(const struct step_runner *task)
 {
     const struct step *step = task->step;
     return !task->place.link && !task->place.earlier && (!step->directory || step->wait.reboot);
 }
 
-static bool asks_condition(const struct step_task *task, enum step_condition condition)
+static bool asks_condition(const struct step_runner *task, enum step_condition condition)
 {
     return task->step->conditions[condition] && !task->place.earlier;
 }
@@ -357,7 +357,7 @@ static void start_try(void *self)
     static const struct sequence_rule work = {.before = if_still_needed, .despite_lost_link = true};
     static const struct action_events events = {pass_output, on_try_ended};
 
-    struct step_task *task = self;
+    struct step_runner *task = self;
     task->try = sequence_new(&task->place, &events, task, task, keep_context);
     task->link_was_open = task->place.link != NULL;
     task->was_sent = false;
@@ -389,16 +389,16 @@ static void *start(const struct action *action, const struct place *place,
                                                 .log_out = log_out};
     struct step_call *call = action->plan;
     const struct step *step = call->step;
-    struct step_task *task = alloc_zeroed(1, sizeof *task);
-    *task = (struct step_task){.call = call,
-                               .step = step,
-                               .outer = place,
-                               .place = *place,
-                               .events = events,
-                               .owner = owner,
-                               .timer = timer_new(place->loop, task),
-                               .deadline = uv_now(place->loop) + step->retry_for,
-                               .pause = RETRY_FIRST_PAUSE_MS};
+    struct step_runner *task = alloc_zeroed(1, sizeof *task);
+    *task = (struct step_runner){.call = call,
+                                 .step = step,
+                                 .outer = place,
+                                 .place = *place,
+                                 .events = events,
+                                 .owner = owner,
+                                 .timer = timer_new(place->loop, task),
+                                 .deadline = uv_now(place->loop) + step->retry_for,
+                                 .pause = RETRY_FIRST_PAUSE_MS};
     task->place.control = &control;
     task->place.controlled = task;
     task->place.earlier = call->earlier && call->earlier->is_waiting ? call->earlier : NULL;
@@ -425,14 +425,14 @@ static void *start(const struct action *action, const struct place *place,
 
 static void nudge(void *self)
 {
-    const struct step_task *task = self;
+    const struct step_runner *task = self;
     if (task->try)
         sequence_nudge(task->try);
 }
 
 static void stop(void *self, enum state state, const char *cause)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     if (task->stop_cause)
         return;
     task->stop_cause = strlist_keep(&task->texts, cause);
@@ -447,7 +447,7 @@ static void stop(void *self, enum state state, const char *cause)
 
 static void release(void *self)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     strlist_free(&task->texts);
     strlist_free(&task->ending_texts);
     free(task);
@@ -455,7 +455,7 @@ static void release(void *self)
 
 static void close_task(void *self)
 {
-    struct step_task *task = self;
+    struct step_runner *task = self;
     close_try(task);
     timer_free_then(task->timer, release);
 }

@@ -53,7 +53,10 @@ struct verb {
      */
     int (*run)(const struct invocation *call, struct error *err);
 
-    /* May be NULL. Adds defaults that are weaker than the command line and beat the config. */
+    /*
+     * May be NULL. Adds defaults that beat the config, but not the command line or, when `resume`
+     * and `rerun` call it, the record.
+     */
     bool (*add_defaults)(const struct invocation *call, struct error *err);
 
     /* Gives the exit status for bad options or a bad config. With NULL, it is STATUS_BAD_INPUT. */

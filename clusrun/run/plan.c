@@ -1,8 +1,10 @@
 #include "clusrun/run/plan.h"
 
+#include "clusrun/action/attributes.h"
 #include "clusrun/action/execution.h"
 #include "clusrun/action/local.h"
 #include "clusrun/action/remote.h"
+#include "clusrun/action/script.h"
 #include "clusrun/action/steps.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/resume_steps.h"
@@ -20,17 +22,30 @@ bool action_request_set_source(struct action_request *request, const struct dige
     return true;
 }
 
+bool action_sends_its_text(const struct action *action)
+{
+    while (action->inner)
+        action = action->inner;
+    return action->type == &command_action || action->type == &script_action;
+}
+
+static bool can_send(const struct action_request *request, struct command command, bool sends_text,
+                     struct error *err)
+{
+    bool fits = remote_check(request->manifest->run_id, request->targets, &command, err);
+    command.text = sends_text ? command.text : NULL;
+    return fits && attributes_check(&command, request->targets, request->wanted, err);
+}
+
 bool action_request_check_step(const struct action_request *request, const struct step *step,
                                struct error *err)
 {
-    const char *id = request->manifest->run_id;
+    const struct command *command = &step->action.command;
     const char *others[] = {step->conditions[STEP_IF], step->conditions[STEP_UNLESS],
                             step->wait.verify};
-    bool ok = remote_check(id, request->targets, &step->action.command, err);
-    for (size_t i = 0; ok && i < COUNT_OF(others); i++) {
-        struct command other = wait_verify_command(&step->action.command, others[i]);
-        ok = !other.text || remote_check(id, request->targets, &other, err);
-    }
+    bool ok = can_send(request, *command, action_sends_its_text(&step->action), err);
+    for (size_t i = 0; ok && i < COUNT_OF(others); i++)
+        ok = !others[i] || can_send(request, wait_verify_command(command, others[i]), true, err);
     return ok;
 }
 
@@ -84,7 +99,8 @@ static bool add_hooks(struct action_request *request, const struct run *run, con
     request->action = steps_new_action(step.action.command);
     bool ok = add_hook(request, OPTION_BEFORE, WHEN_OK, directory, err);
     steps_add(steps_of(&request->action), step);
-    return ok && add_hook(request, OPTION_AFTER, WHEN_OK, directory, err) &&
+    return ok && action_request_check_step(request, &step, err) &&
+           add_hook(request, OPTION_AFTER, WHEN_OK, directory, err) &&
            add_hook(request, OPTION_ON_FAIL, WHEN_FAILED, directory, err);
 }
 

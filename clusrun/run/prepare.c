@@ -1,8 +1,6 @@
 /* What comes before a run's first round: the checks, the engine, the questions and the record. */
 #include "clusrun/action/attributes.h"
-#include "clusrun/action/execution.h"
 #include "clusrun/action/remote.h"
-#include "clusrun/action/script.h"
 #include "clusrun/run/question.h"
 #include "clusrun/run/resume_steps.h"
 #include "clusrun/run/state.h"
@@ -43,18 +41,10 @@ static bool read_sweep(struct run *run, struct error *err)
     return true;
 }
 
-/* The text of other actions is only a title, in which the name of a file is no mention. */
-static bool sends_its_text(const struct action *action)
-{
-    while (action->inner)
-        action = action->inner;
-    return action->type == &command_action || action->type == &script_action;
-}
-
 /* `command` is the run's, with an index in place of each star. */
 static bool check_attributes(const struct run *run, struct command command, struct error *err)
 {
-    if (!sends_its_text(&run->action))
+    if (!action_sends_its_text(&run->action))
         command.text = NULL;
     else if (run->round.sweep.count && !attributes_check_sweep(run->action.command.text, err))
         return false;

@@ -42,6 +42,10 @@ struct run {
 void run_renew(struct run *run, const char *title);
 
 bool run_find_directory(struct run *run, struct error *err);
+
+/* The text of other actions is only a title, in which the name of a file is no mention. */
+bool action_sends_its_text(const struct action *action);
+
 bool run_plan_action(struct run *run, struct error *err);
 
 /* Checks the limits against the nodes, and takes up the canaries and places of an earlier try. */

@@ -171,3 +171,18 @@ test_a_runbook_cannot_replace_a_command_on_resume_but_can_on_rerun() {
     run clusrun rerun -- echo plain
     assert_stdout 'n1: plain'
 }
+
+test_a_runbook_that_is_taken_cannot_choose_other_nodes_or_loosen_a_limit() {
+    write_book false
+    run clusrun -w n1,n2 --max-failures 0 -f 1 --runbook book.yaml
+    cp book.yaml looser.yaml
+    echo 'options: {exclude: n2}' >>book.yaml
+    run clusrun resume --runbook book.yaml
+    assert_status 2
+    assert_has "$ERR" 'book.yaml:6: exclude: '
+
+    echo 'options: {max-failures: 5}' >>looser.yaml
+    run clusrun resume --runbook looser.yaml
+    assert_has "$ERR" 'the recorded --max-failures stands'
+    assert not test -e n2
+}

@@ -258,3 +258,46 @@ test_local_runs_here_once_a_node_and_logs_in_to_none() {
     run clusrun resume
     assert_status 0
 }
+
+test_steps_get_the_attributes_that_they_mention() {
+    printf '%s\n' 'n1 bmc=b1 rack=r1' 'n2 bmc=b2' >hosts
+    run clusrun -I hosts -a --local 'echo $CLUSRUN_ATTR_BMC'
+    assert_stdout_unordered 'n1: b1' 'n2: b2'
+
+    cat >book.yaml <<'EOF'
+steps:
+  - local: echo $CLUSRUN_ATTR_BMC >>log
+  - {name: late, run: 'true', if: test $CLUSRUN_ATTR_RACK = r1}
+EOF
+    run clusrun -I hosts -a --runbook book.yaml
+    assert_status 2
+    assert_matches "$ERR" 'book.yaml:3: step late: .*n2'
+    run clusrun -I hosts -a --before 'touch log' 'echo $CLUSRUN_ATTR_RACK'
+    assert_status 2
+    assert not test -e log
+
+    run clusrun -I hosts -w n1 --runbook book.yaml --format json
+    assert_json "$OUT" '[.state, .note]' '["ok",null]'
+    assert_file log b1
+}
+
+test_a_dry_run_shows_the_steps_and_where_each_runs() {
+    printf '%s\n' 'n1 rack=a' 'n2 rack=a' 'n3 rack=b' >hosts
+    cat >book.yaml <<'EOF'
+options: {max-per: {rack: 1}}
+steps:
+  - {name: drain, local: touch ran, retry_for: 1m}
+  - {name: boot, run: reboot, reboot: true, unless: fresh}
+always: [{local: tell}]
+EOF
+    run clusrun -I hosts -a --sudo --runbook book.yaml --dry-run
+    assert_status 0
+    sed -n '/^steps:/,/^nodes:/p' "$OUT" >shown
+    assert_file shown steps: '    1. drain (here): touch ran' '       retry for: 60s' \
+        '    2. boot (on the node, through sudo as root): reboot' '       unless: fresh' \
+        '       reboot: wait for a new boot id' always: '    1. tell (here): tell' 'nodes: n[1-3] (3)'
+    assert_has "$OUT" 'turn 1: n[1,3] (2)'
+    run clusrun -I hosts -w n1 --runbook book.yaml --dry-run --format json
+    assert_json "$OUT" '[.steps[] | [.name, .local]]' '[["drain",true],["boot",false],["tell",true]]'
+    assert not test -e ran
+}

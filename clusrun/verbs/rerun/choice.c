@@ -41,8 +41,10 @@ static void drop_replaced(const struct invocation *call, bool selects)
         drop_recorded(options, OPTION_PICK);
     if (options_is_switched_off(options, OPTION_EVERY))
         drop_recorded(options, OPTION_ROUNDS);
-    if (call->after_dashes)
+    if (call->after_dashes || options_has(options, OPTION_RUNBOOK))
         drop_recorded(options, OPTION_SCRIPT);
+    if (call->after_dashes || options_has(options, OPTION_SCRIPT))
+        drop_recorded(options, OPTION_RUNBOOK);
 }
 
 /* The recorded jump host, user and inventory would lead to nodes of the same name elsewhere. */
@@ -138,6 +140,7 @@ bool rerun_choose(const struct invocation *call, const struct past_run *run,
 
     bool ok = check_cluster(options, manifest, err) &&
               settings_restore(manifest, past_run_origin(run)->cwd, options, err) &&
+              (!verb->add_defaults || verb->add_defaults(call, err)) &&
               config_note_path(config, options, err) &&
               (selects ? select_anew(call, config, choice, err)
                        : narrow_recorded(call, fresh, manifest, choice, err));

@@ -22,6 +22,8 @@ static bool check_words(const struct invocation *call, size_t before, struct err
                          words->items[1]);
     if (before && !*words->items[0])
         return error_set(err, "the run's name is empty; give an id, a name or an output directory");
+    if (call->after_dashes && options_has(call->options, OPTION_RUNBOOK))
+        return error_set(err, "--runbook takes the place of a command, so none goes after --");
     bool is_blank = call->after_dashes && !options_has(call->options, OPTION_SCRIPT);
     for (size_t i = before; i < words->count; i++)
         is_blank = is_blank && !words->items[i][strspn(words->items[i], " \t\r\n")];
@@ -117,8 +119,9 @@ static int start_again(const struct invocation *call, const struct past_run *run
         (base.verb && !words && !move_to(past_run_origin(run)->cwd, options, err)))
         return STATUS_BAD_INPUT;
 
-    char *text = words || options_is_typed(options, OPTION_SCRIPT) ? new_title(options, &base)
-                                                                   : alloc_text(recorded->title);
+    bool is_new = words || options_is_typed(options, OPTION_SCRIPT) ||
+                  options_is_typed(options, OPTION_RUNBOOK);
+    char *text = is_new ? new_title(options, &base) : alloc_text(recorded->title);
     base.title = text;
     if (!base.verb && !options_has(options, OPTION_SCRIPT))
         base.arguments = (struct strlist){0};

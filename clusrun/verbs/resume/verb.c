@@ -209,6 +209,7 @@ static int resume_run(const struct invocation *call, struct past_run *run, struc
         return STATUS_BAD_INPUT;
     }
     if (!settings_restore(manifest, past_run_origin(run)->cwd, options, err) ||
+        (verb && verb->add_defaults && !verb->add_defaults(call, err)) ||
         !check_kind(manifest, options, err))
         return STATUS_BAD_INPUT;
 

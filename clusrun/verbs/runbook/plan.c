@@ -39,6 +39,26 @@ static void name_overruled(const struct options *options, const struct options *
     }
 }
 
+/* A recorded run has its nodes already, so an exclusion that is new would be passed over. */
+static bool check_selection(const struct options *options, const struct options *defaults,
+                            struct error *err)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option_spec *spec = option_spec(id);
+        const struct strlist *values = options_list(defaults, id);
+        bool selects = spec->section == SECTION_SELECT && !(spec->traits & TRAIT_UNRECORDED);
+        for (size_t i = 0; selects && i < values->count; i++)
+            if (spec->traits & TRAIT_ADDS_UP
+                    ? !strlist_has(options_list(options, id), values->items[i])
+                    : !options_has(options, id))
+                return error_set(err,
+                                 "%s: %s: the run's nodes were chosen without this; start a new "
+                                 "run, or take it out and leave nodes out with -x",
+                                 options_origin(defaults, id), spec->name);
+    }
+    return true;
+}
+
 bool runbook_add_defaults(const struct invocation *call, struct error *err)
 {
     if (!options_is_typed(call->options, OPTION_RUNBOOK))
@@ -46,10 +66,12 @@ bool runbook_add_defaults(const struct invocation *call, struct error *err)
     struct runbook *runbook = runbook_open(options_text(call->options, OPTION_RUNBOOK), err);
     if (!runbook)
         return false;
-    options_inherit(call->options, runbook_options(runbook), FOR_RUN);
-    name_overruled(call->options, runbook_options(runbook));
+    const struct options *defaults = runbook_options(runbook);
+    bool ok = !call->verb->ignores_defaults || check_selection(call->options, defaults, err);
+    options_inherit(call->options, defaults, FOR_RUN);
+    name_overruled(call->options, defaults);
     runbook_free(runbook);
-    return true;
+    return ok;
 }
 
 /* What is meant for the nodes, such as --sudo, must not reach a step that runs here. */
