@@ -59,6 +59,12 @@ static bool asks_for_something(const struct options *options, enum option_id id)
            (id != OPTION_COLOR || strcmp(options_text(options, id), "always") == 0);
 }
 
+static bool is_given(const struct options *options, enum option_id id)
+{
+    return id != OPTION_COUNT && (options_has(options, id) ||
+                                  (id == OPTION_SUDO && options_has(options, OPTION_SUDO_USER)));
+}
+
 void needless_announce(const struct invocation *call)
 {
     const struct options *options = call->options;
@@ -74,7 +80,7 @@ void needless_announce(const struct invocation *call)
         enum option_id unless = with_choice[i].unless;
         if (asks_for_something(options, with_choice[i].id) && value &&
             text_is_one_of(value, with_choice[i].values) &&
-            (unless == OPTION_COUNT || !options_has(options, unless)))
+            !is_given(options, unless))
             notice("--%s does nothing with --%s %s", option_spec(with_choice[i].id)->name,
                    option_spec(with_choice[i].choice)->name, value);
     }

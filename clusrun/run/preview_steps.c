@@ -31,7 +31,7 @@ static void add_step(struct buffer *out, const struct step *step, size_t number)
                   step->directory ? "here" : "on the node");
     if (command->sudo) {
         buffer_add_text(out, ", through sudo as ");
-        visible_text(out, "root");
+        visible_text(out, command->sudo_user ? command->sudo_user : "root");
     }
     buffer_add_text(out, "): ");
     visible_text(out, step->title);

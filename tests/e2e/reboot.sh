@@ -2,6 +2,7 @@
 
 # A server whose sessions read the kernel's boot id from $SCRATCH/boot_id. The arguments are lines
 # of its config.
+# shellcheck disable=SC2120 # the arguments are optional
 start_rebooting_node() {
     start_sshd node "$@"
     echo 1111 >boot_id

@@ -16,7 +16,7 @@ struct runbook;
 struct runbook *runbook_open(const char *path, struct error *err);
 struct runbook *runbook_from(const char *name, const char *directory, const void *data, size_t size,
                              struct error *err);
-void runbook_free(void *runbook); /* accepts NULL */
+void runbook_free(void *self); /* takes a runbook or NULL, and fits steps_keep */
 
 const char *runbook_directory(const struct runbook *runbook);
 const struct digest *runbook_digest(const struct runbook *runbook);

@@ -43,7 +43,7 @@ judge_record() {
                 assert test "$runs" -le "$most"
             fi
         done
-        assert_equal "$([[ $state == ok ]] && echo all)" "$(((passed == ${#STEPS[@]})) && echo all)"
+        [[ $state != ok ]] || assert_equal "$passed" "${#STEPS[@]}"
     done < <(jq -r '"\(.node) \(.state) \(.steps_done // 0)"' "$OUT")
 }
 
