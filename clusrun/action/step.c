@@ -99,6 +99,7 @@ static void close_try(struct step_runner *task)
 static void end_unsent(struct step_runner *task, struct result result)
 {
     close_try(task);
+    result.step_unsent = !task->has_failed_once;
     if (result_is_in_doubt(&task->so_far) || task->so_far.is_waiting) {
         const char *why = cause_after(task, "this try sent nothing", &result);
         result = task->so_far;
@@ -415,7 +416,8 @@ static void *start(const struct action *action, const struct place *place,
     }
 
     /* Unless the step is sent at once, the record must first learn that the one before was ok. */
-    struct result unsent = {.state = STATE_CANCELLED, .error = "the step had not been sent"};
+    struct result unsent = {
+        .state = STATE_CANCELLED, .error = "the step had not been sent", .step_unsent = true};
     if (call->earlier || needs_login(task) || step->wait.reboot || asks_condition(task, STEP_IF) ||
         asks_condition(task, STEP_UNLESS))
         note(task, call->earlier ? call->earlier : &unsent);

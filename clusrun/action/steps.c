@@ -120,7 +120,8 @@ static bool is_next(struct steps_task *task, const struct step *step, bool is_du
     if (step->when == WHEN_OK && task->state->stop_cause && !has_failed(task)) {
         struct error cause;
         error_set(&cause, "%s before the step was sent", task->state->stop_cause);
-        fail(task, &(struct result){.state = task->state->stopped_as, .error = cause.text});
+        fail(task, &(struct result){
+                       .state = task->state->stopped_as, .error = cause.text, .step_unsent = true});
     }
     return is_due && !task->has_list_failed[step->when];
 }

@@ -139,6 +139,8 @@ json_t *result_to_json(const char *node, const struct result *result)
         json_put_text(object, "step", result->step);
         json_put(object, "steps_done", json_integer((json_int_t)result->steps_done));
     }
+    if (result->step_unsent)
+        json_put(object, "step_unsent", json_true());
     if (result->round)
         json_put(object, "round", json_integer((json_int_t)result->round));
     if (result->unchanged)
@@ -195,6 +197,7 @@ bool result_from_json(const json_t *object, struct strlist *keep, struct result 
         .output_open = json_is_true(json_object_get(object, "output_open")),
         .is_waiting = json_is_true(json_object_get(object, "waiting")),
         .still_running = json_is_true(json_object_get(object, "still_running")),
+        .step_unsent = json_is_true(json_object_get(object, "step_unsent")),
     };
     const char *state = json_string_value(json_object_get(object, "state"));
     if (!state || !state_parse(state, &result->state))

@@ -50,7 +50,8 @@ struct result {
     uint64_t index;
     const char *step; /* the last of a runbook's `steps` that began; the state is that step's */
     size_t
-        steps_done; /* how many have ended ok; after the last of them, `always` steps count too */
+        steps_done;   /* how many have ended ok; after the last of them, `always` steps count too */
+    bool step_unsent; /* the try ended before `step` was sent */
 };
 
 /* The command may have done its work, or still be at it, so it is not run again unasked. */
