@@ -1,6 +1,7 @@
 #include "clusrun/model/summary.h"
 
 #include "clusrun/model/remark.h"
+#include "clusrun/model/step_words.h"
 #include "clusrun/model/style.h"
 #include "clusrun/model/sweep_tally.h"
 #include "common/number.h"
@@ -28,9 +29,9 @@ void summary_add_counts(struct buffer *out, const struct tally *tally)
     }
 }
 
-/* A line for each cause, the commonest first. Empties the grouping. */
+/* A line for each group, the commonest first. `kind` is what the keys are. Empties the grouping. */
 static void add_lines(struct buffer *out, struct grouping *causes, const char *label,
-                      bool is_failure, bool colored)
+                      const char *kind, bool is_failure, bool colored)
 {
     grouping_sort(causes, NULL);
     grouping_limit(causes, MOST_CAUSES);
@@ -39,8 +40,8 @@ static void add_lines(struct buffer *out, struct grouping *causes, const char *l
         style_add_label(out, label, is_failure, colored);
         node_group_show(out, group);
         if (group->merged)
-            buffer_format(out, ": %zu other causes, which `clusrun report --format json` lists",
-                          group->merged);
+            buffer_format(out, ": %zu other %s, which `clusrun report --format json` lists",
+                          group->merged, kind);
         else if (*group->key)
             buffer_format(out, ": %s", group->key);
         buffer_add_byte(out, '\n');
@@ -51,7 +52,7 @@ static void add_lines(struct buffer *out, struct grouping *causes, const char *l
 void summary_group_by_cause(struct grouping *causes, const struct tally *tally, size_t rank)
 {
     struct buffer cause = {0};
-    result_add_cause(&cause, tally_result(tally, rank));
+    step_add_cause(&cause, tally_result(tally, rank), tally_steps(tally));
     grouping_add(causes, buffer_text(&cause), tally_node(tally, rank)->name);
     buffer_free(&cause);
 }
@@ -62,7 +63,22 @@ static void add_state(struct buffer *out, const struct tally *tally, enum state 
     for (size_t rank = 0; rank < tally_size(tally); rank++)
         if (tally_result(tally, rank)->state == state)
             summary_group_by_cause(&causes, tally, rank);
-    add_lines(out, &causes, state_name(state), state != STATE_SKIPPED, colored);
+    add_lines(out, &causes, state_name(state), "causes", state != STATE_SKIPPED, colored);
+}
+
+static void add_part_way(struct buffer *out, const struct tally *tally, bool colored)
+{
+    struct grouping places = {0};
+    struct buffer place = {0};
+    for (size_t rank = 0; rank < tally_size(tally); rank++) {
+        if (!step_is_part_way(tally_result(tally, rank), tally_steps(tally)))
+            continue;
+        buffer_truncate(&place, 0);
+        step_add_progress(&place, tally_result(tally, rank), tally_steps(tally));
+        grouping_add(&places, buffer_text(&place), tally_node(tally, rank)->name);
+    }
+    buffer_free(&place);
+    add_lines(out, &places, "part-way", "steps", true, colored);
 }
 
 static void add_remark(struct buffer *out, const struct tally *tally, enum remark remark,
@@ -79,7 +95,7 @@ static void add_remark(struct buffer *out, const struct tally *tally, enum remar
         grouping_add(&texts, buffer_text(&shown), tally_node(tally, rank)->name);
     }
     buffer_free(&shown);
-    add_lines(out, &texts, remark_label(remark), false, colored);
+    add_lines(out, &texts, remark_label(remark), "causes", false, colored);
 }
 
 void summary_add(struct buffer *out, const struct tally *tally, bool colored)
@@ -98,12 +114,13 @@ void summary_add(struct buffer *out, const struct tally *tally, bool colored)
     for (unsigned position = 1; position < STATE_COUNT; position++)
         if (tally_count(tally, state_at(position)))
             add_state(out, tally, state_at(position), colored);
+    add_part_way(out, tally, colored);
     for (enum remark remark = 0; remark < REMARK_COUNT; remark++)
         add_remark(out, tally, remark, colored);
 }
 
 static void add_row(struct buffer *out, int name_width, const char *name,
-                    const struct result *result)
+                    const struct result *result, const struct strlist *steps)
 {
     buffer_format(out, "%-*s  %-*s ", name_width, name, STYLE_LABEL_WIDTH,
                   state_name(result->state));
@@ -112,9 +129,9 @@ static void add_row(struct buffer *out, int name_width, const char *name,
     else
         buffer_add_text(out, "   -");
     buffer_format(out, " %9.3f", (double)result->duration / 1000);
-    if (result->error || result->signal) {
+    if (result->error || result->signal || step_is_left(result, steps)) {
         buffer_add_text(out, "  ");
-        result_add_cause(out, result);
+        step_add_cause(out, result, steps);
     }
     buffer_add_byte(out, '\n');
 }
@@ -129,5 +146,6 @@ void summary_add_rows(struct buffer *out, const struct tally *tally)
     buffer_format(out, "%-*s  %-*s EXIT   SECONDS  CAUSE\n", (int)width, "NODE", STYLE_LABEL_WIDTH,
                   "STATE");
     for (size_t rank = 0; rank < tally_size(tally); rank++)
-        add_row(out, (int)width, tally_node(tally, rank)->name, tally_result(tally, rank));
+        add_row(out, (int)width, tally_node(tally, rank)->name, tally_result(tally, rank),
+                tally_steps(tally));
 }

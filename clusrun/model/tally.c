@@ -19,6 +19,7 @@ struct tally {
     struct table *texts;
     struct sweep_tally *indexes;
     int highest_of_indexes;
+    struct strlist steps;
 };
 
 struct tally *tally_new(const struct node *nodes, size_t count)
@@ -38,6 +39,7 @@ void tally_free(struct tally *tally)
         return;
     sweep_tally_free(tally->indexes);
     table_free(tally->texts, free);
+    strlist_free(&tally->steps);
     free(tally->results);
     free(tally);
 }
@@ -62,6 +64,17 @@ void tally_expect_sweep(struct tally *tally, const struct sweep *sweep)
 struct sweep_tally *tally_of_sweep(const struct tally *tally)
 {
     return tally->indexes;
+}
+
+void tally_name_steps(struct tally *tally, const struct strlist *steps)
+{
+    strlist_free(&tally->steps);
+    strlist_add_all(&tally->steps, steps);
+}
+
+const struct strlist *tally_steps(const struct tally *tally)
+{
+    return &tally->steps;
 }
 
 static int status_of(const struct result *result)

@@ -22,6 +22,10 @@ void tally_set(struct tally *tally, size_t rank, const struct result *result); /
 void tally_expect_sweep(struct tally *tally, const struct sweep *sweep);
 struct sweep_tally *tally_of_sweep(const struct tally *tally); /* or NULL */
 
+/* The names of a runbook's `steps`, which the results count in. It copies them; at first none. */
+void tally_name_steps(struct tally *tally, const struct strlist *steps);
+const struct strlist *tally_steps(const struct tally *tally);
+
 size_t tally_size(const struct tally *tally);
 const struct node *tally_node(const struct tally *tally, size_t rank);
 const struct result *tally_result(const struct tally *tally, size_t rank);

@@ -185,6 +185,8 @@ bool results_file_parse(struct results_file *results, const struct manifest_file
         results->indexes = alloc_zeroed(manifest->sweep.count, sizeof *results->indexes);
     *(results->indexes ? &results->last_lines : &results->tally) =
         tally_new(manifest->nodes, manifest->node_count);
+    if (results->tally)
+        tally_name_steps(results->tally, &manifest->steps);
 
     struct results_reader reader = {.file = file, .data = data, .size = size};
     bool ok = true;

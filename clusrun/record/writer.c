@@ -339,6 +339,7 @@ static bool write_summary(const struct record *record, struct error *err)
     buffer_format(&text, "run %s: ", record->manifest->run_id);
     visible_text(&text, record->manifest->title);
     buffer_add_byte(&text, '\n');
+    tally_name_steps(record->tally, &record->manifest->steps);
     summary_add(&text, record->tally, false);
     if (!record->manifest->sweep.count) {
         buffer_add_byte(&text, '\n');

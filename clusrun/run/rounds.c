@@ -28,6 +28,7 @@ struct round_end run_round_with(struct run *run, bool is_recorded, struct sink v
     struct sink progress = progress_open(&run->display.view, setup);
     struct sink log =
         run_is_rolling(run) ? progress_log_open(&run->display.view) : (struct sink){0};
+    tally_name_steps(tally, &run->manifest.steps);
     struct sink sinks[5];
     size_t count = 0;
     if (is_recorded)

@@ -31,6 +31,7 @@ void run_renew(struct run *run, const char *title)
         settings_from_options(run->options, &manifest->setting_count);
     run->display.view = view_from_options(run->options);
     run->display.run_id = run->round.run_id = manifest->run_id;
+    run->display.steps = &manifest->steps;
     run->display.title = manifest->title = title;
 }
 

@@ -14,7 +14,8 @@ struct display {
     struct view view;
     const char *run_id;
     const char *title;
-    const struct node *nodes; /* by rank */
+    const struct strlist *steps; /* the names of a runbook's `steps`; else empty or NULL */
+    const struct node *nodes;    /* by rank */
     size_t node_count;
 };
 

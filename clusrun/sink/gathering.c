@@ -41,7 +41,8 @@ bool gathering_end(void *self, const struct task *task, const struct result *res
     struct gathering *gathering = self;
     struct likeness likeness = {0};
     bool ok = gathering_keep(self, task, STREAM_OUT, &likeness.texts[STREAM_OUT], err);
-    likeness_add_result(&gathering->by_stdout, likeness, task, result);
+    likeness_add_result(&gathering->by_stdout, likeness, task, result,
+                        gathering->screen.display->steps);
     return gathering_add_stderr(self, task, err) && ok;
 }
 

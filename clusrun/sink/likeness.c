@@ -1,15 +1,17 @@
 #include "clusrun/sink/likeness.h"
 
+#include "clusrun/model/step_words.h"
 #include "common/alloc.h"
 #include "common/visible.h"
 
-const struct node_group *likeness_add(struct grouping *grouping, struct likeness likeness,
-                                      const struct task *task)
+static const struct node_group *add(struct grouping *grouping, struct likeness likeness,
+                                    const struct task *task)
 {
     struct buffer key = {0};
     buffer_add(&key, likeness.texts, sizeof likeness.texts);
     buffer_add_byte(&key, (char)likeness.state);
     buffer_add_byte(&key, (char)likeness.is_in_doubt);
+    buffer_add_byte(&key, (char)likeness.was_run);
     size_t remark_at = key.size;
     buffer_add_text(&key, likeness.remark);
     struct node_group *group = grouping_add_bytes(grouping, key.data, key.size, task->node->name);
@@ -26,23 +28,32 @@ const struct node_group *likeness_add(struct grouping *grouping, struct likeness
     return group;
 }
 
-/* By the state alone, since the nodes of a group share nothing else of their results. */
-static bool was_run(enum state state)
+const struct node_group *likeness_add(struct grouping *grouping, struct likeness likeness,
+                                      const struct task *task)
 {
-    return !result_was_never_sent(&(struct result){.state = state});
+    likeness.was_run = true;
+    return add(grouping, likeness, task);
+}
+
+/* A cancelled node counts as run, since its record does not say whether it was. */
+static bool was_run(const struct result *result)
+{
+    return !result_was_never_sent(
+        &(struct result){.state = result->state, .steps_done = result->steps_done});
 }
 
 /* A result as a remark: `failed, exit 3`; nothing for a plain success. */
-static void add_outcome(struct buffer *out, const struct result *result)
+static void add_outcome(struct buffer *out, const struct result *result,
+                        const struct strlist *steps)
 {
     size_t start = out->size;
     bool has_cause = result->error || result->signal || result->has_exit;
     if (result->state != STATE_OK || result->exit != 0) {
         buffer_add_text(out, state_name(result->state));
         /* Why nodes were not reached is in the summary, and may differ for each. */
-        if (was_run(result->state) && has_cause) {
+        if (was_run(result) && has_cause) {
             buffer_add_text(out, ", ");
-            result_add_cause(out, result);
+            step_add_cause(out, result, steps);
         }
         if (result->has_exit && result->error)
             buffer_format(out, ", exit %d", result->exit);
@@ -59,14 +70,16 @@ static void add_outcome(struct buffer *out, const struct result *result)
 }
 
 const struct node_group *likeness_add_result(struct grouping *grouping, struct likeness likeness,
-                                             const struct task *task, const struct result *result)
+                                             const struct task *task, const struct result *result,
+                                             const struct strlist *steps)
 {
     struct buffer remark = {0};
-    add_outcome(&remark, result);
+    add_outcome(&remark, result, steps);
+    likeness.was_run = was_run(result);
     likeness.state = result->state;
     likeness.is_in_doubt = result->output_error != NULL;
     likeness.remark = buffer_text(&remark);
-    const struct node_group *group = likeness_add(grouping, likeness, task);
+    const struct node_group *group = add(grouping, likeness, task);
     buffer_free(&remark);
     return group;
 }
@@ -78,7 +91,7 @@ const struct likeness *likeness_of(const struct node_group *group)
 
 bool likeness_was_run(const struct node_group *group)
 {
-    return was_run(likeness_of(group)->state);
+    return likeness_of(group)->was_run;
 }
 
 static int compare_groups(const void *one, const void *other)

@@ -13,6 +13,7 @@ struct likeness {
     enum state state;
     bool is_in_doubt;   /* the texts are not all that the nodes printed, and the remark says why */
     const char *remark; /* safe to show; may be empty */
+    bool was_run;       /* the nodes got the command, or a step; the functions below set it */
     size_t first_rank;  /* the lowest of the group; the functions below set it */
 };
 
@@ -20,7 +21,8 @@ struct likeness {
 const struct node_group *likeness_add(struct grouping *grouping, struct likeness likeness,
                                       const struct task *task);
 const struct node_group *likeness_add_result(struct grouping *grouping, struct likeness likeness,
-                                             const struct task *task, const struct result *result);
+                                             const struct task *task, const struct result *result,
+                                             const struct strlist *steps);
 
 /*
  * The largest first, but the nodes that never got the command last. Among equals, ok comes first

@@ -94,7 +94,8 @@ static bool stats_end(void *self, const struct task *task, const struct result *
     if (result->state == STATE_OK && !result->output_error)
         read_number(stats, task, text, (size_t)output->size);
     else
-        likeness_add_result(&stats->gathering.by_stdout, (struct likeness){0}, task, result);
+        likeness_add_result(&stats->gathering.by_stdout, (struct likeness){0}, task, result,
+                            stats->gathering.screen.display->steps);
     spool_clear(held->file, output);
     return gathering_add_stderr(self, task, err) && ok;
 }

@@ -1,8 +1,10 @@
 /* A run as one HTML page. report.js adds the map of nodes, the plot and the filter. */
 #include "clusrun/model/json.h"
+#include "clusrun/model/step_words.h"
 #include "clusrun/model/summary.h"
 #include "clusrun/sink/gathering.h"
 #include "clusrun/sink/html/page.h"
+#include "clusrun/sink/html/step_table.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/visible.h"
@@ -38,7 +40,8 @@ struct html_report {
     struct buffer out;
 };
 
-static json_t *cells_of(const struct task *task, const struct result *result)
+static json_t *cells_of(const struct task *task, const struct result *result,
+                        const struct strlist *steps)
 {
     struct buffer name = {0};
     struct buffer outcome = {0};
@@ -46,8 +49,10 @@ static json_t *cells_of(const struct task *task, const struct result *result)
     buffer_add_text(&outcome, state_name(result->state));
     if (result->error || result->signal || result->exit) {
         buffer_add_text(&outcome, ", ");
-        result_add_cause(&outcome, result);
+        step_add_cause(&outcome, result, steps);
     }
+    if (step_is_part_way(result, steps))
+        buffer_add_text(&outcome, "; part-way");
     bool is_timed = result->state != STATE_SKIPPED && (result->duration || result->has_exit);
     json_t *cells = json_pack("[sos]", buffer_text(&name),
                               is_timed ? json_integer((json_int_t)result->duration) : json_null(),
@@ -62,14 +67,15 @@ static bool report_end(void *self, const struct task *task, const struct result 
                        struct error *err)
 {
     struct html_report *report = self;
+    const struct strlist *steps = report->gathering.screen.display->steps;
     struct likeness likeness = {0};
     bool ok = true;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         ok = gathering_keep(self, task, stream, &likeness.texts[stream], err) && ok;
     const struct node_group *group =
-        likeness_add_result(&report->gathering.by_stdout, likeness, task, result);
+        likeness_add_result(&report->gathering.by_stdout, likeness, task, result, steps);
     APPEND(report->rows, report->row_count, report->row_capacity,
-           (struct node_row){task->rank, report->row_count, group, cells_of(task, result)});
+           (struct node_row){task->rank, report->row_count, group, cells_of(task, result, steps)});
     if (result->started && (!report->started || result->started < report->started))
         report->started = result->started;
     return ok;
@@ -101,8 +107,10 @@ static void add_heading(struct html_report *report, const struct tally *tally)
     buffer_add_text(out, "</p>\n<pre id=\"summary\">");
     page_add_visible(out, summary.data);
     buffer_free(&summary);
+    buffer_add_text(out, "</pre>\n");
+    step_table_add(out, tally);
     buffer_add_text(
-        out, "</pre>\n<div id=\"controls\" hidden><input id=\"filter\" type=\"search\" "
+        out, "<div id=\"controls\" hidden><input id=\"filter\" type=\"search\" "
              "aria-label=\"Filter\" placeholder=\"Filter by n[1-8], outcome or output\">"
              "<span id=\"matches\" class=\"faint\" role=\"status\"></span></div>\n"
              "<div id=\"views\" hidden>\n<h2>Nodes</h2>\n<div id=\"map\"></div>\n"

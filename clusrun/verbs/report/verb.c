@@ -34,6 +34,7 @@ static int show(const struct invocation *call, struct past_run *run, struct erro
     struct display display = {.view = view_from_options(options),
                               .run_id = manifest->run_id,
                               .title = manifest->title,
+                              .steps = &manifest->steps,
                               .nodes = manifest->nodes,
                               .node_count = manifest->node_count};
     struct sink sinks[2];
