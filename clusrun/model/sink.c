@@ -17,6 +17,12 @@ bool sink_output(struct sink sink, const struct task *task, enum stream stream, 
     return !sink.type->output || sink.type->output(sink.self, task, stream, data, size, err);
 }
 
+bool sink_step(struct sink sink, const struct task *task, const struct result *so_far,
+               struct error *err)
+{
+    return !sink.type->step || sink.type->step(sink.self, task, so_far, err);
+}
+
 bool sink_end(struct sink sink, const struct task *task, const struct result *result,
               struct error *err)
 {

@@ -70,6 +70,8 @@ bool sink_start(struct sink sink, const struct task *task, const char *transport
                 struct error *err);
 bool sink_output(struct sink sink, const struct task *task, enum stream stream, const char *data,
                  size_t size, struct error *err);
+bool sink_step(struct sink sink, const struct task *task, const struct result *so_far,
+               struct error *err);
 bool sink_end(struct sink sink, const struct task *task, const struct result *result,
               struct error *err);
 bool sink_flush(struct sink sink, struct error *err);
