@@ -13,18 +13,24 @@ struct held_output held_output_new(void)
 void held_output_free(struct held_output *held)
 {
     for (size_t i = 0; i < held->count; i++)
-        spool_clear(held->file, &held->spools[i]);
-    free(held->spools);
+        spool_clear(held->file, &held->streams[i].spool);
+    free(held->streams);
     spool_file_free(held->file);
 }
 
-struct spool *held_output_of(struct held_output *held, const struct task *task, enum stream stream)
+struct held_stream *held_stream_of(struct held_output *held, const struct task *task,
+                                   enum stream stream)
 {
     size_t known = held->count;
     size_t needed = (task->slot + 1) * STREAM_COUNT;
     if (needed > known) {
-        held->spools = alloc_grow(held->spools, &held->count, needed, sizeof *held->spools);
-        memset(held->spools + known, 0, (held->count - known) * sizeof *held->spools);
+        held->streams = alloc_grow(held->streams, &held->count, needed, sizeof *held->streams);
+        memset(held->streams + known, 0, (held->count - known) * sizeof *held->streams);
     }
-    return &held->spools[task->slot * STREAM_COUNT + stream];
+    return &held->streams[task->slot * STREAM_COUNT + stream];
+}
+
+struct spool *held_output_of(struct held_output *held, const struct task *task, enum stream stream)
+{
+    return &held_stream_of(held, task, stream)->spool;
 }

@@ -4,6 +4,7 @@
 #include "clusrun/model/style.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/visible.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,7 +35,8 @@ void prefixer_free(struct prefixer *prefixer)
     free(prefixer);
 }
 
-static void set_prefix(struct prefixer *prefixer, const struct task *task, enum stream stream)
+static void set_prefix(struct prefixer *prefixer, const struct task *task, const char *step,
+                       enum stream stream)
 {
     bool colored = printer_wants_color(prefixer->printers[stream]);
     buffer_truncate(&prefixer->prefix, 0);
@@ -42,6 +44,10 @@ static void set_prefix(struct prefixer *prefixer, const struct task *task, enum 
         if (colored)
             buffer_add_text(&prefixer->prefix, stream == STREAM_OUT ? STYLE_NAME : STYLE_ODD);
         buffer_add_text(&prefixer->prefix, task->node->name);
+        if (step) {
+            buffer_add_byte(&prefixer->prefix, '/');
+            visible_text(&prefixer->prefix, step);
+        }
         buffer_add_text(&prefixer->prefix, colored ? ":" STYLE_PLAIN " " : ": ");
     }
 }
@@ -63,12 +69,14 @@ bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum strea
                   const char *data, size_t size, struct error *err)
 {
     struct printer *printer = prefixer->printers[stream];
-    struct spool *beginning = held_output_of(&prefixer->unfinished, task, stream);
+    struct held_stream *held = held_stream_of(&prefixer->unfinished, task, stream);
+    struct spool *beginning = &held->spool;
     const char *newline = memchr(data, '\n', size);
     size_t used = 0;
     bool ok = true;
+    held->step = task->step;
     if (newline) {
-        set_prefix(prefixer, task, stream);
+        set_prefix(prefixer, task, task->step, stream);
         if (beginning->size) {
             used = (size_t)(newline + 1 - data);
             ok = finish_line(prefixer, printer, beginning, data, used, err);
@@ -79,14 +87,29 @@ bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum strea
     return spool_add(prefixer->unfinished.file, beginning, data + used, size - used, err) && ok;
 }
 
+static bool end_line(struct prefixer *prefixer, const struct task *task, enum stream stream,
+                     struct error *err)
+{
+    struct held_stream *held = held_stream_of(&prefixer->unfinished, task, stream);
+    if (!held->spool.size)
+        return true;
+    set_prefix(prefixer, task, held->step, stream);
+    return finish_line(prefixer, prefixer->printers[stream], &held->spool, "", 0, err);
+}
+
+bool prefixer_step(struct prefixer *prefixer, const struct task *task, struct error *err)
+{
+    bool ok = true;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (held_stream_of(&prefixer->unfinished, task, stream)->step != task->step)
+            ok = end_line(prefixer, task, stream, err) && ok;
+    return ok;
+}
+
 bool prefixer_end(struct prefixer *prefixer, const struct task *task, struct error *err)
 {
     bool ok = true;
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct spool *beginning = held_output_of(&prefixer->unfinished, task, stream);
-        set_prefix(prefixer, task, stream);
-        if (beginning->size)
-            ok = finish_line(prefixer, prefixer->printers[stream], beginning, "", 0, err) && ok;
-    }
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        ok = end_line(prefixer, task, stream, err) && ok;
     return ok;
 }

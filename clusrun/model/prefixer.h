@@ -1,6 +1,7 @@
 /*
- * Turns the pieces that nodes send into whole lines, `n1: text`, however long. A last line with no
- * newline gets one. It fails only when a long line cannot be held: check the printers for the rest.
+ * Turns the pieces that nodes send into whole lines, `n1: text` or `n1/STEP: text`, however long. A
+ * last line with no newline gets one. It fails only when a long line cannot be held: check the
+ * printers for the rest.
  */
 #ifndef MODEL_PREFIXER_H
 #define MODEL_PREFIXER_H
@@ -16,6 +17,8 @@ void prefixer_free(struct prefixer *prefixer); /* accepts NULL */
 
 bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum stream stream,
                   const char *data, size_t size, struct error *err);
+/* Call it when task->step is set: it ends the lines that another step has left unfinished. */
+bool prefixer_step(struct prefixer *prefixer, const struct task *task, struct error *err);
 bool prefixer_end(struct prefixer *prefixer, const struct task *task, struct error *err);
 
 #endif

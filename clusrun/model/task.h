@@ -14,7 +14,11 @@ struct task {
     size_t round; /* as the round's `number` */
     bool has_index;
     uint64_t index;
-    const char *step; /* the step of a runbook that is running, or NULL; it outlasts the round */
+    /*
+     * The step of a runbook that is running, or NULL; it outlasts the round. Steps may share a
+     * name, so compare the pointers to tell whether another has begun.
+     */
+    const char *step;
 };
 
 /* Room for task_labelled. */

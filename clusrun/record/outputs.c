@@ -12,6 +12,8 @@
 
 struct open_files {
     int fds[STREAM_COUNT];
+    bool is_continued[STREAM_COUNT]; /* an earlier try has left the file */
+    const char *step;
     struct files_written outcome;
 };
 
@@ -127,14 +129,30 @@ static bool create(struct outputs *outputs, const struct task *task, enum stream
 {
     char *name = names_file(outputs->stems, task, stream);
     struct earlier_files *earlier = outputs->earlier ? &outputs->earlier[task->rank] : NULL;
-    int fd = earlier && earlier->exists[stream]
-                 ? reopen(outputs, name, earlier->lengths[stream], err)
+    struct open_files *files = files_of(outputs, task);
+    uint64_t length = earlier ? earlier->lengths[stream] : files->outcome.sizes[stream];
+    int fd = (earlier ? earlier->exists[stream] : files->is_continued[stream])
+                 ? reopen(outputs, name, length, err)
                  : folder_create(outputs->directory, name, DEFFILEMODE, err);
     free(name);
     if (earlier && fd >= 0)
         earlier->exists[stream] = true;
-    files_of(outputs, task)->fds[stream] = fd;
+    files->fds[stream] = fd;
     return fd >= 0 || fail(outputs, task, stream, err->code, err);
+}
+
+void outputs_continue(struct outputs *outputs, const struct task *task,
+                      uint64_t lengths[STREAM_COUNT])
+{
+    struct open_files *files = files_of(outputs, task);
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct stat status;
+        char *name = names_file(outputs->stems, task, stream);
+        files->is_continued[stream] = folder_has(outputs->directory, name, &status);
+        lengths[stream] = files->is_continued[stream] ? (uint64_t)status.st_size : 0;
+        files->outcome.sizes[stream] = lengths[stream];
+        free(name);
+    }
 }
 
 bool outputs_start(struct outputs *outputs, const struct task *task, struct error *err)
@@ -163,6 +181,15 @@ bool outputs_add(struct outputs *outputs, const struct task *task, enum stream s
     bool logged =
         prefixer_add(outputs->log_lines, task_labelled(task, &label), stream, data, size, err);
     return add_to_file(outputs, task, stream, data, size, err) && logged;
+}
+
+bool outputs_step(struct outputs *outputs, const struct task *task, struct files_at_step *files,
+                  struct error *err)
+{
+    struct open_files *own = files_of(outputs, task);
+    *files = (struct files_at_step){own->step != task->step, own->outcome};
+    own->step = task->step;
+    return prefixer_step(outputs->log_lines, task, err);
 }
 
 bool outputs_end(struct outputs *outputs, const struct task *task, struct files_written *outcome,

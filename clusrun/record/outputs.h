@@ -23,6 +23,13 @@ void outputs_free(struct outputs *outputs); /* accepts NULL */
 /* By stream, where a repeated node's next output will lie. NULL if it has no files yet. */
 const uint64_t *outputs_lengths(const struct outputs *outputs, size_t rank);
 
+/*
+ * Before outputs_start: makes the task add to the files that an earlier try has left, whose lengths
+ * it gives. The sizes that outputs_end gives then count those bytes too.
+ */
+void outputs_continue(struct outputs *outputs, const struct task *task,
+                      uint64_t lengths[STREAM_COUNT]);
+
 /* After a node's file has failed, no more of that node's bytes go to it: it never has a gap. */
 bool outputs_start(struct outputs *outputs, const struct task *task, struct error *err);
 bool outputs_add(struct outputs *outputs, const struct task *task, enum stream stream,
@@ -34,6 +41,16 @@ struct files_written {
     uint64_t offsets[STREAM_COUNT];
     uint64_t sizes[STREAM_COUNT];
 };
+
+/* How the files stand as a step is announced. */
+struct files_at_step {
+    bool is_new_step; /* its output begins at the files' sizes */
+    struct files_written so_far;
+};
+
+/* Call it when task->step is set. It can fail for output.log alone. */
+bool outputs_step(struct outputs *outputs, const struct task *task, struct files_at_step *files,
+                  struct error *err);
 
 /* Closes the task's files. It can fail for output.log alone, with the files whole. */
 bool outputs_end(struct outputs *outputs, const struct task *task, struct files_written *outcome,

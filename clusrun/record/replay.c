@@ -1,6 +1,7 @@
 /* A stored run, played into sinks as if it were happening. */
 #include "clusrun/record/names.h"
 #include "clusrun/record/past_run_state.h"
+#include "common/number.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,47 +34,92 @@ static void pass_output(struct replay *replay, const struct task *task, enum str
                          !sink_flush(replay->sinks[i], replay->err);
 }
 
+static void pass_step(struct replay *replay, const struct task *task, const struct result *result)
+{
+    for (size_t i = 0; !replay->failed && i < replay->sink_count; i++)
+        replay->failed = !sink_step(replay->sinks[i], task, result, replay->err);
+}
+
 static void pass_end(struct replay *replay, const struct task *task, const struct result *result)
 {
     for (size_t i = 0; !replay->failed && i < replay->sink_count; i++)
         replay->failed = !sink_end(replay->sinks[i], task, result, replay->err);
 }
 
-/* Returns what is wrong with the file, in words that name no node, or NULL. */
-static const char *play_file(struct replay *replay, const struct task *task, enum stream stream,
-                             const struct task_files *files)
+/* One of a task's files, on its way to the sinks. */
+struct stored_file {
+    int fd;         /* -1 if there is none */
+    uint64_t start; /* of the task's output */
+    uint64_t most;  /* bytes to play */
+    uint64_t played;
+    const char *fault; /* what is wrong with it, in words that name no node, or NULL */
+};
+
+static struct stored_file open_file(const struct past_run *run, const struct task *task,
+                                    enum stream stream, const struct task_files *files)
 {
-    const struct record_copy *directory = &replay->run->directory;
+    /* While a run goes on, its next round may have added more. */
+    struct stored_file file = {.fd = -1,
+                               .start = files->offsets[stream],
+                               .most = files->is_whole && run->in_progress ? files->sizes[stream]
+                                                                           : UINT64_MAX};
+    if (!files->may_own[stream])
+        return file;
     struct error fault;
     struct stat status;
-    char *name = names_file(&directory->file.stems, task, stream);
-    int fd =
-        folder_open_file(record_copy_folder_of(directory, name), name, O_RDONLY, &status, &fault);
+    char *name = names_file(&run->directory.file.stems, task, stream);
+    file.fd = folder_open_file(record_copy_folder_of(&run->directory, name), name, O_RDONLY,
+                               &status, &fault);
     free(name);
-    if (fd < 0 && fault.code == ENOENT)
-        return files->is_whole ? "a file is missing" : NULL;
-    if (fd < 0)
-        return fault.code ? "a file cannot be opened" : "a file is a link or a special file";
+    if (file.fd < 0 && fault.code != ENOENT)
+        file.fault = fault.code ? "a file cannot be opened" : "a file is a link or a special file";
+    else if (file.fd < 0 && (files->is_whole || !task_files_fit(files, stream, 0)))
+        file.fault = "a file is missing";
+    return file;
+}
 
-    /* While a run goes on, its next round may have added more. */
-    uint64_t most = files->is_whole && replay->run->in_progress ? files->sizes[stream] : UINT64_MAX;
-    uint64_t total = 0;
-    ssize_t got = 1;
-    while (got > 0 && !replay->failed) {
+/* Goes on until `end` bytes have been played, or the file ends. */
+static void play_file(struct replay *replay, const struct task *task, enum stream stream,
+                      struct stored_file *file, uint64_t end)
+{
+    end = least(end, file->most);
+    while (file->fd >= 0 && !file->fault && !replay->failed && file->played < end) {
         char piece[PIECE_SIZE];
-        got = pread(fd, piece, most - total < sizeof piece ? most - total : sizeof piece,
-                    (off_t)(files->offsets[stream] + total));
-        if (got > 0) {
-            pass_output(replay, task, stream, piece, (size_t)got);
-            total += (uint64_t)got;
-        }
+        ssize_t got = pread(file->fd, piece, (size_t)least(end - file->played, sizeof piece),
+                            (off_t)(file->start + file->played));
+        if (got < 0)
+            file->fault = "a file cannot be read";
+        if (got <= 0)
+            return;
+        pass_output(replay, task, stream, piece, (size_t)got);
+        file->played += (uint64_t)got;
     }
-    close(fd);
-    if (got < 0)
-        return "a file cannot be read";
-    return files->is_whole && total != files->sizes[stream]
-               ? "a file has changed in size since the run"
-               : NULL;
+}
+
+/* Plays both files, a step at a time. Returns the first fault, or NULL. */
+static const char *play_files(struct replay *replay, struct task *task, const struct result *result,
+                              const struct task_files *files)
+{
+    struct stored_file stored[STREAM_COUNT];
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        stored[stream] = open_file(replay->run, task, stream, files);
+    for (size_t i = 0; i < files->step_count; i++) {
+        for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+            play_file(replay, task, stream, &stored[stream], files->steps[i].offsets[stream]);
+        task->step = files->steps[i].step;
+        pass_step(replay, task, result);
+    }
+    const char *fault = NULL;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct stored_file *file = &stored[stream];
+        play_file(replay, task, stream, file, UINT64_MAX);
+        if (file->fd >= 0 && !file->fault && !task_files_fit(files, stream, file->played))
+            file->fault = "a file has changed in size since the run";
+        if (file->fd >= 0)
+            close(file->fd);
+        fault = fault ? fault : file->fault;
+    }
+    return fault;
 }
 
 /* Notes in the task's result what is wrong with its stored output. */
@@ -87,11 +133,9 @@ static void play_task(struct replay *replay, struct results_file *results, size_
         return; /* as in the run itself, the sinks do not hear of it */
     if (files->has_output) {
         pass_start(replay, &task, result.transport);
-        for (enum stream stream = 0; run->directory.folder && stream < STREAM_COUNT; stream++) {
-            const char *fault =
-                files->may_own[stream] ? play_file(replay, &task, stream, files) : NULL;
-            result.output_error = result.output_error ? result.output_error : fault;
-        }
+        const char *fault =
+            run->directory.folder ? play_files(replay, &task, &result, files) : NULL;
+        result.output_error = result.output_error ? result.output_error : fault;
         if (run->lacks_directory)
             result.output_error = run->absence.text;
     }

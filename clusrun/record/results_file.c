@@ -9,6 +9,7 @@
 #define RUNNING "running"
 #define OUTCOME "outcome"
 #define CLOSED_FILES "files"
+#define STEP_OUTPUT "output"
 
 struct index_result {
     size_t rank; /* of the node of its latest attempt */
@@ -29,10 +30,15 @@ static void put_sizes(json_t *object, const uint64_t *sizes)
         json_put(object, size_keys[stream], json_integer((json_int_t)sizes[stream]));
 }
 
+static void put_offsets(json_t *object, const uint64_t *offsets)
+{
+    for (enum stream stream = 0; offsets && stream < STREAM_COUNT; stream++)
+        json_put(object, offset_keys[stream], json_integer((json_int_t)offsets[stream]));
+}
+
 static void add_line(struct buffer *out, json_t *line, struct output_extent extent)
 {
-    for (enum stream stream = 0; extent.offsets && stream < STREAM_COUNT; stream++)
-        json_put(line, offset_keys[stream], json_integer((json_int_t)extent.offsets[stream]));
+    put_offsets(line, extent.offsets);
     put_sizes(line, extent.sizes);
     json_write(out, line, 0);
     buffer_add_byte(out, '\n');
@@ -59,11 +65,19 @@ void results_file_add_result(struct buffer *out, const char *node, const struct 
     add_line(out, result_to_json(node, result), extent);
 }
 
-void results_file_add_step(struct buffer *out, const struct task *task, const struct result *so_far)
+void results_file_add_step(struct buffer *out, const struct task *task, const struct result *so_far,
+                           const uint64_t *offsets)
 {
     json_t *line = result_to_json(task->node->name, so_far);
     json_put_text(line, "state", RUNNING);
     json_put_text(line, OUTCOME, state_name(so_far->state));
+    /* In an object of their own: offsets in the line would mean that a round begins there. */
+    if (offsets) {
+        json_t *output = json_object();
+        json_put_text(output, "step", task->step);
+        put_offsets(output, offsets);
+        json_put(line, STEP_OUTPUT, output);
+    }
     add_line(out, line, (struct output_extent){0});
 }
 
@@ -86,6 +100,44 @@ static void note_files(struct task_files *files, const json_t *line, bool runnin
         else if (size && stream == STREAM_ERR && !has_bytes)
             files->may_own[stream] = false;
     }
+}
+
+static void keep_steps(struct task_files *files, size_t count)
+{
+    while (files->step_count > count)
+        free(files->steps[--files->step_count].step);
+}
+
+/* Not so for a step that printed nothing, or one whose file has since become shorter. */
+static bool is_before(const struct step_output *one, const struct step_output *next)
+{
+    return one->offsets[STREAM_OUT] <= next->offsets[STREAM_OUT] &&
+           one->offsets[STREAM_ERR] <= next->offsets[STREAM_ERR] &&
+           memcmp(one->offsets, next->offsets, sizeof one->offsets) != 0;
+}
+
+static void note_step(struct task_files *files, const struct results_reader *line)
+{
+    if (line->is_running && !json_object_get(line->json, OUTCOME))
+        keep_steps(files, 0); /* a try without steps begins its files anew */
+    const json_t *output = json_object_get(line->json, STEP_OUTPUT);
+    const char *name = json_string_value(json_object_get(output, "step"));
+    if (!name)
+        return;
+    struct step_output begun = {.step = alloc_text(name)};
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        begun.offsets[stream] =
+            (uint64_t)json_integer_value(json_object_get(output, offset_keys[stream]));
+    while (files->step_count && !is_before(&files->steps[files->step_count - 1], &begun))
+        keep_steps(files, files->step_count - 1);
+    APPEND(files->steps, files->step_count, files->step_capacity, begun);
+}
+
+bool task_files_fit(const struct task_files *files, enum stream stream, uint64_t length)
+{
+    if (files->is_whole)
+        return length == files->sizes[stream];
+    return !files->step_count || length >= files->steps[files->step_count - 1].offsets[stream];
 }
 
 /* Records of earlier releases lack `waiting`, and show a stopped --verify only in the error. */
@@ -170,6 +222,7 @@ static bool take_line(struct results_file *results, struct results_reader *line,
         APPEND(results->starts, results->start_count, results->start_capacity,
                (struct index_start){line->rank, result->index});
     note_files(&results->files[position], line->json, line->is_running);
+    note_step(&results->files[position], line);
     return true;
 }
 
@@ -204,6 +257,10 @@ void results_file_release(struct results_file *results)
 {
     tally_free(results->tally);
     tally_free(results->last_lines);
+    for (size_t i = 0; results->files && i < manifest_task_count(&results->manifest); i++) {
+        keep_steps(&results->files[i], 0);
+        free(results->files[i].steps);
+    }
     free(results->files);
     free(results->indexes);
     free(results->starts);

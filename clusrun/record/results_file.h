@@ -23,9 +23,12 @@ void results_file_add_running(struct buffer *out, const char *node, const struct
 void results_file_add_result(struct buffer *out, const char *node, const struct result *result,
                              struct output_extent extent);
 
-/* A `running` line that reads as `so_far` for as long as it is the task's last. */
-void results_file_add_step(struct buffer *out, const struct task *task,
-                           const struct result *so_far);
+/*
+ * A `running` line that reads as `so_far` for as long as it is the task's last. `offsets` is NULL,
+ * or says by stream where the output of task->step begins.
+ */
+void results_file_add_step(struct buffer *out, const struct task *task, const struct result *so_far,
+                           const uint64_t *offsets);
 
 /* Goes through the lines, and trusts nothing in them. Set the first three members. */
 struct results_reader {
@@ -49,6 +52,12 @@ struct results_reader {
 bool results_reader_next(struct results_reader *reader, struct error *err);
 void results_reader_release(struct results_reader *reader);
 
+/* Where a step's output begins in a task's files. It ends where the next begins. */
+struct step_output {
+    char *step;
+    uint64_t offsets[STREAM_COUNT];
+};
+
 /* What the lines say of one task's output files. */
 struct task_files {
     bool unfinished;            /* its last line is `running` */
@@ -57,7 +66,13 @@ struct task_files {
     bool is_whole;              /* its result gives the sizes that the files must have */
     uint64_t offsets[STREAM_COUNT];
     uint64_t sizes[STREAM_COUNT];
+    struct step_output *steps; /* of all tries, in the order of the files */
+    size_t step_count;
+    size_t step_capacity;
 };
+
+/* Whether a file with `length` bytes of the task's output agrees with what the lines say. */
+bool task_files_fit(const struct task_files *files, enum stream stream, uint64_t length);
 
 /* A plain value that owns all it points to, but for what the manifest points to. */
 struct results_file {

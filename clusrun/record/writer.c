@@ -7,6 +7,8 @@
 #include "common/clock.h"
 #include "common/visible.h"
 
+#include <errno.h>
+
 enum {
     BYTES_PER_TASK = 1024 /* its lines usually take less than half of that */
 };
@@ -64,10 +66,31 @@ static bool keep_files(struct record *record, const struct task *task, struct er
     return ok;
 }
 
+/* A resumed runbook does not repeat the steps that are done, so their output must stay in place. */
+static bool continues_files(const struct record *record)
+{
+    return record->resumed && record->outputs && record->manifest->steps.count;
+}
+
+/* Leaves an output_error in the node's earlier result if, and only if, its files are not whole. */
+static void continue_files(struct record *record, const struct task *task)
+{
+    const struct task_files *files = &record->resumed->fullest->results.files[task->rank];
+    struct result earlier = *tally_result(record->tally, task->rank);
+    uint64_t lengths[STREAM_COUNT];
+    outputs_continue(record->outputs, task, lengths);
+    if (files->is_whole)
+        earlier.output_error = NULL;
+    for (enum stream stream = 0; !earlier.output_error && stream < STREAM_COUNT; stream++)
+        if (!task_files_fit(files, stream, lengths[stream]))
+            earlier.output_error = "a file has changed in size since an earlier try";
+    tally_set(record->tally, task->rank, &earlier);
+}
+
 /* Moves the earlier try's files aside. The line that replaces its result must be written first. */
 static bool keep_earlier_attempt(struct record *record, const struct task *task, struct error *err)
 {
-    if (!record->resumed || !record->outputs)
+    if (!record->resumed || !record->outputs || continues_files(record))
         return true;
     struct task then;
     bool has_run = earlier_result(record, task, &then)->state != STATE_SKIPPED;
@@ -82,10 +105,19 @@ static bool is_waiting(const struct record *record, const struct task *task)
            tally_result(record->tally, task->rank)->is_waiting;
 }
 
+/* Why the output that the node's files had before this try is not whole, or NULL. */
+static const char *lost_before(const struct record *record, const struct task *task)
+{
+    return is_waiting(record, task) || continues_files(record)
+               ? tally_result(record->tally, task->rank)->output_error
+               : NULL;
+}
+
 static struct output_extent closed_extent(const struct record *record, const struct task *task)
 {
     const struct files_written *closed = &record->closed[task->rank];
-    bool is_whole = record->outputs && is_waiting(record, task) && !closed->fault;
+    bool is_whole =
+        record->outputs && (is_waiting(record, task) || continues_files(record)) && !closed->fault;
     return (struct output_extent){.sizes = is_whole ? closed->sizes : NULL};
 }
 
@@ -140,9 +172,11 @@ static bool record_start(void *self, const struct task *task, const char *transp
                            .round = task->round,
                            .has_index = task->has_index,
                            .index = task->index};
+    if (continues_files(record))
+        continue_files(record, task);
     /* No step is sent before its own line, so until then the node is where it was. */
     if (record->manifest->steps.count)
-        results_file_add_step(&line, task, tally_result(record->tally, task->rank));
+        results_file_add_step(&line, task, tally_result(record->tally, task->rank), NULL);
     else
         results_file_add_running(
             &line, task->node->name, &begun,
@@ -156,16 +190,32 @@ static bool record_start(void *self, const struct task *task, const char *transp
             outputs_start(record->outputs, task, err));
 }
 
+static void note_fault(struct record *record, struct result *result, int fault)
+{
+    if (fault && result->state != STATE_SKIPPED) {
+        error_system(&record->cause, fault, RESULT_NOT_STORED);
+        result_lose_output(result, record->cause.text);
+    }
+}
+
 static bool record_step(void *self, const struct task *task, const struct result *so_far,
                         struct error *err)
 {
     struct record *record = self;
+    struct files_at_step files = {0};
+    bool ok = !record->outputs || outputs_step(record->outputs, task, &files, err);
+    /* A later try must learn of lost output, even if this line turns out to be the last. */
+    struct result noted = *so_far;
+    if (lost_before(record, task))
+        result_lose_output(&noted, lost_before(record, task));
+    note_fault(record, &noted, files.so_far.fault);
     struct buffer line = {0};
-    results_file_add_step(&line, task, so_far);
+    results_file_add_step(&line, task, &noted, files.is_new_step ? files.so_far.sizes : NULL);
     add_line(record, task->rank, &line);
     record->must_sync |= result_is_in_doubt(so_far);
     return record_reserve(record, COPY_HISTORY, err) &&
-           record_reserve(record, COPY_DIRECTORY, err) && each_journal(record, journal_write, err);
+           record_reserve(record, COPY_DIRECTORY, err) &&
+           each_journal(record, journal_write, err) && ok;
 }
 
 static bool record_output(void *self, const struct task *task, enum stream stream, const char *data,
@@ -214,10 +264,9 @@ static bool close_files(struct record *record, const struct task *task, struct r
                         struct files_written *on_disk, struct error *err)
 {
     bool ok = outputs_end(record->outputs, task, on_disk, err);
-    if (on_disk->fault && result->state != STATE_SKIPPED) {
-        error_system(&record->cause, on_disk->fault, RESULT_NOT_STORED);
-        result_lose_output(result, record->cause.text);
-    }
+    note_fault(record, result, on_disk->fault);
+    if (lost_before(record, task) && !on_disk->fault)
+        on_disk->fault = EIO; /* so that no sizes on record vouch for the files */
     return ok;
 }
 
@@ -275,14 +324,14 @@ static bool record_settle(void *self, const struct task *task, struct result *re
         return true;
     }
     struct files_written on_disk = record->closed[task->rank];
-    const char *lost_before = tally_result(record->tally, task->rank)->output_error;
     bool has_files = is_started && record->outputs;
     bool ok = true;
-    if (is_waiting(record, task) && lost_before)
-        result_lose_output(result, lost_before);
+    if (lost_before(record, task))
+        result_lose_output(result, lost_before(record, task));
     if (has_files && !is_waiting(record, task))
         ok = close_files(record, task, result, &on_disk, err);
     if (keeps_earlier) {
+        record->closed[task->rank] = on_disk;
         write_earlier_result(record, task);
         use_earlier_result(record, task, result);
     } else if (is_started && !is_skipped) {

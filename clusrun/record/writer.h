@@ -20,7 +20,7 @@ struct record {
     struct tally *tally;          /* every node's last result, over all rounds */
     bool *is_started;             /* by rank: this attempt has a `running` line */
     bool *is_counted;             /* by position, in a resumed sweep: this try gave it a result */
-    struct files_written *closed; /* by rank: the files of a node whose result `is_waiting` */
+    struct files_written *closed; /* by rank: the files of a result that outlasts a try */
     bool must_sync;
     size_t most_tasks;  /* that can be under way at once, as far as is known */
     struct error cause; /* holds the text that was added to the last result */

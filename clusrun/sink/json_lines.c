@@ -1,11 +1,33 @@
 /* A JSON object a node. Output is encoded piece by piece, since it may not fit in memory. */
 #include "clusrun/model/json.h"
+#include "clusrun/sink/archive.h"
 #include "clusrun/sink/screen.h"
+#include "common/alloc.h"
 #include "common/utf8.h"
 
 #include <openssl/evp.h>
+#include <stdlib.h>
 
 static const char *const keys[STREAM_COUNT] = {"stdout", "stderr"};
+
+/* Some of a task's output: all of it, or one step's. */
+struct part {
+    const char *step;
+    uint64_t from[STREAM_COUNT];
+    uint64_t to[STREAM_COUNT];
+};
+
+struct step_parts {
+    struct part *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct json_lines {
+    struct screen screen;
+    struct step_parts *parts; /* by slot: of the steps that have printed something */
+    size_t slot_count;
+};
 
 /* One pass over a spool, whose pieces may end inside a character or a base64 group. */
 struct encoder {
@@ -60,18 +82,21 @@ static void encode_binary(void *context, const char *data, size_t size)
     encode_groups(encoder, encoder->left.size - encoder->left.size % 3);
 }
 
-static bool add_output(struct screen *screen, const char *key, const struct spool *output,
-                       struct error *err)
+static bool add_output(struct screen *screen, const struct task *task, const struct part *part,
+                       enum stream stream, struct error *err)
 {
+    const struct text text = {.file = screen->held.file,
+                              .spool = held_output_of(&screen->held, task, stream)};
     struct encoder encoder = {.printer = screen->printers[STREAM_OUT]};
-    bool ok = spool_read(screen->held.file, output, classify, &encoder, err);
+    bool ok = text_read(&text, part->from[stream], part->to[stream], classify, &encoder, err);
     bool is_binary = encoder.left.size > 0;
     buffer_free(&encoder.left);
 
-    printer_add_text(encoder.printer, key);
+    printer_add_text(encoder.printer, ",\"");
+    printer_add_text(encoder.printer, keys[stream]);
     printer_add_text(encoder.printer, is_binary ? "_base64\":\"" : "\":\"");
-    ok = ok && spool_read(screen->held.file, output, is_binary ? encode_binary : encode_text,
-                          &encoder, err);
+    ok = ok && text_read(&text, part->from[stream], part->to[stream],
+                         is_binary ? encode_binary : encode_text, &encoder, err);
     if (is_binary)
         encode_groups(&encoder, encoder.left.size);
     /* After a failure the string stays open, so that no reader takes it for the whole output. */
@@ -82,38 +107,111 @@ static bool add_output(struct screen *screen, const char *key, const struct spoo
     return ok;
 }
 
+static struct step_parts *parts_of(struct json_lines *lines, const struct task *task)
+{
+    size_t known = lines->slot_count;
+    lines->parts =
+        alloc_grow(lines->parts, &lines->slot_count, task->slot + 1, sizeof *lines->parts);
+    while (known < lines->slot_count)
+        lines->parts[known++] = (struct step_parts){0};
+    return &lines->parts[task->slot];
+}
+
+static void measure(struct screen *screen, const struct task *task, uint64_t sizes[STREAM_COUNT])
+{
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        sizes[stream] = held_output_of(&screen->held, task, stream)->size;
+}
+
+static bool json_lines_output(void *self, const struct task *task, enum stream stream,
+                              const char *data, size_t size, struct error *err)
+{
+    if (!task->step || !size)
+        return screen_hold_exact(self, task, stream, data, size, err);
+    struct step_parts *parts = parts_of(self, task);
+    if (!parts->count || parts->items[parts->count - 1].step != task->step) {
+        struct part begun = {.step = task->step};
+        measure(self, task, begun.from);
+        APPEND(parts->items, parts->count, parts->capacity, begun);
+    }
+    bool ok = screen_hold_exact(self, task, stream, data, size, err);
+    measure(self, task, parts->items[parts->count - 1].to);
+    return ok;
+}
+
+/* Prints an object without its closing brace, and releases it. */
+static void open_object(struct printer *printer, json_t *object)
+{
+    struct buffer fields = {0};
+    json_write(&fields, object, flags_for(printer));
+    printer_add(printer, fields.data, fields.size - 1);
+    buffer_free(&fields);
+}
+
+static bool add_steps(struct screen *screen, const struct task *task,
+                      const struct step_parts *parts, struct error *err)
+{
+    struct printer *printer = screen->printers[STREAM_OUT];
+    bool ok = true;
+    printer_add_text(printer, ",\"steps\":[");
+    for (size_t i = 0; i < parts->count; i++) {
+        json_t *object = json_object();
+        json_put_text(object, "name", parts->items[i].step);
+        printer_add_text(printer, i ? "," : "");
+        open_object(printer, object);
+        for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+            ok = add_output(screen, task, &parts->items[i], stream, err) && ok;
+        printer_add_text(printer, "}");
+    }
+    printer_add_text(printer, "]");
+    return ok;
+}
+
 static bool json_lines_end(void *self, const struct task *task, const struct result *result,
                            struct error *err)
 {
     struct screen *screen = self;
     struct printer *printer = screen->printers[STREAM_OUT];
-    struct buffer fields = {0};
-    json_write(&fields, result_to_json(task->node->name, result), flags_for(printer));
-    printer_add(printer, fields.data, fields.size - 1); /* the object stays open */
-    buffer_free(&fields);
+    open_object(printer, result_to_json(task->node->name, result));
 
     bool ok = true;
+    struct part whole = {0};
+    measure(screen, task, whole.to);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct spool *output = held_output_of(&screen->held, task, stream);
-        printer_add_text(printer, ",\"");
-        if (result->output_error && !output->size) {
+        if (result->output_error && !whole.to[stream]) {
+            printer_add_text(printer, ",\"");
             printer_add_text(printer, keys[stream]);
             printer_add_text(printer, "\":null");
         } else {
-            ok = add_output(screen, keys[stream], output, err) && ok;
+            ok = add_output(screen, task, &whole, stream, err) && ok;
         }
-        spool_clear(screen->held.file, output);
     }
+    struct step_parts *parts = parts_of(self, task);
+    if (result->step)
+        ok = add_steps(screen, task, parts, err) && ok;
     printer_add_text(printer, "}\n");
+
+    parts->count = 0;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        spool_clear(screen->held.file, held_output_of(&screen->held, task, stream));
     return ok && screen_check(screen, err);
+}
+
+static void json_lines_free(void *self)
+{
+    struct json_lines *lines = self;
+    for (size_t slot = 0; slot < lines->slot_count; slot++)
+        free(lines->parts[slot].items);
+    free(lines->parts);
+    screen_free(self);
 }
 
 const struct format_type json_format = {
     .name = "json",
-    .size = sizeof(struct screen),
-    .sink = {.output = screen_hold,
+    .size = sizeof(struct json_lines),
+    .sink = {.output = json_lines_output,
              .end = json_lines_end,
              .flush = screen_flush,
              .finish = screen_finish,
-             .free = screen_free},
+             .free = json_lines_free},
 };

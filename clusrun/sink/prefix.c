@@ -22,6 +22,14 @@ static bool prefix_output(void *self, const struct task *task, enum stream strea
     return prefixer_add(prefix->lines, task, stream, data, size, err);
 }
 
+static bool prefix_step(void *self, const struct task *task, const struct result *so_far,
+                        struct error *err)
+{
+    struct prefix *prefix = self;
+    (void)so_far;
+    return prefixer_step(prefix->lines, task, err);
+}
+
 static bool prefix_end(void *self, const struct task *task, const struct result *result,
                        struct error *err)
 {
@@ -42,6 +50,7 @@ const struct format_type prefix_format = {
     .size = sizeof(struct prefix),
     .init = prefix_init,
     .sink = {.output = prefix_output,
+             .step = prefix_step,
              .end = prefix_end,
              .flush = screen_flush,
              .finish = screen_finish,

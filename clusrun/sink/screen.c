@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/terminal.h"
 #include "common/text.h"
+#include "common/visible.h"
 
 #include <stdlib.h>
 
@@ -40,12 +41,44 @@ bool screen_check(const struct screen *screen, struct error *err)
            printer_check(screen->printers[STREAM_ERR], err);
 }
 
+bool screen_hold_exact(void *self, const struct task *task, enum stream stream, const char *data,
+                       size_t size, struct error *err)
+{
+    struct screen *screen = self;
+    struct held_stream *held = held_stream_of(&screen->held, task, stream);
+    if (size) {
+        held->step = task->step;
+        held->is_mid_line = data[size - 1] != '\n';
+    }
+    return spool_add(screen->held.file, &held->spool, data, size, err);
+}
+
+static bool hold_heading(struct screen *screen, const struct task *task, enum stream stream,
+                         struct error *err)
+{
+    const struct held_stream *held = held_stream_of(&screen->held, task, stream);
+    struct buffer heading = {0};
+    /* Outputs that differ only in this newline must not compare as equal. */
+    if (held->spool.size && held->is_mid_line)
+        buffer_add_text(&heading, format_compares(screen->display->view.format)
+                                      ? "\n(no newline at the end)\n"
+                                      : "\n");
+    buffer_add_text(&heading, "== ");
+    visible_text(&heading, task->step);
+    buffer_add_text(&heading, " ==\n");
+    bool ok = screen_hold_exact(screen, task, stream, heading.data, heading.size, err);
+    buffer_free(&heading);
+    return ok;
+}
+
 bool screen_hold(void *self, const struct task *task, enum stream stream, const char *data,
                  size_t size, struct error *err)
 {
     struct screen *screen = self;
-    return spool_add(screen->held.file, held_output_of(&screen->held, task, stream), data, size,
-                     err);
+    const struct held_stream *held = held_stream_of(&screen->held, task, stream);
+    bool begins_step = size && task->step && (!held->spool.size || held->step != task->step);
+    return (!begins_step || hold_heading(screen, task, stream, err)) &&
+           screen_hold_exact(screen, task, stream, data, size, err);
 }
 
 bool screen_flush(void *self, struct error *err)

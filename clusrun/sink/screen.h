@@ -35,7 +35,12 @@ bool screen_check(const struct screen *screen, struct error *err); /* whether al
 /* A line of our own, in a style of model/style.h if the printer wants colour. */
 void screen_add_line(struct printer *printer, const char *style, const char *text);
 
-/* These fit struct sink_type. screen_hold keeps output until the format takes it from `held`. */
+/*
+ * These fit struct sink_type. screen_hold keeps output until the format takes it from `held`, with
+ * a heading wherever that of a step begins. screen_hold_exact adds nothing.
+ */
+bool screen_hold_exact(void *self, const struct task *task, enum stream stream, const char *data,
+                       size_t size, struct error *err);
 bool screen_hold(void *self, const struct task *task, enum stream stream, const char *data,
                  size_t size, struct error *err);
 bool screen_flush(void *self, struct error *err);

@@ -30,11 +30,15 @@ static bool stats_output(void *self, const struct task *task, enum stream stream
                          size_t size, struct error *err)
 {
     struct screen *screen = self;
-    if (stream == STREAM_OUT) {
-        size_t room = MOST_READ - (size_t)held_output_of(&screen->held, task, stream)->size;
-        size = size < room ? size : room;
-    }
-    return screen_hold(self, task, stream, data, size, err);
+    if (stream == STREAM_ERR)
+        return screen_hold(self, task, stream, data, size, err);
+    /* No heading, whose name could pass for the number; but two steps' digits must not join. */
+    const struct held_stream *held = held_stream_of(&screen->held, task, stream);
+    if (held->spool.size && held->spool.size < MOST_READ && held->step != task->step &&
+        !screen_hold_exact(self, task, stream, "\n", 1, err))
+        return false;
+    size_t room = MOST_READ - (size_t)held->spool.size;
+    return screen_hold_exact(self, task, stream, data, size < room ? size : room, err);
 }
 
 static void add_sample(struct stats *stats, const struct task *task, struct quantity quantity)
