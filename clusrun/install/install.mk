@@ -9,7 +9,8 @@ INSTALLED = $(BUILD)/clusrun=bin/clusrun \
 	clusrun/install/completion.zsh=share/zsh/$(ZSH_FOLDER)/_clusrun \
 	$(foreach f,$(wildcard man/*),$f=share/man/man$(subst .,,$(suffix $f))/$(notdir $f)) \
 	$(foreach f,$(wildcard hostlists/examples/*/*),$f=share/clusrun/$(subst examples/,,$f)) \
-	$(foreach f,$(shell find clusrun -name '*.yaml'),$f=share/clusrun/checks/$(notdir $f))
+	$(foreach f,$(wildcard clusrun/verbs/check/shipped/*),$f=share/clusrun/checks/$(notdir $f)) \
+	$(foreach f,$(wildcard clusrun/verbs/runbook/shipped/*),$f=share/clusrun/runbooks/$(notdir $f))
 ZSH_FOLDER ?= site-functions
 
 # A symbolic link in man/ becomes a `.so` page, which still works once packaging has compressed both.

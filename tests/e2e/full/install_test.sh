@@ -41,6 +41,8 @@ test_install_from_the_tarball_of_a_clone_and_uninstall() {
     run "$stage/opt/site/bin/clusrun" nodes --format count -g big \
         -I "$stage/opt/site/share/clusrun/hostlists/big-small"
     assert_stdout 64
+    assert_equal "$(ls "$stage/opt/site/share/clusrun/checks")" "$(printf '%s.yaml\n' base gpu mpi)"
+    assert test -f "$stage/opt/site/share/clusrun/runbooks/config-change.yaml"
     run_main_job "$stage/opt/site/bin/clusrun"
 
     touch "$stage/opt/site/bin/other"
@@ -62,6 +64,7 @@ test_install_from_the_deb() {
         --force-not-root --install package.deb
     assert_status 0
     assert test -f root/usr/share/man/man1/clusrun.1.gz
+    assert test -f root/usr/share/clusrun/runbooks/slurm-upgrade.yaml
     assert_equal "$(dpkg-deb --field package.deb Maintainer)" 'clusrun maintainers'
     run readelf --dynamic --dyn-syms --wide root/usr/bin/clusrun
     assert_matches "$OUT" 'Flags: NOW PIE'
@@ -97,6 +100,7 @@ test_install_from_the_rpm() {
     # Compressing the pages is up to rpm, and on Debian 12 it does not.
     assert compgen -G "root/usr/share/man/man1/clusrun.1*"
     assert test -f root/usr/share/clusrun/checks/base.yaml
+    assert test -f root/usr/share/clusrun/runbooks/rolling-reboot.yaml
     run readelf --dynamic root/usr/bin/clusrun
     assert_matches "$OUT" 'Flags: NOW PIE'
     run_main_job "$SCRATCH/root/usr/bin/clusrun"
