@@ -1,5 +1,8 @@
 # One more round over open connections, beside clush with warm ControlPersist masters.
 
+# shellcheck source=masters.sh
+source "$TOP/tests/bench/masters.sh"
+
 NODES=${NODES:-256}
 FANOUT=${FANOUT:-64}
 ROUNDS=${ROUNDS:-5}
@@ -14,28 +17,6 @@ with_clush() {
     clush -S -n -o '-F persistent' -f "$FANOUT" -t 120 -w "m[1-$NODES]" true
 }
 
-end_masters() {
-    local socket
-    for socket in "$SOCKETS"/*; do
-        ssh -F ssh_config -S "$socket" -O exit master 2>/dev/null || true
-    done
-}
-
-# The processor time of ssh's masters, which are not children of clush.
-masters_cpu() {
-    local pid
-    for pid in "${MASTERS[@]}"; do
-        cat "/proc/$pid/schedstat"
-    done | awk '{ total += $1 } END { printf "%.3f\n", total / 1e9 }'
-}
-
-find_masters() {
-    local socket
-    mapfile -t MASTERS < <(for socket in "$SOCKETS"/*; do
-        ssh -F ssh_config -S "$socket" -O check master 2>&1 | tr -dc '0-9\n'
-    done)
-}
-
 # From the first start in round 2 to the first start in the last round, so the logins are left out.
 round_seconds() {
     jq -s --argjson repeats "$REPEATS" '
@@ -46,9 +27,7 @@ round_seconds() {
 
 bench() {
     local round before masters ours theirs
-    SOCKETS=$PWD/s
-    mkdir "$SOCKETS"
-    trap end_masters EXIT
+    prepare_masters
     echo 'KexAlgorithms curve25519-sha256' | cat - "$SSH_CONFIG" >ssh_config
     printf '%s\n' 'ControlMaster auto' "ControlPath $SOCKETS/%n" 'ControlPersist 300' |
         cat - ssh_config >persistent
