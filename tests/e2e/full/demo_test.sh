@@ -10,6 +10,10 @@ test_demo_reports_the_failing_and_the_unreachable_node() {
     assert_json demo/output/results.jsonl 'select(.state | IN("ok", "running") | not) | [.node, .state]' \
         '["n6","failed"]' '["n9","unreachable"]'
     assert_file demo/output/n5.out 'firmware 2.7'
+    assert_matches "$ERR" 'skipped +n\[7-8\]: .*rack r2 has n6 down'
+    assert_matches "$ERR" 'resuming run .* on 3 of 8 nodes'
+    assert_equal "$(grep -A 1 'ls .*/drained$' "$OUT" | tail -n 1)" n6
+    assert_equal "$(grep -A 2 -Fx 'n[1-8] (8)' "$OUT" | tail -n 1)" 'firmware 3.0'
     assert test ! -e demo/cluster
     assert test ! -e "$XDG_STATE_HOME"
 }

@@ -1,4 +1,4 @@
-# The `clusrun ...` examples of README.md, the man pages and --help still work.
+# The `clusrun ...` examples of README.md, the man pages, --help and the shipped runbooks still work.
 #
 # The nodes are this machine, so only the examples in HARMLESS reach one, or a shell. Any other is
 # run with --dry-run while every name leads to a closed port. Absolute paths are moved into $SCRATCH.
@@ -42,6 +42,7 @@ HARMLESS=$(
 0 clusrun history --limit 1 --format json
 1 clusrun report
 1 clusrun report -b
+1 clusrun report upgrade
 1 clusrun report --format html /shared/logs > /shared/logs/report.html
 1 clusrun report --format json /shared/logs | jq -r .node
 0 clusrun usage --rates rates.yaml --by cpu
@@ -79,6 +80,7 @@ examples() {
         for page in "$TOP"/man/*; do
             displays "$page"
         done
+        sed -n 's/^#  //p' "$TOP"/clusrun/verbs/runbook/shipped/* | grep -v 'clusrun resume'
         for verb in $("$CLUSRUN" --help | sed -n '/^Verbs/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
             "$CLUSRUN" "$verb" --help | sed -n '/^Examples:/,/^$/p'
         done
@@ -91,9 +93,10 @@ make_site() {
     cd site || return
     export XDG_STATE_HOME=$PWD/state CLUSRUN_INVENTORY=$PWD/hostlists
     mkdir -p hostlists dir dataset root/{etc/slurm,opt,scratch,tmp,var/lib/metrics}
-    echo 'gpu[06-07] cores=32 gpus=4 gpu=h100 cpu=genoa' >hostlists/GPU
-    echo 'n[1-2,7] cores=8 cpu=genoa' >hostlists/CPU
-    echo n1 | tee file driver.run chrony.conf dir/a dataset/a >root/etc/hosts
+    echo 'gpu[06-07] cores=32 gpus=4 gpu=h100 cpu=genoa rack=a1 bmc=localhost' >hostlists/GPU
+    echo 'n[1-2,7] cores=8 cpu=genoa rack=a2 bmc=localhost' >hostlists/CPU
+    echo 'n[1-2]' >hostlists/storage
+    echo n1 | tee file driver.run chrony.conf new.conf dir/a dataset/a >root/etc/hosts
     echo true | tee script setup.sh >steps.txt
     echo 'checks: [{name: kernel, run: uname -r, same: true}]' | tee site >site.yaml
     printf '%s\n' 'core_second: 1' 'gpu_second: 10' >rates.yaml
@@ -102,13 +105,14 @@ make_site() {
         <Executable>true</Executable>
         </POSIXApplication></Application></JobDescription></JobDefinition>' >render.jsdl
     cp "$TOP/tests/samples/slurm.conf" root/etc/slurm/
-    cp "$TOP/tests/samples/HPL.dat" .
+    cp "$TOP/tests/samples/HPL.dat" "$TOP"/clusrun/verbs/runbook/shipped/* .
+    echo 'steps: [{run: test $CLUSRUN_NODE = n1}]' >upgrade.yaml
 
     start_sshd node "HostKey \"$KEYS/host_ed25519\"" 'KexAlgorithms curve25519-sha256'
     add_host '*' "$PORT"
     run clusrun -w n1 -d root/shared/runs/first true
     assert_status 0
-    run clusrun -w n2 -d upgrade false
+    run clusrun -a --name upgrade --runbook upgrade.yaml
     assert_status 1
     run clusrun -a -d root/shared/logs 'test $CLUSRUN_NODE != n2'
     assert_status 1
