@@ -163,8 +163,14 @@ char *facts_get(const struct facts *facts, const char *node_name, const char *na
     return fact ? attribute_expand(fact->value, node_name) : NULL;
 }
 
+static bool is_shown(const struct fact *fact, const struct strlist *revealed)
+{
+    return !fact->origin.is_hidden ||
+           (revealed && strlist_has(revealed, fact->name) && !attribute_is_secret(fact->name));
+}
+
 bool facts_make_node(const struct facts *facts, const char *node_name, const char *network,
-                     struct node *node, struct error *err)
+                     const struct strlist *revealed, struct node *node, struct error *err)
 {
     const struct fact_sheet *sheets[] = {own_sheet(facts, node_name), host_sheet(facts, node_name)};
     size_t room = (sheets[0] ? sheets[0]->count : 0) + (sheets[1] ? sheets[1]->count : 0);
@@ -173,7 +179,7 @@ bool facts_make_node(const struct facts *facts, const char *node_name, const cha
     for (size_t s = 0; s < COUNT_OF(sheets); s++) {
         for (size_t i = 0; sheets[s] && i < sheets[s]->count; i++) {
             const struct fact *fact = sheets[s]->facts[i];
-            if (!fact->origin.is_hidden && (s == 0 || !find(sheets[0], fact->name)))
+            if (is_shown(fact, revealed) && (s == 0 || !find(sheets[0], fact->name)))
                 attributes[count++] =
                     (struct attribute){fact->name, attribute_expand(fact->value, node_name)};
         }

@@ -2,6 +2,7 @@
 #ifndef HOSTLISTS_FACTS_H
 #define HOSTLISTS_FACTS_H
 
+#include "common/strlist.h"
 #include "common/table.h"
 #include "hostlists/node.h"
 #include "hostlists/nodeset.h"
@@ -34,9 +35,12 @@ void facts_overlay(struct facts *facts, struct facts *other,
 /* `user@host:port` has the attributes of `host` too. The caller frees the value; NULL if absent. */
 char *facts_get(const struct facts *facts, const char *node_name, const char *name);
 
-/* node_init, with the node's attributes. */
+/*
+ * node_init, with the node's attributes. Of the hidden ones it gets only those in `revealed`, which
+ * may be NULL, and never one whose name is that of a secret.
+ */
 bool facts_make_node(const struct facts *facts, const char *node_name, const char *network,
-                     struct node *node, struct error *err);
+                     const struct strlist *revealed, struct node *node, struct error *err);
 
 /* Its keys are the names of the nodes that have any. */
 const struct table *facts_nodes(const struct facts *facts);

@@ -16,6 +16,7 @@ struct selection {
     struct nodeset *names;
     struct nodeset *named; /* all that was mentioned, excluded or not */
     char *network;
+    struct strlist revealed;
     bool allows_empty;
     struct node *nodes;
 };
@@ -38,6 +39,7 @@ void selection_request_free(struct selection_request *request)
     strlist_free(&request->exclude_groups);
     strlist_free(&request->states);
     strlist_free(&request->where);
+    strlist_free(&request->revealed);
     *request = (struct selection_request){0};
 }
 
@@ -210,7 +212,7 @@ static bool build_nodes(struct selection *selection, struct error *err)
         char name[NODE_NAME_SIZE];
         if (!facts_make_node(inventory_facts(selection->inventory),
                              nodeset_name(selection->names, i, name), selection->network,
-                             &selection->nodes[i], err))
+                             &selection->revealed, &selection->nodes[i], err))
             return false;
     }
     return true;
@@ -233,7 +235,8 @@ static bool check_nodes(struct selection *selection, struct error *err)
     for (size_t i = 0; ok && i < count; i++) {
         const char *name = table_key_at(described, i);
         struct node node = {0};
-        ok = !nodeset_has(selection->names, name) || facts_make_node(facts, name, NULL, &node, err);
+        ok = !nodeset_has(selection->names, name) ||
+             facts_make_node(facts, name, NULL, &selection->revealed, &node, err);
         node_release(&node);
     }
     return ok;
@@ -242,6 +245,7 @@ static bool check_nodes(struct selection *selection, struct error *err)
 static bool choose(struct selection *selection, struct chooser *chooser, struct error *err)
 {
     const struct selection_request *request = chooser->request;
+    strlist_add_all(&selection->revealed, &request->revealed);
     if (request->verbose)
         inventory_announce(selection->inventory);
     if (!gather(selection, chooser, err) || !exclude(selection, chooser, err) ||
@@ -303,6 +307,7 @@ void selection_free(struct selection *selection)
         node_release(&selection->nodes[i]);
     free(selection->nodes);
     free(selection->network);
+    strlist_free(&selection->revealed);
     nodeset_free(selection->names);
     nodeset_free(selection->named);
     inventory_free(selection->inventory);

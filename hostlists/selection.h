@@ -33,12 +33,13 @@ struct selection_request {
     size_t selector_count;
     bool intersect; /* selectors narrow one another, as in HPC Pack, instead of uniting */
 
-    struct strlist excludes;          /* node sets */
-    struct strlist exclude_groups;    /* each a group, or several with commas */
-    struct strlist states;            /* each a state, or several with commas; any one suffices */
-    bool ready;                       /* only nodes that are fit for work: /readynodes */
-    struct strlist where;             /* conditions such as `gpus>0`; all must hold */
-    size_t pick;                      /* the first so many that are left; 0 means all */
+    struct strlist excludes;       /* node sets */
+    struct strlist exclude_groups; /* each a group, or several with commas */
+    struct strlist states;         /* each a state, or several with commas; any one suffices */
+    bool ready;                    /* only nodes that are fit for work: /readynodes */
+    struct strlist where;          /* conditions such as `gpus>0`; all must hold */
+    struct strlist revealed;       /* hidden attributes that the nodes are to have, in lower case */
+    size_t pick;                   /* the first so many that are left; 0 means all */
     const struct nodeset *more_names; /* that patterns match beside the inventory's, or NULL */
     const char *network;
     const char *limit; /* a node set; selecting a node outside it is an error */

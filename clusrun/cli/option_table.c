@@ -56,7 +56,7 @@ enum option_id option_by_letter(char letter, unsigned verbs)
 
 static bool can_switch_off(enum option_id id)
 {
-    if (id == OPTION_READY || id == OPTION_VERBOSE)
+    if (id == OPTION_READY || id == OPTION_VERBOSE || id == OPTION_MAX_PER)
         return true;
     return specs[id].section != SECTION_SELECT && id != OPTION_CONFIG && id != OPTION_SCRIPT &&
            id != OPTION_RUNBOOK && !(specs[id].traits & (TRAIT_ADDS_UP | TRAIT_UNRECORDED));

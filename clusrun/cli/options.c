@@ -153,7 +153,7 @@ void options_inherit(struct options *options, const struct options *weaker, unsi
         const struct option_spec *spec = option_spec(id);
         const struct option_entry *from = &weaker->entries[id];
         struct option_entry *entry = &options->entries[id];
-        if (!(spec->verbs & verbs) || !from->is_decided ||
+        if (!(spec->verbs & verbs) || !from->is_decided || options_is_switched_off(options, id) ||
             (entry->is_decided && !(spec->traits & TRAIT_ADDS_UP)))
             continue;
         if (!entry->is_decided)

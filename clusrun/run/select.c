@@ -5,6 +5,7 @@
 #include "clusrun/run/run_groups.h"
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +72,16 @@ static bool add_default(const struct invocation *call, struct selection_request 
     return true;
 }
 
+/* An Ansible inventory's variables are hidden, but one that limits a rollout is no password. */
+static void reveal_attributes(struct selection_request *request, const struct options *options,
+                              enum option_id id)
+{
+    const struct strlist *values = options_list(options, id);
+    for (size_t i = 0; i < values->count; i++)
+        strlist_adopt(&request->revealed,
+                      text_lower(alloc_bytes(values->items[i], strcspn(values->items[i], "="))));
+}
+
 bool select_request(const struct invocation *call, struct selection_request *request,
                     struct error *err)
 {
@@ -94,6 +105,8 @@ bool select_request(const struct invocation *call, struct selection_request *req
     copy_list(&request->exclude_groups, options, OPTION_EXCLUDE_GROUP);
     copy_list(&request->states, options, OPTION_STATE);
     copy_list(&request->where, options, OPTION_WHERE);
+    reveal_attributes(request, options, OPTION_MAX_PER);
+    reveal_attributes(request, options, OPTION_BATCH_BY);
     add_typed(options, request);
     return request->selector_count || add_default(call, request, err);
 }

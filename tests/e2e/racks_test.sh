@@ -235,3 +235,17 @@ test_only_a_rolling_run_without_a_terminal_has_a_log() {
     terminal_finish
     assert_lacks "$OUT" starting
 }
+
+test_an_ansible_variable_can_limit_a_run_and_no_other_is_recorded() {
+    printf '%s\n' '[all]' 'n1 rack=a other=hush' 'n2 rack=a' >hosts.ini
+    run clusrun -I ansible:hosts.ini -a -d out --max-per rack=1 --format json false
+    assert_json "$OUT" '[.node, .state]' '["n1","failed"]' '["n2","skipped"]'
+    assert_lacks out/run.json hush
+    run clusrun rerun --no-max-per --format json
+    assert_json "$OUT" '[.node, .state]' '["n1","failed"]' '["n2","failed"]'
+}
+
+test_a_log_names_the_step_at_which_a_node_failed() {
+    run clusrun -w n1 --before true 'exit 3'
+    assert_matches "$ERR" '[0-9]{2}:[0-9]{2} n1 failed at step command: exit 3'
+}

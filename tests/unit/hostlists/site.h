@@ -41,7 +41,7 @@ static inline char *describe(const struct inventory *inventory)
         char name[NODE_NAME_SIZE];
         struct node node;
         assert_true(facts_make_node(inventory_facts(inventory), nodeset_name(nodes, i, name), NULL,
-                                    &node, &err));
+                                    NULL, &node, &err));
         describe_node(&out, &node);
         node_release(&node);
     }

@@ -44,7 +44,7 @@ static void test_bad_words_are_refused_with_the_mend(void **state)
         {"-dryrun x", "-dryrun: did you mean --dry-run?"},
         {"-fanout=3 x", "-fanout: did you mean --fanout?"},
         {"--include-lost x", "--include-lost is not an option of 'run'"},
-        {"resume -w n1", "-w is not an option of 'resume'"},
+        {"resume -g GPU", "-g is not an option of 'resume'"},
         {"resume a b", "'b' is one word too many"},
         {"-w", "-w needs a value"},
         {"--verify --dry-run x", "'--dry-run' starts with '-'"},
@@ -141,9 +141,11 @@ static void test_no_verb_has_two_options_of_one_name(void **state)
 static void sample_values(const struct option_spec *spec, struct strlist *values)
 {
     static const char *const samples[] = {
-        [VALUE_TEXT] = "a|b",       [VALUE_PATH] = "a|b",         [VALUE_SOURCE] = "a|b",
-        [VALUE_NUMBER] = "1|2",     [VALUE_DURATION] = "1|2",     [VALUE_AMOUNT] = "1|2",
-        [VALUE_EXIT_CODES] = "1|2", [VALUE_VARIABLE] = "A=1|B=2", [VALUE_SSH_OPTION] = "A=1|B=2"};
+        [VALUE_TEXT] = "a|b",           [VALUE_PATH] = "a|b",
+        [VALUE_SOURCE] = "a|b",         [VALUE_NUMBER] = "1|2",
+        [VALUE_DURATION] = "1|2",       [VALUE_AMOUNT] = "1|2",
+        [VALUE_EXIT_CODES] = "1|2",     [VALUE_VARIABLE] = "A=1|B=2",
+        [VALUE_SSH_OPTION] = "A=1|B=2", [VALUE_PER_ATTRIBUTE] = "a=1|b=2"};
     strlist_split(values, spec->kind == VALUE_CHOICE ? spec->value : samples[spec->kind], "|");
 }
 
@@ -155,7 +157,7 @@ static void assert_given_twice(const struct verb *verb, enum option_id id)
     char *line = alloc_format("%s --%s %s --%s %s", verb->name, spec->name, values.items[0],
                               spec->name, values.items[1]);
     const char *refusal = spec->verbs & verb->option_sets ? NULL : "is not an option of";
-    if (!refusal && strcmp(spec->name, "output") == 0)
+    if (!refusal && (id == OPTION_OUTPUT || id == OPTION_RUNBOOK))
         refusal = "it takes one value";
 
     struct invocation call;
