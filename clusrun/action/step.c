@@ -118,6 +118,14 @@ static void end_stopped(void *self)
                                .error = keep(task, alloc_format("%s %s", task->stop_cause, when))});
 }
 
+/* A try that fails by itself just as the stop comes is not the step's last word. */
+static void end_stopped_retrying(struct step_runner *task)
+{
+    task->has_failed_once = true;
+    task->so_far = (struct result){.state = STATE_CANCELLED};
+    end_stopped(task);
+}
+
 static void on_recorded(void *self, bool is_stored)
 {
     struct step_runner *task = self;
@@ -270,7 +278,7 @@ static bool may_retry(const struct step_runner *task, const struct result *resul
     bool is_safe =
         task->step->changes_nothing ||
         (!result->still_running && (result->state != STATE_LOST || task->has_failed_once));
-    return is_safe && !task->stop_cause && !task->call->is_tried_once && !result->output_error &&
+    return is_safe && !task->call->is_tried_once && !result->output_error &&
            uv_now(task->place.loop) < task->deadline;
 }
 
@@ -325,9 +333,11 @@ static void on_try_ended(void *self, const struct result *ending, bool link_brok
         task->events->ended(task->owner, &result, false);
     else if (task->stop_cause && !has_run)
         end_stopped(task);
+    else if (task->stop_cause && result.state == STATE_FAILED && may_retry(task, &result))
+        end_stopped_retrying(task);
     else if (!has_run && link_broken && task->link_was_open)
         start_try(task); /* the connection had died while earlier steps had no use for it */
-    else if (may_retry(task, &result))
+    else if (!task->stop_cause && may_retry(task, &result))
         retry_later(task, &result, has_run);
     else
         end_failed(task, result, has_run);

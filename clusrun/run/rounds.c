@@ -26,8 +26,9 @@ struct round_end run_round_with(struct run *run, bool is_recorded, struct sink v
                                    .reads_stdin =
                                        command->input && strcmp(command->input, "-") == 0};
     struct sink progress = progress_open(&run->display.view, setup);
-    struct sink log =
-        run_is_rolling(run) ? progress_log_open(&run->display.view) : (struct sink){0};
+    struct sink log = run_is_rolling(run) ? progress_log_open(&run->display.view,
+                                                              run->round.rollout.max_per.count > 0)
+                                          : (struct sink){0};
     tally_name_steps(tally, &run->manifest.steps);
     struct sink sinks[5];
     size_t count = 0;

@@ -12,6 +12,7 @@ struct progress_log {
     struct strlist lines; /* held until the format has written the output that came before them */
     size_t begun;
     size_t ended;
+    bool has_limits;
 };
 
 static void add_time(struct buffer *line)
@@ -38,6 +39,8 @@ static void log_batch(void *self, const struct batch *batch)
     add_time(&line);
     buffer_add_text(&line, "starting ");
     batch_describe(&line, batch);
+    if (log->has_limits && batch->nodes->count > 1)
+        buffer_add_text(&line, ", as --max-per allows");
     strlist_adopt(&log->lines, buffer_take(&line));
     if (!log->begun)
         write_lines(log); /* no flush comes until a node answers */
@@ -90,7 +93,7 @@ static void log_free(void *self)
     free(log);
 }
 
-struct sink progress_log_open(const struct view *view)
+struct sink progress_log_open(const struct view *view, bool has_limits)
 {
     static const struct sink_type type = {.batch = log_batch,
                                           .begin = log_begin,
@@ -99,5 +102,7 @@ struct sink progress_log_open(const struct view *view)
                                           .free = log_free};
     if (view->progress == PROGRESS_NEVER || isatty(STDERR_FILENO))
         return (struct sink){0};
-    return (struct sink){&type, alloc_zeroed(1, sizeof(struct progress_log))};
+    struct progress_log *log = alloc_zeroed(1, sizeof *log);
+    log->has_limits = has_limits;
+    return (struct sink){&type, log};
 }

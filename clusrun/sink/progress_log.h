@@ -8,7 +8,8 @@
 #include "clusrun/model/sink.h"
 #include "clusrun/model/view.h"
 
-/* It goes after the format. `{0}` on a terminal, and under --progress never. */
-struct sink progress_log_open(const struct view *view);
+/* It goes after the format. `{0}` on a terminal, and under --progress never. With `has_limits`,
+ * from --max-per, a batch's nodes may have to wait for each other. */
+struct sink progress_log_open(const struct view *view, bool has_limits);
 
 #endif

@@ -101,8 +101,9 @@ test_a_batch_is_filled_with_what_the_limits_allow() {
     touch broken.n7
     run clusrun -a --batch 3 --max-per rack=1 "$WORK"
     assert_status 1
-    assert_log 'starting batch 1: n[1,4,7] (3)' 'n7 failed: exit 1' 'starting batch 2: n[2,5] (2)' \
-        'starting batch 3: n[3,6] (2)'
+    assert_log 'starting batch 1: n[1,4,7] (3), as --max-per allows' 'n7 failed: exit 1' \
+        'starting batch 2: n[2,5] (2), as --max-per allows' \
+        'starting batch 3: n[3,6] (2), as --max-per allows'
 }
 
 test_one_rack_after_another() {

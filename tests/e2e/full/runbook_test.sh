@@ -162,7 +162,7 @@ test_slurm_upgrade_waits_for_a_suspended_job() {
     finish
     assert slurm_state_is n1 drained
     run sinfo -h -n n1 -o %E
-    assert_matches "$OUT" '^clusrun upgrade: [a-z]+ at idle$'
+    assert_matches "$OUT" '^clusrun upgrade: cancelled at idle$'
 }
 
 test_slurm_upgrade_marks_a_failure_and_resumes_only_on_a_drained_node() {

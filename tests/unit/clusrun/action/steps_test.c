@@ -16,9 +16,9 @@ struct sample {
     const struct result *earlier;
 };
 
-static void add_step(struct action *action, const char *text, enum when when)
+static void add_step(struct action *action, const char *text, enum when when, uint64_t retry_for)
 {
-    struct step step = {.name = text + strlen("do-"), .when = when};
+    struct step step = {.name = text + strlen("do-"), .when = when, .retry_for = retry_for};
     step.action.type = &command_action;
     step.action.command.text = text;
     step.action.command.ok_codes[0] = true;
@@ -28,9 +28,9 @@ static void add_step(struct action *action, const char *text, enum when when)
 static void check_all(const struct sample *samples, size_t count)
 {
     struct action action = steps_new_action((struct command){0});
-    add_step(&action, "do-one", WHEN_OK);
-    add_step(&action, "do-two", WHEN_OK);
-    add_step(&action, "do-mark", WHEN_FAILED);
+    add_step(&action, "do-one", WHEN_OK, 0);
+    add_step(&action, "do-two", WHEN_OK, 0);
+    add_step(&action, "do-mark", WHEN_FAILED, 0);
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         trial_begin(sample->script);
         trial.place.earlier = sample->earlier;
@@ -104,6 +104,18 @@ static void test_a_stop_never_ends_as_ok(void **state)
     check_all(samples, COUNT_OF(samples));
 }
 
+static void test_a_stop_as_a_try_fails_cancels_a_step_that_would_be_retried(void **state)
+{
+    (void)state;
+    struct action action = steps_new_action((struct command){0});
+    add_step(&action, "do-one", WHEN_OK, 60000);
+    trial_begin((struct fake_script){.sessions = {"run|exit:1|hook|close"}});
+    trial_run(&action);
+    trial_finish("stop", "cancelled: interrupted while the step was being retried",
+                 "record login one go");
+    action_release(&action);
+}
+
 static void test_a_lost_step_stays_lost_until_it_has_run_again(void **state)
 {
     static const struct result lost = {
@@ -134,6 +146,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_step_is_on_record_before_it_is_sent),
         cmocka_unit_test(test_a_stop_never_ends_as_ok),
+        cmocka_unit_test(test_a_stop_as_a_try_fails_cancels_a_step_that_would_be_retried),
         cmocka_unit_test(test_a_lost_step_stays_lost_until_it_has_run_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
