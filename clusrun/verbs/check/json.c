@@ -43,6 +43,7 @@ static json_t *node_to_json(const struct matrix *matrix, size_t rank)
     json_put_text(object, "state", state_name(result->state));
     json_put_text(object, "error", result->state == STATE_OK ? NULL : buffer_text(&cause));
     json_put(object, "seconds", json_real((double)result->duration / 1000));
+    json_put_text(object, "run", matrix_run_id(matrix));
     buffer_free(&cause);
 
     const struct suite *suite = matrix_suite(matrix);

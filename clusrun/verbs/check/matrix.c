@@ -8,6 +8,7 @@
 #include <string.h>
 
 struct matrix {
+    const char *run_id;
     const struct suite *suite;
     const struct node *nodes;
     size_t size;              /* the number of nodes */
@@ -20,10 +21,12 @@ struct matrix {
     struct score score;
 };
 
-struct matrix *matrix_new(const struct suite *suite, struct selection *selection, struct error *err)
+struct matrix *matrix_new(const char *run_id, const struct suite *suite,
+                          struct selection *selection, struct error *err)
 {
     struct matrix *matrix = alloc_zeroed(1, sizeof *matrix);
-    *matrix = (struct matrix){.suite = suite,
+    *matrix = (struct matrix){.run_id = run_id,
+                              .suite = suite,
                               .nodes = selection_nodes(selection),
                               .size = selection_count(selection),
                               .width = suite_count(suite)};
@@ -66,6 +69,11 @@ void matrix_free(struct matrix *matrix)
     free_round(matrix, matrix->findings, matrix->tally);
     coverage_free(matrix->coverage);
     free(matrix);
+}
+
+const char *matrix_run_id(const struct matrix *matrix)
+{
+    return matrix->run_id;
 }
 
 const struct suite *matrix_suite(const struct matrix *matrix)

@@ -11,11 +11,12 @@
 
 struct matrix;
 
-/* NULL when a check's `nodes` is bad, or no check is for any node. Both must outlive it. */
-struct matrix *matrix_new(const struct suite *suite, struct selection *selection,
-                          struct error *err);
+/* NULL when a check's `nodes` is bad, or no check is for any node. It borrows the arguments. */
+struct matrix *matrix_new(const char *run_id, const struct suite *suite,
+                          struct selection *selection, struct error *err);
 void matrix_free(struct matrix *matrix); /* accepts NULL */
 
+const char *matrix_run_id(const struct matrix *matrix);
 const struct suite *matrix_suite(const struct matrix *matrix);
 const struct coverage *matrix_coverage(const struct matrix *matrix);
 size_t matrix_size(const struct matrix *matrix); /* in nodes */

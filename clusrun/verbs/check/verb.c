@@ -100,7 +100,10 @@ static bool prepare(struct check_run *checks, const struct invocation *call, str
     struct manifest request = {.nodes = selection_nodes(checks->selection),
                                .node_count = selection_count(checks->selection)};
     checks->run = run_new(call, &request, err);
-    checks->matrix = checks->run ? matrix_new(checks->suite, checks->selection, err) : NULL;
+    if (!checks->run)
+        return false;
+    checks->matrix =
+        matrix_new(run_manifest(checks->run)->run_id, checks->suite, checks->selection, err);
     if (!checks->matrix)
         return false;
     struct command command = command_from_options(call->options, NULL);

@@ -43,7 +43,7 @@ static json_t *trial_json(const struct trial *trial)
     return object;
 }
 
-static json_t *node_json(const struct tuned_node *tuned)
+static json_t *node_json(const struct tuned_node *tuned, const char *run_id)
 {
     const struct machine *machine = &tuned->machine;
     json_t *object = json_object();
@@ -56,6 +56,7 @@ static json_t *node_json(const struct tuned_node *tuned)
     json_put(object, "flops_per_cycle", known(machine->flops_per_cycle));
     json_put(object, "gflops", known(tuned->gflops));
     json_put_text(object, "left_out", tuned->left_out);
+    json_put_text(object, "run", run_id);
     return object;
 }
 
@@ -72,7 +73,7 @@ struct tuned_files outcome_render(const struct tuning *tuning, const char *run_i
         MUST(json_array_append_new(trials, trial_json(&tuning->trials[i])));
     json_t *nodes = json_array();
     for (size_t rank = 0; rank < tuning->node_count; rank++)
-        MUST(json_array_append_new(nodes, node_json(&tuning->nodes[rank])));
+        MUST(json_array_append_new(nodes, node_json(&tuning->nodes[rank], run_id)));
 
     json_t *root = json_object();
     json_put(root, "format", json_integer(1));
