@@ -101,3 +101,21 @@ END
         '10 of 10,000'
     assert test "$(wc -c <page.html)" -lt 12000000
 }
+
+test_steps_are_shown_and_their_names_stay_text() {
+    cat >book.yaml <<'END'
+steps:
+  - {name: drain, local: echo drained}
+  - {name: '</pre><i id=planted>', run: 'echo new; test $TEST_NODE = n1'}
+  - {name: undrain, local: 'true'}
+END
+    run clusrun -w 'n[1-3]' -q -d out --runbook book.yaml
+    browse <<'END'
+        say(all("#planted").length, texts("#steps td"));
+        say(all("pre.stdout")[0].textContent.split("\n"));
+        filter("part-way");
+        say(texts("#map i:not(.out)"), texts("#summary").includes("part-way    n[2-3]: done: drain;"));
+END
+    assert_file said '0 drain|3 of 3||</pre><i id=planted>|1 of 3|n[2-3]|undrain|1 of 3|' \
+        '== drain ==,drained,== </pre><i id=planted> ==,new,' 'n2|n3 true'
+}
