@@ -122,7 +122,7 @@ bool json_get_time(const json_t *object, const char *key, int64_t *wall_ms, stru
     return true;
 }
 
-json_t *result_to_json(const char *node, const struct result *result)
+json_t *result_to_json(const char *run_id, const char *node, const struct result *result)
 {
     json_t *object = json_object();
     json_put_text(object, "node", node);
@@ -135,6 +135,7 @@ json_t *result_to_json(const char *node, const struct result *result)
     json_put_time(object, "started", result->started);
     json_put(object, "seconds", json_real((double)result->duration / 1000));
     json_put_text(object, "transport", result->transport);
+    json_put_text(object, "run", run_id);
     if (result->step) {
         json_put_text(object, "step", result->step);
         json_put(object, "steps_done", json_integer((json_int_t)result->steps_done));

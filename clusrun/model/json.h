@@ -31,9 +31,9 @@ bool json_get_text(const json_t *object, const char *key, struct strlist *keep, 
                    struct error *err);
 bool json_get_time(const json_t *object, const char *key, int64_t *wall_ms, struct error *err);
 
-json_t *result_to_json(const char *node, const struct result *result);
+json_t *result_to_json(const char *run_id, const char *node, const struct result *result);
 
-/* All but `node`. The result's strings live as json_get_text's do. */
+/* All but `run` and `node`. The result's strings live as json_get_text's do. */
 bool result_from_json(const json_t *object, struct strlist *keep, struct result *result,
                       struct error *err);
 

@@ -44,10 +44,10 @@ static void add_line(struct buffer *out, json_t *line, struct output_extent exte
     buffer_add_byte(out, '\n');
 }
 
-void results_file_add_running(struct buffer *out, const char *node, const struct result *result,
-                              struct output_extent extent)
+void results_file_add_running(struct buffer *out, const char *run_id, const char *node,
+                              const struct result *result, struct output_extent extent)
 {
-    json_t *line = result_to_json(node, result);
+    json_t *line = result_to_json(run_id, node, result);
     json_put_text(line, "state", RUNNING);
     /* In an object of their own: to earlier releases, sizes in the line mean that the files exist.
      */
@@ -59,16 +59,16 @@ void results_file_add_running(struct buffer *out, const char *node, const struct
     add_line(out, line, (struct output_extent){.offsets = extent.offsets});
 }
 
-void results_file_add_result(struct buffer *out, const char *node, const struct result *result,
-                             struct output_extent extent)
+void results_file_add_result(struct buffer *out, const char *run_id, const char *node,
+                             const struct result *result, struct output_extent extent)
 {
-    add_line(out, result_to_json(node, result), extent);
+    add_line(out, result_to_json(run_id, node, result), extent);
 }
 
-void results_file_add_step(struct buffer *out, const struct task *task, const struct result *so_far,
-                           const uint64_t *offsets)
+void results_file_add_step(struct buffer *out, const char *run_id, const struct task *task,
+                           const struct result *so_far, const uint64_t *offsets)
 {
-    json_t *line = result_to_json(task->node->name, so_far);
+    json_t *line = result_to_json(run_id, task->node->name, so_far);
     json_put_text(line, "state", RUNNING);
     json_put_text(line, OUTCOME, state_name(so_far->state));
     /* In an object of their own: offsets in the line would mean that a round begins there. */

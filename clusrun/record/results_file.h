@@ -18,17 +18,17 @@ struct output_extent {
 };
 
 /* Each appends a line. For `running`, the result has only what is known so far. */
-void results_file_add_running(struct buffer *out, const char *node, const struct result *result,
-                              struct output_extent extent);
-void results_file_add_result(struct buffer *out, const char *node, const struct result *result,
-                             struct output_extent extent);
+void results_file_add_running(struct buffer *out, const char *run_id, const char *node,
+                              const struct result *result, struct output_extent extent);
+void results_file_add_result(struct buffer *out, const char *run_id, const char *node,
+                             const struct result *result, struct output_extent extent);
 
 /*
  * A `running` line that reads as `so_far` for as long as it is the task's last. `offsets` is NULL,
  * or says by stream where the output of task->step begins.
  */
-void results_file_add_step(struct buffer *out, const struct task *task, const struct result *so_far,
-                           const uint64_t *offsets);
+void results_file_add_step(struct buffer *out, const char *run_id, const struct task *task,
+                           const struct result *so_far, const uint64_t *offsets);
 
 /* Goes through the lines, and trusts nothing in them. Set the first three members. */
 struct results_reader {

@@ -124,8 +124,8 @@ static struct output_extent closed_extent(const struct record *record, const str
 static void add_waiting(struct record *record, const struct task *task)
 {
     struct buffer line = {0};
-    results_file_add_running(&line, task->node->name, tally_result(record->tally, task->rank),
-                             closed_extent(record, task));
+    results_file_add_running(&line, record->manifest->run_id, task->node->name,
+                             tally_result(record->tally, task->rank), closed_extent(record, task));
     add_line(record, task->rank, &line);
 }
 
@@ -149,7 +149,8 @@ static void write_earlier_result(struct record *record, const struct task *task)
     struct task then;
     struct buffer line = {0};
     const struct result *earlier = earlier_result(record, task, &then);
-    results_file_add_result(&line, then.node->name, earlier, closed_extent(record, task));
+    results_file_add_result(&line, record->manifest->run_id, then.node->name, earlier,
+                            closed_extent(record, task));
     add_line(record, then.rank, &line);
 }
 
@@ -176,10 +177,11 @@ static bool record_start(void *self, const struct task *task, const char *transp
         continue_files(record, task);
     /* No step is sent before its own line, so until then the node is where it was. */
     if (record->manifest->steps.count)
-        results_file_add_step(&line, task, tally_result(record->tally, task->rank), NULL);
+        results_file_add_step(&line, record->manifest->run_id, task,
+                              tally_result(record->tally, task->rank), NULL);
     else
         results_file_add_running(
-            &line, task->node->name, &begun,
+            &line, record->manifest->run_id, task->node->name, &begun,
             (struct output_extent){.offsets = next_offsets(record, task->rank)});
     add_line(record, task->rank, &line);
     record->must_sync = true;
@@ -210,7 +212,8 @@ static bool record_step(void *self, const struct task *task, const struct result
         result_lose_output(&noted, lost_before(record, task));
     note_fault(record, &noted, files.so_far.fault);
     struct buffer line = {0};
-    results_file_add_step(&line, task, &noted, files.is_new_step ? files.so_far.sizes : NULL);
+    results_file_add_step(&line, record->manifest->run_id, task, &noted,
+                          files.is_new_step ? files.so_far.sizes : NULL);
     add_line(record, task->rank, &line);
     record->must_sync |= result_is_in_doubt(so_far);
     return record_reserve(record, COPY_HISTORY, err) &&
@@ -234,7 +237,7 @@ static size_t add_result(struct record *record, const struct task *task,
         extent = (struct output_extent){extent.offsets ? on_disk->offsets : NULL,
                                         on_disk->fault ? NULL : on_disk->sizes};
     struct buffer line = {0};
-    results_file_add_result(&line, task->node->name, result, extent);
+    results_file_add_result(&line, record->manifest->run_id, task->node->name, result, extent);
     size_t size = line.size;
     add_line(record, task->rank, &line);
     return size;

@@ -172,7 +172,7 @@ static bool json_lines_end(void *self, const struct task *task, const struct res
 {
     struct screen *screen = self;
     struct printer *printer = screen->printers[STREAM_OUT];
-    open_object(printer, result_to_json(task->node->name, result));
+    open_object(printer, result_to_json(screen->display->run_id, task->node->name, result));
 
     bool ok = true;
     struct part whole = {0};

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define RUN_ID "20260101-000000-00000000"
+
 static const struct node nodes[] = {{.name = "n1"}, {.name = "n2"}};
 
 static int make_manifest(void **state)
@@ -13,7 +15,7 @@ static int make_manifest(void **state)
     struct error err;
     struct buffer text = {0};
     const struct manifest manifest = {
-        .run_id = "20260101-000000-00000000", .nodes = nodes, .node_count = 2, .title = "true"};
+        .run_id = RUN_ID, .nodes = nodes, .node_count = 2, .title = "true"};
     manifest_file_write(&text, &manifest, NULL, 1, FOR_OWNER);
     *state = alloc_zeroed(1, sizeof(struct manifest_file));
     bool ok = manifest_file_parse(*state, text.data, text.size, &err);
@@ -47,7 +49,7 @@ static void a_result_comes_back_whole(void **state)
     struct error err;
     struct buffer text = {0};
     struct results_file results;
-    results_file_add_result(&text, "n2", &written,
+    results_file_add_result(&text, RUN_ID, "n2", &written,
                             (struct output_extent){.sizes = (uint64_t[]){5000000000, 0}});
     assert_true(results_file_parse(&results, *state, text.data, text.size, &err));
     assert_int_equal(results.files[1].sizes[STREAM_OUT], 5000000000);
@@ -56,7 +58,7 @@ static void a_result_comes_back_whole(void **state)
     assert_true(tally_result(results.tally, 1)->output_open);
 
     struct buffer again = {0};
-    results_file_add_result(&again, "n2", tally_result(results.tally, 1),
+    results_file_add_result(&again, RUN_ID, "n2", tally_result(results.tally, 1),
                             (struct output_extent){.sizes = results.files[1].sizes});
     assert_string_equal(again.data, text.data);
     results_file_release(&results);
@@ -67,10 +69,11 @@ static void a_result_comes_back_whole(void **state)
 static void a_file_cut_anywhere_opens_and_claims_only_whole_lines(void **state)
 {
     struct buffer text = {0};
-    results_file_add_running(&text, "n1", &(struct result){.transport = "native", .started = 1},
+    results_file_add_running(&text, RUN_ID, "n1",
+                             &(struct result){.transport = "native", .started = 1},
                              (struct output_extent){0});
     size_t sent = text.size - 1;
-    results_file_add_result(&text, "n1", &(struct result){.state = STATE_OK},
+    results_file_add_result(&text, RUN_ID, "n1", &(struct result){.state = STATE_OK},
                             (struct output_extent){0});
     size_t done = text.size - 1;
     for (size_t size = 0; size <= text.size; size++) {

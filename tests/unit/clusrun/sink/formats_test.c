@@ -29,7 +29,7 @@ struct shown {
 
 static void open_on(struct shown *shown, const char *format, int fd)
 {
-    *shown = (struct shown){.display.view.format = format, .fd = fd};
+    *shown = (struct shown){.display = {.view.format = format, .run_id = "id"}, .fd = fd};
     struct sink sink;
     assert_true(format_open(&shown->display, (struct console){fd, fd}, &sink, &shown->err));
     shown->sink = sink;
@@ -167,7 +167,7 @@ static void json_has_the_documented_fields(void **state)
     expect(&shown, "{\"node\":\"n1\",\"state\":\"signaled\",\"exit\":null,\"signal\":\"KILL\","
                    "\"error\":\"caf\xef\xbf\xbd\",\"error_base64\":\"Y2Fm6Q==\","
                    "\"started\":\"1970-01-02T00:00:00.007Z\",\"seconds\":1.1,"
-                   "\"transport\":\"native\",\"stdout\":\"\\\"\\u0000\\n\","
+                   "\"transport\":\"native\",\"run\":\"id\",\"stdout\":\"\\\"\\u0000\\n\","
                    "\"stderr_base64\":\"ww==\"}\n");
 }
 
