@@ -52,7 +52,9 @@ bool format_open(const struct display *display, struct console console, struct s
         return false;
     if (format == &html_format && isatty(console.out))
         return error_set(err, "--format html writes a page to stdout: add '> report.html'");
-    *sink = (struct sink){&format->sink, screen_new(format->size, display, console)};
+    struct screen *screen = screen_new(format->size, display, console);
+    screen->compares = format->compares;
+    *sink = (struct sink){&format->sink, screen};
     if (format->init)
         format->init(sink->self);
     return true;

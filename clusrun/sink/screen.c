@@ -31,7 +31,8 @@ struct screen *screen_new(size_t size, const struct display *display, struct con
     struct printer *err = printer_new(console.err, "stderr", screen_wants_color(view, console.err));
     printer_pair(out, err);
     struct screen *screen = alloc_zeroed(1, size);
-    *screen = (struct screen){display, {out, err}, held_output_new()};
+    *screen =
+        (struct screen){.display = display, .printers = {out, err}, .held = held_output_new()};
     return screen;
 }
 
@@ -60,9 +61,7 @@ static bool hold_heading(struct screen *screen, const struct task *task, enum st
     struct buffer heading = {0};
     /* Outputs that differ only in this newline must not compare as equal. */
     if (held->spool.size && held->is_mid_line)
-        buffer_add_text(&heading, format_compares(screen->display->view.format)
-                                      ? "\n(no newline at the end)\n"
-                                      : "\n");
+        buffer_add_text(&heading, screen->compares ? "\n(no newline at the end)\n" : "\n");
     buffer_add_text(&heading, "== ");
     visible_text(&heading, task->step);
     buffer_add_text(&heading, " ==\n");

@@ -12,6 +12,7 @@ struct screen {
     const struct display *display;
     struct printer *printers[STREAM_COUNT];
     struct held_output held;
+    bool compares; /* as its format_type says */
 };
 
 struct format_type {
