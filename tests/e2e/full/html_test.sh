@@ -111,11 +111,12 @@ steps:
 END
     run clusrun -w 'n[1-3]' -q -d out --runbook book.yaml
     browse <<'END'
-        say(all("#planted").length, texts("#steps td"));
-        say(all("pre.stdout")[0].textContent.split("\n"));
+        const named = (text) => text.replace("</pre><i id=planted>", "NAME");
+        say(all("#planted").length, named(texts("#steps td")));
+        say(named(all("pre.stdout")[0].textContent).split("\n"));
         filter("part-way");
         say(texts("#map i:not(.out)"), texts("#summary").includes("part-way    n[2-3]: done: drain;"));
 END
-    assert_file said '0 drain|3 of 3||</pre><i id=planted>|1 of 3|n[2-3]|undrain|1 of 3|' \
-        '== drain ==,drained,== </pre><i id=planted> ==,new,' 'n2|n3 true'
+    assert_file said '0 drain|3 of 3||NAME|1 of 3|n[2-3]|undrain|1 of 3|' \
+        '== drain ==,drained,== NAME ==,new,' 'n2|n3 true'
 }
