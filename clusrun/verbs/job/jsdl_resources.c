@@ -96,9 +96,9 @@ static void spread(struct jobfile *file, const struct job_size *size)
     const struct count_range *each = &size->cpus_a_host;
     uint64_t least_each = each->least ? each->least : 1;
     uint64_t cpus = usual(&size->cpus);
-    uint64_t hosts = size->hosts.least ? size->hosts.least : 1;
     uint64_t needed = each->most ? (cpus + each->most - 1) / each->most : 1;
-    hosts = needed > hosts ? needed : hosts;
+    uint64_t hosts = needed > size->hosts.least ? needed : size->hosts.least;
+    hosts = hosts ? hosts : 1;
     if (cpus < hosts * least_each)
         cpus = hosts * least_each;
     if (!allows(&size->hosts, hosts) || !allows(&size->cpus, cpus))
