@@ -79,8 +79,7 @@ void needless_announce(const struct invocation *call)
         const char *value = choice_of(call, with_choice[i].choice);
         enum option_id unless = with_choice[i].unless;
         if (asks_for_something(options, with_choice[i].id) && value &&
-            text_is_one_of(value, with_choice[i].values) &&
-            !is_given(options, unless))
+            text_is_one_of(value, with_choice[i].values) && !is_given(options, unless))
             notice("--%s does nothing with --%s %s", option_spec(with_choice[i].id)->name,
                    option_spec(with_choice[i].choice)->name, value);
     }

@@ -7,6 +7,7 @@
 /* What the lines so far say of one node, or of one index on one node. */
 struct task_lines {
     size_t starts;
+    int64_t started; /* of its latest attempt at steps */
     bool is_running;
     bool is_waiting;
 };
@@ -22,6 +23,15 @@ static bool take_line(struct attempt_walk *walk, struct table *tasks, struct res
     walk->lacks_rounds |= result->round > 1 && !table_get(tasks, key, sizeof key);
     struct task_lines *task = table_ensure(tasks, key, sizeof key, sizeof *task);
     bool is_start = line->is_running;
+    if (json_object_get(line->json, RESULTS_OUTCOME)) {
+        /* Each step has lines, and an attempt's very first repeats the result before it. */
+        if (result->started == task->started)
+            return false;
+        task->started = result->started;
+        result->is_waiting = false;
+    } else if (result->step && !task->is_running) {
+        return false; /* an earlier result, written again by an attempt that sent nothing */
+    }
     bool was_running = task->is_running;
     bool begins_wait = is_start && was_running && result->is_waiting && !task->is_waiting;
     task->is_waiting = result->is_waiting;

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define RUNNING "running"
-#define OUTCOME "outcome"
 #define CLOSED_FILES "files"
 #define STEP_OUTPUT "output"
 
@@ -70,7 +69,7 @@ void results_file_add_step(struct buffer *out, const char *run_id, const struct 
 {
     json_t *line = result_to_json(run_id, task->node->name, so_far);
     json_put_text(line, "state", RUNNING);
-    json_put_text(line, OUTCOME, state_name(so_far->state));
+    json_put_text(line, RESULTS_OUTCOME, state_name(so_far->state));
     /* In an object of their own: offsets in the line would mean that a round begins there. */
     if (offsets) {
         json_t *output = json_object();
@@ -118,7 +117,7 @@ static bool is_before(const struct step_output *one, const struct step_output *n
 
 static void note_step(struct task_files *files, const struct results_reader *line)
 {
-    if (line->is_running && !json_object_get(line->json, OUTCOME))
+    if (line->is_running && !json_object_get(line->json, RESULTS_OUTCOME))
         keep_steps(files, 0); /* a try without steps begins its files anew */
     const json_t *output = json_object_get(line->json, STEP_OUTPUT);
     const char *name = json_string_value(json_object_get(output, "step"));
@@ -156,7 +155,7 @@ static bool decode_line(struct results_reader *reader, struct error *err)
 
     const char *state = json_string_value(json_object_get(line, "state"));
     reader->is_running = state && strcmp(state, RUNNING) == 0;
-    const char *outcome = json_string_value(json_object_get(line, OUTCOME));
+    const char *outcome = json_string_value(json_object_get(line, RESULTS_OUTCOME));
     if (reader->is_running && outcome && strcmp(outcome, state_name(STATE_OK)) != 0) {
         json_put_text(line, "state", outcome);
     } else if (reader->is_running) {

@@ -4,6 +4,7 @@
 
 #include "clusrun/record/manifest_file.h"
 
+#define RESULTS_OUTCOME "outcome" /* the key that only the lines of steps have */
 #define RESULTS_NO_RESULT "the command was started and no result was recorded"
 
 enum {

@@ -166,3 +166,14 @@ test_each_step_of_a_sweep_is_charged_one_core() {
     rates
     assert_charged rounds 4 2 26
 }
+
+test_an_attempt_at_steps_is_charged_once() {
+    echo 'n1 cores=1' >hosts
+    run clusrun -I hosts -a --before true --after 'test -e mended' true
+    touch mended
+    run clusrun resume
+    assert_status 0
+    run clusrun usage --format gcharge
+    assert_lacks "$ERR" 'not charged'
+    assert_equal "$(grep -o 'n1\.[0-9]*' "$OUT" | xargs)" 'n1.1 n1.2'
+}

@@ -120,7 +120,8 @@ test_canaries_obey_the_limits_and_all_go_first() {
     touch broken.n2
     run clusrun -a --canary 3 --max-per row=1 "$WORK"
     assert_status 1
-    assert_log 'starting canary: n[1,7] (2)' 'starting canary: n2 (1)' 'n2 failed: exit 1'
+    assert_log 'starting canary: n[1,7] (2), as --max-per allows' \
+        'starting canary: n2 (1)' 'n2 failed: exit 1'
     assert_matches "$ERR" 'skipped +n\[3-6,8\]: a canary did not pass'
 }
 
