@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define LAST_FILE "last"
+#define INNER_SUFFIX ".inner" /* after a session's key: it has started a run inside another */
 #define NO_LAST_RUN "there is no last run: none was made yet, or the history could not keep it"
 
 enum {
@@ -89,8 +90,46 @@ static bool read_last_of_session(struct buffer *id, struct error *err)
                    : error_system(err, ENOENT, "an earlier session had this one's id");
 }
 
+static bool is_inside_a_run(void)
+{
+    return text_from_environment("CLUSRUN_RUN", NULL) != NULL;
+}
+
+static void note_inner_run(void)
+{
+    struct process_session session;
+    if (!process_session_find(&session))
+        return;
+    char *name = alloc_format("%s" INNER_SUFFIX, session.key.text);
+    char *line = alloc_format("%020" PRIu64 "\n", session.joined);
+    write_line(SESSIONS_FOLDER, name, line, &(struct error){0});
+    free(line);
+    free(name);
+}
+
+static bool has_started_inner_run(void)
+{
+    struct process_session session;
+    if (!is_inside_a_run() || !process_session_find(&session))
+        return false;
+    struct buffer line = {0};
+    char *name = alloc_format("%s" INNER_SUFFIX, session.key.text);
+    /* An empty line is one that a full disk did not take. */
+    bool is_noted = read_line(SESSIONS_FOLDER, name, &line, &(struct error){0}) &&
+                    (!line.size || strtoull(line.data, NULL, 10) >= session.since);
+    buffer_free(&line);
+    free(name);
+    return is_noted;
+}
+
 char *bookmarks_last(bool *is_from_elsewhere, struct error *err)
 {
+    /* Such a script means its own run, and would act on the nodes of some other. */
+    if (has_started_inner_run()) {
+        error_set(err, "this script is inside another run ($CLUSRUN_RUN is set), so the runs that "
+                       "it starts are nobody's last: give them a --name, and use that");
+        return NULL;
+    }
     struct buffer id = {0};
     bool ok = read_last_of_session(&id, err);
     *is_from_elsewhere = !ok && err->code == ENOENT;
@@ -120,8 +159,10 @@ static bool set_last_of_session(const char *run_id, struct error *err)
 
 bool bookmarks_set_last(const char *run_id, struct error *err)
 {
-    if (text_from_environment("CLUSRUN_RUN", NULL))
+    if (is_inside_a_run()) {
+        note_inner_run();
         return true;
+    }
     if (run_id && write_id(RUNS_FOLDER, LAST_FILE, run_id, err) && set_last_of_session(run_id, err))
         return true;
     struct error ignored;

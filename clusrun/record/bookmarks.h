@@ -18,7 +18,7 @@ char *bookmarks_last(bool *is_from_elsewhere, struct error *err);
 
 /*
  * After a run that could not be kept (say so with NULL) there is no last run, so that an older one
- * is never taken for it. Inside another run this changes nothing.
+ * is never taken for it. A run inside another leaves only its own script without a last run.
  */
 bool bookmarks_set_last(const char *run_id, struct error *err);
 

@@ -1,10 +1,12 @@
 /* A recorded run from its checks to its exit status. */
+#include "clusrun/record/bookmarks.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/preview.h"
 #include "clusrun/run/state.h"
 #include "clusrun/run/title.h"
 #include "clusrun/run/unread_stdin.h"
 #include "clusrun/sink/sweep_format.h"
+#include "common/notice.h"
 
 #include <stdlib.h>
 
@@ -68,6 +70,24 @@ static bool check_stdin(const struct run *run, struct error *err)
            unread_stdin_check(run->options, err);
 }
 
+/* Typing a maintenance again, where `resume` was meant, starts it anew and hides the first. */
+static void warn_of_namesake(const struct run *run)
+{
+    struct error ignored;
+    const char *name = run->manifest.name;
+    char *run_id = name && !run->past ? bookmarks_named(name, &ignored) : NULL;
+    struct past_run *earlier = run_id ? past_run_open(run_id, &ignored) : NULL;
+    bool is_running = earlier && past_run_in_progress(earlier);
+    if (is_running || (earlier && tally_status(past_run_tally(earlier)) != 0))
+        notice("warning: this is a new run, and takes the name '%s' from run %s, which %s%s", name,
+               run_id, is_running ? "is still in progress" : "is unfinished",
+               run->round.rollout.max_per.count
+                   ? "; --max-per does not count the nodes that are down in that one"
+                   : "");
+    past_run_free(earlier);
+    free(run_id);
+}
+
 int run_perform(struct run *run, struct error *err)
 {
     if (run && !run->targets.count) {
@@ -76,6 +96,8 @@ int run_perform(struct run *run, struct error *err)
     }
     int status = STATUS_BAD_INPUT;
     bool is_ready = run && run_prepare(run, err) && check_stdin(run, err);
+    if (is_ready)
+        warn_of_namesake(run);
     if (is_ready && options_has(run->options, OPTION_DRY_RUN)) {
         status = run_show_plan(run, err) ? STATUS_OK : STATUS_BAD_INPUT;
     } else if (is_ready) {

@@ -352,3 +352,37 @@ test_names_are_completed() {
     assert_equal "$("$CLUSRUN" --complete 'clusrun -w n1,@run:u')" n1,@run:upgrade:
     assert_equal "$("$CLUSRUN" --complete 'clusrun resume -x @run:upgrade:ti')" @run:upgrade:timeout
 }
+
+test_taking_the_name_of_an_unfinished_run_is_warned_of() {
+    local first
+    echo 'n[1-2] rack=a' >racks
+    run clusrun -w n1 --name up false
+    first=$(newest_id)
+    run clusrun -I racks -a --name up --max-per rack=1 --dry-run true
+    assert_has "$ERR" "takes the name 'up' from run $first, which is unfinished; --max-per does not"
+    run clusrun resume up
+    assert_lacks "$ERR" warning
+    run clusrun -w n1 --name up true
+    assert_status 0
+    assert_has "$ERR" "from run $first, which is unfinished"
+
+    start clusrun -w n1 --name up --local 'touch began; until [ -e go ]; do sleep 0.05; done'
+    wait_until test -e began
+    clusrun -w n2 --name up true 2>second
+    touch go
+    finish
+    assert_lacks "$ERR" warning
+    assert_has second 'which is still in progress'
+}
+
+test_a_script_inside_a_run_never_takes_another_run_for_its_own() {
+    run clusrun -w n1 false
+    run env CLUSRUN_RUN=outer setsid --wait bash -c \
+        'clusrun nodes -w @last:failed; clusrun -w n2 false; clusrun nodes -w @last:failed'
+    assert_status 2
+    assert_stdout n1
+    assert_has "$ERR" "are nobody's last: give them a --name"
+    # The session's own last run is not touched.
+    run env CLUSRUN_RUN=outer clusrun -w n3 false
+    assert_group @last:failed n1
+}
