@@ -158,3 +158,28 @@ test_a_job_keeps_its_slots_and_its_limits() {
         assert_refused 'allows at most 1' $verb
     done
 }
+
+test_commands_for_this_machine_run_where_they_were_typed() {
+    mkdir first second
+    cd first || return
+    run clusrun -w n1 --name here --local 'basename "$PWD"'
+    run clusrun -w n1 --name hook --before 'basename "$PWD"' true
+    run clusrun -w n1 --name both --before true --local true
+    cd ../second || return
+    run clusrun rerun here -d out
+    assert_stdout 'n1: first'
+    assert_file out/n1.out first
+    run clusrun rerun here -- 'basename "$PWD"'
+    assert_stdout 'n1: second'
+    run clusrun rerun hook -- echo new
+    assert_stdout 'n1/before: first' 'n1/command: new'
+    run clusrun rerun hook --before 'basename "$PWD"'
+    assert_stdout 'n1/before: second'
+    run clusrun rerun both -- touch ran
+    assert_status 2
+    assert_has "$ERR" 'go there, or give those options again'
+    rmdir ../first
+    run clusrun rerun hook
+    assert_status 2
+    assert_has "$ERR" 'cannot be entered'
+}

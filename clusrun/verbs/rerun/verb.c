@@ -14,6 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define HOOKS "--before, --after or --on-fail"
+
 static bool check_words(const struct invocation *call, size_t before, struct error *err)
 {
     const struct strlist *words = &call->arguments;
@@ -52,11 +54,9 @@ static bool check_stream(const struct options *options, enum option_id id, struc
                      name, path, name);
 }
 
-/*
- * The recorded arguments of a verb like `put` are paths from where it ran, so this enters that
- * directory. Paths in the options are made absolute first, so that they keep their meaning.
- */
-static bool move_to(const char *directory, struct options *options, struct error *err)
+/* Paths in the options are made absolute first, so that they keep their meaning. */
+static bool move_to(const char *directory, struct options *options, const char *what,
+                    struct error *err)
 {
     char *here = getcwd(NULL, 0);
     bool ok = true;
@@ -72,9 +72,47 @@ static bool move_to(const char *directory, struct options *options, struct error
     free(here);
     return ok && ((directory && chdir(directory) == 0) ||
                   error_system(err, directory ? errno : ENOENT,
-                               "give the arguments again after --, as %s, where the run was "
-                               "started, cannot be entered",
+                               "give %s, as %s, where the run was started, cannot be entered", what,
                                directory ? directory : "the directory"));
+}
+
+static bool keeps_a_hook(const struct options *options)
+{
+    static const enum option_id hooks[] = {OPTION_BEFORE, OPTION_AFTER, OPTION_ON_FAIL};
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        if (options_has(options, hooks[i]) && options_is_restored(options, hooks[i]))
+            return true;
+    return false;
+}
+
+static bool is_current_directory(const char *directory)
+{
+    char *here = getcwd(NULL, 0);
+    bool is_same = here && directory && strcmp(here, directory) == 0;
+    free(here);
+    return is_same;
+}
+
+/*
+ * The arguments of a verb like `put`, and commands for this machine, have paths that start where
+ * they were typed. So to keep any of them is to enter the directory of the earlier run.
+ */
+static bool enter_directory(const struct past_run *run, struct options *options, bool has_words,
+                            struct error *err)
+{
+    const char *directory = past_run_origin(run)->cwd;
+    bool words_are_for_here = past_run_manifest(run)->verb || options_has(options, OPTION_LOCAL);
+    if (words_are_for_here && !has_words)
+        return move_to(directory, options, "the arguments again after --", err);
+    if (!keeps_a_hook(options))
+        return true;
+    if (!words_are_for_here)
+        return move_to(directory, options, HOOKS " again", err);
+    return is_current_directory(directory) ||
+           error_set(err,
+                     "the run's " HOOKS " are for %s, and the words after -- for this directory: "
+                     "go there, or give those options again",
+                     directory ? directory : "another directory");
 }
 
 static char *new_title(const struct options *options, const struct manifest *manifest)
@@ -116,7 +154,7 @@ static int start_again(const struct invocation *call, const struct past_run *run
     if (!keep_slots(recorded, words || choice->selection, &base, err) ||
         !conflicts_check(options, err) || !check_stream(options, OPTION_STDIN, err) ||
         !check_stream(options, OPTION_SCRIPT, err) ||
-        (base.verb && !words && !move_to(past_run_origin(run)->cwd, options, err)))
+        !enter_directory(run, options, words || options_is_typed(options, OPTION_SCRIPT), err))
         return STATUS_BAD_INPUT;
 
     bool is_new = words || options_is_typed(options, OPTION_SCRIPT) ||
