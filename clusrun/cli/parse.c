@@ -58,13 +58,17 @@ static bool refuse_option(const struct word_parser *parser, const char *typed, c
     return error_set(parser->err, "unknown option %s; see 'clusrun %s --help'", typed, verb->name);
 }
 
-/* Only `rerun` needs the like of --no-verify, to drop a value that it takes from the record. */
+/*
+ * Only `rerun` needs the like of --no-verify, to drop a value that it takes from the record.
+ * --max-per is the exception: limits add up, so no other value could replace those of the config.
+ */
 static bool take_opposite(struct word_parser *parser, enum option_id id, const char *typed,
                           const char *attached)
 {
     if (attached)
         return error_set(parser->err, "%s: it takes no value", typed);
-    if (option_spec(id)->kind != VALUE_NONE && !parser->call->verb->drops_values)
+    if (option_spec(id)->kind != VALUE_NONE && id != OPTION_MAX_PER &&
+        !parser->call->verb->drops_values)
         return error_set(parser->err, "%s is an option of 'rerun' only; give --%s another value",
                          typed, option_spec(id)->name);
     options_switch_off(parser->call->options, id);

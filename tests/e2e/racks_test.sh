@@ -251,3 +251,23 @@ test_a_log_names_the_step_at_which_a_node_failed() {
     run clusrun -w n1 --before true 'exit 3'
     assert_matches "$ERR" '[0-9]{2}:[0-9]{2} n1 failed at step command: exit 3'
 }
+
+test_no_max_per_drops_the_limits_from_every_source() {
+    racks
+    echo 'max-per: rack=1' >config.yaml
+    run clusrun --config config.yaml -w m1 --no-max-per true
+    assert_status 0
+    run clusrun --config config.yaml -w n1 --no-max-per --sweep 2 true
+    assert_status 0
+
+    echo '{options: {max-per: rack=1}, steps: [{run: "false"}]}' >book.yaml
+    run clusrun -w 'n[1-2]' --runbook book.yaml --format json
+    assert_json "$OUT" .state failed skipped
+    run clusrun resume --no-max-per --format json
+    assert_json "$OUT" .state failed failed
+
+    run clusrun -w n1,m1 --runbook book.yaml --no-max-per --format json
+    assert_json "$OUT" .state failed failed
+    run clusrun resume --format json
+    assert_json "$OUT" .state failed failed
+}
