@@ -37,6 +37,7 @@ struct step_runner {
     enum state stopped_as;
     bool has_failed_once; /* a try was sent and has failed, so the step is being retried */
     bool is_retry_on_record;
+    bool is_send_on_record; /* the latest line says "it was sent", of a try that sent nothing */
 
     /* Of the try under way. */
     struct sequence *try;
@@ -62,19 +63,28 @@ static const char *keep(struct step_runner *task, char *text)
     return text;
 }
 
-/* `before`, and then the result's cause. */
-static const char *cause_after(struct step_runner *task, const char *before,
+/* `before`, and then the result's cause. `texts` keeps it. */
+static const char *cause_after(struct strlist *texts, const char *before,
                                const struct result *result)
 {
     struct buffer text = {0};
     buffer_format(&text, "%s: ", before);
     result_add_cause(&text, result);
-    return keep(task, buffer_take(&text));
+    const char *kept = strlist_keep(texts, buffer_text(&text));
+    buffer_free(&text);
+    return kept;
+}
+
+/* In a try before the one under way, even if that was before a `resume`. */
+static bool has_run_before(const struct step_runner *task)
+{
+    return task->has_failed_once || task->call->has_run_before;
 }
 
 static void note(struct step_runner *task, const struct result *so_far)
 {
     task->so_far = result_copy(so_far, &task->texts);
+    task->is_send_on_record = false;
     task->call->record(task->call->context, &task->so_far, NULL, NULL);
 }
 
@@ -99,9 +109,9 @@ static void close_try(struct step_runner *task)
 static void end_unsent(struct step_runner *task, struct result result)
 {
     close_try(task);
-    result.step_unsent = !task->has_failed_once;
+    result.step_unsent = !has_run_before(task);
     if (result_is_in_doubt(&task->so_far) || task->so_far.is_waiting) {
-        const char *why = cause_after(task, "this try sent nothing", &result);
+        const char *why = cause_after(&task->texts, "this try sent nothing", &result);
         result = task->so_far;
         result.note = why;
     }
@@ -156,7 +166,7 @@ static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *ask
     task->on_permitted = on_permitted;
     task->asker = asker;
     task->awaits_record = true;
-    if (task->has_failed_once || task->place.earlier)
+    if (task->has_failed_once || task->is_send_on_record || task->place.earlier)
         timer_set(task->timer, 0, go_on_unrecorded);
     else
         task->call->record(task->call->context, &sent, on_recorded, task);
@@ -254,10 +264,11 @@ static bool judge_condition(struct step_runner *task, enum step_condition condit
         *outcome = (struct result){.state = STATE_OK};
         return true;
     }
-    const char *what =
-        keep(task, alloc_format("its `%s` gave no answer", step_condition_name(condition)));
-    *outcome = (struct result){.state = state_before_command(result->state),
-                               .error = cause_after(task, what, result)};
+    struct error what;
+    error_set(&what, "its `%s` gave no answer", step_condition_name(condition));
+    *outcome =
+        (struct result){.state = state_before_command(result->state),
+                        .error = cause_after(&sequence_state(task->try)->texts, what.text, result)};
     return false;
 }
 
@@ -287,10 +298,11 @@ static void retry_later(struct step_runner *task, const struct result *result, b
 {
     task->has_failed_once |= has_run;
     if (has_run && !task->is_retry_on_record)
-        note(task,
-             &(struct result){.state = STATE_CANCELLED,
-                              .error = cause_after(task, "it was being retried after", result)});
+        note(task, &(struct result){
+                       .state = STATE_CANCELLED,
+                       .error = cause_after(&task->texts, "it was being retried after", result)});
     task->is_retry_on_record |= has_run;
+    task->is_send_on_record |= task->was_sent && !has_run;
     task->place.earlier = NULL;
     timer_set(task->timer, least(task->pause, task->deadline - uv_now(task->place.loop)),
               start_try);
@@ -301,7 +313,7 @@ static void end_failed(struct step_runner *task, struct result result, bool has_
 {
     if (task->step->retry_for && uv_now(task->place.loop) >= task->deadline) {
         char *what = alloc_format("not ok within %.12gs", (double)task->step->retry_for / 1000);
-        result.error = cause_after(task, keep(task, what), &result);
+        result.error = cause_after(&task->texts, keep(task, what), &result);
     }
     if (task->step->changes_nothing) {
         result.state = state_before_command(result.state);
@@ -313,6 +325,21 @@ static void end_failed(struct step_runner *task, struct result result, bool has_
         task->events->ended(task->owner, &result, false);
     else
         end_unsent(task, result);
+}
+
+/*
+ * A step that has run often makes its own condition leave it out, as a reboot does. That says
+ * nothing of whether the node is well, so its `verify` must still pass.
+ */
+static void verify_alone(struct step_runner *task)
+{
+    static const struct result has_run = {.state = STATE_OK, .is_waiting = true};
+    task->call->was_needless = false;
+    task->place.earlier = &has_run;
+    if (task->stop_cause)
+        end_stopped(task);
+    else
+        start_try(task);
 }
 
 static void on_try_ended(void *self, const struct result *ending, bool link_broken)
@@ -329,7 +356,9 @@ static void on_try_ended(void *self, const struct result *ending, bool link_brok
     bool has_run = task->was_sent && !result_was_never_sent(&result);
     if (result.output_error)
         result_lose_output(&result, result.output_error);
-    if (result.state == STATE_OK && (has_run || task->call->was_needless))
+    if (task->call->was_needless && task->step->wait.verify && has_run_before(task))
+        verify_alone(task);
+    else if (result.state == STATE_OK && (has_run || task->call->was_needless))
         task->events->ended(task->owner, &result, false);
     else if (task->stop_cause && !has_run)
         end_stopped(task);
@@ -426,8 +455,9 @@ static void *start(const struct action *action, const struct place *place,
     }
 
     /* Unless the step is sent at once, the record must first learn that the one before was ok. */
-    struct result unsent = {
-        .state = STATE_CANCELLED, .error = "the step had not been sent", .step_unsent = true};
+    struct result unsent = {.state = STATE_CANCELLED,
+                            .error = "the step had not been sent",
+                            .step_unsent = !call->has_run_before};
     if (call->earlier || needs_login(task) || step->wait.reboot || asks_condition(task, STEP_IF) ||
         asks_condition(task, STEP_UNLESS))
         note(task, call->earlier ? call->earlier : &unsent);

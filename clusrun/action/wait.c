@@ -1,6 +1,7 @@
 #include "clusrun/action/wait.h"
 
 #include "clusrun/action/boot_id.h"
+#include "clusrun/action/local.h"
 #include "clusrun/action/retry.h"
 #include "clusrun/action/sequence.h"
 #include "common/alloc.h"
@@ -250,6 +251,8 @@ static void *start(const struct action *action, const struct place *place,
                    .plan = &task->retry,
                    .command = wait_verify_command(&action->command, options->verify)},
         .retry = {.accept = accept_boot_id, .context = task}};
+    if (action->inner->type == &local_action)
+        task->verify.command.workdir = NULL; /* it is a folder of this machine, not of the node */
 
     if (!place->earlier && options->reboot)
         sequence_add(sequence, &read_old, &task->read_boot_id);

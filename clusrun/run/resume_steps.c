@@ -1,5 +1,6 @@
 #include "clusrun/run/resume_steps.h"
 
+#include "clusrun/action/steps.h"
 #include "clusrun/cli/values.h"
 #include "clusrun/model/grouping.h"
 #include "clusrun/run/settings.h"
@@ -33,6 +34,31 @@ static size_t count_needed(const struct result *result, size_t step_count)
     return result->steps_done + (result->is_waiting || result_is_in_doubt(result));
 }
 
+/* The record has no list of the `always` steps, so each node that is among them is asked. */
+static bool check_always(const struct run *run, const struct manifest *recorded, struct error *err)
+{
+    const struct steps *steps = steps_of(&run->action);
+    if (!steps || strcmp(recorded->source.text, run->manifest.source.text) == 0)
+        return true;
+    struct node_group misplaced = {0};
+    for (size_t rank = 0; run->earlier && rank < run->targets.count; rank++) {
+        const struct result *result = &run->earlier[rank];
+        bool is_among = result->state != STATE_OK && !result->output_error &&
+                        result->steps_done + result->is_waiting > recorded->steps.count;
+        if (is_among && !steps_fit_always(steps, result))
+            node_group_add(&misplaced, run->targets.nodes[rank].name);
+    }
+    if (!misplaced.count)
+        return true;
+    char *nodes = node_group_take(&misplaced);
+    error_set(err,
+              "some `always` steps have run on %.300s: keep the name and the place of the one that "
+              "failed there, or first resume with the runbook as it was",
+              nodes);
+    free(nodes);
+    return false;
+}
+
 bool resume_steps_check(const struct run *run, struct error *err)
 {
     const struct manifest *recorded = past_run_manifest(run->past);
@@ -44,7 +70,7 @@ bool resume_steps_check(const struct run *run, struct error *err)
         if (count_needed(&run->earlier[rank], recorded->steps.count) > kept)
             node_group_add(&past_change, run->targets.nodes[rank].name);
     if (!past_change.count)
-        return true;
+        return check_always(run, recorded, err);
     char *nodes = node_group_take(&past_change);
     if (kept < recorded->steps.count)
         error_set(err,

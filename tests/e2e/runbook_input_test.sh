@@ -38,6 +38,7 @@ test_a_bad_step_gets_its_line_and_cause_and_nothing_runs() {
     refused_step '{script: absent.sh}' 'absent.sh'
     refused_step '{check: absent}' 'absent'
     refused_step '{run: a, stdin: /dev/zero}' 'not a regular file'
+    refused_step '{local: a, raw: true}' 'which node it is for'
     refused_step '{run: a, raw: true, sudo: true}' 'cannot be used with'
 }
 

@@ -301,3 +301,11 @@ EOF
     assert_json "$OUT" '[.steps[] | [.name, .local]]' '[["drain",true],["boot",false],["tell",true]]'
     assert not test -e ran
 }
+
+test_the_workdir_of_a_local_step_is_not_that_of_its_verify() {
+    mkdir only-here
+    echo 'steps: [{local: touch made, workdir: only-here, verify: "true", verify-timeout: 20s}]' >book.yaml
+    run clusrun -w n1 --runbook book.yaml
+    assert_status 0
+    assert test -e only-here/made
+}

@@ -145,6 +145,9 @@ static bool plan_step(struct runbook_planner *planner, struct written_step *writ
 {
     struct action_request *request = planner->request;
     inherit_options(written, request->options);
+    if (written->kind == STEP_LOCAL && options_has(written->options, OPTION_RAW))
+        return error_set(err, "a 'local' step cannot be raw: a bare command would not learn which "
+                              "node it is for");
     if (!conflicts_check(written->options, err) ||
         !template_enforce(planner->template, written->options, 1, err))
         return false;
