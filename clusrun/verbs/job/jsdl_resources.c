@@ -96,16 +96,17 @@ static void spread(struct jobfile *file, const struct job_size *size)
     const struct count_range *each = &size->cpus_a_host;
     uint64_t least_each = each->least ? each->least : 1;
     uint64_t cpus = usual(&size->cpus);
+    uint64_t hosts = size->hosts.least ? size->hosts.least : 1;
     uint64_t needed = each->most ? (cpus + each->most - 1) / each->most : 1;
-    uint64_t hosts = needed > size->hosts.least ? needed : size->hosts.least;
-    hosts = hosts ? hosts : 1;
-    if (cpus < hosts * least_each)
-        cpus = hosts * least_each;
-    if (!allows(&size->hosts, hosts) || !allows(&size->cpus, cpus))
+    hosts = needed > hosts ? needed : hosts;
+    uint64_t share = cpus / hosts;
+    uint64_t extra = share < least_each ? 0 : cpus - share * hosts;
+    share = share < least_each ? least_each : share;
+    if (!allows(&size->hosts, hosts) || !allows(&size->cpus, share * hosts + extra))
         xml_refuse(size->cpus.element,
                    "it does not agree with the number of hosts and the CPUs of each");
-    add_fixed(file, cpus % hosts, cpus / hosts + 1);
-    add_fixed(file, hosts - cpus % hosts, cpus / hosts);
+    add_fixed(file, extra, share + 1);
+    add_fixed(file, hosts - extra, share);
 }
 
 static void make_demands(struct jobfile *file, const struct job_size *size)
