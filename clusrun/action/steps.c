@@ -3,7 +3,6 @@
 #include "clusrun/action/input.h"
 #include "clusrun/transport/local.h"
 #include "common/alloc.h"
-#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -155,20 +154,14 @@ static bool before_step(void *self, bool is_due)
     return true;
 }
 
-static void add_failure_start(struct buffer *out, const struct step *step)
-{
-    buffer_format(out, "the %s step %s was ", step->when == WHEN_FAILED ? "on_failure" : "always",
-                  step->name);
-}
-
 /* Returns the text, which lasts until the close. */
 static const char *describe_failure(struct steps_task *task, const struct step *step,
                                     const struct result *result)
 {
     struct buffer text = {0};
-    add_failure_start(&text, step);
     buffer_format(&text,
-                  "%s: ", result->state == STATE_FAILED ? "not ok" : state_name(result->state));
+                  "the %s step %s was %s: ", step->when == WHEN_FAILED ? "on_failure" : "always",
+                  step->name, result->state == STATE_FAILED ? "not ok" : state_name(result->state));
     result_add_cause(&text, result);
     const char *kept = strlist_keep(&task->state->texts, buffer_text(&text));
     buffer_free(&text);
@@ -330,18 +323,4 @@ void steps_keep(struct steps *steps, void *memory, void (*release)(void *memory)
 const struct step *steps_at(const struct steps *steps, size_t position)
 {
     return position < steps->count ? &steps->items[position] : NULL;
-}
-
-bool steps_fit_always(const struct steps *steps, const struct result *result)
-{
-    size_t position = result->steps_done;
-    for (size_t i = 0; i < steps->count; i++)
-        position += steps->items[i].when == WHEN_FAILED;
-    if (position >= steps->count || !result->error)
-        return false;
-    struct buffer start = {0};
-    add_failure_start(&start, &steps->items[position]);
-    bool fits = text_after(result->error, start.data) != NULL;
-    buffer_free(&start);
-    return fits;
 }

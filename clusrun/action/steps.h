@@ -26,10 +26,4 @@ void steps_keep(struct steps *steps, void *memory, void (*release)(void *memory)
 
 const struct step *steps_at(const struct steps *steps, size_t position); /* NULL past the last */
 
-/*
- * For a result from among the `always` steps: whether its count of steps done leads to the step
- * that it failed at. Only its error has that step's name, so without one the answer is no.
- */
-bool steps_fit_always(const struct steps *steps, const struct result *result);
-
 #endif

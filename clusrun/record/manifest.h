@@ -22,6 +22,7 @@ struct manifest {
     const char *title;        /* the command, or what stands for it in messages and reports */
     struct strlist arguments; /* the verb's own, where the title does not say it all */
     struct strlist steps;     /* the names of a runbook's `steps`, in order; else empty */
+    struct strlist always;    /* likewise, of its `always` steps */
     struct digest source;     /* of the script or files that it sends; else empty */
     const char *nodes_from;   /* the run whose results chose the nodes, as by @last:ok; or NULL */
     const struct node *nodes; /* by rank */

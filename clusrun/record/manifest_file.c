@@ -67,7 +67,7 @@ static void put_verb(json_t *head, const struct manifest *manifest)
     json_put(head, "arguments", arguments);
 }
 
-static void put_steps(json_t *head, const struct strlist *names)
+static void put_steps(json_t *head, const char *key, const struct strlist *names)
 {
     if (!names->count)
         return;
@@ -77,7 +77,7 @@ static void put_steps(json_t *head, const struct strlist *names)
         json_put_text(step, "name", names->items[i]);
         MUST(json_array_append_new(steps, step));
     }
-    json_put(head, "steps", steps);
+    json_put(head, key, steps);
 }
 
 /* Each option and each node is a line: that reads well, and needs no JSON tree of all nodes. */
@@ -98,7 +98,8 @@ void manifest_file_rewrite(struct buffer *out, const struct manifest *manifest,
     json_put_text(head, "cwd", origin->cwd);
     json_put_text(head, "command", manifest->title);
     put_verb(head, manifest);
-    put_steps(head, &manifest->steps);
+    put_steps(head, "steps", &manifest->steps);
+    put_steps(head, "always", &manifest->always);
     if (manifest->nodes_from)
         json_put_text(head, "nodes_from", manifest->nodes_from);
     char *sweep = sweep_text(&manifest->sweep);
@@ -205,14 +206,15 @@ static bool read_verb(struct manifest_file *file, struct error *err)
            get_optional(file, file->root, "verb", &file->manifest.verb, err);
 }
 
-static bool read_steps(struct manifest_file *file, struct error *err)
+static bool read_steps(struct manifest_file *file, const char *key, struct strlist *names,
+                       struct error *err)
 {
-    const json_t *steps = json_object_get(file->root, "steps");
+    const json_t *steps = json_object_get(file->root, key);
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const char *name = NULL;
         if (!get_required(file, json_array_get(steps, i), "name", &name, err))
             return error_wrap(err, "step %zu", i + 1);
-        strlist_add(&file->manifest.steps, name);
+        strlist_add(names, name);
     }
     return true;
 }
@@ -334,14 +336,16 @@ bool manifest_file_parse(struct manifest_file *file, const char *data, size_t si
     if (!file->root)
         return error_set(err, "it is not the record of a run: line %d: %s", fault.line, fault.text);
     return check_format(file->root, err) && read_head(file, err) && read_verb(file, err) &&
-           read_steps(file, err) && read_sweep(file, err) && read_settings(file, err) &&
-           read_nodes(file, err);
+           read_steps(file, "steps", &file->manifest.steps, err) &&
+           read_steps(file, "always", &file->manifest.always, err) && read_sweep(file, err) &&
+           read_settings(file, err) && read_nodes(file, err);
 }
 
 void manifest_file_release(struct manifest_file *file)
 {
     strlist_free(&file->manifest.arguments);
     strlist_free(&file->manifest.steps);
+    strlist_free(&file->manifest.always);
     held_release(&file->manifest.held);
     strlist_free(&file->stems);
     free(file->nodes);

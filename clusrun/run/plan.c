@@ -133,14 +133,16 @@ static void note_steps(struct run *run)
     struct access *access = &run->targets.access;
     const struct step *step = NULL;
     strlist_free(&run->step_names);
+    strlist_free(&run->always_names);
     for (size_t i = 0; steps && (step = steps_at(steps, i)); i++) {
-        if (step->when == WHEN_OK)
-            strlist_add(&run->step_names, step->name);
+        if (step->when != WHEN_FAILED)
+            strlist_add(step->when == WHEN_OK ? &run->step_names : &run->always_names, step->name);
         access->needs_sudo |= step->action.command.sudo && !step->directory;
         access->needs_pty |= step->action.command.pty && !step->directory;
         access->reboots |= step->wait.reboot;
     }
     run->manifest.steps = run->step_names;
+    run->manifest.always = run->always_names;
 }
 
 bool run_plan_action(struct run *run, struct error *err)

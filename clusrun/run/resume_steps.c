@@ -1,6 +1,5 @@
 #include "clusrun/run/resume_steps.h"
 
-#include "clusrun/action/steps.h"
 #include "clusrun/cli/values.h"
 #include "clusrun/model/grouping.h"
 #include "clusrun/run/settings.h"
@@ -14,49 +13,50 @@
 static const enum option_id step_options[] = {OPTION_RUNBOOK, OPTION_BEFORE, OPTION_AFTER,
                                               OPTION_ON_FAIL};
 
-/* How many steps at the start are the same in both; one more than all, if all are. */
-static size_t count_kept(const struct strlist *then, const struct strlist *now)
+static size_t count_same(const struct strlist *then, const struct strlist *now)
 {
-    size_t kept = 0;
-    while (kept < then->count && kept < now->count &&
-           strcmp(then->items[kept], now->items[kept]) == 0)
-        kept++;
-    return kept + (kept == then->count && kept == now->count);
+    size_t same = 0;
+    while (same < then->count && same < now->count &&
+           strcmp(then->items[same], now->items[same]) == 0)
+        same++;
+    return same;
 }
 
-/* How many must stay: those done, and one that may have run. Past the last, none may be added. */
-static size_t count_needed(const struct result *result, size_t step_count)
+/*
+ * How many steps have kept their places, from the first on. The end of `steps` counts as one, and
+ * the `always` steps follow it.
+ */
+static size_t count_kept(const struct manifest *then, const struct manifest *now)
 {
-    if (result->state == STATE_OK)
-        return 0;
-    if (step_count && result->steps_done >= step_count)
-        return step_count + 1;
-    return result->steps_done + (result->is_waiting || result_is_in_doubt(result));
+    size_t kept = count_same(&then->steps, &now->steps);
+    if (kept < then->steps.count || kept < now->steps.count)
+        return kept;
+    return kept + 1 + count_same(&then->always, &now->always);
 }
 
-/* The record has no list of the `always` steps, so each node that is among them is asked. */
-static bool check_always(const struct run *run, const struct manifest *recorded, struct error *err)
+/* How many must have kept theirs, counted likewise: those done, and one that may have run. */
+static size_t count_needed(const struct result *result, const struct manifest *then)
 {
-    const struct steps *steps = steps_of(&run->action);
-    if (!steps || strcmp(recorded->source.text, run->manifest.source.text) == 0)
-        return true;
-    struct node_group misplaced = {0};
-    for (size_t rank = 0; run->earlier && rank < run->targets.count; rank++) {
-        const struct result *result = &run->earlier[rank];
-        bool is_among = result->state != STATE_OK && !result->output_error &&
-                        result->steps_done + result->is_waiting > recorded->steps.count;
-        if (is_among && !steps_fit_always(steps, result))
-            node_group_add(&misplaced, run->targets.nodes[rank].name);
-    }
-    if (!misplaced.count)
-        return true;
-    char *nodes = node_group_take(&misplaced);
-    error_set(err,
-              "some `always` steps have run on %.300s: keep the name and the place of the one that "
-              "failed there, or first resume with the runbook as it was",
-              nodes);
-    free(nodes);
-    return false;
+    size_t all = then->steps.count + then->always.count;
+    size_t done = result->steps_done;
+    bool is_unsettled = (result->is_waiting || result_is_in_doubt(result)) && (!all || done < all);
+    return result->state == STATE_OK ? 0 : done + is_unsettled + (all && done >= then->steps.count);
+}
+
+static bool refuse_change(const struct manifest *then, size_t kept, const char *nodes,
+                          struct error *err)
+{
+    if (kept == then->steps.count || kept > then->steps.count + then->always.count)
+        return error_set(
+            err, "no step can be added now, as %.300s may have run all that there were", nodes);
+    bool is_always = kept > then->steps.count;
+    size_t position = is_always ? kept - then->steps.count - 1 : kept;
+    return error_set(
+        err,
+        "%sstep %zu is no longer '%s', which has run on %.300s: keep the names and the "
+        "order of the steps that have run",
+        is_always ? "always " : "", position + 1,
+        (is_always ? &then->always : &then->steps)->items[position], nodes);
 }
 
 bool resume_steps_check(const struct run *run, struct error *err)
@@ -64,22 +64,15 @@ bool resume_steps_check(const struct run *run, struct error *err)
     const struct manifest *recorded = past_run_manifest(run->past);
     if (options_has(run->options, OPTION_RUNBOOK) && !settings_find(recorded, OPTION_RUNBOOK))
         return error_set(err, "the run had a command, which --runbook cannot replace");
-    size_t kept = count_kept(&recorded->steps, &run->manifest.steps);
+    size_t kept = count_kept(recorded, &run->manifest);
     struct node_group past_change = {0};
     for (size_t rank = 0; run->earlier && rank < run->targets.count; rank++)
-        if (count_needed(&run->earlier[rank], recorded->steps.count) > kept)
+        if (count_needed(&run->earlier[rank], recorded) > kept)
             node_group_add(&past_change, run->targets.nodes[rank].name);
     if (!past_change.count)
-        return check_always(run, recorded, err);
+        return true;
     char *nodes = node_group_take(&past_change);
-    if (kept < recorded->steps.count)
-        error_set(err,
-                  "step %zu is no longer '%s', which has run on %.300s: keep the names and the "
-                  "order of the steps that have run",
-                  kept + 1, recorded->steps.items[kept], nodes);
-    else
-        error_set(err, "no step can be added now, as %.300s may have run all that there were",
-                  nodes);
+    refuse_change(recorded, kept, nodes, err);
     free(nodes);
     return false;
 }
@@ -119,6 +112,7 @@ bool resume_steps_record(const struct run *run, struct error *err)
     }
     struct manifest amended = *recorded;
     amended.steps = run->manifest.steps;
+    amended.always = run->manifest.always;
     amended.source = run->manifest.source;
     amended.settings = settings;
     amended.setting_count = count;

@@ -108,6 +108,7 @@ void run_free(struct run *run)
     vault_free(run->vault);
     meter_free(run->meter);
     strlist_free(&run->step_names);
+    strlist_free(&run->always_names);
     strlist_free(&run->texts);
     free(run->earlier);
     free(run->down);

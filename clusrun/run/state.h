@@ -27,6 +27,7 @@ struct run {
     char *nodes_from;
     char *directory;
     struct strlist step_names;
+    struct strlist always_names;
     struct strlist texts; /* of the action */
     struct setting *settings;
     bool *wanted;

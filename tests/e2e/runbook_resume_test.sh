@@ -186,3 +186,13 @@ test_a_runbook_that_is_taken_cannot_choose_other_nodes_or_loosen_a_limit() {
     assert_has "$ERR" 'the recorded --max-failures stands'
     assert not test -e n2
 }
+
+test_steps_without_names_cannot_move_unnoticed() {
+    echo 'steps: [{local: test a}, {local: test b}, {local: test -e mended}]' >book.yaml
+    run clusrun -w n1 --runbook book.yaml --format json
+    assert_json "$OUT" .step 'test -e mended'
+    echo 'steps: [{local: test c}, {local: test a}, {local: test b}, {local: test d}]' >book.yaml
+    run clusrun resume --runbook book.yaml
+    assert_status 2
+    assert_has "$ERR" "step 1 is no longer 'test a'"
+}

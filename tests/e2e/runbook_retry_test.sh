@@ -66,7 +66,7 @@ test_a_mended_runbook_cannot_move_the_always_step_that_a_node_is_at() {
         write_always "$steps"
         run clusrun resume --runbook book.yaml
         assert_status 2
-        assert_has "$ERR" 'some `always` steps have run on n1'
+        assert_has "$ERR" "always step 1 is no longer 'first', which has run on n1"
     done
     write_always "$first, $second"
     run clusrun resume --runbook book.yaml

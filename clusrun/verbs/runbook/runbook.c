@@ -94,6 +94,20 @@ static bool read_steps(struct runbook *runbook, enum when when, struct error *er
     return true;
 }
 
+/* Names are all that tells `resume` whether steps have moved, so they should differ. */
+static void tell_names_apart(struct runbook *runbook)
+{
+    bool *is_shared = alloc_zeroed(runbook->count, sizeof *is_shared);
+    for (size_t i = 0; i < runbook->count; i++)
+        for (size_t other = 0; other < runbook->count; other++)
+            is_shared[i] |= other != i && runbook->steps[i].when == runbook->steps[other].when &&
+                            strcmp(runbook->steps[i].name, runbook->steps[other].name) == 0;
+    for (size_t i = 0; i < runbook->count; i++)
+        if (is_shared[i] && !runbook->steps[i].is_named)
+            alloc_replace(&runbook->steps[i].name, alloc_text(runbook->steps[i].long_name));
+    free(is_shared);
+}
+
 static bool read_root(struct runbook *runbook, struct error *err)
 {
     const struct yaml_item *root = yaml_file_root(runbook->file);
@@ -122,8 +136,10 @@ struct runbook *runbook_from(const char *name, const char *directory, const void
     runbook->directory = alloc_text(directory);
     runbook->options = options_new();
     digest_bytes(data, size, &runbook->digest);
-    if (runbook->file && read_root(runbook, err))
+    if (runbook->file && read_root(runbook, err)) {
+        tell_names_apart(runbook);
         return runbook;
+    }
     runbook_free(runbook);
     return NULL;
 }

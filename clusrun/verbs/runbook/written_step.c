@@ -205,6 +205,17 @@ static char *default_name(const struct written_step *step)
     return name;
 }
 
+/* As much of its first line as may be a name. */
+static char *long_name(const struct written_step *step)
+{
+    char *words = strlist_join(&step->words, " ");
+    char *text = words + strspn(words, " \t\r\n");
+    text[least(strcspn(text, ":\n"), STEP_LONGEST_NAME)] = '\0';
+    char *name = alloc_text(*text && check_name(text, &(struct error){0}) ? text : step->name);
+    free(words);
+    return name;
+}
+
 static bool anchor(char **path, const char *directory, struct error *err)
 {
     char *whole = value_anchor(OPTION_RUNBOOK, *path, directory, err);
@@ -247,8 +258,10 @@ bool written_step_read(struct written_step *step, const char *directory, struct 
               pairs_read(step->item, directory, read_key, &reader, err) &&
               (check_shape(&reader, err) || yaml_item_blame(step->item, err));
     step->is_named = step->name != NULL;
-    if (ok && !step->is_named)
+    if (ok && !step->is_named) {
         step->name = default_name(step);
+        step->long_name = long_name(step);
+    }
     ok = ok && (arrange_words(&reader, directory, err) || yaml_item_blame(step->item, err));
     free(reader.target);
     strlist_free(&reader.arguments);
@@ -258,6 +271,7 @@ bool written_step_read(struct written_step *step, const char *directory, struct 
 void written_step_release(struct written_step *step)
 {
     free(step->name);
+    free(step->long_name);
     strlist_free(&step->words);
     options_free(step->options);
     for (enum step_condition each = 0; each < STEP_CONDITION_COUNT; each++)

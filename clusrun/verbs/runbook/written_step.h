@@ -28,6 +28,7 @@ struct written_step {
     enum step_kind kind;
     char *name;
     bool is_named;        /* else the name is the first word of what it does */
+    char *long_name;      /* then a fuller one, for where steps would share the name */
     struct strlist words; /* the arguments that its verb would get; local paths are absolute */
     struct options *options;
     char *conditions[STEP_CONDITION_COUNT];
