@@ -83,6 +83,7 @@ void preview_run(struct buffer *out, const struct run *run)
     add_line(out, "holds", held);
     free(held);
     add_duration(out, "every", run->every);
+    add_line(out, "name", run->manifest.name);
     add_line(out, "outputdir", run->directory);
     buffer_format(out, "fanout: %zu\n", rollout->fanout);
     if (!round_describe_indexes(out, &run->round, &run->targets, run->action.command.text))
