@@ -31,6 +31,7 @@ enum option_set {
     FOR_HISTORY = 1 << 10,
     FOR_REPORT = 1 << 11,
     FOR_KEYSCAN = 1 << 12,
+    FOR_ATTACH = 1 << 13,
 
     /* The options that `resume` and `rerun` can read back from a record, and the config can set. */
     FOR_RECORDED = FOR_USUAL | FOR_RUN | FOR_COPY,

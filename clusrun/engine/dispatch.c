@@ -13,6 +13,7 @@ struct task_slot {
     enum reach reach;
     bool is_busy;
     bool awaits_flush; /* the sinks have its start or step; it may send once they are flushed */
+    bool has_steps_or_spool; /* so it has begun, and needs an answer even after a stop */
 };
 
 struct dispatch {
@@ -98,6 +99,7 @@ static void handle(struct dispatch *dispatch, const struct event *event)
         break;
     case EVENT_STEP:
         slot->task.step = event->step;
+        slot->has_steps_or_spool = true;
         sinks_step(dispatch->sinks, &slot->task, &event->result);
         if (event->awaits_permit)
             await_flush(dispatch, slot);
@@ -124,8 +126,7 @@ static void permit_ready(struct dispatch *dispatch)
     halt_if_stopped(dispatch);
     for (size_t i = 0; i < dispatch->ready_count; i++) {
         struct task_slot *slot = &dispatch->slots[dispatch->ready[i]];
-        /* A stop ends a task that has not begun, but one with steps needs its answer. */
-        if (slot->awaits_flush && (!dispatch->is_stopping || slot->task.step))
+        if (slot->awaits_flush && (!dispatch->is_stopping || slot->has_steps_or_spool))
             workers_permit(dispatch->workers, &slot->task, !sinks_has_failed(dispatch->sinks));
         slot->awaits_flush = false;
     }

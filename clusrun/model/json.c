@@ -156,6 +156,10 @@ json_t *result_to_json(const char *run_id, const char *node, const struct result
         json_put(object, "waiting", json_true());
     if (result->boot_id)
         json_put_text(object, "boot_id", result->boot_id);
+    if (result->spool)
+        json_put_text(object, "spool", result->spool);
+    if (result->collected_as != STATE_SKIPPED)
+        json_put_text(object, "collected", state_name(result->collected_as));
     if (result->output_open)
         json_put(object, "output_open", json_true());
     if (result->output_error)
@@ -203,6 +207,9 @@ bool result_from_json(const json_t *object, struct strlist *keep, struct result 
     const char *state = json_string_value(json_object_get(object, "state"));
     if (!state || !state_parse(state, &result->state))
         return error_set(err, "\"state\" is not one of the states");
+    const char *collected = json_string_value(json_object_get(object, "collected"));
+    if (collected && !state_parse(collected, &result->collected_as))
+        return error_set(err, "\"collected\" is not one of the states");
     return get_numbers(object, result, err) &&
            json_get_text(object, "signal", keep, &result->signal, err) &&
            json_get_text(object, "error", keep, &result->error, err) &&
@@ -211,5 +218,6 @@ bool result_from_json(const json_t *object, struct strlist *keep, struct result 
            json_get_text(object, "output_error", keep, &result->output_error, err) &&
            json_get_text(object, "boot_id", keep, &result->boot_id, err) &&
            json_get_text(object, "step", keep, &result->step, err) &&
+           json_get_text(object, "spool", keep, &result->spool, err) &&
            json_get_time(object, "started", &result->started, err);
 }

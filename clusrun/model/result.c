@@ -11,6 +11,7 @@ static const char *const names[STATE_COUNT] = {
     [STATE_TIMEOUT] = "timeout",         [STATE_CANCELLED] = "cancelled",
     [STATE_UNREACHABLE] = "unreachable", [STATE_UNTRUSTED] = "untrusted",
     [STATE_DENIED] = "denied",           [STATE_LOST] = "lost",
+    [STATE_RUNNING] = "running",
 };
 
 const char *state_name(enum state state)
@@ -31,7 +32,7 @@ bool state_parse(const char *name, enum state *state)
 
 bool result_is_in_doubt(const struct result *result)
 {
-    return result->state == STATE_LOST || result->still_running;
+    return result->state == STATE_LOST || result->state == STATE_RUNNING || result->still_running;
 }
 
 bool result_was_never_sent(const struct result *result)
@@ -75,7 +76,7 @@ struct result result_copy(const struct result *result, struct strlist *texts)
 {
     struct result copy = *result;
     const char **strings[] = {&copy.signal,       &copy.error,   &copy.note, &copy.transport,
-                              &copy.output_error, &copy.boot_id, &copy.step};
+                              &copy.output_error, &copy.boot_id, &copy.step, &copy.spool};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = strlist_keep(texts, *strings[i]);
     return copy;

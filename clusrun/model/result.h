@@ -22,6 +22,7 @@ enum state {
     STATE_UNTRUSTED,
     STATE_DENIED,
     STATE_LOST,
+    STATE_RUNNING, /* no result yet: its run is in progress, or its spool awaits collection */
     STATE_COUNT
 };
 
@@ -52,6 +53,10 @@ struct result {
     size_t
         steps_done;   /* how many have ended ok; after the last of them, `always` steps count too */
     bool step_unsent; /* the try ended before `step` was sent */
+
+    /* Of a durable command that is `running`. */
+    const char *spool;       /* the token that names its spool on the node */
+    enum state collected_as; /* STATE_SKIPPED, or how it has ended, if all its output is here */
 };
 
 /* The command may have done its work, or still be at it, so it is not run again unasked. */

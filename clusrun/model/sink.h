@@ -38,6 +38,9 @@ struct sink_type {
      */
     bool (*step)(void *self, const struct task *task, const struct result *so_far,
                  struct error *err);
+    /* The same for a durable command that is no step, as its spool is made and collected. */
+    bool (*spool)(void *self, const struct task *task, const struct result *so_far,
+                  struct error *err);
     /*
      * The record has this in place of `end`. It comes before any `end`, and amends the result to
      * what it has stored, so that all sinks agree. New strings last until its next call.

@@ -114,7 +114,11 @@ void sinks_wait(struct sinks *all, const struct task *task, const struct result 
 
 void sinks_step(struct sinks *all, const struct task *task, const struct result *so_far)
 {
-    CALL_EACH(all, step, task, so_far, &all->err)
+    if (task->step) {
+        CALL_EACH(all, step, task, so_far, &all->err)
+    } else {
+        CALL_EACH(all, spool, task, so_far, &all->err)
+    }
 }
 
 void sinks_end(struct sinks *all, const struct task *task, const struct result *result,

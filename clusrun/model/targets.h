@@ -26,11 +26,28 @@ struct access {
     bool is_bulk; /* so much is sent that ssh, with its faster ciphers, is the better transport */
 };
 
+/* What a task does about a durable command that has not ended. */
+enum durable_wait {
+    DURABLE_FOLLOW,
+    DURABLE_LEAVE, /* it takes the output so far, and ends as `running` */
+    DURABLE_STOP
+};
+
+/* How the run treats durable commands (action/durable.h). */
+struct durability {
+    enum durable_wait wait;
+    bool only_collects;     /* nothing is sent that an earlier try has not started */
+    const char *directory;  /* for spools, or NULL for the node's choice */
+    uint64_t limit;         /* bytes of each stream */
+    uint64_t reconnect_for; /* milliseconds */
+};
+
 /* A plain value that borrows all it points to. */
 struct targets {
     const struct node *nodes; /* a node's index here is its rank */
     size_t count;
     struct access access;
+    struct durability durability;
 };
 
 #endif

@@ -44,8 +44,9 @@ static bool ends_mid_line(int fd, off_t size)
 }
 
 struct outputs *outputs_open(const struct folder *directory, const struct strlist *stems,
-                             enum outputs_mode mode, struct error *err)
+                             enum outputs_mode mode, bool has_timestamps, struct error *err)
 {
+    (void)has_timestamps;
     struct stat status = {0};
     int fd = mode == OUTPUTS_RESUMED && folder_has(directory, LOG_FILE, NULL)
                  ? folder_open_file(directory, LOG_FILE, O_RDWR | O_APPEND, &status, err)

@@ -17,7 +17,7 @@ enum outputs_mode {
 
 /* NULL on failure. The arguments must outlive it. */
 struct outputs *outputs_open(const struct folder *directory, const struct strlist *stems,
-                             enum outputs_mode mode, struct error *err);
+                             enum outputs_mode mode, bool has_timestamps, struct error *err);
 void outputs_free(struct outputs *outputs); /* accepts NULL */
 
 /* By stream, where a repeated node's next output will lie. NULL if it has no files yet. */

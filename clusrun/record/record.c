@@ -46,6 +46,7 @@ void record_free(struct record *record)
     tally_free(record->tally);
     free(record->is_started);
     free(record->closed);
+    free(record->spools);
     free(record->is_counted);
     for (size_t rank = 0; record->last_lines && rank < record->manifest->node_count; rank++)
         buffer_free(&record->last_lines[rank]);
@@ -161,7 +162,8 @@ static bool open_directory(struct record *record, struct error *err)
     record->journals[COPY_DIRECTORY] = journal_create(directory, err);
     if (record->journals[COPY_DIRECTORY])
         record->outputs = outputs_open(directory, &record->stems,
-                                       record->use.repeats ? OUTPUTS_REPEATED : OUTPUTS_NEW, err);
+                                       record->use.repeats ? OUTPUTS_REPEATED : OUTPUTS_NEW,
+                                       record->use.has_timestamps, err);
     return record->outputs != NULL;
 }
 
@@ -259,8 +261,8 @@ static bool reopen_directory(struct record *record, struct error *err)
     if (previous_check_room(&run->directory, &run->fullest->results, record->use.wanted, err) &&
         previous_keep_attempt(&run->directory, &summary, err) &&
         reopen_copy(record, COPY_DIRECTORY, &run->directory, err))
-        record->outputs =
-            outputs_open(record->folders[COPY_DIRECTORY], &record->stems, OUTPUTS_RESUMED, err);
+        record->outputs = outputs_open(record->folders[COPY_DIRECTORY], &record->stems,
+                                       OUTPUTS_RESUMED, record->use.has_timestamps, err);
     strlist_free(&summary);
     return record->outputs != NULL;
 }

@@ -22,6 +22,7 @@ enum copy_place {
 struct record_use {
     size_t fanout;
     bool repeats;        /* round after round goes into it, until record_close */
+    bool has_timestamps; /* in output.log */
     const bool *wanted;  /* by rank: the nodes that will be started */
     const bool *omitted; /* as in struct round; a resumed sweep must give it */
 };

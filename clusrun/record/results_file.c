@@ -158,7 +158,7 @@ static bool decode_line(struct results_reader *reader, struct error *err)
     const char *outcome = json_string_value(json_object_get(line, RESULTS_OUTCOME));
     if (reader->is_running && outcome && strcmp(outcome, state_name(STATE_OK)) != 0) {
         json_put_text(line, "state", outcome);
-    } else if (reader->is_running) {
+    } else if (reader->is_running && !json_is_string(json_object_get(line, "spool"))) {
         json_put_text(line, "state", state_name(STATE_LOST));
         json_put_text(line, "error",
                       json_is_true(json_object_get(line, "waiting"))

@@ -21,6 +21,8 @@ struct record {
     bool *is_started;             /* by rank: this attempt has a `running` line */
     bool *is_counted;             /* by position, in a resumed sweep: this try gave it a result */
     struct files_written *closed; /* by rank: the files of a result that outlasts a try */
+    struct spool_output *spools;  /* by slot */
+    size_t spool_count;
     bool must_sync;
     size_t most_tasks;  /* that can be under way at once, as far as is known */
     struct error cause; /* holds the text that was added to the last result */

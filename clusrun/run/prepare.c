@@ -132,6 +132,7 @@ int run_open_record(struct run *run, struct error *err)
 {
     struct record_use use = {.fanout = run->round.rollout.fanout,
                              .repeats = run->numbers_rounds,
+                             .has_timestamps = options_has(run->options, OPTION_TIMESTAMPS),
                              .wanted = run->wanted,
                              .omitted = run->round.omitted};
     enum record_status status =

@@ -174,8 +174,9 @@ static int run(const struct invocation *call, struct error *err)
         selection_free(selection);
         return STATUS_OK;
     }
-    struct targets targets = {selection_nodes(selection), selection_count(selection),
-                              access_from_options(options)};
+    struct targets targets = {.nodes = selection_nodes(selection),
+                              .count = selection_count(selection),
+                              .access = access_from_options(options)};
     struct host_keys keys = {.scans = alloc_zeroed(targets.count, sizeof(struct key_scan *)),
                              .nodes = targets.nodes,
                              .count = targets.count,
