@@ -15,6 +15,10 @@
 
 #define GUARD_VERDICT "clusrun-guard-verdict:"
 
+enum {
+    GUARD_MOST_MS = 8000 /* that a stop takes on a node that is not overloaded */
+};
+
 enum guard_verdict {
     GUARD_DONE,
     GUARD_SOME_LEFT,

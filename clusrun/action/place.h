@@ -22,6 +22,14 @@ struct task_control {
     void (*record_step)(void *task, const char *step, const struct result *so_far,
                         void (*on_recorded)(void *asker, bool is_stored), void *asker);
 
+    /*
+     * As record_step, for a durable command. Any action may call this and the next, though it does
+     * not control its task.
+     */
+    void (*record_spool)(void *task, const struct result *so_far,
+                         void (*on_recorded)(void *asker, bool is_stored), void *asker);
+    void (*remark)(void *task, const char *text); /* on stderr, after the node's name */
+
     /* Both close place->link, so close its channels first. A new link is in the same place. */
     void (*log_in_again)(void *task, const struct link_events *events, void *asker);
     void (*log_out)(void *task);
@@ -44,6 +52,7 @@ struct place {
     const struct task_control *control;
     void *controlled;
     const struct result *earlier; /* if a wait or steps are resumed, with no link yet; else NULL */
+    const struct result *uncollected; /* if this action is to collect an earlier try's spool */
 };
 
 #endif

@@ -82,7 +82,7 @@ static void add_posix_preamble(struct buffer *out, const struct preamble *preamb
     }
     buffer_format(out, "echo %s $$ && ", preamble->token);
     variables_add_posix_reader(out, command);
-    if (command->remote_input)
+    if (command->remote_input && !command->launcher)
         buffer_add_text(out, "exec <&3 3<&-; ");
 }
 
@@ -141,7 +141,7 @@ static void add_direct(struct buffer *out, const struct preamble *preamble)
 /* Whether it needs something that csh and fish cannot do. */
 static bool needs_posix_preamble(const struct command *command)
 {
-    return !variables_are_plain(command) || command->remote_input ||
+    return !variables_are_plain(command) || command->remote_input || command->launcher ||
            (command->workdir && strchr(command->workdir, '\n'));
 }
 
@@ -178,7 +178,8 @@ static void add_nested_script(struct buffer *out, const struct preamble *preambl
         buffer_add_text(out, remote_check_fish);
         add_posix_preamble(out, preamble);
     }
-    buffer_add_text(out, "exec \"$2\" -c \"$1\"");
+    const char *launcher = preamble->command->launcher;
+    buffer_add_text(out, launcher ? launcher : "exec \"$2\" -c \"$1\"");
 }
 
 /* For /bin/sh, with the nested script and its arguments as arguments. See remote.sh. */
@@ -225,7 +226,8 @@ static void add_nested(struct buffer *out, const struct preamble *preamble)
 {
     const struct command *command = preamble->command;
     /* sudo would drop the variables of a program that it starts itself. */
-    bool may_skip_shell = command->sudo && command->is_argv && !command->environment.count;
+    bool may_skip_shell =
+        command->sudo && command->is_argv && !command->environment.count && !command->launcher;
     if (!command->sudo)
         buffer_add_text(out, IS_NOT_POSIX " || eval 'export CLUSRUN_SHELL=\"${0#-}\"'; ");
     buffer_add_text(out, "exec ");

@@ -5,6 +5,9 @@
  * prints a start mark: the token, a space, the shell's process id and a newline. It then reads the
  * user's variables and the go-ahead from stdin (variables.h). Until that is sent the command has
  * not started, whatever the exit status says, so a stop during a slow login is certain.
+ *
+ * A command's `launcher` is run by /bin/sh after the go-ahead, with the text as $1, the login shell
+ * as $2, and any `remote_input` as descriptor 3.
  */
 #ifndef ACTION_REMOTE_H
 #define ACTION_REMOTE_H

@@ -1,7 +1,6 @@
 #include "clusrun/action/script.h"
 
 #include "clusrun/action/dialogue.h"
-#include "clusrun/action/script_file.h"
 #include "clusrun/action/sequence.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -17,6 +16,8 @@ struct script_task {
     const struct place *place;
     struct sequence *sequence;
     struct action run;
+    void (*stored)(void *owner, const char *directory); /* for script_store */
+    void *owner;
     char *text; /* of the command; NULL until the script is stored */
 
     struct dialogue *dialogue; /* stores the script, and stays to remove it */
@@ -47,7 +48,10 @@ static void on_line(void *self, const char *line)
         dialogue_lift_limit(task->dialogue);
         task->run.command.text = task->text =
             script_command(task->script, line + strlen("at "), task->place->task);
-        sequence_next(task->sequence, &(struct result){.state = STATE_OK}, false);
+        if (task->stored)
+            task->stored(task->owner, line + strlen("at "));
+        else
+            sequence_next(task->sequence, &(struct result){.state = STATE_OK}, false);
     }
 }
 
@@ -123,8 +127,9 @@ static void free_task(void *self)
     free(task);
 }
 
-static void *start(const struct action *action, const struct place *place,
-                   const struct action_events *events, void *owner)
+struct activity script_store(const struct action *action, const struct place *place,
+                             void (*stored)(void *owner, const char *directory),
+                             const struct action_events *events, void *owner)
 {
     static const struct sequence_rule store = {.start = start_storing, .stop = stop_storing};
     static const struct sequence_rule run = {.when = WHEN_OK};
@@ -138,13 +143,21 @@ static void *start(const struct action *action, const struct place *place,
     struct script_task *task = alloc_zeroed(1, sizeof *task);
     *task = (struct script_task){.script = action->plan,
                                  .place = place,
+                                 .stored = stored,
+                                 .owner = owner,
                                  .sequence = sequence_new(place, events, owner, task, free_task),
                                  .run = {.type = &command_action, .command = action->command}};
     task->run.command.mentions = script_mentions(task->script);
     sequence_add(task->sequence, &store, NULL);
     sequence_add(task->sequence, &run, &task->run);
     sequence_add(task->sequence, &removal, NULL);
-    return sequence_start(task->sequence);
+    return (struct activity){&script_action, sequence_start(task->sequence)};
+}
+
+static void *start(const struct action *action, const struct place *place,
+                   const struct action_events *events, void *owner)
+{
+    return script_store(action, place, NULL, events, owner).self;
 }
 
 static void free_plan(void *plan)

@@ -7,7 +7,16 @@
 #define ACTION_SCRIPT_H
 
 #include "clusrun/action/action.h"
+#include "clusrun/action/script_file.h"
 
 extern const struct action_type script_action;
+
+/*
+ * Only stores the script, which stays until the close. `stored` gets its directory; `ended` comes
+ * in place of that.
+ */
+struct activity script_store(const struct action *action, const struct place *place,
+                             void (*stored)(void *owner, const char *directory),
+                             const struct action_events *events, void *owner);
 
 #endif

@@ -1,5 +1,6 @@
 #include "clusrun/action/step.h"
 
+#include "clusrun/action/durable/durable.h"
 #include "clusrun/action/execution.h"
 #include "clusrun/action/local.h"
 #include "clusrun/action/retry.h"
@@ -26,7 +27,9 @@ struct step_runner {
     /* Each pair is an action, and the same on this machine. */
     struct action conditions[STEP_CONDITION_COUNT][2];
     struct action work[2];
-    struct action waiting; /* around one of `work` */
+    struct action durable; /* around the first of `work`, or `{0}` */
+    struct durable_options durable_options;
+    struct action waiting; /* around `durable`, or else one of `work` */
 
     struct strlist texts;
     struct result so_far; /* the latest on record, but for a mere "it was sent" */
@@ -57,6 +60,14 @@ const char *step_condition_name(enum step_condition condition)
     return condition == STEP_IF ? "if" : "unless";
 }
 
+/* Where sudoers allows the program of an `argv` step and no shell, a spool could not be kept. */
+bool step_is_durable(const struct step *step, const struct targets *targets)
+{
+    const struct command *command = &step->action.command;
+    return targets->durability.is_on && !step->directory && !durable_obstacle(&step->action) &&
+           !(command->is_argv && command->sudo);
+}
+
 static const char *keep(struct step_runner *task, char *text)
 {
     strlist_adopt(&task->texts, text);
@@ -79,6 +90,19 @@ static const char *cause_after(struct strlist *texts, const char *before,
 static bool has_run_before(const struct step_runner *task)
 {
     return task->has_failed_once || task->call->has_run_before;
+}
+
+static struct result unsent_result(const struct step_runner *task)
+{
+    return (struct result){.state = STATE_CANCELLED,
+                           .error = "the step had not been sent",
+                           .step_unsent = !task->call->has_run_before};
+}
+
+/* The try takes up the wait or the spool of an earlier one. */
+static bool is_going_on(const struct step_runner *task)
+{
+    return task->place.earlier || task->place.uncollected;
 }
 
 static void note(struct step_runner *task, const struct result *so_far)
@@ -163,10 +187,12 @@ static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *ask
     struct step_runner *task = self;
     struct result sent = {.state = task->step->changes_nothing ? STATE_CANCELLED : STATE_LOST,
                           .error = "the step was started and no result was recorded"};
+    if (task->durable.type) /* it can only start once its spool is on record */
+        sent = unsent_result(task);
     task->on_permitted = on_permitted;
     task->asker = asker;
     task->awaits_record = true;
-    if (task->has_failed_once || task->is_send_on_record || task->place.earlier)
+    if (task->has_failed_once || task->is_send_on_record || is_going_on(task))
         timer_set(task->timer, 0, go_on_unrecorded);
     else
         task->call->record(task->call->context, &sent, on_recorded, task);
@@ -180,6 +206,21 @@ static void record_wait(void *self, const struct result *command)
     so_far.error = "the step has run, and the wait for the node was not finished";
     task->is_retry_on_record = false;
     note(task, &so_far);
+}
+
+static void record_spool(void *self, const struct result *so_far,
+                         void (*then)(void *asker, bool is_stored), void *asker)
+{
+    struct step_runner *task = self;
+    task->so_far = so_far->spool ? (struct result){0} : unsent_result(task);
+    task->is_send_on_record = task->is_retry_on_record = false;
+    task->call->record(task->call->context, so_far->spool ? so_far : &task->so_far, then, asker);
+}
+
+static void remark(void *self, const char *text)
+{
+    const struct step_runner *task = self;
+    task->outer->control->remark(task->outer->controlled, text);
 }
 
 static void on_opened(void *self)
@@ -287,8 +328,8 @@ static void start_try(void *self);
 static bool may_retry(const struct step_runner *task, const struct result *result)
 {
     bool is_safe =
-        task->step->changes_nothing ||
-        (!result->still_running && (result->state != STATE_LOST || task->has_failed_once));
+        task->step->changes_nothing || (!result->still_running && result->state != STATE_RUNNING &&
+                                        (result->state != STATE_LOST || task->has_failed_once));
     return is_safe && !task->call->is_tried_once && !result->output_error &&
            uv_now(task->place.loop) < task->deadline;
 }
@@ -303,7 +344,8 @@ static void retry_later(struct step_runner *task, const struct result *result, b
                        .error = cause_after(&task->texts, "it was being retried after", result)});
     task->is_retry_on_record |= has_run;
     task->is_send_on_record |= task->was_sent && !has_run;
-    task->place.earlier = NULL;
+    task->place.earlier = task->place.uncollected = NULL;
+    task->durable_options.is_unrecorded = task->has_failed_once;
     timer_set(task->timer, least(task->pause, task->deadline - uv_now(task->place.loop)),
               start_try);
     task->pause = least(2 * task->pause, RETRY_LONGEST_PAUSE_MS);
@@ -375,12 +417,14 @@ static void on_try_ended(void *self, const struct result *ending, bool link_brok
 static bool needs_login(const struct step_runner *task)
 {
     const struct step *step = task->step;
+    if (task->place.uncollected) /* a node that reboots is waited for */
+        return !task->place.link && !step->wait.reboot;
     return !task->place.link && !task->place.earlier && (!step->directory || step->wait.reboot);
 }
 
 static bool asks_condition(const struct step_runner *task, enum step_condition condition)
 {
-    return task->step->conditions[condition] && !task->place.earlier;
+    return task->step->conditions[condition] && !is_going_on(task);
 }
 
 static void keep_context(void *self)
@@ -425,6 +469,8 @@ static void *start(const struct action *action, const struct place *place,
 {
     static const struct task_control control = {.ask_to_send = ask_to_send,
                                                 .record_wait = record_wait,
+                                                .record_spool = record_spool,
+                                                .remark = remark,
                                                 .log_in_again = log_in_again,
                                                 .log_out = log_out};
     struct step_call *call = action->plan;
@@ -442,12 +488,18 @@ static void *start(const struct action *action, const struct place *place,
     task->place.control = &control;
     task->place.controlled = task;
     task->place.earlier = call->earlier && call->earlier->is_waiting ? call->earlier : NULL;
+    task->place.uncollected = call->earlier && call->earlier->spool ? call->earlier : NULL;
     task->place.input = step->input ? step->input : place->input;
 
     struct action work = step->action;
     work.command = action->command;
     task->waiting = (struct action){&wait_action, (void *)&step->wait, work.command,
                                     make_pair(step, task->work, work)};
+    if (task->place.uncollected || step_is_durable(step, place->targets)) {
+        task->durable = (struct action){&durable_action, &task->durable_options, work.command,
+                                        task->waiting.inner};
+        task->waiting.inner = &task->durable;
+    }
     for (enum step_condition each = 0; each < STEP_CONDITION_COUNT; each++) {
         struct action condition = {.type = &command_action};
         condition.command = wait_verify_command(&work.command, step->conditions[each]);
@@ -455,9 +507,7 @@ static void *start(const struct action *action, const struct place *place,
     }
 
     /* Unless the step is sent at once, the record must first learn that the one before was ok. */
-    struct result unsent = {.state = STATE_CANCELLED,
-                            .error = "the step had not been sent",
-                            .step_unsent = !call->has_run_before};
+    struct result unsent = unsent_result(task);
     if (call->earlier || needs_login(task) || step->wait.reboot || asks_condition(task, STEP_IF) ||
         asks_condition(task, STEP_UNLESS))
         note(task, call->earlier ? call->earlier : &unsent);

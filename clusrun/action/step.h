@@ -30,6 +30,7 @@ struct step {
 };
 
 const char *step_condition_name(enum step_condition condition);
+bool step_is_durable(const struct step *step, const struct targets *targets);
 
 /* The plan of step_action. Unlike other plans it belongs to one task, and the action updates it. */
 struct step_call {

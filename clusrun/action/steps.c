@@ -112,10 +112,24 @@ static void fail(struct steps_task *task, const struct result *result)
     task->state->has_failed = true;
 }
 
+static bool is_uncollected(const struct steps_task *task, const struct step *step)
+{
+    const struct result *earlier = task->place->earlier;
+    return earlier && earlier->spool && step->when != WHEN_FAILED && !has_failed(task) &&
+           earlier->steps_done == task->outcome.steps_done;
+}
+
 static bool is_next(struct steps_task *task, const struct step *step, bool is_due)
 {
     if (step->when != WHEN_FAILED && task->skipped) {
         task->skipped--;
+        return false;
+    }
+    if (task->place->targets->durability.only_collects && !is_uncollected(task, step)) {
+        if (is_due && !has_failed(task))
+            fail(task, &(struct result){.state = STATE_CANCELLED,
+                                        .error = "the step is left to `resume`",
+                                        .step_unsent = true});
         return false;
     }
     if (step->when == WHEN_OK && task->state->stop_cause && !has_failed(task)) {
@@ -145,7 +159,8 @@ static bool before_step(void *self, bool is_due)
     task->call = (struct step_call){.step = step,
                                     .earlier = is_unsettled ? earlier : NULL,
                                     .has_run_before = has_run_before,
-                                    .is_tried_once = task->state->stop_cause != NULL,
+                                    .is_tried_once = task->state->stop_cause ||
+                                                     task->place->targets->durability.only_collects,
                                     .record = record,
                                     .context = task};
     task->action = (struct action){&step_action, &task->call, step->action.command, NULL};

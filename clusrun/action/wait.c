@@ -1,6 +1,7 @@
 #include "clusrun/action/wait.h"
 
 #include "clusrun/action/boot_id.h"
+#include "clusrun/action/durable/durable.h"
 #include "clusrun/action/local.h"
 #include "clusrun/action/retry.h"
 #include "clusrun/action/sequence.h"
@@ -22,6 +23,8 @@ struct wait_task {
     struct sequence_state *state;
     const struct action *unstarted; /* the inner action, until it starts */
 
+    struct action inner;
+    struct durable_options durable; /* its plan, if it is durable */
     struct action read_boot_id;
     struct action verify;
     struct retry retry; /* the plan of both, one at a time */
@@ -121,6 +124,12 @@ static bool before_inner(void *self, bool is_due)
     struct wait_task *task = self;
     if (is_due)
         task->unstarted = NULL;
+    if (task->inner.type == &durable_action && task->old_boot_id) {
+        task->durable = *(const struct durable_options *)task->inner.plan;
+        task->durable.boot_id = task->old_boot_id;
+        task->durable.reconnect_for = timeout_of(task);
+        task->inner.plan = &task->durable;
+    }
     return is_due;
 }
 
@@ -146,6 +155,8 @@ static bool after_inner(void *self, const struct result *result)
     so_far.is_waiting = true;
     so_far.boot_id = task->old_boot_id;
     task->place->control->record_wait(task->place->controlled, &so_far);
+    if (task->place->targets->durability.wait != DURABLE_FOLLOW && !task->state->stop_cause)
+        task->state->stop_cause = "left to `resume`";
     return true;
 }
 
@@ -232,6 +243,7 @@ static void *start(const struct action *action, const struct place *place,
         .despite_lost_link = true, .before = before_wait, .after = after_verify};
 
     const struct wait_options *options = action->plan;
+    const struct result *earlier = place->earlier ? place->earlier : place->uncollected;
     struct wait_task *task = alloc_zeroed(1, sizeof *task);
     struct sequence *sequence = sequence_new(place, events, owner, task, free_task);
     char *command = boot_id_command();
@@ -254,12 +266,15 @@ static void *start(const struct action *action, const struct place *place,
     if (action->inner->type == &local_action)
         task->verify.command.workdir = NULL; /* it is a folder of this machine, not of the node */
 
-    if (!place->earlier && options->reboot)
+    task->inner = *action->inner;
+    if (place->uncollected)
+        task->old_boot_id = alloc_text(place->uncollected->boot_id);
+    else if (!place->earlier && options->reboot)
         sequence_add(sequence, &read_old, &task->read_boot_id);
     sequence_add(sequence, place->earlier ? &ask_again : &ask, NULL);
     if (!place->earlier)
-        sequence_add(sequence, &inner, action->inner);
-    if (place->earlier ? place->earlier->boot_id != NULL : options->reboot)
+        sequence_add(sequence, &inner, &task->inner);
+    if (earlier ? earlier->boot_id != NULL : options->reboot)
         sequence_add(sequence, &reboot, &task->read_boot_id);
     if (options->verify)
         sequence_add(sequence, &verify, &task->verify);

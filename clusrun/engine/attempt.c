@@ -50,13 +50,18 @@ static struct event *result_event(const struct attempt *attempt, enum event_kind
     event->result = result_copy(result, &event->texts);
     event->result.transport = strlist_keep(&event->texts, attempt->transport);
     event->result.started = result->state == STATE_SKIPPED ? 0 : attempt->started;
+    const struct result *uncollected = attempt->place.uncollected;
+    if (uncollected && event->result.started)
+        event->result.started = uncollected->started;
     return event;
 }
 
 static void finish(struct attempt *attempt, const struct result *result)
 {
     struct event *end = result_event(attempt, EVENT_END, result);
-    end->result.duration = clock_steady_ms() - attempt->started_steady;
+    /* A command that is collected later has run for as long as the node says. */
+    if (!attempt->place.uncollected)
+        end->result.duration = clock_steady_ms() - attempt->started_steady;
     if (attempt->warning) {
         char *note = result->note ? alloc_format("%s; %s", attempt->warning, result->note)
                                   : alloc_text(attempt->warning);
@@ -152,6 +157,17 @@ static void record_step(void *self, const char *step, const struct result *so_fa
     (void)mailbox_post(attempt->context->mailbox, event);
 }
 
+static void record_spool(void *self, const struct result *so_far,
+                         void (*on_recorded)(void *asker, bool is_stored), void *asker)
+{
+    record_step(self, NULL, so_far, on_recorded, asker);
+}
+
+static void remark(void *self, const char *text)
+{
+    post_text(self, EVENT_REMARK, text);
+}
+
 static void note_route(struct attempt *attempt);
 
 static void on_reopened(void *self)
@@ -196,9 +212,9 @@ static void note_route(struct attempt *attempt)
     if (!fallback || lease_was_open(attempt->lease))
         return;
     if (attempt->context->is_verbose) {
-        char *remark = alloc_format("going through ssh: %s", fallback);
-        post_text(attempt, EVENT_REMARK, remark);
-        free(remark);
+        char *text = alloc_format("going through ssh: %s", fallback);
+        remark(attempt, text);
+        free(text);
     } else if (connection_fallback_is_news(connection)) {
         post_text(attempt, EVENT_FALLBACK, fallback);
     }
@@ -240,8 +256,8 @@ static void take_lease(struct attempt *attempt, enum lease_want want)
 void attempt_start(struct attempt **handle, const struct engine_context *context, uv_loop_t *loop,
                    struct dialer *dialer, struct pool *pool, const struct task *task)
 {
-    static const struct task_control control = {ask_to_send, record_wait, record_step, log_in_again,
-                                                log_out};
+    static const struct task_control control = {
+        ask_to_send, record_wait, record_step, record_spool, remark, log_in_again, log_out};
     const struct round *round = context->round;
     struct attempt *attempt = alloc_zeroed(1, sizeof *attempt);
     *attempt = (struct attempt){
@@ -266,6 +282,7 @@ void attempt_start(struct attempt **handle, const struct engine_context *context
     *handle = attempt;
     const struct result *earlier = round->earlier ? &round->earlier[task->rank] : NULL;
     bool logs_in_itself = round->action->type->logs_in_itself;
+    attempt->place.uncollected = logs_in_itself ? NULL : task->uncollected;
     /* A node that is waited for may well be down, so the action logs in until it is back. */
     if (earlier && (earlier->is_waiting || logs_in_itself)) {
         attempt->place.earlier = earlier;

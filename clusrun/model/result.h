@@ -57,6 +57,7 @@ struct result {
     /* Of a durable command that is `running`. */
     const char *spool;       /* the token that names its spool on the node */
     enum state collected_as; /* STATE_SKIPPED, or how it has ended, if all its output is here */
+    bool is_followed;        /* the task's output from now on is the spool's, from its start */
 };
 
 /* The command may have done its work, or still be at it, so it is not run again unasked. */

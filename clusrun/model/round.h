@@ -52,6 +52,12 @@ size_t rollout_node_slots(const struct rollout *rollout, const struct node *node
 
 struct action;
 
+/* An index whose spool awaits collection on a node. The result has the index. */
+struct uncollected_index {
+    size_t rank;
+    struct result result;
+};
+
 /* A plain value that borrows all it points to. */
 struct round {
     const char *run_id;
@@ -65,6 +71,8 @@ struct round {
     /* What an earlier try leaves to a resumed run. Each is NULL if there is none. */
     const struct result *earlier; /* by rank: the results of that try */
     const bool *omitted;          /* by position: the indexes that do not run again */
+    const struct uncollected_index *uncollected; /* not among the omitted */
+    size_t uncollected_count;
 };
 
 /* What cut a round short, if anything. How the nodes fared is in the tally. */

@@ -35,6 +35,7 @@ enum durable_wait {
 
 /* How the run treats durable commands (action/durable.h). */
 struct durability {
+    bool is_on;
     enum durable_wait wait;
     bool only_collects;     /* nothing is sent that an earlier try has not started */
     const char *directory;  /* for spools, or NULL for the node's choice */

@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+struct result;
+
 struct task {
     const struct node *node;
     size_t rank;  /* the node's place among the targets */
@@ -19,6 +21,8 @@ struct task {
      * name, so compare the pointers to tell whether another has begun.
      */
     const char *step;
+    bool is_durable;
+    const struct result *uncollected; /* of an earlier try, if that has a spool; else NULL */
 };
 
 /* Room for task_labelled. */

@@ -9,6 +9,7 @@
 #define RUNNING "running"
 #define CLOSED_FILES "files"
 #define STEP_OUTPUT "output"
+#define SPOOL_OUTPUT "spool_output"
 
 struct index_result {
     size_t rank; /* of the node of its latest attempt */
@@ -65,7 +66,8 @@ void results_file_add_result(struct buffer *out, const char *run_id, const char 
 }
 
 void results_file_add_step(struct buffer *out, const char *run_id, const struct task *task,
-                           const struct result *so_far, const uint64_t *offsets)
+                           const struct result *so_far, const uint64_t *offsets,
+                           const struct spool_extent *spool)
 {
     json_t *line = result_to_json(run_id, task->node->name, so_far);
     json_put_text(line, "state", RUNNING);
@@ -76,6 +78,13 @@ void results_file_add_step(struct buffer *out, const char *run_id, const struct 
         json_put_text(output, "step", task->step);
         put_offsets(output, offsets);
         json_put(line, STEP_OUTPUT, output);
+    }
+    if (so_far->spool) {
+        json_t *output = json_object();
+        put_sizes(output, spool->bytes);
+        put_offsets(output, spool->offsets);
+        json_put(output, "followed", json_boolean(spool->is_followed));
+        json_put(line, SPOOL_OUTPUT, output);
     }
     add_line(out, line, (struct output_extent){0});
 }
@@ -98,6 +107,17 @@ static void note_files(struct task_files *files, const json_t *line, bool runnin
             files->may_own[stream] = true;
         else if (size && stream == STREAM_ERR && !has_bytes)
             files->may_own[stream] = false;
+    }
+}
+
+static void note_spool(struct spool_extent *spool, const json_t *output)
+{
+    spool->is_followed = json_is_true(json_object_get(output, "followed"));
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        spool->bytes[stream] =
+            (uint64_t)json_integer_value(json_object_get(output, size_keys[stream]));
+        spool->offsets[stream] =
+            (uint64_t)json_integer_value(json_object_get(output, offset_keys[stream]));
     }
 }
 
@@ -134,6 +154,8 @@ static void note_step(struct task_files *files, const struct results_reader *lin
 
 bool task_files_fit(const struct task_files *files, enum stream stream, uint64_t length)
 {
+    if (length < files->spool.offsets[stream])
+        return false;
     if (files->is_whole)
         return length == files->sizes[stream];
     return !files->step_count || length >= files->steps[files->step_count - 1].offsets[stream];
@@ -158,7 +180,7 @@ static bool decode_line(struct results_reader *reader, struct error *err)
     const char *outcome = json_string_value(json_object_get(line, RESULTS_OUTCOME));
     if (reader->is_running && outcome && strcmp(outcome, state_name(STATE_OK)) != 0) {
         json_put_text(line, "state", outcome);
-    } else if (reader->is_running && !json_is_string(json_object_get(line, "spool"))) {
+    } else if (reader->is_running) {
         json_put_text(line, "state", state_name(STATE_LOST));
         json_put_text(line, "error",
                       json_is_true(json_object_get(line, "waiting"))
@@ -221,6 +243,7 @@ static bool take_line(struct results_file *results, struct results_reader *line,
         APPEND(results->starts, results->start_count, results->start_capacity,
                (struct index_start){line->rank, result->index});
     note_files(&results->files[position], line->json, line->is_running);
+    note_spool(&results->files[position].spool, json_object_get(line->json, SPOOL_OUTPUT));
     note_step(&results->files[position], line);
     return true;
 }

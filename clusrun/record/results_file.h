@@ -4,7 +4,7 @@
 
 #include "clusrun/record/manifest_file.h"
 
-#define RESULTS_OUTCOME "outcome" /* the key that only the lines of steps have */
+#define RESULTS_OUTCOME "outcome" /* only steps and durable commands have it */
 #define RESULTS_NO_RESULT "the command was started and no result was recorded"
 
 enum {
@@ -18,6 +18,13 @@ struct output_extent {
     const uint64_t *sizes;   /* for output that is whole */
 };
 
+/* How much of a spool's output a task's files have, by stream. */
+struct spool_extent {
+    uint64_t bytes[STREAM_COUNT];
+    uint64_t offsets[STREAM_COUNT]; /* the files' lengths at that moment */
+    bool is_followed;               /* so whatever lies past these is more of it */
+};
+
 /* Each appends a line. For `running`, the result has only what is known so far. */
 void results_file_add_running(struct buffer *out, const char *run_id, const char *node,
                               const struct result *result, struct output_extent extent);
@@ -26,10 +33,11 @@ void results_file_add_result(struct buffer *out, const char *run_id, const char 
 
 /*
  * A `running` line that reads as `so_far` for as long as it is the task's last. `offsets` is NULL,
- * or says by stream where the output of task->step begins.
+ * or says by stream where the output of task->step begins. `spool` counts if `so_far` has one.
  */
 void results_file_add_step(struct buffer *out, const char *run_id, const struct task *task,
-                           const struct result *so_far, const uint64_t *offsets);
+                           const struct result *so_far, const uint64_t *offsets,
+                           const struct spool_extent *spool);
 
 /* Goes through the lines, and trusts nothing in them. Set the first three members. */
 struct results_reader {
@@ -67,6 +75,7 @@ struct task_files {
     bool is_whole;              /* its result gives the sizes that the files must have */
     uint64_t offsets[STREAM_COUNT];
     uint64_t sizes[STREAM_COUNT];
+    struct spool_extent spool;
     struct step_output *steps; /* of all tries, in the order of the files */
     size_t step_count;
     size_t step_capacity;

@@ -4,10 +4,12 @@
 #include "clusrun/record/history.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/previous.h"
+#include "common/alloc.h"
 #include "common/clock.h"
 #include "common/visible.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum {
     BYTES_PER_TASK = 1024 /* its lines usually take less than half of that */
@@ -45,6 +47,31 @@ static bool each_journal(struct record *record, bool (*act)(struct journal *, st
     return ok;
 }
 
+static struct spool_output *spool_of(struct record *record, const struct task *task)
+{
+    size_t known = record->spool_count;
+    record->spools =
+        alloc_grow(record->spools, &record->spool_count, task->slot + 1, sizeof *record->spools);
+    while (known < record->spool_count)
+        record->spools[known++] = (struct spool_output){0};
+    return &record->spools[task->slot];
+}
+
+/* Adds a `running` line that reads as `so_far`. Returns its size. */
+static size_t add_provisional(struct record *record, const struct task *task,
+                              const struct result *so_far, const uint64_t *step_offsets)
+{
+    struct spool_extent spool = spool_output_note(spool_of(record, task), so_far);
+    struct result indexed = *so_far;
+    indexed.has_index = task->has_index;
+    indexed.index = task->index;
+    struct buffer line = {0};
+    results_file_add_step(&line, record->manifest->run_id, task, &indexed, step_offsets, &spool);
+    size_t size = line.size;
+    add_line(record, task->rank, &line);
+    return size;
+}
+
 /* The task's result before this try. `*then` is the task as it was: an index may change nodes. */
 static const struct result *earlier_result(const struct record *record, const struct task *task,
                                            struct task *then)
@@ -72,6 +99,35 @@ static bool continues_files(const struct record *record)
     return record->resumed && record->outputs && record->manifest->steps.count;
 }
 
+static const struct task_files *earlier_files(const struct record *record, const struct task *task)
+{
+    size_t position = task->rank;
+    MUST(task->has_index && !sweep_find(&record->manifest->sweep, task->index, &position));
+    return &record->resumed->fullest->results.files[position];
+}
+
+/*
+ * A spool is collected from its start, and the files get only what they lack. Files that are not as
+ * they were left begin anew, unless earlier steps have output in them. Returns whether they go on.
+ */
+static bool continue_spool(struct record *record, const struct task *task)
+{
+    if (!task->uncollected || !record->outputs)
+        return false;
+    const struct task_files *files = earlier_files(record, task);
+    uint64_t lengths[STREAM_COUNT];
+    outputs_continue(record->outputs, task, lengths);
+    bool fits = !task->uncollected->output_error;
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        fits &= task_files_fit(files, stream, lengths[stream]);
+    if (!fits && !continues_files(record)) {
+        outputs_withdraw(record->outputs, task);
+        return false;
+    }
+    spool_output_resume(spool_of(record, task), task->uncollected->spool, &files->spool, lengths);
+    return true;
+}
+
 /* Leaves an output_error in the node's earlier result if, and only if, its files are not whole. */
 static void continue_files(struct record *record, const struct task *task)
 {
@@ -79,6 +135,7 @@ static void continue_files(struct record *record, const struct task *task)
     struct result earlier = *tally_result(record->tally, task->rank);
     uint64_t lengths[STREAM_COUNT];
     outputs_continue(record->outputs, task, lengths);
+    memcpy(spool_of(record, task)->lengths, lengths, sizeof lengths);
     if (files->is_whole)
         earlier.output_error = NULL;
     for (enum stream stream = 0; !earlier.output_error && stream < STREAM_COUNT; stream++)
@@ -149,9 +206,42 @@ static void write_earlier_result(struct record *record, const struct task *task)
     struct task then;
     struct buffer line = {0};
     const struct result *earlier = earlier_result(record, task, &then);
+    if (earlier->spool && task->uncollected) {
+        add_provisional(record, task, earlier, NULL);
+        return;
+    }
     results_file_add_result(&line, record->manifest->run_id, then.node->name, earlier,
                             closed_extent(record, task));
     add_line(record, then.rank, &line);
+}
+
+/* Neither a step nor a durable command is sent before a later line says so. */
+static void add_start(struct record *record, const struct task *task, const char *transport)
+{
+    struct task then;
+    struct result begun = {.transport = transport,
+                           .started = clock_wall_ms(),
+                           .round = task->round,
+                           .has_index = task->has_index,
+                           .index = task->index};
+    if (record->manifest->steps.count) {
+        add_provisional(record, task, tally_result(record->tally, task->rank), NULL);
+    } else if (task->uncollected) {
+        add_provisional(record, task, task->uncollected, NULL);
+    } else if (task->is_durable) {
+        begun.state = STATE_CANCELLED;
+        begun.error = "the command had not been sent";
+        begun.started = record->resumed ? earlier_result(record, task, &then)->started : 0;
+        add_provisional(record, task, &begun, NULL);
+        return;
+    } else {
+        struct buffer line = {0};
+        results_file_add_running(
+            &line, record->manifest->run_id, task->node->name, &begun,
+            (struct output_extent){.offsets = next_offsets(record, task->rank)});
+        add_line(record, task->rank, &line);
+    }
+    record->must_sync = true;
 }
 
 static bool record_start(void *self, const struct task *task, const char *transport,
@@ -167,29 +257,16 @@ static bool record_start(void *self, const struct task *task, const char *transp
         add_waiting(record, task);
         return true;
     }
-    struct buffer line = {0};
-    struct result begun = {.transport = transport,
-                           .started = clock_wall_ms(),
-                           .round = task->round,
-                           .has_index = task->has_index,
-                           .index = task->index};
+    *spool_of(record, task) = (struct spool_output){0};
     if (continues_files(record))
         continue_files(record, task);
-    /* No step is sent before its own line, so until then the node is where it was. */
-    if (record->manifest->steps.count)
-        results_file_add_step(&line, record->manifest->run_id, task,
-                              tally_result(record->tally, task->rank), NULL);
-    else
-        results_file_add_running(
-            &line, record->manifest->run_id, task->node->name, &begun,
-            (struct output_extent){.offsets = next_offsets(record, task->rank)});
-    add_line(record, task->rank, &line);
-    record->must_sync = true;
+    bool has_files = continue_spool(record, task);
+    add_start(record, task, transport);
     /* The line comes before the file, so that no kill leaves a file that the record does not name.
      */
-    return !record->outputs ||
-           (each_journal(record, journal_write, err) && keep_earlier_attempt(record, task, err) &&
-            outputs_start(record->outputs, task, err));
+    return !record->outputs || (each_journal(record, journal_write, err) &&
+                                (has_files || keep_earlier_attempt(record, task, err)) &&
+                                outputs_start(record->outputs, task, err));
 }
 
 static void note_fault(struct record *record, struct result *result, int fault)
@@ -205,16 +282,13 @@ static bool record_step(void *self, const struct task *task, const struct result
 {
     struct record *record = self;
     struct files_at_step files = {0};
-    bool ok = !record->outputs || outputs_step(record->outputs, task, &files, err);
+    bool ok = !record->outputs || !task->step || outputs_step(record->outputs, task, &files, err);
     /* A later try must learn of lost output, even if this line turns out to be the last. */
     struct result noted = *so_far;
     if (lost_before(record, task))
         result_lose_output(&noted, lost_before(record, task));
     note_fault(record, &noted, files.so_far.fault);
-    struct buffer line = {0};
-    results_file_add_step(&line, record->manifest->run_id, task, &noted,
-                          files.is_new_step ? files.so_far.sizes : NULL);
-    add_line(record, task->rank, &line);
+    add_provisional(record, task, &noted, files.is_new_step ? files.so_far.sizes : NULL);
     record->must_sync |= result_is_in_doubt(so_far);
     return record_reserve(record, COPY_HISTORY, err) &&
            record_reserve(record, COPY_DIRECTORY, err) &&
@@ -225,13 +299,19 @@ static bool record_output(void *self, const struct task *task, enum stream strea
                           size_t size, struct error *err)
 {
     struct record *record = self;
-    return !record->outputs || outputs_add(record->outputs, task, stream, data, size, err);
+    if (!record->outputs)
+        return true;
+    size_t known = spool_output_take(spool_of(record, task), stream, size);
+    return known == size ||
+           outputs_add(record->outputs, task, stream, data + known, size - known, err);
 }
 
 /* Returns the size of its line. */
 static size_t add_result(struct record *record, const struct task *task,
                          const struct result *result, const struct files_written *on_disk)
 {
+    if (result->state == STATE_RUNNING)
+        return add_provisional(record, task, result, NULL);
     struct output_extent extent = {.offsets = next_offsets(record, task->rank)};
     if (on_disk)
         extent = (struct output_extent){extent.offsets ? on_disk->offsets : NULL,
@@ -440,8 +520,8 @@ struct sink record_sink(struct record *record)
 {
 #define FUNCTIONS                                                                                  \
     .start = record_start, .output = record_output, .wait = record_wait, .step = record_step,      \
-    .settle = record_settle, .withdraw = record_withdraw, .flush = record_flush,                   \
-    .finish = record_finish
+    .spool = record_step, .settle = record_settle, .withdraw = record_withdraw,                    \
+    .flush = record_flush, .finish = record_finish
     static const struct sink_type without_files = {FUNCTIONS};
     static const struct sink_type with_files = {FUNCTIONS, .descriptors_per_task = STREAM_COUNT};
     return (struct sink){record->outputs ? &with_files : &without_files, record};

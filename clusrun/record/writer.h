@@ -6,6 +6,7 @@
 #include "clusrun/record/outputs.h"
 #include "clusrun/record/past_run_state.h"
 #include "clusrun/record/record.h"
+#include "clusrun/record/spool_output.h"
 
 struct record {
     const struct manifest *manifest;

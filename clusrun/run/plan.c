@@ -1,6 +1,7 @@
 #include "clusrun/run/plan.h"
 
 #include "clusrun/action/attributes.h"
+#include "clusrun/action/durable/durable.h"
 #include "clusrun/action/execution.h"
 #include "clusrun/action/local.h"
 #include "clusrun/action/remote.h"
@@ -44,6 +45,8 @@ bool action_request_check_step(const struct action_request *request, const struc
     const char *others[] = {step->conditions[STEP_IF], step->conditions[STEP_UNLESS],
                             step->wait.verify};
     bool ok = can_send(request, *command, action_sends_its_text(&step->action), err);
+    if (step_is_durable(step, request->targets))
+        ok = ok && durable_check(request->manifest->run_id, request->targets, command, err);
     for (size_t i = 0; ok && i < COUNT_OF(others); i++)
         ok = !others[i] || can_send(request, wait_verify_command(command, others[i]), true, err);
     return ok;
@@ -115,8 +118,17 @@ static bool wrap_action(struct action_request *request, struct run *run, struct 
     if ((is_local || has_hooks) && !directory)
         return error_set(err, "the run has commands for this machine, and its record does not say "
                               "in which directory");
+    bool is_durable = run->targets.durability.is_on && !steps_of(&request->action);
+    if (is_durable && durable_obstacle(&request->action))
+        return error_set(err, "--durable cannot be used with %s",
+                         durable_obstacle(&request->action));
+    if (is_durable &&
+        !durable_check(run->manifest.run_id, &run->targets, &request->action.command, err))
+        return false;
     if (has_hooks)
         return add_hooks(request, run, directory, err);
+    if (is_durable)
+        request->action = durable_around(request->action);
     if (is_local)
         request->action = local_around(request->action, directory);
     if (is_local && !must_wait(run))
@@ -167,8 +179,8 @@ bool run_plan_action(struct run *run, struct error *err)
         .source = run->manifest.source,
     };
     run->wait = wait_from_options(options);
-    bool ok = check_options(options, verb, err) && verb->plan(&request, err) &&
-              wrap_action(&request, run, err);
+    bool ok = check_options(options, verb, err) && run_fit_durability(run, err) &&
+              verb->plan(&request, err) && wrap_action(&request, run, err);
     run->manifest.source = request.source;
     action_release(&run->action);
     run->action = request.action;

@@ -3,6 +3,7 @@
 
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/record/location.h"
+#include "clusrun/record/past_run_state.h"
 #include "clusrun/record/run_id.h"
 #include "clusrun/record/run_name.h"
 #include "clusrun/run/from_options.h"
@@ -42,6 +43,8 @@ static struct run *make_run(const struct invocation *call, const struct manifest
     if (request->node_count && !limits_enforce(call, request, nodes, err))
         return NULL;
     const struct options *options = call->options;
+    if (options_has(options, OPTION_DETACH) && !options_is_switched_off(options, OPTION_DURABLE))
+        MUST(!options_set(call->options, OPTION_DURABLE, NULL, "--detach", err));
     struct run *run = alloc_zeroed(1, sizeof *run);
     *run = (struct run){
         .call = call,
@@ -85,12 +88,27 @@ struct run *run_new(const struct invocation *call, const struct manifest *reques
     return run;
 }
 
+static void list_uncollected(struct run *run)
+{
+    size_t capacity = 0;
+    for (size_t position = 0; position < run->manifest.sweep.count; position++) {
+        struct task task;
+        const struct result *result =
+            results_file_at(&run->past->fullest->results, position, &task);
+        if (result->spool && run->wanted[task.rank])
+            APPEND(run->uncollected, run->round.uncollected_count, capacity,
+                   (struct uncollected_index){task.rank, *result});
+    }
+    run->round.uncollected = run->uncollected;
+}
+
 struct run *run_resumed(const struct invocation *call, struct past_run *past, const bool *nodes,
                         const bool *omitted, struct error *err)
 {
     struct run *run = make_run(call, past_run_manifest(past), past, nodes, err);
     if (run && omitted) {
         run->round.omitted = omitted;
+        list_uncollected(run);
     } else if (run) {
         /* A copy, since the tally changes while the workers read these. */
         run->round.earlier = run->earlier = alloc_zeroed(run->targets.count, sizeof *run->earlier);
@@ -113,6 +131,8 @@ void run_free(struct run *run)
     strlist_free(&run->always_names);
     strlist_free(&run->texts);
     free(run->earlier);
+    free(run->uncollected);
+    free(run->omitted);
     free(run->down);
     free(run->wanted);
     free(run->settings);

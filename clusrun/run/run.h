@@ -45,6 +45,13 @@ struct run *run_new(const struct invocation *call, const struct manifest *reques
 struct run *run_resumed(const struct invocation *call, struct past_run *past, const bool *nodes,
                         const bool *omitted, struct error *err);
 
+/*
+ * The same to collect what a recorded run has left on its nodes, and to send nothing else. It
+ * restores the run's settings into the call's options.
+ */
+struct run *run_collecting(const struct invocation *call, struct past_run *past,
+                           enum durable_wait wait, struct error *err);
+
 void run_free(struct run *run); /* accepts NULL */
 
 /*

@@ -33,6 +33,8 @@ struct run {
     bool *wanted;
     bool *down;
     struct result *earlier;
+    struct uncollected_index *uncollected;
+    bool *omitted; /* of a run that only collects */
     struct meter *meter;
     struct vault *vault;
     struct engine *engine;
@@ -48,6 +50,12 @@ bool run_find_directory(struct run *run, struct error *err);
 bool action_sends_its_text(const struct action *action);
 
 bool run_plan_action(struct run *run, struct error *err);
+
+/* Sets targets.durability, before the action is planned. */
+bool run_fit_durability(struct run *run, struct error *err);
+
+/* Whether more is to be done than to start each node's command, so that --detach cannot leave. */
+bool run_needs_controller(const struct run *run);
 
 /* Checks the limits against the nodes, and takes up the canaries and places of an earlier try. */
 bool run_fit_rollout(struct run *run, struct error *err);

@@ -6,12 +6,19 @@
 #include "common/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct schedule {
     struct schedule_setup setup;
     struct scheduler *scheduler;
     struct sweeper *sweeper; /* NULL unless the round is a sweep */
     struct lineup *lineup;   /* NULL if it is */
+
+    /* A sweep's uncollected indexes come first, each on its node. The sweeper has the others. */
+    struct round others;
+    bool *omitted;
+    size_t collections_begun;
+    size_t collections_ended;
 };
 
 struct schedule_needs schedule_needs(const struct targets *targets, const struct round *round,
@@ -25,16 +32,30 @@ struct schedule_needs schedule_needs(const struct targets *targets, const struct
                                    false};
 }
 
+static void set_uncollected_aside(struct schedule *schedule, const struct round *round)
+{
+    schedule->others = *round;
+    if (!round->uncollected_count)
+        return;
+    schedule->others.omitted = schedule->omitted = alloc_zeroed(round->sweep.count, sizeof(bool));
+    memcpy(schedule->omitted, round->omitted, round->sweep.count * sizeof(bool));
+    for (size_t i = 0, position = 0; i < round->uncollected_count; i++)
+        if (sweep_find(&round->sweep, round->uncollected[i].result.index, &position))
+            schedule->omitted[position] = true;
+}
+
 struct schedule *schedule_new(struct schedule_setup setup)
 {
     struct rollout rollout = setup.round->rollout;
     rollout.fanout = setup.slots;
     struct schedule *schedule = alloc_zeroed(1, sizeof *schedule);
     schedule->setup = setup;
-    schedule->scheduler = scheduler_new(&rollout, round_task_count(setup.round, setup.targets));
+    set_uncollected_aside(schedule, setup.round);
+    schedule->scheduler =
+        scheduler_new(&rollout, round_task_count(&schedule->others, setup.targets));
     if (setup.round->sweep.count) {
         schedule->sweeper =
-            sweeper_new(setup.targets, setup.round, setup.slots, schedule->scheduler);
+            sweeper_new(setup.targets, &schedule->others, setup.slots, schedule->scheduler);
         tally_expect_sweep(setup.tally, &setup.round->sweep);
     } else {
         schedule->lineup = lineup_new(setup.targets, setup.round, setup.slots, schedule->scheduler);
@@ -44,16 +65,40 @@ struct schedule *schedule_new(struct schedule_setup setup)
 
 static struct task task_on(const struct schedule *schedule, size_t rank, size_t slot)
 {
+    const struct result *earlier = schedule->setup.round->earlier;
     return (struct task){.node = &schedule->setup.targets->nodes[rank],
                          .rank = rank,
                          .slot = slot,
-                         .round = schedule->setup.round->number};
+                         .round = schedule->setup.round->number,
+                         .is_durable = schedule->setup.targets->durability.is_on,
+                         .uncollected = earlier && earlier[rank].spool ? &earlier[rank] : NULL};
+}
+
+static bool is_collecting(const struct schedule *schedule)
+{
+    return schedule->collections_ended < (scheduler_halted(schedule->scheduler)
+                                              ? schedule->collections_begun
+                                              : schedule->others.uncollected_count);
+}
+
+static bool next_collection(struct schedule *schedule, struct task *task)
+{
+    if (schedule->collections_begun == schedule->others.uncollected_count ||
+        scheduler_halted(schedule->scheduler))
+        return false;
+    const struct uncollected_index *next =
+        &schedule->others.uncollected[schedule->collections_begun++];
+    *task = task_on(schedule, next->rank, task->slot);
+    task->uncollected = &next->result;
+    return true;
 }
 
 bool schedule_next(struct schedule *schedule, uint64_t now, struct task *task)
 {
     size_t rank = 0;
     const struct batch *begun = NULL;
+    if (is_collecting(schedule))
+        return next_collection(schedule, task);
     if (schedule->sweeper ? !sweeper_next_node(schedule->sweeper, now, task->slot, &rank)
                           : !lineup_next(schedule->lineup, now, &rank, &begun))
         return false;
@@ -70,10 +115,12 @@ bool schedule_admit(struct schedule *schedule, uint64_t now, struct task *task)
     size_t position = 0;
     if (!schedule->sweeper)
         return !scheduler_halted(schedule->scheduler);
-    if (!sweeper_next_index(schedule->sweeper, now, task->slot, &position))
+    if (task->uncollected ? scheduler_halted(schedule->scheduler) != HALT_NONE
+                          : !sweeper_next_index(schedule->sweeper, now, task->slot, &position))
         return false;
     task->has_index = true;
-    task->index = sweep_index(&schedule->setup.round->sweep, position);
+    task->index = task->uncollected ? task->uncollected->index
+                                    : sweep_index(&schedule->setup.round->sweep, position);
     sinks_begin(schedule->setup.sinks, task);
     return true;
 }
@@ -118,7 +165,9 @@ static void end_in_sweep(struct schedule *schedule, uint64_t now, const struct t
     else if (task->has_index)
         sinks_withdraw(schedule->setup.sinks, task, &indexed);
 
-    if (sweeper_end(schedule->sweeper, now, task->slot, has_run, result->state)) {
+    if (task->uncollected) {
+        schedule->collections_ended++;
+    } else if (sweeper_end(schedule->sweeper, now, task->slot, has_run, result->state)) {
         struct task of_node = task_on(schedule, task->rank, task->slot);
         tally_set(schedule->setup.tally, task->rank, result);
         sinks_withdraw(schedule->setup.sinks, &of_node, result);
@@ -149,7 +198,7 @@ uint64_t schedule_wake_time(const struct schedule *schedule)
 
 bool schedule_is_finished(const struct schedule *schedule)
 {
-    return schedule->sweeper ? sweeper_is_finished(schedule->sweeper)
+    return schedule->sweeper ? !is_collecting(schedule) && sweeper_is_finished(schedule->sweeper)
                              : lineup_is_finished(schedule->lineup);
 }
 
@@ -168,5 +217,6 @@ void schedule_close(struct schedule *schedule)
         lineup_free(schedule->lineup);
     }
     scheduler_free(schedule->scheduler);
+    free(schedule->omitted);
     free(schedule);
 }

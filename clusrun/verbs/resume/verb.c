@@ -49,7 +49,7 @@ static void name_nodes(struct node_group *nodes, const char *before, const char 
 static bool is_wanted(const struct result *result, bool include_lost)
 {
     return result->state != STATE_OK &&
-           (result->is_waiting || include_lost || !result_is_in_doubt(result));
+           (result->is_waiting || result->spool || include_lost || !result_is_in_doubt(result));
 }
 
 /* Returns, by rank, the nodes that run again. To free(). */
@@ -63,7 +63,7 @@ static bool *choose_nodes(const struct tally *tally, bool include_lost)
         wanted[rank] = is_wanted(result, include_lost);
         if (result->state == STATE_LOST && !wanted[rank])
             node_group_add(&lost, tally_node(tally, rank)->name);
-        else if (result->still_running)
+        else if (result->still_running && !result->spool)
             node_group_add(&unstopped, tally_node(tally, rank)->name);
     }
     name_nodes(&lost, "leaving",
@@ -166,13 +166,17 @@ static void announce(const struct options *options, const struct past_run *run,
 {
     const struct manifest *manifest = past_run_manifest(run);
     struct node_group waiting = {0};
-    for (size_t rank = 0; rank < manifest->node_count; rank++)
-        if (round->wanted[rank] && tally_result(past_run_tally(run), rank)->is_waiting)
-            node_group_add(&waiting, manifest->nodes[rank].name);
+    struct node_group uncollected = {0};
+    for (size_t rank = 0; rank < manifest->node_count; rank++) {
+        const struct result *result = tally_result(past_run_tally(run), rank);
+        if (round->wanted[rank] && (result->is_waiting || (result->spool && !result->has_index)))
+            node_group_add(result->spool ? &uncollected : &waiting, manifest->nodes[rank].name);
+    }
     if (!options_has(options, OPTION_DRY_RUN))
         notice("resuming run %s on %zu of %zu %ss: %s", manifest->run_id, task_count,
                manifest_task_count(manifest), round_task_noun(round), manifest->title);
     name_nodes(&waiting, "the command has run on", ", so only the wait goes on there");
+    name_nodes(&uncollected, "collecting from", ", where the command is not sent a second time");
 }
 
 /* `nodes` and `omitted` are as run_resumed takes them. */
