@@ -47,6 +47,7 @@ static const struct {
     {OPTION_ON_FAIL, OPTION_SWEEP, NEEDS_RECORD},
     {OPTION_ON_FAIL, OPTION_EVERY, NEEDS_RECORD},
     {OPTION_LOCAL, OPTION_RAW, "a bare command would not learn which node it is for"},
+    {OPTION_STOP, OPTION_NO_WAIT, "a stop is not sure until its end has been seen"},
     {OPTION_ASK_PASS, OPTION_PASSWORD_FILE, "give the password in one way only"},
 };
 

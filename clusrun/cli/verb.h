@@ -14,6 +14,7 @@ enum exit_status {
     STATUS_NODES_FAILED = 1,
     STATUS_BAD_INPUT = 2,
     STATUS_NOT_STORED = 3,
+    STATUS_RUNNING = 4,
     STATUS_SIGNAL_BASE = 128
 };
 

@@ -4,7 +4,7 @@ const char *style_of_state(enum state state)
 {
     if (state == STATE_OK)
         return STYLE_GOOD;
-    return state == STATE_SKIPPED ? STYLE_ODD : STYLE_BAD;
+    return state == STATE_SKIPPED || state == STATE_RUNNING ? STYLE_ODD : STYLE_BAD;
 }
 
 void style_add(struct buffer *out, bool colored, const char *style, const char *text)

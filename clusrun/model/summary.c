@@ -63,7 +63,8 @@ static void add_state(struct buffer *out, const struct tally *tally, enum state 
     for (size_t rank = 0; rank < tally_size(tally); rank++)
         if (tally_result(tally, rank)->state == state)
             summary_group_by_cause(&causes, tally, rank);
-    add_lines(out, &causes, state_name(state), "causes", state != STATE_SKIPPED, colored);
+    add_lines(out, &causes, state_name(state), "causes",
+              state != STATE_SKIPPED && state != STATE_RUNNING, colored);
 }
 
 static void add_part_way(struct buffer *out, const struct tally *tally, bool colored)
@@ -71,7 +72,8 @@ static void add_part_way(struct buffer *out, const struct tally *tally, bool col
     struct grouping places = {0};
     struct buffer place = {0};
     for (size_t rank = 0; rank < tally_size(tally); rank++) {
-        if (!step_is_part_way(tally_result(tally, rank), tally_steps(tally)))
+        if (tally_result(tally, rank)->state == STATE_RUNNING ||
+            !step_is_part_way(tally_result(tally, rank), tally_steps(tally)))
             continue;
         buffer_truncate(&place, 0);
         step_add_progress(&place, tally_result(tally, rank), tally_steps(tally));

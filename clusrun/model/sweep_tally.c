@@ -205,7 +205,8 @@ void sweep_tally_add_lines(struct buffer *out, const struct sweep_tally *tally, 
                           tally->why_skipped ? tally->why_skipped : "not started");
         }
         for (size_t i = 0; i < table_count(tally->groups[section]); i++) {
-            style_add_label(out, label_of(section), section < STATE_COUNT, colored);
+            style_add_label(out, label_of(section),
+                            section < STATE_COUNT && section != STATE_RUNNING, colored);
             add_group(out, &tally->sweep, table_value_at(tally->groups[section], i),
                       table_key_at(tally->groups[section], i));
         }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    STATUS_UNFINISHED = 4,
     STATUS_NONE = 255
 };
 
@@ -94,8 +95,8 @@ static bool add_to_sweep(struct tally *tally, size_t rank, const struct result *
     if (result->has_index && status_of(result) > tally->highest_of_indexes)
         tally->highest_of_indexes = status_of(result);
     struct result *shown = &tally->results[rank];
-    bool replaces =
-        shown->state == STATE_SKIPPED || (shown->state == STATE_OK && result->state != STATE_OK);
+    bool replaces = shown->state == STATE_SKIPPED || result->state == STATE_RUNNING ||
+                    (shown->state == STATE_OK && result->state != STATE_OK);
     if (!shown->output_error)
         shown->output_error = keep(tally, result->output_error);
     return replaces;
@@ -112,6 +113,7 @@ void tally_set(struct tally *tally, size_t rank, const struct result *result)
     copy.transport = keep(tally, result->transport);
     copy.boot_id = keep(tally, result->boot_id);
     copy.step = keep(tally, result->step);
+    copy.spool = keep(tally, result->spool);
     copy.output_error =
         tally->indexes ? tally->results[rank].output_error : keep(tally, result->output_error);
     tally->counts[tally->results[rank].state]--;
@@ -149,12 +151,16 @@ bool tally_lacks_output(const struct tally *tally)
 
 int tally_status(const struct tally *tally)
 {
+    if (tally_count(tally, STATE_RUNNING))
+        return STATUS_UNFINISHED;
     size_t total = tally->indexes ? sweep_tally_total(tally->indexes) : tally->size;
     return tally_count(tally, STATE_OK) == total ? 0 : 1;
 }
 
 int tally_highest_status(const struct tally *tally)
 {
+    if (tally_count(tally, STATE_RUNNING))
+        return STATUS_UNFINISHED;
     if (tally->indexes)
         return tally_count(tally, STATE_SKIPPED) ? STATUS_NONE : tally->highest_of_indexes;
     int highest = 0;

@@ -16,8 +16,8 @@ void tally_free(struct tally *tally); /* accepts NULL */
 void tally_set(struct tally *tally, size_t rank, const struct result *result); /* copies it */
 
 /*
- * Makes the counts and statuses those of the sweep's indexes. A node's result is then its first one
- * that is not ok, if it has any. Does nothing for no sweep, or the second time.
+ * Makes the counts and statuses those of the sweep's indexes. A node's result is then one that is
+ * running, or else its first that is not ok, if any. Does nothing for no sweep, or the second time.
  */
 void tally_expect_sweep(struct tally *tally, const struct sweep *sweep);
 struct sweep_tally *tally_of_sweep(const struct tally *tally); /* or NULL */
@@ -33,7 +33,7 @@ size_t tally_count(const struct tally *tally, enum state state);
 
 bool tally_lacks_output(const struct tally *tally); /* some result has an output_error */
 
-/* 0 when every node is ok, else 1. */
+/* 0 when every node is ok, else 1. Both statuses are 4 while any node is running. */
 int tally_status(const struct tally *tally);
 
 /* For -S: the highest remote status; 255 for a node that is not ok and has none above 0. */

@@ -57,13 +57,13 @@ const struct folder *record_copy_folder_of(const struct record_copy *copy, const
 
 bool record_copy_read_results(struct record_copy *copy, struct error *err)
 {
-    struct stat status;
+    struct stat *status = &copy->journal_status;
     const struct folder *folder = record_copy_folder_of(copy, JOURNAL_FILE);
     struct buffer *text = &copy->journal;
-    copy->has_journal = folder_read(folder, JOURNAL_FILE, RESULTS_LIMIT, text, &status, err);
+    copy->has_journal = folder_read(folder, JOURNAL_FILE, RESULTS_LIMIT, text, status, err);
     if (!copy->has_journal && err->code != ENOENT)
         return false;
-    copy->is_own = copy->is_own && (!copy->has_journal || only_user_can_write(&status));
+    copy->is_own = copy->is_own && (!copy->has_journal || only_user_can_write(status));
     if (!results_file_parse(&copy->results, &copy->file, buffer_text(text), text->size, err))
         return error_wrap(err, "%s/" JOURNAL_FILE, folder_path(folder));
 
@@ -71,6 +71,14 @@ bool record_copy_read_results(struct record_copy *copy, struct error *err)
     if (text->size && text->data[text->size - 1] != '\n')
         buffer_add_byte(text, '\n');
     return true;
+}
+
+bool record_copy_is_uncollected(const struct record_copy *copy)
+{
+    for (size_t position = 0; position < manifest_task_count(&copy->file.manifest); position++)
+        if (results_file_at(&copy->results, position, &(struct task){0})->spool)
+            return true;
+    return false;
 }
 
 void record_copy_release(struct record_copy *copy)

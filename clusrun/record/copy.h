@@ -15,6 +15,7 @@ struct record_copy {
     bool has_journal;      /* not so if the run was killed before it could start anything */
     struct buffer journal; /* the text of results.jsonl, without a torn last line */
     struct results_file results;
+    struct stat journal_status; /* from before it was read */
 
     bool is_own; /* nobody but the user could have altered what has been read */
 };
@@ -22,6 +23,9 @@ struct record_copy {
 /* Reads run.json, and takes `folder` over even on failure. The code is ENOENT if there is none. */
 bool record_copy_open(struct record_copy *copy, struct folder *folder, struct error *err);
 bool record_copy_read_results(struct record_copy *copy, struct error *err);
+
+/* Whether a durable command awaits collection. The results must have been read. */
+bool record_copy_is_uncollected(const struct record_copy *copy);
 
 void record_copy_release(struct record_copy *copy); /* leaves `{0}` */
 

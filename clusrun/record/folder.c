@@ -118,34 +118,43 @@ static int open_lock_file(const struct folder *folder, struct error *err)
 }
 
 /* A byte-range lock is the kind that NFS and SMB servers enforce between machines. */
-bool folder_lock(struct folder *folder, struct error *err)
+bool folder_lock_byte(struct folder *folder, off_t byte, struct error *err)
 {
-    int fd = open_lock_file(folder, err);
-    if (fd < 0)
+    if (folder->lock < 0)
+        folder->lock = open_lock_file(folder, err);
+    if (folder->lock < 0)
         return false;
-    if (fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) == 0) {
-        folder->lock = fd;
+    struct flock range = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    if (fcntl(folder->lock, F_OFD_SETLK, &range) == 0)
         return true;
-    }
-    int refusal = errno;
-    close(fd);
-    if (refusal != EAGAIN && refusal != EACCES)
-        return error_system(err, refusal, "cannot lock %s", folder->path);
+    if (errno != EAGAIN && errno != EACCES)
+        return error_system(err, errno, "cannot lock %s", folder->path);
     error_set(err, "%s is in use by another run", folder->path);
     err->code = EBUSY;
     return false;
 }
 
-bool folder_is_busy(const struct folder *folder)
+off_t folder_locked_byte(const struct folder *folder, off_t first, off_t count)
 {
     struct error ignored;
-    struct flock holder = {.l_type = F_RDLCK, .l_len = 1};
-    int fd = folder_open_file(folder, LOCK_FILE, O_RDONLY, &(struct stat){0}, &ignored);
-    if (fd < 0)
-        return false;
-    bool busy = fcntl(fd, F_OFD_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
-    close(fd);
-    return busy;
+    struct flock holder = {.l_type = F_RDLCK, .l_start = first, .l_len = count};
+    int fd = folder->lock >= 0
+                 ? folder->lock
+                 : folder_open_file(folder, LOCK_FILE, O_RDONLY, &(struct stat){0}, &ignored);
+    bool is_held = fd >= 0 && fcntl(fd, F_OFD_GETLK, &holder) == 0 && holder.l_type != F_UNLCK;
+    if (fd >= 0 && fd != folder->lock)
+        close(fd);
+    return is_held ? holder.l_start : -1;
+}
+
+bool folder_lock(struct folder *folder, struct error *err)
+{
+    return folder_lock_byte(folder, 0, err);
+}
+
+bool folder_is_busy(const struct folder *folder)
+{
+    return folder_locked_byte(folder, 0, 1) >= 0;
 }
 
 bool folder_was_locked(const struct folder *folder)

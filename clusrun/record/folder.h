@@ -38,6 +38,10 @@ bool folder_lock(struct folder *folder, struct error *err);
 bool folder_is_busy(const struct folder *folder);    /* whether another holds the lock */
 bool folder_was_locked(const struct folder *folder); /* whether anyone ever tried to take it */
 
+/* The same for any byte of the lock file. The second gives one that another holds, or -1. */
+bool folder_lock_byte(struct folder *folder, off_t byte, struct error *err);
+off_t folder_locked_byte(const struct folder *folder, off_t first, off_t count);
+
 bool folder_list(const struct folder *folder, struct strlist *names, struct error *err);
 
 /* Whether anything has this name. If so, and `status` is not NULL, it is filled in. */

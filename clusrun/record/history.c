@@ -1,6 +1,7 @@
 #include "clusrun/record/history.h"
 
 #include "clusrun/record/bookmarks.h"
+#include "clusrun/record/copy.h"
 #include "clusrun/record/names.h"
 #include "clusrun/record/run_id.h"
 #include "clusrun/record/state_folder.h"
@@ -106,6 +107,17 @@ static bool is_due(const struct folder *history, time_t now)
     return true;
 }
 
+static bool is_uncollected(const struct folder *folder)
+{
+    struct error ignored;
+    struct record_copy copy = {0};
+    struct folder *same = folder_again(folder, &ignored);
+    bool is_so = same && record_copy_open(&copy, same, &ignored) &&
+                 record_copy_read_results(&copy, &ignored) && record_copy_is_uncollected(&copy);
+    record_copy_release(&copy);
+    return is_so;
+}
+
 /* An old run may have been resumed since, or still be going on. */
 static bool has_expired(const struct folder *history, const char *run_id, time_t oldest)
 {
@@ -113,7 +125,9 @@ static bool has_expired(const struct folder *history, const char *run_id, time_t
     struct stat status;
     struct folder *folder = folder_child(history, run_id, &ignored);
     bool expired = folder && !folder_is_busy(folder) &&
-                   (!folder_has(folder, JOURNAL_FILE, &status) || status.st_mtime < oldest);
+                   (!folder_has(folder, JOURNAL_FILE, &status) ||
+                    status.st_mtime < oldest - (time_t)(UNCOLLECTED_DAYS - HISTORY_DAYS) * DAY ||
+                    (status.st_mtime < oldest && !is_uncollected(folder)));
     folder_free(folder);
     return expired;
 }

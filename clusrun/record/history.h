@@ -5,7 +5,8 @@
 #include "clusrun/record/folder.h"
 
 enum {
-    HISTORY_DAYS = 90 /* after its last result, a run is kept this long */
+    HISTORY_DAYS = 90,     /* after its last result, a run is kept this long */
+    UNCOLLECTED_DAYS = 365 /* or this long, if a durable command has not been collected */
 };
 
 /* Adds the ids, newest first. No history yet is an empty one. */

@@ -9,6 +9,7 @@
 #define JOURNAL_FILE "results.jsonl"
 #define LOG_FILE "output.log"
 #define SUMMARY_FILE "summary.txt"
+#define MESSAGES_FILE ".clusrun.messages" /* the stderr of a controller in the background */
 #define PREVIOUS_FOLDER "previous"
 #define OUTPUT_FOLDER                                                                              \
     "output" /* in the history: the directory of a named run that had no other                     \

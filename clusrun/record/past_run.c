@@ -1,6 +1,8 @@
 #include "clusrun/record/past_run.h"
 
+#include "clusrun/model/sweep_tally.h"
 #include "clusrun/record/bookmarks.h"
+#include "clusrun/record/control.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
@@ -12,8 +14,10 @@
 #include "common/notice.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     EXTRA_FILE_LIMIT = 256 << 20
@@ -75,7 +79,10 @@ static bool read_copy(struct past_run *run, struct record_copy *copy, enum purpo
                       struct error *err)
 {
     if (purpose != TO_RESUME) {
-        run->in_progress = run->in_progress || folder_is_busy(copy->folder);
+        if (!run->in_progress && folder_is_busy(copy->folder)) {
+            run->in_progress = true;
+            run->journal_mark = control_journal_mark(copy->folder);
+        }
         return record_copy_read_results(copy, err);
     }
     return lock_copy(copy, err) && record_copy_read_results(copy, err) &&
@@ -83,20 +90,30 @@ static bool read_copy(struct past_run *run, struct record_copy *copy, enum purpo
 }
 
 /* From here on, a rank means the same node in both copies. */
-static bool check_same_nodes(const struct past_run *run, struct error *err)
+static bool check_same_nodes(const struct record_copy *known, const struct record_copy *other,
+                             struct error *err)
 {
-    const struct manifest *kept = &run->history.file.manifest;
-    const struct manifest *shared = &run->directory.file.manifest;
+    const struct manifest *kept = &known->file.manifest;
+    const struct manifest *shared = &other->file.manifest;
     bool same =
         kept->node_count == shared->node_count && kept->sweep.count == shared->sweep.count &&
         kept->sweep.start == shared->sweep.start && kept->sweep.stride == shared->sweep.stride;
     for (size_t rank = 0; same && rank < kept->node_count; rank++)
         same = strcmp(kept->nodes[rank].name, shared->nodes[rank].name) == 0;
     return same || error_set(err, "the nodes in %s/" MANIFEST_FILE " were altered",
-                             folder_path(run->directory.folder));
+                             folder_path(other->folder));
 }
 
-/* In the directory that the history names, or where a later run has moved it from there. */
+/* In `directory`, or where a later run has moved it from there. */
+static bool find_copy(struct record_copy *copy, const struct folder *directory, const char *run_id,
+                      struct error *err)
+{
+    struct error not_moved;
+    return open_copy(copy, record_copy_moved_folder(directory, run_id, &not_moved), run_id,
+                     &not_moved) ||
+           open_copy(copy, folder_again(directory, err), run_id, err);
+}
+
 static bool find_directory(struct past_run *run, struct error *err)
 {
     const struct manifest *manifest = &run->history.file.manifest;
@@ -104,13 +121,7 @@ static bool find_directory(struct past_run *run, struct error *err)
     struct folder *directory = folder_has(run->history.folder, OUTPUT_FOLDER, NULL)
                                    ? folder_child(run->history.folder, OUTPUT_FOLDER, err)
                                    : folder_open(manifest->outputdir, err);
-    if (!directory)
-        return false;
-    struct error not_moved;
-    bool found = open_copy(&run->directory,
-                           record_copy_moved_folder(directory, manifest->run_id, &not_moved),
-                           manifest->run_id, &not_moved) ||
-                 open_copy(&run->directory, folder_again(directory, err), manifest->run_id, err);
+    bool found = directory && find_copy(&run->directory, directory, manifest->run_id, err);
     folder_free(directory);
     return found;
 }
@@ -133,7 +144,7 @@ static bool open_by_id(struct past_run *run, const char *run_id, enum purpose pu
     if (run->history.file.manifest.outputdir &&
         !(find_directory(run, &run->absence) &&
           read_copy(run, &run->directory, purpose, &run->absence) &&
-          check_same_nodes(run, &run->absence))) {
+          check_same_nodes(&run->history, &run->directory, &run->absence))) {
         record_copy_release(&run->directory);
         run->lacks_directory = true;
     }
@@ -160,7 +171,53 @@ static bool open_by_path(struct past_run *run, const char *given, enum purpose p
     const char *run_id = id_of(&run->directory);
     return purpose == TO_READ ||
            !open_copy(&run->history, history_find(run_id, &not_kept), run_id, &not_kept) ||
-           (read_copy(run, &run->history, purpose, err) && check_same_nodes(run, err));
+           (read_copy(run, &run->history, purpose, err) &&
+            check_same_nodes(&run->history, &run->directory, err));
+}
+
+/* By position, the tasks that have a line from the controller that is at work. To free(). */
+static bool *find_current_tasks(const struct past_run *run)
+{
+    const struct record_copy *copy = run->fullest;
+    const struct manifest *manifest = &copy->file.manifest;
+    bool *is_current = alloc_zeroed(manifest_task_count(manifest), sizeof *is_current);
+    struct results_reader line = {.file = &copy->file,
+                                  .data = copy->journal.data,
+                                  .size = copy->journal.size,
+                                  .offset = run->journal_mark};
+    while (results_reader_next(&line, &(struct error){0})) {
+        size_t position = line.rank;
+        if (!manifest->sweep.count ||
+            (line.result.has_index && sweep_find(&manifest->sweep, line.result.index, &position)))
+            is_current[position] = true;
+    }
+    results_reader_release(&line);
+    return is_current;
+}
+
+/* A `running` line reads as what would stand after a kill. While its controller lives, it is not
+ * so. */
+static void mark_running(struct past_run *run)
+{
+    struct results_file *results = &run->fullest->results;
+    bool *is_current = run->journal_mark ? find_current_tasks(run) : NULL;
+    for (size_t position = 0; position < manifest_task_count(&results->manifest); position++) {
+        struct result result = *past_run_result(run, position);
+        if (results->files[position].unfinished && (!is_current || is_current[position])) {
+            result.state = STATE_RUNNING;
+            result.error = result.is_waiting ? "waiting for the node" : NULL;
+            result.signal = NULL;
+            result.has_exit = result.still_running = false;
+            result.exit = 0;
+        } else if (result.state == STATE_SKIPPED && !result.error) {
+            result.error = "not started yet";
+        }
+        results_file_amend(results, position, &result);
+    }
+    results_file_count_again(results, NULL);
+    if (results->indexes)
+        sweep_tally_explain_skipped(tally_of_sweep(results->tally), "not started yet");
+    free(is_current);
 }
 
 /*
@@ -174,6 +231,8 @@ static void choose_copies(struct past_run *run)
     bool is_ahead = directory->is_own && directory->journal.size > history->journal.size;
     run->primary = history->folder ? history : directory;
     run->fullest = is_ahead || !history->folder ? directory : history;
+    if (run->in_progress)
+        mark_running(run);
 }
 
 static bool open_last(struct past_run *run, enum purpose purpose, struct error *err)
@@ -263,6 +322,55 @@ struct past_run *past_run_open_in_history(const char *run_id, struct error *err)
     return run;
 }
 
+struct past_run *past_run_open_again(const struct past_run *run, struct error *err)
+{
+    const char *run_id = id_of(run->primary);
+    struct past_run *now = alloc_zeroed(1, sizeof *now);
+    bool ok = run->history.folder
+                  ? open_by_id(now, run_id, TO_READ, err)
+                  : find_copy(&now->directory, run->directory.folder, run_id, err) &&
+                        read_copy(now, &now->directory, TO_READ, err);
+    if (ok)
+        choose_copies(now);
+    if (ok && check_same_nodes(run->primary, now->primary, err))
+        return now;
+    past_run_free(now);
+    return NULL;
+}
+
+/* All zero for a missing file. It is opened, since only that makes NFS ask the server. */
+static struct stat status_of(const struct record_copy *copy, const char *name)
+{
+    struct stat status;
+    struct error ignored;
+    int fd = folder_open_file(record_copy_folder_of(copy, name), name, O_RDONLY, &status, &ignored);
+    if (fd < 0)
+        return (struct stat){0};
+    close(fd);
+    return status;
+}
+
+bool past_run_is_out_of_date(const struct past_run *run)
+{
+    const struct record_copy *copies[] = {&run->history, &run->directory};
+    bool in_progress = false;
+    for (size_t i = 0; i < COUNT_OF(copies); i++) {
+        if (!copies[i]->folder)
+            continue;
+        in_progress = in_progress || folder_is_busy(copies[i]->folder);
+        struct stat now = status_of(copies[i], JOURNAL_FILE);
+        if (now.st_ino != copies[i]->journal_status.st_ino ||
+            now.st_size != copies[i]->journal_status.st_size)
+            return true;
+    }
+    return in_progress != run->in_progress;
+}
+
+uint64_t past_run_output_mark(const struct past_run *run)
+{
+    return run->directory.folder ? (uint64_t)status_of(&run->directory, LOG_FILE).st_size : 0;
+}
+
 /* Whether, by the history alone, this run is the one that the user last put in its directory. */
 static bool history_confirms(const struct past_run *run)
 {
@@ -345,8 +453,26 @@ enum record_status past_run_open_to_resume(const char *reference, struct past_ru
     if (status != RECORD_OK) {
         past_run_free(*run);
         *run = NULL;
+        return status;
     }
-    return status;
+    struct folder *folders[] = {(*run)->history.folder, (*run)->directory.folder};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (folders[i])
+            control_mark_journal(folders[i], (*run)->fullest->journal.size);
+    return RECORD_OK;
+}
+
+struct past_run *past_run_lock_again(const struct past_run *run, struct error *err)
+{
+    const char *run_id = id_of(run->primary);
+    struct past_run *locked = NULL;
+    if (past_run_open_to_resume(run->history.folder ? run_id : past_run_directory(run), &locked,
+                                err) != RECORD_OK ||
+        strcmp(id_of(locked->primary), run_id) == 0)
+        return locked;
+    error_set(err, "%s holds another run", past_run_directory(run));
+    past_run_free(locked);
+    return NULL;
 }
 
 struct past_run *past_run_open_to_rerun(const char *reference, struct error *err)
@@ -428,6 +554,19 @@ bool past_run_read_file(const struct past_run *run, const char *name, struct buf
 bool past_run_in_progress(const struct past_run *run)
 {
     return run->in_progress;
+}
+
+bool past_run_needs_collector(const struct past_run *run)
+{
+    return !run->in_progress && record_copy_is_uncollected(run->fullest);
+}
+
+char *past_run_messages(const struct past_run *run)
+{
+    const struct folder *folder = run->history.folder;
+    return folder && folder_has(folder, MESSAGES_FILE, NULL)
+               ? alloc_format("%s/" MESSAGES_FILE, folder_path(folder))
+               : NULL;
 }
 
 const char *past_run_directory(const struct past_run *run)

@@ -13,6 +13,7 @@ struct past_run {
     struct record_copy *fullest;       /* the one whose results.jsonl is used */
     bool by_path;                      /* the user named its directory, and not its id */
     bool in_progress;
+    size_t journal_mark;  /* of the controller that is at work: see control_mark_journal */
     bool lacks_directory; /* it had one, and `absence` says why that cannot be read */
     struct error absence;
 };

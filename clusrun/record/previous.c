@@ -3,6 +3,7 @@
 #include "clusrun/record/extra_files.h"
 #include "clusrun/record/names.h"
 #include "common/alloc.h"
+#include "common/notice.h"
 #include "common/text.h"
 
 #include <stdlib.h>
@@ -174,6 +175,11 @@ bool previous_make_room(const struct folder *directory, const struct strlist *st
     struct table *leaving = has_earlier ? files_of(&earlier, &earlier.results) : table_new();
     bool ok = check_room(directory, leaving, stems, sweep, NULL, err) &&
               (!has_earlier || move_files(&earlier, leaving, err));
+    const char *earlier_id = earlier.file.manifest.run_id;
+    if (ok && has_earlier && record_copy_is_uncollected(&earlier))
+        notice("warning: run %s may still be running, and was moved to %s/" PREVIOUS_FOLDER
+               "/%s; `clusrun attach %s` collects it there",
+               earlier_id, folder_path(directory), earlier_id, earlier_id);
     table_free(leaving, NULL);
     record_copy_release(&earlier);
     return ok;

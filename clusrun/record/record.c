@@ -12,6 +12,7 @@
 #include "common/notice.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,6 +71,17 @@ bool record_add_file(struct record *record, enum copy_place copy, const char *na
 {
     return !record->folders[copy] ||
            folder_publish(record->folders[copy], name, content, PUBLISH_REPLACING, err);
+}
+
+int record_open_messages(const struct record *record, char **path, struct error *err)
+{
+    const struct folder *folder =
+        record->folders[record->folders[COPY_HISTORY] ? COPY_HISTORY : COPY_DIRECTORY];
+    *path = alloc_format("%s/" MESSAGES_FILE, folder_path(folder));
+    return folder_has(folder, MESSAGES_FILE, NULL)
+               ? folder_open_file(folder, MESSAGES_FILE, O_WRONLY | O_APPEND, &(struct stat){0},
+                                  err)
+               : folder_create(folder, MESSAGES_FILE, folder_record_mode(folder), err);
 }
 
 static bool write_manifest(const struct record *record, enum copy_place copy, struct error *err)
@@ -177,6 +189,14 @@ static bool fill_history(struct record *record, struct error *err)
 
 static void drop_history(struct record *record)
 {
+    if (!record->manifest->outputdir) {
+        outputs_free(record->outputs);
+        journal_free(record->journals[COPY_DIRECTORY]);
+        folder_free(record->folders[COPY_DIRECTORY]);
+        record->outputs = NULL;
+        record->journals[COPY_DIRECTORY] = NULL;
+        record->folders[COPY_DIRECTORY] = NULL;
+    }
     journal_free(record->journals[COPY_HISTORY]);
     folder_free(record->folders[COPY_HISTORY]);
     record->journals[COPY_HISTORY] = NULL;
@@ -190,13 +210,21 @@ static bool open_unnamed(struct record *record, struct error *err)
 {
     if (record->manifest->outputdir && !open_directory(record, err))
         return false;
+    enum output_keeping keeping =
+        record->manifest->outputdir ? KEEP_NO_OUTPUT : record->use.keeping;
     struct error fault;
     record->folders[COPY_HISTORY] = history_add(record->manifest->run_id, &fault);
-    if (record->folders[COPY_HISTORY] && fill_history(record, &fault))
+    if (record->folders[COPY_HISTORY] &&
+        (keeping == KEEP_NO_OUTPUT || open_directory(record, &fault)) &&
+        fill_history(record, &fault))
         return true;
+    drop_history(record);
+    if (keeping == KEEP_OUTPUT_OR_FAIL)
+        return error_set(err,
+                         "nothing was run, as a durable run needs the history or --outputdir: %s",
+                         fault.text);
     notice("this run is not kept in the history: %s", fault.text);
     bookmarks_set_last(NULL, &fault);
-    drop_history(record);
     return true;
 }
 
@@ -296,6 +324,7 @@ enum record_status record_resume(struct past_run *run, const struct manifest *ma
         return RECORD_CANNOT_STORE;
     }
     struct error no_last;
-    bookmarks_set_last(run->history.folder ? manifest->run_id : NULL, &no_last);
+    if (!use.only_collects)
+        bookmarks_set_last(run->history.folder ? manifest->run_id : NULL, &no_last);
     return RECORD_OK;
 }

@@ -18,9 +18,18 @@ enum copy_place {
     COPY_COUNT
 };
 
+/* Whether a run with no output directory gets one in the history. A named run always does. */
+enum output_keeping {
+    KEEP_NO_OUTPUT,
+    KEEP_OUTPUT_IF_POSSIBLE,
+    KEEP_OUTPUT_OR_FAIL
+};
+
 /* How the run will use its record. */
 struct record_use {
     size_t fanout;
+    enum output_keeping keeping;
+    bool only_collects;  /* so it does not become the last run */
     bool repeats;        /* round after round goes into it, until record_close */
     bool has_timestamps; /* in output.log */
     const bool *wanted;  /* by rank: the nodes that will be started */
@@ -29,9 +38,9 @@ struct record_use {
 
 /*
  * Makes and locks the output directory, moves an earlier run out of it, and writes run.json. A
- * named run with no output directory gets one in the history. For any other run, a history that
- * cannot be written is only a notice. The manifest must outlive the record. `*record` is NULL
- * unless the answer is RECORD_OK.
+ * history that cannot be written is only a notice, unless the run has a name or must keep its
+ * output there. The manifest must outlive the record. `*record` is NULL unless the answer is
+ * RECORD_OK.
  */
 enum record_status record_open(const struct manifest *manifest, struct record_use use,
                                struct record **record, struct error *err);
@@ -60,6 +69,12 @@ const struct tally *record_tally(const struct record *record); /* each node's la
 /* Writes or replaces one of record/extra_files.h, atomically, in that copy if there is one. */
 bool record_add_file(struct record *record, enum copy_place copy, const char *name,
                      const struct buffer *content, struct error *err);
+
+/*
+ * A descriptor that appends to the file for the messages of a controller in the background, or -1.
+ * The file is in the history, or failing that in the directory. `*path` is to free().
+ */
+int record_open_messages(const struct record *record, char **path, struct error *err);
 
 void record_free(struct record *record); /* accepts NULL; releases the locks */
 

@@ -1,7 +1,10 @@
 /* A recorded run from its checks to its exit status. */
 #include "clusrun/record/bookmarks.h"
+#include "clusrun/record/stop_request.h"
+#include "clusrun/run/detach.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/preview.h"
+#include "clusrun/run/showing.h"
 #include "clusrun/run/state.h"
 #include "clusrun/run/title.h"
 #include "clusrun/run/unread_stdin.h"
@@ -27,6 +30,16 @@ static bool ask_user(struct run *run, struct error *err)
     return may_go_on;
 }
 
+static int status_of(const struct run *run, const struct tally *tally)
+{
+    if (tally_lacks_output(tally))
+        return STATUS_NOT_STORED;
+    if (!options_has(run->options, OPTION_DETACH) || run_needs_controller(run))
+        return status_from_options(run->options, tally);
+    size_t started = tally_count(tally, STATE_OK) + tally_count(tally, STATE_RUNNING);
+    return started == tally_size(tally) ? STATUS_OK : STATUS_NODES_FAILED;
+}
+
 static struct run_outcome run_once(struct run *run, struct sink format)
 {
     struct sink summary =
@@ -36,15 +49,16 @@ static struct run_outcome run_once(struct run *run, struct sink format)
     struct run_outcome outcome = {.end = run_round_with(run, true, format, summary, tally)};
     for (enum state state = 0; state < STATE_COUNT; state++)
         outcome.counts[state] = tally_count(tally, state);
-    outcome.status = run_status(outcome.end, tally_lacks_output(tally)
-                                                 ? STATUS_NOT_STORED
-                                                 : status_from_options(run->options, tally));
+    outcome.status = run_status(outcome.end, status_of(run, tally));
+    showing_hint(&run->display.view, run->manifest.run_id, tally);
     sink_free(summary);
     tally_free(fresh);
     return outcome;
 }
 
-static struct run_outcome ask_and_run(struct run *run, struct error *err)
+/* `detachment` is NULL without --detach. */
+static struct run_outcome ask_and_run(struct run *run, struct detachment *detachment,
+                                      struct error *err)
 {
     struct sink format = {0};
     if (!ask_user(run, err) ||
@@ -53,10 +67,16 @@ static struct run_outcome ask_and_run(struct run *run, struct error *err)
     if (run->every)
         run_expect_rounds(run);
     struct run_outcome outcome = {.status = run_open_record(run, err)};
+    /* Before the id is printed, since `attach --stop` may follow at once. */
+    bool listens = outcome.status == STATUS_OK && run->targets.durability.wait != DURABLE_STOP;
+    struct ticker *listener = listens ? stop_request_listen(run->record) : NULL;
+    if (outcome.status == STATUS_OK && detachment && !detach_begin(detachment, run, err))
+        outcome.status = STATUS_NOT_STORED;
     if (outcome.status == STATUS_OK && run->every)
         outcome.status = run_watch(run);
     else if (outcome.status == STATUS_OK)
         outcome = run_once(run, format);
+    ticker_free(listener);
     record_free(run->record);
     run->record = NULL;
     sink_free(format);
@@ -95,15 +115,20 @@ int run_perform(struct run *run, struct error *err)
         return STATUS_OK;
     }
     int status = STATUS_BAD_INPUT;
-    bool is_ready = run && run_prepare(run, err) && check_stdin(run, err);
+    bool is_dry = run && options_has(run->options, OPTION_DRY_RUN);
+    bool detaches = run && !is_dry && options_has(run->options, OPTION_DETACH);
+    struct detachment *detachment = detaches ? detach_fork(&status, err) : NULL;
+    bool is_ready = run && (!detaches || detachment) && run_prepare(run, err) &&
+                    check_stdin(run, err) && (!detaches || detach_prepare(run, err));
     if (is_ready)
         warn_of_namesake(run);
-    if (is_ready && options_has(run->options, OPTION_DRY_RUN)) {
+    if (is_ready && is_dry) {
         status = run_show_plan(run, err) ? STATUS_OK : STATUS_BAD_INPUT;
     } else if (is_ready) {
         *err = (struct error){0};
-        status = ask_and_run(run, err).status;
+        status = ask_and_run(run, detachment, err).status;
     }
+    detach_free(detachment);
     run_free(run);
     return status;
 }
@@ -133,6 +158,6 @@ struct run_outcome run_another(struct run *run, const char *text, struct error *
 {
     run_renew(run, text);
     if (run_find_directory(run, err) && run_plan_action(run, err) && run_check(run, err))
-        return ask_and_run(run, err);
+        return ask_and_run(run, NULL, err);
     return (struct run_outcome){.status = STATUS_BAD_INPUT};
 }

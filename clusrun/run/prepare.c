@@ -75,14 +75,24 @@ bool run_check(const struct run *run, struct error *err)
            error_wrap(err, "--verify");
 }
 
+/* A runbook is durable unasked, so a full or read-only home must not stop it. */
+static enum output_keeping keeping_of(const struct options *options)
+{
+    if (options_has(options, OPTION_DURABLE) || options_has(options, OPTION_DETACH))
+        return KEEP_OUTPUT_OR_FAIL;
+    return options_has(options, OPTION_RUNBOOK) ? KEEP_OUTPUT_IF_POSSIBLE : KEEP_NO_OUTPUT;
+}
+
 static bool make_engine(struct run *run, struct error *err)
 {
+    bool keeps_output =
+        run->manifest.outputdir || run->manifest.name || keeping_of(run->options) != KEEP_NO_OUTPUT;
     struct engine_setup setup = {
         .targets = &run->targets,
         .round = &run->round,
         .vault = run->vault,
         .threads = (unsigned)options_number(run->options, OPTION_THREADS, 0),
-        .sink_descriptors = run->manifest.outputdir || run->manifest.name ? STREAM_COUNT : 0,
+        .sink_descriptors = keeps_output ? STREAM_COUNT : 0,
         .is_verbose = run->display.view.verbose,
     };
     run->engine = engine_new(setup, err);
@@ -131,6 +141,8 @@ bool run_ask(struct run *run, const char *question, struct error *err)
 int run_open_record(struct run *run, struct error *err)
 {
     struct record_use use = {.fanout = run->round.rollout.fanout,
+                             .only_collects = run->targets.durability.only_collects,
+                             .keeping = keeping_of(run->options),
                              .repeats = run->numbers_rounds,
                              .has_timestamps = options_has(run->options, OPTION_TIMESTAMPS),
                              .wanted = run->wanted,

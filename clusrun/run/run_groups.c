@@ -10,6 +10,7 @@
 #include "clusrun/transport/transport.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/notice.h"
 #include "common/table.h"
 #include "common/text.h"
 
@@ -106,14 +107,33 @@ static bool only_lists(const struct invocation *call)
     return call->verb->option_sets & (FOR_NODES | FOR_HISTORY);
 }
 
+static bool is_being_resumed(const struct run_groups *groups, const struct past_run *run)
+{
+    return groups->resumed_id && strcmp(past_run_manifest(run)->run_id, groups->resumed_id) == 0;
+}
+
+/* While a controller is at work, `failed` would have the nodes that it is about to start. */
+static bool check_ended(const struct run_groups *groups, const struct past_run *run,
+                        const char *which, struct error *err)
+{
+    const char *run_id = past_run_manifest(run)->run_id;
+    if (is_being_resumed(groups, run) || strcmp(which, state_name(STATE_RUNNING)) == 0)
+        return true;
+    if (past_run_in_progress(run))
+        return error_set(err, "run %s has not ended yet; `clusrun attach %s` waits for that",
+                         run_id, run_id);
+    if (tally_count(past_run_tally(run), STATE_RUNNING))
+        notice("warning: `%s` leaves out the nodes of run %s that are still running; `clusrun "
+               "attach %s` collects their results",
+               which, run_id, run_id);
+    return true;
+}
+
 static bool check_usable(const struct run_groups *groups, const struct past_run *run,
                          const char *reference, struct error *err)
 {
-    const char *run_id = past_run_manifest(run)->run_id;
-    if (groups->resumed_id && strcmp(run_id, groups->resumed_id) == 0)
+    if (is_being_resumed(groups, run))
         return true;
-    if (past_run_in_progress(run))
-        return error_set(err, "run %s has not ended yet", run_id);
     char *label = label_of(reference);
     bool ok = true;
     for (size_t i = 0; ok && !only_lists(groups->call) && i < COUNT_OF(routing); i++)
@@ -158,7 +178,9 @@ enum lookup run_groups_find(void *context, const char *name, struct strlist *out
         error_set(err, "write @run:RUN:WHICH or @last:WHICH, such as @run:upgrade:failed");
     else if (which_check(which, err))
         run = open_run(context, reference, err);
-    bool ok = (run && which_add_nodes(run, which, out, err)) || error_wrap(err, "@%.200s", name);
+    bool ok =
+        (run && check_ended(context, run, which, err) && which_add_nodes(run, which, out, err)) ||
+        error_wrap(err, "@%.200s", name);
     free(which);
     free(reference);
     return ok ? LOOKUP_FOUND : LOOKUP_FAILED;

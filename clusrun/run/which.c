@@ -53,12 +53,13 @@ static bool mark_odd(struct past_run *run, bool *marks, struct error *err)
     return ok;
 }
 
-/* `failed` is any state but ok. */
+/* `failed` is any result but ok. A node that is running has none yet. */
 static void mark_state(const struct tally *tally, enum state wanted, bool *marks)
 {
     for (size_t rank = 0; rank < tally_size(tally); rank++) {
         enum state state = tally_result(tally, rank)->state;
-        marks[rank] = wanted == STATE_FAILED ? state != STATE_OK : state == wanted;
+        marks[rank] =
+            wanted == STATE_FAILED ? state != STATE_OK && state != STATE_RUNNING : state == wanted;
     }
 }
 

@@ -4,6 +4,7 @@
 // clang-format off
 #define VERBS(ROW) \
     ROW(run) \
+    ROW(attach) \
     ROW(resume) \
     ROW(rerun) \
     ROW(put) \

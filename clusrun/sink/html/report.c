@@ -47,11 +47,12 @@ static json_t *cells_of(const struct task *task, const struct result *result,
     struct buffer outcome = {0};
     visible_text(&name, task->node->name);
     buffer_add_text(&outcome, state_name(result->state));
-    if (result->error || result->signal || result->exit) {
+    if (result->error || result->signal || result->exit ||
+        (result->state == STATE_RUNNING && step_is_left(result, steps))) {
         buffer_add_text(&outcome, ", ");
         step_add_cause(&outcome, result, steps);
     }
-    if (step_is_part_way(result, steps))
+    if (result->state != STATE_RUNNING && step_is_part_way(result, steps))
         buffer_add_text(&outcome, "; part-way");
     bool is_timed = result->state != STATE_SKIPPED && (result->duration || result->has_exit);
     json_t *cells = json_pack("[sos]", buffer_text(&name),

@@ -49,9 +49,8 @@ static void add_run(struct history_page *page, const struct past_run *run)
 
     struct buffer result = {0};
     if (past_run_in_progress(run))
-        buffer_add_text(&result, "in progress");
-    else
-        summary_add_counts(&result, past_run_tally(run));
+        buffer_add_text(&result, "in progress: ");
+    summary_add_counts(&result, past_run_tally(run));
     const struct manifest *manifest = past_run_manifest(run);
     struct buffer command = {0};
     if (manifest->name)

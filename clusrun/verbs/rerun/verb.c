@@ -1,5 +1,6 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/cli/values.h"
+#include "clusrun/model/grouping.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/settings.h"
 #include "clusrun/run/title.h"
@@ -139,6 +140,30 @@ static bool keep_slots(const struct manifest *recorded, bool is_changed, struct 
                           "exclusion, start it anew with 'clusrun job'");
 }
 
+/* A durable command goes on with no clusrun in sight, so it is easily taken for ended. */
+static bool check_not_running(const struct past_run *run, const struct rerun_choice *choice,
+                              struct error *err)
+{
+    struct node_group running = {0};
+    for (size_t i = 0, rank = 0; i < choice->node_count; i++) {
+        if (!past_run_find_node(run, choice->nodes[i].name, &rank))
+            continue;
+        const struct result *result = tally_result(past_run_tally(run), rank);
+        if (result->spool)
+            node_group_add(&running, choice->nodes[i].name);
+    }
+    if (!running.count)
+        return true;
+    const char *run_id = past_run_manifest(run)->run_id;
+    char *folded = node_group_take(&running);
+    error_set(err,
+              "the command may still be running on %.200s: see its end with `clusrun attach %s`, "
+              "or leave those nodes out with -x @run:%s:running",
+              folded, run_id, run_id);
+    free(folded);
+    return false;
+}
+
 /* `words` are those after --, or NULL. */
 static int start_again(const struct invocation *call, const struct past_run *run,
                        const struct rerun_choice *choice, const struct strlist *words,
@@ -152,8 +177,8 @@ static int start_again(const struct invocation *call, const struct past_run *run
                             .nodes = choice->nodes,
                             .node_count = choice->node_count};
     if (!keep_slots(recorded, words || choice->selection, &base, err) ||
-        !conflicts_check(options, err) || !check_stream(options, OPTION_STDIN, err) ||
-        !check_stream(options, OPTION_SCRIPT, err) ||
+        (!words && !check_not_running(run, choice, err)) || !conflicts_check(options, err) ||
+        !check_stream(options, OPTION_STDIN, err) || !check_stream(options, OPTION_SCRIPT, err) ||
         !enter_directory(run, options, words || options_is_typed(options, OPTION_SCRIPT), err))
         return STATUS_BAD_INPUT;
 

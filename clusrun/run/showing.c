@@ -1,0 +1,104 @@
+#include "clusrun/run/showing.h"
+
+#include "clusrun/cli/verb.h"
+#include "clusrun/run/from_options.h"
+#include "clusrun/sink/sweep_format.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+struct showing {
+    const struct options *options;
+    struct display display;
+    struct sink sinks[2];
+    struct replay *replay;
+};
+
+static void introduce(const struct past_run *run)
+{
+    const struct manifest *manifest = past_run_manifest(run);
+    notice("run %s by %s on %s: %s", manifest->run_id, past_run_origin(run)->user,
+           past_run_origin(run)->host, manifest->title);
+    if (manifest->note)
+        notice("note: %s", manifest->note);
+    if (!manifest->outputdir)
+        notice("it had no --outputdir, so only its results were kept");
+}
+
+struct showing *showing_new(const struct options *options, const struct past_run *first,
+                            struct error *err)
+{
+    const struct manifest *manifest = past_run_manifest(first);
+    struct showing *showing = alloc_zeroed(1, sizeof *showing);
+    showing->options = options;
+    showing->display = (struct display){.view = view_from_options(options),
+                                        .run_id = manifest->run_id,
+                                        .title = manifest->title,
+                                        .steps = &manifest->steps,
+                                        .nodes = manifest->nodes,
+                                        .node_count = manifest->node_count};
+    const struct view *view = &showing->display.view;
+    if (!sweep_format_open(&showing->display, &manifest->sweep, NULL, &showing->sinks[0], err)) {
+        free(showing);
+        return NULL;
+    }
+    showing->sinks[1] = summary_open(view, STANDARD_CONSOLE, past_run_directory(first));
+    showing->replay = replay_new(first, showing->sinks, COUNT_OF(showing->sinks));
+    if (!view->no_summary)
+        introduce(first);
+    return showing;
+}
+
+void showing_free(struct showing *showing)
+{
+    if (!showing)
+        return;
+    for (size_t i = 0; i < COUNT_OF(showing->sinks); i++)
+        sink_free(showing->sinks[i]);
+    replay_free(showing->replay);
+    free(showing);
+}
+
+struct replay *showing_live_replay(const struct showing *showing)
+{
+    return format_compares(showing->display.view.format) ? NULL : showing->replay;
+}
+
+int showing_fail(struct error *err)
+{
+    if (err->code != EPIPE)
+        return STATUS_NOT_STORED;
+    error_dismiss(err);
+    return STATUS_SIGNAL_BASE + SIGPIPE;
+}
+
+void showing_hint(const struct view *view, const char *run_id, const struct tally *tally)
+{
+    if (!view->no_summary && tally_count(tally, STATE_RUNNING))
+        notice("`clusrun attach %s` follows it to its end", run_id);
+}
+
+int showing_finish(struct showing *showing, struct past_run *run, struct error *err)
+{
+    const struct view *view = &showing->display.view;
+    if (!replay_finish(showing->replay, run, err))
+        return showing_fail(err);
+    error_dismiss(err);
+    const struct tally *tally = past_run_tally(run);
+    char *messages = view->no_summary ? NULL : past_run_messages(run);
+    if (messages)
+        notice("its messages from the background are in %s", messages);
+    free(messages);
+    showing_hint(view, showing->display.run_id, tally);
+    if (tally_lacks_output(tally) && view->no_summary)
+        notice("some of the output is not whole: the summary says which");
+    if (tally_lacks_output(tally))
+        return STATUS_NOT_STORED;
+    /* Between two batches no node is running, and yet the run has not failed. */
+    return past_run_in_progress(run) && tally_status(tally)
+               ? STATUS_RUNNING
+               : status_from_options(showing->options, tally);
+}
