@@ -21,12 +21,13 @@ spool_has() {
     return 1
 }
 spool_is_mine() { [ -d "$spool" ] && [ -O "$spool" ] && [ ! -h "$spool" ]; }
-# Sets $spool to each place in turn, until the function $1 accepts one.
+# Sets $spool to each place in turn, until the function $1 accepts one. Failing that, it is a path at
+# which nothing can be, or be made.
 spool_choose() {
     for spool in "${spool_base:-/var/tmp}" "${spool_base:-$HOME}" "${spool_base:-/tmp}"; do
         case $spool in /*) spool=$spool/$spool_prefix$spool_name; "$1" && return;; esac
     done
-    spool=/dev/null
+    spool=/dev/null/none
     return 1
 }
 spool_read_boot() { spool_boot=; read -r spool_boot </proc/sys/kernel/random/boot_id; }
@@ -72,7 +73,12 @@ spool_measure() {
         spool_sizes="$spool_sizes $((spool_value + 0))"
     done
 }
-spool_remove() { spool_has script; rm -rf "$spool" ${spool_value:+"$spool_value"}; }
+spool_remove() {
+    spool_is_mine || return
+    spool_has script
+    case $spool_value in /*.kept) rm -rf "$spool_value";; esac
+    rm -rf "$spool"
+}
 
 # The keeper is asked about first: once it is gone, the facts that follow are all there will be.
 spool_look() {
