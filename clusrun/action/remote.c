@@ -109,27 +109,44 @@ static void add_csh_preamble(struct buffer *out, const struct preamble *preamble
     buffer_free(&reader);
 }
 
-/* Appends a space, and what `write` writes as one word. */
+/* Appends a space, and the script as one word. */
+static void add_script(struct buffer *out, const char *script)
+{
+    struct buffer line = {0}; /* csh cannot quote a newline */
+    quote_one_line(&line, script);
+    quote_argument(out, line.data);
+    buffer_free(&line);
+}
+
+/* The same for what `write` writes. */
 static void add_as_word(struct buffer *out, const struct preamble *preamble,
                         void (*write)(struct buffer *, const struct preamble *))
 {
     struct buffer script = {0};
     write(&script, preamble);
-    struct buffer line = {0}; /* csh cannot quote a newline */
-    quote_one_line(&line, script.data);
-    quote_argument(out, line.data);
-    buffer_free(&line);
+    add_script(out, script.data);
     buffer_free(&script);
+}
+
+void remote_add_either(struct buffer *out, const char *posix, const char *other)
+{
+    buffer_add_text(out, IS_NOT_POSIX " || eval");
+    add_script(out, posix);
+    /* In zsh an error ends the eval before its own `exit`. */
+    buffer_add_text(out, " || exit 1; " IS_POSIX " || eval");
+    add_script(out, other);
 }
 
 /* The login shell itself runs the command, so its start-up files are read once, as with ssh. */
 static void add_direct(struct buffer *out, const struct preamble *preamble)
 {
-    buffer_add_text(out, IS_NOT_POSIX " || eval");
-    add_as_word(out, preamble, add_posix_preamble);
-    /* In zsh an error ends the eval before its own `exit`. */
-    buffer_add_text(out, " || exit 1; " IS_POSIX " || eval");
-    add_as_word(out, preamble, add_csh_preamble);
+    struct buffer posix = {0};
+    struct buffer other = {0};
+    add_posix_preamble(&posix, preamble);
+    add_csh_preamble(&other, preamble);
+    remote_add_either(out, posix.data, other.data);
+    buffer_free(&posix);
+    buffer_free(&other);
     /* After an error, and after `exit` too, csh goes on with the next line. */
     buffer_add_text(out, " || exec /bin/sh -c '");
     if (preamble->command->workdir)

@@ -42,6 +42,10 @@ void remote_add_path(struct buffer *out, const char *path); /* a space, and that
 /* The text to send, to free(). With command->raw that is the command alone. */
 char *remote_command(const struct place *place, const struct command *command, const char *token);
 
+/* Appends a line's start that runs the first script in a POSIX shell, and the second in csh or
+ * fish. */
+void remote_add_either(struct buffer *out, const char *posix, const char *other);
+
 /* Whether all that is written after the start mark must be framed for stdin_filter.h. */
 bool remote_filters_input(const struct command *command);
 

@@ -19,7 +19,8 @@ struct command {
     const char *input;        /* a local file, or "-", sent to every node's stdin */
     const char *remote_input; /* a file on the node to use as stdin */
     const char *sudo_user;    /* whom `sudo` makes it run as; NULL for root */
-    char *launcher; /* shell that runs in place of the text, and gets it as $1 (action/remote.h) */
+    const char
+        *launcher; /* shell that runs in place of the text, and gets it as $1 (action/remote.h) */
     uint64_t timeout; /* milliseconds, or 0 for none */
     bool ok_codes[256];
     bool is_argv; /* the text is a program and its arguments, each quoted */

@@ -60,7 +60,7 @@ test_output_is_live_and_the_spool_is_private() {
 }
 
 test_output_goes_on_after_a_cut_with_no_gap_and_no_repeat() {
-    start_sshd server
+    LOGIN_SHELL=bash start_sshd server
     echo 'echo from a start-up file' >"$NODE_HOME/.bashrc"
     start_relay server node=down:200000:cut:always
     head -c 900000 /dev/urandom >data
@@ -68,7 +68,7 @@ test_output_goes_on_after_a_cut_with_no_gap_and_no_repeat() {
     assert_status 1
     assert_json out/results.jsonl 'select(.state != "running") | .exit' 7
     assert cmp data out/node.out
-    assert cmp <(seq 30000) <(grep -v start-up out/node.err | cat)
+    assert cmp <(seq 30000) <(grep -v start-up out/node.err)
     assert_file runs ''
     assert test "$(wc -l <"$RELAY/faults")" -ge 4
     assert_has "$ERR" 'logging in again'
@@ -151,6 +151,27 @@ test_script_and_input_outlive_the_connection() {
     assert has_no_spool
 }
 
+test_every_login_shell_keeps_its_start_up_files_apart() {
+    local shell
+    for shell in bash dash zsh tcsh fish; do
+        LOGIN_SHELL=$shell start_sshd "$shell"
+        echo 'echo noise; cd /; export GIVEN=other' | tee "$NODE_HOME/.bashrc" >"$NODE_HOME/.zshenv"
+        echo 'echo noise; cd /; setenv GIVEN other' >"$NODE_HOME/.cshrc"
+        mkdir -p "$NODE_HOME/.config/fish"
+        cp "$NODE_HOME/.cshrc" "$NODE_HOME/.config/fish/config.fish"
+        run durable -w "$shell" --workdir "$SCRATCH" --env 'GIVEN=a  "b' 'printenv GIVEN; pwd; exit 3'
+        assert_has "$ERR" 'exit 3'
+        assert_stdout "$shell: a  \"b" "$shell: $SCRATCH"
+    done
+}
+
+test_a_shell_that_never_reaches_the_command_is_no_success() {
+    LOGIN_SHELL=bash start_sshd node
+    echo '[[ -z $CLUSRUN_RUN ]] || exit 0' >"$NODE_HOME/.bashrc"
+    run durable -w node --format json true
+    assert_json "$OUT" '[.state, .error]' '["failed","the login shell ended before it reached the command"]'
+}
+
 test_remote_stdin_is_read() {
     echo text >file
     run durable -w n1 --remote-stdin "$SCRATCH/file" cat
@@ -217,17 +238,17 @@ test_work_that_the_node_lost_is_lost() {
 test_a_node_that_stays_away_is_running_until_it_is_collected() {
     start_sshd server
     local port=$PORT relay
-    start_relay server node=up:999999999:cut
-    start_durable -w node -d out --reconnect-for 1 "$(held_command)"
+    start_relay server node=down:100000:cut
+    start_durable -w node -d out --reconnect-for 1 "$(held_command); seq 50000 >&2"
     wait_until has out/node.out one
     read -r relay _ <"$RELAY/pid"
     kill "$relay"
+    touch go
     finish
     assert_status 4
     assert_has "$ERR" 'not collected'
     run clusrun resume out
     assert_status 4
-    touch go
     run clusrun resume -o "Port=$port" -o HostKeyAlias="[127.0.0.1]:$port" out
     assert_status 0
     assert_file out/node.out one two

@@ -450,10 +450,9 @@ static void go_on(void *self)
             launch(task);
             return;
         }
-        task->store.command =
-            durable_shell_command(SPOOL_STORE, &task->place, &task->inner.command,
-                                  (struct spool_address){.token = task->token, .mark = ""});
-        strlist_adopt(&task->texts, task->store.command.launcher);
+        task->store.command = durable_shell_command(
+            SPOOL_STORE, &task->place, &task->inner.command,
+            (struct spool_address){.token = task->token, .mark = ""}, &task->texts);
         task->storing = action_start(&task->store, &task->place, &store, task);
     }
 }
@@ -573,9 +572,11 @@ bool durable_check(const char *run_id, const struct targets *targets, const stru
     remote_token(token);
     struct task task = {.node = targets->nodes};
     struct place place = {.task = &task, .run_id = run_id, .targets = targets};
-    struct command sent = durable_shell_command(
-        SPOOL_LAUNCH, &place, command, (struct spool_address){.token = token, .mark = token});
+    struct strlist texts = {0};
+    struct command sent =
+        durable_shell_command(SPOOL_LAUNCH, &place, command,
+                              (struct spool_address){.token = token, .mark = token}, &texts);
     bool fits = remote_check(run_id, targets, &sent, err);
-    free(sent.launcher);
+    strlist_free(&texts);
     return fits;
 }

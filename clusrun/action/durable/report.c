@@ -152,6 +152,8 @@ static void take_fact(struct report *report, const char *word, char *rest)
     } else if (strcmp(word, "stopped") == 0 && report->stopped_as != STATE_SKIPPED) {
         report->has_verdict = true;
         report->is_stop_confirmed |= strcmp(rest, "0") == 0;
+    } else if (strcmp(word, "begun") == 0) {
+        status->has_begun = true;
     } else if (strcmp(word, "ran") == 0) {
         const char *to = text_cut(rest, ' ');
         if (to && duration_parse(rest, &numbers[0], &ignored) &&
@@ -290,6 +292,9 @@ struct result report_result(struct report *report, const struct command *command
     const struct report_progress *progress = &report->progress;
     if (report->was_left)
         return (struct result){.state = STATE_RUNNING};
+    if (report->status.has_exited && !report->status.signal && !report->status.has_begun)
+        process_status_refuse(&report->status, STATE_FAILED,
+                              "the login shell ended before it reached the command");
     struct result result = process_status_result(&report->status, command);
     result.output_open = report->status.has_exited && !progress->is_closed;
     if (report->stopped_as != STATE_SKIPPED) {

@@ -6,6 +6,7 @@
  * On stderr one message ends what the login prints. A message is a line of the spool's `status`,
  * which may come again and again, or the answer to an order:
  *
+ *     begun                  the login shell has reached the command
  *     ran FROM TO            by the node's uptime, in seconds
  *     exit N, signal NAME    the command has ended
  *     closed OUT ERR         so has its output, with these sizes

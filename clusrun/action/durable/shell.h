@@ -19,8 +19,9 @@ struct spool_address {
     const char *script; /* the directory of a stored script, for the spool to take over, or NULL */
 };
 
-/* `command` as it is sent for a visit. It borrows from that, but for its `launcher`, to free(). */
+/* `command` as it is sent for a visit. It borrows from that, and `texts` keeps the rest. */
 struct command durable_shell_command(enum spool_visit visit, const struct place *place,
-                                     const struct command *command, struct spool_address address);
+                                     const struct command *command, struct spool_address address,
+                                     struct strlist *texts);
 
 #endif

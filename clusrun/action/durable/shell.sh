@@ -152,7 +152,15 @@ spool_keep() {
     exec 3>&- 4>&- 5>&- >/dev/null
     trap '' XFSZ
     ulimit -f "$spool_blocks"
+    [ "$1" = err ] || spool_pass_start_up
     cat >>"$spool/$1" || { spool_note cut; cat; }
+}
+# What the login shell prints before the token counts as stderr.
+spool_pass_start_up() {
+    while IFS= read -r spool_line; do
+        case $spool_line in *"$spool_token") spool_note begun; return;; esac
+        printf '%s\n' "$spool_line" >>"$spool/err"
+    done
 }
 spool_note_self() { read -r spool_pid spool_rest </proc/self/stat && spool_note "$1" "$spool_pid"; }
 spool_exec() {

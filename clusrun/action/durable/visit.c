@@ -24,6 +24,7 @@ enum {
 struct visit {
     uv_loop_t *loop;
     struct command command;
+    struct strlist texts; /* of that */
     struct report *report;
     const struct report_progress *progress;
     const struct visit_events *events;
@@ -197,7 +198,7 @@ struct visit *visit_start(enum spool_visit kind, const struct place *place,
                             .is_launch = kind == SPOOL_LAUNCH,
                             .has_timeout = command->timeout > 0,
                             .leaves = place->targets->durability.wait == DURABLE_LEAVE};
-    visit->command = durable_shell_command(kind, place, command, address);
+    visit->command = durable_shell_command(kind, place, command, address, &visit->texts);
     visit->execution = execution_start_fed(place, &visit->command, on_writable, &own, visit);
     return visit;
 }
@@ -205,7 +206,7 @@ struct visit *visit_start(enum spool_visit kind, const struct place *place,
 static void release(void *self)
 {
     struct visit *visit = self;
-    free(visit->command.launcher);
+    strlist_free(&visit->texts);
     free(visit);
 }
 
