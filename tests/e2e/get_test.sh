@@ -90,7 +90,7 @@ test_checksum_skips_equal_files_and_mends_the_rest() {
     clusrun get -w n1 --checksum tree data same out
     local copy=out/n1/tree kept
     kept=$(stat -c %i "$copy"/{nothing,.hidden/deep/program} out/n1/{data,same})
-    printf X | dd of="$copy/data" conv=notrunc status=none
+    printf XXXXXXXX | dd of="$copy/data" conv=notrunc status=none
     echo wrong >"$copy/back\\slash"
     chmod 600 "$copy/.hidden/deep/program"
     touch -d 1999-01-01 "$copy/nothing"

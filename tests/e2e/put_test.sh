@@ -79,7 +79,7 @@ test_checksum_skips_equal_files_and_mends_the_rest() {
     clusrun put -w n1 --checksum tree .
     local copy=$HOME/tree kept
     kept=$(stat -c %i "$copy"/{nothing,new?line,.hidden/deep/program})
-    printf X | dd of="$copy/data" conv=notrunc status=none
+    printf XXXXXXXX | dd of="$copy/data" conv=notrunc status=none
     touch -r tree/data "$copy/data"
     echo wrong >"$copy/back\\slash"
     chmod 600 "$copy/.hidden/deep/program"
