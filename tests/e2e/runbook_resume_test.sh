@@ -35,7 +35,7 @@ test_each_node_goes_on_with_its_own_step() {
 
 test_a_lost_step_is_repeated_only_when_asked() {
     write_book 'until test -e go; do sleep 0.05; done'
-    start clusrun -w n1 --runbook book.yaml
+    start clusrun -w n1 --runbook book.yaml --no-durable
     wait_until has n1 upgrade
     kill_controller
     touch go

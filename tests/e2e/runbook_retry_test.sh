@@ -51,7 +51,7 @@ test_tries_that_the_node_refuses_add_no_lines_to_the_record() {
     start_sshd full 'MaxSessions 0'
     echo 'steps: [{run: id, retry_for: 4s}]' >book.yaml
     run clusrun -w full -d out --runbook book.yaml
-    assert_json out/results.jsonl '.outcome // .state' skipped cancelled lost denied
+    assert_json out/results.jsonl '.outcome // .state' skipped cancelled cancelled denied
 }
 
 test_a_mended_runbook_cannot_move_the_always_step_that_a_node_is_at() {

@@ -158,7 +158,7 @@ test_a_connection_that_died_between_steps_is_replaced() {
     start_sshd node
     cat >book.yaml <<EOF
 steps:
-  - run: echo \$PPID >$SCRATCH/session
+  - run: ps -o ppid= -p "\$(ps -o sid= -p \$\$ | tr -d ' ')" >$SCRATCH/session
   - local: kill -9 \$(cat session)
   - run: echo ran >>$SCRATCH/ran
 EOF

@@ -1,5 +1,6 @@
 # Connections that are cut, reset or paused at random bytes. Whatever happens, ok means the exact
-# bytes, and nothing runs twice. CASES is the number for each test and transport, and SEED picks them.
+# bytes, and nothing runs twice. With --durable the controller is killed too, and every node must end
+# ok. CASES is the number for each test and transport, and SEED picks them.
 
 export TRANSPORTS="native openssh" TIME_LIMIT=$((300 + ${CASES:-0}))
 
@@ -22,7 +23,7 @@ start_nodes() {
 make_data() {
     openssl enc -aes-128-ctr -K "$(printf %032x "$RANDOM")" -iv "$(printf %032x 0)" \
         -in <(head -c "$1" /dev/zero) -out data
-    { echo 'echo >>runs; base64 -d <<END' && base64 data && echo END; } >script
+    { echo 'echo >>runs; base64 -d <<END' && base64 data && echo END && echo 'cat >&2'; } >script
 }
 
 # call WORK NAME=FAULT...: does the work on those names, and leaves the results in $OUT.
@@ -38,9 +39,47 @@ call() {
     run) run clusrun "${nodes[@]}" "echo >>runs; cat $SCRATCH/data" ;;
     raw) run clusrun "${nodes[@]}" --raw "echo >>runs; cat $SCRATCH/data" ;;
     script) run clusrun "${nodes[@]}" --script script ;;
+    durable) call_durable "echo >>runs; cat $SCRATCH/data; sleep 0.2; cat $SCRATCH/data >&2" ;;
+    durable_script) call_durable --stdin data --script script ;;
     put) run clusrun put "${nodes[@]}" data . ;;
     get) run clusrun get "${nodes[@]}" "$SCRATCH/data" got ;;
     esac
+}
+
+count_lines() {
+    if [[ -e out/results.jsonl ]]; then wc -l <out/results.jsonl; else echo 0; fi
+}
+
+# kill_within LINES: kills the controller a moment after the record has grown by up to so many lines.
+kill_within() {
+    local lines=$(($(count_lines) + RANDOM % $1))
+    while (($(count_lines) < lines)) && process_alive "$RUN_PID"; do sleep 0.005; done
+    sleep "$((RANDOM % 30))e-3"
+    ! kill -KILL "$RUN_PID" 2>/dev/null || echo >>kills
+}
+
+# call_durable ARGUMENT...: kills the controller up to three times, unless there is no fault, and
+# goes on with `resume` or `attach` until no node is left.
+call_durable() {
+    local words tries first=("${nodes[@]}" --durable --spool-dir "$SCRATCH/spools" "$@")
+    mkdir -p spools
+    for ((tries = 0, STATUS = 1; STATUS != 0; tries++)); do
+        ((tries < 12)) || fail "the run does not end: $(<out/summary.txt)"
+        words=(resume out)
+        ((RANDOM % 3)) || words=(attach out)
+        [[ -e out/results.jsonl ]] || words=("${first[@]}")
+        start clusrun "${words[@]}"
+        ((${#names[@]} < BATCH || tries >= 3)) || kill_within $((3 * BATCH / (tries + 1)))
+        finish 2>/dev/null
+        assert_lacks "$ERR" ' lost '
+        wait_until is_collector_gone
+    done
+    run "$CLUSRUN" report --format json out
+}
+
+# The one that `attach` starts goes on without it.
+is_collector_gone() {
+    not pgrep -f -- "$SSH_CONFIG.* out\$" >/dev/null
 }
 
 end_relay() {
@@ -92,6 +131,8 @@ judge() {
     [[ $1 != get ]] || file=got/$2/data
     count_runs "$2"
     ((RUNS <= ONCE)) || fail "$what, and its work ran twice"
+    [[ $1 != durable* || $3 == ok ]] || fail "$what, though it is durable"
+    [[ $1 != durable* ]] || cmp -s data "out/$2.err" || fail "$what, but its stderr is wrong"
     case $3 in
     ok)
         cmp -s data "$file" || fail "$what, but its bytes are wrong"
@@ -137,12 +178,19 @@ try_faults() {
     assert_equal "$(wc -l <states)" $((batch * BATCH))
     assert test "$(wc -l <faults)" -gt $((cases / 2))
     assert_has states ok
-    assert_has states lost
+    if [[ $1 == durable* ]]; then
+        assert test -s kills
+        echo "$(wc -l <kills) kills; $(find spools -mindepth 1 -maxdepth 1 | wc -l) spools left to age"
+    else
+        assert_has states lost
+    fi
     echo "$(wc -l <faults) faults struck: $(sort states | uniq -c | xargs)"
 }
 
 test_run() { try_faults run; }
 test_raw() { try_faults raw; }
 test_script() { try_faults script; }
+test_durable() { try_faults durable; }
+test_durable_script() { try_faults durable_script; }
 test_put() { try_faults put; }
 test_get() { try_faults get; }

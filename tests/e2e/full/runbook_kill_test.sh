@@ -1,5 +1,5 @@
 # The controller of a runbook is killed at seeded random moments, and the run is resumed until it
-# is done. SEED and RUNS choose other and more runs.
+# is done. Every other run is not durable. SEED and RUNS choose other and more runs.
 export TIME_LIMIT=900
 
 STEPS=(drain upgrade config undrain)
@@ -26,19 +26,23 @@ no_step_runs() {
     not pgrep -f "CLUSRUN_RUN=$1" >/dev/null
 }
 
-# Compares the record with the log. `doubts` has a line for each time that a step was found lost.
+# judge_record MODE: compares the record with the log. `doubts` has a line for each time that a step
+# was found lost, which in a durable run only a local one can be.
 judge_record() {
     local node state passed position runs most
     run "$CLUSRUN" report --format json out
-    assert test "$STATUS" -le 1
+    assert_matches <(echo "$STATUS") '^[014]$'
     while read -r node state passed; do
         [[ $state != lost ]] || echo "$node ${STEPS[passed]}" >>doubts
         echo "$state" >>seen
+        [[ $state$1 != lost--durable ]] || assert_matches <(echo "${STEPS[passed]}") drain
         for position in "${!STEPS[@]}"; do
             runs=$(grep -cx "$node ${STEPS[position]}" log || true)
             most=$(grep -cx "$node ${STEPS[position]}" doubts || true)
             if ((position < passed)); then
                 assert test "$runs" -ge 1 -a "$runs" -le $((most + 1))
+            elif ((position == passed)) && [[ $state == running ]]; then
+                assert test "$runs" -le 1
             else
                 assert test "$runs" -le "$most"
             fi
@@ -56,8 +60,9 @@ most_down_in_a_rack() {
 
 test_resume_after_kills_repeats_only_lost_steps_and_keeps_the_limit() {
     local number began span words
-    local first=(-I hosts -a -d out --runbook book.yaml)
+    local first=(-I hosts -a -d out --runbook book.yaml) modes=(--durable --no-durable)
     write_files
+    mkdir spools
     began=${EPOCHREALTIME/[.,]/}
     run clusrun "${first[@]}"
     assert_status 0
@@ -72,7 +77,8 @@ test_resume_after_kills_repeats_only_lost_steps_and_keeps_the_limit() {
         while ((STATUS != 0)); do
             words=(resume out)
             ((RANDOM % 3 == 0)) || words+=(--include-lost)
-            [[ -e out/results.jsonl ]] || words=("${first[@]}")
+            [[ -e out/results.jsonl ]] || words=("${first[@]}" "${modes[number % 2]}")
+            [[ ${words[-1]} != --durable ]] || words+=(--spool-dir "$SCRATCH/spools")
             start clusrun "${words[@]}"
             sleep "$((span * RANDOM / 32768 / 2))e-6"
             kill -KILL "$RUN_PID" 2>/dev/null || true
@@ -80,10 +86,11 @@ test_resume_after_kills_repeats_only_lost_steps_and_keeps_the_limit() {
             assert_matches <(echo "$STATUS") '^(0|1|137)$'
             [[ -e out/results.jsonl ]] || continue
             wait_until no_step_runs "$(jq -r .run out/run.json)"
-            judge_record
+            judge_record "${modes[number % 2]}"
         done
         assert test "$(most_down_in_a_rack)" -le "$PER_RACK"
     done
     assert_has seen lost
     assert_has seen cancelled
+    assert_has seen running
 }
