@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #define SYSTEM_CONFIG "/etc/clusrun/config.yaml"
 
@@ -134,6 +135,30 @@ void config_add_exclusions(const struct config *config, struct options *options)
         options_copy(options, profiles[i]->defaults, OPTION_EXCLUDE_GROUP);
         options_copy(options, profiles[i]->defaults, OPTION_WHERE);
     }
+}
+
+static bool file_wants_audit(const char *path)
+{
+    if (!path || access(path, R_OK) != 0)
+        return false;
+    struct error err;
+    bool audits = false;
+    struct yaml_file *file = yaml_file_open(path, CONFIG_SIZE_LIMIT, &err);
+    if (!file || !profile_read_audit(yaml_file_root(file), &audits, &err)) {
+        notice("warning: the run is logged to syslog, as a config may ask for that: %s", err.text);
+        audits = true;
+    }
+    yaml_file_close(file);
+    return audits;
+}
+
+bool config_wants_audit(const struct config *loaded, const struct options *options)
+{
+    char *path = loaded ? NULL : find_path(options);
+    bool audits =
+        (loaded ? loaded->top->audits : file_wants_audit(path)) || file_wants_audit(SYSTEM_CONFIG);
+    free(path);
+    return audits;
 }
 
 bool config_has_template(const struct config *config, const char *name)

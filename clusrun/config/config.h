@@ -23,6 +23,13 @@ bool config_note_path(const struct config *config, struct options *options, stru
 /* Adds only the defaults that leave nodes out, for a run that takes the others from a record. */
 void config_add_exclusions(const struct config *config, struct options *options);
 
+/*
+ * Whether runs are to be logged: by `loaded` (if NULL, the config that `options` lead to), or by
+ * the system's even where that is not the one in use. A file whose answer is unclear gets a
+ * warning, and counts as a yes.
+ */
+bool config_wants_audit(const struct config *loaded, const struct options *options);
+
 bool config_has_template(const struct config *config, const char *name);
 
 /* Each is NULL when there is none, and accepts NULL. */

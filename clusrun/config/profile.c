@@ -94,8 +94,8 @@ static bool refuse_typed_only(enum option_id id, enum profile_kind kind, struct 
 
 static bool refuse_unknown(const struct pair *pair, struct error *err)
 {
-    static const char *const others[] = {"default_nodes", "clusters",   "templates",
-                                         "max_nodes",     "max_fanout", "max_timeout"};
+    static const char *const others[] = {"default_nodes", "clusters",    "templates", "max_nodes",
+                                         "max_fanout",    "max_timeout", "audit"};
     struct spelling spelling = {.typed = pair->name};
     const char *option = option_nearest(pair->name, FOR_RECORDED);
     if (option)
@@ -132,7 +132,8 @@ static bool read_pair(void *self, const struct pair *pair, struct error *err)
     if (strcmp(pair->name, "routes") == 0)
         return is_template ? routes_read(&profile->routes, pair->value, err)
                            : error_set(err, "only a template has routes");
-    if (strcmp(pair->name, "clusters") == 0 || strcmp(pair->name, "templates") == 0)
+    if (strcmp(pair->name, "clusters") == 0 || strcmp(pair->name, "templates") == 0 ||
+        strcmp(pair->name, "audit") == 0)
         return profile->kind == PROFILE_TOP || error_set(err, "this belongs at the top level");
 
     enum option_id id = option_by_name(pair->name, FOR_RECORDED | FOR_TUNE);
@@ -179,10 +180,25 @@ static bool read_children(struct profile *top, enum profile_kind kind, const str
     return true;
 }
 
+bool profile_read_audit(const struct yaml_item *root, bool *audits, struct error *err)
+{
+    for (size_t i = 0; root->kind == YAML_MAP && i < root->count; i++) {
+        if (strcasecmp(root->keys[i]->text, "audit") != 0)
+            continue;
+        *audits = strcasecmp(root->items[i]->text, "syslog") == 0;
+        if (!*audits && strcasecmp(root->items[i]->text, "none") != 0) {
+            error_set(err, "audit: write syslog or none");
+            return yaml_item_blame(root->keys[i], err);
+        }
+    }
+    return true;
+}
+
 struct profile *profile_read(const struct yaml_item *root, const char *directory, struct error *err)
 {
     struct profile *top = profile_new(PROFILE_TOP, NULL);
-    bool ok = !root || read_map(top, root, directory, err);
+    bool ok = !root ||
+              (read_map(top, root, directory, err) && profile_read_audit(root, &top->audits, err));
     for (size_t i = 0; ok && root && i < root->count; i++) {
         const struct yaml_item *key = root->keys[i];
         if (strcasecmp(key->text, "clusters") == 0)

@@ -20,6 +20,7 @@ struct profile {
     struct options *limits; /* a template's `max_` keys, under the options that they limit */
     uint64_t max_nodes;     /* or 0 */
     struct routes routes;
+    bool audits; /* the top level has `audit: syslog` */
 
     /* The top level's `clusters` and `templates`, in the file's order. */
     struct profile **children;
@@ -34,6 +35,9 @@ struct profile {
 struct profile *profile_read(const struct yaml_item *root, const char *directory,
                              struct error *err);
 void profile_free(struct profile *profile); /* accepts NULL */
+
+/* The `audit` key alone, of a file that is otherwise not used. */
+bool profile_read_audit(const struct yaml_item *root, bool *audits, struct error *err);
 
 /* Ignores case. The error of an unknown name lists the known ones. */
 const struct profile *profile_find(const struct profile *top, enum profile_kind kind,

@@ -38,8 +38,9 @@ struct manifest {
 struct origin {
     const char *user;
     const char *host;
-    const char *cwd; /* what relative paths in the settings start from; NULL if it had no name */
-    int64_t started; /* clock_wall_ms */
+    const char *cwd;    /* what relative paths in the settings start from; NULL if it had no name */
+    int64_t started;    /* clock_wall_ms */
+    const char *person; /* who had become `user`, as through sudo; or NULL */
 };
 
 /* The record knows a task by its position: its node's rank, or in a sweep that of its index. */

@@ -1,17 +1,16 @@
 #include "clusrun/record/manifest_file.h"
 
+#include "clusrun/model/grouping.h"
 #include "clusrun/model/json.h"
 #include "clusrun/record/held.h"
 #include "clusrun/record/names.h"
+#include "clusrun/record/origin.h"
 #include "clusrun/record/run_id.h"
 #include "common/alloc.h"
 #include "hostlists/target.h"
 
-#include <limits.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static json_t *setting_to_json(const struct setting *setting, enum audience audience)
 {
@@ -67,6 +66,17 @@ static void put_verb(json_t *head, const struct manifest *manifest)
     json_put(head, "arguments", arguments);
 }
 
+/* For those who read the file; clusrun itself takes the nodes from their list. */
+static void put_nodeset(json_t *head, const struct manifest *manifest)
+{
+    struct node_group nodes = {0};
+    for (size_t rank = 0; rank < manifest->node_count; rank++)
+        node_group_add(&nodes, manifest->nodes[rank].name);
+    char *folded = node_group_take(&nodes);
+    json_put_text(head, "nodeset", folded);
+    free(folded);
+}
+
 static void put_steps(json_t *head, const char *key, const struct strlist *names)
 {
     if (!names->count)
@@ -93,10 +103,13 @@ void manifest_file_rewrite(struct buffer *out, const struct manifest *manifest,
     if (manifest->note)
         json_put_text(head, "note", manifest->note);
     json_put_text(head, "user", origin->user);
+    if (origin->person)
+        json_put_text(head, "person", origin->person);
     json_put_text(head, "host", origin->host);
     json_put_time(head, "started", origin->started);
     json_put_text(head, "cwd", origin->cwd);
     json_put_text(head, "command", manifest->title);
+    put_nodeset(head, manifest);
     put_verb(head, manifest);
     put_steps(head, "steps", &manifest->steps);
     put_steps(head, "always", &manifest->always);
@@ -129,18 +142,10 @@ void manifest_file_rewrite(struct buffer *out, const struct manifest *manifest,
 void manifest_file_write(struct buffer *out, const struct manifest *manifest, const char *directory,
                          int64_t started, enum audience audience)
 {
-    char scratch[4096];
-    struct passwd entry;
-    struct passwd *user = NULL;
-    (void)getpwuid_r(geteuid(), &entry, scratch, sizeof scratch, &user);
-    char *name = user ? alloc_text(user->pw_name) : alloc_format("%u", geteuid());
-    char host[HOST_NAME_MAX + 1] = "";
-    (void)gethostname(host, sizeof host - 1);
-    char *cwd = getcwd(NULL, 0);
-    manifest_file_rewrite(out, manifest, directory, &(struct origin){name, host, cwd, started},
-                          audience);
-    free(name);
-    free(cwd);
+    struct strlist texts = {0};
+    struct origin origin = origin_now(started, &texts);
+    manifest_file_rewrite(out, manifest, directory, &origin, audience);
+    strlist_free(&texts);
 }
 
 static bool get_optional(struct manifest_file *file, const json_t *object, const char *key,
@@ -183,6 +188,7 @@ static bool read_head(struct manifest_file *file, struct error *err)
             error_set(err, "\"nodes_from\" is not a run id")) &&
            get_optional(file, root, "outputdir", &manifest->outputdir, err) &&
            get_required(file, root, "user", &origin->user, err) &&
+           get_optional(file, root, "person", &origin->person, err) &&
            get_required(file, root, "host", &origin->host, err) &&
            get_optional(file, root, "cwd", &origin->cwd, err) &&
            json_get_time(root, "started", &origin->started, err);

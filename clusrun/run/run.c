@@ -23,6 +23,9 @@ struct selection *run_select(const struct invocation *call, struct error *err)
 void run_renew(struct run *run, const char *title)
 {
     struct manifest *manifest = &run->manifest;
+    audit_end(run->audit);
+    run->audit = NULL;
+    run->has_begun = false;
     if (!run->past) {
         free(run->id);
         manifest->run_id = run->id = run_id_new();
@@ -122,6 +125,7 @@ void run_free(struct run *run)
 {
     if (!run)
         return;
+    audit_end(run->audit);
     record_free(run->record);
     engine_free(run->engine);
     action_release(&run->action);

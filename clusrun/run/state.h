@@ -4,6 +4,7 @@
 
 #include "clusrun/action/wait.h"
 #include "clusrun/engine/engine.h"
+#include "clusrun/run/audit.h"
 #include "clusrun/run/run.h"
 #include "clusrun/sink/formats.h"
 
@@ -39,6 +40,8 @@ struct run {
     struct vault *vault;
     struct engine *engine;
     struct record *record;
+    struct audit *audit;
+    bool has_begun; /* a round under this id has */
 };
 
 /* Reads again the options that may change between commands, and gives the run a new id. */

@@ -58,8 +58,8 @@ kill_within() {
     ! kill -KILL "$RUN_PID" 2>/dev/null || echo >>kills
 }
 
-# call_durable ARGUMENT...: kills the controller up to three times, unless there is no fault, and
-# goes on with `resume` or `attach` until no node is left.
+# call_durable ARGUMENT...: kills the controller up to three times, and goes on with `resume` or
+# `attach` until no node is left. A kill comes before many faults, so every third batch starts with none.
 call_durable() {
     local words tries first=("${nodes[@]}" --durable --spool-dir "$SCRATCH/spools" "$@")
     mkdir -p spools
@@ -69,7 +69,7 @@ call_durable() {
         ((RANDOM % 3)) || words=(attach out)
         [[ -e out/results.jsonl ]] || words=("${first[@]}")
         start clusrun "${words[@]}"
-        ((${#names[@]} < BATCH || tries >= 3)) || kill_within $((3 * BATCH / (tries + 1)))
+        ((${#names[@]} < BATCH || tries >= 3 || tries + batch % 3 == 0)) || kill_within $((3 * BATCH / (tries + 1)))
         finish 2>/dev/null
         assert_lacks "$ERR" ' lost '
         wait_until is_collector_gone
@@ -176,12 +176,12 @@ try_faults() {
         assert_status "$(jq -s 'if all(.state == "ok") then 0 else 1 end' "$OUT")"
     done
     assert_equal "$(wc -l <states)" $((batch * BATCH))
-    assert test "$(wc -l <faults)" -gt $((cases / 2))
     assert_has states ok
     if [[ $1 == durable* ]]; then
-        assert test -s kills
+        assert test -s kills -a "$(wc -l <faults)" -gt $((cases / 4))
         echo "$(wc -l <kills) kills; $(find spools -mindepth 1 -maxdepth 1 | wc -l) spools left to age"
     else
+        assert test "$(wc -l <faults)" -gt $((cases / 2))
         assert_has states lost
     fi
     echo "$(wc -l <faults) faults struck: $(sort states | uniq -c | xargs)"
