@@ -235,6 +235,31 @@ test_work_that_the_node_lost_is_lost() {
     assert_lost 'its spool is gone from the node, which may have rebooted' remove_spool
 }
 
+test_nothing_but_a_spool_of_its_own_is_read_or_removed() {
+    start_durable -w n1 -d out "$(held_command)"
+    wait_until has out/n1.out one
+    kill_controller
+    local spool=(spools/.clusrun-spool.*)
+    touch go
+    wait_until has "${spool[0]}/status" closed
+    mv "${spool[0]}" other
+    ln -s "$SCRATCH/other" "${spool[0]}"
+    run clusrun resume --format json out
+    assert_json "$OUT" .state lost
+    assert test -L "${spool[0]}" -a -e other/status -a -c /dev/null
+}
+
+test_steps_on_dropbear_outlive_a_cut() {
+    start_dropbear server
+    start_relay server node=down:100000:cut
+    mkdir spools
+    echo 'steps: [{run: seq 50000}, {run: echo last}]' >book.yaml
+    run clusrun -w node -d out -q --spool-dir "$SCRATCH/spools" --runbook book.yaml
+    assert_status 0
+    assert cmp out/node.out <(seq 50000 && echo last)
+    assert has_no_spool
+}
+
 test_a_node_that_stays_away_is_running_until_it_is_collected() {
     start_sshd server
     local port=$PORT relay
