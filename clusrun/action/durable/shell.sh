@@ -168,7 +168,8 @@ spool_exec() {
     spool_has stopping && exit 1
     trap - HUP INT PIPE TERM
     exec <&6 >&5 2>&8 5>&- 6<&- 8>&- 9<&-
-    export PATH="$spool_path" CLUSRUN_TOKEN="$spool_token"
+    # bash reads ~/.bashrc under sshd only if it seems to be the first shell.
+    export PATH="$spool_path" CLUSRUN_TOKEN="$spool_token" SHLVL=0
     exec "$2" -c "$1"
 }
 # A shell gives 137 both for `exit 137` and for SIGKILL, but reports only the signal on its stderr.
@@ -176,6 +177,8 @@ spool_run() {
     exec 3>&- 4>&- 8>&1 >/dev/null
     spool_note_self runner
     read -r spool_began spool_rest </proc/uptime
+    # shellcheck disable=SC3040 # only for bash, which as `sh` reports nothing
+    [ -z "$BASH_VERSION" ] || set +o posix
     exec 2>>"$spool/died"
     (spool_exec "$@")
     spool_status=$?
