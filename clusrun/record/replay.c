@@ -35,6 +35,7 @@ struct shown_task {
     bool has_ended;
     int64_t started;
     size_t round;
+    uint64_t played[STREAM_COUNT];
     const char *fault;
 };
 
@@ -197,14 +198,17 @@ static const char *play_files(struct replay *replay, struct open_task *open,
     return fault;
 }
 
-static struct open_task *begin_task(struct replay *replay, const struct stored_task *stored)
+static struct open_task *begin_task(struct replay *replay, const struct shown_task *shown,
+                                    const struct stored_task *stored)
 {
     struct open_task *open = alloc_zeroed(1, sizeof *open);
     open->task = stored->task;
     open->task.node = &replay->nodes[stored->task.rank];
     open->task.slot =
         replay->free_count ? replay->free_slots[--replay->free_count] : replay->slot_count++;
-    memcpy(open->played, stored->files->offsets, sizeof open->played);
+    /* Whole rounds may have come and gone since the last that was shown. */
+    memcpy(open->played, shown->round ? shown->played : stored->files->offsets,
+           sizeof open->played);
     if (stored->files->has_output)
         PASS(replay, sink_start, &open->task, stored->result.transport, replay->err);
     return open;
@@ -245,6 +249,7 @@ static void play_to_end(struct replay *replay, struct shown_task *shown,
     /* This is no fault, so it stays out of the tally and the summary. */
     if (has_output && !run->directory.folder && !run->lacks_directory)
         result.output_error = "not stored: the run had no output directory";
+    memcpy(shown->played, shown->open->played, sizeof shown->played);
     end_task(replay, shown, &result);
     shown->has_ended = true;
     shown->started = result.started;
@@ -303,7 +308,7 @@ static void play_task(struct replay *replay, const struct past_run *run, size_t 
          shown->started == stored.result.started && shown->round == stored.result.round))
         return;
     if (!shown->open) {
-        shown->open = begin_task(replay, &stored);
+        shown->open = begin_task(replay, shown, &stored);
         replay->has_unmeasured |= goes_on;
     }
     if (!goes_on)

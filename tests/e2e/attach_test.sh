@@ -136,6 +136,16 @@ END
     assert_file seen.out 'n1/first: '{one,two} 'n1/last: '{three,four}
 }
 
+test_later_rounds_are_followed() {
+    start clusrun -w n1 -d out --every 1ms --count 3 "echo round; $(gate go)"
+    wait_until has out/n1.out round
+    watch seen
+    wait_until has seen.out round
+    touch go
+    assert_ends_with 0 "$WATCHER"
+    assert_file seen.out 'n1: round' 'n1: round' 'n1: round'
+}
+
 test_a_sweep_goes_on_in_the_background() {
     detach -w 'n[1-2]' --per-node 1 --sweep 1-5 "echo a*; $(gate go); echo b*"
     watch seen -N "$ID"

@@ -37,6 +37,7 @@ static void the_highest_status_is_never_0_for_a_failure(void **state)
         {{.state = STATE_FAILED, .has_exit = true, .exit = 256}, 255},
         {{.state = STATE_FAILED, .has_exit = true, .exit = -1}, 255},
         {{.state = STATE_LOST}, 255},
+        {{.state = STATE_RUNNING}, 4},
     };
     struct tally *tally = tally_new(nodes, 2);
     tally_set(tally, 1, &cases[0].result);
