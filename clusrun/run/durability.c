@@ -56,7 +56,8 @@ bool run_fit_durability(struct run *run, struct error *err)
                          has_uncollected(run) ? "until the run is collected: use 'clusrun attach'"
                                               : "with --detach");
     if (is_needed && obstacle)
-        return error_set(err, "--durable cannot be used with %s", obstacle);
+        return error_set(err, "--%s cannot be used with %s",
+                         options_has(options, OPTION_DETACH) ? "detach" : "durable", obstacle);
 
     durability->is_on = is_needed || (options_has(options, OPTION_RUNBOOK) && !obstacle &&
                                       !options_is_switched_off(options, OPTION_DURABLE));

@@ -77,6 +77,11 @@ void preview_run(struct buffer *out, const struct run *run)
     const struct rollout *rollout = &run->round.rollout;
     add_command(out, &run->action.command);
     add_line(out, "runs", options_has(run->options, OPTION_LOCAL) ? "here, once a node" : NULL);
+    add_line(out, "durable", run->targets.durability.is_on ? "yes" : NULL);
+    if (options_has(run->options, OPTION_DETACH))
+        add_line(out, "detach",
+                 run_needs_controller(run) ? "goes on in the background"
+                                           : "once every node has started");
     preview_steps(out, run);
     add_nodes(out, "nodes", names, count);
     char *held = run->manifest.held.count ? preview_held(&run->manifest.held) : NULL;

@@ -166,8 +166,11 @@ static inline void trial_on_more_input(void *self)
 
 static inline void trial_begin(struct fake_script script)
 {
-    static const struct task_control control = {trial_ask_to_send, trial_record_wait,
-                                                trial_record_step, trial_log_in, trial_log_out};
+    static const struct task_control control = {.ask_to_send = trial_ask_to_send,
+                                                .record_wait = trial_record_wait,
+                                                .record_step = trial_record_step,
+                                                .log_in_again = trial_log_in,
+                                                .log_out = trial_log_out};
     memset(&trial, 0, sizeof trial);
     assert_int_equal(uv_loop_init(&trial.loop), 0);
     assert_int_equal(uv_async_init(&trial.loop, &trial.more_input, trial_nudge), 0);
