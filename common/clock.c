@@ -20,3 +20,18 @@ int64_t clock_wall_ms(void)
 {
     return read_ms(CLOCK_REALTIME);
 }
+
+uint64_t clock_sooner(uint64_t one, uint64_t other)
+{
+    return one && (!other || one < other) ? one : other;
+}
+
+void clock_add_local(struct buffer *out, int64_t when)
+{
+    char text[32] = "";
+    time_t seconds = (time_t)(when / 1000);
+    struct tm parts;
+    if (localtime_r(&seconds, &parts))
+        (void)strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
+    buffer_add_text(out, text);
+}

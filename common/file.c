@@ -46,6 +46,14 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
     return ok;
 }
 
+bool file_has_hung_up(int fd)
+{
+    struct stat status;
+    struct pollfd end = {.fd = fd};
+    return fstat(fd, &status) == 0 && S_ISCHR(status.st_mode) && poll(&end, 1, 0) == 1 &&
+           end.revents & POLLHUP;
+}
+
 bool file_write(int fd, const void *data, size_t size, const char *name, struct error *err)
 {
     for (const char *next = data; size;) {
@@ -56,7 +64,8 @@ bool file_write(int fd, const void *data, size_t size, const char *name, struct 
         } else if (errno == EAGAIN) {
             (void)poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
-            return error_system(err, errno, "cannot write %s", name);
+            int code = errno;
+            return error_system(err, file_has_hung_up(fd) ? EPIPE : code, "cannot write %s", name);
         }
     }
     return true;

@@ -12,7 +12,12 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
 bool file_read_descriptor(int fd, const char *path, size_t limit, struct buffer *out,
                           struct error *err);
 
-/* Writes every byte, waiting if the descriptor is non-blocking. `name` is for the message. */
+bool file_has_hung_up(int fd); /* it is a terminal whose other end has closed */
+
+/*
+ * Writes every byte, waiting if the descriptor is non-blocking. `name` is for the message. A
+ * terminal that has hung up gives EPIPE, like any other reader that has left.
+ */
 bool file_write(int fd, const void *data, size_t size, const char *name, struct error *err);
 
 /* Waits until what was written would outlast a power cut, where the file system can tell. */

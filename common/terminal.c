@@ -7,6 +7,8 @@
 #include "common/alloc.h"
 #include "common/file.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdio_ext.h>
@@ -37,6 +39,16 @@ size_t terminal_width(int fd)
 bool terminal_is_full(int fd)
 {
     return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) == 0;
+}
+
+bool terminal_is_attached(void)
+{
+    int fd = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0)
+        return errno == EMFILE || errno == ENFILE; /* which say nothing about the terminal */
+    bool works = !file_has_hung_up(fd);
+    close(fd);
+    return works;
 }
 
 void terminal_take(void)

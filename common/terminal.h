@@ -12,6 +12,8 @@ bool terminal_is_capable(int fd); /* a terminal that obeys control sequences */
 size_t terminal_width(int fd);    /* 80 where it is not known */
 bool terminal_is_full(int fd);    /* a write would wait, be it a terminal or a pipe */
 
+bool terminal_is_attached(void); /* the process has a controlling terminal that still works */
+
 /* Erases the status line, and keeps it and other threads' text away. Calls may nest. */
 void terminal_take(void);
 void terminal_give(void);

@@ -20,13 +20,17 @@ static const struct {
 static const struct {
     enum option_id id;
     enum option_id choice;
-    const char *values[7];
+    const char *values[8];
     enum option_id unless;
 } with_choice[] = {
     {OPTION_NO_PREFIX,
      OPTION_FORMAT,
      {"blocks", "gather", "diff", "stats", "json", "html"},
      OPTION_COUNT},
+    {OPTION_TIMESTAMPS,
+     OPTION_FORMAT,
+     {"blocks", "gather", "diff", "stats", "json", "html", "none"},
+     OPTION_OUTPUTDIR},
     {OPTION_COLOR, OPTION_CHECK_FORMAT, {"json", "prometheus", "junit"}, OPTION_OUTPUT},
     {OPTION_NETWORK, OPTION_NODES_FORMAT, {"fold", "list", "count"}, OPTION_COUNT},
     {OPTION_IDENTITY, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_COUNT},
@@ -59,8 +63,13 @@ static bool asks_for_something(const struct options *options, enum option_id id)
            (id != OPTION_COLOR || strcmp(options_text(options, id), "always") == 0);
 }
 
-static bool is_given(const struct options *options, enum option_id id)
+/* A run with a name has an output directory too, and one that is resumed may have. */
+static bool is_given(const struct invocation *call, enum option_id id)
 {
+    const struct options *options = call->options;
+    if (id == OPTION_OUTPUTDIR &&
+        (options_has(options, OPTION_NAME) || call->verb->option_sets & FOR_RESUME))
+        return true;
     return id != OPTION_COUNT && (options_has(options, id) ||
                                   (id == OPTION_SUDO && options_has(options, OPTION_SUDO_USER)));
 }
@@ -79,7 +88,7 @@ void needless_announce(const struct invocation *call)
         const char *value = choice_of(call, with_choice[i].choice);
         enum option_id unless = with_choice[i].unless;
         if (asks_for_something(options, with_choice[i].id) && value &&
-            text_is_one_of(value, with_choice[i].values) && !is_given(options, unless))
+            text_is_one_of(value, with_choice[i].values) && !is_given(call, unless))
             notice("--%s does nothing with --%s %s", option_spec(with_choice[i].id)->name,
                    option_spec(with_choice[i].choice)->name, value);
     }

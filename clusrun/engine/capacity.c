@@ -66,7 +66,7 @@ struct capacity capacity_claim(struct capacity wanted, size_t per_connection, si
     struct capacity capacity = wanted;
     capacity.threads = least(wanted.threads ? wanted.threads : suitable, wanted.fanout);
     size_t allowed = thread_allowance(capacity.threads);
-    if (wanted.threads && allowed < capacity.threads)
+    if (!wanted.is_quiet && wanted.threads && allowed < capacity.threads)
         notice("working with %zu of %zu threads, to stay within ulimit -u and -v", allowed,
                capacity.threads);
     capacity.threads = least(capacity.threads, allowed);
@@ -80,6 +80,8 @@ struct capacity capacity_claim(struct capacity wanted, size_t per_connection, si
 
     capacity =
         narrow(capacity, limit - least(limit, fixed), per_connection, per_connection + others);
+    if (wanted.is_quiet)
+        return capacity;
     if (capacity.kept < wanted.kept)
         notice("running %zu at a time and keeping %zu of %zu connections open, as only %zu files "
                "may be open; `ulimit -n %zu` would allow all",

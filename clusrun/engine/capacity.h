@@ -2,12 +2,14 @@
 #ifndef ENGINE_CAPACITY_H
 #define ENGINE_CAPACITY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct capacity {
     size_t fanout;
     size_t threads;
-    size_t kept; /* nodes whose connections stay open while they have no task */
+    size_t kept;   /* nodes whose connections stay open while they have no task */
+    bool is_quiet; /* asks for no notice */
 };
 
 /*

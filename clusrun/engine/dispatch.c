@@ -29,22 +29,56 @@ struct dispatch {
     size_t *ready; /* the slots that came to await the next flush, each at most once */
     size_t ready_count;
 
-    bool is_stopping;
+    struct stop_status stopping; /* as last seen */
+    bool has_lost_reader;
     bool has_skipped_logins;
 };
 
+/* Skips the tasks that are still logging in, and returns the number of the others. */
+static size_t skip_logins(struct dispatch *dispatch)
+{
+    size_t running = 0;
+    for (size_t i = 0; i < dispatch->context->fanout; i++) {
+        const struct task_slot *slot = &dispatch->slots[i];
+        if (slot->is_busy && slot->reach == REACH_LOGIN && !slot->has_steps_or_spool)
+            workers_permit(dispatch->workers, &slot->task, false);
+        else
+            running += slot->is_busy;
+    }
+    return running;
+}
+
+static void let_tasks_finish(struct dispatch *dispatch)
+{
+    const char *noun = round_task_noun(dispatch->context->round);
+    size_t running = skip_logins(dispatch);
+    if (running && dispatch->stopping.is_hangup)
+        notice("the terminal has gone: starting no more %ss, and letting %zu finish", noun,
+               running);
+    else if (running)
+        notice_to_user("starting no more %ss, and letting %zu finish; a second Ctrl-C stops %s",
+                       noun, running, running == 1 ? "it" : "them");
+}
+
 static void halt_if_stopped(struct dispatch *dispatch)
 {
-    if (sinks_lost_reader(dispatch->sinks))
-        stop_request(dispatch->stop, SIGPIPE);
-    int signal = stop_signal(dispatch->stop);
-    if (signal || sinks_has_failed(dispatch->sinks))
+    if (sinks_lost_reader(dispatch->sinks) && !dispatch->has_lost_reader) {
+        dispatch->has_lost_reader = true;
+        stop_lose_reader(dispatch->stop);
+    }
+    struct stop_status before = dispatch->stopping;
+    struct stop_status now = dispatch->stopping = stop_status(dispatch->stop);
+    if (now.signal || sinks_has_failed(dispatch->sinks))
         schedule_halt(dispatch->schedule);
+    if (now.stage == before.stage && now.is_hangup == before.is_hangup)
+        return;
     size_t running = dispatch->context->fanout - dispatch->free_count;
-    if (signal == SIGINT && !dispatch->is_stopping && running)
-        notice("stopping %zu %s%s; a second Ctrl-C leaves at once", running,
-               round_task_noun(dispatch->context->round), plural(running));
-    dispatch->is_stopping = signal != 0;
+    if (now.stage == STOP_FINISHING && (now.signal == SIGINT || now.is_hangup))
+        let_tasks_finish(dispatch);
+    else if (now.signal == SIGINT && running)
+        notice("stopping %zu %s%s; a %s Ctrl-C leaves at once", running,
+               round_task_noun(dispatch->context->round), plural(running),
+               before.stage == STOP_FINISHING ? "third" : "second");
 }
 
 static void start_tasks(struct dispatch *dispatch)
@@ -70,8 +104,8 @@ static void admit(struct dispatch *dispatch, struct task_slot *slot, const char 
 {
     if (sinks_has_failed(dispatch->sinks) ||
         !schedule_admit(dispatch->schedule, clock_steady_ms(), &slot->task)) {
-        /* After a signal the worker cancels it, and its result is to say so, not "skipped". */
-        if (!stop_signal(dispatch->stop))
+        /* If the worker cancels it, its result is to say so, not "skipped". */
+        if (stop_status(dispatch->stop).stage != STOP_CANCELLING)
             workers_permit(dispatch->workers, &slot->task, false);
         return;
     }
@@ -126,7 +160,8 @@ static void permit_ready(struct dispatch *dispatch)
     halt_if_stopped(dispatch);
     for (size_t i = 0; i < dispatch->ready_count; i++) {
         struct task_slot *slot = &dispatch->slots[dispatch->ready[i]];
-        if (slot->awaits_flush && (!dispatch->is_stopping || slot->has_steps_or_spool))
+        if (slot->awaits_flush &&
+            (dispatch->stopping.stage != STOP_CANCELLING || slot->has_steps_or_spool))
             workers_permit(dispatch->workers, &slot->task, !sinks_has_failed(dispatch->sinks));
         slot->awaits_flush = false;
     }
@@ -161,7 +196,8 @@ void dispatch_run(struct engine_context *context, struct workers *workers, struc
 
     start_tasks(&dispatch);
     while (!is_over(&dispatch)) {
-        uint64_t until = dispatch.free_count ? schedule_wake_time(schedule) : 0;
+        uint64_t until = clock_sooner(dispatch.free_count ? schedule_wake_time(schedule) : 0,
+                                      clock_sooner(dispatch.stopping.deadline, sinks_due(sinks)));
         for (struct event *event = mailbox_take(context->mailbox, until); event;
              event = mailbox_release(context->mailbox, event))
             handle(&dispatch, event);

@@ -13,6 +13,7 @@ struct engine {
     struct engine_context context;
     unsigned threads;
     unsigned sink_descriptors;
+    struct engine_manner manner;
 
     /* Both are NULL while no threads run. */
     struct workers *workers;
@@ -57,7 +58,8 @@ static void start_threads(struct engine *engine, size_t sink_descriptors)
     struct capacity wanted = {.fanout = needs.slots,
                               .threads = transport_threads(context->transport, engine->threads),
                               .kept =
-                                  context->has_rounds && !action->type->controls_task ? nodes : 0};
+                                  context->has_rounds && !action->type->controls_task ? nodes : 0,
+                              .is_quiet = engine->manner.is_quiet};
     struct capacity capacity = capacity_claim(wanted, transport_descriptors(context->transport),
                                               sink_descriptors + action_descriptors(action));
     context->fanout = capacity.fanout;
@@ -121,6 +123,12 @@ void engine_keep(struct engine *engine)
     engine->context.has_rounds = true;
 }
 
+void engine_set_manner(struct engine *engine, struct engine_manner manner)
+{
+    engine->manner = manner;
+    engine->context.has_shown_fallback |= manner.is_quiet;
+}
+
 struct round_end engine_run(struct engine *engine, const struct sink *sinks, size_t sink_count,
                             struct tally *tally)
 {
@@ -129,15 +137,17 @@ struct round_end engine_run(struct engine *engine, const struct sink *sinks, siz
     start_threads(engine, sinks_descriptors(all));
     struct schedule *schedule = schedule_new(
         (struct schedule_setup){context->targets, context->round, context->fanout, all, tally});
-    if (engine->stop)
+    if (engine->stop) {
+        stop_set_manner(engine->stop, engine->manner);
         dispatch_run(context, engine->workers, engine->stop, schedule, all);
-    else
+    } else {
         schedule_halt(schedule);
+    }
     schedule_close(schedule);
     sinks_flush(all);
     sinks_finish(all, tally);
 
-    int signal = engine->stop ? stop_signal(engine->stop) : 0;
+    int signal = engine->stop ? stop_status(engine->stop).signal : 0;
     struct round_end end = {.signal = !signal && sinks_lost_reader(all) ? SIGPIPE : signal,
                             .store_failed = sinks_has_failed(all)};
     sinks_free(all);

@@ -26,10 +26,20 @@ void engine_free(struct engine *engine); /* accepts NULL */
 /* For a dry run: how a node would be reached, like "root@10.0.0.7:22 (native)". To free(). */
 char *engine_describe(struct engine *engine, size_t rank, struct error *err);
 
+/* How the user is treated while rounds run. At first it is all zero. */
+struct engine_manner {
+    bool is_rolling;       /* the first Ctrl-C that is typed lets the running tasks finish */
+    uint64_t hangup_limit; /* milliseconds that they get once the terminal has gone; 0 for any */
+    bool is_quiet;         /* no notices about what only makes the run slower */
+};
+
+void engine_set_manner(struct engine *engine, struct engine_manner manner); /* between rounds */
+
 /*
  * Runs the round, and returns when every wanted node has its result in `tally` and the sinks
  * are finished (not freed). Sinks are called in the order given, so put the record first.
  * Meanwhile SIGINT, SIGTERM and SIGHUP stop the round in good order, and a second SIGINT kills.
+ * If the terminal goes away, the running tasks finish, and the round ends as if by SIGHUP.
  * SIGPIPE and SIGXFSZ must be ignored by the caller.
  */
 struct round_end engine_run(struct engine *engine, const struct sink *sinks, size_t sink_count,

@@ -1,7 +1,12 @@
-/* Stops a run's tasks when a signal comes, and remembers the signal. Threads share it. */
+/*
+ * Stops a run when a signal comes, and remembers the signal. Threads share it. Any stop means that
+ * no more tasks start. Most also cancel the running ones, but an early Ctrl-C and the loss of the
+ * terminal let them finish.
+ */
 #ifndef ENGINE_STOP_H
 #define ENGINE_STOP_H
 
+#include "clusrun/engine/engine.h"
 #include "clusrun/engine/workers.h"
 
 struct stop;
@@ -11,8 +16,25 @@ struct stop *stop_new(const struct engine_context *context, struct workers *work
                       struct error *err);
 void stop_free(struct stop *stop); /* accepts NULL */
 
-void stop_request(struct stop *stop, int signal); /* cancels all tasks, and later ones too */
-int stop_signal(struct stop *stop);               /* or 0 if there was no request */
+void stop_set_manner(struct stop *stop, struct engine_manner manner);
+
+enum stop_stage {
+    STOP_NONE,
+    STOP_FINISHING, /* the running tasks go on */
+    STOP_CANCELLING /* all tasks are cancelled, and later ones too */
+};
+
+struct stop_status {
+    enum stop_stage stage;
+    int signal;        /* 0 for STOP_NONE */
+    bool is_hangup;    /* the terminal has gone */
+    uint64_t deadline; /* when to ask again, as tasks that finish are then cancelled; or 0 */
+};
+
+struct stop_status stop_status(struct stop *stop); /* cancels the tasks if the deadline is past */
+
+/* Stdout or stderr has no reader any more. It may block for a moment, to learn why. */
+void stop_lose_reader(struct stop *stop);
 
 /* At a round's end: closes a password prompt that is still open, as it would hold up the summary.
  */

@@ -12,6 +12,7 @@ struct held_stream {
     /* For a sink to note about the last bytes that it added. They mean nothing while it is empty.
      */
     const char *step;
+    int64_t stamp;
     bool is_mid_line;
 };
 

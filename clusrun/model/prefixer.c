@@ -4,6 +4,7 @@
 #include "clusrun/model/style.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/clock.h"
 #include "common/visible.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 struct prefixer {
     struct printer *printers[STREAM_COUNT];
     bool named;
+    int64_t stamp;        /* or 0 for none */
     struct buffer prefix; /* of the task whose lines are being added */
     struct held_output unfinished;
 };
@@ -35,18 +37,27 @@ void prefixer_free(struct prefixer *prefixer)
     free(prefixer);
 }
 
-static void set_prefix(struct prefixer *prefixer, const struct task *task, const char *step,
-                       enum stream stream)
+void prefixer_stamp(struct prefixer *prefixer, int64_t when)
+{
+    prefixer->stamp = when;
+}
+
+static void set_prefix(struct prefixer *prefixer, const struct task *task,
+                       const struct held_stream *held, enum stream stream)
 {
     bool colored = printer_wants_color(prefixer->printers[stream]);
     buffer_truncate(&prefixer->prefix, 0);
+    if (held->stamp) {
+        clock_add_local(&prefixer->prefix, held->stamp);
+        buffer_format(&prefixer->prefix, ".%03d ", (int)(held->stamp % 1000));
+    }
     if (prefixer->named) {
         if (colored)
             buffer_add_text(&prefixer->prefix, stream == STREAM_OUT ? STYLE_NAME : STYLE_ODD);
         buffer_add_text(&prefixer->prefix, task->node->name);
-        if (step) {
+        if (held->step) {
             buffer_add_byte(&prefixer->prefix, '/');
-            visible_text(&prefixer->prefix, step);
+            visible_text(&prefixer->prefix, held->step);
         }
         buffer_add_text(&prefixer->prefix, colored ? ":" STYLE_PLAIN " " : ": ");
     }
@@ -75,8 +86,9 @@ bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum strea
     size_t used = 0;
     bool ok = true;
     held->step = task->step;
+    held->stamp = prefixer->stamp;
     if (newline) {
-        set_prefix(prefixer, task, task->step, stream);
+        set_prefix(prefixer, task, held, stream);
         if (beginning->size) {
             used = (size_t)(newline + 1 - data);
             ok = finish_line(prefixer, printer, beginning, data, used, err);
@@ -93,7 +105,7 @@ static bool end_line(struct prefixer *prefixer, const struct task *task, enum st
     struct held_stream *held = held_stream_of(&prefixer->unfinished, task, stream);
     if (!held->spool.size)
         return true;
-    set_prefix(prefixer, task, held->step, stream);
+    set_prefix(prefixer, task, held, stream);
     return finish_line(prefixer, prefixer->printers[stream], &held->spool, "", 0, err);
 }
 

@@ -15,6 +15,9 @@ struct prefixer;
 struct prefixer *prefixer_new(struct printer *for_out, struct printer *for_err, bool named);
 void prefixer_free(struct prefixer *prefixer); /* accepts NULL */
 
+/* What is added next arrived at this time of clock_wall_ms. A line begins with that of its end. */
+void prefixer_stamp(struct prefixer *prefixer, int64_t when);
+
 bool prefixer_add(struct prefixer *prefixer, const struct task *task, enum stream stream,
                   const char *data, size_t size, struct error *err);
 /* Call it when task->step is set: it ends the lines that another step has left unfinished. */

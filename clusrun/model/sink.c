@@ -32,6 +32,12 @@ bool sink_end(struct sink sink, const struct task *task, const struct result *re
     return !sink.type->end || sink.type->end(sink.self, task, result, err);
 }
 
+void sink_backdate(struct sink sink, int64_t when)
+{
+    if (sink.type->backdate)
+        sink.type->backdate(sink.self, when);
+}
+
 bool sink_flush(struct sink sink, struct error *err)
 {
     return !sink.type->flush || sink.type->flush(sink.self, err);

@@ -56,6 +56,9 @@ struct sink_type {
     bool (*withdraw)(void *self, const struct task *task, const struct result *result,
                      struct error *err);
     bool (*flush)(void *self, struct error *err);
+    uint64_t (*due)(void *self); /* the steady time for a `flush` even without an event, or 0 */
+    /* The output that follows was held back, and arrived at this time of clock_wall_ms. */
+    void (*backdate)(void *self, int64_t when);
     bool (*finish)(void *self, const struct tally *tally, struct error *err);
     void (*free)(void *self);
     unsigned descriptors_per_task; /* the most that it holds open for a running task */
@@ -77,6 +80,7 @@ bool sink_step(struct sink sink, const struct task *task, const struct result *s
                struct error *err);
 bool sink_end(struct sink sink, const struct task *task, const struct result *result,
               struct error *err);
+void sink_backdate(struct sink sink, int64_t when);
 bool sink_flush(struct sink sink, struct error *err);
 bool sink_finish(struct sink sink, const struct tally *tally, struct error *err);
 

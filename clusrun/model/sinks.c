@@ -1,6 +1,7 @@
 #include "clusrun/model/sinks.h"
 
 #include "common/alloc.h"
+#include "common/clock.h"
 #include "common/notice.h"
 
 #include <errno.h>
@@ -143,9 +144,15 @@ void sinks_withdraw(struct sinks *all, const struct task *task, const struct res
     CALL_EACH(all, withdraw, task, result, &all->err)
 }
 
-void sinks_flush(struct sinks *all)
+void sinks_flush(struct sinks *all){CALL_EACH(all, flush, &all->err)}
+
+uint64_t sinks_due(const struct sinks *all)
 {
-    CALL_EACH(all, flush, &all->err)
+    uint64_t due = 0;
+    for (size_t i = 0; i < all->count; i++)
+        if (all->each[i].type->due)
+            due = clock_sooner(due, all->each[i].type->due(all->each[i].self));
+    return due;
 }
 
 void sinks_finish(struct sinks *all, const struct tally *tally)

@@ -26,9 +26,10 @@ void sinks_end(struct sinks *all, const struct task *task, const struct result *
                struct tally *tally);
 void sinks_withdraw(struct sinks *all, const struct task *task, const struct result *result);
 void sinks_flush(struct sinks *all);
+uint64_t sinks_due(const struct sinks *all); /* the soonest of any sink, or 0 */
 void sinks_finish(struct sinks *all, const struct tally *tally);
 
 bool sinks_has_failed(const struct sinks *all);
-bool sinks_lost_reader(const struct sinks *all); /* a closed pipe, which is not shown */
+bool sinks_lost_reader(const struct sinks *all); /* a closed pipe or terminal, which is not shown */
 
 #endif

@@ -19,10 +19,18 @@ enum progress_choice {
 struct view {
     const char *format; /* prefix when NULL */
     bool no_prefix;
-    bool no_summary;
+    bool has_timestamps;
+    bool failures_only;    /* formats get only the nodes that are not ok */
+    bool no_summary;       /* nor the lines of our own that go with it; also set by failures_only */
+    bool sums_up_failures; /* the exception to no_summary: they are shown if a node is not ok */
     enum color color;
     enum progress_choice progress;
     bool verbose;
 };
+
+static inline bool view_sums_up(const struct view *view, bool has_failure)
+{
+    return !view->no_summary || (view->sums_up_failures && has_failure);
+}
 
 #endif

@@ -3,6 +3,7 @@
 #include "clusrun/model/prefixer.h"
 #include "clusrun/record/names.h"
 #include "common/alloc.h"
+#include "common/clock.h"
 #include "common/file.h"
 
 #include <errno.h>
@@ -32,6 +33,7 @@ struct outputs {
     int log_fd;
     struct printer *log;
     struct prefixer *log_lines;
+    bool has_timestamps; /* in the log */
 };
 
 static const struct open_files no_files = {.fds = {-1, -1}};
@@ -46,7 +48,6 @@ static bool ends_mid_line(int fd, off_t size)
 struct outputs *outputs_open(const struct folder *directory, const struct strlist *stems,
                              enum outputs_mode mode, bool has_timestamps, struct error *err)
 {
-    (void)has_timestamps;
     struct stat status = {0};
     int fd = mode == OUTPUTS_RESUMED && folder_has(directory, LOG_FILE, NULL)
                  ? folder_open_file(directory, LOG_FILE, O_RDWR | O_APPEND, &status, err)
@@ -55,7 +56,8 @@ struct outputs *outputs_open(const struct folder *directory, const struct strlis
         return NULL;
     char *path = alloc_format("%s/" LOG_FILE, folder_path(directory));
     struct outputs *outputs = alloc_zeroed(1, sizeof *outputs);
-    *outputs = (struct outputs){.directory = directory, .stems = stems, .log_fd = fd};
+    *outputs = (struct outputs){
+        .directory = directory, .stems = stems, .log_fd = fd, .has_timestamps = has_timestamps};
     if (mode == OUTPUTS_REPEATED)
         outputs->earlier = alloc_zeroed(stems->count, sizeof *outputs->earlier);
     outputs->log = printer_new(fd, path, false);
@@ -179,6 +181,8 @@ bool outputs_add(struct outputs *outputs, const struct task *task, enum stream s
                  const char *data, size_t size, struct error *err)
 {
     struct task_label label;
+    if (outputs->has_timestamps)
+        prefixer_stamp(outputs->log_lines, clock_wall_ms());
     bool logged =
         prefixer_add(outputs->log_lines, task_labelled(task, &label), stream, data, size, err);
     return add_to_file(outputs, task, stream, data, size, err) && logged;

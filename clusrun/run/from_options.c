@@ -90,10 +90,15 @@ static enum progress_choice progress_of(const char *choice)
 
 struct view view_from_options(const struct options *options)
 {
+    bool failures_only = options_has(options, OPTION_FAILURES_ONLY);
+    bool no_summary = options_has(options, OPTION_NO_SUMMARY);
     return (struct view){
         .format = options_text(options, OPTION_FORMAT),
         .no_prefix = options_has(options, OPTION_NO_PREFIX),
-        .no_summary = options_has(options, OPTION_NO_SUMMARY),
+        .has_timestamps = options_has(options, OPTION_TIMESTAMPS),
+        .failures_only = failures_only,
+        .no_summary = no_summary || failures_only,
+        .sums_up_failures = failures_only && !no_summary,
         .color = color_of(options_text(options, OPTION_COLOR)),
         .progress = progress_of(options_text(options, OPTION_PROGRESS)),
         .verbose = options_has(options, OPTION_VERBOSE),

@@ -1,9 +1,15 @@
 /* One round with its sinks, and the pace of many. */
 #include "clusrun/run/state.h"
+#include "clusrun/sink/news.h"
 #include "clusrun/sink/progress_log.h"
 #include "common/clock.h"
 
 #include <string.h>
+#include <unistd.h>
+
+enum {
+    HANGUP_LIMIT_MS = 60 * 60 * 1000
+};
 
 void run_keep_connections(struct run *run)
 {
@@ -26,25 +32,38 @@ struct round_end run_round_with(struct run *run, bool is_recorded, struct sink v
                                    .reads_stdin =
                                        command->input && strcmp(command->input, "-") == 0};
     struct sink progress = progress_open(&run->display.view, setup);
-    struct sink log = run_is_rolling(run) ? progress_log_open(&run->display.view,
-                                                              run->round.rollout.max_per.count > 0)
-                                          : (struct sink){0};
+    bool is_logged = run_is_rolling(run) && !isatty(STDERR_FILENO);
+    struct sink log =
+        is_logged ? progress_log_open(&run->display.view, run->round.rollout.max_per.count > 0)
+                  : (struct sink){0};
+    /* `check` and `tune` judge the results themselves, and later rounds show only what changes. */
+    bool has_summary = last.type || (is_recorded && run->every && !run->round.number);
+    struct sink news = log.type || has_summary ? news_open(&run->display.view, log.type != NULL)
+                                               : (struct sink){0};
     tally_name_steps(tally, &run->manifest.steps);
-    struct sink sinks[5];
+    struct sink sinks[6];
     size_t count = 0;
     if (is_recorded)
         sinks[count++] = record_sink(run->record);
     if (view.type)
         sinks[count++] = view;
     sinks[count++] = progress;
+    if (news.type)
+        sinks[count++] = news;
     if (log.type)
         sinks[count++] = log;
     if (last.type)
         sinks[count++] = last;
     run->round.number += run->numbers_rounds;
+    bool has_own_limit = command->timeout || options_has(run->options, OPTION_TIMEOUT);
+    engine_set_manner(run->engine,
+                      (struct engine_manner){.is_rolling = run_is_rolling(run),
+                                             .hangup_limit = has_own_limit ? 0 : HANGUP_LIMIT_MS,
+                                             .is_quiet = run->display.view.failures_only});
     struct round_end end = engine_run(run->engine, sinks, count, tally);
     run_note_down(run, tally);
     sink_free(log);
+    sink_free(news);
     sink_free(progress);
     return end;
 }

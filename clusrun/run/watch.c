@@ -52,7 +52,7 @@ int run_watch(struct run *run)
         notice("%s", err.text);
         end.store_failed = true;
     }
-    if (!run->display.view.no_summary)
+    if (view_sums_up(&run->display.view, watch.bad_rounds > 0))
         sum_up(&watch);
     return run_status(end, watch.status);
 }

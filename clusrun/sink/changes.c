@@ -2,6 +2,7 @@
 
 #include "clusrun/model/grouping.h"
 #include "common/alloc.h"
+#include "common/clock.h"
 #include "common/notice.h"
 #include "common/spool.h"
 
@@ -38,6 +39,7 @@ struct changes {
     time_t began;
     enum show_mode mode;
     struct sink format; /* opened when there is something to show */
+    bool is_announced;
     bool has_new_outcome;
     size_t changed_count;
 };
@@ -74,19 +76,25 @@ void changes_free(struct changes *changes)
 
 void changes_announce_round(size_t number, time_t when)
 {
-    char text[32] = "";
-    struct tm parts;
-    if (localtime_r(&when, &parts))
-        (void)strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
-    notice("round %zu, %s", number, text);
+    struct buffer text = {0};
+    clock_add_local(&text, (int64_t)when * 1000);
+    notice("round %zu, %s", number, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void announce(struct changes *changes, bool has_failure)
+{
+    if (changes->is_announced || !view_sums_up(&changes->display->view, has_failure))
+        return;
+    changes->is_announced = true;
+    changes_announce_round(changes->number, changes->began);
 }
 
 static struct sink format_of(struct changes *changes)
 {
     struct error never;
     if (!changes->format.type) {
-        if (!changes->display->view.no_summary)
-            changes_announce_round(changes->number, changes->began);
+        announce(changes, false);
         MUST(!format_open(changes->display, changes->console, &changes->format, &never));
     }
     return changes->format;
@@ -137,6 +145,7 @@ static void compare(struct changes *changes, struct node_history *history,
         history->has_changed |= memcmp(digest, history->digests[stream], sizeof digest) != 0;
         memcpy(history->digests[stream], digest, sizeof digest);
     }
+    history->has_changed &= !changes->display->view.failures_only || result->state != STATE_OK;
     changes->changed_count += history->has_changed;
 }
 
@@ -181,6 +190,8 @@ static bool changes_end(void *self, const struct task *task, const struct result
     struct changes *changes = self;
     struct node_history *history = &changes->histories[task->rank];
     compare(changes, history, result);
+    if (result->state != STATE_OK && (history->has_changed || changes->mode == SHOW_LIVE))
+        announce(changes, true);
     if (changes->mode != SHOW_LIVE)
         return changes->mode == SHOW_CHANGED_ROUND ||
                release(changes, task, result, history->has_changed, err);
@@ -218,9 +229,11 @@ static bool changes_finish(void *self, const struct tally *tally, struct error *
     sink_free(changes->format);
     changes->format = (struct sink){0};
 
-    if (changes->number > 1 && changes->changed_count && !changes->display->view.no_summary)
+    if (changes->number > 1 && changes->changed_count &&
+        view_sums_up(&changes->display->view, true))
         name_changed(changes);
     if (changes->has_new_outcome) {
+        announce(changes, tally_status(tally) != 0);
         struct sink summary = summary_open(&changes->display->view, changes->console, NULL);
         ok = sink_finish(summary, tally, err) && ok;
         sink_free(summary);
@@ -238,7 +251,7 @@ struct sink changes_round(struct changes *changes, size_t number)
     changes->number = number;
     changes->began = time(NULL);
     changes->mode = number == 1 ? SHOW_LIVE : changes->later_mode;
-    changes->has_new_outcome = false;
+    changes->is_announced = changes->has_new_outcome = false;
     changes->changed_count = 0;
     for (size_t rank = 0; rank < changes->display->node_count; rank++)
         changes->histories[rank].was_started = false;

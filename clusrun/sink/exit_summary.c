@@ -18,7 +18,7 @@ struct exit_summary {
 static bool exit_summary_finish(void *self, const struct tally *tally, struct error *err)
 {
     const struct exit_summary *summary = self;
-    if (summary->view->no_summary)
+    if (!view_sums_up(summary->view, tally_status(tally) != 0 || tally_lacks_output(tally)))
         return true;
     struct buffer text = {0};
     buffer_add_text(&text, "clusrun: ");
@@ -40,7 +40,7 @@ static bool exit_summary_withdraw(void *self, const struct task *task, const str
 {
     const struct exit_summary *summary = self;
     (void)err;
-    if (!summary->view->no_summary && !task->has_index)
+    if (view_sums_up(summary->view, true) && !task->has_index)
         notice("going on without %s: %s: %s", task->node->name, state_name(result->state),
                result->error ? result->error : "");
     return true;

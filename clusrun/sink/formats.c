@@ -1,5 +1,6 @@
 #include "clusrun/sink/formats.h"
 
+#include "clusrun/sink/failures_only.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
 
@@ -57,5 +58,7 @@ bool format_open(const struct display *display, struct console console, struct s
     *sink = (struct sink){&format->sink, screen};
     if (format->init)
         format->init(sink->self);
+    if (display->view.failures_only && format != &none_format)
+        *sink = failures_only_around(*sink);
     return true;
 }

@@ -51,7 +51,7 @@ struct progress_setup {
 struct sink progress_open(const struct view *view, struct progress_setup setup);
 
 /*
- * The exit summary, which goes last among the sinks; it is silent under view.no_summary.
+ * The exit summary, which goes last among the sinks; view_sums_up may silence it.
  * `directory` is where the output is stored, or NULL, and must outlive the sink.
  */
 struct sink summary_open(const struct view *view, struct console console, const char *directory);

@@ -1,10 +1,12 @@
 /* `n1: text`, in whole lines, as they come. */
 #include "clusrun/model/prefixer.h"
 #include "clusrun/sink/screen.h"
+#include "common/clock.h"
 
 struct prefix {
     struct screen screen;
     struct prefixer *lines;
+    int64_t arrived; /* of output that was held back; else 0 */
 };
 
 static void prefix_init(void *self)
@@ -15,10 +17,18 @@ static void prefix_init(void *self)
                                  !screen->display->view.no_prefix);
 }
 
+static void prefix_backdate(void *self, int64_t when)
+{
+    struct prefix *prefix = self;
+    prefix->arrived = when;
+}
+
 static bool prefix_output(void *self, const struct task *task, enum stream stream, const char *data,
                           size_t size, struct error *err)
 {
     struct prefix *prefix = self;
+    if (prefix->screen.display->view.has_timestamps)
+        prefixer_stamp(prefix->lines, prefix->arrived ? prefix->arrived : clock_wall_ms());
     return prefixer_add(prefix->lines, task, stream, data, size, err);
 }
 
@@ -50,6 +60,7 @@ const struct format_type prefix_format = {
     .size = sizeof(struct prefix),
     .init = prefix_init,
     .sink = {.output = prefix_output,
+             .backdate = prefix_backdate,
              .step = prefix_step,
              .end = prefix_end,
              .flush = screen_flush,

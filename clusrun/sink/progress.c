@@ -224,7 +224,7 @@ static bool is_wanted(const struct view *view, bool reads_stdin)
     bool is_piped =
         fstat(STDOUT_FILENO, &out) == 0 && (S_ISFIFO(out.st_mode) || S_ISSOCK(out.st_mode));
     bool is_typed_in = reads_stdin && isatty(STDIN_FILENO);
-    return view->progress == PROGRESS_ALWAYS || !(is_piped || is_typed_in);
+    return view->progress == PROGRESS_ALWAYS || !(is_piped || is_typed_in || view->failures_only);
 }
 
 struct sink progress_open(const struct view *view, struct progress_setup setup)

@@ -21,13 +21,15 @@ test_the_line_ticks_in_silence_names_the_slow_nodes_and_leaves_no_trace() {
     local shown
     shown=$(grep -oE ' [0-9ms]+ so far' "$OUT")
     wait_until shows_another_time "$shown"
+    terminal_wait ' n2 failed: exit 3'
     touch go
     terminal_wait '3/4 done'
     terminal_key C-c
     terminal_finish
     # The notice is left out if the node has stopped by then.
-    grep -vxF -e '' -e 'clusrun: stopping 1 node; a second Ctrl-C leaves at once' "$OUT" >screen
-    assert_file screen 'n1: first' 'n3: last' \
+    grep -vxF -e '' -e 'clusrun: stopping 1 node; a second Ctrl-C leaves at once' "$OUT" |
+        sed -E 's/[0-9-]{10} [0-9:]{8}/TIME/' >screen
+    assert_file screen 'n1: first' 'clusrun: TIME n2 failed: exit 3' 'n3: last' \
         'clusrun: 4 nodes: 2 ok, 1 failed, 1 cancelled' '  failed      n2: exit 3' \
         '  cancelled   mute: interrupted before the command was sent'
 }

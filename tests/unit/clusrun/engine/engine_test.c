@@ -1,10 +1,13 @@
 #include "clusrun/action/execution.h"
 #include "clusrun/action/wait.h"
 #include "clusrun/engine/engine.h"
+#include "common/clock.h"
 #include "tests/unit/clusrun/fake_link.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 
 enum {
     FLOOD_BYTES = 12000000 /* three times what the mailbox holds */
@@ -27,6 +30,7 @@ static struct {
     bool wanted[FAKE_NODES];
     unsigned threads;
     bool keeps;
+    struct engine_manner manner;
     size_t failing_start; /* the sink fails at this start, counted from 1; or 0 */
     bool flush_fails;     /* once there has been a start */
     bool waits_for_pause; /* before it takes any output */
@@ -133,6 +137,7 @@ static struct round_end run_round(void)
                                                        .threads = test.threads},
                                  &err);
         assert_non_null(test.engine);
+        engine_set_manner(test.engine, test.manner);
         if (test.keeps)
             engine_keep(test.engine);
     }
@@ -347,6 +352,39 @@ static void test_a_signal_cancels_one_round(void **state)
     }
 }
 
+static void hang_up(void)
+{
+    FAKE_REQUIRE(kill(getpid(), SIGHUP) == 0);
+}
+
+static void test_a_task_outlives_the_terminal_only_until_the_limit(void **state)
+{
+    (void)state;
+    begin(2, 1, (struct fake_script){.sessions = {RUNS_UNTIL_STOPPED}});
+    fake.hook = hang_up;
+    test.manner.hangup_limit = 100;
+    int window = posix_openpt(O_RDWR | O_NOCTTY);
+    assert_true(window >= 0 && unlockpt(window) == 0);
+    int terminal = open(ptsname(window), O_RDWR | O_NOCTTY);
+    int out = dup(STDOUT_FILENO);
+    close(window);
+
+    (void)signal(SIGHUP, SIG_DFL);
+    assert_int_equal(dup2(terminal, STDOUT_FILENO), STDOUT_FILENO);
+    uint64_t began = clock_steady_ms();
+    struct round_end end = run_round();
+    assert_int_equal(dup2(out, STDOUT_FILENO), STDOUT_FILENO);
+    close(out);
+    close(terminal);
+
+    assert_int_equal(end.signal, SIGHUP);
+    assert_true(clock_steady_ms() - began >= test.manner.hangup_limit);
+    check_node(0, "start end", "cancelled: out of time since the terminal went away",
+               "login work go guard go");
+    check_node(1, "end", SKIPPED, "");
+    finish();
+}
+
 static void test_a_wait_is_recorded_and_logs_in_through_the_engine(void **state)
 {
     static const struct result earlier[] = {
@@ -387,6 +425,7 @@ int main(void)
         cmocka_unit_test(test_a_kept_connection_is_replaced_only_if_nothing_was_sent),
         cmocka_unit_test(test_a_full_mailbox_pauses_the_node_and_loses_nothing),
         cmocka_unit_test(test_a_signal_cancels_one_round),
+        cmocka_unit_test(test_a_task_outlives_the_terminal_only_until_the_limit),
         cmocka_unit_test(test_a_wait_is_recorded_and_logs_in_through_the_engine),
         cmocka_unit_test(test_a_task_keeps_its_index_on_a_new_connection),
     };
