@@ -249,3 +249,36 @@ test_each_line_of_a_rolling_shell_has_its_own_first_ctrl_c() {
         wait_until shows_times '1 ok, 1 skipped' $try
     done
 }
+
+# clusrun waits in a write, so it learns that the reader has died before it learns why.
+test_first_ctrl_c_kills_a_reader_that_was_holding_up_the_output() {
+    type_in_bash "clusrun --batch 2 -w 'n[1-3]' -d \$SCRATCH/out 'seq 99999; sh '\$WORK | sleep 99" n1 n2
+    terminal_key C-c
+    terminal_wait "$FIRST_ANSWER"
+    assert_two_finished_and_one_skipped
+}
+
+test_tee_dies_though_clusrun_is_under_nohup() {
+    hang_up_with "nohup clusrun $TWO_AT_A_TIME | tee copy"
+}
+
+test_typed_line_of_the_shell_finishes() {
+    type_in_bash 'clusrun shell -w "n[1-3]" -f 2 -d $SCRATCH/out'
+    terminal_wait 'n[1-3]>'
+    terminal_type "sh $WORK"
+    wait_until test -e began.n1 -a -e began.n2
+    close_terminal
+    assert_two_finished_and_one_skipped
+}
+
+test_ctrl_c_at_a_password_prompt_counts_as_typed() {
+    start_sshd b 'PubkeyAuthentication no' 'PasswordAuthentication yes'
+    type_in_bash 'clusrun -q -w n1,b,n2 --batch 2 -d $SCRATCH/out sh $WORK' n1
+    terminal_wait 'password:'
+    terminal_key C-c
+    terminal_wait 'starting no more nodes'
+    let_finish n1
+    wait_until not run_pid
+    assert test -e ended.n1
+    assert not test -e began.n2
+}
