@@ -252,7 +252,11 @@ test_each_line_of_a_rolling_shell_has_its_own_first_ctrl_c() {
 
 # clusrun waits in a write, so it learns that the reader has died before it learns why.
 test_first_ctrl_c_kills_a_reader_that_was_holding_up_the_output() {
-    type_in_bash "clusrun --batch 2 -w 'n[1-3]' -d \$SCRATCH/out 'seq 99999; sh '\$WORK | sleep 99" n1 n2
+    echo "cd $SCRATCH; sh work & until [ -e now ]; do sleep 0.05; done
+          seq 99999; touch full; wait" >flood
+    type_in_bash 'clusrun --batch 2 -w "n[1-3]" -d $SCRATCH/out sh $SCRATCH/flood | sleep 99' n1 n2
+    touch now
+    wait_until test -e full
     terminal_key C-c
     terminal_wait "$FIRST_ANSWER"
     assert_two_finished_and_one_skipped
