@@ -84,7 +84,8 @@ static bool copy_chunk(struct input *input)
     bool ok = got < 0 ? error_system(&err, errno, "cannot read %s", input->name)
                       : file_write(input->store, chunk, (size_t)got,
                                    "the copy of --stdin in the temporary directory", &err);
-    if (got == 0 && input->probe && !signal_probe_is_alive(input->probe))
+    if (got == 0 && input->probe &&
+        (file_has_hung_up(input->source) || !signal_probe_is_alive(input->probe)))
         ok = error_set(&err, "interrupted while %s was being read", input->name);
     MUST(pthread_mutex_lock(&input->lock));
     input->size += ok ? (uint64_t)got : 0;

@@ -286,3 +286,13 @@ test_ctrl_c_at_a_password_prompt_counts_as_typed() {
     assert test -e ended.n1
     assert not test -e began.n2
 }
+
+test_input_from_a_terminal_that_closes_is_not_taken_as_whole() {
+    type_in_bash 'clusrun -w n1 --stdin - -d $SCRATCH/out "touch $SCRATCH/began.n1; cat"' n1
+    terminal_type half
+    terminal_wait 'n1: half'
+    close_terminal
+    wait_until not run_pid
+    assert_has out/summary.txt '0 ok'
+    assert_has out/summary.txt 'standard input'
+}
