@@ -11,6 +11,7 @@
 struct spool_output {
     char token[32];
     bool is_followed;
+    bool is_damaged; /* the files are not as they were left, and the spool may be gone */
     uint64_t lengths[STREAM_COUNT]; /* of the files */
     uint64_t stored[STREAM_COUNT];  /* of the spool's bytes, in the files */
     uint64_t seen[STREAM_COUNT];    /* of them, in this try */

@@ -108,7 +108,8 @@ static const struct task_files *earlier_files(const struct record *record, const
 
 /*
  * A spool is collected from its start, and the files get only what they lack. Files that are not as
- * they were left begin anew, unless earlier steps have output in them. Returns whether they go on.
+ * they were left begin anew, unless earlier steps have output in them or the spool may have been
+ * removed. Returns whether they go on.
  */
 static bool continue_spool(struct record *record, const struct task *task)
 {
@@ -120,7 +121,9 @@ static bool continue_spool(struct record *record, const struct task *task)
     bool fits = !task->uncollected->output_error;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         fits &= task_files_fit(files, stream, lengths[stream]);
-    if (!fits && !continues_files(record)) {
+    if (!fits && task->uncollected->collected_as != STATE_SKIPPED) {
+        spool_of(record, task)->is_damaged = true;
+    } else if (!fits && !continues_files(record)) {
         outputs_withdraw(record->outputs, task);
         return false;
     }
@@ -163,8 +166,10 @@ static bool is_waiting(const struct record *record, const struct task *task)
 }
 
 /* Why the output that the node's files had before this try is not whole, or NULL. */
-static const char *lost_before(const struct record *record, const struct task *task)
+static const char *lost_before(struct record *record, const struct task *task)
 {
+    if (task->uncollected && spool_of(record, task)->is_damaged)
+        return "a file has changed in size since an earlier try";
     return is_waiting(record, task) || continues_files(record)
                ? tally_result(record->tally, task->rank)->output_error
                : NULL;

@@ -1,4 +1,5 @@
 /* One round with its sinks, and the pace of many. */
+#include "clusrun/config/config.h"
 #include "clusrun/run/state.h"
 #include "clusrun/sink/news.h"
 #include "clusrun/sink/progress_log.h"
@@ -55,13 +56,19 @@ struct round_end run_round_with(struct run *run, bool is_recorded, struct sink v
     if (last.type)
         sinks[count++] = last;
     run->round.number += run->numbers_rounds;
-    bool has_own_limit = command->timeout || options_has(run->options, OPTION_TIMEOUT);
+    /* Durable work is meant to go on with nobody there, and `attach --stop` can end it. */
+    bool has_own_limit = command->timeout || options_has(run->options, OPTION_TIMEOUT) ||
+                         run->targets.durability.is_on;
+    if (!run->has_begun && config_wants_audit(run->call->config, run->options))
+        run->audit = audit_start(run->call->verb->name, &run->manifest, &run->targets, &run->round);
+    run->has_begun = true;
     engine_set_manner(run->engine,
                       (struct engine_manner){.is_rolling = run_is_rolling(run),
                                              .hangup_limit = has_own_limit ? 0 : HANGUP_LIMIT_MS,
                                              .is_quiet = run->display.view.failures_only});
     struct round_end end = engine_run(run->engine, sinks, count, tally);
     run_note_down(run, tally);
+    audit_note_round(run->audit, tally, end);
     sink_free(log);
     sink_free(news);
     sink_free(progress);

@@ -1,6 +1,7 @@
 #include "clusrun/run/select.h"
 
 #include "clusrun/config/config.h"
+#include "clusrun/run/from_options.h"
 #include "clusrun/run/question.h"
 #include "clusrun/run/run_groups.h"
 #include "common/alloc.h"
@@ -130,7 +131,7 @@ struct selection *select_resolve(const struct invocation *call,
     }
     run_groups_free(groups);
     if (selection && !selection_count(selection) && !request->is_preview &&
-        !options_has(call->options, OPTION_NO_SUMMARY))
+        !view_from_options(call->options).no_summary)
         notice("no nodes are selected, so there is nothing to do");
     return selection;
 }

@@ -2,6 +2,7 @@
 
 #include "clusrun/cli/verb.h"
 #include "clusrun/run/from_options.h"
+#include "clusrun/sink/news.h"
 #include "clusrun/sink/sweep_format.h"
 #include "common/alloc.h"
 #include "common/notice.h"
@@ -13,15 +14,16 @@
 struct showing {
     const struct options *options;
     struct display display;
-    struct sink sinks[2];
+    struct sink sinks[3];
     struct replay *replay;
 };
 
 static void introduce(const struct past_run *run)
 {
     const struct manifest *manifest = past_run_manifest(run);
-    notice("run %s by %s on %s: %s", manifest->run_id, past_run_origin(run)->user,
-           past_run_origin(run)->host, manifest->title);
+    const struct origin *origin = past_run_origin(run);
+    notice("run %s by %s%s%s on %s: %s", manifest->run_id, origin->person ? origin->person : "",
+           origin->person ? " as " : "", origin->user, origin->host, manifest->title);
     if (manifest->note)
         notice("note: %s", manifest->note);
     if (!manifest->outputdir)
@@ -29,7 +31,7 @@ static void introduce(const struct past_run *run)
 }
 
 struct showing *showing_new(const struct options *options, const struct past_run *first,
-                            struct error *err)
+                            bool follows, struct error *err)
 {
     const struct manifest *manifest = past_run_manifest(first);
     struct showing *showing = alloc_zeroed(1, sizeof *showing);
@@ -46,7 +48,8 @@ struct showing *showing_new(const struct options *options, const struct past_run
         return NULL;
     }
     showing->sinks[1] = summary_open(view, STANDARD_CONSOLE, past_run_directory(first));
-    showing->replay = replay_new(first, showing->sinks, COUNT_OF(showing->sinks));
+    showing->sinks[2] = follows ? news_open(view, false) : (struct sink){0};
+    showing->replay = replay_new(first, showing->sinks, showing->sinks[2].type ? 3 : 2);
     if (!view->no_summary)
         introduce(first);
     return showing;

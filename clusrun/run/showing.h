@@ -11,7 +11,7 @@ struct showing;
 
 /* Says which run it is. The arguments must outlive it. NULL means bad input. */
 struct showing *showing_new(const struct options *options, const struct past_run *first,
-                            struct error *err);
+                            bool follows, struct error *err);
 void showing_free(struct showing *showing); /* accepts NULL */
 
 /* To play a run that goes on. NULL for a format that shows nothing before the end. */

@@ -84,10 +84,11 @@ static void news_begin(void *self, const struct task *task)
 }
 
 /* Whoever has stopped the run knows that nodes are cancelled. */
-static bool is_news(const struct failure_news *news, enum state state)
+static bool is_news(const struct failure_news *news, const struct result *result)
 {
+    enum state state = result->state;
     return state != STATE_OK && state != STATE_SKIPPED &&
-           (state != STATE_CANCELLED || news->is_log);
+           (state != STATE_RUNNING || result->error) && (state != STATE_CANCELLED || news->is_log);
 }
 
 static bool news_end(void *self, const struct task *task, const struct result *result,
@@ -95,8 +96,12 @@ static bool news_end(void *self, const struct task *task, const struct result *r
 {
     struct failure_news *news = self;
     (void)err;
-    /* Nodes that never began end last. A resumed run gives them their earlier result. */
-    if (++news->ended > news->begun || !is_news(news, result->state))
+    /*
+     * Nodes that never began end last. A resumed run gives them their earlier result. A record that
+     * is followed tells of no beginnings.
+     */
+    bool never_began = ++news->ended > news->begun && (news->begun || news->is_log);
+    if (never_began || !is_news(news, result))
         return true;
     if (!news->due)
         start_wait(news);

@@ -367,3 +367,12 @@ test_an_uncollected_run_is_kept_for_a_year() {
     assert not test -e "$runs/$old"
     touch go
 }
+
+test_a_failure_is_named_while_the_run_is_followed() {
+    detach -w 'n[1-2]' --spool-dir "$SCRATCH" "$(gate fail); [ \$TEST_NODE = n1 ] && $(gate go)"
+    watch one --failures-only "$ID"
+    touch fail
+    wait_until has one.err 'n2 failed: exit 1'
+    touch go
+    assert_ends_with 1 "$WATCHER"
+}

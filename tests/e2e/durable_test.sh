@@ -108,6 +108,21 @@ test_a_shortened_output_file_is_collected_anew() {
     assert has_no_spool
 }
 
+# The record is cut back to how a kill leaves it between the spool's removal and the result.
+test_a_result_outlives_its_spool_unless_the_files_do_not() {
+    local damage
+    for damage in true 'truncate -s 2 out/n1.out'; do
+        rm -rf out "$XDG_STATE_HOME"
+        run durable -w n1 -d out "echo >>$SCRATCH/runs; echo text"
+        sed -i '$d' out/results.jsonl "$XDG_STATE_HOME"/clusrun/runs/*/results.jsonl
+        $damage
+        run clusrun resume --format json out
+        jq -c '[.state, .exit]' "$OUT" >>results
+    done
+    assert_file results '["ok",0]' '["lost",0]'
+    assert_file runs '' ''
+}
+
 test_timeout_is_enforced_with_no_controller() {
     start_durable -w n1 -d out --timeout 2 "echo \$\$ >$SCRATCH/pid; echo begun; exec env -i sleep 600"
     wait_until test -s pid

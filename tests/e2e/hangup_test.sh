@@ -296,3 +296,13 @@ test_input_from_a_terminal_that_closes_is_not_taken_as_whole() {
     assert_has out/summary.txt '0 ok'
     assert_has out/summary.txt 'standard input'
 }
+
+test_a_run_that_has_lost_its_terminal_can_be_stopped() {
+    type_in_bash "clusrun --durable --spool-dir \$SCRATCH $TWO_AT_A_TIME" n1 n2
+    close_terminal
+    : >ticks.n1
+    wait_until has_ticked n1 15
+    run clusrun attach --stop -q out
+    assert_status 1
+    assert_states 'n1 cancelled' 'n2 cancelled' 'n3 skipped'
+}

@@ -145,7 +145,7 @@ static bool prepare(struct attachment *self, struct error *err)
         if (!self->stop)
             return false;
     }
-    self->showing = showing_new(options, self->run, err);
+    self->showing = showing_new(options, self->run, goes_on && waits, err);
     if (!self->showing)
         return false;
     self->replay = waits ? showing_live_replay(self->showing) : NULL;

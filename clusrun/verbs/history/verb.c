@@ -77,6 +77,7 @@ static void print_object(const struct past_run *run)
     json_put_text(object, "note", manifest->note);
     json_put_time(object, "started", past_run_origin(run)->started);
     json_put_text(object, "user", past_run_origin(run)->user);
+    json_put_text(object, "person", past_run_origin(run)->person);
     json_put_text(object, "host", past_run_origin(run)->host);
     json_put_text(object, "command", manifest->title);
     json_put_text(object, "outputdir", manifest->outputdir);

@@ -1,6 +1,7 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/config/config.h"
 #include "clusrun/run/copy.h"
+#include "clusrun/run/from_options.h"
 #include "clusrun/run/preview.h"
 #include "clusrun/run/run.h"
 #include "clusrun/verbs/job/nodes.h"
@@ -119,7 +120,7 @@ static int start(const struct invocation *call, const struct allocation *held,
     if (!run) {
         bool is_too_long = text_starts_with(err->text, "--timeout");
         error_wrap(err, "%s", is_too_long ? "the job's wall time" : "the job is refused");
-    } else if (!options_has(options, OPTION_NO_SUMMARY) && !options_has(options, OPTION_DRY_RUN) &&
+    } else if (!view_from_options(options).no_summary && !options_has(options, OPTION_DRY_RUN) &&
                !options_has(options, OPTION_CONFIRM)) {
         char *nodes = preview_held(held);
         notice("the job gets %s", nodes);

@@ -10,7 +10,7 @@ static int show(const struct invocation *call, struct past_run *run, struct erro
     const char *format = options_text(call->options, OPTION_FORMAT);
     if (verb && verb->report_html && format && strcmp(format, "html") == 0)
         return verb->report_html(run, err);
-    struct showing *showing = showing_new(call->options, run, err);
+    struct showing *showing = showing_new(call->options, run, false, err);
     if (showing && past_run_in_progress(run))
         notice("it is still in progress");
     int status = showing ? showing_finish(showing, run, err) : STATUS_BAD_INPUT;

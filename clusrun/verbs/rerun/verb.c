@@ -191,7 +191,8 @@ static int start_again(const struct invocation *call, const struct past_run *run
     struct run *again = run_new(call, &base, err);
     if (again && past_run_in_progress(run))
         notice("warning: run %s is still in progress", recorded->run_id);
-    if (again && base.node_count && !options_has(options, OPTION_DRY_RUN))
+    if (again && base.node_count && !options_has(options, OPTION_DRY_RUN) &&
+        !options_has(options, OPTION_FAILURES_ONLY))
         notice("rerunning %s on %zu node%s: %s", recorded->run_id, base.node_count,
                plural(base.node_count), text);
     int status = run_perform(again, err);

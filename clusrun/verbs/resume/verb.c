@@ -154,10 +154,11 @@ static int end_with_nothing_to_do(const struct options *options, const struct pa
 {
     const struct manifest *manifest = past_run_manifest(run);
     const struct tally *tally = past_run_tally(run);
-    notice(tally_status(tally)
-               ? "run %s (%.80s): no %s that is left may run, so there is nothing to resume"
-               : "run %s (%.80s): every %s is ok, so there is nothing to resume",
-           manifest->run_id, manifest->title, round_task_noun(round));
+    if (tally_status(tally) || !options_has(options, OPTION_FAILURES_ONLY))
+        notice(tally_status(tally)
+                   ? "run %s (%.80s): no %s that is left may run, so there is nothing to resume"
+                   : "run %s (%.80s): every %s is ok, so there is nothing to resume",
+               manifest->run_id, manifest->title, round_task_noun(round));
     return tally_lacks_output(tally) ? STATUS_NOT_STORED : status_from_options(options, tally);
 }
 
@@ -198,7 +199,7 @@ static int go_on(const struct invocation *call, struct past_run *past, bool *nod
     if (!conflicts_check(options, err) || !check_input(options, past_run_origin(past), err))
         return STATUS_BAD_INPUT;
     struct run *run = run_resumed(call, past, nodes, omitted, err);
-    if (run)
+    if (run && !options_has(options, OPTION_FAILURES_ONLY))
         announce(options, past, &left, count);
     return run_perform(run, err);
 }

@@ -40,6 +40,11 @@ HARMLESS=$(
 0 clusrun nodes -I slurm: --state idle --format table
 0 clusrun history
 0 clusrun history --limit 1 --format json
+1 clusrun attach
+1 clusrun attach upgrade
+0 clusrun attach burn-in
+0 clusrun attach --no-wait -q burn-in
+1 clusrun attach --stop /shared/logs
 1 clusrun report
 1 clusrun report -b
 1 clusrun report upgrade
@@ -97,7 +102,7 @@ make_site() {
     echo 'n[1-2,7] cores=8 cpu=genoa rack=a2 bmc=localhost' >hostlists/CPU
     echo 'n[1-2]' >hostlists/storage
     echo n1 | tee file driver.run chrony.conf new.conf dir/a dataset/a >root/etc/hosts
-    echo true | tee script setup.sh >steps.txt
+    echo true | tee script setup.sh burn-in.sh >steps.txt
     echo 'checks: [{name: kernel, run: uname -r, same: true}]' | tee site >site.yaml
     printf '%s\n' 'core_second: 1' 'gpu_second: 10' >rates.yaml
     printf '%s\n' '#PBS -l procs=10' true | tee sum.pbs >linpack.pbs
@@ -111,6 +116,8 @@ make_site() {
     start_sshd node "HostKey \"$KEYS/host_ed25519\"" 'KexAlgorithms curve25519-sha256'
     add_host '*' "$PORT"
     run clusrun -w n1 -d root/shared/runs/first true
+    assert_status 0
+    run clusrun -a --name burn-in --durable true
     assert_status 0
     run clusrun -a --name upgrade --runbook upgrade.yaml
     assert_status 1
