@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    FOLLOW_AFTER_MS = 200, /* a command that ends sooner, with no output, needs no `tail` */
+    FOLLOW_AFTER_MS = 400, /* a command that ends sooner, with no output, needs no `tail` */
     ENDING_LOOK_MS = 500,
     LONGEST_LOOK_MS =
         30000, /* a look finds a command that has vanished; a `tail` brings all else */
@@ -145,7 +145,7 @@ static void react(struct visit *visit)
     visit->received = received;
     if (progress->is_complete)
         return;
-    if (progress->is_ending || progress->is_over || (progress->answers && !visit->leaves))
+    if (progress->is_over || (progress->answers && !visit->leaves))
         follow(visit);
     if (progress->is_over && progress->holds_bytes)
         look(visit);
