@@ -12,7 +12,8 @@
 
 enum {
     NOT_EXECUTABLE = 126, /* a shell's exit statuses for a command that it could not run */
-    NOT_FOUND = 127
+    NOT_FOUND = 127,
+    MOST_DURABLE_TRIES = 20 /* each adds lines, and a wait of hours must not fill the record */
 };
 
 /* One task's part. */
@@ -29,6 +30,7 @@ struct step_runner {
     struct action work[2];
     struct action durable; /* around the first of `work`, or `{0}` */
     struct durable_options durable_options;
+    unsigned durable_tries;
     struct action waiting; /* around `durable`, or else one of `work` */
 
     struct strlist texts;
@@ -344,8 +346,11 @@ static void retry_later(struct step_runner *task, const struct result *result, b
                        .error = cause_after(&task->texts, "it was being retried after", result)});
     task->is_retry_on_record |= has_run;
     task->is_send_on_record |= task->was_sent && !has_run;
-    task->place.earlier = task->place.uncollected = NULL;
-    task->durable_options.is_unrecorded = task->has_failed_once;
+    task->place.earlier = NULL;
+    if (task->was_sent)
+        task->place.uncollected = NULL;
+    if (has_run && task->durable.type && ++task->durable_tries == MOST_DURABLE_TRIES)
+        task->waiting.inner = task->durable.inner;
     timer_set(task->timer, least(task->pause, task->deadline - uv_now(task->place.loop)),
               start_try);
     task->pause = least(2 * task->pause, RETRY_LONGEST_PAUSE_MS);

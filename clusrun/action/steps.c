@@ -138,7 +138,8 @@ static bool is_next(struct steps_task *task, const struct step *step, bool is_du
         fail(task, &(struct result){
                        .state = task->state->stopped_as, .error = cause.text, .step_unsent = true});
     }
-    return is_due && !task->has_list_failed[step->when];
+    /* Nothing may undo or undrain beside a step that is still at work. */
+    return is_due && task->outcome.state != STATE_RUNNING && !task->has_list_failed[step->when];
 }
 
 static bool before_step(void *self, bool is_due)

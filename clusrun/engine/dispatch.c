@@ -14,6 +14,7 @@ struct task_slot {
     bool is_busy;
     bool awaits_flush; /* the sinks have its start or step; it may send once they are flushed */
     bool has_steps_or_spool; /* so it has begun, and needs an answer even after a stop */
+    bool is_collected;       /* what it awaits is no sending, but the removal of a spool */
 };
 
 struct dispatch {
@@ -134,6 +135,7 @@ static void handle(struct dispatch *dispatch, const struct event *event)
     case EVENT_STEP:
         slot->task.step = event->step;
         slot->has_steps_or_spool = true;
+        slot->is_collected = event->result.collected_as != STATE_SKIPPED;
         sinks_step(dispatch->sinks, &slot->task, &event->result);
         if (event->awaits_permit)
             await_flush(dispatch, slot);
@@ -160,9 +162,11 @@ static void permit_ready(struct dispatch *dispatch)
     halt_if_stopped(dispatch);
     for (size_t i = 0; i < dispatch->ready_count; i++) {
         struct task_slot *slot = &dispatch->slots[dispatch->ready[i]];
+        bool has_failed = slot->is_collected ? sinks_record_has_failed(dispatch->sinks)
+                                             : sinks_has_failed(dispatch->sinks);
         if (slot->awaits_flush &&
             (dispatch->stopping.stage != STOP_CANCELLING || slot->has_steps_or_spool))
-            workers_permit(dispatch->workers, &slot->task, !sinks_has_failed(dispatch->sinks));
+            workers_permit(dispatch->workers, &slot->task, !has_failed);
         slot->awaits_flush = false;
     }
     dispatch->ready_count = 0;

@@ -165,6 +165,14 @@ bool sinks_has_failed(const struct sinks *all)
     return all->has_failed;
 }
 
+bool sinks_record_has_failed(const struct sinks *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (all->each[i].type->settle && all->was_reported[i])
+            return true;
+    return false;
+}
+
 bool sinks_lost_reader(const struct sinks *all)
 {
     return all->lost_reader;

@@ -30,6 +30,7 @@ uint64_t sinks_due(const struct sinks *all); /* the soonest of any sink, or 0 */
 void sinks_finish(struct sinks *all, const struct tally *tally);
 
 bool sinks_has_failed(const struct sinks *all);
+bool sinks_record_has_failed(const struct sinks *all);
 bool sinks_lost_reader(const struct sinks *all); /* a closed pipe or terminal, which is not shown */
 
 #endif

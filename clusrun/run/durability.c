@@ -97,11 +97,9 @@ struct run *run_collecting(const struct invocation *call, struct past_run *past,
         nodes[rank] = omitted || past_run_result(past, rank)->spool;
     struct run *run = run_resumed(call, past, nodes, omitted, err);
     free(nodes);
-    if (!run) {
-        free(omitted);
+    free(omitted);
+    if (!run)
         return NULL;
-    }
-    run->omitted = omitted;
     run->round.rollout = (struct rollout){.fanout = manifest->node_count};
     run->targets.durability.wait = wait;
     run->targets.durability.only_collects = true;

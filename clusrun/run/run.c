@@ -91,13 +91,16 @@ struct run *run_new(const struct invocation *call, const struct manifest *reques
     return run;
 }
 
-static void list_uncollected(struct run *run)
+/* An index with a spool is collected on its node, or else left out: it must not run on another. */
+static void sort_indexes(struct run *run, const bool *omitted)
 {
     size_t capacity = 0;
+    run->round.omitted = run->omitted = alloc_zeroed(run->manifest.sweep.count, sizeof *omitted);
     for (size_t position = 0; position < run->manifest.sweep.count; position++) {
         struct task task;
         const struct result *result =
             results_file_at(&run->past->fullest->results, position, &task);
+        run->omitted[position] = result->spool ? !run->wanted[task.rank] : omitted[position];
         if (result->spool && run->wanted[task.rank])
             APPEND(run->uncollected, run->round.uncollected_count, capacity,
                    (struct uncollected_index){task.rank, *result});
@@ -110,8 +113,7 @@ struct run *run_resumed(const struct invocation *call, struct past_run *past, co
 {
     struct run *run = make_run(call, past_run_manifest(past), past, nodes, err);
     if (run && omitted) {
-        run->round.omitted = omitted;
-        list_uncollected(run);
+        sort_indexes(run, omitted);
     } else if (run) {
         /* A copy, since the tally changes while the workers read these. */
         run->round.earlier = run->earlier = alloc_zeroed(run->targets.count, sizeof *run->earlier);

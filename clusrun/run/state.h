@@ -35,7 +35,7 @@ struct run {
     bool *down;
     struct result *earlier;
     struct uncollected_index *uncollected;
-    bool *omitted; /* of a run that only collects */
+    bool *omitted;
     struct meter *meter;
     struct vault *vault;
     struct engine *engine;

@@ -42,8 +42,8 @@ static void sum_up(const struct watch *watch)
 int run_watch(struct run *run)
 {
     bool shows_unchanged = options_has(run->options, OPTION_SHOW_UNCHANGED);
-    struct watch watch = {.run = run,
-                          .changes = changes_new(&run->display, STANDARD_CONSOLE, shows_unchanged)};
+    struct changes *changes = changes_new(&run->display, STANDARD_CONSOLE, shows_unchanged);
+    struct watch watch = {.run = run, .changes = changes};
     struct round_end end = run_repeat(run, watch_round, &watch);
     changes_free(watch.changes);
 

@@ -45,6 +45,7 @@ struct lane {
     struct chain nodes; /* those that are left */
     size_t stage;
     bool is_down;
+    bool is_at_work;         /* on a durable command of an earlier try */
     struct places *places[]; /* by limit */
 };
 
@@ -84,6 +85,8 @@ static bool goes_before(const struct lane *one, const struct lane *other)
 {
     if (one->stage != other->stage)
         return one->stage < other->stage;
+    if (one->is_at_work != other->is_at_work)
+        return one->is_at_work;
     return one->is_down != other->is_down ? one->is_down : one->nodes.first < other->nodes.first;
 }
 
@@ -132,6 +135,12 @@ static struct places *places_of(const struct limit *limit, const struct node *no
     return places;
 }
 
+/* Such a node goes first, so that it counts against the fanout and the batch. */
+static bool is_at_work(const struct round *round, size_t rank)
+{
+    return round->earlier && round->earlier[rank].spool;
+}
+
 /*
  * Under --max-per, the nodes that are down get stages of their own, before all others: the place
  * that one of them frees may be needed in any stage.
@@ -163,6 +172,7 @@ static void add_to_lane(struct picker *picker, size_t rank, bool is_down, struct
     size_t places_size = key->size;
     buffer_add(key, &stage, sizeof stage);
     buffer_add(key, &is_down, sizeof is_down);
+    buffer_add_byte(key, is_at_work(picker->round, rank) ? '+' : '-');
 
     size_t known = table_count(picker->lanes);
     struct lane *lane =
@@ -173,6 +183,7 @@ static void add_to_lane(struct picker *picker, size_t rank, bool is_down, struct
     if (is_new) {
         lane->stage = stage;
         lane->is_down = is_down;
+        lane->is_at_work = is_at_work(picker->round, rank);
         memcpy((void *)lane->places, key->data, places_size);
     }
 }
@@ -205,15 +216,18 @@ struct picker *picker_new(const struct targets *targets, const struct round *rou
         picker->limits[i] = (struct limit){rollout_limit(&round->rollout, i), table_new()};
 
     struct buffer key = {0};
+    for (size_t rank = 0; rank < targets->count; rank++)
+        if (round->wanted[rank] && is_at_work(round, rank))
+            add_to_lane(picker, rank, round_is_down(round, rank), &key);
     for (size_t rank = 0; rank < targets->count; rank++) {
         if (!round_is_down(round, rank))
             continue;
         hold_places(picker, rank);
-        if (round->wanted[rank])
+        if (round->wanted[rank] && !is_at_work(round, rank))
             add_to_lane(picker, rank, true, &key);
     }
     for (size_t rank = 0; rank < targets->count; rank++)
-        if (round->wanted[rank] && !round_is_down(round, rank))
+        if (round->wanted[rank] && !round_is_down(round, rank) && !is_at_work(round, rank))
             add_to_lane(picker, rank, false, &key);
     buffer_free(&key);
     /* From the last, since a lane that goes before all others is added in one step. */

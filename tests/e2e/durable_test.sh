@@ -1,36 +1,8 @@
 # --durable: a command outlives its connection and its controller.
 export TRANSPORTS="native openssh"
 
-# durable ARGUMENT...: the spools go to a folder that the test can look into.
-durable() {
-    mkdir -p spools
-    clusrun --durable --spool-dir "$SCRATCH/spools" "$@"
-}
-
-start_durable() {
-    mkdir -p spools
-    start clusrun --durable --spool-dir "$SCRATCH/spools" "$@"
-}
-
-has_no_spool() {
-    [[ -z $(ls -A spools) ]]
-}
-
-# Shell that prints, waits for the file `go`, and prints again.
-held_command() {
-    echo "cd $SCRATCH; echo >>runs.\$CLUSRUN_NODE; echo one; echo early >&2
-        until test -e go; do sleep 0.05; done; echo two; echo late >&2"
-}
-
-kill_controller() {
-    kill -KILL "$RUN_PID"
-    finish
-}
-
-# fact NAME: prints that line's value from the only spool.
-fact() {
-    sed -n "s/^$1 //p" spools/.clusrun-spool.*/status
-}
+# shellcheck source=durable/helpers.sh
+source "$TOP/tests/e2e/durable/helpers.sh"
 
 test_results_are_those_of_a_plain_run() {
     local command='case $CLUSRUN_NODE in
@@ -276,20 +248,11 @@ test_steps_on_dropbear_outlive_a_cut() {
 }
 
 test_a_node_that_stays_away_is_running_until_it_is_collected() {
-    start_sshd server
-    local port=$PORT relay
-    start_relay server node=down:100000:cut
-    start_durable -w node -d out --reconnect-for 1 "$(held_command); seq 50000 >&2"
-    wait_until has out/node.out one
-    read -r relay _ <"$RELAY/pid"
-    kill "$relay"
-    touch go
-    finish
-    assert_status 4
+    leave_running --durable "$(held_command); seq 50000 >&2"
     assert_has "$ERR" 'not collected'
     run clusrun resume out
     assert_status 4
-    run clusrun resume -o "Port=$port" -o HostKeyAlias="[127.0.0.1]:$port" out
+    resume_directly
     assert_status 0
     assert_file out/node.out one two
     assert_file runs.node ''

@@ -58,6 +58,8 @@ struct durable_task {
 
 static void make_spool(struct durable_task *task);
 static void go_on(void *self);
+static void start_visit(struct durable_task *task, enum spool_visit kind,
+                        const struct command *command, const char *script);
 
 static void close_sessions(struct durable_task *task)
 {
@@ -81,8 +83,24 @@ static void end_with(struct durable_task *task, const struct result *result)
     task->outcome = result_copy(result, &task->texts);
     task->has_outcome = true;
     task->starts_anew = false;
+    /* The record would take this for a try that changed nothing, and keep the earlier spool. */
+    if (task->place.uncollected && result_was_never_sent(result))
+        task->outcome = (struct result){.state = STATE_CANCELLED, .error = task->outcome.error};
     if (!task->awaits_record)
         timer_set(task->next, 0, end);
+}
+
+/* Ends a task whose command was never sent. Input that is stored for it is removed first. */
+static void end_unreleased(struct durable_task *task, const struct result *result)
+{
+    end_with(task, result);
+    if (!task->inner.command.input || !task->may_exist || task->is_on_record || task->needs_login)
+        return;
+    timer_clear(task->next);
+    close_sessions(task);
+    task->may_exist = false;
+    start_visit(task, SPOOL_COLLECT, &task->inner.command, NULL);
+    visit_remove(task->visit);
 }
 
 static struct result unsent_result(struct durable_task *task)
@@ -121,7 +139,7 @@ static void give_up(void *self)
         error_wrap(&task->obstacle, "not collected");
     }
     result.error = task->obstacle.text;
-    end_with(task, &result);
+    (task->was_released ? end_with : end_unreleased)(task, &result);
 }
 
 static void renew_patience(struct durable_task *task)
@@ -203,18 +221,15 @@ static void on_break(struct durable_task *task, const struct result *result, boo
         error_set(&task->obstacle, "%s", cause);
         give_up(task);
     } else {
-        end_with(task, &ending);
+        end_unreleased(task, &ending);
     }
 }
 
 static void record(struct durable_task *task, const struct result *so_far,
                    void (*on_recorded)(void *self, bool is_stored))
 {
-    task->awaits_record = on_recorded && !task->options->is_unrecorded;
-    if (!task->options->is_unrecorded)
-        task->place.control->record_spool(task->place.controlled, so_far, on_recorded, task);
-    else if (on_recorded)
-        on_recorded(task, true);
+    task->awaits_record = on_recorded != NULL;
+    task->place.control->record_spool(task->place.controlled, so_far, on_recorded, task);
 }
 
 /* A spool whose output could not be stored here stays on the node, as the only copy. */
@@ -222,7 +237,11 @@ static void on_outcome_recorded(void *self, bool is_stored)
 {
     struct durable_task *task = self;
     task->awaits_record = false;
-    if (task->visit && (is_stored || !task->was_released))
+    struct result kept = running_result(task);
+    kept.error = "not collected, as its output could not be stored here";
+    if (!is_stored && task->was_released)
+        end_with(task, &kept);
+    else if (task->visit)
         visit_remove(task->visit);
     else if (task->starts_anew && is_stored)
         make_spool(task);
@@ -314,7 +333,7 @@ static void on_output(void *self, enum stream stream, const char *data, size_t s
 static void on_login_text(void *self, const char *data, size_t size)
 {
     const struct durable_task *task = self;
-    if (task->is_launch)
+    if (task->is_launch && !task->is_on_record)
         (void)task->events->output(task->owner, STREAM_ERR, data, size);
 }
 
@@ -347,7 +366,8 @@ static void on_visit_ended(void *self, const struct result *result, bool link_br
         return;
     }
     struct error why;
-    error_set(&why, "the node cannot keep a durable command: %s", refusal);
+    error_set(&why, "%s%s", task->is_launch ? "the node cannot keep a durable command: " : "",
+              refusal);
     on_break(task, &(struct result){.state = STATE_FAILED, .error = why.text}, link_broken, false);
 }
 

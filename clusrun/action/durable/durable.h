@@ -16,7 +16,6 @@
 struct durable_options {
     const char *boot_id;    /* to put on record, for a command that reboots its node; or NULL */
     uint64_t reconnect_for; /* in place of the run's, or 0 */
-    bool is_unrecorded;     /* the record allows the command to be sent again in any case */
 };
 
 extern const struct action_type durable_action;

@@ -3,6 +3,7 @@
 #include "clusrun/action/guard.h"
 #include "clusrun/action/process_status.h"
 #include "common/alloc.h"
+#include "common/cksum.h"
 #include "common/number.h"
 #include "common/text.h"
 
@@ -25,6 +26,10 @@ struct report {
     uint64_t duration; /* on the node, or 0 */
     bool was_cut;
     bool was_left;
+    uint64_t overdue_since; /* or 0 */
+    bool was_kept[STREAM_COUNT];
+    char *sums[STREAM_COUNT];             /* the node's */
+    struct cksum *received[STREAM_COUNT]; /* NULL until there is output */
     uint64_t sizes[STREAM_COUNT]; /* as last reported; once it is over, what is to be received */
     uint64_t quiet_since;         /* when an answer first had them while it was ending, or 0 */
     struct error cause;
@@ -33,6 +38,7 @@ struct report {
     char *mark; /* with the \001 and the space */
     struct buffer held[STREAM_COUNT];
     bool is_login_over;
+    bool is_following;
     bool has_ready;
     char *refusal;
 };
@@ -51,18 +57,26 @@ void report_begin_session(struct report *report, const char *mark)
     alloc_replace(&report->refusal, NULL);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_free(&report->held[stream]);
-    report->is_login_over = report->has_ready = false;
+    report->is_login_over = report->is_following = report->has_ready = false;
     progress->is_ready = progress->was_removed = progress->holds_bytes = false;
     progress->answers = 0;
     progress->refusal = NULL;
+}
+
+void report_follow(struct report *report)
+{
+    report->is_following = true;
 }
 
 void report_free(struct report *report)
 {
     if (!report)
         return;
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         buffer_free(&report->held[stream]);
+        cksum_free(report->received[stream]);
+        free(report->sums[stream]);
+    }
     process_status_clear(&report->status);
     free(report->mark);
     free(report->refusal);
@@ -125,22 +139,25 @@ static void take_answer(struct report *report, enum spool_state state,
         report->quiet_since = now;
 
     bool is_silent = progress->is_ending && now - report->quiet_since >= REPORT_LINGER_MS;
-    if (state != SPOOL_ALIVE)
+    bool goes_on =
+        was_quiet && has_grown; /* something still prints, though the command has ended */
+    if (state != SPOOL_ALIVE || (is_silent && !awaits_verdict(report)))
         progress->is_over = true;
     else if (report->has_verdict)
-        progress->is_over = !report->is_stop_confirmed || is_silent || (was_quiet && has_grown);
-    else if (!awaits_verdict(report) && is_silent)
-        progress->is_over = true;
+        progress->is_over = !report->is_stop_confirmed || goes_on;
+    else if (report->overdue_since)
+        progress->is_over = progress->is_ending && now - report->overdue_since >= REPORT_LINGER_MS;
     else if (!awaits_verdict(report) && report->leaves)
-        progress->is_over = report->was_left = !progress->is_ending || (was_quiet && has_grown);
+        progress->is_over = report->was_left = !progress->is_ending || goes_on;
 }
 
-static void take_fact(struct report *report, const char *word, char *rest)
+static void take_fact(struct report *report, const char *word, char *rest, uint64_t now)
 {
     struct report_progress *progress = &report->progress;
     struct process_status *status = &report->status;
     struct error ignored;
     uint64_t numbers[STREAM_COUNT];
+    enum stream stream = text_starts_with(rest, "err") ? STREAM_ERR : STREAM_OUT;
     if (strcmp(word, "exit") == 0 && !status->has_exited &&
         number_parse(rest, 0, 255, numbers, &ignored)) {
         process_status_set_exit(status, (int)numbers[0], NULL);
@@ -159,6 +176,12 @@ static void take_fact(struct report *report, const char *word, char *rest)
         if (to && duration_parse(rest, &numbers[0], &ignored) &&
             duration_parse(to, &numbers[1], &ignored) && numbers[0] <= numbers[1])
             report->duration = 1 + numbers[1] - numbers[0];
+    } else if (strcmp(word, "kept") == 0) {
+        report->was_kept[stream] = true;
+    } else if (strcmp(word, "sum") == 0) {
+        alloc_replace(&report->sums[stream], alloc_text(text_cut(rest, ' ')));
+    } else if (strcmp(word, "overdue") == 0 && !report->overdue_since) {
+        report->overdue_since = now;
     } else if (strcmp(word, "cut") == 0) {
         report->was_cut = true;
     } else if (strcmp(word, "closed") == 0 && !progress->is_closed && read_sizes(rest, numbers)) {
@@ -188,7 +211,7 @@ static void take_message(struct report *report, char *word, uint64_t now)
     else if (strcmp(word, "refused") == 0 && rest)
         refuse(report, rest);
     else if (state == SPOOL_UNKNOWN && !report->was_left)
-        take_fact(report, word, rest ? rest : word + strlen(word));
+        take_fact(report, word, rest ? rest : word + strlen(word), now);
     else if (state != SPOOL_UNKNOWN && rest && read_sizes(rest, sizes))
         take_answer(report, state, sizes, now);
 }
@@ -197,10 +220,13 @@ static void pass_on(struct report *report, enum stream stream, const char *data,
 {
     if (!size)
         return;
-    if (stream == STREAM_ERR && !report->is_login_over) {
+    if (!report->is_following || (stream == STREAM_ERR && !report->is_login_over)) {
         report->events->login_text(report->owner, data, size);
         return;
     }
+    if (!report->received[stream])
+        report->received[stream] = cksum_new();
+    cksum_add(report->received[stream], data, size);
     report->progress.received[stream] += size;
     report->events->output(report->owner, stream, data, size);
 }
@@ -286,6 +312,24 @@ static const char *why_lost(enum spool_state state)
                                    : "the command's process vanished without an exit status";
 }
 
+/* Why the output that has come is not what the command printed, or NULL. */
+static const char *why_not_whole(const struct report *report)
+{
+    bool was_cut = report->was_cut;
+    bool differs = false;
+    for (enum stream stream = 0; report->progress.is_closed && stream < STREAM_COUNT; stream++) {
+        const char *sum = report->sums[stream];
+        was_cut |= !report->was_kept[stream] || !sum;
+        differs |= sum && report->received[stream] && !cksum_matches(report->received[stream], sum);
+    }
+    if (was_cut)
+        return RESULT_NOT_STORED ": the node's spool reached --spool-limit, its disk was full, or "
+                                 "its files could not be read";
+    return differs ? RESULT_NOT_STORED ": what arrived is not what the node's spool has; does its "
+                                       "login leave a process that prints?"
+                   : NULL;
+}
+
 struct result report_result(struct report *report, const struct command *command,
                             const char *stop_cause)
 {
@@ -305,8 +349,6 @@ struct result report_result(struct report *report, const struct command *command
         result.error = why_lost(progress->state);
     }
     result.duration = report->duration;
-    if (report->was_cut)
-        result.output_error = RESULT_NOT_STORED ": the node's spool reached --spool-limit, its "
-                                                "disk was full, or its files were changed";
+    result.output_error = why_not_whole(report);
     return result;
 }

@@ -10,7 +10,9 @@
  *     ran FROM TO            by the node's uptime, in seconds
  *     exit N, signal NAME    the command has ended
  *     closed OUT ERR         so has its output, with these sizes
- *     cut                    some output was dropped
+ *     kept FILE, sum FILE S  before that: none of it was dropped; what cksum prints for it
+ *     cut                    some was dropped
+ *     overdue                a stop came after the exit, so open output is not to be waited for
  *     stopping STATE         a stop has begun; `stopped N` has the guard's verdict
  *     ready, refused TEXT    the spool was made, or not
  *     STATE OUT ERR          answers `look`, after all facts: an enum spool_state, and the sizes
@@ -65,6 +67,7 @@ struct report *report_new(bool leaves, const struct report_events *events, void 
 void report_free(struct report *report); /* accepts NULL */
 
 void report_begin_session(struct report *report, const char *mark);
+void report_follow(struct report *report); /* the output is asked for; what came so far is none */
 void report_add(struct report *report, enum stream stream, const char *data, size_t size,
                 uint64_t now);
 

@@ -5,7 +5,7 @@
 #include "clusrun/action/place.h"
 #include "clusrun/model/command.h"
 
-#define DURABLE_KEPT_SCRIPT ".kept" /* a script's directory gets this ending from its spool */
+#define DURABLE_KEPT_SCRIPT ".kept/script" /* added to the name of a script's directory */
 
 enum spool_visit {
     SPOOL_STORE,  /* makes the spool, and stores the command's input in it */

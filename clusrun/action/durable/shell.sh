@@ -57,21 +57,19 @@ spool_tell() { while read -r spool_fact; do spool_say "$spool_fact"; done; }
 spool_refuse() { spool_say refused "$1"; exit 1; }
 spool_claim() { set -C; true >"$spool/claim"; spool_value=$?; set +C; return "$spool_value"; }
 spool_holds() {
-    if [ -e /proc/self/fd/9 ]; then [ "/proc/$1/fd/9" -ef /proc/self/fd/9 ]; else kill -0 "$1"; fi
+    if [ -e /proc/self/fd ]; then [ "/proc/$1/fd/9" -ef /proc/self/fd/9 ]; else kill -0 "$1"; fi
 }
 spool_kill() { for spool_pid; do spool_holds "$spool_pid" && kill -s KILL "$spool_pid"; done; }
 spool_is_alive() {
     spool_has keeper && spool_holds "$spool_value" && return
     spool_has runner && spool_holds "$spool_value"
 }
+# Sets $spool_value to what the command $2 prints for the file $1, which ends in its size. A program
+# may fail to start for a moment while packages are replaced.
 spool_measure() {
-    spool_sizes=
-    for spool_file in "$spool/out" "$spool/err"; do
-        spool_value=0
-        [ -f "$spool_file" ] || spool_note cut
-        [ ! -s "$spool_file" ] || spool_value=$(wc -c <"$spool_file")
-        spool_sizes="$spool_sizes $((spool_value + 0))"
-    done
+    spool_value=0
+    [ -s "$spool/$1" ] || { [ -f "$spool/$1" ]; return; }
+    spool_value=$($2 <"$spool/$1" || { sleep 1; $2 <"$spool/$1"; }) || { spool_value=0; return 1; }
 }
 spool_remove() {
     spool_is_mine || return
@@ -95,8 +93,11 @@ spool_look() {
         spool_state=vanished
     fi
     spool_tell <"$spool/status"
-    spool_measure
-    spool_say "$spool_state$spool_sizes"
+    for spool_file in out err; do
+        spool_measure $spool_file 'wc -c' || [ ! -f "$spool/status" ] || spool_say cut
+        spool_state="$spool_state $((spool_value + 0))"
+    done
+    spool_say "$spool_state"
 }
 
 # shellcheck disable=SC2034 # `eval` reads it
@@ -116,32 +117,38 @@ spool_follow_status() {
 # $1 is the state that the command is to end in, and $2 the guard (guard.h). The command looks for
 # `stopping` after it has noted its id, so one of the two sees the other.
 spool_stop() {
-    if spool_has exit || spool_has signal || ! spool_is_alive; then return; fi
+    if spool_has exit || spool_has signal; then spool_note overdue; return; fi
+    spool_is_alive || return
     spool_note stopping "$1"
     spool_has pid
     echo stop "$spool_token" "${spool_value:-0}" "${spool_value:-0}" | /bin/sh -c "$2"
     spool_note stopped $?
 }
 
-# Carries out orders until the connection ends.
+# Carries out orders until the connection ends. An answer that waits for a slow reader holds up none.
 spool_serve() {
-    spool_tails=
+    spool_tails= spool_looker=
     while read -r spool_order spool_first spool_rest; do
         case $spool_order in
-        look) spool_look;;
-        follow) spool_follow "$spool_first" "$spool_rest";;
+        look) spool_look & spool_looker=$!;;
+        follow) [ ! -f "$spool/status" ] || spool_follow "$spool_first" "$spool_rest";;
         stop) spool_stop "$spool_first" "$spool_rest";;
         remove) break;;
         esac
     done
     eval "spool_kill $spool_tails"
-    [ "$spool_order" != remove ] || { spool_remove; spool_say removed; }
+    [ "$spool_order" != remove ] || { wait "${spool_looker:-0}"; spool_remove; spool_say removed; }
 }
 printf '\001%s stderr\n' "$spool_mark" >&4
 
 # A session that collects a command which was started earlier.
 #: durable_collect
-if spool_choose spool_is_mine && [ -f "$spool/status" ]; then exec 9<"$spool/status"; fi
+spool_is_there() { [ -d "$spool" ] && [ ! -h "$spool" ]; }
+if spool_choose spool_is_mine; then
+    [ ! -f "$spool/status" ] || exec 9<"$spool/status"
+elif spool_choose spool_is_there; then
+    spool_refuse 'its spool belongs to another account, which --user, --sudo and --sudo-user must name'
+fi
 spool_serve
 
 # The session that starts the command. $1 is the command, $2 the login shell, and descriptor 6 its
@@ -153,7 +160,7 @@ spool_keep() {
     trap '' XFSZ
     ulimit -f "$spool_blocks"
     [ "$1" = err ] || spool_pass_start_up
-    cat >>"$spool/$1" || { spool_note cut; cat; }
+    if cat >>"$spool/$1"; then spool_note kept "$1"; else spool_note cut; cat; fi
 }
 # What the login shell prints before the token counts as stderr.
 spool_pass_start_up() {
@@ -193,9 +200,11 @@ spool_run() {
 # The later times are for a `sleep` that was killed, or knows no fractions.
 spool_time() {
     exec 3>&- 4>&-
-    trap 'spool_kill $!; exit' USR1
+    spool_sleep=
+    trap 'spool_kill $spool_sleep; exit' USR1
     for spool_value in $spool_timeouts; do
         sleep "$spool_value" &
+        spool_sleep=$!
         wait $! && break
     done
     trap '' USR1
@@ -203,14 +212,19 @@ spool_time() {
 }
 # Only this node's own, since other nodes may share the directory.
 spool_remove_old() {
-    set -- "${spool%/*}/$spool_prefix"*/status
-    [ $# = 1 ] || find "$@" -prune -mtime "+$spool_days" | (spool_remove_each)
-}
-spool_remove_each() {
-    while read -r spool; do
-        spool=${spool%/status}
-        spool_is_mine && { spool_is_alive || spool_remove; } 9<"$spool/status"
+    spool_own=$spool
+    for spool in "${spool%/*}/$spool_prefix"*; do
+        [ "$spool" != "$spool_own" ] && spool_is_mine &&
+            [ -n "$(find "$spool/status" -prune -mtime "+$spool_days")" ] &&
+            { spool_is_alive || spool_remove; } 9<"$spool/status"
     done
+    spool=$spool_own
+}
+# The script's own directory goes when the connection does, so it moves into a new one. Others may
+# write beside them, so that one must really be new, and what has arrived must be ours.
+spool_take_script() {
+    mkdir -m 700 "$1" && spool_note script "$1" && mv "$spool_script" "$1/script" &&
+        [ -O "$1/script" ] && [ ! -h "$1/script" ]
 }
 
 for spool_tool in cat mkdir rm sleep tail wc; do
@@ -225,8 +239,7 @@ fi
 exec 9<"$spool/status"
 spool_note keeper $$
 if [ -n "$spool_script" ]; then
-    spool_note script "$spool_script.kept"
-    mv "$spool_script" "$spool_script.kept" || { spool_remove; spool_refuse 'the script is gone'; }
+    spool_take_script "$spool_script.kept" || { spool_remove; spool_refuse 'it cannot keep the script'; }
 fi
 spool_say ready
 read -r spool_order spool_guard || exit
@@ -239,7 +252,12 @@ exec 7<&-
 [ -z "$spool_timeouts" ] || { spool_time "$spool_guard" & spool_timer=$!; }
 { exec 3>&- 4>&- 5>&1; spool_run "$@" | spool_keep err; } | spool_keep out
 [ -z "$spool_timeouts" ] || { spool_holds "$spool_timer" && kill -s USR1 "$spool_timer"; }
-spool_measure
+spool_sizes= spool_summer=cksum
+command -v cksum || spool_summer='wc -c'
+for spool_file in out err; do
+    spool_measure $spool_file "$spool_summer" && spool_note sum $spool_file "$spool_value"
+    spool_sizes="$spool_sizes ${spool_value##* }"
+done
 spool_note "closed$spool_sizes"
 spool_tell <"$spool/status"
 wait

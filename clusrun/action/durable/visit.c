@@ -71,6 +71,7 @@ static void follow(struct visit *visit)
     if (visit->is_following)
         return;
     visit->is_following = true;
+    report_follow(visit->report);
     char *order =
         alloc_format("follow %" PRIu64 " %" PRIu64 "\n", visit->progress->received[STREAM_OUT] + 1,
                      visit->progress->received[STREAM_ERR] + 1);
@@ -125,7 +126,9 @@ static void on_writable(void *self)
     if (visit->has_begun)
         return;
     visit->has_begun = true;
-    if (visit->is_launch)
+    if (visit->is_removing)
+        send_text(visit, "remove\n");
+    else if (visit->is_launch)
         timer_set(visit->timer, READY_LIMIT_MS, on_not_ready);
     else
         begin_orders(visit);
@@ -249,7 +252,8 @@ void visit_stop(struct visit *visit)
 void visit_remove(struct visit *visit)
 {
     visit->is_removing = true;
-    send_text(visit, "remove\n");
+    if (visit->has_begun)
+        send_text(visit, "remove\n");
     execution_nudge(visit->execution);
     timer_set(visit->timer, REMOVAL_LIMIT_MS, on_removal_over);
 }

@@ -47,11 +47,14 @@ static void output_is_exact_over_any_sessions(void **state)
             size_t from = progress->received[STREAM_OUT];
             size_t middle = from + random_below(&seed, data.size - from + 1);
             buffer_add(&wire, buffer_text(&data) + from, middle - from);
-            buffer_format(&wire, SAY "begun\n" SAY "exit 0\n" SAY "closed %zu 0\n", data.size);
+            buffer_add_text(&wire, SAY "begun\n" SAY "exit 0\n" SAY "kept out\n" SAY "kept err\n");
+            buffer_format(&wire, SAY "sum out %zu\n" SAY "sum err 0\n", data.size);
+            buffer_format(&wire, SAY "closed %zu 0\n", data.size);
             buffer_add(&wire, buffer_text(&data) + middle, data.size - middle);
             buffer_format(&wire, SAY "vanished %zu 0\n", data.size);
             buffer_truncate(&wire, least(wire.size, random_below(&seed, 2 * wire.size)));
             report_begin_session(report, MARK);
+            report_follow(report);
             while (wire.size) {
                 size_t size = least(wire.size, 1 + random_below(&seed, 30));
                 report_add(report, STREAM_OUT, wire.data, size, 1);
@@ -73,25 +76,28 @@ static void output_is_exact_over_any_sessions(void **state)
 static void messages_come_to_a_result(void **state)
 {
     (void)state;
+#define WHOLE "kept out,kept err,sum out 0,sum err 0,"
     static const struct {
         const char *messages;
         enum state state;
         const char *flags; /* leaves; output open; still running; output error */
     } cases[] = {
-        {"begun,exit 3,closed 0 0", STATE_FAILED, ""},
-        {"exit 0,closed 0 0", STATE_FAILED, ""},
-        {"begun,signal KILL,closed 0 0", STATE_SIGNALED, ""},
-        {"begun,closed 0 0", STATE_LOST, ""},
+        {WHOLE "begun,exit 3,closed 0 0", STATE_FAILED, ""},
+        {WHOLE "exit 0,closed 0 0", STATE_FAILED, ""},
+        {WHOLE "begun,signal KILL,closed 0 0", STATE_SIGNALED, ""},
+        {WHOLE "begun,closed 0 0", STATE_LOST, ""},
         {"begun,alive 0 0,rebooted 0 0", STATE_LOST, ""},
         {"begun,exit 0,missing 0 0", STATE_LOST, "o"},
-        {"begun,exit 0,closed 9 0,rebooted 0 0", STATE_OK, "e"},
-        {"begun,cut,exit 0,closed 0 0", STATE_OK, "e"},
+        {WHOLE "begun,exit 0,closed 9 0,rebooted 0 0", STATE_OK, "e"},
+        {WHOLE "begun,cut,exit 0,closed 0 0", STATE_OK, "e"},
         {"begun,exit 0,alive 0 0,alive 0 0,alive 0 0", STATE_OK, "o"},
-        {"begun,exit 0,stopping timeout,closed 0 0", STATE_OK, ""},
-        {"begun,stopping timeout,exit 0,closed 0 0,stopped 0", STATE_TIMEOUT, ""},
+        {WHOLE "begun,exit 0,stopping timeout,closed 0 0", STATE_OK, ""},
+        {WHOLE "begun,stopping timeout,exit 0,closed 0 0,stopped 0", STATE_TIMEOUT, ""},
         {"begun,stopping cancelled,alive 0 0,stopped 1,alive 0 0", STATE_CANCELLED, "s"},
+        {"begun,exit 0,kept err,sum out 0,sum err 0,closed 0 0", STATE_OK, "e"},
+        {"begun,exit 0,kept out,kept err,sum err 0,closed 0 0", STATE_OK, "e"},
         {"begun,alive 0 0", STATE_RUNNING, "l"},
-        {"begun,exit 0,alive 0 0,closed 0 0", STATE_OK, "l"},
+        {WHOLE "begun,exit 0,alive 0 0,closed 0 0", STATE_OK, "l"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *flags = cases[i].flags;
@@ -123,6 +129,7 @@ static void a_launch_is_ready_only_once_the_login_has_ended_on_stderr(void **sta
     report_begin_session(report, MARK);
     say(report, "ready", 1);
     assert_false(report_progress(report)->is_ready);
+    report_follow(report);
     report_add(report, STREAM_ERR, text, strlen(text), 1);
     assert_true(report_progress(report)->is_ready);
     assert_string_equal(got[STREAM_COUNT].data, "motd\n");
