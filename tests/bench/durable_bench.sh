@@ -6,7 +6,7 @@ source "$TOP/tests/bench/wide.sh"
 NODES=${NODES:-256}
 FANOUT=${FANOUT:-64}
 ROUNDS=${ROUNDS:-5}
-QUIET=${QUIET:-2000}
+QUIET=${QUIET:-300} # each takes a dozen processes of this machine
 WATCHED=60 # seconds
 
 on_nodes() {
@@ -38,10 +38,9 @@ short_command() {
         "$(median durable.cpu)" "$(longest_lag "${durable[@]}")"
 }
 
-# ticks PID...: the CPU time of these processes and the children that they have waited for.
+# The CPU time of the processes whose ids are on stdin, and of the children that they have waited for.
 ticks() {
-    local pid
-    for pid; do cat "/proc/$pid/stat" 2>/dev/null || true; done |
+    { sed 's|.*|/proc/&/stat|' | xargs cat 2>/dev/null || true; } |
         awk '{ sub(/.*\) /, ""); sum += $12 + $13 + $14 + $15 } END { print sum }'
 }
 
@@ -54,6 +53,7 @@ quiet_nodes() {
     local controller before_here before_nodes hertz
     start_wide "$QUIET" 0
     hertz=$(getconf CLK_TCK)
+    touch quiet.out
     exec 9>lock
     flock 9
     "${WIDE_CLUSRUN[@]}" -a -f "$QUIET" -t 900 --durable --spool-dir "$PWD/spools" \
@@ -64,13 +64,11 @@ quiet_nodes() {
         sleep 1
     done
     sleep 30 # the first half minute has more looks at each spool
-    # shellcheck disable=SC2046 # a word for each process
-    before_here=$(ticks $controller) before_nodes=$(ticks $(node_processes $controller))
+    before_here=$(ticks <<<"$controller") before_nodes=$(node_processes $controller | ticks)
     sleep $WATCHED
     table 'Quiet nodes' 'Controller, % of a core' 'A node, % of a core'
-    # shellcheck disable=SC2046
-    row "$QUIET" "$(calculate %.2f "($(ticks $controller) - $before_here) * 100 / $hertz / $WATCHED")" \
-        "$(calculate %.4f "($(ticks $(node_processes $controller)) - $before_nodes) * 100 / $hertz / $WATCHED / $QUIET")"
+    row "$QUIET" "$(calculate %.2f "($(ticks <<<"$controller") - $before_here) * 100 / $hertz / $WATCHED")" \
+        "$(calculate %.4f "($(node_processes $controller | ticks) - $before_nodes) * 100 / $hertz / $WATCHED / $QUIET")"
     flock -u 9
     wait $controller || die "The run failed: $(tail quiet.err)"
 }
