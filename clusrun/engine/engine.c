@@ -18,6 +18,7 @@ struct engine {
     /* Both are NULL while no threads run. */
     struct workers *workers;
     struct stop *stop;
+    atomic_bool catches_signals;
 };
 
 static void on_mailbox_room(void *self)
@@ -36,6 +37,7 @@ static void on_more_input(void *self)
 
 static void end_threads(struct engine *engine)
 {
+    engine->catches_signals = false;
     if (engine->stop && engine->context.input)
         input_stop(engine->context.input);
     stop_free(engine->stop);
@@ -70,6 +72,7 @@ static void start_threads(struct engine *engine, size_t sink_descriptors)
     struct error err;
     engine->workers = workers_start(context, capacity.threads, &err);
     engine->stop = engine->workers ? stop_new(context, engine->workers, &err) : NULL;
+    engine->catches_signals = engine->stop != NULL;
     if (!engine->stop) {
         end_threads(engine);
         notice("%s", err.text);
@@ -116,6 +119,11 @@ char *engine_describe(struct engine *engine, size_t rank, struct error *err)
 {
     return transport_describe(engine->context.transport, &engine->context.targets->nodes[rank],
                               err);
+}
+
+const atomic_bool *engine_catches_signals(const struct engine *engine)
+{
+    return &engine->catches_signals;
 }
 
 void engine_keep(struct engine *engine)

@@ -6,6 +6,8 @@
 #include "clusrun/model/sink.h"
 #include "common/vault.h"
 
+#include <stdatomic.h>
+
 struct engine;
 
 /* What it points to must outlive the engine. */
@@ -44,6 +46,9 @@ void engine_set_manner(struct engine *engine, struct engine_manner manner); /* b
  */
 struct round_end engine_run(struct engine *engine, const struct sink *sinks, size_t sink_count,
                             struct tally *tally);
+
+/* A flag that any thread may read: a signal now stops the run in good order, and does not kill. */
+const atomic_bool *engine_catches_signals(const struct engine *engine);
 
 /* Call it before the first round, to keep connections open and signals caught until engine_free. */
 void engine_keep(struct engine *engine);

@@ -56,6 +56,8 @@ bool stop_request_make(struct stop_request *request)
 static bool look_for_request(void *self)
 {
     const struct record *record = self;
+    if (!*record->catches_sigterm)
+        return true;
     for (enum copy_place copy = 0; copy < COPY_COUNT; copy++) {
         const struct folder *folder = record->folders[copy];
         if (!folder || !control_is_asked_to_stop(folder, record->manifest->run_id))
@@ -70,8 +72,9 @@ static bool look_for_request(void *self)
     return true;
 }
 
-struct ticker *stop_request_listen(struct record *record)
+struct ticker *stop_request_listen(struct record *record, const atomic_bool *is_caught)
 {
+    record->catches_sigterm = is_caught;
     bool is_listening = false;
     for (enum copy_place copy = 0; copy < COPY_COUNT; copy++)
         is_listening |= record->folders[copy] && control_listen(record->folders[copy]);

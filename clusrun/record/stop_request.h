@@ -5,6 +5,8 @@
 #include "clusrun/record/record.h"
 #include "common/ticker.h"
 
+#include <stdatomic.h>
+
 struct stop_request;
 
 /* NULL if the record is not the user's own. `run` must outlive it. */
@@ -16,8 +18,8 @@ bool stop_request_make(struct stop_request *request);
 
 /*
  * Until ticker_free, which must come before record_free, a request raises SIGTERM, once, even if
- * that is blocked. NULL where requests cannot be taken.
+ * that is blocked. It waits while `*is_caught` is false. NULL where requests cannot be taken.
  */
-struct ticker *stop_request_listen(struct record *record);
+struct ticker *stop_request_listen(struct record *record, const atomic_bool *is_caught);
 
 #endif

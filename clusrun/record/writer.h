@@ -8,6 +8,8 @@
 #include "clusrun/record/record.h"
 #include "clusrun/record/spool_output.h"
 
+#include <stdatomic.h>
+
 struct record {
     const struct manifest *manifest;
     struct record_use use;
@@ -24,6 +26,7 @@ struct record {
     struct files_written *closed; /* by rank: the files of a result that outlasts a try */
     struct spool_output *spools;  /* by slot */
     size_t spool_count;
+    const atomic_bool *catches_sigterm; /* until it is true, a request to stop must wait */
     bool must_sync;
     size_t most_tasks;  /* that can be under way at once, as far as is known */
     struct error cause; /* holds the text that was added to the last result */

@@ -69,7 +69,8 @@ static struct run_outcome ask_and_run(struct run *run, struct detachment *detach
     struct run_outcome outcome = {.status = run_open_record(run, err)};
     /* Before the id is printed, since `attach --stop` may follow at once. */
     bool listens = outcome.status == STATUS_OK && run->targets.durability.wait != DURABLE_STOP;
-    struct ticker *listener = listens ? stop_request_listen(run->record) : NULL;
+    struct ticker *listener =
+        listens ? stop_request_listen(run->record, engine_catches_signals(run->engine)) : NULL;
     if (outcome.status == STATUS_OK && detachment && !detach_begin(detachment, run, err))
         outcome.status = STATUS_NOT_STORED;
     if (outcome.status == STATUS_OK && run->every)
