@@ -52,3 +52,12 @@ bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data, struc
            error_set(err, "cannot start a thread: too many processes or too little memory "
                           "(see ulimit -u and -v)");
 }
+
+void thread_init_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t steady;
+    MUST(pthread_condattr_init(&steady));
+    MUST(pthread_condattr_setclock(&steady, CLOCK_MONOTONIC));
+    MUST(pthread_cond_init(condition, &steady));
+    MUST(pthread_condattr_destroy(&steady));
+}

@@ -16,4 +16,7 @@ size_t thread_allowance(size_t wanted);
 /* Fails when the system has no room for it, and names the limits in `err`. */
 bool thread_start(pthread_t *thread, void *(*run)(void *data), void *data, struct error *err);
 
+/* As pthread_cond_init, for waits whose deadlines are times of the steady clock. */
+void thread_init_condition(pthread_cond_t *condition);
+
 #endif

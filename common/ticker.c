@@ -52,11 +52,7 @@ struct ticker *ticker_start(uint64_t interval_ms, bool (*tick)(void *context), v
 {
     struct ticker *ticker = alloc_zeroed(1, sizeof *ticker);
     *ticker = (struct ticker){.interval_ms = interval_ms, .tick = tick, .context = context};
-    pthread_condattr_t steady;
-    MUST(pthread_condattr_init(&steady));
-    MUST(pthread_condattr_setclock(&steady, CLOCK_MONOTONIC));
-    MUST(pthread_cond_init(&ticker->wake, &steady));
-    MUST(pthread_condattr_destroy(&steady));
+    thread_init_condition(&ticker->wake);
     MUST(pthread_mutex_init(&ticker->lock, NULL));
     if (thread_start(&ticker->thread, run_thread, ticker, err))
         return ticker;

@@ -29,7 +29,6 @@ struct step_runner {
     struct action conditions[STEP_CONDITION_COUNT][2];
     struct action work[2];
     struct action durable; /* around the first of `work`, or `{0}` */
-    struct durable_options durable_options;
     unsigned durable_tries;
     struct action waiting; /* around `durable`, or else one of `work` */
 
@@ -501,8 +500,7 @@ static void *start(const struct action *action, const struct place *place,
     task->waiting = (struct action){&wait_action, (void *)&step->wait, work.command,
                                     make_pair(step, task->work, work)};
     if (task->place.uncollected || step_is_durable(step, place->targets)) {
-        task->durable = (struct action){&durable_action, &task->durable_options, work.command,
-                                        task->waiting.inner};
+        task->durable = (struct action){&durable_action, NULL, work.command, task->waiting.inner};
         task->waiting.inner = &task->durable;
     }
     for (enum step_condition each = 0; each < STEP_CONDITION_COUNT; each++) {

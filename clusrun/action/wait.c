@@ -125,7 +125,6 @@ static bool before_inner(void *self, bool is_due)
     if (is_due)
         task->unstarted = NULL;
     if (task->inner.type == &durable_action && task->old_boot_id) {
-        task->durable = *(const struct durable_options *)task->inner.plan;
         task->durable.boot_id = task->old_boot_id;
         task->durable.reconnect_for = timeout_of(task);
         task->inner.plan = &task->durable;

@@ -1,6 +1,7 @@
 #include "clusrun/engine/mailbox.h"
 
 #include "common/alloc.h"
+#include "common/thread.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -26,11 +27,7 @@ struct mailbox {
 struct mailbox *mailbox_new(void (*has_room)(void *owner), void *owner)
 {
     struct mailbox *mailbox = alloc_zeroed(1, sizeof *mailbox);
-    pthread_condattr_t steady;
-    MUST(pthread_condattr_init(&steady));
-    MUST(pthread_condattr_setclock(&steady, CLOCK_MONOTONIC));
-    MUST(pthread_cond_init(&mailbox->arrived, &steady));
-    MUST(pthread_condattr_destroy(&steady));
+    thread_init_condition(&mailbox->arrived);
     MUST(pthread_mutex_init(&mailbox->lock, NULL));
     mailbox->last = &mailbox->first;
     mailbox->has_room = has_room;

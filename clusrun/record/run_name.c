@@ -24,3 +24,9 @@ bool run_name_check(const char *name, struct error *err)
     return !run_id_is_valid(name) ||
            error_set(err, "'%s' has the form of a run id: choose another name", name);
 }
+
+bool run_name_check_reference(const char *reference, struct error *err)
+{
+    return !reference || *reference ||
+           error_set(err, "the run's name is empty; give an id, a name or an output directory");
+}

@@ -9,4 +9,7 @@
 /* A name that passes is safe as a file name and in a node set, and is neither an id nor `last`. */
 bool run_name_check(const char *name, struct error *err);
 
+/* Refuses an empty RUN, which is usually a shell variable that was never set. NULL passes. */
+bool run_name_check_reference(const char *reference, struct error *err);
+
 #endif

@@ -1,6 +1,7 @@
 #include "clusrun/sched/sweeper.h"
 
 #include "common/alloc.h"
+#include "common/clock.h"
 #include "common/number.h"
 
 #include <stdlib.h>
@@ -243,7 +244,7 @@ bool sweeper_end(struct sweeper *sweeper, uint64_t now, size_t slot, bool has_ru
 /* Times that have passed do not count. */
 static uint64_t sooner(const struct sweeper *sweeper, uint64_t known, uint64_t other)
 {
-    return other > sweeper->last_asked && (!known || other < known) ? other : known;
+    return other > sweeper->last_asked ? clock_sooner(known, other) : known;
 }
 
 uint64_t sweeper_wake_time(const struct sweeper *sweeper)

@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/terminal.h"
+#include "common/thread.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -239,11 +240,7 @@ struct sink progress_open(const struct view *view, struct progress_setup setup)
     progress->ended =
         (struct progress_snapshot){.total = setup.task_count, .timeout = setup.timeout};
 
-    pthread_condattr_t steady;
-    MUST(pthread_condattr_init(&steady));
-    MUST(pthread_condattr_setclock(&steady, CLOCK_MONOTONIC));
-    MUST(pthread_cond_init(&progress->changed, &steady));
-    MUST(pthread_condattr_destroy(&steady));
+    thread_init_condition(&progress->changed);
     MUST(pthread_mutex_init(&progress->lock, NULL));
     /* If no thread can be had, the run goes on without the line. */
     progress->has_thread = pthread_create(&progress->thread, NULL, keep_drawing, progress) == 0;

@@ -139,7 +139,10 @@ static void give_up(void *self)
         error_wrap(&task->obstacle, "not collected");
     }
     result.error = task->obstacle.text;
-    (task->was_released ? end_with : end_unreleased)(task, &result);
+    if (task->was_released)
+        end_with(task, &result);
+    else
+        end_unreleased(task, &result);
 }
 
 static void renew_patience(struct durable_task *task)
@@ -486,8 +489,9 @@ static void make_spool(struct durable_task *task)
 static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
+    static const struct durable_options usual;
     struct durable_task *task = alloc_zeroed(1, sizeof *task);
-    *task = (struct durable_task){.options = action->plan,
+    *task = (struct durable_task){.options = action->plan ? action->plan : &usual,
                                   .durability = &place->targets->durability,
                                   .events = events,
                                   .owner = owner,
@@ -563,12 +567,11 @@ const struct action_type durable_action = {.start = start,
                                            .nudge = nudge,
                                            .stop = stop,
                                            .close = close_task,
-                                           .free_plan = free,
                                            .descriptors = 2 /* of a second connection */};
 
 struct action durable_around(struct action inner)
 {
-    return action_around(&durable_action, alloc_zeroed(1, sizeof(struct durable_options)), inner);
+    return action_around(&durable_action, NULL, inner);
 }
 
 const char *durable_obstacle(const struct action *action)

@@ -12,7 +12,7 @@
 
 #include "clusrun/action/action.h"
 
-/* The action's plan. A plain value. */
+/* The action's plan, which it borrows. NULL stands for `{0}`. */
 struct durable_options {
     const char *boot_id;    /* to put on record, for a command that reboots its node; or NULL */
     uint64_t reconnect_for; /* in place of the run's, or 0 */

@@ -47,7 +47,8 @@ static char *text_after_start_up(const struct command *command, const char *toke
 {
     struct buffer posix = {0};
     struct buffer other = {0};
-    for (size_t i = 0; variables_are_plain(command) && i < command->environment.count; i++) {
+    size_t count = variables_are_plain(command) ? command->environment.count : 0;
+    for (size_t i = 0; i < count; i++) {
         const char *name = command->environment.items[i];
         int length = (int)strcspn(name, "=");
         if (text_starts_with(name, "CLUSRUN_"))

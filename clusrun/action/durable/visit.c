@@ -37,7 +37,6 @@ struct visit {
     unsigned answers_at_output; /* when output last came */
     uint64_t received;          /* on both streams, by then */
     bool is_launch;
-    bool has_timeout;
     bool leaves;
     bool has_begun;
     bool takes_orders;
@@ -199,7 +198,6 @@ struct visit *visit_start(enum spool_visit kind, const struct place *place,
                             .timer = timer_new(place->loop, visit),
                             .pause = FOLLOW_AFTER_MS,
                             .is_launch = kind == SPOOL_LAUNCH,
-                            .has_timeout = command->timeout > 0,
                             .leaves = place->targets->durability.wait == DURABLE_LEAVE};
     visit->command = durable_shell_command(kind, place, command, address, &visit->texts);
     visit->execution = execution_start_fed(place, &visit->command, on_writable, &own, visit);
@@ -233,7 +231,7 @@ void visit_nudge(struct visit *visit)
 
 void visit_go(struct visit *visit)
 {
-    if (visit->has_timeout)
+    if (visit->command.timeout)
         send_with_guard(visit, "go");
     else
         send_text(visit, "go\n");

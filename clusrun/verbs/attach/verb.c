@@ -1,5 +1,6 @@
 /* `attach` shows the record as it grows. Whoever holds the run fills it, or else a collector. */
 #include "clusrun/cli/conflicts.h"
+#include "clusrun/record/run_name.h"
 #include "clusrun/record/stop_request.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/showing.h"
@@ -159,10 +160,8 @@ static bool prepare(struct attachment *self, struct error *err)
 static int attach(const struct invocation *call, struct error *err)
 {
     const char *reference = call->arguments.count ? call->arguments.items[0] : NULL;
-    if (reference && !*reference) {
-        error_set(err, "the run's name is empty; give an id, a name or an output directory");
+    if (!run_name_check_reference(reference, err))
         return STATUS_BAD_INPUT;
-    }
     struct attachment self = {.call = call};
     self.run = self.first =
         conflicts_check(call->options, err) ? past_run_open(reference, err) : NULL;

@@ -1,6 +1,7 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/cli/values.h"
 #include "clusrun/model/grouping.h"
+#include "clusrun/record/run_name.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/settings.h"
 #include "clusrun/run/title.h"
@@ -23,8 +24,8 @@ static bool check_words(const struct invocation *call, size_t before, struct err
     if (before > 1)
         return error_set(err, "'%s' is one word too many; a new command goes after --",
                          words->items[1]);
-    if (before && !*words->items[0])
-        return error_set(err, "the run's name is empty; give an id, a name or an output directory");
+    if (before && !run_name_check_reference(words->items[0], err))
+        return false;
     if (call->after_dashes && options_has(call->options, OPTION_RUNBOOK))
         return error_set(err, "--runbook takes the place of a command, so none goes after --");
     bool is_blank = call->after_dashes && !options_has(call->options, OPTION_SCRIPT);

@@ -233,10 +233,8 @@ static int resume_run(const struct invocation *call, struct past_run *run, struc
 static int resume(const struct invocation *call, struct error *err)
 {
     const char *reference = call->arguments.count ? call->arguments.items[0] : NULL;
-    if (reference && !*reference) {
-        error_set(err, "the run's name is empty; give an id, a name or an output directory");
+    if (!run_name_check_reference(reference, err))
         return STATUS_BAD_INPUT;
-    }
     struct past_run *run = NULL;
     enum record_status opened = past_run_open_to_resume(reference, &run, err);
     if (opened != RECORD_OK)
