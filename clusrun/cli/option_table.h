@@ -1,6 +1,6 @@
 /*
  * The table of options. The parser, --help, the config file and the settings in a run's record all
- * read it. A new option is a row in option_rows.def; cli/verb.h says what a verb's first one needs.
+ * read it. A new option is a row in a file of rows/; cli/verb.h says what a verb's first one needs.
  */
 #ifndef CLI_OPTION_TABLE_H
 #define CLI_OPTION_TABLE_H

@@ -2,7 +2,7 @@
  * What the program can be asked to do. A new verb is a folder in verbs/ and a row in verbs/table.c.
  * With `.option_sets = FOR_USUAL` it takes the usual options of a recorded run on nodes, and cli/
  * needs no change. For options of its own it also needs a bit in enum option_set, which goes into
- * FOR_RECORDED too if its runs can be resumed, and a row for each in option_rows.def.
+ * FOR_RECORDED too if its runs can be resumed, and a row for each in rows/.
  */
 #ifndef CLI_VERB_H
 #define CLI_VERB_H

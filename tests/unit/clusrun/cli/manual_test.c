@@ -8,12 +8,12 @@
 
 #include <ctype.h>
 
-/* The lines of the manual that head an entry, without roff's quotes and escapes. */
-static int read_headings(void **state)
+/* The lines of a page that head an entry, without roff's quotes and escapes. To free(). */
+static char *headings_of(const char *path)
 {
     struct buffer page = {0};
     struct error err;
-    if (!file_read("man/clusrun.1", 1 << 20, &page, &err))
+    if (!file_read(path, 1 << 20, &page, &err))
         fail_msg("%s", err.text);
     struct strlist lines = {0};
     strlist_split(&lines, buffer_text(&page), "\n");
@@ -26,9 +26,14 @@ static int read_headings(void **state)
                 buffer_add_byte(&headings, *next);
         buffer_add_byte(&headings, '\n');
     }
-    *state = buffer_take(&headings);
     strlist_free(&lines);
     buffer_free(&page);
+    return buffer_take(&headings);
+}
+
+static int read_headings(void **state)
+{
+    *state = headings_of("man/clusrun.1");
     return 0;
 }
 
@@ -38,22 +43,44 @@ static int free_headings(void **state)
     return 0;
 }
 
-static void assert_listed(const char *headings, const char *prefix, const char *name)
+static bool is_listed(const char *headings, const char *prefix, const char *name)
 {
     char *term = alloc_format("%s%s", prefix, name);
     size_t length = strlen(term);
     const char *found = strstr(headings, term);
     while (found && (isalnum((unsigned char)found[length]) || found[length] == '-'))
         found = strstr(found + 1, term);
-    if (!found)
-        fail_msg("man/clusrun.1 has no entry for '%s'", term);
     free(term);
+    return found != NULL;
+}
+
+static void assert_listed(const char *headings, const char *prefix, const char *name)
+{
+    if (!is_listed(headings, prefix, name))
+        fail_msg("man/clusrun.1 has no entry for '%s%s'", prefix, name);
+}
+
+static bool is_on_page_of_its_verb(const struct option_spec *spec)
+{
+    bool is_found = false;
+    for (size_t i = 1; verb_table[i] && !is_found; i++) {
+        if (!(verb_table[i]->option_sets & spec->verbs))
+            continue;
+        char *path = alloc_format("man/clusrun-%s.1", verb_table[i]->name);
+        char *headings = headings_of(path);
+        is_found = is_listed(headings, " --", spec->name);
+        free(headings);
+        free(path);
+    }
+    return is_found;
 }
 
 static void test_manual_lists_every_option_switch_and_verb(void **state)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct option_spec *spec = option_spec(id);
+        if (!is_listed(*state, " --", spec->name) && is_on_page_of_its_verb(spec))
+            continue;
         assert_listed(*state, " --", spec->name);
         if (spec->letter)
             assert_listed(*state, " -", (char[]){spec->letter, '\0'});
