@@ -1,12 +1,7 @@
 /* The only place that exits. */
-#include "clusrun/cli/help.h"
-#include "clusrun/cli/needless.h"
-#include "clusrun/cli/parse.h"
-#include "clusrun/cli/version.h"
-#include "clusrun/config/config.h"
-#include "clusrun/transport/transport.h"
-#include "clusrun/verbs/complete/complete.h"
-#include "clusrun/verbs/table.h"
+#include "clusrun/cli/verb.h"
+#include "clusrun/compat/tool.h"
+#include "clusrun/verbs/call.h"
 #include "common/alloc.h"
 #include "common/askpass.h"
 #include "common/notice.h"
@@ -17,8 +12,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /*
@@ -32,55 +25,6 @@ static bool fill_closed_descriptors(void)
             open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY) != fd)
             return false;
     return true;
-}
-
-static int print_and_free(char *text)
-{
-    (void)fputs(text, stdout);
-    free(text);
-    return STATUS_OK;
-}
-
-static int print_version(void)
-{
-    char *libraries = transport_versions();
-    printf("clusrun " CLUSRUN_VERSION "\n%s\n", libraries);
-    free(libraries);
-    return STATUS_OK;
-}
-
-static int refuse(const struct invocation *call, const struct error *err)
-{
-    int status = call->verb->refuse ? call->verb->refuse(err) : STATUS_BAD_INPUT;
-    notice("%s", err->text);
-    return status;
-}
-
-/* The verb has an error of its own, which is shown only beside a failure of its own. */
-static int run_verb_of(const struct invocation *call)
-{
-    struct error err = {0};
-    int status = call->verb->run(call, &err);
-    if (status != STATUS_OK && *err.text)
-        notice("%s", err.text);
-    return status;
-}
-
-static int carry_out(char **words, struct invocation *call)
-{
-    struct error err;
-    if (!invocation_parse(verb_table, words, call, &err))
-        return refuse(call, &err);
-    if (options_has(call->options, OPTION_HELP))
-        return print_and_free(help_text(call));
-    if (options_has(call->options, OPTION_VERSION))
-        return print_version();
-    if (call->verb->add_defaults && !call->verb->add_defaults(call, &err))
-        return refuse(call, &err);
-    if (!call->verb->ignores_defaults && !config_apply(call, &err))
-        return refuse(call, &err);
-    needless_announce(call);
-    return run_verb_of(call);
 }
 
 static int finish_stdout(int status)
@@ -110,12 +54,6 @@ int main(int argc, char **argv)
     /* A write that fails must be an error to handle, not an end with nodes still running. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    if (argc == 3 && strcmp(argv[1], "--complete") == 0)
-        return finish_stdout(print_and_free(complete_line(verb_table, argv[2])));
-
-    struct invocation call;
-    int status = finish_stdout(carry_out(argv + 1, &call));
-    config_free(call.config);
-    invocation_clear(&call);
-    return status;
+    const struct tool *tool = tool_find(argv[0]);
+    return finish_stdout(tool ? tool->run(argv + 1) : call_carry_out(argv + 1));
 }

@@ -11,7 +11,8 @@ BEGIN {
     level["config"] = 8
     level["run"] = 9
     level["verbs"] = 10
-    level["main.c"] = 11
+    level["compat"] = 11
+    level["main.c"] = 12
 
     # A verb may include its own folder, and these others.
     uses["job", "put"] = uses["job", "get"] = 1
