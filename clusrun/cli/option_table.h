@@ -32,9 +32,11 @@ enum option_set {
     FOR_REPORT = 1 << 11,
     FOR_KEYSCAN = 1 << 12,
     FOR_ATTACH = 1 << 13,
+    FOR_PUT = 1 << 14,
+    FOR_GET = 1 << 15,
 
     /* The options that `resume` and `rerun` can read back from a record, and the config can set. */
-    FOR_RECORDED = FOR_USUAL | FOR_RUN | FOR_COPY,
+    FOR_RECORDED = FOR_USUAL | FOR_RUN | FOR_COPY | FOR_PUT | FOR_GET,
     FOR_EVERY_VERB = 0xffff
 };
 

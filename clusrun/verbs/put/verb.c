@@ -45,7 +45,7 @@ static bool plan_put(struct action_request *request, struct error *err)
 
 const struct verb put_verb = {
     .name = "put",
-    .option_sets = FOR_USUAL | FOR_COPY,
+    .option_sets = FOR_USUAL | FOR_COPY | FOR_PUT,
     .summary = "copy files and trees to nodes",
     .usage = "[options] LOCAL... REMOTE",
     .description =

@@ -19,8 +19,8 @@ static const struct {
     [STEP_RUN] = {"run", FOR_RUN},
     [STEP_SCRIPT] = {"script", FOR_RUN},
     [STEP_LOCAL] = {"local", FOR_RUN},
-    [STEP_PUT] = {"put", FOR_USUAL | FOR_COPY},
-    [STEP_GET] = {"get", FOR_USUAL | FOR_COPY},
+    [STEP_PUT] = {"put", FOR_USUAL | FOR_COPY | FOR_PUT},
+    [STEP_GET] = {"get", FOR_USUAL | FOR_COPY | FOR_GET},
     [STEP_CHECK] = {"check", FOR_CHECK},
 };
 
@@ -102,26 +102,18 @@ static bool read_retry(struct written_step *step, const struct pair *pair, struc
 /* Whether an option says how one piece of work is done, and not how the run as a whole goes. */
 static bool is_of_step(enum option_id id)
 {
-    static const enum option_id ids[] = {OPTION_TIMEOUT,
-                                         OPTION_ENV,
-                                         OPTION_WORKDIR,
-                                         OPTION_STDIN,
-                                         OPTION_REMOTE_STDIN,
-                                         OPTION_ARGV,
-                                         OPTION_CHECKSUM,
-                                         OPTION_SUDO,
-                                         OPTION_SUDO_USER,
-                                         OPTION_PTY,
-                                         OPTION_RAW,
-                                         OPTION_OK_CODES,
-                                         OPTION_KILL_ON_DISCONNECT,
-                                         OPTION_VERIFY,
-                                         OPTION_VERIFY_TIMEOUT,
+    static const enum option_id ids[] = {OPTION_TIMEOUT,      OPTION_ENV,
+                                         OPTION_WORKDIR,      OPTION_STDIN,
+                                         OPTION_REMOTE_STDIN, OPTION_ARGV,
+                                         OPTION_SUDO,         OPTION_SUDO_USER,
+                                         OPTION_PTY,          OPTION_RAW,
+                                         OPTION_OK_CODES,     OPTION_KILL_ON_DISCONNECT,
+                                         OPTION_VERIFY,       OPTION_VERIFY_TIMEOUT,
                                          OPTION_REBOOT};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (ids[i] == id)
             return true;
-    return false;
+    return !(option_spec(id)->verbs & ~(unsigned)(FOR_COPY | FOR_PUT | FOR_GET));
 }
 
 static bool refuse_unknown(const char *name, struct error *err)
