@@ -40,12 +40,15 @@ static int status_of(const struct run *run, const struct tally *tally)
     return started == tally_size(tally) ? STATUS_OK : STATUS_NODES_FAILED;
 }
 
-static struct run_outcome run_once(struct run *run, struct sink format)
+/* `tally` is the caller's, or NULL. */
+static struct run_outcome run_once(struct run *run, struct sink format, struct tally *tally)
 {
     struct sink summary =
         summary_open(&run->display.view, STANDARD_CONSOLE, record_directory(run->record));
-    struct tally *fresh = run->past ? NULL : tally_new(run->targets.nodes, run->targets.count);
-    struct tally *tally = fresh ? fresh : past_run_tally(run->past);
+    if (run->past)
+        tally = past_run_tally(run->past);
+    struct tally *fresh = tally ? NULL : tally_new(run->targets.nodes, run->targets.count);
+    tally = fresh ? fresh : tally;
     struct run_outcome outcome = {.end = run_round_with(run, true, format, summary, tally)};
     for (enum state state = 0; state < STATE_COUNT; state++)
         outcome.counts[state] = tally_count(tally, state);
@@ -57,13 +60,9 @@ static struct run_outcome run_once(struct run *run, struct sink format)
 }
 
 /* `detachment` is NULL without --detach. */
-static struct run_outcome ask_and_run(struct run *run, struct detachment *detachment,
-                                      struct error *err)
+static struct run_outcome record_and_run(struct run *run, struct detachment *detachment,
+                                         struct sink format, struct tally *tally, struct error *err)
 {
-    struct sink format = {0};
-    if (!ask_user(run, err) ||
-        !sweep_format_open(&run->display, &run->round.sweep, run->round.omitted, &format, err))
-        return (struct run_outcome){.status = STATUS_BAD_INPUT};
     if (run->every)
         run_expect_rounds(run);
     struct run_outcome outcome = {.status = run_open_record(run, err)};
@@ -76,12 +75,31 @@ static struct run_outcome ask_and_run(struct run *run, struct detachment *detach
     if (outcome.status == STATUS_OK && run->every)
         outcome.status = run_watch(run);
     else if (outcome.status == STATUS_OK)
-        outcome = run_once(run, format);
+        outcome = run_once(run, format, tally);
     ticker_free(listener);
     record_free(run->record);
     run->record = NULL;
+    return outcome;
+}
+
+static struct run_outcome ask_and_run(struct run *run, struct detachment *detachment,
+                                      struct error *err)
+{
+    struct sink format = {0};
+    if (!ask_user(run, err) ||
+        !sweep_format_open(&run->display, &run->round.sweep, run->round.omitted, &format, err))
+        return (struct run_outcome){.status = STATUS_BAD_INPUT};
+    struct run_outcome outcome = record_and_run(run, detachment, format, NULL, err);
     sink_free(format);
     return outcome;
+}
+
+int run_perform_into(struct run *run, struct sink view, struct tally *tally, struct error *err)
+{
+    if (!run_prepare(run, err) || !ask_user(run, err))
+        return STATUS_BAD_INPUT;
+    error_dismiss(err);
+    return record_and_run(run, NULL, view, tally, err).status;
 }
 
 static bool check_stdin(const struct run *run, struct error *err)

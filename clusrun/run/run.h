@@ -61,6 +61,12 @@ void run_free(struct run *run); /* accepts NULL */
 int run_perform(struct run *run, struct error *err);
 
 /*
+ * The same for a new run whose caller shows the output (`view` may be `{0}`) and judges the
+ * results. It knows neither --dry-run nor --detach, and does not free the run.
+ */
+int run_perform_into(struct run *run, struct sink view, struct tally *tally, struct error *err);
+
+/*
  * Finds all that can be wrong without asking, writing or connecting. The first has the verb plan
  * the action. The second takes the verb's own over, and applies no rolling rule but the fanout.
  */

@@ -1,0 +1,194 @@
+#include "clusrun/compat/handover.h"
+
+#include "clusrun/cli/conflicts.h"
+#include "clusrun/config/config.h"
+#include "clusrun/run/from_options.h"
+#include "clusrun/run/run.h"
+#include "clusrun/run/select.h"
+#include "clusrun/run/title.h"
+#include "clusrun/verbs/table.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/quote.h"
+#include "common/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TITLE_BYTES = 1000
+};
+
+bool handover_set(struct options *options, enum option_id id, const char *value, const char *flag,
+                  struct error *err)
+{
+    return options_set(options, id, value, NULL, err) || error_wrap(err, "%s", flag);
+}
+
+bool handover_add_node(struct nodeset *nodes, const char *name, struct error *err)
+{
+    struct target target;
+    if (!target_parse(name, &target, err))
+        return false;
+    nodeset_add(nodes, name);
+    return true;
+}
+
+/* Moves the literal text so far into the command. */
+static void add_literal(struct buffer *command, struct buffer *literal)
+{
+    if (literal->size)
+        quote_word(command, buffer_text(literal));
+    buffer_free(literal);
+}
+
+char *handover_local_command(const char *const *words, const struct placeholder *placeholders)
+{
+    struct buffer command = {0};
+    buffer_add_text(&command, "exec");
+    for (; *words; words++) {
+        struct buffer literal = {0};
+        buffer_add_text(&command, **words ? " " : " ''");
+        for (const char *at = *words; *at;) {
+            const struct placeholder *found = placeholders;
+            while (found->text && !text_starts_with(at, found->text))
+                found++;
+            if (found->text) {
+                add_literal(&command, &literal);
+                buffer_add_text(&command, found->shell);
+                at += strlen(found->text);
+            } else {
+                buffer_add_byte(&literal, *at++);
+            }
+        }
+        add_literal(&command, &literal);
+    }
+    return buffer_take(&command);
+}
+
+static bool complete_call(const struct handover *handover, struct invocation *call,
+                          struct error *err)
+{
+    char *note = alloc_format("called as %s", handover->tool);
+    MUST(!options_set(call->options, OPTION_NOTE, note, NULL, err));
+    free(note);
+    MUST(!options_set(call->options, OPTION_NO_SUMMARY, NULL, NULL, err));
+    MUST(!options_set(call->options, OPTION_PROGRESS, "never", NULL, err));
+    call->config = config_load(call->options, err);
+    return call->config && config_note_path(call->config, call->options, err) &&
+           conflicts_check(call->options, err);
+}
+
+/* The nodes that the config's exclusions leave. Only if it has some is an inventory read. */
+static struct nodeset *find_allowed(const struct nodeset *nodes, struct error *err)
+{
+    struct invocation call = {
+        .verbs = verb_table, .verb = verb_find(verb_table, NULL), .options = options_new()};
+    MUST(!options_set(call.options, OPTION_ALLOW_EMPTY, NULL, NULL, err));
+    MUST(!options_set(call.options, OPTION_NO_SUMMARY, NULL, NULL, err));
+    struct nodeset *allowed = NULL;
+    if (!config_apply(&call, err)) {
+        /* The error is set. */
+    } else if (options_has(call.options, OPTION_EXCLUDE) ||
+               options_has(call.options, OPTION_EXCLUDE_GROUP) ||
+               options_has(call.options, OPTION_WHERE)) {
+        char *folded = nodeset_fold(nodes);
+        MUST(!options_set(call.options, OPTION_NODES, folded, NULL, err));
+        free(folded);
+        options_switch_off(call.options, OPTION_STATE);
+        options_switch_off(call.options, OPTION_READY);
+        struct selection *selection = select_nodes(&call, UNSELECTED_ASKS, err);
+        allowed = selection ? nodeset_copy(selection_names(selection)) : NULL;
+        selection_free(selection);
+    } else {
+        allowed = nodeset_copy(nodes);
+    }
+    config_free(call.config);
+    options_free(call.options);
+    return allowed;
+}
+
+static bool leave_out_excluded(const struct nodeset *nodes, struct run *run, struct error *err)
+{
+    struct nodeset *allowed = find_allowed(nodes, err);
+    if (!allowed)
+        return false;
+    struct nodeset *excluded = nodeset_new();
+    for (size_t rank = 0; rank < nodeset_count(nodes); rank++) {
+        const char *name = run_manifest(run)->nodes[rank].name;
+        run_wanted(run)[rank] = nodeset_has(allowed, name);
+        if (!run_wanted(run)[rank])
+            nodeset_add(excluded, name);
+    }
+    char *folded = nodeset_fold(excluded);
+    bool ok = nodeset_count(allowed) ||
+              error_set(err, "clusrun's config excludes %.300s; nothing was run", folded);
+    if (ok && *folded)
+        notice("leaving out %s, as clusrun's config excludes that", folded);
+    free(folded);
+    nodeset_free(excluded);
+    nodeset_free(allowed);
+    return ok;
+}
+
+static int show_and_judge(const struct handover *handover, struct run *run, struct error *err)
+{
+    const struct manifest *manifest = run_manifest(run);
+    struct display display = {.view = view_from_options(handover->options),
+                              .run_id = manifest->run_id,
+                              .title = manifest->title,
+                              .nodes = manifest->nodes,
+                              .node_count = manifest->node_count};
+    struct sink view = {0};
+    if (handover->open_view)
+        view = handover->open_view(handover->context, &display);
+    else if (!format_open(&display, STANDARD_CONSOLE, &view, err))
+        return handover->failure_status;
+    struct tally *tally = tally_new(manifest->nodes, manifest->node_count);
+    int status = run_perform_into(run, view, tally, err);
+    if (status == STATUS_OK || status == STATUS_NODES_FAILED)
+        status = handover->judge(handover->context, tally);
+    else if (status < STATUS_SIGNAL_BASE)
+        status = handover->failure_status;
+    sink_free(view);
+    tally_free(tally);
+    return status;
+}
+
+int handover_run(const struct handover *handover)
+{
+    struct error err = {0};
+    struct invocation call = {.verbs = verb_table,
+                              .verb = verb_find(verb_table, handover->verb),
+                              .options = handover->options,
+                              .arguments = handover->paths};
+    size_t count = nodeset_count(handover->nodes);
+    struct node *nodes = alloc_zeroed(count, sizeof *nodes);
+    bool ok = (count || error_set(&err, "no nodes are selected; nothing was run")) &&
+              complete_call(handover, &call, &err);
+    for (size_t rank = 0; ok && rank < count; rank++) {
+        char name[NODE_NAME_SIZE];
+        ok =
+            node_init(&nodes[rank], nodeset_name(handover->nodes, rank, name), NULL, 0, NULL, &err);
+    }
+    char *title = handover->verb ? title_of_verb(handover->verb, &handover->paths, TITLE_BYTES)
+                                 : alloc_text(handover->command);
+    struct manifest request = {.verb = handover->verb,
+                               .title = title,
+                               .arguments = handover->paths,
+                               .nodes = nodes,
+                               .node_count = count};
+    struct run *run = ok ? run_new(&call, &request, &err) : NULL;
+    int status = run && leave_out_excluded(handover->nodes, run, &err)
+                     ? show_and_judge(handover, run, &err)
+                     : handover->failure_status;
+    if (*err.text)
+        notice("%s", err.text);
+    run_free(run);
+    free(title);
+    for (size_t rank = 0; rank < count; rank++)
+        node_release(&nodes[rank]);
+    free(nodes);
+    config_free(call.config);
+    return status;
+}
