@@ -20,7 +20,7 @@ static const struct {
 static const struct {
     enum option_id id;
     enum option_id choice;
-    const char *values[8];
+    const char *values[9];
     enum option_id unless;
 } with_choice[] = {
     {OPTION_NO_PREFIX,
@@ -29,7 +29,7 @@ static const struct {
      OPTION_COUNT},
     {OPTION_TIMESTAMPS,
      OPTION_FORMAT,
-     {"blocks", "gather", "diff", "stats", "json", "html", "none"},
+     {"blocks", "gather", "lines", "diff", "stats", "json", "html", "none"},
      OPTION_OUTPUTDIR},
     {OPTION_COLOR, OPTION_CHECK_FORMAT, {"json", "prometheus", "junit"}, OPTION_OUTPUT},
     {OPTION_NETWORK, OPTION_NODES_FORMAT, {"fold", "list", "count"}, OPTION_COUNT},

@@ -1,4 +1,4 @@
-# The formats that compare nodes: gather, diff, stats and html.
+# The formats that compare nodes: gather, lines, diff, stats and html.
 # shellcheck disable=SC2016 # the nodes expand these
 
 # shellcheck source=storage/storage.sh
@@ -46,6 +46,30 @@ test_gather_puts_the_majority_first_and_keeps_every_difference_apart() {
     assert_stderr "$(taking_the_last_run)" $RULE 'n[4,6] (2): stderr' $RULE oops
 }
 
+test_lines_gathers_each_line_by_its_number() {
+    compare lines 'dead1,n[1-7]' 'case $TEST_NODE in
+        n1) printf "a\nc";; n2) echo;; n3) exit 3;; n4) printf "b\nb\nd\n"; echo oops >&2;;
+        n5) printf "a\nb\n"; echo oops >&2; exit 2;; *) printf "a\nb\n";; esac'
+    assert_status 1
+    assert_stdout 'n[1,5-7]: a' 'n2: ' 'n4: b' 'n[4-7]: b' 'n1: c' 'n4: d'
+    assert_stderr 'n[4-5]: oops'
+    run clusrun report --format lines -N out
+    assert_stdout a '' b b c d
+}
+
+test_lines_compares_all_of_a_long_line_wherever_it_starts() {
+    local size long
+    for size in 1023 1024 1025 2048 70000; do
+        long=$(printf "%0${size}d" 0)
+        printf '%s\n%s\n' a "$long" >n1
+        printf '%s\n%s' bb "$long" >n2
+        printf '%s\n%s\n' a "${long%0}1" >n3
+        printf '%s\n%s\n' a "1${long%0}" >n4
+        run clusrun -w 'n[1-4]' -R local --format lines "cat $SCRATCH/\$CLUSRUN_NODE"
+        assert_stdout 'n[1,3-4]: a' 'n2: bb' "n[1-2]: $long" "n3: ${long%0}1" "n4: 1${long%0}"
+    done
+}
+
 test_gather_is_exact_to_the_last_byte() {
     { head -c 300000 /dev/urandom && printf '\0\r\377'; } >common
     run clusrun -w 'n[1-3]' -b "cat $SCRATCH/common; test \$TEST_NODE = n1 && echo a || echo b"
@@ -79,7 +103,7 @@ test_diff_is_what_diff_u_gives() {
 test_output_that_was_not_kept_is_never_called_equal_or_empty() {
     run clusrun -R local -w 'n[1-2]' 'echo $CLUSRUN_RANK'
     local format
-    for format in gather diff stats html; do
+    for format in gather lines diff stats html; do
         run clusrun report --format $format
         assert_matches "$OUT" 'n\[1-2\].*output: not stored'
         assert_lacks "$OUT" ': no output'
