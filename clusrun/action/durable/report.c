@@ -280,6 +280,7 @@ void report_add(struct report *report, enum stream stream, const char *data, siz
     scan(report, stream, now);
     progress->is_ready = report->has_ready && report->is_login_over;
     progress->holds_bytes = report->held[STREAM_OUT].size > 0;
+    progress->has_output = report->sizes[STREAM_OUT] || report->sizes[STREAM_ERR];
     progress->is_complete = progress->is_over &&
                             progress->received[STREAM_OUT] >= report->sizes[STREAM_OUT] &&
                             progress->received[STREAM_ERR] >= report->sizes[STREAM_ERR];

@@ -46,6 +46,7 @@ struct report_progress {
     bool is_over;     /* nothing more will happen to it, or a report that leaves has seen enough */
     bool is_complete; /* and its output is all here */
     bool is_closed;
+    bool has_output; /* on the node */
 
     /* Of the session. */
     unsigned answers; /* to `look` */

@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    FOLLOW_AFTER_MS = 400, /* a command that ends sooner, with no output, needs no `tail` */
+    FOLLOW_AFTER_MS = 400, /* and as long again while there is no output, to spare the `tail`s */
     ENDING_LOOK_MS = 500,
     LONGEST_LOOK_MS =
         30000, /* a look finds a command that has vanished; a `tail` brings all else */
@@ -94,9 +94,13 @@ static void on_tick(void *self)
         give_up(visit, "the node's spool stopped sending its output");
         return;
     }
-    follow(visit);
+    bool is_first = !visit->looks;
+    if (!is_first)
+        follow(visit);
     look(visit);
-    visit->pause = least(4 * visit->pause, progress->is_ending ? ENDING_LOOK_MS : LONGEST_LOOK_MS);
+    if (!is_first)
+        visit->pause =
+            least(4 * visit->pause, progress->is_ending ? ENDING_LOOK_MS : LONGEST_LOOK_MS);
     timer_set(visit->timer, visit->pause, on_tick);
 }
 
@@ -147,7 +151,7 @@ static void react(struct visit *visit)
     visit->received = received;
     if (progress->is_complete)
         return;
-    if (progress->is_over || (progress->answers && !visit->leaves))
+    if (progress->is_over || (progress->has_output && !visit->leaves))
         follow(visit);
     if (progress->is_over && progress->holds_bytes)
         look(visit);
