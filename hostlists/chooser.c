@@ -3,6 +3,7 @@
 #include "common/notice.h"
 #include "common/text.h"
 #include "hostlists/filter.h"
+#include "hostlists/query.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -117,15 +118,56 @@ struct nodeset *chooser_parse(struct chooser *chooser, const char *text, struct 
     return nodeset_parse(text, &scope, err);
 }
 
+/* A group, a run's name or an attribute's value may itself hold a query's operator. */
+static bool is_plain_name(struct chooser *chooser, const char *word)
+{
+    word += *word == '@';
+    if (!query_has_operator(word) || inventory_has_group(chooser->inventory, word))
+        return true;
+    if (!strchr(word, '=') && !text_starts_with(word, "run:"))
+        return false;
+    struct nodeset *nodes = nodeset_new();
+    struct error unknown;
+    bool is_found = strchr(word, '=')
+                        ? add_having(chooser->inventory, word, nodes, &unknown)
+                        : ask_caller(chooser->request, word, nodes, &unknown) == LOOKUP_FOUND;
+    nodeset_free(nodes);
+    return is_found;
+}
+
+/* `text` is one query, or names with blanks between. */
+static bool add_query(struct chooser *chooser, const char *text, struct nodeset *out,
+                      struct error *err)
+{
+    struct strlist words = {0};
+    strlist_split(&words, text, " ");
+    bool is_query = false;
+    for (size_t i = 0; !is_query && i < words.count; i++)
+        is_query = !is_plain_name(chooser, words.items[i]);
+    bool ok = true;
+    for (size_t i = 0; ok && !is_query && i < words.count; i++)
+        ok = add_group(chooser, words.items[i] + (*words.items[i] == '@'), out, err);
+    strlist_free(&words);
+    if (!is_query)
+        return ok;
+    struct nodeset_scope scope = {.group = add_group, .pattern = add_matching, .context = chooser};
+    struct nodeset *nodes = query_evaluate(text, &scope, err);
+    if (!nodes)
+        return false;
+    nodeset_unite(out, nodes);
+    nodeset_free(nodes);
+    return true;
+}
+
 struct nodeset *chooser_parse_groups(struct chooser *chooser, const char *text, struct error *err)
 {
-    struct strlist names = {0};
-    strlist_split(&names, text, ", ");
+    struct strlist queries = {0};
+    strlist_split(&queries, text, ",");
     struct nodeset *nodes = nodeset_new();
-    bool ok = names.count || error_set(err, "a group's name is empty");
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = add_group(chooser, names.items[i] + (*names.items[i] == '@'), nodes, err);
-    strlist_free(&names);
+    bool ok = text[strspn(text, ", ")] || error_set(err, "a group's name is empty");
+    for (size_t i = 0; ok && i < queries.count; i++)
+        ok = add_query(chooser, queries.items[i], nodes, err);
+    strlist_free(&queries);
     if (ok)
         return nodes;
     nodeset_free(nodes);

@@ -8,7 +8,7 @@
 
 enum selector_kind {
     SELECT_ALL,     /* has no text */
-    SELECT_GROUP,   /* a group, or several with commas */
+    SELECT_GROUP,   /* a group or a query (query.h), or several with commas */
     SELECT_NODES,   /* a node set */
     SELECT_HOSTFILE /* [FORMAT:]FILE */
 };
@@ -34,7 +34,7 @@ struct selection_request {
     bool intersect; /* selectors narrow one another, as in HPC Pack, instead of uniting */
 
     struct strlist excludes;       /* node sets */
-    struct strlist exclude_groups; /* each a group, or several with commas */
+    struct strlist exclude_groups; /* each as for SELECT_GROUP */
     struct strlist states;         /* each a state, or several with commas; any one suffices */
     bool ready;                    /* only nodes that are fit for work: /readynodes */
     struct strlist where;          /* conditions such as `gpus>0`; all must hold */

@@ -51,6 +51,18 @@ test_valued_genders_agree_with_nodeattr() {
     agree "$(nodeattr -f genders -n '~rack')" -I genders -a -X rack
 }
 
+test_genders_queries_agree_with_nodeattr() {
+    printf '%s\n' 'n[1-4] a' 'n[3-6] b' 'n[2-3,6-7] c,r=1' 'n8 x-y,r=2,o=a|b' 'n9 pdsh_all_skip' \
+        n10 >genders
+    local query
+    for query in 'a||b&&c' 'a&&b||c' a--b--c 'a||b--c' '~a' '~a&&b' '~(a||b)' '~~a' 'a&&~b' \
+        'a||(b&&c)' ' a && b ' 'r=1&&a' 'r=1||r=2' r=1--a x-y--a 'a--(b--c)' '~r=1' '~r' \
+        'o=a|b||a' '((a))'; do
+        agree "$(nodeattr -f genders -n "$query")" -I genders -g "$query"
+        agree "$(nodeattr -f genders -n "~($query)")" -I genders -w '*' -X "$query"
+    done
+}
+
 test_unfollowed_connections_agree_with_ansible_inventory() {
     printf '%s\n' '[office]' 'pc[1:3]' 'pc4 ansible_connection=ssh' '[office:vars]' \
         ansible_connection=winrm '[rest]' 'here ansible_connection=local' plain >hosts.ini

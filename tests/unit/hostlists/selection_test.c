@@ -92,6 +92,31 @@ static void selectors(void **state)
     assert_each(samples, COUNT_OF(samples));
 }
 
+static void queries(void **state)
+{
+    (void)state;
+    static const struct sample samples[] = {
+        {"gcompute--GPU&&rack=a3", "c1"},
+        {"gcompute--(GPU||rack=a3),login", "c2 c3 head>10.0.0.1"},
+        {"g~@CPU", "g1 g2 head>10.0.0.1"},
+        {"a X~GPU", "g1 g2"},
+        {"ga--b", "x1"},
+        {"gimage=v1--old", "x2"},
+
+        {"gcompute--GUP", "error: unknown group 'GUP'"},
+        {"a Xcompute&&rack=a4", "error: no node has that"},
+        {"gGPU&&", "error: the query 'GPU&&' lacks a group at its end"},
+        {"g(GPU", "error: lacks a ')' at its end"},
+        {"gGPU)", "error: lacks a '(' before ')'"},
+        {"g(GPU)CPU", "error: lacks ||, && or -- before 'CPU'"},
+        {"g~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~GPU", "error: 64 deep"},
+    };
+    assert_each(samples, 4);
+    put_tree("site/a--b", "x1\n");
+    put_tree("site/old", "x2 image=v1--old\n");
+    assert_each(samples + 4, COUNT_OF(samples) - 4);
+}
+
 static void a_value_that_is_bad_for_one_node(void **state)
 {
     (void)state;
@@ -224,13 +249,10 @@ static void job(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        site_test(selectors),
-        site_test(exclusions),
-        site_test(filters),
-        site_test(host_files),
-        site_test(ambiguous_groups),
-        site_test(job),
-        site_test(a_value_that_is_bad_for_one_node),
+        site_test(selectors),  site_test(queries),
+        site_test(exclusions), site_test(filters),
+        site_test(host_files), site_test(ambiguous_groups),
+        site_test(job),        site_test(a_value_that_is_bad_for_one_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
