@@ -2,6 +2,8 @@
  * `[user@]host[:port] [user]`. A host keeps its bare name, so that it merges with other lists,
  * unless it stands with several users or ports: then each is a node, named in full.
  */
+#include "hostlists/readers/pssh.h"
+
 #include "common/alloc.h"
 #include "common/table.h"
 #include "common/text.h"
@@ -55,15 +57,21 @@ static bool note_target(struct pssh *pssh, struct target *target, struct error *
     return true;
 }
 
-static bool read_line(void *pssh, char *line, struct error *err)
+bool pssh_parse_line(const char *line, struct target *target, struct error *err)
 {
     struct strlist words = {0};
-    struct target target;
-    bool ok =
-        reader_split_words(line, DIALECT_PLAIN, &words, err) &&
-        (!words.count || (parse_words(&words, &target, err) && note_target(pssh, &target, err)));
+    *target->host = '\0';
+    bool ok = reader_split_words(line, DIALECT_PLAIN, &words, err) &&
+              (!words.count || parse_words(&words, target, err));
     strlist_free(&words);
     return ok;
+}
+
+static bool read_line(void *pssh, char *line, struct error *err)
+{
+    struct target target;
+    return pssh_parse_line(line, &target, err) &&
+           (!*target.host || note_target(pssh, &target, err));
 }
 
 static bool add_node(struct inventory *inventory, const struct pssh *pssh, const char *name,
