@@ -3,12 +3,10 @@
 #include "common/alloc.h"
 #include "common/text.h"
 
-#include <grp.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -63,33 +61,4 @@ char *account_expand_home(const struct account *account, const char *path)
     (void)getpwnam_r(name, &entry, scratch, sizeof scratch, &user);
     free(name);
     return user ? inside(user->pw_dir, path + length) : alloc_text(path);
-}
-
-/* Debian's ssh allows such a group to write, since its users' umask is often 002. */
-static bool is_own_group(const struct account *account, gid_t id)
-{
-    char scratch[ENTRY_SIZE];
-    struct group entry;
-    struct group *group = NULL;
-    (void)getgrgid_r(id, &entry, scratch, sizeof scratch, &group);
-    if (!group || id != getgid() || strcmp(group->gr_name, account->name) != 0)
-        return false;
-    for (char **member = group->gr_mem; *member; member++) {
-        if (strcmp(*member, account->name) != 0)
-            return false;
-    }
-    return true;
-}
-
-bool account_trusts_file(const struct account *account, const char *path, struct error *err)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || S_ISCHR(status.st_mode))
-        return true;
-    if (status.st_uid != 0 && status.st_uid != getuid())
-        return error_set(err, "%s belongs to another user; it must be yours or root's", path);
-    if (status.st_mode & S_IWOTH ||
-        (status.st_mode & S_IWGRP && !is_own_group(account, status.st_gid)))
-        return error_set(err, "others may write to %s; mend that with chmod go-w", path);
-    return true;
 }

@@ -2,8 +2,6 @@
 #ifndef SSH_ACCOUNT_H
 #define SSH_ACCOUNT_H
 
-#include "common/error.h"
-
 struct account {
     char *name;
     char *home;
@@ -18,8 +16,5 @@ void account_free(struct account *account);
 
 /* `path` with a leading `~` or `~user` replaced, to free(). An unknown user's is left as it is. */
 char *account_expand_home(const struct account *account, const char *path);
-
-/* Fails if someone but this user and root could have written the file. A missing file passes. */
-bool account_trusts_file(const struct account *account, const char *path, struct error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include "clusrun/ssh/config_reader.h"
 #include "clusrun/ssh/host.h"
 #include "common/alloc.h"
+#include "common/trust.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -75,8 +76,8 @@ static bool read_usual_files(struct ssh_config *config, struct config_reader *re
                              struct error *err)
 {
     char *own = account_expand_home(&config->account, "~/.ssh/config");
-    bool ok = access(own, R_OK) != 0 || (account_trusts_file(&config->account, own, err) &&
-                                         config_read_file(reader, config->files, own, err));
+    bool ok = access(own, R_OK) != 0 ||
+              (trust_check_file(own, err) && config_read_file(reader, config->files, own, err));
     free(own);
     const char *system = access(SYSTEM_FILE, F_OK) == 0 ? SYSTEM_FILE : VENDOR_FILE;
     reader->system_directory = SYSTEM_DIRECTORY;

@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/table.h"
 #include "common/text.h"
+#include "common/trust.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -165,8 +166,7 @@ static bool include_file(struct config_reader *reader, struct rules *rules, cons
         return error_set(err, "Include nests more than %d deep; does %s include itself?",
                          CONFIG_DEPTH_LIMIT, path);
     reader->depth++;
-    bool ok = account_trusts_file(reader->account, path, err) &&
-              config_read_file(reader, rules, path, err);
+    bool ok = trust_check_file(path, err) && config_read_file(reader, rules, path, err);
     reader->depth--;
     return ok;
 }

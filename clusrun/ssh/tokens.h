@@ -3,6 +3,7 @@
 #define SSH_TOKENS_H
 
 #include "clusrun/ssh/account.h"
+#include "common/error.h"
 
 struct tokens {
     const struct account *account;

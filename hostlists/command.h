@@ -1,0 +1,41 @@
+/*
+ * What the commands of inventories have printed. One call of the program shares one of these, so
+ * that no command runs twice and all parts of the call see the same nodes. Not for several threads.
+ */
+#ifndef HOSTLISTS_COMMAND_H
+#define HOSTLISTS_COMMAND_H
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "common/spawn.h"
+
+#include <stdint.h>
+
+struct command_outputs;
+
+/* Each of the first two needs a release. Holding NULL makes a new one. */
+struct command_outputs *command_outputs_new(void);
+struct command_outputs *command_outputs_hold(struct command_outputs *outputs);
+void command_outputs_release(struct command_outputs *outputs); /* accepts NULL */
+
+void command_outputs_limit_time(struct command_outputs *outputs, uint64_t limit_ms);
+
+/*
+ * The whole stdout of a program that exited with 0 in time, which `outputs` owns; else NULL. It has
+ * no stdin or terminal, and our stderr. `name` is for messages. The request's `kind` and `fds` are
+ * not used.
+ */
+const struct buffer *command_output(struct command_outputs *outputs, const char *name,
+                                    struct spawn_request request, struct error *err);
+
+/*
+ * The same for a line of /bin/sh. One that starts with the path of a file that another user could
+ * have written is refused.
+ */
+const struct buffer *command_shell_output(struct command_outputs *outputs, const char *command,
+                                          struct error *err);
+
+/* A line that runs `command` in `directory`, unless it is such a line already. To free. */
+char *command_in_directory(const char *command, const char *directory);
+
+#endif
