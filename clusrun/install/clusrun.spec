@@ -38,6 +38,7 @@ make install DESTDIR=%{buildroot} PREFIX=%{_prefix} %{flags}
 
 %files
 %{_bindir}/clusrun
+%{_prefix}/lib/clusrun
 %{_datadir}/clusrun
 %doc %{_datadir}/doc/clusrun
 %{_mandir}/man?/clusrun*

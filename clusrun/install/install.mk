@@ -13,6 +13,10 @@ INSTALLED = $(BUILD)/clusrun=bin/clusrun \
 	$(foreach f,$(wildcard clusrun/verbs/runbook/shipped/*),$f=share/clusrun/runbooks/$(notdir $f))
 ZSH_FOLDER ?= site-functions
 
+# The names of ../compat/tool.c. Their folder is on nobody's PATH, so the real tools stay in use.
+COMPAT_NAMES := pdsh pdcp rpdcp dshbak clush nodeset pssh parallel-ssh
+COMPAT_FOLDER = $(DESTDIR)$(PREFIX)/lib/clusrun/compat
+
 # A symbolic link in man/ becomes a `.so` page, which still works once packaging has compressed both.
 install: $(BUILD)/clusrun
 	@set -e; for pair in $(INSTALLED); do \
@@ -21,11 +25,15 @@ install: $(BUILD)/clusrun
 		install -D -m $$mode "$$from" "$$to"; \
 		case $$from in man/*) ! page=$$(readlink $$from) || echo ".so man$${page##*.}/$$page" >"$$to" ;; esac; \
 	done
+	@install -d "$(COMPAT_FOLDER)"
+	@set -e; for name in $(COMPAT_NAMES); do ln -sf ../../../bin/clusrun "$(COMPAT_FOLDER)/$$name"; done
 	@echo "Installed under $(DESTDIR)$(PREFIX)"
 
 uninstall:
 	@set -e; for pair in $(INSTALLED); do rm -f "$(DESTDIR)$(PREFIX)/$${pair##*=}"; done; \
-	for dir in "$(DESTDIR)$(PREFIX)"/share/clusrun "$(DESTDIR)$(PREFIX)"/share/doc/clusrun; do \
+	for name in $(COMPAT_NAMES); do rm -f "$(COMPAT_FOLDER)/$$name"; done; \
+	for dir in "$(DESTDIR)$(PREFIX)"/lib/clusrun "$(DESTDIR)$(PREFIX)"/share/clusrun \
+		"$(DESTDIR)$(PREFIX)"/share/doc/clusrun; do \
 		[ ! -d "$$dir" ] || find "$$dir" -type d -empty -delete; \
 	done
 

@@ -29,6 +29,16 @@ run_main_job() {
     assert_json "$home/out/results.jsonl" 'select(.state == "ok") | .transport' "$NATIVE"{,,,}
 }
 
+# use_the_links PREFIX: with that one folder on the PATH, each name is the tool's.
+use_the_links() {
+    local folder=$1/lib/clusrun/compat
+    assert_equal "$(ls "$folder")" \
+        "$(grep -o '{"[a-z-]*"' "$TOP/clusrun/compat/tool.c" | tr -d '{"' | sort)"
+    run env PATH="$folder:/bin" bash -c \
+        'pdsh -R exec -w "$(nodeset -f n1 n2)" echo same | dshbak -c | sed -n 2p; command -v pdsh'
+    assert_stdout 'n[1-2]' "$folder/pdsh"
+}
+
 test_install_from_the_tarball_of_a_clone_and_uninstall() {
     local stage="$SCRATCH/a stage"
     clone
@@ -44,6 +54,7 @@ test_install_from_the_tarball_of_a_clone_and_uninstall() {
     assert_equal "$(ls "$stage/opt/site/share/clusrun/checks")" "$(printf '%s.yaml\n' base gpu mpi)"
     assert test -f "$stage/opt/site/share/clusrun/runbooks/config-change.yaml"
     run_main_job "$stage/opt/site/bin/clusrun"
+    use_the_links "$stage/opt/site"
 
     touch "$stage/opt/site/bin/other"
     make -s -C clusrun-* uninstall DESTDIR="$stage" PREFIX=/opt/site
@@ -71,6 +82,7 @@ test_install_from_the_deb() {
     assert_has "$OUT" __stack_chk_fail
     assert_matches "$OUT" 'printf_chk'
     run_main_job "$SCRATCH/root/usr/bin/clusrun"
+    use_the_links "$SCRATCH/root/usr"
 }
 
 test_install_from_the_rpm() {
@@ -104,4 +116,5 @@ test_install_from_the_rpm() {
     run readelf --dynamic root/usr/bin/clusrun
     assert_matches "$OUT" 'Flags: NOW PIE'
     run_main_job "$SCRATCH/root/usr/bin/clusrun"
+    use_the_links "$SCRATCH/root/usr"
 }
