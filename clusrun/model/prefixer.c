@@ -13,6 +13,7 @@
 struct prefixer {
     struct printer *printers[STREAM_COUNT];
     bool named;
+    bool keeps_last_line;
     int64_t stamp;        /* or 0 for none */
     struct buffer prefix; /* of the task whose lines are being added */
     struct held_output unfinished;
@@ -35,6 +36,11 @@ void prefixer_free(struct prefixer *prefixer)
     held_output_free(&prefixer->unfinished);
     buffer_free(&prefixer->prefix);
     free(prefixer);
+}
+
+void prefixer_keep_last_line(struct prefixer *prefixer)
+{
+    prefixer->keeps_last_line = true;
 }
 
 void prefixer_stamp(struct prefixer *prefixer, int64_t when)
@@ -71,7 +77,8 @@ static bool finish_line(struct prefixer *prefixer, struct printer *printer, stru
     bool ok = spool_read(prefixer->unfinished.file, beginning, printer_take, printer, err);
     if (ok && !beginning->cut)
         printer_add(printer, rest, size);
-    printer_end_line(printer);
+    if (!prefixer->keeps_last_line || printer != prefixer->printers[STREAM_OUT] || beginning->cut)
+        printer_end_line(printer);
     spool_clear(prefixer->unfinished.file, beginning);
     return ok;
 }

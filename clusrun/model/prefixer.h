@@ -15,6 +15,9 @@ struct prefixer;
 struct prefixer *prefixer_new(struct printer *for_out, struct printer *for_err, bool named);
 void prefixer_free(struct prefixer *prefixer); /* accepts NULL */
 
+/* From now on a last line of stdout stays without a newline, for a run that has a single task. */
+void prefixer_keep_last_line(struct prefixer *prefixer);
+
 /* What is added next arrived at this time of clock_wall_ms. A line begins with that of its end. */
 void prefixer_stamp(struct prefixer *prefixer, int64_t when);
 
