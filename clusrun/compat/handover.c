@@ -1,7 +1,9 @@
 #include "clusrun/compat/handover.h"
 
 #include "clusrun/cli/conflicts.h"
+#include "clusrun/compat/arrivals.h"
 #include "clusrun/config/config.h"
+#include "clusrun/run/copy.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/select.h"
@@ -42,26 +44,33 @@ static void add_literal(struct buffer *command, struct buffer *literal)
     buffer_free(literal);
 }
 
+void handover_add_word(struct buffer *out, const char *text, const struct placeholder *placeholders)
+{
+    struct buffer literal = {0};
+    if (!*text)
+        quote_word(out, text);
+    while (*text) {
+        const struct placeholder *found = placeholders;
+        while (found->text && !text_starts_with(text, found->text))
+            found++;
+        if (found->text) {
+            add_literal(out, &literal);
+            buffer_add_text(out, found->shell);
+            text += strlen(found->text);
+        } else {
+            buffer_add_byte(&literal, *text++);
+        }
+    }
+    add_literal(out, &literal);
+}
+
 char *handover_local_command(const char *const *words, const struct placeholder *placeholders)
 {
     struct buffer command = {0};
     buffer_add_text(&command, "exec");
     for (; *words; words++) {
-        struct buffer literal = {0};
-        buffer_add_text(&command, **words ? " " : " ''");
-        for (const char *at = *words; *at;) {
-            const struct placeholder *found = placeholders;
-            while (found->text && !text_starts_with(at, found->text))
-                found++;
-            if (found->text) {
-                add_literal(&command, &literal);
-                buffer_add_text(&command, found->shell);
-                at += strlen(found->text);
-            } else {
-                buffer_add_byte(&literal, *at++);
-            }
-        }
-        add_literal(&command, &literal);
+        buffer_add_byte(&command, ' ');
+        handover_add_word(&command, *words, placeholders);
     }
     return buffer_take(&command);
 }
@@ -131,7 +140,8 @@ static bool leave_out_excluded(const struct nodeset *nodes, struct run *run, str
     return ok;
 }
 
-static int show_and_judge(const struct handover *handover, struct run *run, struct error *err)
+static int show_and_judge(const struct handover *handover, struct run *run,
+                          struct arrivals *arrivals, struct error *err)
 {
     const struct manifest *manifest = run_manifest(run);
     struct display display = {.view = view_from_options(handover->options),
@@ -146,6 +156,8 @@ static int show_and_judge(const struct handover *handover, struct run *run, stru
         return handover->failure_status;
     struct tally *tally = tally_new(manifest->nodes, manifest->node_count);
     int status = run_perform_into(run, view, tally, err);
+    if (arrivals && !arrivals_deliver(arrivals, tally) && status < STATUS_SIGNAL_BASE)
+        status = STATUS_NOT_STORED;
     if (status == STATUS_OK || status == STATUS_NODES_FAILED)
         status = handover->judge(handover->context, tally);
     else if (status < STATUS_SIGNAL_BASE)
@@ -155,40 +167,70 @@ static int show_and_judge(const struct handover *handover, struct run *run, stru
     return status;
 }
 
-int handover_run(const struct handover *handover)
+static bool make_node(const struct handover *handover, size_t rank, struct node *node,
+                      struct error *err)
 {
-    struct error err = {0};
-    struct invocation call = {.verbs = verb_table,
-                              .verb = verb_find(verb_table, handover->verb),
-                              .options = handover->options,
-                              .arguments = handover->paths};
-    size_t count = nodeset_count(handover->nodes);
-    struct node *nodes = alloc_zeroed(count, sizeof *nodes);
-    bool ok = (count || error_set(&err, "no nodes are selected; nothing was run")) &&
-              complete_call(handover, &call, &err);
-    for (size_t rank = 0; ok && rank < count; rank++) {
-        char name[NODE_NAME_SIZE];
-        ok =
-            node_init(&nodes[rank], nodeset_name(handover->nodes, rank, name), NULL, 0, NULL, &err);
+    struct attribute *given = alloc_zeroed(handover->attribute_count, sizeof *given);
+    size_t count = 0;
+    for (size_t i = 0; i < handover->attribute_count; i++) {
+        given[count] = handover->attributes[rank * handover->attribute_count + i];
+        count += given[count].value != NULL;
+    }
+    char name[NODE_NAME_SIZE];
+    bool ok = node_init(node, nodeset_name(handover->nodes, rank, name), given, count, NULL, err);
+    free(given);
+    return ok;
+}
+
+static int run_on_nodes(const struct handover *handover, struct invocation *call,
+                        const struct node *nodes, struct error *err)
+{
+    struct arrivals *arrivals = NULL;
+    strlist_add_all(&call->arguments, &handover->paths);
+    if (handover->appends_node) {
+        char **directory = &call->arguments.items[call->arguments.count - 1];
+        arrivals = arrivals_open(*directory, err);
+        if (!arrivals)
+            return handover->failure_status;
+        alloc_replace(directory, alloc_text(arrivals_path(arrivals)));
     }
     char *title = handover->verb ? title_of_verb(handover->verb, &handover->paths, TITLE_BYTES)
                                  : alloc_text(handover->command);
     struct manifest request = {.verb = handover->verb,
                                .title = title,
-                               .arguments = handover->paths,
+                               .arguments = call->arguments,
                                .nodes = nodes,
-                               .node_count = count};
-    struct run *run = ok ? run_new(&call, &request, &err) : NULL;
-    int status = run && leave_out_excluded(handover->nodes, run, &err)
-                     ? show_and_judge(handover, run, &err)
+                               .node_count = nodeset_count(handover->nodes)};
+    struct run *run = run_new(call, &request, err);
+    int status = run && leave_out_excluded(handover->nodes, run, err)
+                     ? show_and_judge(handover, run, arrivals, err)
                      : handover->failure_status;
-    if (*err.text)
-        notice("%s", err.text);
     run_free(run);
     free(title);
+    arrivals_close(arrivals);
+    return status;
+}
+
+int handover_run(const struct handover *handover)
+{
+    struct error err = {0};
+    struct invocation call = {.verbs = verb_table,
+                              .verb = verb_find(verb_table, handover->verb),
+                              .options = handover->options};
+    size_t count = nodeset_count(handover->nodes);
+    struct node *nodes = alloc_zeroed(count, sizeof *nodes);
+    bool ok = (count || error_set(&err, "no nodes are selected; nothing was run")) &&
+              (!handover->verb || copy_check_paths(&handover->paths, call.verb, &err)) &&
+              complete_call(handover, &call, &err);
+    for (size_t rank = 0; ok && rank < count; rank++)
+        ok = make_node(handover, rank, &nodes[rank], &err);
+    int status = ok ? run_on_nodes(handover, &call, nodes, &err) : handover->failure_status;
+    if (*err.text)
+        notice("%s", err.text);
     for (size_t rank = 0; rank < count; rank++)
         node_release(&nodes[rank]);
     free(nodes);
+    strlist_free(&call.arguments);
     config_free(call.config);
     return status;
 }

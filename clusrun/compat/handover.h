@@ -21,6 +21,11 @@ struct handover {
     const struct nodeset *nodes; /* by rank, each `[user@]host[:port]` */
     const char *command;         /* for the login shell; for /bin/sh here under OPTION_LOCAL */
     struct strlist paths;        /* of a copy, as its verb takes them */
+    bool appends_node;           /* "get" stores DIR/NAME.NODE, and not DIR/NODE/NAME */
+
+    /* `attribute_count` for each node, by rank. Those with no value are left out. */
+    const struct attribute *attributes;
+    size_t attribute_count;
 
     /* Makes the sink that shows the run, which frees it. With NULL, OPTION_FORMAT chooses one. */
     struct sink (*open_view)(void *context, const struct display *display);
@@ -49,6 +54,10 @@ struct placeholder {
     const char *text;  /* such as "%h"; the first that matches counts. NULL ends a list */
     const char *shell; /* such as HANDOVER_HOST, or "%" */
 };
+
+/* Appends shell for one word: `text`, but for the placeholders. */
+void handover_add_word(struct buffer *out, const char *text,
+                       const struct placeholder *placeholders);
 
 /*
  * The `command` that runs a program here under OPTION_LOCAL, with exactly these words (ended by
