@@ -1,5 +1,6 @@
 #include "clusrun/cli/parse.h"
 
+#include "clusrun/cli/peer_flags.h"
 #include "clusrun/cli/switches.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -50,6 +51,9 @@ static bool refuse_option(const struct word_parser *parser, const char *typed, c
     const char *negated = text_after(name, "no-");
     if (negated && option_by_name(negated, verb->option_sets) != OPTION_COUNT)
         return error_set(parser->err, "%s: --%s cannot be switched off", typed, negated);
+    const char *advice = peer_flag_advice(typed, verb->option_sets);
+    if (advice)
+        return error_set(parser->err, "%s is not an option of '%s'; %s", typed, verb->name, advice);
     if (is_of_other_verb)
         return error_set(parser->err, "%s is not an option of '%s'; see 'clusrun %s --help'", typed,
                          verb->name, verb->name);
