@@ -61,7 +61,6 @@ static const char *const negative_values[] = {"no", "false", "none", "default", 
 struct ssh_call {
     struct options *options;
     struct strlist settings; /* KEYWORD=VALUE, the strongest first */
-    unsigned terminal_flags; /* the number of -t */
     bool has_jump;
 };
 
@@ -95,8 +94,7 @@ bool ssh_arguments_split(const char *text, struct strlist *words, struct error *
     return true;
 }
 
-/* The value, if `setting` is one of `keyword`; else NULL. */
-static const char *value_of(const char *setting, const char *keyword)
+const char *ssh_arguments_value(const char *setting, const char *keyword)
 {
     setting += strspn(setting, " \t");
     size_t length = strcspn(setting, "= \t");
@@ -109,7 +107,7 @@ static const char *find_setting(const struct ssh_call *call, const char *keyword
 {
     const char *value = NULL;
     for (size_t i = 0; !value && i < call->settings.count; i++)
-        value = value_of(call->settings.items[i], keyword);
+        value = ssh_arguments_value(call->settings.items[i], keyword);
     return value;
 }
 
@@ -128,6 +126,14 @@ static void add_setting(struct ssh_call *call, const struct ssh_flag *flag, cons
         memmove(settings->items + 1, settings->items, (settings->count - 1) * sizeof(char *));
         settings->items[0] = setting;
     }
+}
+
+/* One -t gives a terminal only if ssh's stdin is one, which it never is in these tools. */
+static void ask_for_terminal(struct ssh_call *call)
+{
+    const char *so_far = find_setting(call, "RequestTTY");
+    add_setting(call, &(struct ssh_flag){.keyword = "RequestTTY"},
+                so_far && strcasecmp(so_far, "yes") == 0 ? "force" : "yes");
 }
 
 /* ssh only warns of a key that is missing, so a script that names one has worked so far. */
@@ -155,9 +161,7 @@ static bool take_flag(struct ssh_call *call, char letter, const char *value, str
         strlist_add(&call->settings, value);
         return true;
     case 't':
-        /* One -t gives a terminal only if ssh's stdin is one, which it never is in these tools. */
-        add_setting(call, &(struct ssh_flag){.keyword = "RequestTTY"},
-                    call->terminal_flags++ ? "force" : "yes");
+        ask_for_terminal(call);
         return true;
     case 'v':
         return options_set(call->options, OPTION_VERBOSE, NULL, NULL, err);

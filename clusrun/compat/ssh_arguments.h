@@ -18,4 +18,7 @@ bool ssh_arguments_split(const char *text, struct strlist *words, struct error *
  */
 bool ssh_arguments_apply(const struct strlist *words, struct options *options, struct error *err);
 
+/* The value in an argument of -o, if that sets `keyword`; else NULL. */
+const char *ssh_arguments_value(const char *setting, const char *keyword);
+
 #endif
