@@ -34,10 +34,11 @@ enum option_set {
     FOR_ATTACH = 1 << 13,
     FOR_PUT = 1 << 14,
     FOR_GET = 1 << 15,
+    FOR_SUITE = 1 << 16, /* those of check's own that its record keeps */
 
     /* The options that `resume` and `rerun` can read back from a record, and the config can set. */
-    FOR_RECORDED = FOR_USUAL | FOR_RUN | FOR_COPY | FOR_PUT | FOR_GET,
-    FOR_EVERY_VERB = 0xffff
+    FOR_RECORDED = FOR_USUAL | FOR_RUN | FOR_COPY | FOR_PUT | FOR_GET | FOR_SUITE,
+    FOR_EVERY_VERB = 0xffffff
 };
 
 /* The headings of --help. */

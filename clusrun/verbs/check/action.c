@@ -210,7 +210,8 @@ static bool blame_check(struct check_task *task, const struct result *result)
     if (!task->is_stopping || result->state != STATE_TIMEOUT)
         buffer_add_text(&cause, "it ended the shell that ran the checks: ");
     result_add_cause(&cause, result);
-    finding_fail(finding_at(task, task->next), "%s", buffer_text(&cause));
+    finding_fail(finding_at(task, task->next), check_at(task, task->next)->severity, "%s",
+                 buffer_text(&cause));
     buffer_free(&cause);
     end_check(task, clock_steady_ms() - task->check_started);
     return true;

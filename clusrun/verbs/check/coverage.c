@@ -1,6 +1,7 @@
 #include "clusrun/verbs/check/coverage.h"
 
 #include "common/alloc.h"
+#include "common/buffer.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "hostlists/inventory.h"
@@ -94,6 +95,39 @@ struct coverage *coverage_new(const struct suite *suite, const struct node *node
             return NULL;
         }
     }
+    return coverage;
+}
+
+static struct selection *select_again(const struct manifest *manifest,
+                                      const struct options *options, struct error *err)
+{
+    /* The run's own selection has given the notices on keys, passwords and jump hosts. */
+    struct selection_request again = {.has_key = true, .has_password = true, .has_jump = true};
+    strlist_add_all(&again.inventories, options_list(options, OPTION_INVENTORY));
+    struct buffer names = {0};
+    for (size_t rank = 0; rank < manifest->node_count; rank++)
+        buffer_format(&names, "%s%s", rank ? "," : "", manifest->nodes[rank].name);
+    selection_request_add(&again, SELECT_NODES, buffer_text(&names));
+    struct selection *selection = selection_resolve(&again, err);
+    selection_request_free(&again);
+    buffer_free(&names);
+    return selection;
+}
+
+struct coverage *coverage_of_run(const struct suite *suite, const struct manifest *manifest,
+                                 const struct options *options, struct error *err)
+{
+    bool names_nodes = false;
+    for (size_t i = 0; i < suite_count(suite); i++)
+        names_nodes |= suite_check(suite, i)->nodes != NULL;
+    struct selection *selection = names_nodes ? select_again(manifest, options, err) : NULL;
+    if (names_nodes && !selection) {
+        error_wrap(err, "for the checks' 'nodes'");
+        return NULL;
+    }
+    struct coverage *coverage =
+        coverage_new(suite, manifest->nodes, manifest->node_count, selection, err);
+    selection_free(selection);
     return coverage;
 }
 

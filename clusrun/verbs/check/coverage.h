@@ -2,6 +2,8 @@
 #ifndef VERBS_CHECK_COVERAGE_H
 #define VERBS_CHECK_COVERAGE_H
 
+#include "clusrun/cli/options.h"
+#include "clusrun/record/manifest.h"
 #include "clusrun/verbs/check/suite.h"
 #include "hostlists/selection.h"
 
@@ -13,6 +15,10 @@ struct coverage;
  */
 struct coverage *coverage_new(const struct suite *suite, const struct node *nodes, size_t count,
                               struct selection *selection, struct error *err);
+
+/* The same for a run that has nodes but no selection, as a recorded one. */
+struct coverage *coverage_of_run(const struct suite *suite, const struct manifest *manifest,
+                                 const struct options *options, struct error *err);
 void coverage_free(struct coverage *coverage); /* accepts NULL */
 
 const struct suite *coverage_suite(const struct coverage *coverage);

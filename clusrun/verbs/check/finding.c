@@ -122,61 +122,100 @@ static void keep_value(struct finding *finding, const struct check *check, const
     }
 }
 
-static void judge_exit(struct finding *finding, const struct check_answer *answer, bool is_missing)
+/* What a plugin says: its first line, without the performance data. To free(). */
+static char *plugin_text(const char *out)
+{
+    out += strspn(out, " \t\r\n");
+    char *line = alloc_bytes(out, strcspn(out, "|\n"));
+    char *text = check_trim(line);
+    free(line);
+    return text;
+}
+
+static void judge_plugin(struct finding *finding, const struct check *check)
+{
+    enum grade grade = (enum grade)finding->exit;
+    grade = grade_is_worse(grade, check->severity) ? check->severity : grade;
+    const char *said = *finding->value ? finding->value : finding->remark;
+    if (said)
+        finding_fail(finding, grade, "%.*s", (int)fitting_size(said, LONGEST_REMARK), said);
+    else
+        finding_fail(finding, grade, "exit %d", finding->exit);
+}
+
+static void judge_exit(struct finding *finding, const struct check *check,
+                       const struct check_answer *answer, bool is_missing)
 {
     const char *remark = finding->remark;
+    enum grade grade = check->severity;
     if (answer->is_flood) {
-        finding_fail(finding, "printed more than %d KiB", SCRIPT_MOST_OUTPUT >> 10);
+        finding_fail(finding, grade, "printed more than %d KiB", SCRIPT_MOST_OUTPUT >> 10);
     } else if (is_missing && (!finding->exit || finding->exit == STATUS_NOT_FOUND)) {
-        finding_fail(finding, "%s", remark);
+        finding_fail(finding, grade, "%s", remark);
     } else if (!finding->has_exit) {
-        finding_fail(finding, "ended with no exit status%s%s", remark ? ": " : "",
+        finding_fail(finding, grade, "ended with no exit status%s%s", remark ? ": " : "",
                      remark ? remark : "");
+    } else if (finding->exit && check->is_plugin && finding->exit <= GRADE_UNKNOWN) {
+        judge_plugin(finding, check);
     } else if (finding->exit) {
         char *said = *finding->value ? finding_excerpt(finding) : NULL;
-        finding_fail(finding, "exit %d%s%s%s%s", finding->exit, said ? " after " : "",
+        finding_fail(finding, grade, "exit %d%s%s%s%s", finding->exit, said ? " after " : "",
                      said ? said : "", remark ? ": " : "", remark ? remark : "");
         free(said);
     }
 }
 
+static bool needs_number(const struct check *check)
+{
+    return check->min.text || check->max.text || check->outlier.text || check->clock;
+}
+
 static char *broken_rule(const struct finding *finding, const struct check *check, const char *text)
 {
-    bool needs_number = check->min.text || check->max.text || check->outlier.text || check->clock;
-    if (needs_number && !finding->has_number)
+    if (needs_number(check) && !finding->has_number)
         return alloc_text("is not a number");
     if (check->equals && strcmp(text, check->equals) != 0)
         return alloc_format(finding->has_number ? "is not %s" : "is not '%s'", check->equals);
     enum match match = check->pattern ? check_pattern_search(check->pattern, text) : MATCH_FOUND;
     if (match == MATCH_TOO_COSTLY)
         return alloc_format("is too long to be searched for '%s'", check->match);
-    if (match == MATCH_NONE)
-        return alloc_format("does not match '%s'", check->match);
-    if (check->min.text && finding->number < check->min.number)
-        return alloc_format("is below %s", check->min.text);
-    if (check->max.text && finding->number > check->max.number)
-        return alloc_format("is above %s", check->max.text);
-    return NULL;
+    return match == MATCH_NONE ? alloc_format("does not match '%s'", check->match) : NULL;
 }
 
-static void judge_value(struct finding *finding, const struct check *check, const char *text)
+static char *broken_threshold(double number, const struct check *check, enum grade grade)
 {
-    char *rule = broken_rule(finding, check, text);
+    const struct bound *min = &check->min.bounds[grade];
+    const struct bound *max = &check->max.bounds[grade];
+    if (min->text && number < min->number)
+        return alloc_format("is below %s", min->text);
+    return max->text && number > max->number ? alloc_format("is above %s", max->text) : NULL;
+}
+
+/* Takes `rule` over, and does nothing if it is NULL. */
+static void fail_rule(struct finding *finding, enum grade grade, char *rule)
+{
     if (!rule)
         return;
     char *seen = finding_excerpt(finding);
     if (finding->remark)
-        finding_fail(finding, "%s %s (%s)", seen, rule, finding->remark);
+        finding_fail(finding, grade, "%s %s (%s)", seen, rule, finding->remark);
     else
-        finding_fail(finding, "%s %s", seen, rule);
+        finding_fail(finding, grade, "%s %s", seen, rule);
     free(seen);
     free(rule);
+}
+
+static void judge_value(struct finding *finding, const struct check *check, const char *text)
+{
+    fail_rule(finding, check->severity, broken_rule(finding, check, text));
+    for (enum grade grade = GRADE_WARNING; finding->has_number && grade <= GRADE_CRITICAL; grade++)
+        fail_rule(finding, grade, broken_threshold(finding->number, check, grade));
 }
 
 void finding_judge(struct finding *finding, const struct check *check,
                    const struct check_answer *answer, struct time_span span)
 {
-    char *text = check_trim(answer->out);
+    char *text = check->is_plugin ? plugin_text(answer->out) : check_trim(answer->out);
     double seconds = 0;
     bool is_time = check->clock && check_parse_number(text, &seconds) && isfinite(seconds);
     if (is_time) {
@@ -189,22 +228,28 @@ void finding_judge(struct finding *finding, const struct check *check,
     finding->is_done = true;
     finding->has_exit = answer->status >= 0;
     finding->exit = finding->has_exit ? answer->status : 0;
-    judge_exit(finding, answer, *answer->err && read_stderr(finding, answer->err));
+    judge_exit(finding, check, answer, *answer->err && read_stderr(finding, answer->err));
     finding->is_comparable = !finding->problem;
     if (finding->is_comparable)
         judge_value(finding, check, text);
     free(text);
 }
 
-void finding_fail(struct finding *finding, const char *format, ...)
+void finding_fail(struct finding *finding, enum grade grade, const char *format, ...)
 {
     finding->is_done = true;
-    if (finding->problem)
+    if (!grade_is_worse(grade, finding->grade))
         return;
+    finding->grade = grade;
     va_list arguments;
     va_start(arguments, format);
-    finding->problem = alloc_vformat(format, arguments);
+    alloc_replace(&finding->problem, alloc_vformat(format, arguments));
     va_end(arguments);
+}
+
+enum grade finding_grade(const struct finding *finding)
+{
+    return finding->is_done ? finding->grade : GRADE_UNKNOWN;
 }
 
 char *finding_excerpt(const struct finding *finding)

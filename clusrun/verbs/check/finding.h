@@ -11,6 +11,7 @@ struct finding {
     char *remark;  /* the last line of stderr, or NULL */
     char *problem; /* why it failed, or NULL; it leaves out the node's name, so equal ones fold */
     double number;
+    enum grade grade;  /* of the problem; see finding_grade */
     uint64_t duration; /* milliseconds */
     int exit;
     bool is_done; /* the check has ended, well or not */
@@ -30,9 +31,11 @@ struct time_span {
 void finding_judge(struct finding *finding, const struct check *check,
                    const struct check_answer *answer, struct time_span span);
 
-/* Makes it done and failed. The first problem stays. */
-void finding_fail(struct finding *finding, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* Makes it done and failed. Of the worst problems, the first stays. */
+void finding_fail(struct finding *finding, enum grade grade, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+enum grade finding_grade(const struct finding *finding); /* unknown if it is not done */
 
 char *finding_excerpt(const struct finding *finding); /* the value, short and quoted; to free() */
 

@@ -20,7 +20,7 @@ static json_t *finding_to_json(const struct finding *finding, const struct check
 {
     json_t *object = json_object();
     json_put_text(object, "name", check->name);
-    json_put_text(object, "status", grade_name(finding_grade(finding, check)));
+    json_put_text(object, "status", grade_name(finding_grade(finding)));
     json_put_text(object, "value", finding->value);
     if (finding->is_cut)
         json_put(object, "truncated", json_true());
@@ -65,6 +65,8 @@ void report_json(struct buffer *out, const struct matrix *matrix)
     json_t *counts = json_object();
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
         json_put(counts, grade_name(grade), json_integer((json_int_t)score.nodes[grade]));
+    if (suite_has_plugin(matrix_suite(matrix)))
+        json_put(counts, "unknown", json_integer((json_int_t)score.nodes[GRADE_UNKNOWN]));
     json_put(counts, "unchecked", json_integer((json_int_t)score.unchecked));
 
     json_t *top = json_object();

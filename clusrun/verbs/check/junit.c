@@ -53,14 +53,13 @@ static void add_fault(struct buffer *out, const char *element, const char *type,
     buffer_format(out, "</%s>", element);
 }
 
-static void add_finding(struct buffer *out, const struct finding *finding,
-                        const struct check *check, struct totals *totals)
+static void add_finding(struct buffer *out, const struct finding *finding, struct totals *totals)
 {
     totals->tests++;
     if (!finding->is_done) {
         buffer_add_text(out, "<skipped message=\"the node gave no answer\"/>");
     } else if (finding->problem) {
-        add_fault(out, "failure", grade_name(check->severity), finding->problem);
+        add_fault(out, "failure", grade_name(finding->grade), finding->problem);
         totals->failures++;
     }
     if (finding->value && *finding->value) {
@@ -90,7 +89,7 @@ static struct totals add_cases(struct buffer *out, const struct matrix *matrix, 
         if (!finding)
             continue;
         open_case(out, node, suite_check(suite, index)->name, finding->duration);
-        add_finding(out, finding, suite_check(suite, index), &totals);
+        add_finding(out, finding, &totals);
         buffer_add_text(out, "</testcase>\n");
     }
     return totals;

@@ -107,17 +107,18 @@ static bool add_word(struct suite *suite, const char *word, const char *cwd,
     return ok;
 }
 
-struct suite *library_load(const struct strlist *words, const char *cwd, struct strlist *sources,
-                           struct error *err)
+struct suite *library_load(const struct strlist *words, const struct options *options,
+                           const char *cwd, struct strlist *sources, struct error *err)
 {
     struct suite *suite = suite_new();
-    for (size_t i = 0; i < words->count; i++) {
-        if (!add_word(suite, words->items[i], cwd, sources, err)) {
-            suite_free(suite);
-            return NULL;
-        }
-    }
-    return suite;
+    bool ok = true;
+    for (size_t i = 0; ok && i < words->count; i++)
+        ok = add_word(suite, words->items[i], cwd, sources, err);
+    if (ok && suite_narrow(suite, options_list(options, OPTION_ONLY),
+                           options_list(options, OPTION_SKIP), err))
+        return suite;
+    suite_free(suite);
+    return NULL;
 }
 
 bool library_is_shipped(const struct check *check)

@@ -133,9 +133,11 @@ static bool mark_changes(const struct matrix *matrix)
     for (size_t cell = 0; matrix->earlier && cell < matrix->size * matrix->width; cell++) {
         const struct finding *old = &matrix->earlier[cell];
         struct finding *now = &matrix->findings[cell];
-        now->has_changed = now->is_done != old->is_done || !now->problem != !old->problem ||
-                           (!(now->has_number && old->has_number) &&
-                            (differ(now->value, old->value) || differ(now->digest, old->digest)));
+        bool is_restless = (now->has_number && old->has_number) ||
+                           suite_check(matrix->suite, cell % matrix->width)->is_plugin;
+        now->has_changed =
+            now->is_done != old->is_done || now->grade != old->grade ||
+            (!is_restless && (differ(now->value, old->value) || differ(now->digest, old->digest)));
         any |= now->has_changed;
     }
     return any;
@@ -150,7 +152,7 @@ void matrix_end_round(struct matrix *matrix)
         score.nodes[grade]++;
         score.has_changes |= matrix_state_changed(matrix, rank);
         score.unchecked += matrix_result(matrix, rank)->state != STATE_OK;
-        score.grade = grade > score.grade ? grade : score.grade;
+        score.grade = grade_is_worse(grade, score.grade) ? grade : score.grade;
     }
     matrix->score = score;
 }
@@ -181,16 +183,10 @@ enum grade matrix_node_grade(const struct matrix *matrix, size_t rank)
     enum grade worst = matrix_result(matrix, rank)->state == STATE_OK ? GRADE_OK : GRADE_CRITICAL;
     for (size_t index = 0; index < matrix->width; index++) {
         const struct finding *finding = matrix_finding(matrix, rank, index);
-        enum grade grade =
-            finding ? finding_grade(finding, suite_check(matrix->suite, index)) : GRADE_OK;
-        worst = grade > worst ? grade : worst;
+        if (finding && !finding->is_done)
+            return GRADE_CRITICAL;
+        if (finding && grade_is_worse(finding->grade, worst))
+            worst = finding->grade;
     }
-    return worst == GRADE_UNKNOWN ? GRADE_CRITICAL : worst;
-}
-
-enum grade finding_grade(const struct finding *finding, const struct check *check)
-{
-    if (!finding->is_done)
-        return GRADE_UNKNOWN;
-    return finding->problem ? check->severity : GRADE_OK;
+    return worst;
 }

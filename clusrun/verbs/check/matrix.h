@@ -32,14 +32,15 @@ struct tally *matrix_begin_round(struct matrix *matrix); /* returns the tally to
 /*
  * Applies `same` and `outlier`, and marks a finding as changed if its grade or its value has. A
  * change from one number to another does not count: numbers such as the load never keep still.
+ * Nor does one in a plugin's text, which has such numbers in it.
  */
 void matrix_end_round(struct matrix *matrix);
 
 /* The rest is for a round that has ended. */
 struct score {
     enum grade grade;
-    size_t nodes[GRADE_UNKNOWN]; /* by their worst check; an unchecked one is critical */
-    size_t unchecked;            /* nodes that did not get through their checks */
+    size_t nodes[GRADE_UNKNOWN + 1]; /* by their worst check; an unchecked one is critical */
+    size_t unchecked;                /* nodes that did not get through their checks */
     bool has_changes;
     int64_t time; /* clock_wall_ms at the end of the round */
 };
@@ -49,7 +50,5 @@ const struct result *matrix_result(const struct matrix *matrix, size_t rank);
 const struct tally *matrix_tally(const struct matrix *matrix);
 bool matrix_state_changed(const struct matrix *matrix, size_t rank);
 enum grade matrix_node_grade(const struct matrix *matrix, size_t rank);
-
-enum grade finding_grade(const struct finding *finding, const struct check *check);
 
 #endif

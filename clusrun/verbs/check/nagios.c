@@ -14,6 +14,8 @@ enum {
     WIDEST_SUBJECT = 24
 };
 
+static const enum grade worst_first[] = {GRADE_CRITICAL, GRADE_UNKNOWN, GRADE_WARNING, GRADE_OK};
+
 struct nagios_page {
     struct buffer *out;
     const struct matrix *matrix;
@@ -53,8 +55,7 @@ static const struct finding *graded(const struct matrix *matrix, size_t rank, si
                                     enum grade grade)
 {
     const struct finding *finding = matrix_finding(matrix, rank, index);
-    const struct check *check = suite_check(matrix_suite(matrix), index);
-    return finding && finding_grade(finding, check) == grade ? finding : NULL;
+    return finding && finding->is_done && finding->grade == grade ? finding : NULL;
 }
 
 static bool any_graded(const struct matrix *matrix, size_t index, enum grade grade)
@@ -69,9 +70,9 @@ static void add_failing_names(struct buffer *out, const struct matrix *matrix)
 {
     const struct suite *suite = matrix_suite(matrix);
     size_t count = 0;
-    for (enum grade grade = GRADE_CRITICAL; grade > GRADE_OK; grade--) {
+    for (const enum grade *grade = worst_first; *grade != GRADE_OK; grade++) {
         for (size_t index = 0; index < suite_count(suite); index++) {
-            if (!any_graded(matrix, index, grade) || count++ >= MOST_NAMED)
+            if (!any_graded(matrix, index, *grade) || count++ >= MOST_NAMED)
                 continue;
             buffer_add_text(out, count == 1 ? "; failed: " : ", ");
             add_text(out, suite_check(suite, index)->name);
@@ -102,6 +103,8 @@ static void add_status_line(struct buffer *out, const struct matrix *matrix)
     buffer_add_text(out, " |");
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
         buffer_format(out, " %s=%zu;;;0;%zu", grade_name(grade), score.nodes[grade], size);
+    if (suite_has_plugin(matrix_suite(matrix)))
+        buffer_format(out, " unknown=%zu;;;0;%zu", score.nodes[GRADE_UNKNOWN], size);
     buffer_format(out, " unchecked=%zu;;;0;%zu\n", score.unchecked, size);
 }
 
@@ -109,7 +112,7 @@ static void add_status_line(struct buffer *out, const struct matrix *matrix)
 static void add_lines(const struct nagios_page *page, struct grouping *grouping, enum grade grade,
                       const char *subject)
 {
-    static const char *const styles[] = {STYLE_GOOD, STYLE_ODD, STYLE_BAD};
+    static const char *const styles[] = {STYLE_GOOD, STYLE_ODD, STYLE_BAD, STYLE_ODD};
     struct buffer *out = page->out;
     bool colored = page->style.colored;
     grouping_sort(grouping, NULL);
@@ -199,8 +202,7 @@ void report_nagios(struct buffer *out, const struct matrix *matrix, struct repor
     for (enum state state = 0; state < STATE_COUNT; state++)
         if (state != STATE_OK)
             add_unchecked(&page, state);
-    static const enum grade order[] = {GRADE_CRITICAL, GRADE_WARNING, GRADE_OK};
-    for (size_t i = 0; i < COUNT_OF(order); i++)
+    for (size_t i = 0; i < COUNT_OF(worst_first); i++)
         for (size_t index = 0; index < suite_count(suite); index++)
-            add_check(&page, index, order[i]);
+            add_check(&page, index, worst_first[i]);
 }

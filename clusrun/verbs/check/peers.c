@@ -26,7 +26,7 @@ static struct value_group *group_of(struct table *groups, const struct finding *
     return group;
 }
 
-static void judge_same(struct finding *const *findings, size_t count)
+static void judge_same(enum grade grade, struct finding *const *findings, size_t count)
 {
     struct table *groups = table_new();
     const struct value_group *largest = NULL;
@@ -45,9 +45,9 @@ static void judge_same(struct finding *const *findings, size_t count)
             continue;
         char *seen = finding_excerpt(findings[i]);
         if (usual)
-            finding_fail(findings[i], "%s, where most have %s", seen, usual);
+            finding_fail(findings[i], grade, "%s, where most have %s", seen, usual);
         else
-            finding_fail(findings[i], "%s, and no one value is the most common", seen);
+            finding_fail(findings[i], grade, "%s, and no one value is the most common", seen);
         free(seen);
     }
     free(usual);
@@ -77,21 +77,23 @@ static bool is_outlier(double number, double median, const struct bound *limit)
     return fabs(number - median) > allowed + rounding;
 }
 
-static void judge_outliers(const struct bound *limit, struct finding *const *findings, size_t count)
+static void judge_outliers(enum grade grade, const struct bound *limit,
+                           struct finding *const *findings, size_t count)
 {
     double median = median_of(findings, count);
     char *middle = isinf(median) ? alloc_text("unlimited") : alloc_format("%.15g", median);
     for (size_t i = 0; i < count; i++)
         if (findings[i]->has_number && is_outlier(findings[i]->number, median, limit))
-            finding_fail(findings[i], "%s is more than %s from the median, %s", findings[i]->value,
-                         limit->text, middle);
+            finding_fail(findings[i], grade, "%s is more than %s from the median, %s",
+                         findings[i]->value, limit->text, middle);
     free(middle);
 }
 
 void peers_judge(const struct check *check, struct finding *const *findings, size_t count)
 {
     if (check->same)
-        judge_same(findings, count);
-    if (check->outlier.text)
-        judge_outliers(&check->outlier, findings, count);
+        judge_same(check->severity, findings, count);
+    for (enum grade grade = GRADE_WARNING; grade <= GRADE_CRITICAL; grade++)
+        if (check->outlier.bounds[grade].text)
+            judge_outliers(grade, &check->outlier.bounds[grade], findings, count);
 }

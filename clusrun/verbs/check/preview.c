@@ -44,6 +44,7 @@ void report_plan(struct buffer *out, const struct matrix *matrix)
         add_nodes(out, matrix, index);
         add_command(out, check->run);
         add_line(out, "  clock: ", check->clock ? "true" : NULL);
+        add_line(out, "  nagios: ", check->is_plugin ? "true" : NULL);
         add_line(out, "  equals: ", check->equals);
         add_line(out, "  match: ", check->match);
         add_line(out, "  min: ", check->min.text);

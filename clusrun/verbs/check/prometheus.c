@@ -41,7 +41,7 @@ static void open_series(struct buffer *out, const char *name, const struct matri
 
 static bool end_status(struct buffer *out, struct cell cell)
 {
-    buffer_format(out, "} %d\n", finding_grade(cell.finding, cell.check));
+    buffer_format(out, "} %d\n", finding_grade(cell.finding));
     return true;
 }
 
@@ -57,7 +57,8 @@ static bool end_value(struct buffer *out, struct cell cell)
 static bool end_info(struct buffer *out, struct cell cell)
 {
     const struct finding *finding = cell.finding;
-    if (!finding->is_comparable || finding->has_number || !*finding->value)
+    /* A plugin's text differs at each call, and each text would be a series of its own. */
+    if (!finding->is_comparable || finding->has_number || !*finding->value || cell.check->is_plugin)
         return false;
     add_label(out, ',', "value", finding->value);
     buffer_add_text(out, "} 1\n");

@@ -1,5 +1,5 @@
 /*
- * Checks as one step of a runbook. The step fails if a critical check does, and a failed warning
+ * Checks as one step of a runbook. The step fails if a check is critical or unknown. A warning
  * leaves it ok, with a note. Each check that failed gets a line on stdout.
  *
  * Each node is judged when it gets there, so `same` and `outlier` are not applied.

@@ -3,6 +3,7 @@
 #define VERBS_CHECK_SUITE_H
 
 #include "clusrun/verbs/check/pattern.h"
+#include "common/strlist.h"
 #include "common/yaml.h"
 
 #include <stdint.h>
@@ -21,9 +22,15 @@ enum grade {
 };
 
 struct bound {
-    const char *text; /* as written; NULL when the check has no such rule */
+    const char *text; /* as written; NULL when there is none */
     double number;
     bool is_percent;
+};
+
+/* The rule `min`, `max` or `outlier`. */
+struct thresholds {
+    const char *text; /* of the whole rule; NULL when the check has no such rule */
+    struct bound bounds[GRADE_UNKNOWN]; /* by the grade of a value that is past it */
 };
 
 /* The suite owns all that it points to. */
@@ -35,13 +42,14 @@ struct check {
     enum grade severity;
     uint64_t timeout; /* milliseconds */
     bool clock;       /* it prints the time, and its value is how far that is ahead of ours */
+    bool is_plugin;   /* of Nagios: its exit status is a grade, and its first line the value */
 
     const char *equals; /* or NULL */
     const char *match;  /* or NULL */
     struct check_pattern *pattern;
-    struct bound min;
-    struct bound max;
-    struct bound outlier;
+    struct thresholds min;
+    struct thresholds max;
+    struct thresholds outlier;
     bool same;
 };
 
@@ -53,11 +61,17 @@ void suite_free(struct suite *suite); /* accepts NULL */
 /* Takes the file over, also when it fails. An error has the file and line. */
 bool suite_add(struct suite *suite, const char *name, struct yaml_file *file, struct error *err);
 
+/* Applies --only and --skip, whose values are names or lists of them. Each name must be known. */
+bool suite_narrow(struct suite *suite, const struct strlist *only, const struct strlist *skip,
+                  struct error *err);
+
 const char *suite_name(const struct suite *suite); /* the names that were added, with commas */
 size_t suite_count(const struct suite *suite);
 const struct check *suite_check(const struct suite *suite, size_t index);
+bool suite_has_plugin(const struct suite *suite);
 
 const char *grade_name(enum grade grade);
+bool grade_is_worse(enum grade one, enum grade other); /* unknown is between warning and critical */
 
 char *check_trim(const char *text); /* without blanks and line ends around it; to free() */
 

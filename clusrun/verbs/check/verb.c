@@ -82,7 +82,7 @@ static bool read_checks(struct check_run *checks, const struct invocation *call,
 {
     if (!call->arguments.count)
         return error_set(err, "no checks were named; try 'clusrun check -a base', or name a file");
-    checks->suite = library_load(&call->arguments, NULL, &checks->sources, err);
+    checks->suite = library_load(&call->arguments, call->options, NULL, &checks->sources, err);
     for (size_t i = 0; options_has(call->options, OPTION_VERBOSE) && i < checks->sources.count; i++)
         notice("checks: %s", checks->sources.items[i]);
     return checks->suite && (!checks->output || check_output(checks, err));
@@ -168,7 +168,7 @@ static struct round_end check_round(void *self, size_t number)
         run_round(checks->run, false, (struct sink){0}, matrix_begin_round(checks->matrix));
     matrix_end_round(checks->matrix);
     enum grade grade = matrix_score(checks->matrix).grade;
-    checks->worst = grade > checks->worst ? grade : checks->worst;
+    checks->worst = grade_is_worse(grade, checks->worst) ? grade : checks->worst;
 
     /* A round that a signal has cut short is not stored, since it would raise an alarm. */
     if (!end.signal && checks->output && !store(checks)) {
@@ -213,7 +213,7 @@ static int run(const struct invocation *call, struct error *err)
 
 const struct verb check_verb = {
     .name = "check",
-    .option_sets = FOR_CHECK,
+    .option_sets = FOR_CHECK | FOR_SUITE,
     .summary = "run health checks, and name the nodes that fail",
     .usage = "[options] FILE|NAME...",
     .description =

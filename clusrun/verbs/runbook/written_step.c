@@ -21,7 +21,7 @@ static const struct {
     [STEP_LOCAL] = {"local", FOR_RUN},
     [STEP_PUT] = {"put", FOR_USUAL | FOR_COPY | FOR_PUT},
     [STEP_GET] = {"get", FOR_USUAL | FOR_COPY | FOR_GET},
-    [STEP_CHECK] = {"check", FOR_CHECK},
+    [STEP_CHECK] = {"check", FOR_CHECK | FOR_SUITE},
 };
 
 static const char *const own_keys[] = {"name", "if", "unless", "retry_for", "to", "args"};
@@ -109,7 +109,8 @@ static bool is_of_step(enum option_id id)
                                          OPTION_PTY,          OPTION_RAW,
                                          OPTION_OK_CODES,     OPTION_KILL_ON_DISCONNECT,
                                          OPTION_VERIFY,       OPTION_VERIFY_TIMEOUT,
-                                         OPTION_REBOOT};
+                                         OPTION_REBOOT,       OPTION_ONLY,
+                                         OPTION_SKIP};
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (ids[i] == id)
             return true;

@@ -64,13 +64,55 @@ static void test_rules_of_one_node(void **state)
     }
 }
 
+static void test_grades(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *keys;
+        const char *out;
+        int status;
+        enum grade grade;
+        const char *problem;
+    } cases[] = {
+        {"max: {warning: 80, critical: 90}", "80", 0, GRADE_OK, ""},
+        {"max: {warning: 80, critical: 90}", "90", 0, GRADE_WARNING, "90 is above 80"},
+        {"max: {critical: 90, warning: 80}", "91", 0, GRADE_CRITICAL, "91 is above 90"},
+        {"min: {warning: 9, critical: 5}", "5", 0, GRADE_WARNING, "5 is below 9"},
+        {"min: {warning: 9, critical: 5}", "4", 0, GRADE_CRITICAL, "4 is below 5"},
+        {"max: {warning: 80}", "x", 0, GRADE_CRITICAL, "'x' is not a number"},
+        {"max: 5, severity: warning", "6", 0, GRADE_WARNING, "6 is above 5"},
+        {"max: {critical: 5}, equals: 1, severity: warning", "2", 0, GRADE_WARNING, "2 is not 1"},
+        {"max: {critical: 5}, equals: 1, severity: warning", "6", 0, GRADE_CRITICAL,
+         "6 is above 5"},
+        {"nagios: true, equals: FINE", "FINE | a=1\nmore", 0, GRADE_OK, ""},
+        {"nagios: true", "HOT|t=1\nmore", 1, GRADE_WARNING, "HOT"},
+        {"nagios: true", "HOT\nmore|t=1", 2, GRADE_CRITICAL, "HOT"},
+        {"nagios: true", "", 3, GRADE_UNKNOWN, "exit 3"},
+        {"nagios: true", "", 4, GRADE_CRITICAL, "exit 4"},
+        {"nagios: true, severity: warning", "HOT", 2, GRADE_WARNING, "HOT"},
+        {"nagios: true, severity: warning", "", 3, GRADE_WARNING, "exit 3"},
+        {"nagios: false", "", 1, GRADE_CRITICAL, "exit 1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error err;
+        struct suite *suite = suite_with(cases[i].keys, &err);
+        struct finding finding = {0};
+        struct check_answer answer = {.out = cases[i].out, .err = "", .status = cases[i].status};
+        finding_judge(&finding, suite_check(suite, 0), &answer, span);
+        assert_string_equal(problem_of(&finding), cases[i].problem);
+        assert_int_equal(finding_grade(&finding), cases[i].grade);
+        finding_clear(&finding);
+        suite_free(suite);
+    }
+}
+
 static void test_rules_among_nodes(void **state)
 {
     (void)state;
     static const struct {
         const char *keys;
         const char *values[MOST_NODES];
-        const char *fails; /* x for each node that does */
+        const char *fails; /* for each node: x if critical, w for a warning */
     } cases[] = {
         {"same: true", {"a"}, "."},
         {"same: true", {"b", "a", "a"}, "x.."},
@@ -86,6 +128,8 @@ static void test_rules_among_nodes(void **state)
         {"outlier: 0.1", {"0.9", "1", "1.1"}, "..."},
         {"outlier: 5", {"unlimited", "unlimited", "7"}, "..x"},
         {"outlier: 5", {"x", "x", "x", "50", "51"}, "xxx.."},
+        {"outlier: {warning: 1, critical: 50%}", {"4", "8", "10", "10", "11"}, "xw..."},
+        {"same: true, max: {warning: 1}", {"2", "2", "3"}, "wwx"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
@@ -101,7 +145,7 @@ static void test_rules_among_nodes(void **state)
         }
         peers_judge(suite_check(suite, 0), all, count);
         for (size_t node = 0; node < count; node++) {
-            fails[node] = findings[node].problem ? 'x' : '.';
+            fails[node] = ".wx"[findings[node].grade];
             finding_clear(all[node]);
         }
         assert_string_equal(fails, cases[i].fails);
@@ -113,6 +157,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_rules_of_one_node),
+        cmocka_unit_test(test_grades),
         cmocka_unit_test(test_rules_among_nodes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

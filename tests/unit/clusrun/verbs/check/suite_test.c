@@ -34,6 +34,15 @@ static void test_bad_rules_give_file_and_line(void **state)
         {"min: 2, max: 1", "f:2: the check 'c' can never pass"},
         {"equals: [1, 2]", "f:2: equals: it must be one value"},
         {"same: maybe", "f:2: same: 'maybe' is neither true nor false"},
+        {"min: {warning: 9, critical: 1}, max: 5", "f:2: the check 'c' can never pass"},
+        {"max: {warning: 9, critical: 8}", "f:2: max: the warning at 9 would come after critical"},
+        {"min: {warning: 8, critical: 9}", "f:2: min: the warning at 8 would come after critical"},
+        {"outlier: {warning: 9%, critical: 8%}", "f:2: outlier: the warning at 9% would come"},
+        {"max: {}", "f:2: max: give warning, critical or both"},
+        {"max: {warn: 1}", "f:2: max: 'warn' is neither warning nor critical"},
+        {"max: {warning: 1, Warning: 2}", "f:2: max: warning is given twice"},
+        {"max: {warning: [1]}", "f:2: max: warning: '' is not a number"},
+        {"max: [80, 90]", "f:2: max: it must be one value"},
         {"outlier: -5%", "f:2: outlier: '-5%' is not a distance"},
         {"outlier: 5%x", "f:2: outlier: '5%x' is not a distance"},
         {"outlier: unlimited", "f:2: outlier: 'unlimited' is not a distance"},
@@ -87,7 +96,8 @@ static void test_file_as_saved_on_windows(void **state)
     assert_string_equal(check->match, "^[[:digit:]\\d(]+$");
     assert_int_equal(check->severity, GRADE_WARNING);
     assert_int_equal(check->timeout, 30000);
-    assert_true(check->same && check->outlier.is_percent && check->outlier.number == 25);
+    const struct bound *distance = &check->outlier.bounds[GRADE_WARNING];
+    assert_true(check->same && distance->is_percent && distance->number == 25);
     suite_free(suite);
 }
 
