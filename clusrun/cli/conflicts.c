@@ -80,7 +80,8 @@ bool conflicts_check(const struct options *options, struct error *err)
     if (options_is_typed(options, OPTION_VERIFY_TIMEOUT) && !options_has(options, OPTION_VERIFY) &&
         !options_has(options, OPTION_REBOOT) && !options_has(options, OPTION_RUNBOOK))
         return error_set(err, "--verify-timeout does nothing without --verify or --reboot");
-    if (options_is_typed(options, OPTION_SHOW_UNCHANGED) && !options_has(options, OPTION_EVERY))
+    if (options_is_typed(options, OPTION_SHOW_UNCHANGED) && !options_has(options, OPTION_EVERY) &&
+        !options_has(options, OPTION_CHECK_SINCE))
         return error_set(err, "--show-unchanged does nothing without --every");
     if (options_is_typed(options, OPTION_PER_NODE) && !options_has(options, OPTION_SWEEP))
         return error_set(err, "--per-node does nothing without --sweep");

@@ -21,6 +21,7 @@ enum exit_status {
 struct action_request;
 struct attempt_walk;
 struct config;
+struct manifest;
 struct past_run;
 
 /* One call of the program, with the config's defaults already in its options. */
@@ -65,9 +66,12 @@ struct verb {
 
     /*
      * Makes the action of a recorded run (see run/plan.h), for a new one and for `resume` and
-     * `rerun` alike. Without it, the verb's runs can be neither resumed nor rerun.
+     * `rerun` alike. Without it, the verb's runs cannot be resumed.
      */
     bool (*plan)(struct action_request *request, struct error *err);
+
+    /* Lets a verb with no `plan` be rerun. `request` is for run_new. Returns the exit status. */
+    int (*rerun)(const struct invocation *call, const struct manifest *request, struct error *err);
 
     /* Each may be NULL. They replace what `report`, `resume` and `usage` do with the verb's runs.
      */

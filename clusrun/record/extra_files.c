@@ -5,7 +5,10 @@
 const char *const *extra_files_of(const char *verb)
 {
     static const char *const of_tune[] = {"HPL.dat", "tune.html", "tune.json", NULL};
+    static const char *const of_check[] = {"findings.jsonl", NULL};
     static const char *const none[] = {NULL};
+    if (verb && strcmp(verb, "check") == 0)
+        return of_check;
     return verb && strcmp(verb, "tune") == 0 ? of_tune : none;
 }
 

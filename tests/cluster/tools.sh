@@ -36,11 +36,12 @@ first_file() {
     return 1
 }
 
-# tool_path PROGRAM|nss_wrapper|slurm_plugin
+# tool_path PROGRAM|nss_wrapper|slurm_plugin|nagios_plugin
 tool_path() {
     case $1 in
     nss_wrapper) first_file {"$TOOLS",}/usr/lib{/*,64,}/libnss_wrapper.so ;;
     slurm_plugin) first_file {"$TOOLS",}/usr/{lib/*/slurm-wlm,lib64/slurm}/auth_munge.so ;;
+    nagios_plugin) first_file {"$TOOLS",}/usr/lib{,64}/nagios/plugins/check_dummy ;;
     *) first_file {"$TOOLS",}/usr/{sbin,bin}/"$1"{,-wlm} ;; # Debian links Slurm's names on installing
     esac
 }

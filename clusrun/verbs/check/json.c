@@ -32,6 +32,20 @@ static json_t *finding_to_json(const struct finding *finding, const struct check
     return object;
 }
 
+/* New if anything is. It has mended only if all is well now. */
+static enum change change_of_node(const struct matrix *matrix, size_t rank)
+{
+    bool has[CHANGE_COUNT] = {false};
+    has[matrix_state_change(matrix, rank)] = true;
+    for (size_t index = 0; index < suite_count(matrix_suite(matrix)); index++)
+        has[matrix_change(matrix, rank, index)] = true;
+    if (has[CHANGE_NEW])
+        return CHANGE_NEW;
+    if (!has[CHANGE_EASED] && !has[CHANGE_MENDED])
+        return CHANGE_NONE;
+    return matrix_node_grade(matrix, rank) == GRADE_OK ? CHANGE_MENDED : CHANGE_EASED;
+}
+
 static json_t *node_to_json(const struct matrix *matrix, size_t rank)
 {
     const struct result *result = matrix_result(matrix, rank);
@@ -50,10 +64,15 @@ static json_t *node_to_json(const struct matrix *matrix, size_t rank)
     json_t *checks = json_array();
     for (size_t index = 0; index < suite_count(suite); index++) {
         const struct finding *finding = matrix_finding(matrix, rank, index);
-        if (finding)
-            MUST(
-                json_array_append_new(checks, finding_to_json(finding, suite_check(suite, index))));
+        if (!finding)
+            continue;
+        json_t *check = finding_to_json(finding, suite_check(suite, index));
+        if (matrix_since(matrix))
+            json_put_text(check, "change", change_name(matrix_change(matrix, rank, index)));
+        MUST(json_array_append_new(checks, check));
     }
+    if (matrix_since(matrix))
+        json_put_text(object, "change", change_name(change_of_node(matrix, rank)));
     json_put(object, "checks", checks);
     return object;
 }
@@ -73,6 +92,8 @@ void report_json(struct buffer *out, const struct matrix *matrix)
     json_put_text(top, "suite", suite_name(matrix_suite(matrix)));
     json_put_text(top, "status", grade_name(score.grade));
     json_put_time(top, "time", score.time);
+    if (matrix_since(matrix))
+        json_put_text(top, "since", since_run_id(matrix_since(matrix)));
     json_put(top, "counts", counts);
     json_write(out, top, 0);
     buffer_truncate(out, out->size - 1); /* the object stays open */
@@ -82,4 +103,12 @@ void report_json(struct buffer *out, const struct matrix *matrix)
         json_write(out, node_to_json(matrix, rank), 0);
     }
     buffer_add_text(out, "]}\n");
+}
+
+void report_json_lines(struct buffer *out, const struct matrix *matrix)
+{
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
+        json_write(out, node_to_json(matrix, rank), 0);
+        buffer_add_byte(out, '\n');
+    }
 }

@@ -10,6 +10,7 @@
 struct matrix {
     const char *run_id;
     const struct suite *suite;
+    const struct since *since;
     const struct node *nodes;
     size_t size;              /* the number of nodes */
     size_t width;             /* the number of checks */
@@ -21,24 +22,24 @@ struct matrix {
     struct score score;
 };
 
-struct matrix *matrix_new(const char *run_id, const struct suite *suite,
-                          struct selection *selection, struct error *err)
+struct matrix *matrix_new(const struct manifest *manifest, struct coverage *coverage,
+                          const struct since *since, struct error *err)
 {
+    if (coverage_is_empty(coverage)) {
+        error_set(err, "nothing to check: each check's 'nodes' leaves out all selected nodes");
+        coverage_free(coverage);
+        return NULL;
+    }
     struct matrix *matrix = alloc_zeroed(1, sizeof *matrix);
-    *matrix = (struct matrix){.run_id = run_id,
-                              .suite = suite,
-                              .nodes = selection_nodes(selection),
-                              .size = selection_count(selection),
-                              .width = suite_count(suite)};
+    *matrix = (struct matrix){.run_id = manifest->run_id,
+                              .suite = coverage_suite(coverage),
+                              .since = since,
+                              .nodes = manifest->nodes,
+                              .size = manifest->node_count,
+                              .width = suite_count(coverage_suite(coverage)),
+                              .coverage = coverage};
     matrix->findings = alloc_zeroed(matrix->size * matrix->width, sizeof *matrix->findings);
-    matrix->coverage = coverage_new(suite, matrix->nodes, matrix->size, selection, err);
-    bool ok = matrix->coverage != NULL;
-    if (ok && coverage_is_empty(matrix->coverage))
-        ok = error_set(err, "nothing to check: each check's 'nodes' leaves out all selected nodes");
-    if (ok)
-        return matrix;
-    matrix_free(matrix);
-    return NULL;
+    return matrix;
 }
 
 static void free_round(const struct matrix *matrix, struct finding *findings, struct tally *tally)
@@ -79,6 +80,11 @@ const char *matrix_run_id(const struct matrix *matrix)
 const struct suite *matrix_suite(const struct matrix *matrix)
 {
     return matrix->suite;
+}
+
+const struct since *matrix_since(const struct matrix *matrix)
+{
+    return matrix->since;
 }
 
 size_t matrix_size(const struct matrix *matrix)
@@ -189,4 +195,20 @@ enum grade matrix_node_grade(const struct matrix *matrix, size_t rank)
             worst = finding->grade;
     }
     return worst;
+}
+
+enum change matrix_change(const struct matrix *matrix, size_t rank, size_t index)
+{
+    const struct finding *finding = matrix_finding(matrix, rank, index);
+    if (!matrix->since || !finding || !finding->is_done)
+        return CHANGE_NONE;
+    return since_change(matrix->since, matrix->nodes[rank].name,
+                        suite_check(matrix->suite, index)->name, finding->grade);
+}
+
+enum change matrix_state_change(const struct matrix *matrix, size_t rank)
+{
+    enum grade now = matrix_result(matrix, rank)->state == STATE_OK ? GRADE_OK : GRADE_CRITICAL;
+    return matrix->since ? since_change(matrix->since, matrix->nodes[rank].name, NULL, now)
+                         : CHANGE_NONE;
 }

@@ -8,18 +8,23 @@
 #include "clusrun/model/tally.h"
 #include "clusrun/verbs/check/coverage.h"
 #include "clusrun/verbs/check/finding.h"
+#include "clusrun/verbs/check/since.h"
 
 struct matrix;
 
-/* NULL when a check's `nodes` is bad, or no check is for any node. It borrows the arguments. */
-struct matrix *matrix_new(const char *run_id, const struct suite *suite,
-                          struct selection *selection, struct error *err);
+/*
+ * NULL if no check is for any node. It takes the coverage over, and borrows the rest. `since` may
+ * be NULL.
+ */
+struct matrix *matrix_new(const struct manifest *manifest, struct coverage *coverage,
+                          const struct since *since, struct error *err);
 void matrix_free(struct matrix *matrix); /* accepts NULL */
 
 const char *matrix_run_id(const struct matrix *matrix);
 const struct suite *matrix_suite(const struct matrix *matrix);
 const struct coverage *matrix_coverage(const struct matrix *matrix);
-size_t matrix_size(const struct matrix *matrix); /* in nodes */
+const struct since *matrix_since(const struct matrix *matrix); /* or NULL */
+size_t matrix_size(const struct matrix *matrix);               /* in nodes */
 const char *matrix_node_name(const struct matrix *matrix, size_t rank);
 
 struct finding *matrix_row(const struct matrix *matrix, size_t rank); /* by the check's index */
@@ -50,5 +55,9 @@ const struct result *matrix_result(const struct matrix *matrix, size_t rank);
 const struct tally *matrix_tally(const struct matrix *matrix);
 bool matrix_state_changed(const struct matrix *matrix, size_t rank);
 enum grade matrix_node_grade(const struct matrix *matrix, size_t rank);
+
+/* By --since: of one finding, and of whether the node got through its checks. */
+enum change matrix_change(const struct matrix *matrix, size_t rank, size_t index);
+enum change matrix_state_change(const struct matrix *matrix, size_t rank);
 
 #endif

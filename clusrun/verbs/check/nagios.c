@@ -20,7 +20,8 @@ struct nagios_page {
     struct buffer *out;
     const struct matrix *matrix;
     struct report_style style;
-    size_t width; /* of the column that names the check */
+    size_t width;       /* of the column that names the check */
+    enum change change; /* if set, only what has changed so is shown */
 };
 
 /* visible_text, and `|` spelled out as well: Nagios takes what follows one for performance data. */
@@ -82,6 +83,20 @@ static void add_failing_names(struct buffer *out, const struct matrix *matrix)
         buffer_format(out, " and %zu more", count - MOST_NAMED);
 }
 
+static void add_change_counts(struct buffer *out, const struct matrix *matrix)
+{
+    size_t counts[CHANGE_COUNT] = {0};
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
+        counts[matrix_state_change(matrix, rank)]++;
+        for (size_t index = 0; index < suite_count(matrix_suite(matrix)); index++)
+            counts[matrix_change(matrix, rank, index)]++;
+    }
+    buffer_format(out, "; %zu new, ", counts[CHANGE_NEW]);
+    if (counts[CHANGE_EASED])
+        buffer_format(out, "%zu eased, ", counts[CHANGE_EASED]);
+    buffer_format(out, "%zu mended", counts[CHANGE_MENDED]);
+}
+
 static void add_status_line(struct buffer *out, const struct matrix *matrix)
 {
     struct score score = matrix_score(matrix);
@@ -100,6 +115,8 @@ static void add_status_line(struct buffer *out, const struct matrix *matrix)
             buffer_format(out, "; %zu not checked", score.unchecked);
         add_failing_names(out, matrix);
     }
+    if (matrix_since(matrix))
+        add_change_counts(out, matrix);
     buffer_add_text(out, " |");
     for (enum grade grade = GRADE_OK; grade < GRADE_UNKNOWN; grade++)
         buffer_format(out, " %s=%zu;;;0;%zu", grade_name(grade), score.nodes[grade], size);
@@ -119,6 +136,8 @@ static void add_lines(const struct nagios_page *page, struct grouping *grouping,
     grouping_limit(grouping, page->style.complete ? SIZE_MAX : MOST_LINES);
     for (size_t i = 0; i < grouping->count; i++) {
         const struct node_group *group = grouping->groups[i];
+        if (page->change)
+            buffer_format(out, "%-6s  ", change_name(page->change));
         buffer_format(out, "%s%-8s%s  ", colored ? styles[grade] : "", grade_name(grade),
                       colored ? STYLE_PLAIN : "");
         size_t start = out->size;
@@ -144,11 +163,22 @@ static void add_unchecked(const struct nagios_page *page, enum state state)
     struct grouping causes = {0};
     for (size_t rank = 0; rank < matrix_size(page->matrix); rank++)
         if (matrix_result(page->matrix, rank)->state == state &&
-            (!page->style.changes_only || matrix_state_changed(page->matrix, rank)))
+            (!page->style.changes_only || matrix_state_changed(page->matrix, rank)) &&
+            (!page->change || matrix_state_change(page->matrix, rank) == page->change))
             summary_group_by_cause(&causes, matrix_tally(page->matrix), rank);
     char *subject = alloc_format("(%s)", state_name(state));
     add_lines(page, &causes, GRADE_CRITICAL, subject);
     free(subject);
+}
+
+/* The nodes that got through their checks, and had not at the run of --since. */
+static void add_checked_again(const struct nagios_page *page)
+{
+    struct grouping nodes = {0};
+    for (size_t rank = 0; rank < matrix_size(page->matrix); rank++)
+        if (matrix_state_change(page->matrix, rank) == CHANGE_MENDED)
+            grouping_add(&nodes, "", matrix_node_name(page->matrix, rank));
+    add_lines(page, &nodes, GRADE_OK, "(reached)");
 }
 
 /* `LEAST to MOST` if the nodes that passed saw several values and all are numbers, else NULL. */
@@ -172,11 +202,13 @@ static void add_check(const struct nagios_page *page, size_t index, enum grade g
 {
     const struct matrix *matrix = page->matrix;
     struct grouping grouping = {0};
-    bool is_brief = grade == GRADE_OK && !page->style.complete && !page->style.changes_only;
+    bool is_brief =
+        grade == GRADE_OK && !page->style.complete && !page->style.changes_only && !page->change;
     char *range = is_brief ? passing_range(matrix, index) : NULL;
     for (size_t rank = 0; rank < matrix_size(matrix); rank++) {
         const struct finding *finding = graded(matrix, rank, index, grade);
-        if (!finding || (page->style.changes_only && !finding->has_changed))
+        if (!finding || (page->style.changes_only && !finding->has_changed) ||
+            (page->change && matrix_change(matrix, rank, index) != page->change))
             continue;
         const char *text = finding->problem ? finding->problem : range;
         char *seen = !text && *finding->value ? finding_excerpt(finding) : NULL;
@@ -188,21 +220,31 @@ static void add_check(const struct nagios_page *page, size_t index, enum grade g
     free(range);
 }
 
+static void add_findings(const struct nagios_page *page)
+{
+    for (enum state state = 0; state < STATE_COUNT; state++)
+        if (state != STATE_OK)
+            add_unchecked(page, state);
+    if (page->change == CHANGE_MENDED)
+        add_checked_again(page);
+    for (size_t i = 0; i < COUNT_OF(worst_first); i++)
+        for (size_t index = 0; index < suite_count(matrix_suite(page->matrix)); index++)
+            add_check(page, index, worst_first[i]);
+}
+
 void report_nagios(struct buffer *out, const struct matrix *matrix, struct report_style style)
 {
     const struct suite *suite = matrix_suite(matrix);
-    size_t width = matrix_score(matrix).unchecked ? strlen("(unreachable)") : 0;
+    size_t width = matrix_score(matrix).unchecked || style.since_only ? strlen("(unreachable)") : 0;
     for (size_t index = 0; index < suite_count(suite); index++) {
         size_t length = strlen(suite_check(suite, index)->name);
         width = length > width && length <= WIDEST_SUBJECT ? length : width;
     }
-    const struct nagios_page page = {out, matrix, style, width};
+    struct nagios_page page = {out, matrix, style, width, CHANGE_NONE};
 
     add_status_line(out, matrix);
-    for (enum state state = 0; state < STATE_COUNT; state++)
-        if (state != STATE_OK)
-            add_unchecked(&page, state);
-    for (size_t i = 0; i < COUNT_OF(worst_first); i++)
-        for (size_t index = 0; index < suite_count(suite); index++)
-            add_check(&page, index, worst_first[i]);
+    if (!style.since_only)
+        add_findings(&page);
+    for (page.change = CHANGE_NEW; style.since_only && page.change < CHANGE_COUNT; page.change++)
+        add_findings(&page);
 }

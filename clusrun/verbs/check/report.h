@@ -9,6 +9,7 @@
 struct report_style {
     bool colored;
     bool changes_only; /* only what differs from the round before */
+    bool since_only;   /* only what differs from the run of --since */
     bool complete;     /* every cause gets its line, however many there are */
 };
 
@@ -17,6 +18,7 @@ void report_nagios(struct buffer *out, const struct matrix *matrix, struct repor
 void report_unusable(struct buffer *out, const char *cause); /* the status line for bad input */
 
 void report_json(struct buffer *out, const struct matrix *matrix);
+void report_json_lines(struct buffer *out, const struct matrix *matrix); /* only its `nodes` */
 void report_prometheus(struct buffer *out, const struct matrix *matrix);
 void report_junit(struct buffer *out, const struct matrix *matrix);
 

@@ -1,43 +1,33 @@
 #include "clusrun/cli/conflicts.h"
 #include "clusrun/run/dry_run.h"
 #include "clusrun/run/from_options.h"
-#include "clusrun/run/run.h"
 #include "clusrun/run/select.h"
-#include "clusrun/sink/changes.h"
-#include "clusrun/sink/screen.h"
+#include "clusrun/run/title.h"
 #include "clusrun/verbs/check/action.h"
+#include "clusrun/verbs/check/destinations.h"
 #include "clusrun/verbs/check/library.h"
+#include "clusrun/verbs/check/on_fail.h"
+#include "clusrun/verbs/check/recording.h"
 #include "clusrun/verbs/check/report.h"
-#include "clusrun/verbs/check/textfile.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* The formats other than nagios, which is the default. */
-static const struct report_format {
-    const char *name;
-    void (*add)(struct buffer *out, const struct matrix *matrix);
-    bool is_document; /* one cannot follow another in a stream */
-} formats[] = {
-    {"json", report_json, false},
-    {"prometheus", report_prometheus, true},
-    {"junit", report_junit, true},
-};
-
-/* It opens no record, so `resume` and @last never see it. */
 struct check_run {
+    const struct invocation *call;
     const struct options *options;
-    const struct report_format *format; /* NULL for nagios */
-    const char *output;                 /* a file, or NULL */
+    struct manifest request; /* it has no nodes until they are selected, unless this is a rerun */
+    bool is_rerun;
     struct error *err;
 
-    struct strlist sources; /* where the checks came from */
+    struct destinations *destinations;
     struct suite *suite;
     struct selection *selection;
+    struct since *since;
     struct matrix *matrix;
     struct run *run;
     enum grade worst; /* of any round */
@@ -54,111 +44,111 @@ static int refuse(const struct error *err)
     return GRADE_UNKNOWN;
 }
 
-static bool choose_format(struct check_run *checks, struct error *err)
+static bool check_options(struct options *options, struct error *err)
 {
-    const char *name = options_text(checks->options, OPTION_CHECK_FORMAT);
-    for (size_t i = 0; name && i < COUNT_OF(formats); i++)
-        if (strcmp(name, formats[i].name) == 0)
-            checks->format = &formats[i];
-    if (!checks->format || !checks->format->is_document || checks->output ||
-        !options_has(checks->options, OPTION_EVERY))
-        return true;
-    return error_set(
-        err, "with --every, --format %s needs --output FILE, which each round replaces", name);
+    /* In the config these are meant for other runs: they would record every check, or drain. */
+    static const enum option_id never_defaults[] = {OPTION_OUTPUTDIR, OPTION_ON_FAIL};
+    for (size_t i = 0; i < COUNT_OF(never_defaults); i++)
+        if (!options_is_typed(options, never_defaults[i]) &&
+            !options_is_restored(options, never_defaults[i]))
+            options_switch_off(options, never_defaults[i]);
+    if (options_has(options, OPTION_ON_FAIL) && options_has(options, OPTION_EVERY))
+        return error_set(err, "--on-fail cannot be used with --every; repeat the check with cron");
+    return conflicts_check(options, err);
 }
 
-static bool check_output(const struct check_run *checks, struct error *err)
+static bool read_checks(struct check_run *checks, struct error *err)
 {
-    struct stat output;
-    struct stat source;
-    for (size_t i = 0; i < checks->sources.count && stat(checks->output, &output) == 0; i++)
-        if (stat(checks->sources.items[i], &source) == 0 && source.st_dev == output.st_dev &&
-            source.st_ino == output.st_ino)
-            return error_set(err, "--output %s would replace the checks", checks->output);
-    return textfile_probe(checks->output, err);
-}
-
-static bool read_checks(struct check_run *checks, const struct invocation *call, struct error *err)
-{
-    if (!call->arguments.count)
+    if (!checks->request.arguments.count)
         return error_set(err, "no checks were named; try 'clusrun check -a base', or name a file");
-    checks->suite = library_load(&call->arguments, call->options, NULL, &checks->sources, err);
-    for (size_t i = 0; options_has(call->options, OPTION_VERBOSE) && i < checks->sources.count; i++)
-        notice("checks: %s", checks->sources.items[i]);
-    return checks->suite && (!checks->output || check_output(checks, err));
+    struct strlist sources = {0};
+    checks->suite = library_load(&checks->request.arguments, checks->options, NULL, &sources, err);
+    for (size_t i = 0; options_has(checks->options, OPTION_VERBOSE) && i < sources.count; i++)
+        notice("checks: %s", sources.items[i]);
+    bool ok = checks->suite && destinations_probe(checks->destinations, &sources, err);
+    strlist_free(&sources);
+    return ok;
+}
+
+static bool choose_nodes(struct check_run *checks, struct error *err)
+{
+    checks->selection = select_nodes(checks->call, UNSELECTED_ASKS, err);
+    if (!checks->selection)
+        return false;
+    checks->request.nodes = selection_nodes(checks->selection);
+    checks->request.node_count = selection_count(checks->selection);
+    return true;
+}
+
+static bool has_value(const struct options *options, enum option_id id, const char *value)
+{
+    return options_has(options, id) && strcmp(options_text(options, id), value) == 0;
+}
+
+/* This comes before the record, which may take the name or the directory from that run. */
+static bool read_since(struct check_run *checks, struct error *err)
+{
+    const char *reference = options_text(checks->options, OPTION_CHECK_SINCE);
+    if (!reference)
+        return true;
+    bool may_be_first = has_value(checks->options, OPTION_NAME, reference) ||
+                        has_value(checks->options, OPTION_OUTPUTDIR, reference);
+    checks->since = since_open(reference, may_be_first, err);
+    return checks->since != NULL;
+}
+
+static bool make_matrix(struct check_run *checks, struct error *err)
+{
+    const struct manifest *manifest = run_manifest(checks->run);
+    struct coverage *coverage = checks->is_rerun
+                                    ? coverage_of_run(checks->suite, manifest, checks->options, err)
+                                    : coverage_new(checks->suite, manifest->nodes,
+                                                   manifest->node_count, checks->selection, err);
+    checks->matrix = coverage ? matrix_new(manifest, coverage, checks->since, err) : NULL;
+    return checks->matrix != NULL;
 }
 
 /* Finds all that can be wrong without connecting. */
-static bool prepare(struct check_run *checks, const struct invocation *call, struct error *err)
+static bool prepare(struct check_run *checks, struct error *err)
 {
-    if (!conflicts_check(call->options, err) || !choose_format(checks, err) ||
-        !read_checks(checks, call, err))
+    if (!check_options(checks->call->options, err))
         return false;
-    checks->selection = select_nodes(call, UNSELECTED_ASKS, err);
-    if (!checks->selection || !selection_count(checks->selection))
-        return checks->selection != NULL;
-    struct manifest request = {.nodes = selection_nodes(checks->selection),
-                               .node_count = selection_count(checks->selection)};
-    checks->run = run_new(call, &request, err);
-    if (!checks->run)
+    checks->destinations = destinations_new(checks->options, err);
+    if (!checks->destinations || !read_checks(checks, err) ||
+        (!checks->is_rerun && !choose_nodes(checks, err)))
         return false;
-    checks->matrix =
-        matrix_new(run_manifest(checks->run)->run_id, checks->suite, checks->selection, err);
-    if (!checks->matrix)
+    if (!checks->request.node_count)
+        return true;
+    checks->run = run_new(checks->call, &checks->request, err);
+    if (!checks->run || !on_fail_check(checks->run, checks->options, err) ||
+        !read_since(checks, err) || !make_matrix(checks, err))
         return false;
-    struct command command = command_from_options(call->options, NULL);
+    struct command command = command_from_options(checks->options, NULL);
     return run_prepare_action(checks->run, check_action(checks->matrix, command), err);
-}
-
-static void print_and_free(struct buffer *text)
-{
-    (void)fwrite(buffer_text(text), 1, text->size, stdout);
-    buffer_free(text);
 }
 
 static int dry_run(const struct check_run *checks)
 {
     struct buffer out = {0};
-    if (dry_run_wants_json(checks->options, OPTION_CHECK_FORMAT))
+    if (dry_run_wants_json(checks->options, OPTION_CHECK_FORMAT)) {
         for (size_t i = 0; i < suite_count(checks->suite); i++)
             dry_run_print_json(report_plan_json(checks->matrix, i));
-    else
+    } else {
         report_plan(&out, checks->matrix);
-    print_and_free(&out);
+        on_fail_describe(&out, checks->options);
+    }
+    (void)fputs(buffer_text(&out), stdout);
+    buffer_free(&out);
     return GRADE_OK;
 }
 
-static bool store(const struct check_run *checks)
+/* A round that a signal has cut short goes into no file, since it would raise an alarm. */
+static bool store(const struct check_run *checks, size_t number, bool is_whole)
 {
-    struct report_style style = {.complete = options_has(checks->options, OPTION_VERBOSE)};
-    struct buffer text = {0};
-    if (checks->format)
-        checks->format->add(&text, checks->matrix);
-    else
-        report_nagios(&text, checks->matrix, style);
-    bool ok = textfile_write(checks->output, &text, checks->err);
-    buffer_free(&text);
+    bool ok = !is_whole || destinations_store(checks->destinations, checks->matrix, checks->err);
+    if (run_record(checks->run) && (is_whole || number == 1))
+        ok &= recording_add_round(checks->run, checks->matrix, is_whole, checks->err);
     return ok;
-}
-
-/* With --output the format is for the file, and stdout gets the nagios one. */
-static void show(const struct check_run *checks, size_t number)
-{
-    struct view view = view_from_options(checks->options);
-    struct report_style style = {
-        .colored = screen_wants_color(&view, STDOUT_FILENO),
-        .changes_only = number > 1 && !options_has(checks->options, OPTION_SHOW_UNCHANGED),
-        .complete = view.verbose,
-    };
-    struct buffer out = {0};
-    if (checks->format && !checks->output) {
-        checks->format->add(&out, checks->matrix);
-    } else if (!style.changes_only || matrix_score(checks->matrix).has_changes) {
-        if (options_has(checks->options, OPTION_EVERY))
-            changes_announce_round(number, time(NULL));
-        report_nagios(&out, checks->matrix, style);
-    }
-    print_and_free(&out);
 }
 
 static struct round_end check_round(void *self, size_t number)
@@ -170,45 +160,84 @@ static struct round_end check_round(void *self, size_t number)
     enum grade grade = matrix_score(checks->matrix).grade;
     checks->worst = grade_is_worse(grade, checks->worst) ? grade : checks->worst;
 
-    /* A round that a signal has cut short is not stored, since it would raise an alarm. */
-    if (!end.signal && checks->output && !store(checks)) {
+    if (!store(checks, number, !end.signal)) {
         end.store_failed = true;
         (void)refuse(checks->err);
     }
     if (!end.signal || number == 1)
-        show(checks, number);
+        destinations_show(checks->destinations, checks->matrix, number);
     end.store_failed |= fflush(stdout) != 0 || ferror(stdout);
     return end;
 }
 
+/* Unless it is asked for, there is no record, so `resume` and @last never see the check. */
+static bool wants_record(const struct check_run *checks)
+{
+    const struct manifest *manifest = run_manifest(checks->run);
+    return checks->is_rerun || manifest->name || manifest->note || manifest->outputdir;
+}
+
 static int perform(struct check_run *checks, struct error *err)
 {
-    if (!selection_count(checks->selection))
+    if (!checks->request.node_count)
         return GRADE_OK;
     if (options_has(checks->options, OPTION_DRY_RUN))
         return dry_run(checks);
-    if (!run_ask(checks->run, "", err))
+    bool repeats = options_has(checks->options, OPTION_EVERY);
+    if (repeats)
+        run_expect_rounds(checks->run);
+    if (!run_ask(checks->run, "", err) ||
+        (wants_record(checks) && !recording_open(checks->run, err)))
         return refuse(err);
     *err = (struct error){0}; /* main would print what a call that succeeded has left here */
     struct round_end end = run_repeat(checks->run, check_round, checks);
+    if (repeats && run_record(checks->run))
+        end.store_failed |= !record_close(run_record(checks->run), err);
+    if (!end.signal)
+        end.signal = on_fail_act(checks->run, checks->options, checks->matrix);
     if (end.signal)
         return STATUS_SIGNAL_BASE + end.signal;
     return (int)(end.store_failed ? GRADE_UNKNOWN : checks->worst);
 }
 
-static int run(const struct invocation *call, struct error *err)
+static int carry_out(const struct invocation *call, const struct manifest *request, bool is_rerun,
+                     struct error *err)
 {
-    const char *output = options_text(call->options, OPTION_OUTPUT);
-    struct check_run checks = {.options = call->options,
-                               .output = output && strcmp(output, "-") != 0 ? output : NULL,
+    struct check_run checks = {.call = call,
+                               .options = call->options,
+                               .request = *request,
+                               .is_rerun = is_rerun,
                                .err = err};
-    int status = prepare(&checks, call, err) ? perform(&checks, err) : refuse(err);
+    int status = prepare(&checks, err) ? perform(&checks, err) : refuse(err);
     run_free(checks.run);
     matrix_free(checks.matrix);
+    since_free(checks.since);
     selection_free(checks.selection);
     suite_free(checks.suite);
-    strlist_free(&checks.sources);
+    destinations_free(checks.destinations);
     return status;
+}
+
+static int run(const struct invocation *call, struct error *err)
+{
+    char *title = title_of_verb(call->verb->name, &call->arguments, SIZE_MAX);
+    struct manifest request = {
+        .verb = call->verb->name, .title = title, .arguments = call->arguments};
+    int status = carry_out(call, &request, false, err);
+    free(title);
+    return status;
+}
+
+static int rerun(const struct invocation *call, const struct manifest *request, struct error *err)
+{
+    return carry_out(call, request, true, err);
+}
+
+/* Among only the nodes that had failed, `same` and `outlier` would let an odd one pass. */
+static void refuse_resume(const char *run_id, struct error *err)
+{
+    error_set(err, "run %s is a check, which cannot be resumed; `clusrun rerun %s` checks again",
+              run_id, run_id);
 }
 
 const struct verb check_verb = {
@@ -224,8 +253,11 @@ const struct verb check_verb = {
     .examples = "  clusrun check -a base\n"
                 "  clusrun check -g GPU gpu mpi\n"
                 "  clusrun check -a --every 1m base\n"
+                "  clusrun check -a --name health --since health base\n"
                 "  clusrun check -a --format prometheus --output /var/lib/metrics/site.prom site\n",
     .most_arguments = SIZE_MAX,
     .run = run,
     .refuse = refuse,
+    .rerun = rerun,
+    .refuse_resume = refuse_resume,
 };

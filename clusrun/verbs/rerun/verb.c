@@ -38,12 +38,21 @@ static bool check_words(const struct invocation *call, size_t before, struct err
            error_set(err, "--%sargv needs the command again, after --", is_off ? "no-" : "");
 }
 
-static bool check_typed(const struct options *options, const struct verb *verb, struct error *err)
+/* A verb may have its own option of the same name, as `check` has for --format. */
+static bool check_typed(struct options *options, const struct verb *verb, struct error *err)
 {
-    for (enum option_id id = 0; id < OPTION_COUNT; id++)
-        if (options_has(options, id) && !(option_spec(id)->verbs & verb->option_sets))
-            return error_set(err, "--%s is not an option of '%s', which made that run",
-                             option_spec(id)->name, verb->name);
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const char *name = option_spec(id)->name;
+        if (!options_has(options, id) || option_spec(id)->verbs & verb->option_sets)
+            continue;
+        enum option_id own = option_by_name(name, verb->option_sets);
+        if (own == OPTION_COUNT || option_spec(own)->kind != VALUE_CHOICE)
+            return error_set(err, "--%s is not an option of '%s', which made that run", name,
+                             verb->name);
+        if (!options_set(options, own, options_text(options, id), NULL, err))
+            return error_wrap(err, "--%s of '%s'", name, verb->name);
+        options_switch_off(options, id);
+    }
     return true;
 }
 
@@ -189,14 +198,16 @@ static int start_again(const struct invocation *call, const struct past_run *run
     base.title = text;
     if (!base.verb && !options_has(options, OPTION_SCRIPT))
         base.arguments = (struct strlist){0};
-    struct run *again = run_new(call, &base, err);
-    if (again && past_run_in_progress(run))
+    const struct verb *verb = verb_find(call->verbs, base.verb);
+    struct run *again = verb->rerun ? NULL : run_new(call, &base, err);
+    bool starts = again || verb->rerun;
+    if (starts && past_run_in_progress(run))
         notice("warning: run %s is still in progress", recorded->run_id);
-    if (again && base.node_count && !options_has(options, OPTION_DRY_RUN) &&
+    if (starts && base.node_count && !options_has(options, OPTION_DRY_RUN) &&
         !options_has(options, OPTION_FAILURES_ONLY))
         notice("rerunning %s on %zu node%s: %s", recorded->run_id, base.node_count,
                plural(base.node_count), text);
-    int status = run_perform(again, err);
+    int status = verb->rerun ? verb->rerun(call, &base, err) : run_perform(again, err);
     free(text);
     return status;
 }
@@ -206,7 +217,7 @@ static int rerun_recorded(const struct invocation *call, const struct past_run *
 {
     const struct manifest *recorded = past_run_manifest(run);
     const struct verb *verb = verb_find(call->verbs, recorded->verb);
-    if (!verb || !verb->plan) {
+    if (!verb || !(verb->plan || verb->rerun)) {
         error_set(err, "run %s was made by '%s', which cannot be rerun; start that again",
                   recorded->run_id, recorded->verb);
         return STATUS_BAD_INPUT;

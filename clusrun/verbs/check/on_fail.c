@@ -1,0 +1,127 @@
+#include "clusrun/verbs/check/on_fail.h"
+
+#include "clusrun/model/summary.h"
+#include "clusrun/run/here.h"
+#include "clusrun/verbs/check/verdict.h"
+#include "common/alloc.h"
+#include "common/notice.h"
+#include "common/visible.h"
+
+#include <stdlib.h>
+
+enum {
+    DEFAULT_MAX_ACTIONS = 10
+};
+
+static size_t max_actions(const struct options *options)
+{
+    return (size_t)options_number(options, OPTION_MAX_ACTIONS, DEFAULT_MAX_ACTIONS);
+}
+
+static struct command command_of(const struct options *options)
+{
+    return (struct command){.text = options_text(options, OPTION_ON_FAIL),
+                            .environment = *options_list(options, OPTION_ENV),
+                            .timeout = options_number(options, OPTION_TIMEOUT, 0),
+                            .ok_codes = {true}};
+}
+
+bool on_fail_check(const struct run *run, const struct options *options, struct error *err)
+{
+    struct command command = command_of(options);
+    if (!command.text)
+        return !options_is_typed(options, OPTION_MAX_ACTIONS) ||
+               error_set(err, "--max-actions does nothing without --on-fail");
+    return run_check_here(run, &command, err) || error_wrap(err, "--on-fail");
+}
+
+void on_fail_describe(struct buffer *out, const struct options *options)
+{
+    if (!options_has(options, OPTION_ON_FAIL))
+        return;
+    buffer_add_text(out, "on-fail: ");
+    visible_text(out, options_text(options, OPTION_ON_FAIL));
+    buffer_format(out, "\n  max-actions: %zu\n", max_actions(options));
+}
+
+static bool may_act(const struct options *options, const struct matrix *matrix)
+{
+    struct score score = matrix_score(matrix);
+    size_t critical = score.nodes[GRADE_CRITICAL];
+    if (critical > max_actions(options)) {
+        notice("--on-fail was run for no node: %zu %s critical (%zu not checked), and "
+               "--max-actions is %zu",
+               critical, critical == 1 ? "is" : "are", score.unchecked, max_actions(options));
+        return false;
+    }
+    /* The default limit alone would not save a cluster that has fewer nodes than that. */
+    if (!options_has(options, OPTION_MAX_ACTIONS) && score.unchecked > 1 &&
+        score.unchecked == matrix_size(matrix)) {
+        notice("--on-fail was run for no node: none of the %zu could be checked, so the fault may "
+               "be on this machine; to act all the same, give --max-actions",
+               score.unchecked);
+        return false;
+    }
+    return critical > 0;
+}
+
+static void add_variables(struct strlist *variables, const struct matrix *matrix, size_t rank)
+{
+    const struct result *ending = matrix_result(matrix, rank);
+    struct verdict verdict = verdict_of(matrix_suite(matrix), matrix_row(matrix, rank), ending);
+    struct buffer reason = {0};
+    if (ending->state != STATE_OK)
+        buffer_format(&reason, "%s: ", state_name(ending->state));
+    result_add_cause(&reason, &verdict.result);
+    strlist_adopt(variables, alloc_format("CLUSRUN_STATE=%s", state_name(verdict.result.state)));
+    strlist_adopt(variables, alloc_format("CLUSRUN_REASON=%s", buffer_text(&reason)));
+    buffer_free(&reason);
+    verdict_release(&verdict);
+}
+
+static void tell(const struct tally *tally, const struct command *commands)
+{
+    struct node_group done = {0};
+    struct grouping causes = {0};
+    for (size_t rank = 0; rank < tally_size(tally); rank++) {
+        if (tally_result(tally, rank)->state == STATE_OK)
+            node_group_add(&done, tally_node(tally, rank)->name);
+        else if (commands[rank].text)
+            summary_group_by_cause(&causes, tally, rank);
+    }
+    char *nodes = node_group_take(&done);
+    if (*nodes)
+        notice("--on-fail was run for %s", nodes);
+    for (size_t i = 0; i < causes.count; i++) {
+        const struct node_group *group = causes.groups[i];
+        alloc_replace(&nodes, nodeset_fold_names(group->names, group->count));
+        notice("--on-fail failed for %s%s%s", nodes, *group->key ? ": " : "", group->key);
+    }
+    free(nodes);
+    grouping_free(&causes);
+}
+
+int on_fail_act(const struct run *run, const struct options *options, const struct matrix *matrix)
+{
+    if (!options_has(options, OPTION_ON_FAIL) || !may_act(options, matrix))
+        return 0;
+    size_t size = matrix_size(matrix);
+    struct command *commands = alloc_zeroed(size, sizeof *commands);
+    for (size_t rank = 0; rank < size; rank++) {
+        if (matrix_node_grade(matrix, rank) != GRADE_CRITICAL)
+            continue;
+        struct strlist variables = {0};
+        strlist_add_all(&variables, options_list(options, OPTION_ENV));
+        add_variables(&variables, matrix, rank);
+        commands[rank] = command_of(options);
+        commands[rank].environment = variables;
+    }
+    struct tally *tally = tally_new(run_manifest(run)->nodes, size);
+    struct round_end end = run_here(run, commands, tally);
+    tell(tally, commands);
+    tally_free(tally);
+    for (size_t rank = 0; rank < size; rank++)
+        strlist_free(&commands[rank].environment);
+    free(commands);
+    return end.signal;
+}

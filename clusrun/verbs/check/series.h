@@ -1,0 +1,21 @@
+/*
+ * The recorded checks that share a name. Cron may make one every few minutes, so the history keeps
+ * only the newest. Each holds the list of itself and those before it, so no other run is ever read.
+ */
+#ifndef VERBS_CHECK_SERIES_H
+#define VERBS_CHECK_SERIES_H
+
+#include "clusrun/record/record.h"
+
+enum {
+    SERIES_MOST_RUNS = 100
+};
+
+/* Their ids, newest first. It is empty unless the newest run of that name is a check. */
+struct strlist series_list(const char *name);
+
+/* Puts a record that has just taken the name before `earlier`, and removes those past the limit. */
+bool series_add(struct record *record, const char *run_id, const struct strlist *earlier,
+                struct error *err);
+
+#endif
