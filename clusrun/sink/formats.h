@@ -17,6 +17,10 @@ struct display {
     const struct strlist *steps; /* the names of a runbook's `steps`; else empty or NULL */
     const struct node *nodes;    /* by rank */
     size_t node_count;
+
+    /* If set, the lines format names its nodes by this. It returns text to show, and to free. */
+    char *(*fold)(void *context, const char *const *names, size_t count);
+    void *fold_context;
 };
 
 struct console {

@@ -36,6 +36,7 @@ struct equal_lines {
 };
 
 struct line_printer {
+    const struct display *display;
     struct printer *printer;
     const char *style;    /* of the names; NULL leaves them off */
     struct table *labels; /* by list of cursors */
@@ -119,7 +120,14 @@ static char *make_label(const struct line_printer *to, const struct equal_lines 
             node_group_add(&nodes, equal->cursors[i]->group->names[k]);
     struct buffer names = {0};
     struct buffer label = {0};
-    node_group_show(&names, &nodes);
+    char *folded = to->display->fold
+                       ? to->display->fold(to->display->fold_context, nodes.names, nodes.count)
+                       : NULL;
+    if (folded)
+        buffer_add_text(&names, folded);
+    else
+        node_group_show(&names, &nodes);
+    free(folded);
     style_add(&label, printer_wants_color(to->printer), to->style, names.data);
     buffer_add_text(&label, ": ");
     buffer_free(&names);
@@ -193,7 +201,8 @@ static bool show_next_lines(struct line_printer *to, void **live, size_t *live_c
 static bool show_stream(const struct screen *screen, const struct grouping *grouping,
                         enum stream stream, struct error *err)
 {
-    struct line_printer to = {.printer = screen->printers[stream], .labels = table_new()};
+    struct line_printer to = {
+        .display = screen->display, .printer = screen->printers[stream], .labels = table_new()};
     if (!screen->display->view.no_prefix)
         to.style = stream == STREAM_OUT ? STYLE_NAME : STYLE_ODD;
     struct line_cursor *cursors = alloc_zeroed(grouping->count + 1, sizeof *cursors);
@@ -214,11 +223,28 @@ static bool show_stream(const struct screen *screen, const struct grouping *grou
     return ok;
 }
 
+static void name_incomplete(const struct gathering *gathering)
+{
+    for (size_t i = 0; i < gathering->by_stdout.count; i++) {
+        const struct node_group *group = gathering->by_stdout.groups[i];
+        if (!likeness_of(group)->is_in_doubt && !likeness_of(group)->texts[STREAM_OUT]->is_cut)
+            continue;
+        struct buffer line = {0};
+        buffer_add_text(&line, "=== ");
+        likeness_add_label(&line, group);
+        /* Under a peer's name, stdout has only what that tool would print. */
+        enum stream stream = gathering->screen.display->fold ? STREAM_ERR : STREAM_OUT;
+        screen_add_line(gathering->screen.printers[stream], STYLE_ODD, line.data);
+        buffer_free(&line);
+    }
+}
+
 static bool lines_finish(void *self, const struct tally *tally, struct error *err)
 {
     struct gathering *gathering = self;
     (void)tally;
     bool ok = show_stream(self, &gathering->by_stdout, STREAM_OUT, err);
+    name_incomplete(gathering);
     ok = show_stream(self, &gathering->by_stderr, STREAM_ERR, err) && ok;
     return screen_flush(self, err) && ok;
 }
