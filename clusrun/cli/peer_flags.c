@@ -39,11 +39,13 @@ static const struct {
     {{"-Q"}, FOR_ANY_RUN, "for pdsh's, use 'clusrun nodes --format list', or --dry-run"},
     {{"-r", "--regroup"}, FOR_RUN, "'clusrun nodes --groups' lists the groups"},
     {{"-s", "--groupsource"}, FOR_ANY_RUN | FOR_NODES, "for ClusterShell's, use -w @SOURCE:GROUP"},
+    {{"--groupsconf"}, FOR_ANY_RUN | FOR_NODES, "for ClusterShell's, use -I clustershell:FOLDER"},
     {{"--askpass"}, FOR_ANY_RUN, "for pssh's, use --ask-pass"},
     {{"--command_timeout"}, FOR_ANY_RUN, "for clush's, use -u TIME"},
     {{"--debug"}, FOR_ANY_RUN, "for clush's, use -v"},
     {{"--machinefile"}, FOR_ANY_RUN, "for clush's, use --hostfile FILE"},
     {{"--maxrc"}, FOR_ANY_RUN, "for clush's, use -S"},
+    {{"--remote"}, FOR_RUN, "for clush's --remote=no, use --local"},
     {{"--send-input"}, FOR_RUN, "for pssh's, use --stdin -"},
     {{"--topology"}, FOR_ANY_RUN, "there is no relay tree; use -J HOST, or -R slurm"},
     {{"--worker"}, FOR_ANY_RUN, "for clush's, use -R, or --local for exec"},
@@ -51,7 +53,11 @@ static const struct {
     {{"-c", "--count"}, FOR_NODES, "for nodeset's, use --format count"},
     {{"-e", "--expand"}, FOR_NODES, "for nodeset's, use --format list"},
     {{"-f", "--fold"}, FOR_NODES, "for nodeset's, use -w NODES: they are folded by default"},
+    {{"-i", "--intersection"}, FOR_NODES, "for nodeset's, use -w 'A&B'"},
     {{"-l", "--list"}, FOR_NODES, "for nodeset's, use --groups"},
+    {{"-L", "--list-all"}, FOR_NODES, "for nodeset's, use --groups"},
+    {{"-S", "--separator"}, FOR_NODES, "for nodeset's, use --format list, which has one a line"},
+    {{"--xor"}, FOR_NODES, "for nodeset's, use -w 'A^B'"},
 };
 
 const char *peer_flag_advice(const char *typed, unsigned option_sets)

@@ -15,6 +15,8 @@ static void test_a_flag_of_a_peer_is_answered_with_ours(void **state)
         {"get --machinefile f a b", "use --hostfile FILE"},
         {"nodes -c", "for nodeset's, use --format count"},
         {"nodes -f n1", "folded by default"},
+        {"nodes -i n1", "use -w 'A&B'"},
+        {"-a --remote=no id", "use --local"},
         {"history -L", "unknown option -L; see 'clusrun history --help'"},
     };
     assert_lines_refused(cases, COUNT_OF(cases));
