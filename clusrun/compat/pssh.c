@@ -97,7 +97,7 @@ struct pssh_call {
     const char *fanout;
     const char *timeout;
     struct strlist settings;  /* -O */
-    struct strlist ssh_words; /* -x and -X */
+    struct strlist ssh_words; /* -x and -X, which may end with the command's start: -x 'cd a;' */
     bool sets_user;           /* through -O, which beats that of a host */
     bool sets_port;
     char *command;
@@ -171,9 +171,11 @@ static bool refuse_flag(int flag, const char *word, struct error *err)
 }
 
 /* The nodes get pssh's variables only where the call shows a use: the text needs a POSIX shell. */
-static char *make_command(char **words)
+static char *make_command(const struct pssh_call *call, char **words)
 {
     struct strlist list = {0};
+    for (size_t i = ssh_arguments_command_start(&call->ssh_words); i < call->ssh_words.count; i++)
+        strlist_add(&list, call->ssh_words.items[i]);
     while (*words)
         strlist_add(&list, *words++);
     char *text = strlist_join(&list, " ");
@@ -210,7 +212,7 @@ static bool read_call(struct pssh_call *call, struct error *err)
         return true;
     if (!argv[optind] && !options_has(call->options, OPTION_STDIN))
         return error_set(err, "pssh needs a command, or -I to send one on stdin");
-    call->command = make_command(argv + optind);
+    call->command = make_command(call, argv + optind);
     return names_hosts || error_set(err, "pssh needs hosts: -h FILE or -H HOST");
 }
 
@@ -225,9 +227,13 @@ static bool apply_ssh_words(struct pssh_call *call, struct error *err)
     }
     if (call->user)
         strlist_adopt(&words, alloc_format("-l%s", call->user));
-    strlist_add_all(&words, &call->ssh_words);
+    for (size_t i = 0, end = ssh_arguments_command_start(&call->ssh_words); i < end; i++)
+        strlist_add(&words, call->ssh_words.items[i]);
     bool ok = ssh_arguments_apply(&words, call->options, err);
     strlist_free(&words);
+    if (ok && options_has(call->options, OPTION_PTY) && options_has(call->options, OPTION_STDIN))
+        return error_set(err, "pssh -I is not supported with ssh's -tt, as a terminal would change "
+                              "the input; to give sudo a password, use 'sudo -S' without -tt");
     return ok;
 }
 

@@ -1,5 +1,6 @@
 #include "clusrun/compat/pssh_view.h"
 
+#include "clusrun/model/remark.h"
 #include "clusrun/model/style.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
@@ -156,14 +157,23 @@ static bool pssh_output(void *self, const struct task *task, enum stream stream,
     return ok;
 }
 
+/* Such as that output may be missing, for which pssh's lines have no words. */
+static void tell_remarks(const struct task *task, const struct result *result)
+{
+    for (enum remark remark = 0; remark < REMARK_COUNT; remark++) {
+        const char *text = remark_text(remark, result);
+        if (text)
+            notice("%s: %s: %s", task->node->name, remark_label(remark), text);
+    }
+}
+
 /* ssh would have written why it failed to the node's stderr, so ours goes there if that is kept. */
 static bool tell_cause(struct pssh_view *view, const struct task *task, const struct result *result,
                        struct error *err)
 {
     const struct pssh_showing *showing = view->showing;
-    if (result->still_running)
-        notice("%s: the command may still be running", task->node->name);
-    if (!result->error || status_of(showing, result) != PSSH_SSH_FAILED)
+    if (!result->error || result->state == STATE_SKIPPED ||
+        status_of(showing, result) != PSSH_SSH_FAILED)
         return true;
     if (!showing->is_inline[STREAM_ERR] && !showing->directories[STREAM_ERR]) {
         notice("%s: %s", task->node->name, result->error);
@@ -215,6 +225,7 @@ static bool pssh_end(void *self, const struct task *task, const struct result *r
                      struct error *err)
 {
     struct pssh_view *view = self;
+    tell_remarks(task, result);
     bool ok = empty_files(view, task, err) && tell_cause(view, task, result, err);
     struct result shown = *result;
     if (!close_files(view, task, err)) {

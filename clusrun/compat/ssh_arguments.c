@@ -158,7 +158,7 @@ static bool take_flag(struct ssh_call *call, char letter, const char *value, str
         call->has_jump = true;
         return options_set(call->options, OPTION_JUMP, value, NULL, err);
     case 'o':
-        strlist_add(&call->settings, value);
+        strlist_add(&call->settings, value + strspn(value, TEXT_BLANKS)); /* "-o A=b" as one word */
         return true;
     case 't':
         ask_for_terminal(call);
@@ -196,6 +196,21 @@ static bool take_flags(struct ssh_call *call, char ***next, struct error *err)
             break;
     }
     return true;
+}
+
+size_t ssh_arguments_command_start(const struct strlist *words)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        if (word[0] != '-')
+            return i;
+        if (strcmp(word, "--") == 0)
+            return i + 1;
+        const char *letter = strpbrk(word, LETTERS_WITH_VALUE);
+        if (letter && !letter[1])
+            i++;
+    }
+    return words->count;
 }
 
 static bool check_supported(const struct ssh_call *call, struct error *err)

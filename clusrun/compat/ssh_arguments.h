@@ -18,6 +18,9 @@ bool ssh_arguments_split(const char *text, struct strlist *words, struct error *
  */
 bool ssh_arguments_apply(const struct strlist *words, struct options *options, struct error *err);
 
+/* Of the words that follow the host, the index of the first that ssh takes for the command. */
+size_t ssh_arguments_command_start(const struct strlist *words);
+
 /* The value in an argument of -o, if that sets `keyword`; else NULL. */
 const char *ssh_arguments_value(const char *setting, const char *keyword);
 

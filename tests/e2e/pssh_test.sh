@@ -35,6 +35,16 @@ test_timeout_leaves_nothing_running() {
     assert not process_alive "$(cat pid)"
 }
 
+test_interrupt_names_every_node() {
+    make_links
+    start "$LINKS/pssh" -X "-F$SSH_CONFIG" -p 1 -H 'n1 n2' -i "echo early; : >$SCRATCH/began; sleep 100"
+    wait_until test -e began
+    kill -INT "$RUN_PID"
+    finish
+    assert_status 130
+    assert_equal "$(without_times <"$OUT")" $'[1] [FAILURE] n1 Interrupted\nearly\n[2] [FAILURE] n2 Cancelled'
+}
+
 test_full_disk_is_no_success() {
     make_links
     mkdir out
@@ -59,6 +69,7 @@ test_bad_calls_run_nothing() {
     refused 2 'pssh -z is not supported' -iz
     refused 2 'pssh --recursive is not supported' --recursive
     refused 2 'ssh argument -L: it is not supported' -x '-L 1:a:2'
+    refused 2 "-I is not supported with ssh's -tt" -I -x -tt
     refused 2 '-p: ' -p 0
     refused 2 '-t: ' -t soon
     refused 1 'hosts:2: ' -h hosts

@@ -3,6 +3,8 @@ export APT_PACKAGES=pssh DNF_PACKAGES=pssh
 
 # shellcheck source=tests/e2e/compat/pssh.sh
 source "$TOP/tests/e2e/compat/pssh.sh"
+# shellcheck source=tests/e2e/native.sh
+source "$TOP/tests/e2e/native.sh"
 
 # Debian has it under the longer name.
 peer_name() { if command -v parallel-ssh >/dev/null; then echo parallel-ssh; else echo pssh; fi; }
@@ -63,17 +65,17 @@ test_bad_calls() {
 
 test_hosts_users_and_ports() {
     make_links
-    local me port
+    local me n1_port
     me=$(id -un)
-    port=$(node_port n1)
-    printf '%s\n' '# all' "$me@n2" "n3 $me" '' "n1:$port" >hosts
+    n1_port=$(node_port n1)
+    printf '%s\n' '# all' "$me@n2" "n3 $me" '' "n1:$n1_port" >hosts
     alike -h hosts -H n4 -i 'echo $TEST_NODE'
     assert_status 0
     alike -h hosts -l "$me" -g 'n[12]' -H n5 true
     PSSH_HOSTS=hosts PSSH_USER=$me alike -g n3 true
-    alike -H "nobody-here@n1:$CLOSED_PORT" -O "User=$me" -O "Port $port" -i 'echo $TEST_NODE'
+    alike -H "nobody-here@n1:$CLOSED_PORT" -O "User=$me" -O "Port $n1_port" -i 'echo $TEST_NODE'
     assert_status 0
-    alike -H "$me@n1:$port" -x "-l nobody-here -p $CLOSED_PORT" true
+    alike -H "$me@n1:$n1_port" -x "-l nobody-here -p $CLOSED_PORT" true
     assert_status 0
 }
 
@@ -82,9 +84,22 @@ test_ssh_arguments() {
     alike -H n1 -i -x "-q -4 -C -o 'ConnectTimeout 20' -c aes128-ctr" -X "-i$KEYS/id_rsa" echo a
     alike -H n1 -i -x '-J n2 -a -x' 'echo $TEST_NODE'
     assert_status 0
+    alike -H n1 -i -X '-o StrictHostKeyChecking=no' -x "-q cd $SCRATCH;" pwd
+    assert_has "$OUT" "$SCRATCH"
     alike -H n1 --inline-stdout -x -t 'test -t 1'
     alike -H n1 --inline-stdout -x -tt 'test -t 1 && printf terminal'
     assert_status 0
+}
+
+test_only_what_needs_ssh_goes_through_it() {
+    need_native
+    make_links
+    start_agent "$KEYS/id_rsa"
+    alike -H n1 -iv -x "-q -C -i $KEYS/id_rsa" -O BatchMode=yes -O StrictHostKeyChecking=no true
+    assert_lacks "$ERR" 'through ssh'
+    alike -H n1 -iv -x -A ssh-add -l
+    assert_status 0
+    assert_has "$ERR" 'through ssh'
 }
 
 test_input_and_variables() {
@@ -98,6 +113,26 @@ test_input_and_variables() {
     echo 'echo $PSSH_NODENUM $PSSH_NUMNODES $PSSH_HOST; exit 3' >script
     INPUT=script alike -H "accepting $(id -un)@accepting:$PORT" -iI
     assert_has "$OUT" '1 2 accepting'
+}
+
+test_output_that_stays_open_gets_a_notice() {
+    make_links
+    run_pssh -H n1 -i "echo early; sleep 100 & echo \$! >$SCRATCH/pid"
+    kill "$(cat pid)"
+    assert_status 0
+    assert_stdout '[1] [SUCCESS] n1' early
+    assert_has "$ERR" 'n1: output: may be cut short'
+}
+
+test_password_is_asked_once() {
+    make_links
+    start_account_sshd locked 'PubkeyAuthentication no' 'PasswordAuthentication yes'
+    terminal_start "$LINKS/pssh" -X "-F$SSH_CONFIG" -A -i -l "$ACCOUNT" -H "locked locked:$PORT" id -un
+    terminal_wait assword
+    terminal_type "$PASSWORD"
+    terminal_finish
+    assert_status 0
+    assert_equal "$(grep -cx "$ACCOUNT" "$OUT")" 2
 }
 
 test_files() {

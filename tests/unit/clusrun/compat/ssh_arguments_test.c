@@ -39,6 +39,7 @@ static void test_flags_become_options_with_the_precedence_of_ssh(void **state)
         {"-i /dev/null/missing", ""},
         {"-o Port=1 -p2 -oPort=3", "ssh-option=Port=1 ssh-option=Port=2 ssh-option=Port=3"},
         {"-o 'user a' -l b", "user=a ssh-option=user a ssh-option=User=b"},
+        {"'-o Port=1'", "ssh-option=Port=1"},
         {"-l b -l c", "user=b ssh-option=User=b ssh-option=User=c"},
         {"-oForwardAgent=yes -Aa",
          "ssh-option=ForwardAgent=no ssh-option=ForwardAgent=yes ssh-option=ForwardAgent=yes"},
@@ -86,6 +87,22 @@ static void test_what_cannot_be_honoured_is_refused_by_name(void **state)
     }
 }
 
+static void test_the_command_starts_after_the_last_flag(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *words;
+        size_t start;
+    } cases[] = {{"", 0},         {"cd a;", 0}, {"-tt sudo -i", 1}, {"-qi key -lroot id", 3},
+                 {"-q -- -a", 2}, {"-q -p", 2}, {"-l -- id", 2}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct strlist words = {0};
+        assert_true(ssh_arguments_split(cases[i].words, &words, &(struct error){0}));
+        assert_int_equal(ssh_arguments_command_start(&words), cases[i].start);
+        strlist_free(&words);
+    }
+}
+
 int main(void)
 {
     if (setenv("DISPLAY", ":0", 1) != 0)
@@ -94,6 +111,7 @@ int main(void)
         cmocka_unit_test(test_words_are_split_as_in_a_shell),
         cmocka_unit_test(test_flags_become_options_with_the_precedence_of_ssh),
         cmocka_unit_test(test_what_cannot_be_honoured_is_refused_by_name),
+        cmocka_unit_test(test_the_command_starts_after_the_last_flag),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
