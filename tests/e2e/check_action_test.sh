@@ -9,12 +9,14 @@ DISK='{name: disk, run: "echo ${CLUSRUN_NODE#n}", max: {warning: 1, critical: 2}
 
 test_one_pass_writes_several_formats() {
     checks "$DISK" "{name: count, run: echo x >>$SCRATCH/passes}"
-    run clusrun check -w 'n[1-3]' --format json --write prometheus:a:b.prom --write junit:a.xml site.yaml
+    run clusrun check -w 'n[1-3]' --format json --write prometheus:a:b.prom --write junit:a.xml \
+        --write nagios:a.txt site.yaml
     assert_status 2
     assert_json "$OUT" '.nodes[].checks[0] | "\(.status) \(.error)"' 'ok null' 'warning 2 is above 1' \
         'critical 3 is above 2'
     assert_has a:b.prom 'clusrun_check_status{suite="site",node="n2",check="disk"} 1'
     assert_equal "$(xmllint --xpath 'string(//failure/@type)' a.xml)" warning
+    assert_has a.txt '; failed: disk | ok=1;'
     assert_file passes x x x
 }
 

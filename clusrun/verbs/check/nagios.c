@@ -67,13 +67,21 @@ static bool any_graded(const struct matrix *matrix, size_t index, enum grade gra
     return false;
 }
 
+static enum grade worst_grade(const struct matrix *matrix, size_t index)
+{
+    const enum grade *grade = worst_first;
+    while (*grade != GRADE_OK && !any_graded(matrix, index, *grade))
+        grade++;
+    return *grade;
+}
+
 static void add_failing_names(struct buffer *out, const struct matrix *matrix)
 {
     const struct suite *suite = matrix_suite(matrix);
     size_t count = 0;
     for (const enum grade *grade = worst_first; *grade != GRADE_OK; grade++) {
         for (size_t index = 0; index < suite_count(suite); index++) {
-            if (!any_graded(matrix, index, *grade) || count++ >= MOST_NAMED)
+            if (worst_grade(matrix, index) != *grade || count++ >= MOST_NAMED)
                 continue;
             buffer_add_text(out, count == 1 ? "; failed: " : ", ");
             add_text(out, suite_check(suite, index)->name);

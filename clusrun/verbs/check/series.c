@@ -3,8 +3,10 @@
 #include "clusrun/record/bookmarks.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/run_id.h"
+#include "common/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define SERIES_FILE "series"
 
@@ -25,6 +27,29 @@ struct strlist series_list(const char *name)
     folder_free(folder);
     free(newest);
     return ids;
+}
+
+size_t series_thin(struct strlist *ids, size_t kept)
+{
+    struct table *older = table_new();
+    struct strlist names = {0};
+    bookmarks_list_names(&names);
+    for (size_t name = 0; name < names.count; name++) {
+        struct strlist series = series_list(names.items[name]);
+        for (size_t i = kept; i < series.count; i++)
+            table_add(older, series.items[i], strlen(series.items[i]));
+        strlist_free(&series);
+    }
+    struct strlist left = {0};
+    for (size_t i = 0; i < ids->count; i++)
+        if (!table_get(older, ids->items[i], strlen(ids->items[i])))
+            strlist_add(&left, ids->items[i]);
+    size_t taken = ids->count - left.count;
+    strlist_free(ids);
+    *ids = left;
+    strlist_free(&names);
+    table_free(older, NULL);
+    return taken;
 }
 
 /* One that is in progress, as under --every, is left to expire as any run does. */

@@ -14,6 +14,9 @@ enum {
 /* Their ids, newest first. It is empty unless the newest run of that name is a check. */
 struct strlist series_list(const char *name);
 
+/* Of each series, leaves only the newest `kept` in `ids`. Returns how many it took out. */
+size_t series_thin(struct strlist *ids, size_t kept);
+
 /* Puts a record that has just taken the name before `earlier`, and removes those past the limit. */
 bool series_add(struct record *record, const char *run_id, const struct strlist *earlier,
                 struct error *err);
