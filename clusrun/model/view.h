@@ -17,7 +17,8 @@ enum progress_choice {
 };
 
 struct view {
-    const char *format; /* prefix when NULL */
+    const char *format;  /* prefix when NULL */
+    const char *against; /* the file or node that diff compares with, or NULL */
     bool no_prefix;
     bool has_timestamps;
     bool failures_only;    /* formats get only the nodes that are not ok */

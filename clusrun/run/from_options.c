@@ -92,8 +92,11 @@ struct view view_from_options(const struct options *options)
 {
     bool failures_only = options_has(options, OPTION_FAILURES_ONLY);
     bool no_summary = options_has(options, OPTION_NO_SUMMARY);
+    const char *against = options_text(options, OPTION_AGAINST);
+    bool implies_diff = against && !options_is_typed(options, OPTION_FORMAT);
     return (struct view){
-        .format = options_text(options, OPTION_FORMAT),
+        .format = implies_diff ? "diff" : options_text(options, OPTION_FORMAT),
+        .against = against,
         .no_prefix = options_has(options, OPTION_NO_PREFIX),
         .has_timestamps = options_has(options, OPTION_TIMESTAMPS),
         .failures_only = failures_only,

@@ -4,6 +4,7 @@
 #include "clusrun/run/question.h"
 #include "clusrun/run/resume_steps.h"
 #include "clusrun/run/state.h"
+#include "clusrun/sink/reference.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -102,6 +103,7 @@ static bool make_engine(struct run *run, struct error *err)
 bool run_prepare(struct run *run, struct error *err)
 {
     return read_password(run, err) && check_format(run, err) && read_sweep(run, err) &&
+           reference_load(&run->display, run->round.sweep.count > 0, err) &&
            run_fit_rollout(run, err) && run_find_directory(run, err) && run_plan_action(run, err) &&
            run_check(run, err) && make_engine(run, err);
 }

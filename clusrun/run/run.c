@@ -11,6 +11,7 @@
 #include "clusrun/run/run_groups.h"
 #include "clusrun/run/select.h"
 #include "clusrun/run/settings.h"
+#include "clusrun/sink/reference.h"
 #include "common/alloc.h"
 
 #include <stdlib.h>
@@ -131,6 +132,7 @@ void run_free(struct run *run)
     record_free(run->record);
     engine_free(run->engine);
     action_release(&run->action);
+    reference_free(run->display.against);
     vault_free(run->vault);
     meter_free(run->meter);
     strlist_free(&run->step_names);

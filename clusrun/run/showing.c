@@ -3,6 +3,7 @@
 #include "clusrun/cli/verb.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/sink/news.h"
+#include "clusrun/sink/reference.h"
 #include "clusrun/sink/sweep_format.h"
 #include "common/alloc.h"
 #include "common/notice.h"
@@ -30,20 +31,29 @@ static void introduce(const struct past_run *run)
         notice("it had no --outputdir, so only its results were kept");
 }
 
-struct showing *showing_new(const struct options *options, const struct past_run *first,
-                            bool follows, struct error *err)
+struct display showing_display(const struct options *options, const struct past_run *run)
 {
-    const struct manifest *manifest = past_run_manifest(first);
+    const struct manifest *manifest = past_run_manifest(run);
+    return (struct display){.view = view_from_options(options),
+                            .run_id = manifest->run_id,
+                            .title = manifest->title,
+                            .steps = &manifest->steps,
+                            .nodes = manifest->nodes,
+                            .node_count = manifest->node_count};
+}
+
+static struct showing *open_showing(const struct options *options, const struct past_run *first,
+                                    bool follows, const struct comparison *since, struct error *err)
+{
+    const struct sweep *sweep = &past_run_manifest(first)->sweep;
     struct showing *showing = alloc_zeroed(1, sizeof *showing);
     showing->options = options;
-    showing->display = (struct display){.view = view_from_options(options),
-                                        .run_id = manifest->run_id,
-                                        .title = manifest->title,
-                                        .steps = &manifest->steps,
-                                        .nodes = manifest->nodes,
-                                        .node_count = manifest->node_count};
+    showing->display = showing_display(options, first);
+    showing->display.since = since;
     const struct view *view = &showing->display.view;
-    if (!sweep_format_open(&showing->display, &manifest->sweep, NULL, &showing->sinks[0], err)) {
+    if (!reference_load(&showing->display, sweep->count > 0, err) ||
+        !sweep_format_open(&showing->display, sweep, NULL, &showing->sinks[0], err)) {
+        reference_free(showing->display.against);
         free(showing);
         return NULL;
     }
@@ -55,6 +65,18 @@ struct showing *showing_new(const struct options *options, const struct past_run
     return showing;
 }
 
+struct showing *showing_new(const struct options *options, const struct past_run *first,
+                            bool follows, struct error *err)
+{
+    return open_showing(options, first, follows, NULL, err);
+}
+
+struct showing *showing_since(const struct options *options, const struct past_run *run,
+                              const struct comparison *comparison, struct error *err)
+{
+    return open_showing(options, run, false, comparison, err);
+}
+
 void showing_free(struct showing *showing)
 {
     if (!showing)
@@ -62,6 +84,7 @@ void showing_free(struct showing *showing)
     for (size_t i = 0; i < COUNT_OF(showing->sinks); i++)
         sink_free(showing->sinks[i]);
     replay_free(showing->replay);
+    reference_free(showing->display.against);
     free(showing);
 }
 

@@ -4,8 +4,8 @@
 #define RUN_SHOWING_H
 
 #include "clusrun/cli/options.h"
-#include "clusrun/model/view.h"
 #include "clusrun/record/replay.h"
+#include "clusrun/sink/formats.h"
 
 struct showing;
 
@@ -13,6 +13,13 @@ struct showing;
 struct showing *showing_new(const struct options *options, const struct past_run *first,
                             bool follows, struct error *err);
 void showing_free(struct showing *showing); /* accepts NULL */
+
+/* The same for the nodes that differ. The comparison must be whole by showing_finish. */
+struct showing *showing_since(const struct options *options, const struct past_run *run,
+                              const struct comparison *comparison, struct error *err);
+
+/* What the formats know of the run. It borrows from both. */
+struct display showing_display(const struct options *options, const struct past_run *run);
 
 /* To play a run that goes on. NULL for a format that shows nothing before the end. */
 struct replay *showing_live_replay(const struct showing *showing);

@@ -2,6 +2,7 @@
 
 #include "clusrun/sink/failures_only.h"
 #include "clusrun/sink/screen.h"
+#include "clusrun/sink/since.h"
 #include "common/alloc.h"
 
 #include <string.h>
@@ -53,6 +54,11 @@ bool format_open(const struct display *display, struct console console, struct s
         return false;
     if (format == &html_format && isatty(console.out))
         return error_set(err, "--format html writes a page to stdout: add '> report.html'");
+    if (display->since && format == &stats_format)
+        return error_set(err, "--format stats describes all nodes, so it cannot show --since; use "
+                              "diff, or report each run by itself");
+    if (display->since && (format == &diff_format || format == &html_format))
+        format = format == &diff_format ? &since_diff_format : &since_html_format;
     struct screen *screen = screen_new(format->size, display, console);
     screen->compares = format->compares;
     *sink = (struct sink){&format->sink, screen};
@@ -60,5 +66,7 @@ bool format_open(const struct display *display, struct console console, struct s
         format->init(sink->self);
     if (display->view.failures_only && format != &none_format)
         *sink = failures_only_around(*sink);
+    if (display->since)
+        *sink = since_around(*sink, display->since);
     return true;
 }

@@ -9,9 +9,14 @@
 #include "clusrun/model/sink.h"
 #include "clusrun/model/view.h"
 
+struct comparison;
+struct reference;
+
 /* What the formats know of a run. A plain value that borrows all it points to. */
 struct display {
     struct view view;
+    struct reference *against;      /* see sink/reference.h; or NULL */
+    const struct comparison *since; /* see sink/comparison.h; or NULL */
     const char *run_id;
     const char *title;
     const struct strlist *steps; /* the names of a runbook's `steps`; else empty or NULL */
@@ -40,7 +45,10 @@ bool format_compares(const char *name);
  */
 bool format_is_complete(const char *name);
 
-/* The sink of display->view.format. Fails as format_check does, and for html on a terminal. */
+/*
+ * The sink of display->view.format. Fails as format_check does, for html on a terminal, and for
+ * stats with a comparison.
+ */
 bool format_open(const struct display *display, struct console console, struct sink *sink,
                  struct error *err);
 

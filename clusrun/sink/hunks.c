@@ -2,7 +2,6 @@
 
 #include "clusrun/model/style.h"
 #include "clusrun/sink/align.h"
-#include "clusrun/sink/screen.h"
 #include "common/number.h"
 
 #include <inttypes.h>
@@ -18,7 +17,7 @@ struct line_start {
 };
 
 struct hunks {
-    struct printer *printer;
+    struct hunk_writer to;
     const struct text *texts[SIDE_COUNT];
     struct line_start at[SIDE_COUNT];
     struct error *err;
@@ -91,7 +90,7 @@ static void end_change(struct hunks *hunks)
 {
     static const char *const plain[SIDE_COUNT] = {"-", "+"};
     static const char *const styled[SIDE_COUNT] = {STYLE_BAD "-", STYLE_GOOD "+"};
-    bool colored = printer_wants_color(hunks->printer);
+    bool colored = hunks->to.colored;
     if (!hunks->is_changing)
         return;
     for (enum side side = 0; side < SIDE_COUNT; side++) {
@@ -121,13 +120,16 @@ static void close_hunk(struct hunks *hunks)
             buffer_format(&header, ",%" PRIu64, count);
     }
     buffer_add_text(&header, " @@");
-    screen_add_line(hunks->printer, STYLE_NAME, header.data);
+    struct buffer line = {0};
+    style_add(&line, hunks->to.colored, STYLE_NAME, header.data);
+    buffer_add_byte(&line, '\n');
+    hunks->to.take(hunks->to.context, line.data, line.size);
+    buffer_free(&line);
     buffer_free(&header);
 
     struct spool_file *file = hunks->texts[SIDE_OLD]->file;
-    if (!spool_read(file, &hunks->body, printer_take, hunks->printer, hunks->err))
+    if (!spool_read(file, &hunks->body, hunks->to.take, hunks->to.context, hunks->err))
         hunks->failed = true;
-    printer_end_line(hunks->printer);
     spool_clear(file, &hunks->body);
     hunks->is_open = false;
 }
@@ -174,12 +176,21 @@ static void on_only(void *self, enum side side, uint64_t size)
     advance(&hunks->at[side], size);
 }
 
-bool hunks_show(struct printer *printer, const struct text *old, const struct text *new,
-                struct error *err)
+bool hunks_write(struct hunk_writer to, const struct text *old, const struct text *new,
+                 struct error *err)
 {
-    struct hunks hunks = {.printer = printer, .texts = {old, new}, .err = err};
+    struct hunks hunks = {.to = to, .texts = {old, new}, .err = err};
     bool ok = old == new || align(old, new, (struct alignment){on_same, on_only, &hunks}, err);
     end_change(&hunks);
     close_hunk(&hunks);
     return ok && !hunks.failed;
+}
+
+bool hunks_show(struct printer *printer, const struct text *old, const struct text *new,
+                struct error *err)
+{
+    struct hunk_writer to = {printer_take, printer, printer_wants_color(printer)};
+    bool ok = hunks_write(to, old, new, err);
+    printer_end_line(printer);
+    return ok;
 }

@@ -1,6 +1,7 @@
 /* A JSON object a node. Output is encoded piece by piece, since it may not fit in memory. */
 #include "clusrun/model/json.h"
 #include "clusrun/sink/archive.h"
+#include "clusrun/sink/comparison.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
 #include "common/utf8.h"
@@ -167,12 +168,32 @@ static bool add_steps(struct screen *screen, const struct task *task,
     return ok;
 }
 
+static void put_comparison(json_t *object, const struct comparison *comparison, size_t rank)
+{
+    const struct compared_node *node = comparison_node(comparison, rank);
+    const struct transition *transition = transition_of(node->group);
+    const struct result *old = node->results[SIDE_OLD];
+    json_t *differs = json_array();
+    if (transition->outcome_differs)
+        MUST(json_array_append_new(differs, json_string("outcome")));
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (transition->text_differs[stream])
+            MUST(json_array_append_new(differs, json_string(keys[stream])));
+    json_put(object, "differs", differs);
+    json_put(object, "since",
+             old ? result_to_json(comparison_display(comparison, SIDE_OLD)->run_id, node->name, old)
+                 : json_null());
+}
+
 static bool json_lines_end(void *self, const struct task *task, const struct result *result,
                            struct error *err)
 {
     struct screen *screen = self;
     struct printer *printer = screen->printers[STREAM_OUT];
-    open_object(printer, result_to_json(screen->display->run_id, task->node->name, result));
+    json_t *object = result_to_json(screen->display->run_id, task->node->name, result);
+    if (screen->display->since)
+        put_comparison(object, screen->display->since, task->rank);
+    open_object(printer, object);
 
     bool ok = true;
     struct part whole = {0};

@@ -3,26 +3,12 @@
 #include "clusrun/model/step_words.h"
 #include "clusrun/model/summary.h"
 #include "clusrun/sink/gathering.h"
-#include "clusrun/sink/html/page.h"
+#include "clusrun/sink/html/parts.h"
 #include "clusrun/sink/html/step_table.h"
 #include "common/alloc.h"
-#include "common/embed.h"
 #include "common/visible.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
-
-/* Bytes of output, so that a browser can still open the page. */
-enum {
-    MOST_IN_ALL = 8 << 20,
-    MOST_OF_ONE = 256 << 10,
-    LEAST_OF_ONE = 256,
-    FIRST_SHOWN = 100 /* groups; the rest start hidden, or the page would be slow to load */
-};
-
-EMBED(report_style, "clusrun/sink/html/report.css");
-EMBED(report_script, "clusrun/sink/html/report.js");
 
 struct node_row {
     size_t rank;
@@ -96,12 +82,7 @@ static void add_heading(struct html_report *report, const struct tally *tally)
     page_add_text(out, display->title ? display->title : "");
     buffer_add_text(out, "</code></h1>\n<p class=\"faint\">clusrun run ");
     page_add_text(out, display->run_id);
-
-    char when[64];
-    struct tm parts;
-    time_t seconds = report->started / 1000;
-    if (seconds && gmtime_r(&seconds, &parts) && strftime(when, sizeof when, "%F %T UTC", &parts))
-        buffer_format(out, ", started %s", when);
+    parts_add_time(out, report->started);
 
     struct buffer summary = {0};
     summary_add(&summary, tally, false);
@@ -110,22 +91,14 @@ static void add_heading(struct html_report *report, const struct tally *tally)
     buffer_free(&summary);
     buffer_add_text(out, "</pre>\n");
     step_table_add(out, tally);
-    buffer_add_text(
-        out, "<div id=\"controls\" hidden><input id=\"filter\" type=\"search\" "
-             "aria-label=\"Filter\" placeholder=\"Filter by n[1-8], outcome or output\">"
-             "<span id=\"matches\" class=\"faint\" role=\"status\"></span></div>\n"
-             "<div id=\"views\" hidden>\n<h2>Nodes</h2>\n<div id=\"map\"></div>\n"
-             "<p id=\"pointed\" class=\"faint\">Point at a node for its name, or click it for its "
-             "output.</p>\n<h2>Durations</h2>\n"
-             "<canvas id=\"plot\" role=\"img\" aria-label=\"Seconds by node\"></canvas>\n"
-             "<p id=\"slowest\"></p>\n</div>\n");
+    parts_add_views(out, true);
 }
 
 /* The most bytes of one output to show. Short outputs leave their share to the long ones. */
 static uint64_t share_of(const struct grouping *grouping)
 {
-    uint64_t share = MOST_OF_ONE;
-    for (; share > LEAST_OF_ONE; share /= 2) {
+    uint64_t share = PAGE_MOST_OF_ONE;
+    for (; share > PAGE_LEAST_OF_ONE; share /= 2) {
         uint64_t total = 0;
         for (size_t i = 0; i < grouping->count; i++) {
             for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
@@ -133,44 +106,10 @@ static uint64_t share_of(const struct grouping *grouping)
                 total += size < share ? size : share;
             }
         }
-        if (total <= MOST_IN_ALL)
+        if (total <= PAGE_MOST_IN_ALL)
             break;
     }
     return share;
-}
-
-static bool add_excerpt(struct buffer *out, const struct text *text, enum stream stream,
-                        uint64_t from, size_t size, struct error *err)
-{
-    char *bytes = alloc_zeroed(size + 1, 1);
-    bool ok = text_copy(text, from, bytes, size, err);
-    if (bytes[size - 1] != '\n')
-        bytes[size++] = '\n';
-    struct buffer shown = {0};
-    visible_add(&(struct visible){0}, &shown, bytes, size);
-    /* A browser drops the newline that follows the tag, and so keeps the output's own. */
-    buffer_format(out, "<pre class=\"%s\">\n", stream == STREAM_OUT ? "stdout" : "stderr");
-    page_add_visible(out, shown.data);
-    buffer_add_text(out, "</pre>");
-    buffer_free(&shown);
-    free(bytes);
-    return ok;
-}
-
-static bool add_output(struct buffer *out, const struct text *text, enum stream stream,
-                       uint64_t share, struct error *err)
-{
-    if (!text->size)
-        return true;
-    if (stream == STREAM_ERR)
-        buffer_add_text(out, "<p>stderr</p>");
-    if (text->size <= share)
-        return add_excerpt(out, text, stream, 0, (size_t)text->size, err);
-    size_t half = (size_t)share / 2;
-    bool ok = add_excerpt(out, text, stream, 0, half, err);
-    buffer_format(out, "<p>%" PRIu64 " bytes are left out here; an output directory has all.</p>",
-                  text->size - share);
-    return add_excerpt(out, text, stream, text->size - half, half, err) && ok;
 }
 
 static bool has_majority(const struct grouping *grouping)
@@ -189,26 +128,19 @@ static bool add_groups(struct html_report *report, struct error *err)
     uint64_t share = share_of(grouping);
     bool compares = has_majority(grouping) && likeness_of(grouping->groups[0])->state == STATE_OK;
     bool ok = true;
-    buffer_format(out,
-                  "<h2>Output</h2>\n<noscript><style>.group[hidden] { display: block; }</style>"
-                  "</noscript>\n<div id=\"groups\"%s>\n",
-                  compares ? " data-majority=\"yes\"" : "");
+    parts_begin_groups(out, "Output", compares);
     for (size_t i = 0; i < grouping->count; i++) {
         const struct likeness *likeness = likeness_of(grouping->groups[i]);
         bool is_odd = compares && i > 0 && likeness->state == STATE_OK;
         buffer_truncate(&label, 0);
         likeness_add_label(&label, grouping->groups[i]);
-        buffer_format(out, "<section class=\"group %s\"%s><h3>",
-                      is_odd ? "odd" : state_name(likeness->state),
-                      i < FIRST_SHOWN ? "" : " hidden");
-        page_add_visible(out, label.data);
-        buffer_add_text(out, "</h3>");
+        parts_begin_group(out, i, is_odd ? "odd" : state_name(likeness->state), label.data);
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-            ok = add_output(out, likeness->texts[stream], stream, share, err) && ok;
+            ok = parts_add_output(out, likeness->texts[stream], stream, share, err) && ok;
         buffer_add_text(out, "</section>\n");
         print_pending(report);
     }
-    buffer_add_text(out, "</div>\n<button id=\"more\" hidden></button>\n");
+    parts_end_groups(out);
     buffer_free(&label);
     return ok;
 }
@@ -241,7 +173,7 @@ static bool report_finish(void *self, const struct tally *tally, struct error *e
     struct buffer title = {0};
     summary_add_counts(&title, tally);
     buffer_format(&title, " - clusrun %s", report->gathering.screen.display->run_id);
-    const struct page page = {title.data, report_style, report_script};
+    const struct page page = parts_page(title.data);
 
     likeness_sort(&report->gathering.by_stdout);
     page_begin(&report->out, &page);

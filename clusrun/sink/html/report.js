@@ -19,6 +19,8 @@ const groups = Array.from(document.querySelectorAll(".group"), (section) => ({
 const nodes = JSON.parse(byId("nodes").textContent).map(([name, ms, outcome, group]) => ({
   name, group: groups[group], ms, outcome, words: `${name} ${outcome}`.toLowerCase(),
 }));
+// The page of a comparison has its own kinds of node, and no plot.
+const kindWords = byId("kinds") ? JSON.parse(byId("kinds").textContent) : { ok: "ok", odd: "ok, other output" };
 const chosenKinds = new Set();
 let mostGroups = PAGE_SIZE;
 
@@ -158,7 +160,7 @@ function update() {
   for (const node of nodes) node.cell.classList.toggle("out", !isSelected.has(node));
   byId("matches").textContent = `${count(selected.length)} of ${count(nodes.length)}`;
   showGroups(selected);
-  showDurations(selected);
+  if (byId("plot")) showDurations(selected);
 }
 
 function pick(node) {
@@ -188,11 +190,11 @@ function buildMap() {
 }
 
 function buildChips() {
-  const counts = new Map([["ok", 0], ["odd", 0]]);
+  const counts = new Map(Object.keys(kindWords).map((kind) => [kind, 0]));
   for (const { group } of nodes) counts.set(group.kind, (counts.get(group.kind) ?? 0) + 1);
   for (const [kind, number] of counts) {
     if (!number) continue;
-    const chip = element("button", kind, `${count(number)} ${kind === "odd" ? "ok, other output" : kind}`);
+    const chip = element("button", kind, `${count(number)} ${kindWords[kind] ?? kind}`);
     chip.setAttribute("aria-pressed", false);
     chip.onclick = () => {
       if (!chosenKinds.delete(kind)) chosenKinds.add(kind);

@@ -1,11 +1,14 @@
 #include "clusrun/cli/verb.h"
 #include "clusrun/run/showing.h"
+#include "clusrun/verbs/report/since.h"
 #include "common/notice.h"
 
 #include <string.h>
 
 static int show(const struct invocation *call, struct past_run *run, struct error *err)
 {
+    if (options_has(call->options, OPTION_REPORT_SINCE))
+        return report_since(call->options, run, err);
     const struct verb *verb = verb_find(call->verbs, past_run_manifest(run)->verb);
     const char *format = options_text(call->options, OPTION_FORMAT);
     if (verb && verb->report_html && format && strcmp(format, "html") == 0)
@@ -35,9 +38,11 @@ const struct verb report_verb = {
     .description = "Shows an earlier run's results, and its output if it had --name or -d. RUN is\n"
                    "an id, a name or an output directory; the default is the last run. Nothing is\n"
                    "run. The exit status is that run's, 3 if its output is not whole, or 4 if it\n"
-                   "has not ended.\n",
+                   "has not ended. With --since, only the nodes whose outcome or output differs\n"
+                   "are shown; the run's own name there means the one before it of that name.\n",
     .examples = "  clusrun report\n"
                 "  clusrun report -b\n"
+                "  clusrun report nightly --since nightly --format diff\n"
                 "  clusrun report --format html /shared/logs > /shared/logs/report.html\n"
                 "  clusrun report --format json /shared/logs | jq -r .node\n",
     .most_arguments = 1,
