@@ -211,3 +211,89 @@ test_date_and_run_in_the_directory_are_those_of_the_run_when_it_is_resumed_too()
     place="out/[0-9]{4}-[0-9_.-]+/$(run_id_of record)/[{]other[}]"
     assert_matches found "^($place)/n1 \\1/n2\$"
 }
+
+# assert_files DIR PATH...: exactly these files and links, in sorted order.
+assert_files() {
+    assert_equal "$(find "$1" ! -type d -printf '%P\n' | LC_ALL=C sort | paste -sd' ')" "${*:2}"
+}
+
+test_parents_keeps_whole_paths() {
+    local option
+    make_tree "$HOME/deep/tree"
+    mkdir "$HOME"/{a,b}
+    echo a >"$HOME/a/same"
+    echo b | tee "$HOME/b/same" >"$HOME/"'b/tab\t'
+    for option in --no-summary --checksum --checksum; do
+        run clusrun get -w n1 --parents $option '?/same' 'b/tab\t' \~/deep//./tree/ "/$HOME/a" \
+            /proc/sys/kernel/ostype /proc/version out
+        assert_status 0
+        assert_copy "$HOME/deep/tree" out/n1/deep/tree
+        assert_file out/n1/a/same a
+        assert_file out/n1/b/same b
+        assert_file 'out/n1/b/tab\t' b
+        assert_files "out/n1/$HOME" a/same
+        assert_files out/n1/proc sys/kernel/ostype version
+        assert_file out/n1/proc/sys/kernel/ostype Linux
+    done
+    assert_has "$ERR" 'equal already'
+    assert_equal "$(stat -c %a out/n1/deep)" 700
+
+    run clusrun get -w n2 --parents --format json a/same a out
+    assert_errors 'n2 failed: a/same is inside another source'
+    run clusrun get -w n2 --parents --format json a/same a//same out
+    assert_errors 'n2 failed: two of the sources are named a/same'
+    run clusrun get -w n2 --parents a/../b out
+    assert_status 2
+    assert_listing out n1
+    assert_equal "$(leftovers out "$TMPDIR")" ''
+}
+
+test_newer_fetches_only_what_was_modified() {
+    local option
+    make_tree tree
+    mkdir -p logs/{quiet,busy}
+    touch -d '61 minutes ago' logs/{old,quiet/old,busy/old}
+    touch -d '59 minutes ago' logs/busy/recent
+    ln -s busy/recent logs/current
+    for option in --no-summary --checksum --checksum; do
+        TRANSPORT=$NATIVE run clusrun get -w n1 --newer 1h $option "$SCRATCH"/{tree,logs,logs/old} \
+            /proc/version out
+        assert_status 0
+        assert_files out/n1/logs busy/recent current
+        assert_listing out/n1 logs tree version
+        assert_equal "$(diff -rq --no-dereference tree out/n1/tree)" $'Only in tree: data\nOnly in tree: empty'
+    done
+    assert_equal "$(stat -c %Y out/n1/logs/busy/recent)" "$(stat -c %Y logs/busy/recent)"
+
+    run clusrun get -w n2 --newer 30m --format json "$SCRATCH/logs/busy" out
+    assert_json "$OUT" '"\(.state): \(.note)"' 'ok: no file is new enough'
+    assert_listing out n1
+    clusrun get -w n2 --newer 1h --parents "$SCRATCH/logs/"{current,quiet} out
+    assert_files "out/n2/$SCRATCH" logs/current
+    assert not test -L "out/n2/$SCRATCH/logs/current"
+    clusrun get -w n3 --newer 1h "$TMPDIR" out
+}
+
+test_newer_goes_by_the_nodes_clock() {
+    mkdir "$HOME/logs"
+    touch -d '2001-02-03 04:00' "$HOME/logs/old"
+    touch -d '2001-02-03 04:50' "$HOME/logs/new"
+    stand_in date <<<'date -d "2001-02-03 05:00" "$@"'
+    clusrun get -w n1 --newer 30m logs out
+    assert_files out/n1 logs/new
+}
+
+test_newer_is_not_ok_when_find_or_tar_fails() {
+    mkdir "$HOME/logs"
+    touch "$HOME/logs/new"
+    stand_in tar <<<'echo "tar: x: file changed as we read it" >&2; kill -9 $$'
+    run clusrun get -w n1 --newer 1h logs out
+    assert_status 1
+    assert_has "$ERR" 'tar ended with 137'
+    rm "$TMPDIR/bin/tar"
+    stand_in find <<<"find \"\$@\"; echo \"find: './logs/./private': Permission denied\" >&2; exit 1"
+    run clusrun get -w n1 --newer 1h logs out
+    assert_status 1
+    assert_has "$ERR" "logs/private': Permission denied"
+    assert test -e out/n1/logs/new
+}

@@ -5,10 +5,12 @@
 #include "clusrun/model/meter.h"
 #include "clusrun/verbs/get/unpack.h"
 #include "common/alloc.h"
+#include "common/clock.h"
 #include "common/embed.h"
 #include "common/errand.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 EMBED_SCRIPT(get_script);
@@ -101,6 +103,8 @@ static void report(struct get_task *task)
     if (result.state == STATE_OK && status->special_files)
         buffer_format(&task->note, "%sdevices and pipes left out: %zu", task->note.size ? "; " : "",
                       status->special_files);
+    if (result.state == STATE_OK && task->plan->newer_than && !status->has_any)
+        buffer_add_text(&task->note, "no file is new enough");
     result.note = task->note.data;
     task->events->ended(task->owner, &result, task->link_broken);
 }
@@ -176,7 +180,13 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
 static char *get_piece(const struct get_plan *plan)
 {
     struct buffer piece = {0};
-    buffer_format(&piece, "need tar%s; set --", plan->checksum ? " sha256sum find" : "");
+    buffer_format(&piece, "parents=%s age=", plan->parents ? "y" : "");
+    /* An age, since the node's clock may differ. It is rounded up, and so is the time on the way.
+     */
+    int64_t age = clock_wall_ms() - plan->newer_than;
+    if (plan->newer_than)
+        buffer_format(&piece, "%" PRId64, age > 0 ? age / 1000 + 2 : 2);
+    buffer_format(&piece, "; need tar%s; set --", plan->checksum ? " sha256sum find" : "");
     for (size_t i = 0; i < plan->sources.count; i++)
         remote_add_path(&piece, plan->sources.items[i]);
     buffer_format(&piece, "; %s%ssend answer \"$@\"; finish $?", get_script,

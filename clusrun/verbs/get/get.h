@@ -2,13 +2,13 @@
  * What `get` asks of a node, as one piece for action/dialogue.h.
  *
  * The node first prints records, each ended by a NUL, and then an empty one:
- *   k KIBIBYTES           about how much the sources hold
- *   n NAME                for each source: the name at the top of its archive
+ *   k KIBIBYTES           about how much the sources hold; not with --newer
+ *   n NAME                for each source: the name, or path, at the top of its archive
  *   a                     with --checksum: its tar cannot skip, so all will be sent
  *   s CHECKSUM  NAME      with --checksum, for each regular file
  *   f MODE SECONDS NAME   with --checksum, for each that could be skipped
  * With --checksum it reads the names to skip, a line each, to the end of its input. Then it prints
- * one tar archive for each source.
+ * one tar archive for each source, or with --newer any number of them.
  */
 #ifndef VERBS_GET_GET_H
 #define VERBS_GET_GET_H
@@ -27,6 +27,8 @@ struct get_plan {
     char *directory;
     struct strlist node_folders; /* by rank */
     bool checksum;
+    bool parents;
+    int64_t newer_than;  /* a clock_wall_ms, or 0 for all files */
     struct meter *meter; /* or NULL */
 };
 

@@ -1,14 +1,22 @@
 # shellcheck disable=SC2030,SC2031,SC2317 # `visit` calls functions by name, in a subshell
-# The piece that get.h describes. Its arguments are the sources.
-: "${stage?}"
+# The piece that get.h describes. Its arguments are the sources. $parents is empty or not, and $age
+# is empty or the seconds of --newer.
+: "${stage?}" "${parents?}" "${age?}"
 #: get_script
-unset TAR_OPTIONS
-status=0 seen=/ skip=
+# GNU tar would take a backslash in a name for an escape.
+export TAR_OPTIONS=--no-unquote
+status=0 seen=/ skip= stamp=
 leave_out() { complain "$1"; status=3; }
 # Sets $path, without slashes at its end, and splits it into $beside and $name.
 split() {
     path=$1
     while [ "$path" != / ] && [ "$path" != "${path%/}" ]; do path=${path%/}; done
+    if [ -n "$parents" ]; then
+        case $path in "${scratch:-/$stage}"/*) beside=$scratch;; /*) beside=/;; *) beside=.;; esac
+        name=${path#"$beside"}
+        name=${name#"${name%%[!/]*}"}
+        return
+    fi
     name=${path##*/}
     case $name in ''|.|..) beside=$path name=.;; *) beside=${path%/*}/;; esac
 }
@@ -37,11 +45,13 @@ admit() {
     [ -f "$path" ] || [ -d "$path" ] ||
         { leave_out "$shown is a device, a pipe or a socket"; return 1; }
     case $seen in */"$name"/*) fail "two of the sources are named $name";; esac
-    seen=$seen$name/
+    [ -n "$parents" ] || seen=$seen$name/
     is_kernels "$path" || return 0
     [ -f "$path" ] || fail "$shown is the kernel's: name the files in it that are wanted"
     [ -n "$scratch" ] || make_scratch
+    [ -z "$parents" ] || try "cannot copy $shown" mkdir -p "$scratch/./$(dirname "./$name")"
     try "cannot read $shown" cp -pL "$path" "$scratch/$name"
+    [ -z "$stamp" ] || try "cannot copy $shown" touch "$scratch/$name"
     path=$scratch/$name
 }
 dots() {
@@ -58,7 +68,7 @@ odd=$(printf '*[\\\\\n\r]*')
 records() { sed "s/^/$1 /" | tr '\n' '\000'; }
 survey() {
     exec 2>/dev/null
-    set -- find -H "$name" -type f
+    set -- find -H "$name" -type f ${stamp:+-newer "$stamp"}
     "$@" ! -path "$odd" -exec sha256sum {} + | records s
     "$@" ! -path "$odd" -exec stat -L -c '%a %Y %n' {} + | records f
     "$@" -path "$odd" -exec /bin/sh -c \
@@ -67,10 +77,19 @@ survey() {
 }
 # After any other complaint tar may have filled a file up with zeros, so nothing is kept.
 grown='file changed as we read it|File removed before|Exiting with fail|error exit delayed'
-closed='Cannot (open|stat|savedir)|can.t open|socket ignored'
+grown="$grown|^find: .*No such file"
+closed='Cannot (open|stat|savedir)|can.t open|socket ignored|^find: .*Permission denied'
 beyond() { printf '%s\n' "$said" | grep -Ev "$1"; }
+archive() {
+    set -- tar -c"${follow}"f - ${skip:+-X "$skip"}
+    [ -n "$stamp" ] || { "$@" "$name"; return; }
+    # find does not pass tar's status on.
+    find -H "$name" '(' -type f -o -type l ')' -newer "$stamp" -exec /bin/sh -c \
+        '"$@" && exit; code=$?; [ $code -le 2 ] || echo "tar ended with $code" >&2; exit 1' \
+        sh "$@" {} +
+}
 pack() {
-    said=$(tar -c"${follow}"f - ${skip:+-X "$skip"} "$name" 2>&1 >&3) && exit 0
+    said=$(archive 2>&1 >&3) && exit 0
     [ $? -le 2 ] && [ -n "$said" ] || fail "tar failed on ${path#./}: $said"
     said=$(printf '%s\n' "$said" | sed 's|\(: \)\./\(\./\)*|\1|; s|/\./|/|')
     faults=$(beyond "$grown|$closed") && fail "$faults"
@@ -80,7 +99,8 @@ pack() {
 compare() { printf '\0'; }
 answer() {
     exec 3>&1
-    du -csHk "$@" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\0' "$size"; }
+    [ -n "$stamp" ] ||
+        du -csHk "$@" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\0' "$size"; }
     for source; do split "$source"; printf 'n %s\0' "$name"; done
     compare "$@"
     for source; do
@@ -89,6 +109,16 @@ answer() {
     done
     exit $status
 }
+
+# A file with the time from which on files are wanted.
+if [ -n "$age" ]; then
+    need find date touch
+    now=$(date +%s)
+    case $now in ''|*[!0-9]*) fail "the node's date does not know +%s";; esac
+    make_scratch
+    stamp=$scratch/$stage
+    try "the node's touch cannot set a time" touch -d "@$((now - age))" "$stamp"
+fi
 
 # Each source gives way to the paths to send. It is a pattern only where nothing has that very name.
 for source; do
@@ -107,7 +137,7 @@ done
 # Only with --checksum.
 #: get_checksum_script
 [ -n "$scratch" ] || make_scratch
-list=$scratch/$stage
+list=$scratch/$stage.list
 keep_list() { cat >"$list"; }
 survey_all() { for source; do visit survey "$source"; done; printf '\0'; }
 compare() {

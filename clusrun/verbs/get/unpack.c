@@ -69,17 +69,60 @@ void unpack_free(struct unpack *unpack)
     free(unpack);
 }
 
+/* Appends the next part of `*path` that is not a dot, and returns whether there was one. */
+static bool take_part(struct buffer *name, const char **path)
+{
+    while (**path == '/' || text_starts_with(*path, "./") || strcmp(*path, ".") == 0)
+        ++*path;
+    size_t length = strcspn(*path, "/");
+    if (length && name->size)
+        buffer_add_byte(name, '/');
+    buffer_add(name, *path, length);
+    *path += length;
+    return length > 0;
+}
+
+static bool add_source(struct unpack *unpack, const char *path, struct error *err)
+{
+    struct buffer name = {0};
+    while (take_part(&name, &path))
+        continue;
+    if (!name.size)
+        buffer_add_byte(&name, '.');
+    bool ok = !table_get(unpack->sources, name.data, name.size) ||
+              error_set(err, "two of the sources are named %s", name.data);
+    (void)table_ensure(unpack->sources, name.data, name.size, sizeof(bool));
+    buffer_free(&name);
+    return ok;
+}
+
+/* The value of the outermost source that `path` is, or is in. Otherwise NULL. */
+static bool *find_source(const struct unpack *unpack, const char *path)
+{
+    struct buffer name = {0};
+    bool *has_come = NULL;
+    while (!has_come && take_part(&name, &path))
+        has_come = table_get(unpack->sources, name.data, name.size);
+    buffer_free(&name);
+    return has_come ? has_come : table_get(unpack->sources, ".", 1); /* DIR/. may hold any name */
+}
+
 /* Notes the arrival of the source that `path` is in, and returns whether there is one. */
 static bool note_source(struct unpack *unpack, const char *path)
 {
-    while (text_starts_with(path, "./"))
-        path += 2;
-    bool *has_come = table_get(unpack->sources, path, strcspn(path, "/"));
-    if (!has_come)
-        has_come = table_get(unpack->sources, ".", 1); /* DIR/. may hold any name */
+    bool *has_come = find_source(unpack, path);
     if (has_come)
-        *has_come = true;
+        *has_come = unpack->status.has_any = true;
     return has_come != NULL;
+}
+
+static bool check_apart(const struct unpack *unpack, struct error *err)
+{
+    for (size_t i = 0; i < table_count(unpack->sources); i++)
+        if (find_source(unpack, table_key_at(unpack->sources, i)) !=
+            table_value_at(unpack->sources, i))
+            return error_set(err, "%s is inside another source", table_key_at(unpack->sources, i));
+    return true;
 }
 
 static bool check_sources(const struct unpack *unpack, struct error *err)
@@ -97,10 +140,12 @@ static bool take_record(struct unpack *unpack, const char *record, struct buffer
     size_t replied = reply->size;
     if (!*record) {
         unpack->status.has_records = true;
-    } else if (text_starts_with(record, "k ")) {
+        return check_apart(unpack, err);
+    }
+    if (text_starts_with(record, "n "))
+        return add_source(unpack, record + 2, err);
+    if (text_starts_with(record, "k ")) {
         unpack->status.expected_bytes += strtoumax(record + 2, NULL, 10) * 1024;
-    } else if (text_starts_with(record, "n ")) {
-        (void)table_ensure(unpack->sources, record + 2, strlen(record + 2), sizeof(bool));
     } else if (!notes_add_record(unpack->notes, record, reply, err)) {
         return false;
     } else if (reply->size > replied) {
@@ -295,10 +340,14 @@ bool unpack_finish(struct unpack *unpack, bool is_complete, struct error *err)
     if (!unpack->status.has_records)
         return error_set(err, "the node sent no files");
     unpack->has_all = true;
-    return read_archive(unpack, err) && (!is_complete || check_sources(unpack, err)) &&
-           (!unpack->plan->checksum ||
-            notes_verify(unpack->notes, unpack->status.files, is_complete, err)) &&
-           landing_commit(unpack->landing, err) && notes_finish_directories(unpack->notes, err);
+    const struct get_plan *plan = unpack->plan;
+    if (!read_archive(unpack, err) ||
+        (is_complete && !plan->newer_than && !check_sources(unpack, err)) ||
+        (plan->checksum && !notes_verify(unpack->notes, unpack->status.files, is_complete, err)))
+        return false;
+    /* A node that has nothing new gets no directory. */
+    return (plan->newer_than && !unpack->status.has_any) ||
+           (landing_commit(unpack->landing, err) && notes_finish_directories(unpack->notes, err));
 }
 
 struct unpack_status unpack_status(const struct unpack *unpack)

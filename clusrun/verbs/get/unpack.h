@@ -12,6 +12,7 @@ struct unpack;
 
 struct unpack_status {
     bool has_records; /* all of them, so there are no more names to skip */
+    bool has_any;     /* something has come, or was equal */
     uint64_t expected_bytes;
     uint64_t stored_bytes;
     size_t files;

@@ -1,5 +1,6 @@
 #include "clusrun/record/location.h"
 #include "clusrun/record/names.h"
+#include "clusrun/record/run_id.h"
 #include "clusrun/run/copy.h"
 #include "clusrun/run/plan.h"
 #include "clusrun/verbs/get/get.h"
@@ -30,13 +31,33 @@ static bool check_writable(const char *directory, struct error *err)
     return ok;
 }
 
+static bool check_keepable(const char *source, struct error *err)
+{
+    struct strlist parts = {0};
+    strlist_split(&parts, source, "/");
+    bool ok = !strlist_has(&parts, "..") ||
+              error_set(err, "--parents cannot keep %s: write the path without ..", source);
+    strlist_free(&parts);
+    return ok;
+}
+
+/* From the run's start, so that a node which is late or resumed misses nothing. */
+static int64_t earliest_time(const struct action_request *request)
+{
+    int64_t within = (int64_t)options_number(request->options, OPTION_NEWER, 0);
+    int64_t start = run_id_time(request->manifest->run_id);
+    return !within ? 0 : start > within ? start - within : 1;
+}
+
 static bool plan_get(struct action_request *request, struct error *err)
 {
     const struct strlist *paths = &request->manifest->arguments;
     if (!copy_check_paths(paths, &get_verb, err))
         return false;
+    bool parents = options_has(request->options, OPTION_PARENTS);
     for (size_t i = 0; i + 1 < paths->count; i++)
-        if (!copy_check_remote_path(paths->items[i], err))
+        if (!copy_check_remote_path(paths->items[i], err) ||
+            (parents && !check_keepable(paths->items[i], err)))
             return false;
     struct get_plan *plan = alloc_zeroed(1, sizeof *plan);
     request->action.type = &get_action;
@@ -49,12 +70,14 @@ static bool plan_get(struct action_request *request, struct error *err)
     free(directory);
     plan->node_folders = names_of_nodes(request->manifest->nodes, request->manifest->node_count);
     plan->checksum = options_has(request->options, OPTION_CHECKSUM);
+    plan->parents = parents;
+    plan->newer_than = earliest_time(request);
     return check_writable(plan->directory, err);
 }
 
 const struct verb get_verb = {
     .name = "get",
-    .option_sets = FOR_USUAL | FOR_COPY,
+    .option_sets = FOR_USUAL | FOR_COPY | FOR_GET,
     .summary = "copy files and trees from nodes, into DIR/NODE/",
     .usage = "[options] REMOTE... DIR",
     .description =
@@ -63,7 +86,8 @@ const struct verb get_verb = {
         "when it is whole. {run} and {date} in DIR are filled in. The nodes need sh and\n"
         "tar.\n",
     .examples = "  clusrun get -a /etc/os-release /proc/cpuinfo facts\n"
-                "  clusrun get -w @last:failed --sudo '/var/log/slurm*' logs\n",
+                "  clusrun get -w @last:failed --sudo '/var/log/slurm*' logs\n"
+                "  clusrun get -a --sudo --newer 2h --parents /var/log /var/crash incident\n",
     .most_arguments = SIZE_MAX,
     .run = copy_run,
     .plan = plan_get,

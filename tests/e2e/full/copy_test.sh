@@ -19,6 +19,14 @@ round_trip() {
         assert_copy tree "out/$1/tree"
         echo more | tee -a tree/data tree/$'new\nline' >>tree/empty/new
     done
+    touch -d '2 hours ago' "$NODE_HOME/tree/data"
+    for option in --no-summary --checksum; do
+        run clusrun get -w "$1" --newer 1h --parents "$option" "$NODE_HOME/tree" /proc/version new
+        assert_status 0
+        assert_equal "$(diff -rq --no-dereference "$NODE_HOME/tree" "new/$1/$NODE_HOME/tree")" \
+            "Only in $NODE_HOME/tree: data"
+        assert cmp /proc/version "new/$1/proc/version"
+    done
     { seq -f ': %090.0f' 5000 && echo 'echo "$1" "$(cat)"'; } >script
     run clusrun -w "$1" --stdin - --script script $'it\'s!\nid' <<<input
     assert_stdout "$1: it's!" "$1: id input"
@@ -206,6 +214,23 @@ test_checksum_of_a_file_that_its_owner_may_not_read() {
     assert_status 0
     assert_file out/n1/shadow secret
     assert_equal "$(stat -c %a out/n1/shadow)" 0
+}
+
+is_older_than() {
+    (($(date +%s) - $(stat -c %Y "$2") > $1))
+}
+
+test_resumed_get_counts_newer_from_the_first_start() {
+    touch early
+    run clusrun get -w n1 --newer 5s "$SCRATCH"/{early,late} out
+    assert_status 1
+    rm out/n1/early
+    wait_until is_older_than 8 early
+    touch late
+    clusrun resume
+    assert_equal "$(ls out/n1)" $'early\nlate'
+    clusrun get -w n2 --newer 5s "$SCRATCH/early" out
+    assert not test -e out/n2
 }
 
 test_timeout_leaves_nothing() {
