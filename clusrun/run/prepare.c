@@ -125,6 +125,21 @@ bool run_restart(struct run *run, struct error *err)
     return run->engine != NULL;
 }
 
+bool run_retarget(struct run *run, const struct node *nodes, size_t count, struct error *err)
+{
+    engine_free(run->engine);
+    run->engine = NULL;
+    run->manifest.nodes = run->targets.nodes = run->display.nodes = nodes;
+    run->manifest.node_count = run->targets.count = run->display.node_count = count;
+    free(run->wanted);
+    run->round.wanted = run->wanted = alloc_zeroed(count, sizeof *run->wanted);
+    for (size_t rank = 0; rank < count; rank++)
+        run->wanted[rank] = true;
+    free(run->down);
+    run->round.down = run->down = NULL;
+    return run_fit_rollout(run, err) && run_restart(run, err);
+}
+
 bool run_ask(struct run *run, const char *question, struct error *err)
 {
     enum answer answer =

@@ -23,6 +23,11 @@ void run_expect_rounds(struct run *run)
     run->numbers_rounds = true;
 }
 
+void run_observe(struct run *run, struct sink observer)
+{
+    run->observer = observer;
+}
+
 struct round_end run_round_with(struct run *run, bool is_recorded, struct sink view,
                                 struct sink last, struct tally *tally)
 {
@@ -42,12 +47,14 @@ struct round_end run_round_with(struct run *run, bool is_recorded, struct sink v
     struct sink news = log.type || has_summary ? news_open(&run->display.view, log.type != NULL)
                                                : (struct sink){0};
     tally_name_steps(tally, &run->manifest.steps);
-    struct sink sinks[6];
+    struct sink sinks[7];
     size_t count = 0;
     if (is_recorded)
         sinks[count++] = record_sink(run->record);
     if (view.type)
         sinks[count++] = view;
+    if (run->observer.type)
+        sinks[count++] = run->observer;
     sinks[count++] = progress;
     if (news.type)
         sinks[count++] = news;

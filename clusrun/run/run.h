@@ -113,6 +113,15 @@ bool run_check(const struct run *run, struct error *err); /* whether the command
 bool run_restart(struct run *run, struct error *err);
 
 /*
+ * For the runs of run_another that follow: these nodes, which must last until they are replaced.
+ * It drops the connections, and forgets which nodes are down. After a failure, only free the run.
+ */
+bool run_retarget(struct run *run, const struct node *nodes, size_t count, struct error *err);
+
+/* Later rounds' events go to this sink too, until it is replaced. `{0}` is none. */
+void run_observe(struct run *run, struct sink observer);
+
+/*
  * Between rounds: waits until `fd` (unless -1) is readable, or until that clock_steady_ms (unless
  * 0). Returns a signal that came first, or 0. Only after SIGINT can later rounds run.
  */

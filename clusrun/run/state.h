@@ -19,6 +19,7 @@ struct run {
     struct action action;
     struct wait_options wait;
     struct display display;
+    struct sink observer; /* borrowed, or `{0}` */
     uint64_t every; /* milliseconds from the start of one round to the start of the next, or 0 */
     bool numbers_rounds;
     bool has_password;

@@ -129,3 +129,83 @@ test_cd_passes_over_a_node_that_is_down() {
     assert_stdout
     assert_has "$ERR" 'the directory is still ~'
 }
+
+# in_shell 'OPTIONS' LINE...
+in_shell() {
+    # shellcheck disable=SC2086 # several words
+    run clusrun shell $1 < <(printf '%s\n' "${@:2}")
+}
+
+test_nodes_are_narrowed_down_and_brought_back() {
+    local who='echo $CLUSRUN_RANK/$CLUSRUN_COUNT'
+    in_shell '-w n[1-6] -f 1' 'case $TEST_NODE in n2) echo odd;; n5) echo odd; false;; *) echo usual;; esac' \
+        ':nodes @last:odd' "$who; test \$TEST_NODE = n2" ':nodes @LAST:failed' "$who" \
+        ':nodes @CPU' "$who" :all ':exclude @GPU!n1' ':exclude *6' :nodes "$who; false"
+    assert_status 1
+    assert_equal "$(tail -n +7 "$OUT" | xargs)" \
+        'n2: 0/2 n5: 1/2 n5: 0/1 n5: 0/2 n6: 1/2 n1: 0/2 n5: 1/2'
+    assert_has "$ERR" 'clusrun: 2 of 6 nodes: n[2,5]'
+    local verb
+    for verb in resume rerun; do
+        run clusrun $verb -f 1
+        assert_stdout 'n1: 0/2' 'n5: 1/2'
+    done
+    in_shell '-w n[1-3]' ':nodes @last:failed' "$who"
+    assert_stdout 'n1: 0/1'
+}
+
+test_bad_change_of_nodes_ends_a_file() {
+    local line text
+    while IFS='|' read -r line text; do
+        in_shell '-R local -w n[1-3] -x n3' 'echo $CLUSRUN_NODE' "$line" "touch $SCRATCH/ran"
+        assert_status 2
+        assert_has "$ERR" "$text"
+    done <<'END'
+:nodes n[2-3]|did not begin with n3
+:exclude n01|did not begin with n01
+:exclude m*|matches none of the shell's nodes
+:nodes n1 n2|the shell itself knows only
+:exclude|the shell itself knows only
+:all n1|the shell itself knows only
+:nodes n[1|the nodes stay as they were
+:nodes @nothing|nothing
+:nodes @last:what|it must end in one of
+:nodes @last:failed|leaves no node
+:exclude @GPU|leaves no node
+:nodes @last:odd|no output is the commonest
+END
+    echo 'n[1-2] rack=a' >hosts
+    in_shell '-R local -I hosts -a --max-per rack=1' ':nodes n1' "touch $SCRATCH/ran"
+    assert_has "$ERR" 'cannot change under --max-per'
+    in_shell '-R local -w n1 --allow-empty' true ':nodes @last:failed' "touch $SCRATCH/ran" :all 'echo back'
+    assert_status 0
+    assert_stdout 'n1: back'
+    assert not test -e ran
+}
+
+test_odd_nodes_among_large_outputs_need_the_record() {
+    local large='seq 200000; test $CLUSRUN_NODE = n2 || echo end'
+    in_shell '-R local -w n[1-3] -q' "$large" ':nodes @last:odd'
+    assert_status 2
+    assert_has "$ERR" 'more than 1 MiB; start the shell with --outputdir'
+    in_shell '-R local -w n[1-3] -q -d out' "$large" ':nodes @last:odd'
+    assert_has "$ERR" '1 of 3 nodes: n2'
+}
+
+test_prompt_follows_the_nodes_and_ctrl_c_still_works() {
+    terminal_start clusrun shell -w n1,n2
+    wait_until at_prompt 'n\[1-2\]'
+    terminal_type ':nodes n3'
+    terminal_wait 'the nodes stay as they were'
+    wait_until at_prompt 'n\[1-2\]'
+    terminal_type ':exclude n1'
+    wait_until at_prompt n2
+    terminal_key C-c
+    wait_until count_is '^n2>' 2
+    terminal_type 'echo $((6 * 7))'
+    terminal_wait 'n2: 42'
+    wait_until at_prompt n2
+    terminal_key C-d
+    terminal_finish
+    assert_status 0
+}

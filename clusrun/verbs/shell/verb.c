@@ -1,5 +1,7 @@
 #include "clusrun/run/run.h"
+#include "clusrun/verbs/shell/last.h"
 #include "clusrun/verbs/shell/line.h"
+#include "clusrun/verbs/shell/nodes.h"
 #include "clusrun/verbs/shell/prompt.h"
 #include "common/alloc.h"
 #include "common/notice.h"
@@ -13,15 +15,12 @@
 #define BLANKS " \t"
 #define SHELL_MARKS "\"'`\\$*?[]{}()<>!#"
 
-enum {
-    LONGEST_NODE_LABEL = 40
-};
-
 struct shell_session {
     struct run *run;
     struct options *options;
     struct shell_prompt *prompt;
-    char *nodes; /* as the prompt names them */
+    struct shell_last *last;
+    struct shell_nodes *nodes;
     bool is_over;
     int status; /* to exit with */
 };
@@ -59,7 +58,16 @@ static void handle_signal(struct shell_session *session, int signal)
 static struct run_outcome send_line(struct shell_session *session, const char *text)
 {
     struct error err = {0};
+    size_t count = shell_nodes_count(session->nodes);
+    if (!count) {
+        notice("no nodes are selected, so there is nothing to do");
+        return (struct run_outcome){.status = STATUS_OK};
+    }
+    run_observe(session->run,
+                shell_last_watch(session->last, shell_nodes_array(session->nodes), count));
     struct run_outcome outcome = run_another(session->run, text, &err);
+    run_observe(session->run, (struct sink){0});
+    shell_last_settle(session->last, run_manifest(session->run)->run_id);
     if (*err.text || outcome.end.store_failed)
         refuse(session, outcome.status, &err);
     else if (!prompt_is_interactive(session->prompt) && outcome.status > session->status)
@@ -114,14 +122,64 @@ static void change_directory(struct shell_session *session, const struct strlist
     free(before);
 }
 
-static void change_format(struct shell_session *session, const struct strlist *words)
+/* Takes `chosen` over. NULL is a failure that `err` has. */
+static bool change_nodes(struct shell_session *session, struct nodeset *chosen, struct error *err)
 {
-    struct error err;
-    if (strcmp(words->items[0], ":format") != 0 || words->count != 2)
-        error_set(&err, "the shell itself knows only 'cd PATH', ':format NAME' and 'exit'");
-    else if (options_set(session->options, OPTION_FORMAT, words->items[1], NULL, &err))
-        return;
-    refuse(session, STATUS_BAD_INPUT, &err);
+    const struct options *options = session->options;
+    bool ok = chosen != NULL;
+    if (ok && options_has(options, OPTION_MAX_PER))
+        ok = error_set(err, "the nodes cannot change under --max-per, which counts those that "
+                            "are down");
+    if (ok && !nodeset_count(chosen) && !options_has(options, OPTION_ALLOW_EMPTY))
+        ok = error_set(err, "that leaves no node; start with --allow-empty if that is right");
+    if (!ok) {
+        nodeset_free(chosen);
+        return false;
+    }
+    if (shell_nodes_take(session->nodes, chosen, session->run, err)) {
+        handle_signal(session, run_signal(session->run));
+    } else {
+        notice("%s", err->text);
+        end_with(session, STATUS_BAD_INPUT);
+    }
+    return true;
+}
+
+static bool take_node_directive(struct shell_session *session, const char *name, const char *set,
+                                struct error *err)
+{
+    struct shell_nodes *nodes = session->nodes;
+    bool ok = true;
+    if (strcmp(name, ":all") == 0)
+        ok = change_nodes(session, shell_nodes_all(nodes), err);
+    else if (set && strcmp(name, ":exclude") == 0)
+        ok = change_nodes(session, shell_nodes_without(nodes, set, err), err);
+    else if (set)
+        ok = change_nodes(session, shell_nodes_only(nodes, set, err), err);
+    if (!ok)
+        return error_wrap(err, "the nodes stay as they were");
+    if (!session->is_over && (!set || !options_has(session->options, OPTION_NO_SUMMARY)))
+        shell_nodes_announce(nodes);
+    return true;
+}
+
+static void take_directive(struct shell_session *session, const struct strlist *words)
+{
+    const char *name = words->items[0];
+    const char *value = words->count == 2 ? words->items[1] : NULL;
+    struct error err = {0};
+    bool ok = false;
+    if (value && strcmp(name, ":format") == 0)
+        ok = options_set(session->options, OPTION_FORMAT, value, NULL, &err);
+    else if ((words->count <= 2 && strcmp(name, ":nodes") == 0) ||
+             (value && strcmp(name, ":exclude") == 0) ||
+             (words->count == 1 && strcmp(name, ":all") == 0))
+        ok = take_node_directive(session, name, value, &err);
+    else
+        error_set(&err, "the shell itself knows only 'cd PATH', ':format NAME', ':nodes [SET]', "
+                        "':exclude SET', ':all' and 'exit'");
+    if (!ok)
+        refuse(session, STATUS_BAD_INPUT, &err);
 }
 
 /* Returns whether the line is `exit` or `quit`, which must end a file and not go to the nodes. */
@@ -161,7 +219,7 @@ static void take_line(struct shell_session *session, const char *line, const str
     if (take_exit(session, words))
         return;
     if (first[0] == ':' && first[1])
-        change_format(session, words);
+        take_directive(session, words);
     else if (is_simple && strcmp(first, "cd") == 0)
         change_directory(session, words);
     else if (check_line(session, line, &err))
@@ -175,7 +233,7 @@ static enum prompt_answer ask(const struct shell_session *session, struct buffer
 {
     struct buffer label = {0};
     const char *directory = options_text(session->options, OPTION_WORKDIR);
-    visible_text(&label, session->nodes);
+    shell_nodes_add_label(&label, session->nodes);
     if (directory) {
         buffer_add_byte(&label, ' ');
         visible_text(&label, directory);
@@ -225,15 +283,6 @@ static int run_lines(struct shell_session *session)
     return session->status;
 }
 
-static char *name_nodes(const struct selection *selection)
-{
-    char *folded = nodeset_fold(selection_names(selection));
-    if (strlen(folded) <= LONGEST_NODE_LABEL)
-        return folded;
-    free(folded);
-    return alloc_format("%zu nodes", selection_count(selection));
-}
-
 static int open_shell(const struct invocation *call, struct error *err)
 {
     struct selection *selection = run_select(call, err);
@@ -246,9 +295,9 @@ static int open_shell(const struct invocation *call, struct error *err)
     struct manifest request = {.title = "(each line of the shell)",
                                .nodes = selection_nodes(selection),
                                .node_count = selection_count(selection)};
-    struct shell_session session = {.run = run_new(call, &request, err),
-                                    .options = call->options,
-                                    .nodes = name_nodes(selection)};
+    struct shell_session session = {
+        .run = run_new(call, &request, err), .options = call->options, .last = shell_last_new()};
+    session.nodes = shell_nodes_new(call, selection, session.last);
     int status = STATUS_BAD_INPUT;
     bool is_ready = session.run && run_prepare(session.run, err);
     if (is_ready && options_has(call->options, OPTION_DRY_RUN)) {
@@ -258,7 +307,8 @@ static int open_shell(const struct invocation *call, struct error *err)
         status = run_lines(&session);
     }
     run_free(session.run);
-    free(session.nodes);
+    shell_nodes_free(session.nodes);
+    shell_last_free(session.last);
     selection_free(selection);
     return status;
 }
@@ -268,10 +318,12 @@ const struct verb shell_verb = {
     .option_sets = FOR_SHELL,
     .summary = "type one command after another, over open connections",
     .usage = "[options]",
-    .description = "Runs each line of stdin on every node, over connections that stay open. On a\n"
-                   "terminal there is a prompt with history, and Ctrl-C stops only the command.\n"
-                   "Each line gets a new shell on the node; only 'cd PATH' lasts. ':format NAME'\n"
-                   "changes the view, and 'exit' or Ctrl-D leaves.\n",
+    .description =
+        "Runs each line of stdin on every node, over connections that stay open. On a\n"
+        "terminal there is a prompt with history, and Ctrl-C stops only the command.\n"
+        "Each line gets a new shell on the node; only 'cd PATH' lasts. ':format NAME'\n"
+        "changes the view, and 'exit' or Ctrl-D leaves. ':nodes SET' and ':exclude SET'\n"
+        "narrow the nodes down, as in ':nodes @last:odd', and ':all' brings them back.\n",
     .examples = "  clusrun shell -g GPU\n"
                 "  clusrun shell -a --sudo -d '/shared/logs/{run}' <steps.txt\n",
     .run = open_shell,

@@ -1,0 +1,29 @@
+/*
+ * The shell's last command, for @last:WHICH. Its output is compared as it comes, since the record
+ * seldom keeps it.
+ */
+#ifndef VERBS_SHELL_LAST_H
+#define VERBS_SHELL_LAST_H
+
+#include "clusrun/model/sink.h"
+#include "common/strlist.h"
+
+struct shell_last;
+
+struct shell_last *shell_last_new(void);
+void shell_last_free(struct shell_last *last);
+
+/*
+ * Call the first before a command, and the second after it. Between them the sink, which never
+ * fails, takes the command's events. A command that was not run does not count.
+ */
+struct sink shell_last_watch(struct shell_last *last, const struct node *nodes, size_t count);
+void shell_last_settle(struct shell_last *last, const char *run_id);
+
+bool shell_last_exists(const struct shell_last *last);
+
+/* Adds the names of that command's nodes that `which` means; see run/which.h. */
+bool shell_last_add_nodes(const struct shell_last *last, const char *which, struct strlist *names,
+                          struct error *err);
+
+#endif
