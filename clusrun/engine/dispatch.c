@@ -67,6 +67,8 @@ static void halt_if_stopped(struct dispatch *dispatch)
         dispatch->has_lost_reader = true;
         stop_lose_reader(dispatch->stop);
     }
+    if (sinks_want_stop(dispatch->sinks))
+        stop_after_failure(dispatch->stop);
     struct stop_status before = dispatch->stopping;
     struct stop_status now = dispatch->stopping = stop_status(dispatch->stop);
     if (now.signal || sinks_has_failed(dispatch->sinks))

@@ -156,6 +156,12 @@ void stop_lose_reader(struct stop *stop)
         request(stop, SIGPIPE, cause_of(SIGPIPE));
 }
 
+void stop_after_failure(struct stop *stop)
+{
+    if (!read_status(stop).signal)
+        request(stop, SIGTERM, "stopped, as another node has failed");
+}
+
 void stop_end_prompts(struct stop *stop)
 {
     MUST(pthread_mutex_lock(&stop->lock));

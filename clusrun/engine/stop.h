@@ -36,6 +36,8 @@ struct stop_status stop_status(struct stop *stop); /* cancels the tasks if the d
 /* Stdout or stderr has no reader any more. It may block for a moment, to learn why. */
 void stop_lose_reader(struct stop *stop);
 
+void stop_after_failure(struct stop *stop); /* as SIGTERM does, unless there was a signal */
+
 /* At a round's end: closes a password prompt that is still open, as it would hold up the summary.
  */
 void stop_end_prompts(struct stop *stop);

@@ -13,6 +13,7 @@ struct sinks {
     bool *was_reported;
     bool has_failed;
     bool lost_reader;
+    bool want_stop;
     struct error err;
     bool *was_cut; /* by slot: a format has lost output of the task there */
     size_t slot_count;
@@ -46,6 +47,10 @@ static void note_failure(struct sinks *all, size_t sink)
 {
     if (all->err.code == EPIPE) {
         all->lost_reader = true;
+        return;
+    }
+    if (all->err.code == ECANCELED) {
+        all->want_stop = true;
         return;
     }
     if (!all->was_reported[sink])
@@ -176,4 +181,9 @@ bool sinks_record_has_failed(const struct sinks *all)
 bool sinks_lost_reader(const struct sinks *all)
 {
     return all->lost_reader;
+}
+
+bool sinks_want_stop(const struct sinks *all)
+{
+    return all->want_stop;
 }

@@ -33,4 +33,7 @@ bool sinks_has_failed(const struct sinks *all);
 bool sinks_record_has_failed(const struct sinks *all);
 bool sinks_lost_reader(const struct sinks *all); /* a closed pipe or terminal, which is not shown */
 
+/* Whether a sink has asked to stop the running tasks too, by failing with the code ECANCELED. */
+bool sinks_want_stop(const struct sinks *all);
+
 #endif
