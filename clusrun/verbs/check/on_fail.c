@@ -68,7 +68,8 @@ static bool may_act(const struct options *options, const struct matrix *matrix)
 static void add_variables(struct strlist *variables, const struct matrix *matrix, size_t rank)
 {
     const struct result *ending = matrix_result(matrix, rank);
-    struct verdict verdict = verdict_of(matrix_suite(matrix), matrix_row(matrix, rank), ending);
+    struct check_verdict verdict =
+        verdict_of(matrix_suite(matrix), matrix_row(matrix, rank), ending);
     struct buffer reason = {0};
     if (ending->state != STATE_OK)
         buffer_format(&reason, "%s: ", state_name(ending->state));

@@ -1,8 +1,8 @@
 #include "clusrun/verbs/check/recording.h"
 
 #include "clusrun/record/extra_files.h"
+#include "clusrun/record/series.h"
 #include "clusrun/verbs/check/report.h"
-#include "clusrun/verbs/check/series.h"
 #include "clusrun/verbs/check/verdict.h"
 
 bool recording_open(struct run *run, struct error *err)
@@ -22,7 +22,8 @@ static bool add_node(struct sink sink, const struct matrix *matrix, size_t rank,
     const struct result *ending = matrix_result(matrix, rank);
     struct task task = {
         .node = tally_node(matrix_tally(matrix), rank), .rank = rank, .round = ending->round};
-    struct verdict verdict = verdict_of(matrix_suite(matrix), matrix_row(matrix, rank), ending);
+    struct check_verdict verdict =
+        verdict_of(matrix_suite(matrix), matrix_row(matrix, rank), ending);
     const struct buffer *lines = &verdict.lines;
     bool ok =
         result_was_never_sent(ending) ||

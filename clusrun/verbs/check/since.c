@@ -1,7 +1,7 @@
 #include "clusrun/verbs/check/since.h"
 
 #include "clusrun/model/json.h"
-#include "clusrun/verbs/check/series.h"
+#include "clusrun/record/series.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/table.h"

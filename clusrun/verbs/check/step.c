@@ -26,7 +26,7 @@ struct check_step_task {
     struct timer *keeper; /* never set: it frees the task once the event that closed it is over */
     struct activity checks;
     struct finding *findings; /* by the check's index */
-    struct verdict verdict;
+    struct check_verdict verdict;
 };
 
 static void on_checked(void *self, const struct result *ending, bool link_broken)

@@ -29,10 +29,10 @@ static void list_problems(struct buffer *out, const char *before, const struct s
         buffer_format(out, "; and %zu more", count - MOST_NAMED);
 }
 
-struct verdict verdict_of(const struct suite *suite, const struct finding *findings,
-                          const struct result *ending)
+struct check_verdict verdict_of(const struct suite *suite, const struct finding *findings,
+                                const struct result *ending)
 {
-    struct verdict verdict = {.result = *ending};
+    struct check_verdict verdict = {.result = *ending};
     struct buffer *error = &verdict.error;
     list_problems(error, "", suite, findings, GRADE_CRITICAL);
     list_problems(error, error->size ? "; unknown: " : "unknown: ", suite, findings, GRADE_UNKNOWN);
@@ -55,7 +55,7 @@ struct verdict verdict_of(const struct suite *suite, const struct finding *findi
     return verdict;
 }
 
-void verdict_release(struct verdict *verdict)
+void verdict_release(struct check_verdict *verdict)
 {
     buffer_free(&verdict->lines);
     buffer_free(&verdict->error);

@@ -6,7 +6,7 @@
 #include "clusrun/verbs/check/finding.h"
 
 /* A plain value. The result borrows from the others, and from the `ending` that it was made of. */
-struct verdict {
+struct check_verdict {
     struct result result; /* failed if a check is critical or unknown; warnings are a note */
     struct buffer lines;  /* one for each check that failed */
     struct buffer error;
@@ -14,8 +14,8 @@ struct verdict {
 };
 
 /* `findings` has one for each check of the suite. `ending` is how the node's task ended. */
-struct verdict verdict_of(const struct suite *suite, const struct finding *findings,
-                          const struct result *ending);
-void verdict_release(struct verdict *verdict); /* accepts `{0}` */
+struct check_verdict verdict_of(const struct suite *suite, const struct finding *findings,
+                                const struct result *ending);
+void verdict_release(struct check_verdict *verdict); /* accepts `{0}` */
 
 #endif

@@ -4,15 +4,14 @@
 #include "clusrun/model/summary.h"
 #include "clusrun/record/history.h"
 #include "clusrun/record/past_run.h"
+#include "clusrun/record/series.h"
 #include "clusrun/run/select.h"
 #include "common/columns.h"
 #include "common/notice.h"
-#include "common/table.h"
 #include "common/visible.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -27,8 +26,6 @@ enum {
 struct history_page {
     struct strlist cells;
     int widths[COLUMNS];
-    struct table *checks; /* how many of each name were met; NULL if all are listed */
-    size_t hidden;
 };
 
 static void add_row(struct history_page *page, const char *run_id, const char *started,
@@ -135,17 +132,6 @@ static struct nodeset *read_nodes(const struct invocation *call, struct error *e
     return nodes;
 }
 
-static bool hides_check(struct history_page *page, const struct manifest *manifest)
-{
-    if (!page->checks || !manifest->name || !manifest->verb || strcmp(manifest->verb, "check") != 0)
-        return false;
-    size_t *count =
-        table_ensure(page->checks, manifest->name, strlen(manifest->name), sizeof *count);
-    bool hides = ++*count > DEFAULT_CHECKS;
-    page->hidden += hides;
-    return hides;
-}
-
 /* One damaged record must not hide the others. One with no run.json yet is no run at all. */
 static bool list_run(struct history_page *page, const char *run_id, const struct nodeset *nodes,
                      bool as_json)
@@ -157,8 +143,7 @@ static bool list_run(struct history_page *page, const char *run_id, const struct
             notice("%s", fault.text);
         return false;
     }
-    bool is_listed =
-        (!nodes || has_touched(run, nodes)) && !hides_check(page, past_run_manifest(run));
+    bool is_listed = !nodes || has_touched(run, nodes);
     if (is_listed && as_json)
         print_object(run);
     else if (is_listed)
@@ -180,9 +165,9 @@ static int history(const struct invocation *call, struct error *err)
         return STATUS_BAD_INPUT;
     }
 
+    size_t older =
+        options_has(call->options, OPTION_HISTORY_LIMIT) ? 0 : series_thin(&ids, DEFAULT_CHECKS);
     struct history_page page = {.widths = {24, 16}}; /* an id and a time */
-    if (!options_has(call->options, OPTION_HISTORY_LIMIT))
-        page.checks = table_new();
     if (ids.count && !as_json)
         add_row(&page, "RUN", "STARTED", "RESULT", "COMMAND");
     size_t next = 0;
@@ -195,10 +180,9 @@ static int history(const struct invocation *call, struct error *err)
         notice(nodes ? "%zu more in the history were not searched: --limit 0 searches all"
                      : "%zu more in the history: --limit 0 lists all",
                ids.count - next);
-    if (page.hidden && !ferror(stdout))
-        notice("%zu older check%s left out: --limit 0 lists all", page.hidden,
-               page.hidden == 1 ? " is" : "s are");
-    table_free(page.checks, free);
+    if (older && !ferror(stdout))
+        notice("%zu older check%s left out: --limit 0 lists all", older,
+               older == 1 ? " is" : "s are");
     nodeset_free(nodes);
     strlist_free(&ids);
     return STATUS_OK;

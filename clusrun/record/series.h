@@ -2,8 +2,8 @@
  * The recorded checks that share a name. Cron may make one every few minutes, so the history keeps
  * only the newest. Each holds the list of itself and those before it, so no other run is ever read.
  */
-#ifndef VERBS_CHECK_SERIES_H
-#define VERBS_CHECK_SERIES_H
+#ifndef RECORD_SERIES_H
+#define RECORD_SERIES_H
 
 #include "clusrun/record/record.h"
 

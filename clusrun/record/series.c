@@ -1,4 +1,4 @@
-#include "clusrun/verbs/check/series.h"
+#include "clusrun/record/series.h"
 
 #include "clusrun/record/bookmarks.h"
 #include "clusrun/record/history.h"
