@@ -53,9 +53,10 @@ static struct round_end run_to_stderr(const struct run *run, const struct round 
     return end;
 }
 
-struct round_end run_here(const struct run *run, const struct command *commands,
-                          struct tally *tally)
+struct round_end run_here(struct run *run, const struct command *commands, struct tally *tally)
 {
+    record_free(run->record);
+    run->record = NULL;
     size_t count = run->targets.count;
     bool *wanted = alloc_zeroed(count, sizeof *wanted);
     struct action *own = alloc_zeroed(count, sizeof *own);

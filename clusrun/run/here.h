@@ -9,10 +9,10 @@ bool run_check_here(const struct run *run, const struct command *command, struct
 
 /*
  * `commands` is by rank, with no text for a node that is left out. They run in this directory under
- * the run's id, and stay out of its record. Their output goes to stderr, and their results into
- * `tally`. A failure to start any is shown, and leaves the nodes skipped.
+ * the run's id. Its record is let go first, so that they can read it as ended. Their output goes to
+ * stderr, and their results into `tally`. A failure to start any is shown, and leaves the nodes
+ * skipped.
  */
-struct round_end run_here(const struct run *run, const struct command *commands,
-                          struct tally *tally);
+struct round_end run_here(struct run *run, const struct command *commands, struct tally *tally);
 
 #endif

@@ -124,5 +124,6 @@ does nothing without --on-fail|--max-actions 3
 cannot be used with --every|--on-fail true --every 1s
 BMC|--on-fail $CLUSRUN_ATTR_BMC
 --since|--since nosuch
+--since|-d logs/{date} --since logs/{date}
 END
 }

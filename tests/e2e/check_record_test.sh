@@ -90,6 +90,13 @@ test_since_passes_over_a_check_that_was_stopped() {
     assert_has "$ERR" 'is not a check'
 }
 
+test_on_fail_can_read_the_record() {
+    values 50 85 95
+    run clusrun check -R local -w 'n[1-3]' --name health site.yaml \
+        --on-fail 'clusrun nodes -w @run:$CLUSRUN_RUN:failed >seen'
+    assert_file seen n3
+}
+
 test_rounds_share_a_record() {
     values 50 85 95
     run clusrun check -R local -w 'n[1-3]' --name health --every 0.01s --count 3 site.yaml

@@ -102,7 +102,7 @@ static void tell(const struct tally *tally, const struct command *commands)
     grouping_free(&causes);
 }
 
-int on_fail_act(const struct run *run, const struct options *options, const struct matrix *matrix)
+int on_fail_act(struct run *run, const struct options *options, const struct matrix *matrix)
 {
     if (!options_has(options, OPTION_ON_FAIL) || !may_act(options, matrix))
         return 0;

@@ -10,6 +10,6 @@ bool on_fail_check(const struct run *run, const struct options *options, struct 
 void on_fail_describe(struct buffer *out, const struct options *options); /* for --dry-run */
 
 /* After the only round. Says on stderr what was done. Returns the signal that stopped it, or 0. */
-int on_fail_act(const struct run *run, const struct options *options, const struct matrix *matrix);
+int on_fail_act(struct run *run, const struct options *options, const struct matrix *matrix);
 
 #endif

@@ -91,8 +91,10 @@ static bool read_since(struct check_run *checks, struct error *err)
     const char *reference = options_text(checks->options, OPTION_CHECK_SINCE);
     if (!reference)
         return true;
-    bool may_be_first = has_value(checks->options, OPTION_NAME, reference) ||
-                        has_value(checks->options, OPTION_OUTPUTDIR, reference);
+    /* With {run} or {date}, a directory is never that of the check before. */
+    bool may_be_first =
+        has_value(checks->options, OPTION_NAME, reference) ||
+        (has_value(checks->options, OPTION_OUTPUTDIR, reference) && !strchr(reference, '{'));
     checks->since = since_open(reference, may_be_first, err);
     return checks->since != NULL;
 }
