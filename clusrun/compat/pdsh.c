@@ -104,10 +104,12 @@ static int work(struct pdsh_launch launch)
         return run_lines(launch);
     char *text = strlist_join(words, " ");
     int status = PDSH_STATUS_ERROR;
-    if (words->count)
-        status = run_command(launch, (const char *const *)words->items, text).status;
-    else
+    if (!words->count)
         notice("a command is needed, since stdin has given the hosts");
+    else if (text_is_blank(text))
+        notice("the command is empty; is a shell variable not set?");
+    else
+        status = run_command(launch, (const char *const *)words->items, text).status;
     free(text);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "clusrun/compat/pdsh_hostlist.h"
 #include "common/alloc.h"
+#include "common/notice.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "hostlists/attribute.h"
@@ -105,6 +106,8 @@ struct pdsh_genders *pdsh_genders_load(const struct pdsh_genders_flags *flags, s
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));)
         ok = read_line(genders, line, err) || lines_blame(lines, err);
+    if (!ok && lines && !flags->is_used)
+        notice("warning: going on without genders: %s", err->text);
     lines_free(lines);
     free(path);
     if (ok)

@@ -89,7 +89,31 @@ static bool set_options(const struct pdsh_launch *launch, struct options *option
            take_ssh_arguments(options, names_user, err);
 }
 
-/* pdsh leaves the user to ssh_config where it is the local one. `texts` keeps the values. */
+/* The user that pdsh gives ssh, or NULL: it leaves the local one to ssh_config. */
+static const char *login_user(const struct pdsh_launch *launch, bool names_user, const char *host)
+{
+    const char *user = pdsh_targets_user(launch->targets, launch->call, host);
+    return names_user || strcmp(user, launch->call->account.name) != 0 ? user : NULL;
+}
+
+/* A host file may list `user@host`. That user would win here, and lose to -l in pdsh. */
+static bool check_users(const struct pdsh_launch *launch, const struct options *options,
+                        bool names_user, struct error *err)
+{
+    const struct nodeset *hosts = launch->targets->hosts;
+    for (size_t rank = 0; !launch->is_local && rank < nodeset_count(hosts); rank++) {
+        char host[NODE_NAME_SIZE];
+        struct target target;
+        target_split_lower(nodeset_name(hosts, rank, host), &target);
+        const char *user = options_text(options, OPTION_USER);
+        user = user ? user : login_user(launch, names_user, host);
+        if (user && *target.user && strcmp(user, target.user) != 0)
+            return error_set(err, "%s is also given the user %s; name only one", host, user);
+    }
+    return true;
+}
+
+/* `texts` keeps the values. */
 static struct attribute *make_attributes(const struct pdsh_launch *launch, bool names_user,
                                          struct strlist *texts)
 {
@@ -100,8 +124,7 @@ static struct attribute *make_attributes(const struct pdsh_launch *launch, bool 
         const char *user =
             pdsh_targets_user(launch->targets, launch->call, nodeset_name(hosts, rank, host));
         struct attribute *own = &all[rank * ATTRIBUTE_COUNT];
-        if (names_user || strcmp(user, launch->call->account.name) != 0)
-            own[0] = (struct attribute){"user", user};
+        own[0] = (struct attribute){"user", login_user(launch, names_user, host)};
         if (launch->has_placeholders) {
             own[1] = (struct attribute){"pdsh_host", strlist_keep(texts, host)};
             own[2] = (struct attribute){"pdsh_user", user};
@@ -116,7 +139,8 @@ struct pdsh_outcome pdsh_launch(const struct pdsh_launch *launch, struct handove
     struct options *options = options_new();
     bool names_user = false;
     struct pdsh_outcome outcome = {.status = PDSH_STATUS_ERROR, .is_cut_short = true};
-    if (set_options(launch, options, &names_user, &err)) {
+    if (set_options(launch, options, &names_user, &err) &&
+        check_users(launch, options, names_user, &err)) {
         struct strlist texts = {0};
         struct attribute *attributes = make_attributes(launch, names_user, &texts);
         struct pdsh_showing showing = {.call = launch->call, .program = launch->program};

@@ -34,6 +34,7 @@ END
 test_refusals_run_nothing() {
     prepare_pdsh
     printf 'n1\nn2;reboot\n' >bad
+    echo first@n1 >users
     local message words
     while IFS='|' read -r message words; do
         read -ra words <<<"$words"
@@ -49,6 +50,7 @@ test_refusals_run_nothing() {
 'dshgroup' is not supported|-M dshgroup -g compute
 cannot be mixed|-w n1,exec:n2
 two users|-w a@n1,b@n1
+also given the user|-l second -w ^users
 no remote hosts|-w ,
 no remote hosts|-g ,
 no remote hosts|-w ^/dev/null
@@ -64,6 +66,8 @@ past the limit|-w n[1-9999]x[1-9999]
 END
     PDSH_SSH_ARGS=%h-ib run pdsh -w n1 touch "$PWD/ran"
     assert_has "$ERR" "'%h-ib' is not supported"
+    run pdsh -w n1 ''
+    assert_status 1
     run pdsh -w - <last
     assert_has "$ERR" 'a command is needed'
     run pdsh -w n1 <<<$'!ls\n'"touch $PWD/ran"
