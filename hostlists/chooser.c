@@ -41,6 +41,19 @@ static bool add_having(const struct inventory *inventory, const char *test, stru
     return ok;
 }
 
+static const struct nodeset *ask_command(struct chooser *chooser, const char *name,
+                                         struct error *err)
+{
+    const struct nodeset *members = inventory_group(chooser->inventory, name, err);
+    /* Beyond `all`, a node that an exclusion misses need not be known to anything. */
+    chooser->has_drawn |=
+        !chooser->is_excluding && text_is_one_of(name, (const char *[]){"all", "*", NULL});
+    /* Most commands answer a mistyped name as they do an empty group. */
+    if (members && !nodeset_count(members) && !chooser->request->allows_empty)
+        notice("the command for @%s gave no nodes", name);
+    return members;
+}
+
 static bool add_group(void *context, const char *name, struct nodeset *out, struct error *err)
 {
     struct chooser *chooser = context;
@@ -55,6 +68,8 @@ static bool add_group(void *context, const char *name, struct nodeset *out, stru
         if (!chooser->job)
             chooser->job = inventory_read_job(inventory, err);
         members = chooser->job;
+    } else if (inventory_asks_command(inventory, name)) {
+        members = ask_command(chooser, name, err);
     } else if (!inventory_sources(inventory)->count) {
         /* Even GPU, which would be empty, and so leave nothing out. */
         return error_set(err,
@@ -82,6 +97,14 @@ static bool add_matching(void *context, const char *pattern, struct nodeset *out
         return error_wrap(err, "the pattern '%s' needs the whole inventory", pattern);
     struct nodeset *found = nodeset_new();
     nodeset_add_matches(found, inventory_nodes(chooser->inventory), pattern);
+    if (!chooser->is_excluding && inventory_asks_command(chooser->inventory, "all")) {
+        const struct nodeset *all = inventory_group(chooser->inventory, "all", err);
+        if (!all) {
+            nodeset_free(found);
+            return false;
+        }
+        nodeset_add_matches(found, all, pattern);
+    }
     chooser->has_drawn |= !chooser->is_excluding;
     if (chooser->is_excluding)
         nodeset_add_matches(found, chooser->selected, pattern);
@@ -221,7 +244,8 @@ struct nodeset *chooser_evaluate(struct chooser *chooser, const struct selector 
                                  struct error *err)
 {
     struct inventory *inventory = chooser->inventory;
-    switch (selector->kind) {
+    bool is_stdin = selector->kind == SELECT_NODES && strcmp(selector->text, "-") == 0;
+    switch (is_stdin ? SELECT_HOSTFILE : selector->kind) {
     case SELECT_ALL:
         return chooser_parse_groups(chooser, "all", err);
     case SELECT_GROUP:

@@ -2,10 +2,11 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/quote.h"
 #include "common/table.h"
 #include "common/text.h"
-#include "common/trust.h"
+#include "hostlists/command_line.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define AFTER_CD " || exit; "
+#define BASH "/bin/bash"
 
 /* Counts the inventory commands around this process, since one may call clusrun in its turn. */
 #define DEPTH_VARIABLE "CLUSRUN_INVENTORY_DEPTH"
@@ -32,6 +33,8 @@ struct command_outputs {
     unsigned holders;
     uint64_t limit_ms;
     struct table *answers; /* by the quoted words of the command */
+    struct buffer input;
+    bool has_input;
 };
 
 struct command_answer {
@@ -43,15 +46,18 @@ struct command_answer {
 struct command_child {
     pid_t pid;
     int output_fd; /* -1 after its end */
+    int errors_fd; /* likewise */
     int signal_fd;
     int status;
     bool is_reaped;
+    bool has_complained;
 };
 
 struct command_outputs *command_outputs_new(void)
 {
     struct command_outputs *outputs = alloc_zeroed(1, sizeof *outputs);
-    *outputs = (struct command_outputs){1, USUAL_LIMIT_MS, table_new()};
+    *outputs =
+        (struct command_outputs){.holders = 1, .limit_ms = USUAL_LIMIT_MS, .answers = table_new()};
     return outputs;
 }
 
@@ -76,12 +82,32 @@ void command_outputs_release(struct command_outputs *outputs)
     if (!outputs || --outputs->holders)
         return;
     table_free(outputs->answers, answer_free);
+    buffer_free(&outputs->input);
     free(outputs);
 }
 
 void command_outputs_limit_time(struct command_outputs *outputs, uint64_t limit_ms)
 {
     outputs->limit_ms = limit_ms;
+}
+
+const struct buffer *command_outputs_stdin(struct command_outputs *outputs, struct error *err)
+{
+    if (!outputs->has_input)
+        outputs->has_input =
+            file_read_descriptor(STDIN_FILENO, "stdin", OUTPUT_LIMIT, &outputs->input, err);
+    return outputs->has_input ? &outputs->input : NULL;
+}
+
+static void pass_errors_on(struct command_child *child)
+{
+    char text[READ_SIZE];
+    ssize_t got = read(child->errors_fd, text, sizeof text);
+    if (got == 0 || (got < 0 && errno != EINTR))
+        child->errors_fd = -1;
+    if (got > 0)
+        (void)file_write(STDERR_FILENO, text, (size_t)got, "stderr", &(struct error){0});
+    child->has_complained |= got > 0;
 }
 
 static bool read_some(struct command_child *child, struct buffer *output, struct error *err)
@@ -108,13 +134,20 @@ static bool await_end(struct command_child *child, uint64_t limit_ms, struct buf
         bool is_open = child->output_fd >= 0;
         pid_t reaped = is_open ? 0 : waitpid(child->pid, &child->status, WNOHANG);
         child->is_reaped = reaped != 0;
+        /* Its end is not awaited, since a master that ssh has left behind keeps it open. */
+        if (reaped > 0 && poll(&(struct pollfd){child->errors_fd, POLLIN, 0}, 1, 0) == 1)
+            pass_errors_on(child);
         if (reaped)
             return reaped > 0 || error_system(err, errno, "left no exit status");
         pause_ms += !is_open && pause_ms < LONGEST_WAIT_MS;
-        struct pollfd fds[] = {{child->signal_fd, POLLIN, 0}, {child->output_fd, POLLIN, 0}};
+        struct pollfd fds[] = {{child->signal_fd, POLLIN, 0},
+                               {child->output_fd, POLLIN, 0},
+                               {child->errors_fd, POLLIN, 0}};
         (void)poll(fds, COUNT_OF(fds), is_open ? LONGEST_WAIT_MS : pause_ms);
         if (fds[0].revents)
             return error_set(err, "was interrupted");
+        if (fds[2].revents)
+            pass_errors_on(child);
         if (fds[1].revents && !read_some(child, output, err))
             return false;
     }
@@ -122,11 +155,17 @@ static bool await_end(struct command_child *child, uint64_t limit_ms, struct buf
                      (double)limit_ms / 1000);
 }
 
-static bool check_exit(int status, struct error *err)
+static bool check_exit(const struct command_child *child, const struct buffer *output,
+                       struct error *err)
 {
-    if (WIFSIGNALED(status))
-        return error_set(err, "was ended by signal %d", WTERMSIG(status));
-    return !status || error_set(err, "failed with exit status %d", WEXITSTATUS(status));
+    if (WIFSIGNALED(child->status))
+        return error_set(err, "was ended by signal %d", WTERMSIG(child->status));
+    if (child->status)
+        return error_set(err, "failed with exit status %d", WEXITSTATUS(child->status));
+    /* That is how `sinfo | tr` ends when sinfo fails. */
+    size_t blanks = strspn(buffer_text(output), " \t\r\n");
+    return !child->has_complained || blanks < output->size ||
+           error_set(err, "printed a message on stderr and nothing else, which counts as failure");
 }
 
 /*
@@ -151,21 +190,31 @@ static bool run(struct spawn_request request, uint64_t limit_ms, struct buffer *
                 struct error *err)
 {
     int ends[2];
+    int error_ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_system(err, errno, "could not be started");
+    if (pipe2(error_ends, O_CLOEXEC) != 0) {
+        error_system(err, errno, "could not be started");
+        close(ends[0]);
+        close(ends[1]);
+        return false;
+    }
     request.kind = SPAWN_HELPER;
-    memcpy(request.fds, (int[]){-1, ends[1], STDERR_FILENO}, sizeof request.fds);
+    memcpy(request.fds, (int[]){-1, ends[1], error_ends[1]}, sizeof request.fds);
     sigset_t old_mask;
-    struct command_child child = {.output_fd = ends[0], .signal_fd = hold_signals(&old_mask)};
+    struct command_child child = {
+        .output_fd = ends[0], .errors_fd = error_ends[0], .signal_fd = hold_signals(&old_mask)};
     int code = child.signal_fd < 0 ? errno : spawn_process(&request, &child.pid);
     close(ends[1]);
+    close(error_ends[1]);
     bool ok = code ? error_system(err, code, "could not be started")
-                   : await_end(&child, limit_ms, output, err) && check_exit(child.status, err);
+                   : await_end(&child, limit_ms, output, err) && check_exit(&child, output, err);
     if (child.pid > 0 && !code && !child.is_reaped) {
         (void)kill(-child.pid, SIGKILL);
         (void)spawn_wait(child.pid);
     }
     close(ends[0]);
+    close(error_ends[0]);
     if (child.signal_fd >= 0)
         close(child.signal_fd);
     MUST(pthread_sigmask(SIG_SETMASK, &old_mask, NULL));
@@ -188,16 +237,13 @@ static bool run_nested(struct spawn_request request, uint64_t limit_ms, struct b
     return ok;
 }
 
-const struct buffer *command_output(struct command_outputs *outputs, const char *name,
-                                    struct spawn_request request, struct error *err)
+static const struct buffer *answer_for(struct command_outputs *outputs, const char *key,
+                                       const char *name, struct spawn_request request,
+                                       struct error *err)
 {
-    struct buffer key = {0};
-    for (const char *const *word = request.arguments; *word; word++)
-        quote_argument(&key, *word);
-    bool is_new = !table_get(outputs->answers, key.data, key.size);
+    bool is_new = !table_get(outputs->answers, key, strlen(key));
     struct command_answer *answer =
-        table_ensure(outputs->answers, key.data, key.size, sizeof *answer);
-    buffer_free(&key);
+        table_ensure(outputs->answers, key, strlen(key), sizeof *answer);
     if (is_new && !run_nested(request, outputs->limit_ms, &answer->output, err))
         answer->failure = alloc_text(err->text);
     if (!answer->failure)
@@ -206,77 +252,31 @@ const struct buffer *command_output(struct command_outputs *outputs, const char 
     return NULL;
 }
 
-/* Adds the first word of a line of shell without its quotes, and returns what follows it. */
-static const char *take_word(const char *at, struct buffer *word)
+const struct buffer *command_output(struct command_outputs *outputs, const char *name,
+                                    struct spawn_request request, struct error *err)
 {
-    at += strspn(at, " \t\n");
-    for (char quote = '\0'; *at && (quote || !strchr(" \t\n;|&<>()", *at)); at++) {
-        if (*at == '\\' && at[1] && quote != '\'')
-            buffer_add_byte(word, *++at);
-        else if (quote ? *at == quote : *at == '"' || *at == '\'')
-            quote = (char)(quote ? '\0' : *at);
-        else
-            buffer_add_byte(word, *at);
-    }
-    return at;
+    struct buffer key = {0};
+    for (const char *const *word = request.arguments; *word; word++)
+        quote_argument(&key, *word);
+    const struct buffer *output = answer_for(outputs, buffer_text(&key), name, request, err);
+    buffer_free(&key);
+    return output;
 }
 
-/* Undoes command_in_directory: returns the command, and adds the directory if there is one. */
-static const char *take_directory(const char *line, struct buffer *directory)
+const struct buffer *command_shell_output(struct command_outputs *outputs, enum command_shell shell,
+                                          const char *line, struct error *err)
 {
-    const char *rest = text_starts_with(line, "cd ")
-                           ? text_after(take_word(line + strlen("cd "), directory), AFTER_CD)
-                           : NULL;
-    if (rest && *buffer_text(directory) == '/')
-        return rest;
-    buffer_free(directory);
-    return line;
-}
-
-char *command_in_directory(const char *command, const char *directory)
-{
-    struct buffer line = {0};
-    bool has_directory = take_directory(command, &line) != command;
-    buffer_free(&line);
-    char *whole = realpath(directory, NULL);
-    if (!has_directory) {
-        buffer_add_text(&line, "cd ");
-        quote_word(&line, whole ? whole : directory);
-        buffer_add_text(&line, AFTER_CD);
-    }
-    free(whole);
-    buffer_add_text(&line, command);
-    return buffer_take(&line);
-}
-
-static bool check_program(const char *command, const char *directory, struct error *err)
-{
-    struct buffer word = {0};
-    take_word(command, &word);
-    const char *program = buffer_text(&word);
-    const char *at_home = text_after(program, "~/");
-    const char *base = at_home           ? text_from_environment("HOME", "")
-                       : *program == '/' ? ""
-                                         : directory;
-    char *path = alloc_format("%s%s%s", base, *base ? "/" : "", at_home ? at_home : program);
-    bool ok = !strchr(program, '/') || access(path, F_OK) != 0 || trust_check_path(path, err) ||
-              error_wrap(err, "%s is not run", program);
-    free(path);
-    buffer_free(&word);
-    return ok;
-}
-
-const struct buffer *command_shell_output(struct command_outputs *outputs, const char *command,
-                                          struct error *err)
-{
-    struct buffer directory = {0};
-    const char *proper = take_directory(command, &directory);
-    char *name = alloc_format("`%.200s`", proper);
-    struct spawn_request request = {.arguments = (const char *[]){"/bin/sh", "-c", command, NULL}};
-    const struct buffer *output = check_program(proper, buffer_text(&directory), err)
-                                      ? command_output(outputs, name, request, err)
-                                      : NULL;
+    if (!command_line_check(line, err))
+        return NULL;
+    const char *with_bash[] = {BASH, "--norc", "-o", "pipefail", "-c", line, NULL};
+    const char *with_sh[] = {"/bin/sh", "-c", line, NULL};
+    bool takes_bash = shell == COMMAND_PIPEFAIL && access(BASH, X_OK) == 0;
+    struct spawn_request request = {.arguments = takes_bash ? with_bash : with_sh};
+    /* It is the same command after `rerun` has tied it to this directory and left. */
+    char *key = command_line_in_directory(line, ".");
+    char *name = command_line_name(line);
+    const struct buffer *output = answer_for(outputs, key, name, request, err);
     free(name);
-    buffer_free(&directory);
+    free(key);
     return output;
 }

@@ -20,22 +20,24 @@ void command_outputs_release(struct command_outputs *outputs); /* accepts NULL *
 
 void command_outputs_limit_time(struct command_outputs *outputs, uint64_t limit_ms);
 
+/* All of our own stdin, which is likewise read once; NULL on failure. */
+const struct buffer *command_outputs_stdin(struct command_outputs *outputs, struct error *err);
+
 /*
- * The whole stdout of a program that exited with 0 in time, which `outputs` owns; else NULL. It has
- * no stdin or terminal, and our stderr. `name` is for messages. The request's `kind` and `fds` are
- * not used.
+ * The whole stdout of a program that exited with 0 in time, which `outputs` owns; else NULL. To
+ * print only on stderr is a failure too. It has no stdin or terminal, and its stderr is passed on.
+ * `name` is for messages. The request's `kind` and `fds` are not used.
  */
 const struct buffer *command_output(struct command_outputs *outputs, const char *name,
                                     struct spawn_request request, struct error *err);
 
-/*
- * The same for a line of /bin/sh. One that starts with the path of a file that another user could
- * have written is refused.
- */
-const struct buffer *command_shell_output(struct command_outputs *outputs, const char *command,
-                                          struct error *err);
+enum command_shell {
+    COMMAND_SH,
+    COMMAND_PIPEFAIL /* bash where there is one, so that a pipeline fails if any part does */
+};
 
-/* A line that runs `command` in `directory`, unless it is such a line already. To free. */
-char *command_in_directory(const char *command, const char *directory);
+/* The same for a line of shell that passes command_line_check. */
+const struct buffer *command_shell_output(struct command_outputs *outputs, enum command_shell shell,
+                                          const char *line, struct error *err);
 
 #endif

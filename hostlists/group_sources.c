@@ -8,6 +8,8 @@
 #include "common/trust.h"
 #include "common/yaml.h"
 #include "hostlists/brackets.h"
+#include "hostlists/command_line.h"
+#include "hostlists/nonsense.h"
 
 #include <glob.h>
 #include <libgen.h>
@@ -335,13 +337,16 @@ static bool ask(const struct group_sources *sources, const char *name, const cha
     char *command =
         fill_in(command_of(source, request),
                 (const char *[]){"CFGDIR", folder, "SOURCE", name, variable, value, NULL});
-    char *line = command_in_directory(command, folder);
-    const struct buffer *output = command_shell_output(sources->outputs, line, err);
+    char *line = command_line_in_directory(command, folder);
+    const struct buffer *output = command_shell_output(sources->outputs, COMMAND_SH, line, err);
     struct lines *lines =
         output ? lines_from("its command's output", buffer_text(output), output->size, err) : NULL;
-    for (char *text; lines && (text = lines_next(lines));)
-        strlist_split(words, text, TEXT_BLANKS);
     bool ok = lines != NULL;
+    for (char *text; ok && (text = lines_next(lines));) {
+        ok = strcmp(request, "list") == 0 || nonsense_check(text, false, err) ||
+             error_wrap(err, "`%.200s`", command);
+        strlist_split(words, text, TEXT_BLANKS);
+    }
     lines_free(lines);
     free(line);
     free(command);

@@ -42,11 +42,14 @@ void inventory_free(struct inventory *inventory)
         inventory->overlays = overlay->next_overlay;
         inventory_free(overlay);
     }
+    live_groups_free(inventory->live);
+    command_outputs_release(inventory->outputs);
     nodeset_free(inventory->nodes);
     facts_free(inventory->facts);
     table_free(inventory->groups, group_free);
     table_free(inventory->spellings, free);
     strlist_free(&inventory->listed_groups);
+    strlist_free(&inventory->live_names);
     table_free(inventory->unlisted_groups, nodeset_free_value);
     strlist_free(&inventory->sources);
     strlist_free(&inventory->faults);
@@ -163,8 +166,8 @@ static bool explain_group(const struct inventory *inventory, const char *name, s
     return error_set(err, "unknown group '%s'; `clusrun nodes --groups` lists the groups", name);
 }
 
-const struct nodeset *inventory_group(const struct inventory *inventory, const char *name,
-                                      struct error *err)
+const struct nodeset *inventory_written_group(const struct inventory *inventory, const char *name,
+                                              struct error *err)
 {
     const struct group *group = inventory_find_group(inventory, name);
     const struct nodeset *members = table_get(inventory->unlisted_groups, name, strlen(name));

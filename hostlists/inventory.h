@@ -5,6 +5,9 @@
 #include "common/strlist.h"
 #include "hostlists/nodeset.h"
 
+#define INVENTORY_EXEC "exec:"
+
+struct command_outputs;
 struct facts;
 struct inventory;
 
@@ -15,6 +18,13 @@ struct inventory;
  * fault, which fails the groups that need the file and the checks below.
  */
 struct inventory *inventory_load(const struct strlist *sources, struct error *err);
+
+/* The same, for a call that has `outputs` (command.h), which may be NULL. */
+struct inventory *inventory_load_sharing(const struct strlist *sources,
+                                         struct command_outputs *outputs, struct error *err);
+
+/* For completion: leaves out the sources that would run a command of the user's. */
+struct inventory *inventory_load_files(const struct strlist *sources, struct error *err);
 void inventory_free(struct inventory *inventory); /* accepts NULL */
 
 /*
@@ -55,10 +65,30 @@ bool inventory_spell(const struct inventory *inventory, char name[NODE_NAME_SIZE
 /* The same, but also for the host in `user@host:port`. */
 void inventory_respell(const struct inventory *inventory, char name[NODE_NAME_SIZE]);
 
-/* all, GPU and CPU, then the others in the order first named. */
+/* The command of an `exec:` source, or NULL for any other. */
+const char *inventory_source_command(const char *source);
+
+/* all, GPU and CPU, then the others in the order first named; but none that needs a command. */
 const struct strlist *inventory_group_names(const struct inventory *inventory);
 
-/* Ignores case. An unknown name gives NULL, and an error that suggests a near one. */
+/*
+ * Adds those, and the groups that need a command, but for other sources than ClusterShell's
+ * default. It has run the commands, so inventory_group succeeds for each.
+ */
+bool inventory_list_groups(const struct inventory *inventory, struct strlist *names,
+                           struct error *err);
+
+/* Adds the names of ClusterShell's sources that run commands. */
+void inventory_list_command_sources(const struct inventory *inventory, struct strlist *names);
+
+/* Whether inventory_group would pass `name` to a command, which decides if there is such a group.
+ */
+bool inventory_asks_command(const struct inventory *inventory, const char *name);
+
+/*
+ * Ignores case, unless a command gives the group. An unknown name gives NULL, and an error that
+ * suggests a near one. The second knows only the groups that files define.
+ */
 const struct nodeset *inventory_group(const struct inventory *inventory, const char *name,
                                       struct error *err);
 bool inventory_has_group(const struct inventory *inventory, const char *name);

@@ -67,9 +67,11 @@ static struct group *define(struct inventory *inventory, const char *name, struc
     return group;
 }
 
-struct inventory *inventory_new(void)
+struct inventory *inventory_new(struct command_outputs *outputs)
 {
     struct inventory *inventory = alloc_zeroed(1, sizeof *inventory);
+    inventory->outputs = command_outputs_hold(outputs);
+    inventory->live = live_groups_new();
     inventory->nodes = nodeset_new();
     inventory->facts = facts_new();
     inventory->groups = table_new();
@@ -87,6 +89,21 @@ struct inventory *inventory_new(void)
     }
     inventory_at(inventory, "", 0);
     return inventory;
+}
+
+struct command_outputs *inventory_outputs(const struct inventory *inventory)
+{
+    return inventory->outputs;
+}
+
+bool inventory_may_run(const struct inventory *inventory)
+{
+    return inventory->may_run;
+}
+
+bool inventory_is_hostfile(const struct inventory *inventory)
+{
+    return inventory->parent != NULL;
 }
 
 void inventory_spoil_group(struct inventory *inventory, const char *name, const char *fault)

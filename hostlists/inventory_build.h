@@ -5,7 +5,10 @@
 #ifndef HOSTLISTS_INVENTORY_BUILD_H
 #define HOSTLISTS_INVENTORY_BUILD_H
 
+#include "hostlists/command.h"
 #include "hostlists/inventory.h"
+
+struct group_sources;
 
 #include <stdint.h>
 
@@ -83,6 +86,16 @@ const char *inventory_add_fault(struct inventory *inventory, enum fault_reach re
 void inventory_spoil_group(struct inventory *inventory, const char *name, const char *fault);
 bool inventory_doubt_nodes(struct inventory *inventory, const struct nodeset *nodes,
                            const char *fault, struct error *err);
+
+struct command_outputs *inventory_outputs(const struct inventory *inventory);
+
+/* Whether the source being read may be run: the user has named it, and this is no completion. */
+bool inventory_may_run(const struct inventory *inventory);
+bool inventory_is_hostfile(const struct inventory *inventory);
+
+/* Takes over ClusterShell's commands. `default_source` gets the bare names, or is NULL. */
+void inventory_add_commands(struct inventory *inventory, struct group_sources *sources,
+                            const char *default_source);
 
 /* Where it is not, a file with unknown groups could be adding to those of the other sources. */
 bool inventory_is_sole_source(const struct inventory *inventory);

@@ -29,6 +29,7 @@ static const struct format formats[] = {
     {"pbsnodes", read_pbsnodes, NULL},
     {"pssh", read_pssh, NULL},
     {"mpi", read_mpi, NULL},
+    {"exec", read_exec, NULL},
 };
 
 /* The path is `$VARIABLE` followed by `rest`, or `rest` alone. */
@@ -36,6 +37,12 @@ struct search_place {
     const char *format;
     const char *variable;
     const char *rest;
+};
+
+struct loading {
+    struct command_outputs *outputs;
+    bool may_run;
+    bool is_search; /* no inventory was named */
 };
 
 #define SYSTEM_HOSTLISTS "/etc/clusrun/hostlists"
@@ -93,7 +100,10 @@ static const struct format *split_source(const char *source, const char **path, 
         *path = source + length + (source[length] == ':');
         if (**path || format->read == read_slurm)
             return format;
-        error_set(err, "the format %s needs a path: %s:PATH", format->name, format->name);
+        if (format->read == read_exec)
+            error_set(err, "the format exec needs a command: " INVENTORY_EXEC "COMMAND");
+        else
+            error_set(err, "the format %s needs a path: %s:PATH", format->name, format->name);
         return NULL;
     }
     if (source[length] == ':' && !exists) {
@@ -113,6 +123,13 @@ static const struct format *split_source(const char *source, const char **path, 
     return &formats[0];
 }
 
+const char *inventory_source_command(const char *source)
+{
+    size_t length = strlen(INVENTORY_EXEC);
+    return strncasecmp(source, INVENTORY_EXEC, length) == 0 && source[length] ? source + length
+                                                                              : NULL;
+}
+
 static bool read_source(struct inventory *inventory, const char *source, struct error *err)
 {
     const char *path = NULL;
@@ -120,7 +137,7 @@ static bool read_source(struct inventory *inventory, const char *source, struct 
     if (!format)
         return false;
     strlist_adopt(&inventory->sources, alloc_format("%s:%s", format->name, path));
-    bool is_folder = reader_is_folder(path);
+    bool is_folder = format->read != read_exec && reader_is_folder(path);
     bool is_hostfile = inventory->parent && format->read == read_plain && !is_folder;
     inventory->has_folder |= is_folder;
     bool ok = (is_hostfile ? read_hostfile : format->read)(inventory, path, err);
@@ -128,9 +145,13 @@ static bool read_source(struct inventory *inventory, const char *source, struct 
     return ok;
 }
 
-static struct inventory *load_each(char *const *sources, size_t count, struct error *err)
+static struct inventory *load_each(struct loading how, char *const *sources, size_t count,
+                                   struct error *err)
 {
-    struct inventory *inventory = inventory_new();
+    struct inventory *inventory = inventory_new(how.outputs);
+    inventory->may_run = how.may_run;
+    if (how.is_search)
+        inventory_allow_usual_commands(inventory);
     inventory->source_total = count;
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
@@ -141,10 +162,13 @@ static struct inventory *load_each(char *const *sources, size_t count, struct er
     return NULL;
 }
 
-static struct inventory *load_one(const char *format, const char *path, struct error *err)
+/* What was only found is never run. */
+static struct inventory *load_found(struct command_outputs *outputs, const char *format,
+                                    const char *path, struct error *err)
 {
     char *source = alloc_format("%s:%s", format, path);
-    struct inventory *inventory = load_each(&source, 1, err);
+    struct inventory *inventory =
+        load_each((struct loading){outputs, .is_search = true}, &source, 1, err);
     free(source);
     return inventory;
 }
@@ -159,9 +183,10 @@ static bool is_placeholder(const struct inventory *inventory)
     return inventory_is_whole(inventory);
 }
 
-/* Begins at places[first]. */
-static struct inventory *search(size_t first, struct error *err)
+/* Begins at places[first]. One that has only commands serves if no later one has nodes. */
+static struct inventory *search(struct command_outputs *outputs, size_t first, struct error *err)
 {
+    struct inventory *last_resort = NULL;
     for (size_t i = first; i < COUNT_OF(places); i++) {
         const struct search_place *place = &places[i];
         const char *base = place->variable ? text_from_environment(place->variable, NULL) : "";
@@ -170,7 +195,8 @@ static struct inventory *search(size_t first, struct error *err)
         char *path = alloc_format("%s%s", base, place->rest);
         /* A variable that names the file itself is deliberate, so a missing file is an error. */
         bool is_there = !*place->rest || access(path, R_OK) == 0;
-        struct inventory *inventory = is_there ? load_one(place->format, path, err) : NULL;
+        struct inventory *inventory =
+            is_there ? load_found(outputs, place->format, path, err) : NULL;
         if (is_there && !inventory)
             error_wrap(err, "reading %s:%s for want of -I (-I /dev/null reads none)", place->format,
                        path);
@@ -179,11 +205,17 @@ static struct inventory *search(size_t first, struct error *err)
             inventory->may_shadow = strcmp(place->format, "plain") == 0;
             inventory->next_place = i + 1;
         }
-        if (is_there && (!inventory || !is_placeholder(inventory)))
+        if (is_there && (!inventory || !is_placeholder(inventory))) {
+            inventory_free(last_resort);
             return inventory;
-        inventory_free(inventory);
+        }
+        if (inventory && !last_resort && inventory_has_default_command(inventory))
+            last_resort = inventory;
+        else
+            inventory_free(inventory);
     }
-    return load_each(NULL, 0, err);
+    return last_resort ? last_resort
+                       : load_each((struct loading){outputs, .is_search = true}, NULL, 0, err);
 }
 
 static bool is_present(const char *path)
@@ -191,19 +223,20 @@ static bool is_present(const char *path)
     return access(path, F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR && errno != EACCES);
 }
 
-struct inventory *inventory_load(const struct strlist *sources, struct error *err)
+static struct inventory *load(struct loading how, const struct strlist *sources, struct error *err)
 {
     if (sources && sources->count)
-        return load_each(sources->items, sources->count, err);
+        return load_each(how, sources->items, sources->count, err);
     char *named = getenv("CLUSRUN_INVENTORY");
     if (named && *named)
-        return load_each(&named, 1, err);
+        return load_each(how, &named, 1, err);
 
     char *directory = file_user_directory("XDG_CONFIG_HOME", ".config");
     char *own = directory ? alloc_format("%s/hostlists", directory) : NULL;
     const char *path = own && is_present(own) ? own : SYSTEM_HOSTLISTS;
     bool has_lists = is_present(path);
-    struct inventory *inventory = has_lists ? load_one("plain", path, err) : search(0, err);
+    struct inventory *inventory =
+        has_lists ? load_found(how.outputs, "plain", path, err) : search(how.outputs, 0, err);
     if (inventory && has_lists) {
         inventory->may_shadow = true;
         inventory->may_shadow_system_lists = path == own;
@@ -213,15 +246,31 @@ struct inventory *inventory_load(const struct strlist *sources, struct error *er
     return inventory;
 }
 
+struct inventory *inventory_load(const struct strlist *sources, struct error *err)
+{
+    return inventory_load_sharing(sources, NULL, err);
+}
+
+struct inventory *inventory_load_sharing(const struct strlist *sources,
+                                         struct command_outputs *outputs, struct error *err)
+{
+    return load((struct loading){outputs, .may_run = true}, sources, err);
+}
+
+struct inventory *inventory_load_files(const struct strlist *sources, struct error *err)
+{
+    return load((struct loading){0}, sources, err);
+}
+
 void inventory_announce_shadowed(const struct inventory *inventory)
 {
     if (!inventory->may_shadow)
         return;
     struct error unusable; /* then nobody was using it */
     struct inventory *next = inventory->may_shadow_system_lists && is_present(SYSTEM_HOSTLISTS)
-                                 ? load_one("plain", SYSTEM_HOSTLISTS, &unusable)
-                                 : search(inventory->next_place, &unusable);
-    const struct nodeset *all = next ? inventory_group(next, "all", &unusable) : NULL;
+                                 ? load_found(NULL, "plain", SYSTEM_HOSTLISTS, &unusable)
+                                 : search(NULL, inventory->next_place, &unusable);
+    const struct nodeset *all = next ? inventory_written_group(next, "all", &unusable) : NULL;
     struct nodeset *missing = all ? nodeset_copy(all) : nodeset_new();
     nodeset_subtract(missing, inventory->nodes);
     char *folded = nodeset_fold(missing);
@@ -236,7 +285,8 @@ void inventory_announce_shadowed(const struct inventory *inventory)
 
 static struct inventory *new_overlay(struct inventory *inventory)
 {
-    struct inventory *overlay = inventory_new();
+    struct inventory *overlay = inventory_new(inventory->outputs);
+    overlay->may_run = true;
     overlay->parent = inventory;
     overlay->origin.sequence = inventory->origin.sequence + 1;
     overlay->next_overlay = inventory->overlays;
@@ -258,6 +308,8 @@ static struct nodeset *lay_over(struct inventory *inventory, struct inventory *o
     inventory->origin.sequence = overlay->origin.sequence;
     /* Only a group keeps the order of the lines where some of them refer to other groups. */
     const struct nodeset *all = inventory_group(overlay, "all", err);
+    if (!all)
+        return NULL;
     const struct group *listed = inventory_find_group(overlay, READER_HOSTFILE_GROUP);
     struct nodeset *nodes = nodeset_copy(listed ? listed->members : all);
     nodeset_intersect(nodes, all);

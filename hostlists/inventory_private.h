@@ -20,6 +20,7 @@ struct deferred {
     struct strlist attributes;
     struct fact_origin origin;
     struct nodeset *nodes; /* once resolved */
+    bool is_live; /* it needs a command, so `nodes` is empty and `text` is read on demand */
     struct deferred *next;
     struct deferred *next_of_group;
 };
@@ -37,6 +38,7 @@ struct group {
     const char *fault;        /* of the inventory's faults, if its members are unknown */
     bool is_ambiguous;
     bool is_resolved;
+    bool is_live; /* it needs a command, so `members` is only a part */
 };
 
 struct inventory {
@@ -45,8 +47,11 @@ struct inventory {
     struct table *groups;    /* by lower-case name */
     struct table *spellings; /* names with capitals, by their lower case */
     struct strlist listed_groups;
+    struct strlist live_names;     /* those that would be listed, but need a command */
     struct table *unlisted_groups; /* node sets, by exact name */
     struct strlist sources;
+    struct command_outputs *outputs;
+    struct live_groups *live;
 
     /* For host lists that were found in a standard place: where the search would have gone on. */
     bool may_shadow;
@@ -63,6 +68,7 @@ struct inventory {
 
     /* Used while reading. */
     size_t source_total;
+    bool may_run;
     bool has_folder;
     const char *source_fault; /* the first of the source being read */
     struct table *paths;
@@ -76,9 +82,22 @@ struct inventory {
     struct nodeset *decided[BUILTIN_COUNT]; /* nodes of the sources that define the group */
 };
 
-struct inventory *inventory_new(void);
+struct inventory *inventory_new(struct command_outputs *outputs); /* which may be NULL */
 void inventory_end_source(struct inventory *inventory);
 struct group *inventory_find_group(const struct inventory *inventory, const char *name);
+
+/* A group as the files give it, where that needs no command; else NULL, with the reason. */
+const struct nodeset *inventory_written_group(const struct inventory *inventory, const char *name,
+                                              struct error *err);
+
+/* The groups that are worked out only when they are asked for: inventory_live.c. */
+struct live_groups *live_groups_new(void);
+void live_groups_free(struct live_groups *live);
+bool inventory_is_live(const struct inventory *inventory, const char *name);
+bool inventory_has_default_command(const struct inventory *inventory);
+
+/* Lets `@SOURCE:name` reach the commands of ClusterShell's usual files, if nothing else has it. */
+void inventory_allow_usual_commands(struct inventory *inventory);
 
 /* Counts names against the limit on the work that an inventory may cause. */
 bool inventory_charge(struct inventory *inventory, size_t mentions, struct error *err);

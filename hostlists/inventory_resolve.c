@@ -18,6 +18,7 @@ struct resolver {
     size_t depth;
     const char *qualifier;
     bool is_blamed;
+    bool needs_command; /* the entry under way does */
     bool has_read_role;
     bool has_read_gpus;
 };
@@ -60,10 +61,14 @@ static bool follow_group(void *context, const char *name, struct nodeset *out, s
 
     const struct nodeset *members = NULL;
     bool is_own = group && (group->index >= BUILTIN_COUNT || is_own_builtin(inventory, group));
-    if (inventory->parent && !is_own)
+    if (inventory->parent && !is_own) {
         members = inventory_group(inventory->parent, name, err);
-    else if (!group || resolve_group(resolver, group, err))
-        members = inventory_group(inventory, group ? group->name : name, err);
+    } else if (!group || resolve_group(resolver, group, err)) {
+        name = group ? group->name : name;
+        if (!inventory->parent && inventory_is_live(inventory, name))
+            return resolver->needs_command = true;
+        members = inventory_group(inventory, name, err);
+    }
     if (!members)
         return false;
     nodeset_unite(out, members);
@@ -91,13 +96,21 @@ static bool resolve_deferred(struct resolver *resolver, struct deferred *deferre
     if (deferred->nodes)
         return true;
     const char *outer = resolver->qualifier;
+    bool outer_needs_command = resolver->needs_command;
     resolver->qualifier = deferred->qualifier;
+    resolver->needs_command = false;
     struct nodeset_scope scope = {
         .group = follow_group, .pattern = follow_pattern, .context = resolver};
     struct nodeset *nodes = nodeset_parse(deferred->text, &scope, err);
+    deferred->is_live = resolver->needs_command;
     resolver->qualifier = outer;
+    resolver->needs_command = outer_needs_command;
     if (!nodes)
         return blame(resolver, deferred, err);
+    if (deferred->is_live) {
+        nodeset_free(nodes);
+        nodes = nodeset_new();
+    }
     deferred->nodes = nodes;
     /* A host file lists what it takes from the inventory's groups. */
     return !resolver->inventory->parent || inventory_add(resolver->inventory, NULL, nodes, err);
@@ -107,18 +120,22 @@ static bool unite_claimants(struct resolver *resolver, struct group *group, stru
 {
     struct nodeset *united = nodeset_new();
     size_t total = 0;
+    bool is_live = false;
     bool ok = true;
     for (size_t i = 0; ok && i < group->claimants.count; i++) {
         struct group *full = inventory_find_group(resolver->inventory, group->claimants.items[i]);
         ok = resolve_group(resolver, full, err);
         nodeset_unite(united, full->members);
         total += nodeset_count(full->members);
+        is_live |= full->is_live;
         if (!group->fault)
             group->fault = full->fault;
         if (!group->clash)
             group->clash = alloc_text(full->clash);
     }
-    bool are_equal = total == nodeset_count(united) * group->claimants.count;
+    group->is_live |= is_live;
+    bool are_equal = is_live ? group->claimants.count == 1
+                             : total == nodeset_count(united) * group->claimants.count;
     group->is_ambiguous = (!are_equal || group->clash) && group->index >= BUILTIN_COUNT;
     nodeset_unite(group->members, united);
     nodeset_free(united);
@@ -201,8 +218,12 @@ static bool derive(struct resolver *resolver, struct group *group, struct error 
     nodeset_subtract(nodes, resolver->inventory->decided[group->index]);
     if (nodeset_count(nodes) && !group->fault && !inventory_is_whole(resolver->inventory))
         group->fault = resolver->inventory->faults.items[0];
-    bool ok =
-        !nodeset_count(nodes) || keep_of_kind(resolver, (enum builtin)group->index, nodes, err);
+    bool had_any = nodeset_count(nodes) > 0;
+    bool ok = !had_any || keep_of_kind(resolver, (enum builtin)group->index, nodes, err);
+    /* CPU is what GPU leaves of all, so neither of those may be only a part. */
+    for (size_t i = 0; had_any && !group->fault && i < group->index; i++)
+        if (group_at(resolver->inventory, i)->is_live)
+            group->fault = "it follows from all or GPU, which needs a command; define it too";
     nodeset_unite(group->members, nodes);
     nodeset_free(nodes);
     return ok;
@@ -237,6 +258,7 @@ static bool resolve_group(struct resolver *resolver, struct group *group, struct
         if (!resolve_deferred(resolver, part, err))
             return false;
         nodeset_unite(group->members, part->nodes);
+        group->is_live |= part->is_live;
     }
     if (!unite_claimants(resolver, group, err) ||
         (group->index < BUILTIN_COUNT && !derive(resolver, group, err)))
@@ -274,6 +296,9 @@ static bool give_attribute(struct resolver *resolver, struct deferred *deferred,
     struct inventory *inventory = resolver->inventory;
     if (!resolve_deferred(resolver, deferred, err))
         return false;
+    if (deferred->is_live)
+        return error_set(err, "'%s' needs a command, so it cannot be given attributes here",
+                         deferred->text);
     if ((turn_of(name) == 0 && resolver->has_read_role) ||
         (turn_of(name) == 1 && resolver->has_read_gpus))
         return error_set(err,
@@ -314,7 +339,9 @@ static void list_groups(struct inventory *inventory)
                          strlist_has(&alias->claimants, group->name) &&
                          nodeset_count(alias->members) == nodeset_count(group->members);
         if (!group->is_ambiguous && !group->fault && !is_repeat)
-            strlist_add(&inventory->listed_groups, group->name);
+            strlist_add(inventory_is_live(inventory, group->name) ? &inventory->live_names
+                                                                  : &inventory->listed_groups,
+                        group->name);
     }
 }
 

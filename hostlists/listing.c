@@ -157,15 +157,20 @@ static size_t add_group_row(struct strlist *cells, const char *format, const cha
     return cells->count - before;
 }
 
-void listing_groups(FILE *out, const struct inventory *inventory, const struct nodeset *within,
-                    const char *format)
+bool listing_groups(FILE *out, const struct inventory *inventory, const struct nodeset *within,
+                    const char *format, struct error *err)
 {
+    struct strlist names = {0};
+    if (!inventory_list_groups(inventory, &names, err)) {
+        strlist_free(&names);
+        return false;
+    }
     struct strlist cells = {0};
     size_t columns =
         is(format, "table") ? add_group_row(&cells, format, "group", "count", "nodes") : 1;
-    for (size_t i = 0; i < inventory_group_names(inventory)->count; i++) {
+    for (size_t i = 0; i < names.count; i++) {
         struct error unused;
-        const char *name = inventory_group_names(inventory)->items[i];
+        const char *name = names.items[i];
         struct nodeset *members = nodeset_copy(inventory_group(inventory, name, &unused));
         if (within)
             nodeset_intersect(members, within);
@@ -182,4 +187,6 @@ void listing_groups(FILE *out, const struct inventory *inventory, const struct n
         nodeset_free(members);
     }
     write_cells(out, &cells, columns);
+    strlist_free(&names);
+    return true;
 }

@@ -280,7 +280,8 @@ static void comment(const struct selection *selection, const struct chooser *cho
 
 struct selection *selection_resolve(const struct selection_request *request, struct error *err)
 {
-    struct inventory *inventory = inventory_load(&request->inventories, err);
+    struct inventory *inventory =
+        inventory_load_sharing(&request->inventories, request->outputs, err);
     if (!inventory)
         return NULL;
     struct selection *selection = alloc_zeroed(1, sizeof *selection);

@@ -9,8 +9,8 @@
 enum selector_kind {
     SELECT_ALL,     /* has no text */
     SELECT_GROUP,   /* a group or a query (query.h), or several with commas */
-    SELECT_NODES,   /* a node set */
-    SELECT_HOSTFILE /* [FORMAT:]FILE */
+    SELECT_NODES,   /* a node set, or `-` for a host list on stdin */
+    SELECT_HOSTFILE /* [FORMAT:]FILE, which may be `-` */
 };
 
 struct selector {
@@ -26,7 +26,8 @@ enum lookup {
 
 /* A plain value: start from `{0}`. It owns its lists, and borrows the rest. */
 struct selection_request {
-    struct strlist inventories; /* each [FORMAT:]PATH; see inventory_load */
+    struct strlist inventories;      /* each [FORMAT:]PATH; see inventory_load */
+    struct command_outputs *outputs; /* the call's (command.h), or NULL */
 
     /* In the order typed, which is the order of the nodes. With none, `limit` is selected. */
     struct selector *selectors;

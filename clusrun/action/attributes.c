@@ -180,8 +180,8 @@ static bool refuse_lack(const char *variable, struct node_group *nodes, struct e
     else
         error_set(err,
                   "no attribute for $%.150s on %.300s; leave those nodes out, or write "
-                  "${%.150s:-} to go without",
-                  variable, folded, variable);
+                  "${%.150s:-} to go without (an Ansible variable needs --attribute %.150s)",
+                  variable, folded, variable, name);
     free(folded);
     free(name);
     return false;

@@ -4,6 +4,8 @@
 #include "common/number.h"
 #include "common/text.h"
 #include "hostlists/attribute.h"
+#include "hostlists/command_line.h"
+#include "hostlists/inventory.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -154,7 +156,8 @@ static size_t format_length(const struct option_spec *spec, const char *value)
 const char *value_path(enum option_id id, const char *value)
 {
     const struct option_spec *spec = option_spec(id);
-    return spec->kind == VALUE_PATH || spec->kind == VALUE_SOURCE
+    return spec->kind == VALUE_PATH ||
+                   (spec->kind == VALUE_SOURCE && !inventory_source_command(value))
                ? value + format_length(spec, value)
                : NULL;
 }
@@ -163,7 +166,7 @@ static bool is_relative_path(enum option_id id, const char *path)
 {
     if (!path || !*path || *path == '/')
         return false;
-    if (id == OPTION_STDIN || id == OPTION_SCRIPT)
+    if (id == OPTION_STDIN || id == OPTION_SCRIPT || id == OPTION_HOSTFILE)
         return strcmp(path, "-") != 0;
     if (id == OPTION_SSH_CONFIG)
         return strcasecmp(path, "none") != 0;
@@ -174,6 +177,14 @@ static bool is_relative_path(enum option_id id, const char *path)
 
 char *value_anchor(enum option_id id, const char *value, const char *directory, struct error *err)
 {
+    const char *command =
+        option_spec(id)->kind == VALUE_SOURCE ? inventory_source_command(value) : NULL;
+    if (command && directory) {
+        char *line = command_line_in_directory(command, directory);
+        char *source = alloc_format(INVENTORY_EXEC "%s", line);
+        free(line);
+        return source;
+    }
     const char *path = value_path(id, value);
     if (!is_relative_path(id, path))
         return alloc_text(value);

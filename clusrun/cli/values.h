@@ -17,7 +17,8 @@ const char *value_path(enum option_id id, const char *value);
 
 /*
  * For a value from a config file or a record: a copy to free(), in which a relative local path
- * starts from `directory`. NULL when the path is relative and `directory` is NULL.
+ * starts from `directory`, where an inventory's command runs too. NULL when the path is relative
+ * and `directory` is NULL.
  */
 char *value_anchor(enum option_id id, const char *value, const char *directory, struct error *err);
 

@@ -20,6 +20,7 @@ enum exit_status {
 
 struct action_request;
 struct attempt_walk;
+struct command_outputs;
 struct config;
 struct manifest;
 struct past_run;
@@ -35,6 +36,8 @@ struct invocation {
     bool hpc_pack;            /* a /switch was used */
     char *password;           /* from /password, or NULL */
     struct config *config;    /* from config_apply, whose caller frees it; else NULL */
+
+    struct command_outputs *outputs; /* of the inventory's commands, which run once; or NULL */
 };
 
 struct verb {

@@ -40,7 +40,7 @@ static bool check_nodes(const struct invocation *call, struct config *config,
         return true;
     struct invocation listing = {
         .verb = verb_find(call->verbs, "nodes"), .options = options_new(), .config = config};
-    options_copy(listing.options, call->options, OPTION_INVENTORY);
+    select_share_inventory(&listing, call);
     struct selection *selection =
         select_listed(&listing, manifest, wanted, UNSELECTED_MEANS_ALL, err);
     bool ok = selection != NULL;
@@ -119,7 +119,7 @@ bool limits_apply_exclusions(const struct invocation *recorded, const struct man
     const struct strlist *names = options_list(call.options, OPTION_EXCLUDE);
     for (size_t i = 0; i < names->count; i++)
         excludes |= !was_applied(options, names->items[i]);
-    options_copy(call.options, options, OPTION_INVENTORY);
+    select_share_inventory(&call, recorded);
     bool ok = !excludes || keep_selected(&call, manifest, allowed, err) ||
               error_wrap(err, "with the config's exclusions");
     options_free(call.options);

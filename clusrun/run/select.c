@@ -1,5 +1,6 @@
 #include "clusrun/run/select.h"
 
+#include "clusrun/cli/values.h"
 #include "clusrun/config/config.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/question.h"
@@ -7,12 +8,17 @@
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/text.h"
+#include "common/trust.h"
+#include "hostlists/attribute.h"
+#include "hostlists/command.h"
+#include "hostlists/facts.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define HOW_TO_SELECT "select some with -w NODES or -g GROUP, or all with -a"
+#define NOT_FROM_STDIN "the nodes cannot come from there too; use --hostfile FILE or exec:COMMAND"
 
 static void copy_list(struct strlist *list, const struct options *options, enum option_id id)
 {
@@ -83,12 +89,105 @@ static void reveal_attributes(struct selection_request *request, const struct op
                       text_lower(alloc_bytes(values->items[i], strcspn(values->items[i], "="))));
 }
 
+static bool reveal_named(struct selection_request *request, const struct options *options,
+                         struct error *err)
+{
+    const struct strlist *values = options_list(options, OPTION_ATTRIBUTE);
+    size_t first = request->revealed.count;
+    for (size_t i = 0; i < values->count; i++)
+        strlist_split(&request->revealed, values->items[i], ", ");
+    for (size_t i = first; i < request->revealed.count; i++) {
+        const char *name = text_lower(request->revealed.items[i]);
+        if (!attribute_is_name(name))
+            return error_set(err, "--attribute: '%.200s' cannot name an attribute", name);
+        if (attribute_is_secret(name))
+            return error_set(err,
+                             "--attribute: '%s' is named like a secret, so it never leaves "
+                             "the inventory",
+                             name);
+    }
+    return true;
+}
+
+/* One from the config may be meant for other inventories. */
+static void announce_missing_attributes(const struct options *options,
+                                        const struct selection_request *request,
+                                        const struct selection *selection)
+{
+    const struct facts *facts = inventory_facts(selection_inventory(selection));
+    for (size_t i = 0; options_is_typed(options, OPTION_ATTRIBUTE) && i < request->revealed.count;
+         i++)
+        if (!facts_mention(facts, request->revealed.items[i]))
+            notice("no node has the attribute '%s'", request->revealed.items[i]);
+}
+
+/* An inventory that a config or a runbook names has the origin "PATH:LINE". */
+static bool check_trusted(const struct options *options, struct error *err)
+{
+    const struct strlist *sources = options_list(options, OPTION_INVENTORY);
+    const char *origin = options_origin(options, OPTION_INVENTORY);
+    const char *colon = origin ? strrchr(origin, ':') : NULL;
+    bool runs = false;
+    for (size_t i = 0; i < sources->count; i++)
+        runs |= inventory_source_command(sources->items[i]) != NULL;
+    if (!runs || !colon)
+        return true;
+    char *path = alloc_bytes(origin, (size_t)(colon - origin));
+    bool ok = trust_check_path(path, err) ||
+              error_wrap(err, "%s: the inventory's command is not run", origin);
+    free(path);
+    return ok;
+}
+
+static bool is_stdin(const char *path)
+{
+    return path && (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdin") == 0);
+}
+
+/* Whichever came second would find it empty, and take that for success. */
+static bool check_stdin_is_free(const struct invocation *call,
+                                const struct selection_request *request, struct error *err)
+{
+    static const enum option_id readers[] = {OPTION_STDIN, OPTION_SCRIPT, OPTION_PASSWORD_FILE};
+    bool lists_nodes = false;
+    for (size_t i = 0; i < request->selector_count; i++) {
+        const struct selector *selector = &request->selectors[i];
+        const char *path = selector->kind == SELECT_NODES ? selector->text : NULL;
+        if (selector->kind == SELECT_HOSTFILE)
+            path = value_path(OPTION_HOSTFILE, selector->text);
+        /* A file can be opened again as /dev/stdin. */
+        lists_nodes |= is_stdin(path) && (*path == '-' || lseek(STDIN_FILENO, 0, SEEK_CUR) < 0);
+    }
+    if (lists_nodes && call->verb->option_sets & FOR_SHELL)
+        return error_set(err, "the shell reads its commands from stdin, so " NOT_FROM_STDIN);
+    for (size_t i = 0; lists_nodes && i < COUNT_OF(readers); i++)
+        if (is_stdin(options_text(call->options, readers[i])))
+            return error_set(err, "--%s reads stdin, so " NOT_FROM_STDIN,
+                             option_spec(readers[i])->name);
+    return true;
+}
+
+struct command_outputs *select_outputs(const struct invocation *call)
+{
+    if (call->outputs && options_has(call->options, OPTION_INVENTORY_TIMEOUT))
+        command_outputs_limit_time(call->outputs,
+                                   options_number(call->options, OPTION_INVENTORY_TIMEOUT, 0));
+    return call->outputs;
+}
+
+void select_share_inventory(struct invocation *stand_in, const struct invocation *call)
+{
+    options_copy(stand_in->options, call->options, OPTION_INVENTORY);
+    stand_in->outputs = select_outputs(call);
+}
+
 bool select_request(const struct invocation *call, struct selection_request *request,
                     struct error *err)
 {
     const struct options *options = call->options;
     const struct profile *template = config_template(call->config);
     *request = (struct selection_request){
+        .outputs = select_outputs(call),
         .intersect = call->hpc_pack,
         .ready = options_has(options, OPTION_READY),
         .pick = (size_t)options_number(options, OPTION_PICK, 0),
@@ -109,7 +208,9 @@ bool select_request(const struct invocation *call, struct selection_request *req
     reveal_attributes(request, options, OPTION_MAX_PER);
     reveal_attributes(request, options, OPTION_BATCH_BY);
     add_typed(options, request);
-    return request->selector_count || add_default(call, request, err);
+    return reveal_named(request, options, err) && check_trusted(options, err) &&
+           (request->selector_count || add_default(call, request, err)) &&
+           check_stdin_is_free(call, request, err);
 }
 
 static struct selection *resolve_with(struct run_groups *groups, struct selection_request request,
@@ -130,6 +231,8 @@ struct selection *select_resolve(const struct invocation *call,
         selection = NULL;
     }
     run_groups_free(groups);
+    if (selection)
+        announce_missing_attributes(call->options, request, selection);
     if (selection && !selection_count(selection) && !request->is_preview &&
         !view_from_options(call->options).no_summary)
         notice("no nodes are selected, so there is nothing to do");
@@ -143,13 +246,15 @@ struct nodeset *select_names(const struct invocation *call, const struct manifes
     struct nodeset *recorded = nodeset_new();
     for (size_t rank = 0; resumed && rank < resumed->node_count; rank++)
         nodeset_add(recorded, resumed->nodes[rank].name);
-    struct selection_request request = {.allows_empty = true, .more_names = recorded};
+    struct selection_request request = {
+        .outputs = select_outputs(call), .allows_empty = true, .more_names = recorded};
     copy_list(&request.inventories, call->options, OPTION_INVENTORY);
     strlist_add_all(&request.excludes, excludes);
     for (size_t i = 0; i < sets->count; i++)
         selection_request_add(&request, SELECT_NODES, sets->items[i]);
     struct run_groups *groups = run_groups_new(call, resumed ? resumed->run_id : NULL);
-    struct selection *selection = resolve_with(groups, request, err);
+    bool ok = check_trusted(call->options, err) && check_stdin_is_free(call, &request, err);
+    struct selection *selection = ok ? resolve_with(groups, request, err) : NULL;
     struct nodeset *names = selection ? nodeset_copy(selection_names(selection)) : NULL;
     selection_free(selection);
     run_groups_free(groups);

@@ -26,6 +26,12 @@ struct selection *select_nodes(const struct invocation *call, enum unselected un
 bool select_request(const struct invocation *call, struct selection_request *request,
                     struct error *err);
 
+/* For a request that is made by hand: the call's `outputs`, with the call's time limit. */
+struct command_outputs *select_outputs(const struct invocation *call);
+
+/* Makes a stand-in for `call` read the same inventory, without running its commands again. */
+void select_share_inventory(struct invocation *stand_in, const struct invocation *call);
+
 /* Resolves such a request, with the groups of earlier runs. */
 struct selection *select_resolve(const struct invocation *call,
                                  const struct selection_request *request, struct error *err);

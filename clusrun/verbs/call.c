@@ -9,6 +9,7 @@
 #include "clusrun/verbs/complete/complete.h"
 #include "clusrun/verbs/table.h"
 #include "common/notice.h"
+#include "hostlists/command.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,6 +52,7 @@ static int carry_out(char **words, struct invocation *call)
     struct error err;
     if (!invocation_parse(verb_table, words, call, &err))
         return refuse(call, &err);
+    call->outputs = command_outputs_new();
     if (options_has(call->options, OPTION_HELP))
         return print_and_free(help_text(call));
     if (options_has(call->options, OPTION_VERSION))
@@ -70,6 +72,7 @@ int call_carry_out(char **words)
 
     struct invocation call;
     int status = carry_out(words, &call);
+    command_outputs_release(call.outputs);
     config_free(call.config);
     invocation_clear(&call);
     return status;

@@ -2,13 +2,16 @@
 #include "hostlists/readers/ansible.h"
 
 #include "common/alloc.h"
-#include "common/file.h"
 #include "common/text.h"
 #include "hostlists/readers/reader.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* Ansible takes both forms under a name with no ending. No INI file can start like YAML. */
 static bool starts_like_yaml(struct lines *lines)
@@ -24,17 +27,32 @@ static bool starts_like_yaml(struct lines *lines)
     return false;
 }
 
-static bool read_file(struct ansible *ansible, const char *path, struct error *err)
+/* The mode alone does not tell: on some file systems every file is executable. */
+static bool is_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
+        return false;
+    char start[sizeof ELFMAG] = "";
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_read = fd >= 0 && read(fd, start, SELFMAG) > 0;
+    if (fd >= 0)
+        close(fd);
+    return is_read && (text_starts_with(start, "#!") || strcmp(start, ELFMAG) == 0);
+}
+
+static bool read_file(struct ansible *ansible, struct inventory *inventory, const char *path,
+                      struct error *err)
 {
     struct buffer text = {0};
-    bool ok = file_read(path, READER_FILE_LIMIT, &text, err);
+    bool ok = reader_load(inventory, path, &text, err);
     bool is_yaml = text_ends_with(path, ".yml") || text_ends_with(path, ".yaml") ||
                    text_ends_with(path, ".json");
     if (ok && text_starts_with(buffer_text(&text), "#!"))
         ok = error_set(err,
-                       "%s is a script, which is not run; save the output of "
-                       "`ansible-inventory --list --yaml` and name that",
-                       path);
+                       "%s is a script, which is not run unless it is executable and named by "
+                       "itself: -I ansible:%s",
+                       path, path);
     if (ok && !is_yaml) {
         struct lines *lines = lines_from(path, text.data, text.size, err);
         ok = lines != NULL;
@@ -56,7 +74,7 @@ static bool read_folder(struct ansible *ansible, struct inventory *inventory, co
     bool ok = reader_list_tree(folder, skipped, &paths, err);
     for (size_t i = 0; ok && i < paths.count; i++) {
         if (text_ends_with(paths.items[i], ".cfg") || text_ends_with(paths.items[i], ".txt") ||
-            read_file(ansible, paths.items[i], err))
+            read_file(ansible, inventory, paths.items[i], err))
             continue;
         strlist_add(&bad_paths, paths.items[i]);
         strlist_add(&causes, err->text);
@@ -77,10 +95,14 @@ bool read_ansible(struct inventory *inventory, const char *path, struct error *e
     struct ansible *ansible = ansible_new(inventory);
     bool is_folder = reader_is_folder(path);
     char *copy = alloc_text(path);
-    bool ok =
-        (is_folder ? read_folder(ansible, inventory, path, err) : read_file(ansible, path, err)) &&
-        ansible_read_variable_folders(ansible, is_folder ? path : dirname(copy), err) &&
-        ansible_finish(ansible, is_folder, err);
+    bool (*read_source)(struct ansible *, struct inventory *, const char *, struct error *) =
+        is_folder                                          ? read_folder
+        : inventory_may_run(inventory) && is_program(path) ? ansible_read_script
+                                                           : read_file;
+    bool ok = read_source(ansible, inventory, path, err) &&
+              (strcmp(path, "-") == 0 ||
+               ansible_read_variable_folders(ansible, is_folder ? path : dirname(copy), err)) &&
+              ansible_finish(ansible, is_folder, err);
     free(copy);
     ansible_free(ansible);
     return ok;

@@ -14,6 +14,7 @@
 struct ansible;
 struct ansible_group;
 struct inventory;
+struct json_t;
 
 /* From weakest to strongest. */
 enum ansible_level {
@@ -33,13 +34,14 @@ struct ansible_owner {
 struct ansible *ansible_new(struct inventory *inventory);
 void ansible_free(struct ansible *ansible);
 
-/* Where the statements that follow come from. */
+/* Where the statements that follow come from. `line` is 0 where there are none. */
 void ansible_at(struct ansible *ansible, const char *path, unsigned line);
 
 /* A group that is mentioned but never defined is an error in the end. */
 struct ansible_group *ansible_group(struct ansible *ansible, const char *name, bool defines);
 struct ansible_group *ansible_find_group(const struct ansible *ansible, const char *name);
 const struct nodeset *ansible_find_host(struct ansible *ansible, const char *name); /* or NULL */
+const struct nodeset *ansible_hosts(const struct ansible *ansible);
 void ansible_add_child(struct ansible_group *parent, struct ansible_group *child);
 
 /* Adds hosts written like `gpu[01:08]:2222`. They belong to `ansible`; NULL on failure. */
@@ -73,6 +75,12 @@ bool ansible_read_ini(struct ansible *ansible, const char *path, const struct bu
                       struct error *err);
 bool ansible_read_yaml(struct ansible *ansible, const char *path, const struct buffer *text,
                        struct error *err);
+
+/* What `--list` prints. `name` is for messages. */
+bool ansible_read_json(struct ansible *ansible, const char *name, struct json_t *list,
+                       struct error *err);
+bool ansible_read_script(struct ansible *ansible, struct inventory *inventory, const char *path,
+                         struct error *err);
 
 /* Reads group_vars and host_vars in `folder`. */
 bool ansible_read_variable_folders(struct ansible *ansible, const char *folder, struct error *err);

@@ -100,7 +100,8 @@ void ansible_at(struct ansible *ansible, const char *path, unsigned line)
 
 static bool blame(const struct group_place *place, struct error *err)
 {
-    return error_wrap(err, "%s:%u", place->path, place->line);
+    return place->line ? error_wrap(err, "%s:%u", place->path, place->line)
+                       : error_wrap(err, "%s", place->path);
 }
 
 struct ansible_group *ansible_group(struct ansible *ansible, const char *name, bool defines)
@@ -134,6 +135,11 @@ const struct nodeset *ansible_find_host(struct ansible *ansible, const char *nam
     struct error unused;
     return nodeset_has(ansible->all->hosts, name) ? keep(ansible, reader_one_node(name, &unused))
                                                   : NULL;
+}
+
+const struct nodeset *ansible_hosts(const struct ansible *ansible)
+{
+    return ansible->all->hosts;
 }
 
 void ansible_add_child(struct ansible_group *parent, struct ansible_group *child)

@@ -1,12 +1,14 @@
 /*
  * ClusterShell's groups: a flat file of `group: nodes` lines, which is the source `local`; a YAML
- * file of sources; or a folder such as /etc/clustershell. Sources that run commands are not read.
+ * file of sources; or a folder such as /etc/clustershell.
+ * The commands of its groups.conf are only noted here, and run when a group is asked for.
  */
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "common/yaml.h"
+#include "hostlists/group_sources.h"
 #include "hostlists/readers/reader.h"
 
 #include <stdlib.h>
@@ -16,10 +18,14 @@
 /* With a no-break space and a byte order mark. */
 #define GAPS " \t\r\n\"',:{}\xc2\xa0\xef\xbb\xbf"
 
+static const char *const united[] = {"all", "GPU", "CPU", NULL};
+
 struct clustershell {
     struct inventory *inventory;
     struct table *groups; /* each SOURCE:GROUP */
     char *default_source;
+    struct group_sources *commands; /* the inventory's; NULL without a groups.conf */
+    bool has_default_command;
     bool follows_empty_group;
     const char *fault;       /* of a file in the folder, whose sources are therefore unknown */
     struct table *bad_words; /* the fault of a bad file, by each word in it, in lower case */
@@ -31,6 +37,9 @@ static bool add_group(struct clustershell *reader, const char *source, const cha
 {
     if (!*name || strchr(source, ':'))
         return error_set(err, "a group's name is empty, or its source's name holds ':'");
+    /* A site's own command for `local` replaces the flat file. */
+    if (reader->commands && group_sources_has(reader->commands, source))
+        return true;
     char *group = alloc_format("%s:%s", source, name);
     bool ok = table_add(reader->groups, group, strlen(group)) || !strpbrk(nodes, "!&^") ||
               error_set(err,
@@ -169,6 +178,41 @@ static bool read_file_of_folder(struct clustershell *reader, const char *path, s
     return reader->fault != NULL;
 }
 
+static bool read_settings(struct clustershell *reader, const char *path, struct error *err)
+{
+    if (!reader_each_line(reader->inventory, path, read_setting, reader, err))
+        return false;
+    struct strlist paths = {0};
+    strlist_add(&paths, path);
+    reader->commands = group_sources_open(&paths, inventory_outputs(reader->inventory));
+    group_sources_drop_stock_local(reader->commands);
+    strlist_free(&paths);
+    return true;
+}
+
+static bool has_written_source(const struct clustershell *reader, const char *source)
+{
+    for (size_t i = 0; i < table_count(reader->groups); i++) {
+        const char *rest = text_after(table_key_at(reader->groups, i), source);
+        if (rest && *rest == ':')
+            return true;
+    }
+    return false;
+}
+
+/* A default that no file has may be in a bad one, so bare names then fail with its fault. */
+static void hand_over_commands(struct clustershell *reader)
+{
+    const char *source = reader->default_source;
+    struct error fault;
+    reader->has_default_command =
+        source && (group_sources_has(reader->commands, source) ||
+                   (!group_sources_check(reader->commands, &fault) &&
+                    strcmp(source, "local") != 0 && !has_written_source(reader, source)));
+    inventory_add_commands(reader->inventory, reader->commands,
+                           reader->has_default_command ? source : NULL);
+}
+
 static bool read_folder(struct clustershell *reader, const char *folder, struct error *err)
 {
     char *settings = alloc_format("%s/groups.conf", folder);
@@ -176,13 +220,14 @@ static bool read_folder(struct clustershell *reader, const char *folder, struct 
     char *inner = alloc_format("%s/groups.d", folder);
     bool has_flat = access(flat, F_OK) == 0;
     struct strlist paths = {0};
-    bool ok = (access(settings, F_OK) != 0 ||
-               reader_each_line(reader->inventory, settings, read_setting, reader, err)) &&
+    bool ok = (access(settings, F_OK) != 0 || read_settings(reader, settings, err)) &&
               (!has_flat || read_file_of_folder(reader, flat, err)) &&
               reader_list_folder(reader_is_folder(inner) ? inner : folder, false, &paths, err);
     for (size_t i = 0; ok && i < paths.count; i++)
         if (is_yaml(paths.items[i]) || (!has_flat && text_ends_with(paths.items[i], "/local.cfg")))
             ok = read_file_of_folder(reader, paths.items[i], err);
+    if (reader->commands)
+        hand_over_commands(reader);
     strlist_free(&paths);
     free(settings);
     free(flat);
@@ -193,7 +238,6 @@ static bool read_folder(struct clustershell *reader, const char *folder, struct 
 /* Whether a bad file could have given the bare name to other nodes, and not just a rival. */
 static bool is_open_to_others(const struct clustershell *reader, const char *name)
 {
-    static const char *const united[] = {"all", "GPU", "CPU", NULL};
     return reader->default_source || text_is_one_of(name, united);
 }
 
@@ -201,12 +245,16 @@ static bool is_open_to_others(const struct clustershell *reader, const char *nam
 static bool shorten_names(const struct clustershell *reader, struct error *err)
 {
     bool ok = true;
+    /* A command has every bare name, so the files' nodes are not in these by themselves. */
+    for (size_t i = 0; ok && reader->has_default_command && united[i]; i++)
+        ok = inventory_add(reader->inventory, united[i], NULL, err);
     for (size_t i = 0; ok && i < table_count(reader->groups); i++) {
         const char *group = table_key_at(reader->groups, i);
         char *preferred = alloc_format("%s%s", reader->default_source ? reader->default_source : "",
                                        strchr(group, ':'));
         const char *name = strchr(group, ':') + 1;
-        bool lacks_preferred = !table_get(reader->groups, preferred, strlen(preferred));
+        bool lacks_preferred = !reader->has_default_command &&
+                               !table_get(reader->groups, preferred, strlen(preferred));
         /* A bad file's group may have a name that is none. */
         if (inventory_has_group(reader->inventory, group) &&
             (lacks_preferred || strcmp(preferred, group) == 0))

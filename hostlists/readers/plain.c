@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 #include "common/table.h"
 #include "common/text.h"
+#include "hostlists/nonsense.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@ struct plain {
     struct includes includes;
     struct table *later_words; /* without digits, and not first on their line */
     bool is_in_folder;         /* where a bad line fails only what needs it */
+    bool is_printed;           /* by a command */
     bool is_script;
     bool has_fault;
 };
@@ -30,6 +32,9 @@ static bool looks_like(const struct plain *plain, const char *word, const char *
 {
     /* Without any value, which may be a password. */
     int shown = (int)strcspn(word, "=") + 1;
+    if (plain->is_printed)
+        return error_set(err, "'%.*s' does not belong in a plain host list%s", shown, word,
+                         otherwise);
     return error_set(err,
                      "'%.*s' does not belong in a plain host list; if this file is in %s format, "
                      "say %s:%s%s",
@@ -274,6 +279,23 @@ bool read_plain(struct inventory *inventory, const char *path, struct error *err
     bool ok = read_list(
         &(struct plain){.inventory = inventory, .group = names_group ? group : NULL}, path, err);
     free(group);
+    return ok;
+}
+
+static bool read_printed_line(void *plain, char *line, struct error *err)
+{
+    return nonsense_check(line, true, err) && read_line(plain, line, err);
+}
+
+bool read_printed_list(struct inventory *inventory, struct lines *lines, struct error *err)
+{
+    struct plain plain = {.inventory = inventory,
+                          .group = inventory_is_hostfile(inventory) ? READER_HOSTFILE_GROUP : NULL,
+                          .includes.path = "",
+                          .later_words = table_new(),
+                          .is_printed = true};
+    bool ok = reader_each_of(inventory, lines, read_printed_line, &plain, err);
+    table_free(plain.later_words, NULL);
     return ok;
 }
 

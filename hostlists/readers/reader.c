@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/buffer.h"
+#include "common/file.h"
 #include "common/text.h"
 
 #include <dirent.h>
@@ -22,11 +23,31 @@ bool reader_each_of(struct inventory *inventory, struct lines *lines, line_fn *r
     return ok;
 }
 
+static bool is_stdin(const struct inventory *inventory, const char *path)
+{
+    return inventory_is_hostfile(inventory) && strcmp(path, "-") == 0;
+}
+
+bool reader_load(struct inventory *inventory, const char *path, struct buffer *text,
+                 struct error *err)
+{
+    if (!is_stdin(inventory, path))
+        return file_read(path, READER_FILE_LIMIT, text, err);
+    const struct buffer *input = command_outputs_stdin(inventory_outputs(inventory), err);
+    if (input)
+        buffer_add(text, input->data, input->size);
+    return input != NULL;
+}
+
 bool reader_each_line(struct inventory *inventory, const char *path, line_fn *read_line,
                       void *context, struct error *err)
 {
-    return reader_each_of(inventory, lines_open(path, READER_FILE_LIMIT, err), read_line, context,
-                          err);
+    if (!is_stdin(inventory, path))
+        return reader_each_of(inventory, lines_open(path, READER_FILE_LIMIT, err), read_line,
+                              context, err);
+    const struct buffer *input = command_outputs_stdin(inventory_outputs(inventory), err);
+    return input && reader_each_of(inventory, lines_from("stdin", input->data, input->size, err),
+                                   read_line, context, err);
 }
 
 bool reader_is_folder(const char *path)

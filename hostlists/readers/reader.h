@@ -17,6 +17,7 @@ typedef bool reader_fn(struct inventory *inventory, const char *path, struct err
 
 reader_fn read_plain;
 reader_fn read_hostfile; /* one plain list, as the group READER_HOSTFILE_GROUP */
+reader_fn read_exec;     /* its path is a command */
 reader_fn read_genders;
 reader_fn read_clustershell;
 reader_fn read_ansible;
@@ -26,6 +27,13 @@ reader_fn read_pbsnodes;
 reader_fn read_pssh;
 reader_fn read_mpi;
 bool read_job(struct inventory *inventory, struct error *err); /* from the environment */
+
+/* A plain list that a command printed. It frees `lines`, which may be NULL after a failure. */
+bool read_printed_list(struct inventory *inventory, struct lines *lines, struct error *err);
+
+/* Appends a file to `text`. For a host file, `-` is stdin. */
+bool reader_load(struct inventory *inventory, const char *path, struct buffer *text,
+                 struct error *err);
 
 typedef bool line_fn(void *context, char *line, struct error *err);
 

@@ -2,16 +2,12 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/number.h"
-#include "common/spawn.h"
 #include "common/text.h"
 #include "hostlists/readers/reader.h"
 #include "hostlists/readers/slurm.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define FORMAT "--format=%N|%o|%c|%m|%G|%R|%T|%f|%X|%Y|%Z"
 
@@ -97,55 +93,22 @@ static bool read_line(void *inventory, char *line, struct error *err)
     return ok;
 }
 
-static bool collect(int input, struct buffer *output, struct error *err)
+bool read_sinfo(struct inventory *inventory, struct error *err)
 {
-    enum {
-        PIECE = 65536
-    };
-    while (output->size <= READER_FILE_LIMIT) {
-        ssize_t got = read(input, buffer_reserve(output, PIECE), PIECE);
-        if (got == 0)
-            return true;
-        if (got < 0 && errno != EINTR)
-            return error_system(err, errno, "cannot read from sinfo");
-        buffer_commit(output, got < 0 ? 0 : (size_t)got);
-    }
-    return error_set(err, "sinfo printed more than the limit of %d bytes", READER_FILE_LIMIT);
-}
-
-static bool ask(struct buffer *output, struct error *err)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_system(err, errno, "cannot run sinfo");
-    pid_t pid = 0;
     struct strlist environment = {0};
     strlist_add(&environment, "LC_ALL=C");
     struct spawn_request request = {
-        .kind = SPAWN_IN_GROUP,
         .arguments = (const char *[]){"sinfo", "--noheader", "--Node", "--all", FORMAT, NULL},
         .environment = &environment,
         .withheld = "SINFO_", /* a user's SINFO_PARTITION and the like would hide nodes */
-        .fds = {-1, ends[1], STDERR_FILENO},
     };
-    int code = spawn_process(&request, &pid);
+    const struct buffer *output =
+        command_output(inventory_outputs(inventory), "sinfo", request, err);
     strlist_free(&environment);
-    close(ends[1]);
-    bool ok = !code && collect(ends[0], output, err);
-    close(ends[0]);
-    if (code)
-        return error_system(err, code, "cannot run sinfo (slurm:PATH reads a slurm.conf instead)");
-    bool has_succeeded = spawn_wait(pid);
-    return ok && (has_succeeded ||
-                  error_set(err, "sinfo failed; slurm:PATH reads a slurm.conf without it"));
-}
-
-bool read_sinfo(struct inventory *inventory, struct error *err)
-{
-    struct buffer output = {0};
-    bool ok = ask(&output, err) &&
-              reader_each_of(inventory, lines_from("sinfo", output.data, output.size, err),
-                             read_line, inventory, err);
-    buffer_free(&output);
-    return ok;
+    if (!output) {
+        struct error cause = *err;
+        return error_set(err, "%s (slurm:PATH reads a slurm.conf instead)", cause.text);
+    }
+    return reader_each_of(inventory, lines_from("sinfo", output->data, output->size, err),
+                          read_line, inventory, err);
 }

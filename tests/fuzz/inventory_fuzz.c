@@ -67,7 +67,7 @@ static void check(struct selection *selection)
     FILE *out = fopen("/dev/null", "we");
     MUST(!out);
     listing_nodes(out, selection, "json");
-    listing_groups(out, selection_inventory(selection), NULL, "table");
+    (void)listing_groups(out, selection_inventory(selection), NULL, "table", &(struct error){0});
     fclose(out);
 }
 

@@ -69,10 +69,16 @@ static void offer_inventory(struct completion *completion, bool is_node_set)
     struct invocation *call = &completion->call;
     struct inventory *inventory =
         config_apply(call, &ignored)
-            ? inventory_load(options_list(call->options, OPTION_INVENTORY), &ignored)
+            ? inventory_load_files(options_list(call->options, OPTION_INVENTORY), &ignored)
             : NULL;
     for (size_t i = 0; inventory && i < inventory_group_names(inventory)->count; i++)
         offer(completion, is_node_set ? "@" : "", inventory_group_names(inventory)->items[i], "");
+    struct strlist sources = {0};
+    if (inventory)
+        inventory_list_command_sources(inventory, &sources);
+    for (size_t i = 0; i < sources.count; i++)
+        offer(completion, is_node_set ? "@" : "", sources.items[i], ":");
+    strlist_free(&sources);
     if (is_node_set) {
         offer_run_groups(completion);
         char name[NODE_NAME_SIZE];

@@ -1,24 +1,39 @@
 #include "clusrun/run/select.h"
 #include "common/alloc.h"
+#include "common/notice.h"
 #include "hostlists/listing.h"
 #include "hostlists/machinefile.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* Their groups are not listed, as that would take a command for every job in the queue. */
+static void announce_command_sources(const struct inventory *inventory)
+{
+    struct strlist names = {0};
+    inventory_list_command_sources(inventory, &names);
+    char *joined = strlist_join(&names, ", ");
+    if (names.count)
+        notice("commands give further groups, as @SOURCE:NAME; the sources are %s", joined);
+    free(joined);
+    strlist_free(&names);
+}
 
 static bool list_every_group(const struct selection_request *request, const char *format,
                              struct error *err)
 {
-    struct inventory *inventory = inventory_load(&request->inventories, err);
+    struct inventory *inventory =
+        inventory_load_sharing(&request->inventories, request->outputs, err);
     if (!inventory)
         return false;
     if (request->verbose)
         inventory_announce(inventory);
+    announce_command_sources(inventory);
     bool ok = inventory_sources(inventory)->count ||
               error_set(err, "there are no groups, as no inventory was found; name one with -I");
     ok = ok && inventory_check_whole(inventory, err);
     inventory_announce_shadowed(inventory);
-    if (ok)
-        listing_groups(stdout, inventory, NULL, format);
+    ok = ok && listing_groups(stdout, inventory, NULL, format, err);
     inventory_free(inventory);
     return ok;
 }
@@ -43,7 +58,8 @@ static bool list_selection(const struct invocation *call, const char *format, st
         return false;
     bool ok = true;
     if (options_has(call->options, OPTION_GROUPS)) {
-        listing_groups(stdout, selection_inventory(selection), selection_names(selection), format);
+        ok = listing_groups(stdout, selection_inventory(selection), selection_names(selection),
+                            format, err);
     } else if (!selection_count(selection)) {
         (void)fputs(strcmp(format, "count") == 0 ? "0\n" : "", stdout);
     } else if (machinefile_is_format(format)) {

@@ -79,16 +79,19 @@ static bool narrow_recorded(const struct invocation *call, struct invocation fre
                             struct error *err)
 {
     bool readdresses = options_is_typed(call->options, OPTION_INVENTORY) ||
+                       options_is_typed(call->options, OPTION_ATTRIBUTE) ||
                        options_is_typed(call->options, OPTION_NETWORK);
     choice->nodes = manifest->nodes;
     choice->node_count = manifest->node_count;
     if (!readdresses && !has_any(fresh.options, filters, COUNT_OF(filters)))
         return true;
 
-    options_copy(fresh.options, call->options, OPTION_INVENTORY);
+    select_share_inventory(&fresh, call);
     options_copy(fresh.options, call->options, OPTION_ALLOW_EMPTY);
-    if (readdresses)
-        options_copy(fresh.options, call->options, OPTION_NETWORK);
+    static const enum option_id describing[] = {OPTION_NETWORK, OPTION_ATTRIBUTE, OPTION_MAX_PER,
+                                                OPTION_BATCH_BY};
+    for (size_t i = 0; readdresses && i < COUNT_OF(describing); i++)
+        options_copy(fresh.options, call->options, describing[i]);
     choice->selection = limits_select_again(&fresh, manifest, err);
     if (!choice->selection)
         return false;

@@ -4,6 +4,7 @@
 #include "common/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool add_nothing(void *context, const char *name, struct nodeset *out, struct error *err)
 {
@@ -47,7 +48,8 @@ static bool keep_chosen(const struct invocation *call, const struct manifest *ma
     nodeset_intersect(nodes, chosen);
     bool ok = true;
     for (size_t i = 0; ok && i < sets->count; i++)
-        ok = check_spelled_out(sets->items[i], strangers, manifest->run_id, err);
+        ok = strcmp(sets->items[i], "-") == 0 ||
+             check_spelled_out(sets->items[i], strangers, manifest->run_id, err);
     nodeset_free(strangers);
     nodeset_free(chosen);
     return ok;

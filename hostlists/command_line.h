@@ -1,0 +1,18 @@
+/* The line of shell that an inventory runs. */
+#ifndef HOSTLISTS_COMMAND_LINE_H
+#define HOSTLISTS_COMMAND_LINE_H
+
+#include "common/error.h"
+
+/* A line that runs `command` in `directory`, unless it is such a line already. To free. */
+char *command_line_in_directory(const char *command, const char *directory);
+
+char *command_line_name(const char *line); /* for messages; to free */
+
+/*
+ * Fails if the line names a program by its path, or a script after an interpreter, that another
+ * user could have written. What only the shell can work out, such as `$DIR/list`, is not seen.
+ */
+bool command_line_check(const char *line, struct error *err);
+
+#endif
