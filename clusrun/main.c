@@ -2,6 +2,8 @@
 #include "clusrun/cli/verb.h"
 #include "clusrun/compat/tool.h"
 #include "clusrun/verbs/call.h"
+#include "clusrun/verbs/complete/complete.h"
+#include "clusrun/verbs/table.h"
 #include "common/alloc.h"
 #include "common/askpass.h"
 #include "common/notice.h"
@@ -12,6 +14,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /*
@@ -42,6 +46,19 @@ static int finish_stdout(int status)
     return STATUS_NOT_STORED;
 }
 
+static int carry_out(int argc, char **argv)
+{
+    const struct peer_tool *tool = tool_find(argv[0]);
+    if (tool)
+        return tool->run(argv + 1);
+    if (argc != 3 || strcmp(argv[1], "--complete") != 0)
+        return call_carry_out(argv + 1);
+    char *choices = complete_line(verb_table, argv[2]);
+    (void)fputs(choices, stdout);
+    free(choices);
+    return STATUS_OK;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 1 || !fill_closed_descriptors())
@@ -54,6 +71,5 @@ int main(int argc, char **argv)
     /* A write that fails must be an error to handle, not an end with nodes still running. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
-    const struct tool *tool = tool_find(argv[0]);
-    return finish_stdout(tool ? tool->run(argv + 1) : call_carry_out(argv + 1));
+    return finish_stdout(carry_out(argc, argv));
 }

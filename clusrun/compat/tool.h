@@ -2,14 +2,14 @@
 #ifndef COMPAT_TOOL_H
 #define COMPAT_TOOL_H
 
-struct tool {
+struct peer_tool {
     const char *name;
     /* `words` is argv without the program's name. Shows its own errors, and returns the status. */
     int (*run)(char **words);
 };
 
 /* The tool that the last part of `program` names, or NULL. */
-const struct tool *tool_find(const char *program);
+const struct peer_tool *tool_find(const char *program);
 
 int pdsh_run(char **words);
 int pdcp_run(char **words);

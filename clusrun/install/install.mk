@@ -7,6 +7,7 @@ INSTALLED = $(BUILD)/clusrun=bin/clusrun \
 	README.md=share/doc/clusrun/README.md \
 	clusrun/install/completion.bash=share/bash-completion/completions/clusrun \
 	clusrun/install/completion.zsh=share/zsh/$(ZSH_FOLDER)/_clusrun \
+	clusrun/verbs/check/cron/clusrun-health=share/clusrun/cron/clusrun-health \
 	$(foreach f,$(wildcard man/*),$f=share/man/man$(subst .,,$(suffix $f))/$(notdir $f)) \
 	$(foreach f,$(wildcard hostlists/examples/*/*),$f=share/clusrun/$(subst examples/,,$f)) \
 	$(foreach f,$(wildcard clusrun/verbs/check/shipped/*),$f=share/clusrun/checks/$(notdir $f)) \

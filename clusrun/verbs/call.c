@@ -6,14 +6,12 @@
 #include "clusrun/cli/version.h"
 #include "clusrun/config/config.h"
 #include "clusrun/transport/transport.h"
-#include "clusrun/verbs/complete/complete.h"
 #include "clusrun/verbs/table.h"
 #include "common/notice.h"
 #include "hostlists/command.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int print_and_free(char *text)
 {
@@ -67,9 +65,6 @@ static int carry_out(char **words, struct invocation *call)
 
 int call_carry_out(char **words)
 {
-    if (words[0] && words[1] && !words[2] && strcmp(words[0], "--complete") == 0)
-        return print_and_free(complete_line(verb_table, words[1]));
-
     struct invocation call;
     int status = carry_out(words, &call);
     command_outputs_release(call.outputs);

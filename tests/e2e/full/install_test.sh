@@ -53,6 +53,7 @@ test_install_from_the_tarball_of_a_clone_and_uninstall() {
     assert_stdout 64
     assert_equal "$(ls "$stage/opt/site/share/clusrun/checks")" "$(printf '%s.yaml\n' base gpu mpi)"
     assert test -f "$stage/opt/site/share/clusrun/runbooks/config-change.yaml"
+    assert test -f "$stage/opt/site/share/clusrun/cron/clusrun-health"
     run_main_job "$stage/opt/site/bin/clusrun"
     use_the_links "$stage/opt/site"
 
