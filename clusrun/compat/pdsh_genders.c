@@ -32,13 +32,13 @@ static const char *look_up(const struct table *table, const char *key)
     return table_get(table, key, strlen(key));
 }
 
-static bool put_once(struct table *table, const char *key, const char *value, struct error *err)
+static bool put_once(struct table *table, const char *key, const char *text, struct error *err)
 {
     void **place = table_slot(table, key, strlen(key));
     if (!*place)
-        *place = alloc_text(value);
-    return strcmp(*place, value) == 0 ||
-           error_set(err, "%s is given both %s and %s", key, (char *)*place, value);
+        *place = alloc_text(text);
+    return strcmp(*place, text) == 0 ||
+           error_set(err, "%s is given both %s and %s", key, (char *)*place, text);
 }
 
 static bool add_attribute(struct pdsh_genders *genders, const char *node, const char *name,

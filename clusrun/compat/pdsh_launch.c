@@ -44,8 +44,8 @@ static bool take_ssh_arguments(struct options *options, bool *names_user, struct
     bool ok = true;
     for (size_t i = 0; ok && i < written.count; i++) {
         const char *word = written.items[i];
-        const char *next = written.items[i + 1];
-        bool is_pair = strcmp(word, "-l") == 0 && next && strcmp(next, "%u") == 0;
+        const char *next = i + 1 < written.count ? written.items[i + 1] : "";
+        bool is_pair = strcmp(word, "-l") == 0 && strcmp(next, "%u") == 0;
         i += is_pair;
         if (is_pair || strcmp(word, "-l%u") == 0 || strcmp(word, "%u@%h") == 0)
             *names_user = true;
