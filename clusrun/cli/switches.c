@@ -132,5 +132,6 @@ bool switches_finish(struct invocation *call, struct error *err)
         options_switch_off(call->options, OPTION_PASSWORD_FILE);
     }
     return options_has(call->options, OPTION_FORMAT) ||
+           options_has(call->options, OPTION_AGAINST) ||
            options_set(call->options, OPTION_FORMAT, "blocks", NULL, err);
 }

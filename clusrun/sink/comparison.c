@@ -133,7 +133,9 @@ static void add_to_group(struct comparison *comparison, struct node_record *reco
     struct transition transition = compare(record);
     struct buffer key = {0};
     buffer_add_byte(&key, (char)transition.change);
-    if (transition.change != CHANGE_NONE) {
+    if (transition.change == CHANGE_NONE) {
+        buffer_add_byte(&key, (char)transition.sides[SIDE_NEW]->state);
+    } else {
         buffer_add(&key, transition.sides, sizeof transition.sides);
         buffer_add_byte(&key, (char)transition.outcome_differs);
     }
@@ -241,7 +243,7 @@ void comparison_add_counts(struct buffer *out, const struct comparison *comparis
     size_t compared = differing + comparison_count(comparison, CHANGE_NONE);
     if (compared)
         buffer_format(out, "%zu of %zu node%s differ%s in %s", differing, compared,
-                      plural(compared), differing == 1 ? "s" : "",
+                      plural(compared), differing == 1 || compared == 1 ? "s" : "",
                       comparison->has_output ? "outcome or output" : "outcome");
     else
         buffer_add_text(out, "no node could be compared");

@@ -18,7 +18,10 @@ enum change {
     CHANGE_COUNT
 };
 
-/* What the nodes of a group share: the same in the old run, and the same in the new. */
+/*
+ * What the nodes of a group share: the same in the old run, and the same in the new. Those that
+ * have not changed share only their state.
+ */
 struct transition {
     enum change change;
     const struct likeness *sides[SIDE_COUNT]; /* NULL for a run that lacks the nodes */

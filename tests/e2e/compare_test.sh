@@ -35,6 +35,8 @@ test_against_a_node_takes_no_other_in_its_place() {
     run clusrun -w 'n[1-4]' --against n1 "$KERNELS"
     assert_status 0
     assert_stdout '--- n1 (1)' '+++ n[2-4] (3)' '@@ -1 +1 @@' -new +old
+    run clusrun /nodes:n1,n2 --against n1 "$KERNELS"
+    assert_stdout '--- n1 (1)' '+++ n2 (1)' '@@ -1 +1 @@' -new +old
     run clusrun -w 'n[1-3]' --against n1 'echo same; test $CLUSRUN_NODE != n1 || kill $$'
     assert_has "$OUT" 'n[2-3] (2)'
     assert_lacks "$OUT" +++

@@ -16,6 +16,16 @@ static const char *const kinds[CHANGE_COUNT] = {
     [CHANGE_UNKNOWN] = "unknown", [CHANGE_ADDED] = "added",   [CHANGE_GONE] = "gone",
     [CHANGE_NONE] = "same"};
 
+#define STILL_KIND "still"
+
+/* A node that failed in both runs must not look as calm as one that was ok in both. */
+static const char *kind_of(const struct transition *transition)
+{
+    return transition->change == CHANGE_NONE && transition->sides[SIDE_NEW]->state != STATE_OK
+               ? STILL_KIND
+               : kinds[transition->change];
+}
+
 /* The beginning of a diff. */
 struct excerpt {
     struct buffer text;
@@ -85,9 +95,11 @@ static bool add_diff(struct buffer *out, const struct transition *transition, en
 static void add_story(struct buffer *out, const struct transition *transition)
 {
     buffer_add_text(out, change_words(transition->change));
-    if (transition->change == CHANGE_NONE)
-        return;
     buffer_add_text(out, ": ");
+    if (transition->change == CHANGE_NONE) {
+        buffer_add_text(out, state_name(transition->sides[SIDE_NEW]->state));
+        return;
+    }
     bool has_both = transition->outcome_differs || transition->change == CHANGE_UNKNOWN;
     if (has_both) {
         transition_add_outcome(out, transition, SIDE_OLD);
@@ -105,7 +117,7 @@ static bool add_group(struct buffer *out, const struct node_group *group, size_t
     node_group_show(&label, group);
     buffer_format(&label, " (%zu) ", group->count);
     add_story(&label, transition);
-    parts_begin_group(out, place, kinds[transition->change], label.data);
+    parts_begin_group(out, place, kind_of(transition), label.data);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
         if (transition->text_differs[stream])
             ok = add_diff(out, transition, stream, share, err) && ok;
@@ -180,8 +192,6 @@ static void add_data(struct buffer *out, const struct comparison *comparison, co
         struct buffer story = {0};
         visible_text(&name, node->name);
         add_story(&story, transition_of(node->group));
-        if (transition_of(node->group)->change == CHANGE_NONE)
-            buffer_format(&story, ": %s", state_name(node->results[SIDE_NEW]->state));
         MUST(json_array_append_new(rows, json_pack("[snsO]", name.data, story.data,
                                                    json_array_get(places, node->group->place))));
         buffer_free(&story);
@@ -192,6 +202,7 @@ static void add_data(struct buffer *out, const struct comparison *comparison, co
     json_t *words = json_object();
     for (enum change change = 0; change < CHANGE_COUNT; change++)
         MUST(json_object_set_new(words, kinds[change], json_string(change_words(change))));
+    MUST(json_object_set_new(words, STILL_KIND, json_string("still not ok")));
     page_add_data(out, "kinds", words);
 }
 

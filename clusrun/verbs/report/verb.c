@@ -42,7 +42,7 @@ const struct verb report_verb = {
                    "are shown; the run's own name there means the one before it of that name.\n",
     .examples = "  clusrun report\n"
                 "  clusrun report -b\n"
-                "  clusrun report nightly --since nightly --format diff\n"
+                "  clusrun report packages --since packages --format diff\n"
                 "  clusrun report --format html /shared/logs > /shared/logs/report.html\n"
                 "  clusrun report --format json /shared/logs | jq -r .node\n",
     .most_arguments = 1,

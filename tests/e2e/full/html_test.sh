@@ -4,7 +4,7 @@ export APT_PACKAGES="chromium fonts-dejavu-core"
 export DNF_PACKAGES="chromium"
 export TIME_LIMIT=600
 
-# browse <<STEPS: runs the JavaScript on the report of `out`, and leaves what it says in `said`.
+# browse [OPTION...] <<STEPS: runs the JavaScript on the report of `out`, and leaves what it says in `said`.
 browse() {
     local options=(--headless --disable-gpu --disable-quic --no-first-run --disable-sync
         --disable-background-networking --disable-component-update --no-proxy-server
@@ -12,7 +12,7 @@ browse() {
         --enable-logging=stderr --user-data-dir="$SCRATCH/profile")
     ((EUID)) || options+=(--no-sandbox)
     printf 'function steps() {\n%s\n}\n' "$(cat)" >steps.js
-    run clusrun report --format html out
+    run clusrun report --format html out "$@"
     assert test "$STATUS" -le 1
     mv "$OUT" page.html
     cp "$TOP/tests/e2e/full/browser/driver.html" .
@@ -68,6 +68,34 @@ test_text_from_nodes_and_the_record_stays_text() {
         say(texts("#pointed").startsWith("n1: failed, </script><!--<script><i id=planted>"));
 END
     assert_file said '0 2 3' true true true
+}
+
+test_two_runs_are_compared() {
+    echo 'echo kernel; echo old; test $CLUSRUN_NODE != n4' >night
+    run clusrun -w 'n[1-7],dead' -q -d out ". $SCRATCH/night"
+    echo 'echo kernel; case $CLUSRUN_NODE in n[23]) echo "</ins></pre><i id=planted>";;
+        n5) echo old; echo broken >&2; exit 3;; n6) seq 100000;; *) echo old;; esac' >night
+    run clusrun -w 'n[1-6,8],dead' -q -d out ". $SCRATCH/night"
+    browse --since out <<'END'
+        say(all("#map i").map((cell) => `${cell.textContent}:${cell.className}`));
+        say(new Set(all("#map i").map(colorOf)).size, "colours");
+        say(texts("#controls button"));
+        say(texts(".group h3"));
+        filter("n2");
+        say(all("#planted").length, texts(".group:not([hidden]) :is(del, ins)") === "-old\n|+</ins></pre><i id=planted>\n");
+        filter("n6");
+        say(/\d+ more bytes are left out/.test(visible(".group")[0].textContent));
+        filter("BROKEN");
+        say(texts("#map i:not(.out)"));
+        filter("");
+        chip("mended");
+        say(texts("#matches"), visible(".group").length);
+END
+    assert_file said \
+        'n1:same,n2:changed,n3:changed,n4:mended,n5:failing,n6:changed,n8:added,dead:still,n7:gone' \
+        '7 colours' '1 newly failing|1 mended|3 changed|1 only now|1 only before|1 unchanged|1 still not ok' \
+        'n5 (1) newly failing: ok → failed, exit 3|n4 (1) mended: failed, exit 1 → ok|n[2-3] (2) changed: ok|n6 (1) changed: ok|n8 (1) only now: ok|n7 (1) only before: ok|n1 (1) unchanged: ok|dead (1) unchanged: unreachable' \
+        '0 true' true n5 '1 of 9 1'
 }
 
 test_10000_nodes_that_all_differ() {
