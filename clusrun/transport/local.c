@@ -9,17 +9,13 @@
 #include "clusrun/transport/pipes.h"
 #include "clusrun/transport/type.h"
 #include "common/alloc.h"
+#include "common/signal_name.h"
 #include "common/text.h"
 #include "common/timer.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-enum {
-    SIGNAL_DIGITS_SIZE = 12
-};
 
 struct local_link {
     struct link base;
@@ -42,20 +38,6 @@ struct local_channel {
     bool output_ended;
     bool closed;
 };
-
-/* sigabbrev_np would do, but needs glibc 2.32. */
-static const char *signal_name(int number, char digits[SIGNAL_DIGITS_SIZE])
-{
-    static const char *const names[] = {
-        [SIGABRT] = "ABRT", [SIGALRM] = "ALRM", [SIGFPE] = "FPE",   [SIGHUP] = "HUP",
-        [SIGILL] = "ILL",   [SIGINT] = "INT",   [SIGKILL] = "KILL", [SIGPIPE] = "PIPE",
-        [SIGQUIT] = "QUIT", [SIGSEGV] = "SEGV", [SIGTERM] = "TERM", [SIGUSR1] = "USR1",
-        [SIGUSR2] = "USR2", [SIGBUS] = "BUS",   [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ",
-        [SIGTRAP] = "TRAP", [SIGSYS] = "SYS",
-    };
-    (void)snprintf(digits, SIGNAL_DIGITS_SIZE, "%d", number);
-    return (size_t)number < COUNT_OF(names) && names[number] ? names[number] : digits;
-}
 
 static void announce(void *self)
 {
