@@ -180,11 +180,11 @@ static struct nodeset *parse(struct place place, const char *text, struct error 
 bool clush_groups_add(struct clush_groups *groups, const char *text, struct nodeset *out,
                       struct error *err)
 {
-    struct nodeset *set = parse((struct place){groups, NULL}, text, err);
-    bool ok = set != NULL;
+    struct nodeset *parsed = parse((struct place){groups, NULL}, text, err);
+    bool ok = parsed != NULL;
     if (ok)
-        nodeset_unite(out, set);
-    nodeset_free(set);
+        nodeset_unite(out, parsed);
+    nodeset_free(parsed);
     return ok && (nodeset_count(out) <= NODESET_LIMIT ||
                   error_set(err, "the node set is past the limit of ten million nodes"));
 }

@@ -6,9 +6,9 @@
 #include "clusrun/model/style.h"
 #include "clusrun/sink/hunks.h"
 #include "common/alloc.h"
+#include "common/signal_name.h"
 #include "common/visible.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,19 +21,6 @@ struct ending {
     char first_name[];
 };
 
-static int code_of_signal(const char *name)
-{
-    static const char *const names[] = {
-        [SIGHUP] = "HUP",   [SIGINT] = "INT",   [SIGQUIT] = "QUIT", [SIGILL] = "ILL",
-        [SIGABRT] = "ABRT", [SIGFPE] = "FPE",   [SIGKILL] = "KILL", [SIGUSR1] = "USR1",
-        [SIGSEGV] = "SEGV", [SIGUSR2] = "USR2", [SIGPIPE] = "PIPE", [SIGALRM] = "ALRM",
-        [SIGTERM] = "TERM", [SIGBUS] = "BUS"};
-    for (size_t number = 0; number < COUNT_OF(names); number++)
-        if (names[number] && strcmp(names[number], name) == 0)
-            return STATUS_SIGNAL_BASE + (int)number;
-    return CODE_SSH_FAILED;
-}
-
 int clush_code_of(const struct clush_showing *showing, const struct result *result)
 {
     if (result->state == STATE_OK)
@@ -42,8 +29,9 @@ int clush_code_of(const struct clush_showing *showing, const struct result *resu
         return CODE_TIMEOUT;
     if (result->state == STATE_CANCELLED || result->state == STATE_SKIPPED)
         return CODE_UNFINISHED;
-    if (result->state == STATE_SIGNALED && showing->is_local && result->signal)
-        return code_of_signal(result->signal);
+    if (result->state == STATE_SIGNALED && showing->is_local && result->signal &&
+        signal_from_name(result->signal))
+        return STATUS_SIGNAL_BASE + signal_from_name(result->signal);
     if (result->state != STATE_FAILED)
         return CODE_SSH_FAILED;
     return result->has_exit && result->exit ? result->exit : 1;
@@ -112,17 +100,25 @@ static int by_code_and_size(const void *one, const void *other)
     return strcmp(ending_of(left)->first_name, ending_of(right)->first_name);
 }
 
-/* By code, and by output unless `outputs` is NULL. With `is_each_alone`, a group is one node. */
-static struct grouping group_nodes(const struct clush_showing *showing, const struct tally *tally,
-                                   const struct text *const *outputs, bool is_each_alone)
+enum parting {
+    BY_CODE,
+    BY_CODE_AND_OUTPUT,
+    BY_NODE
+};
+
+static struct grouping group_nodes(const struct display *display,
+                                   const struct clush_outcome *outcomes, enum parting parting)
 {
     struct grouping grouping = {0};
-    for (size_t rank = 0; rank < tally_size(tally); rank++) {
-        int code = clush_code_of(showing, tally_result(tally, rank));
-        const struct text *output = outputs ? outputs[rank] : NULL;
+    bool is_each_alone = parting == BY_NODE;
+    for (size_t rank = 0; rank < display->node_count; rank++) {
+        if (!outcomes[rank].has_ended)
+            continue;
+        int code = outcomes[rank].code;
+        const struct text *output = parting == BY_CODE ? NULL : outcomes[rank].output;
         uintptr_t key[] = {(uintptr_t)code, (uintptr_t)output, is_each_alone ? rank : 0};
         struct node_group *group =
-            grouping_add_bytes(&grouping, key, sizeof key, tally_node(tally, rank)->name);
+            grouping_add_bytes(&grouping, key, sizeof key, display->nodes[rank].name);
         if (!group->data)
             group->data = alloc_bytes(&(struct ending){code, output}, sizeof(struct ending));
     }
@@ -221,12 +217,12 @@ static bool show_differences(struct clush_showing *showing, struct printer *prin
 }
 
 bool clush_show_ended(struct clush_showing *showing, const struct screen *screen,
-                      const struct tally *tally, const struct text *const *outputs,
-                      struct error *err)
+                      const struct clush_outcome *outcomes, struct error *err)
 {
     struct printer *out = screen->printers[STREAM_OUT];
     struct grouping grouping =
-        group_nodes(showing, tally, outputs, showing->layout == LAYOUT_BY_NODE);
+        group_nodes(screen->display, outcomes,
+                    showing->layout == LAYOUT_BY_NODE ? BY_NODE : BY_CODE_AND_OUTPUT);
     bool ok = true;
     if (showing->layout == LAYOUT_DIFF)
         ok = show_differences(showing, out, &grouping, err);
@@ -236,7 +232,7 @@ bool clush_show_ended(struct clush_showing *showing, const struct screen *screen
                 ok = show_output(showing, screen, grouping.groups[i], err) && ok;
     grouping_free(&grouping);
 
-    grouping = group_nodes(showing, tally, NULL, false);
+    grouping = group_nodes(screen->display, outcomes, BY_CODE);
     for (size_t i = 0; i < grouping.count; i++) {
         const struct node_group *group = grouping.groups[i];
         /* A live view has told each status as it came. */

@@ -3,7 +3,6 @@
 #define COMPAT_CLUSH_SHOWING_H
 
 #include "clusrun/compat/clush_groups.h"
-#include "clusrun/model/tally.h"
 #include "clusrun/sink/archive.h"
 #include "clusrun/sink/screen.h"
 
@@ -26,6 +25,7 @@ struct clush_showing {
     bool is_local;                         /* -R exec */
     struct clush_groups *regroup_by;       /* for -r; else NULL */
     const char *directories[STREAM_COUNT]; /* --outdir and --errdir, or NULL */
+    int highest_code;                      /* the view keeps it */
 };
 
 /* A node's code is the status that clush would get from its ssh, or one of these. */
@@ -44,9 +44,14 @@ void clush_tell_code(const struct clush_showing *showing, struct printer *printe
 /* The nodes as a header names them, to free. It fits struct display, with the showing. */
 char *clush_name_nodes(void *context, const char *const *names, size_t count);
 
-/* Prints `outputs`, which has each node's stdout by rank, or NULL; then tells the codes. */
+struct clush_outcome {
+    bool has_ended; /* false for a node that clusrun's config excludes */
+    int code;
+    const struct text *output; /* its stdout, if that was held back and is not empty */
+};
+
+/* Prints the outputs, and then tells the codes. `outcomes` is by rank. */
 bool clush_show_ended(struct clush_showing *showing, const struct screen *screen,
-                      const struct tally *tally, const struct text *const *outputs,
-                      struct error *err);
+                      const struct clush_outcome *outcomes, struct error *err);
 
 #endif

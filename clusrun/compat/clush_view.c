@@ -33,7 +33,7 @@ struct clush_view {
     struct buffer piece;
 
     struct archive *archive;
-    const struct text **outputs; /* by rank */
+    struct clush_outcome *outcomes; /* by rank */
 
     struct display by_line_display;
     struct sink by_line; /* gets stdout under -bL; else zero */
@@ -42,11 +42,8 @@ struct clush_view {
 int clush_judge(void *context, const struct tally *tally)
 {
     const struct clush_showing *showing = context;
-    int highest = 0;
-    for (size_t rank = 0; showing->returns_highest && rank < tally_size(tally); rank++) {
-        int code = clush_code_of(showing, tally_result(tally, rank));
-        highest = code > highest ? code : highest;
-    }
+    (void)tally;
+    int highest = showing->returns_highest ? showing->highest_code : 0;
     return highest < CODE_SSH_FAILED ? highest : CODE_SSH_FAILED;
 }
 
@@ -173,7 +170,7 @@ static bool keep_output(struct clush_view *view, const struct task *task,
     const struct text *text = NULL;
     struct spool *held = held_output_of(&view->screen.held, task, STREAM_OUT);
     bool ok = archive_keep(view->archive, held, &text, err);
-    view->outputs[task->rank] = text->size ? text : NULL;
+    view->outcomes[task->rank].output = text->size ? text : NULL;
     return ok;
 }
 
@@ -188,7 +185,7 @@ static bool clush_end(void *self, const struct task *task, const struct result *
                       struct error *err)
 {
     struct clush_view *view = self;
-    const struct clush_showing *showing = view->showing;
+    struct clush_showing *showing = view->showing;
     struct printer *messages = view->screen.printers[STREAM_ERR];
     bool ok = open_files(view, task, err);
     ok = end_lines(view, task, err) && ok;
@@ -202,6 +199,9 @@ static bool clush_end(void *self, const struct task *task, const struct result *
     tell_remarks(messages, task, result);
     int code = clush_code_of(showing, result);
     const char *name = task->node->name;
+    view->outcomes[task->rank] = (struct clush_outcome){.has_ended = true, .code = code};
+    if (code > showing->highest_code)
+        showing->highest_code = code;
     if (showing->layout != LAYOUT_LIVE)
         ok = keep_output(view, task, result, err) && ok;
     else if (code <= CODE_SSH_FAILED)
@@ -215,7 +215,7 @@ static bool clush_finish(void *self, const struct tally *tally, struct error *er
     bool ok = screen_flush(view, err);
     if (view->by_line.type)
         ok = sink_finish(view->by_line, tally, err) && ok;
-    ok = clush_show_ended(view->showing, &view->screen, tally, view->outputs, err) && ok;
+    ok = clush_show_ended(view->showing, &view->screen, view->outcomes, err) && ok;
     return screen_flush(view, err) && ok;
 }
 
@@ -226,7 +226,7 @@ static void clush_free(void *self)
     archive_free(view->archive);
     prefixer_free(view->live);
     buffer_free(&view->piece);
-    free(view->outputs);
+    free(view->outcomes);
     free(view->nodes);
     screen_free(view);
 }
@@ -271,7 +271,7 @@ struct sink clush_view_open(void *context, const struct display *display)
     struct printer **printers = view->screen.printers;
     view->showing = context;
     view->nodes = alloc_zeroed(display->node_count, sizeof *view->nodes);
-    view->outputs = alloc_zeroed(display->node_count, sizeof(const struct text *));
+    view->outcomes = alloc_zeroed(display->node_count, sizeof *view->outcomes);
     view->archive = archive_new(view->screen.held.file);
     view->live = prefixer_new(printers[STREAM_OUT], printers[STREAM_ERR], !display->view.no_prefix);
     if (view->showing->layout == LAYOUT_BY_LINE)

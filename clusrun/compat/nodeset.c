@@ -53,12 +53,12 @@ static const struct option long_flags[] = {
     {0},
 };
 
-static void keep_unshared(struct nodeset *set, const struct nodeset *other)
+static void keep_unshared(struct nodeset *left, const struct nodeset *other)
 {
     struct nodeset *added = nodeset_copy(other);
-    nodeset_subtract(added, set);
-    nodeset_subtract(set, other);
-    nodeset_unite(set, added);
+    nodeset_subtract(added, left);
+    nodeset_subtract(left, other);
+    nodeset_unite(left, added);
     nodeset_free(added);
 }
 

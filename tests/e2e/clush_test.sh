@@ -57,11 +57,40 @@ test_copies() {
 
 test_a_timeout_keeps_the_output_and_leaves_no_process() {
     set_up_clustershell
-    run "$LINKS/clush" -SL -u 2 -w n1 "echo \$\$ >$SCRATCH/pid; printf 'a\\rb'; exec sleep 100"
+    run "$LINKS/clush" -SL -u 3 -w n1 "echo \$\$ >$SCRATCH/pid; printf 'a\\rb'; exec sleep 100"
     assert_status 255
     assert_stdout $'n1: a\rb'
     assert_has "$ERR" 'clush: n1: command timeout'
     wait_until not process_alive "$(cat pid)"
+}
+
+test_an_interrupt_shows_what_was_gathered() {
+    set_up_clustershell
+    start "$LINKS/clush" -L -f 1 -R exec -w 'n[1-3]' "echo a; test %h = n1 && exit
+        echo \$\$ >$SCRATCH/pid; exec sleep 100"
+    wait_until test -s pid
+    kill -TERM "$RUN_PID"
+    finish
+    assert_status 143
+    assert_stdout 'n1: a' 'n2: a'
+    assert_has "$ERR" 'clush: n[2-3]: did not finish'
+}
+
+test_a_node_that_our_config_excludes_is_only_mentioned() {
+    set_up_clustershell
+    printf 'exclude: n2\n' >config.yaml
+    CLUSRUN_CONFIG=config.yaml run "$LINKS/clush" -S --diff -R exec -w 'n[1-3]' echo a
+    assert_status 0
+    assert_stdout
+    assert_stderr "clusrun: leaving out n2, as clusrun's config excludes that"
+}
+
+test_a_file_that_cannot_be_written_is_a_failure() {
+    set_up_clustershell
+    mkdir -p out/n1
+    run "$LINKS/clush" -R exec -w n1 --outdir out touch ran
+    assert_status 1
+    assert_has "$ERR" 'cannot create out/n1'
 }
 
 test_settings_as_users_save_them() {

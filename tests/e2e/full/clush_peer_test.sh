@@ -21,7 +21,7 @@ test_layouts() {
     local flags
     for flags in -b -bN -bq -bS -bqS -L -LN -bL -bLN --diff -br '-b -O node_count=no'; do
         # shellcheck disable=SC2086
-        alike $flags -w 'n[1-6]' "$MIXED"
+        alike $flags -R exec -w 'n[1-6]' "TEST_NODE=%h; $MIXED"
         assert_same_stderr
     done
     for flags in -n -N -S -qS -bv; do
@@ -42,6 +42,7 @@ test_streams() {
     alike -b -w 'n[1-2]' seq 20000
     alike -w n1 echo "'a  b'" -n -w n2
     alike -w n1 -- echo a
+    WORD=a alike -R exec -w a 'pwd; echo $WORD'
     alike -b -w 'm[8-12],n1' 'echo $TEST_NODE'
 }
 
@@ -54,6 +55,7 @@ test_stdin() {
     INPUT=input alike -b -R exec -w a,b cksum
     echo 'echo $TEST_NODE' >input
     INPUT=input alike -b -w 'n[1-2]' sh
+    INPUT=input alike -b -w 'n[1-2]'
 }
 
 test_statuses() {
@@ -65,6 +67,7 @@ test_statuses() {
     alike -S -w n1,gone echo a
     alike -S -w n1 'kill -9 $$'
     alike -S -R exec -w a 'kill -9 $$'
+    alike -S -R exec -w a 'kill -XCPU $$'
     alike -S -R exec -u 0.5 -w a 'echo a; exec sleep 5'
     alike -b -R exec -u 0.5 -w a,b 'exec sleep 5'
     assert_same_stderr
