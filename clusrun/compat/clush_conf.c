@@ -16,7 +16,7 @@
 
 #define MAIN "Main"
 
-static const struct setting {
+static const struct {
     const char *key;
     const char *fallback;
 } settings[] = {

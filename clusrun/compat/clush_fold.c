@@ -12,7 +12,7 @@
 
 #define DIGITS "0123456789"
 
-struct term {
+struct folded_term {
     const char *text;
     size_t length;
     char *sort_key;
@@ -69,8 +69,8 @@ static char *make_sort_key(const char *text, size_t length)
 
 static int compare_terms(const void *one, const void *other)
 {
-    const struct term *left = one;
-    const struct term *right = other;
+    const struct folded_term *left = one;
+    const struct folded_term *right = other;
     int order = strcmp(left->sort_key, right->sort_key);
     return order ? order : (left->text > right->text) - (left->text < right->text);
 }
@@ -78,12 +78,12 @@ static int compare_terms(const void *one, const void *other)
 /* Takes over `folded`. */
 static char *sort_terms(char *folded)
 {
-    struct term *terms = NULL;
+    struct folded_term *terms = NULL;
     size_t count = 0;
     size_t capacity = 0;
     for (const char *at = folded; *at; at += *at == ',') {
         size_t length = term_length(at);
-        APPEND(terms, count, capacity, (struct term){at, length, make_sort_key(at, length)});
+        APPEND(terms, count, capacity, (struct folded_term){at, length, make_sort_key(at, length)});
         at += length;
     }
     if (count)

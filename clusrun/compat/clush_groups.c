@@ -24,7 +24,7 @@ struct clush_groups {
 };
 
 /* Where a text was found. A group in it that names no source has this one. */
-struct place {
+struct group_scope {
     struct clush_groups *groups;
     const char *source; /* NULL for the default */
 };
@@ -110,10 +110,10 @@ bool clush_groups_check(struct clush_groups *groups, struct error *err)
     return !groups->flags.config || read_config(groups, err);
 }
 
-static struct nodeset *parse(struct place place, const char *text, struct error *err);
+static struct nodeset *parse(struct group_scope place, const char *text, struct error *err);
 
 /* `group` may be `*`, or `@` for the names of all groups. `groups` owns the result. */
-static const struct nodeset *resolve(struct place place, const char *group, struct error *err)
+static const struct nodeset *resolve(struct group_scope place, const char *group, struct error *err)
 {
     struct clush_groups *groups = place.groups;
     place.source = find_source(groups, place.source, err);
@@ -149,7 +149,7 @@ static const struct nodeset *resolve(struct place place, const char *group, stru
 
 static bool add_group(void *context, const char *name, struct nodeset *out, struct error *err)
 {
-    struct place place = *(const struct place *)context;
+    struct group_scope place = *(const struct group_scope *)context;
     char *copy = alloc_text(name);
     const char *group = *name == '@' ? "@" : text_cut(copy, ':');
     if (group)
@@ -163,7 +163,7 @@ static bool add_group(void *context, const char *name, struct nodeset *out, stru
 
 static bool add_matches(void *context, const char *pattern, struct nodeset *out, struct error *err)
 {
-    const struct nodeset *all = resolve(*(const struct place *)context, "*", err);
+    const struct nodeset *all = resolve(*(const struct group_scope *)context, "*", err);
     char name[NODE_NAME_SIZE];
     for (size_t i = 0; all && i < nodeset_count(all); i++)
         if (fnmatch(pattern, nodeset_name(all, i, name), 0) == 0)
@@ -171,7 +171,7 @@ static bool add_matches(void *context, const char *pattern, struct nodeset *out,
     return all != NULL;
 }
 
-static struct nodeset *parse(struct place place, const char *text, struct error *err)
+static struct nodeset *parse(struct group_scope place, const char *text, struct error *err)
 {
     struct nodeset_scope scope = {.group = add_group, .pattern = add_matches, .context = &place};
     return nodeset_parse(text, &scope, err);
@@ -180,7 +180,7 @@ static struct nodeset *parse(struct place place, const char *text, struct error 
 bool clush_groups_add(struct clush_groups *groups, const char *text, struct nodeset *out,
                       struct error *err)
 {
-    struct nodeset *parsed = parse((struct place){groups, NULL}, text, err);
+    struct nodeset *parsed = parse((struct group_scope){groups, NULL}, text, err);
     bool ok = parsed != NULL;
     if (ok)
         nodeset_unite(out, parsed);
@@ -261,7 +261,7 @@ const struct nodeset *clush_groups_members(struct clush_groups *groups, const ch
                                            const char *shown, struct error *err)
 {
     const char *group = shows_source(groups, source) ? strchr(shown, ':') + 1 : shown + 1;
-    return resolve((struct place){groups, source}, group, err);
+    return resolve((struct group_scope){groups, source}, group, err);
 }
 
 struct listed_group {

@@ -12,13 +12,14 @@
 #include <string.h>
 
 /* -O and -S, decoded. */
-struct layout {
+struct item_format {
     struct buffer before;
     struct buffer after;
     struct buffer separator;
 };
 
-static bool read_format(const struct nodeset_view *view, struct layout *layout, struct error *err)
+static bool read_format(const struct nodeset_view *view, struct item_format *layout,
+                        struct error *err)
 {
     struct buffer *side = &layout->before;
     const char *at = view->format;
@@ -67,7 +68,7 @@ static void read_separator(const char *at, struct buffer *out)
     }
 }
 
-static void print_item(const struct layout *layout, const char *text)
+static void print_item(const struct item_format *layout, const char *text)
 {
     (void)fputs(buffer_text(&layout->before), stdout);
     (void)fputs(text, stdout);
@@ -75,7 +76,7 @@ static void print_item(const struct layout *layout, const char *text)
 }
 
 /* With -f, the format applies to each name before the folding. */
-static char *fold_formatted(const struct layout *layout, const struct nodeset *set)
+static char *fold_formatted(const struct item_format *layout, const struct nodeset *set)
 {
     if (!layout->before.size && !layout->after.size)
         return clush_fold(set);
@@ -90,7 +91,7 @@ static char *fold_formatted(const struct layout *layout, const struct nodeset *s
     return folded;
 }
 
-static bool show_part(int command, const struct layout *layout, struct clush_groups *groups,
+static bool show_part(int command, const struct item_format *layout, struct clush_groups *groups,
                       const struct nodeset *set, struct error *err)
 {
     char name[NODE_NAME_SIZE];
@@ -119,7 +120,7 @@ static bool show_part(int command, const struct layout *layout, struct clush_gro
 bool nodeset_show(const struct nodeset_view *view, struct clush_groups *groups,
                   struct nodeset **set, struct error *err)
 {
-    struct layout layout = {0};
+    struct item_format layout = {0};
     read_separator(view->separator, &layout.separator);
     bool ok = read_format(view, &layout, err);
     size_t count = nodeset_count(*set);
