@@ -49,7 +49,8 @@ static const struct nodeset *ask_command(struct chooser *chooser, const char *na
     chooser->has_drawn |=
         !chooser->is_excluding && text_is_one_of(name, (const char *[]){"all", "*", NULL});
     /* Most commands answer a mistyped name as they do an empty group. */
-    if (members && !nodeset_count(members) && !chooser->request->allows_empty)
+    bool may_be_empty = chooser->request->allows_empty && !chooser->is_excluding;
+    if (members && !nodeset_count(members) && !may_be_empty)
         notice("the command for @%s gave no nodes", name);
     return members;
 }

@@ -11,6 +11,7 @@
 #include "hostlists/group_sources.h"
 #include "hostlists/readers/reader.h"
 
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -269,14 +270,25 @@ static bool shorten_names(const struct clustershell *reader, struct error *err)
     return ok;
 }
 
+/* A groups.conf stands for its folder. */
+static bool is_settings(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return strcmp(slash ? slash + 1 : path, "groups.conf") == 0;
+}
+
 bool read_clustershell(struct inventory *inventory, const char *path, struct error *err)
 {
     struct clustershell reader = {
         .inventory = inventory, .groups = table_new(), .bad_words = table_new()};
+    char *copy = alloc_text(path);
+    if (is_settings(path) && access(path, F_OK) == 0)
+        path = dirname(copy);
     bool ok = (reader_is_folder(path) ? read_folder : read_file)(&reader, path, err) &&
               (shorten_names(&reader, err) || error_wrap(err, "%s", path));
     table_free(reader.groups, NULL);
     table_free(reader.bad_words, NULL);
     free(reader.default_source);
+    free(copy);
     return ok;
 }

@@ -151,6 +151,11 @@ test_only_named_variables_become_attributes() {
     assert not grep -rq hunter2 logs "$XDG_STATE_HOME"
     run clusrun "${inventory[@]}" 'echo $CLUSRUN_ATTR_BMC'
     assert_has "$ERR" 'needs --attribute bmc'
+    run clusrun "${inventory[@]}" true
+    run clusrun rerun --attribute bmc
+    assert_has "$ERR" 'the recorded nodes keep their attributes'
+    run clusrun rerun -a --attribute bmc -- 'echo $CLUSRUN_ATTR_BMC'
+    assert_stdout 'n1: b1'
     refuses 'named like a secret' "${inventory[@]}" --attribute bmc,bmc_password
     selects n1 "${inventory[@]}" --attribute rakc
     assert_has "$ERR" "no node has the attribute 'rakc'"
@@ -177,7 +182,22 @@ test_default_source_gives_the_bare_names_and_all() {
     run clusrun nodes --groups --format count
     assert_matches "$OUT" '^a2 +3$'
     echo 'n6' >spare
-    selects 'n[1-2,6]' -I spare -I clustershell:site -g spare,a1
+    selects 'n[1-2,6]' -I spare -I clustershell:site/groups.conf -g spare,a1
+    selects 'n[1-6]' -I spare -I clustershell:site -a
+}
+
+test_host_list_may_refer_to_a_command() {
+    write_sources roles
+    mkdir lists
+    echo 'n7 @racks:a1!n2' >lists/mixed
+    echo 'n6 @mixed' >lists/outer
+    local inventory=(-I lists -I clustershell:site)
+    selects n8 "${inventory[@]}" -g login
+    assert_file calls
+    selects 'n[1,6-7]' "${inventory[@]}" -g outer
+    selects n2 -w - <<<'@racks:a1!n1'
+    echo '@racks:a1 rack=a1' >lists/racks
+    refuses 'it cannot be given attributes' "${inventory[@]}" -w n1 --where rack
 }
 
 test_usual_sources_work_beside_an_inventory_that_was_found() {
@@ -206,6 +226,14 @@ test_bad_source_stops_the_run() {
     chmod o+w site/groups.conf.d
     refuses 'others may write to' -w @racks:a1
     selects n8 -g login
+}
+
+test_bad_groups_conf_fails_what_it_could_have_defined() {
+    write_sources racks
+    echo 'no setting' >site/groups.conf.d/racks.conf
+    refuses racks.conf:1 -w @racks:a1
+    refuses racks.conf:1 -g login
+    selects n8 -g roles:login
 }
 
 test_nodes_from_stdin() {

@@ -1,6 +1,7 @@
 /*
  * Every reader. An input's first line names the way in, and the rest is the file: FORMAT or
- * FORMAT.yaml as an inventory, `hostfile`, `sinfo` for its output, or a job's variable.
+ * FORMAT.yaml as an inventory, `hostfile`, `sinfo` or `exec` for a command's output,
+ * or a job's variable.
  */
 #include "common/alloc.h"
 #include "common/file.h"
@@ -16,13 +17,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static const char *const ways[] = {
     "plain",        "genders",  "clustershell", "clustershell.yaml", "ansible",
     "ansible.yaml", "slurm",    "torque",       "pbsnodes",          "pssh",
-    "mpi",          "hostfile", "sinfo",        "CCP_NODES",         "SLURM_JOB_CPUS_PER_NODE"};
+    "mpi",          "hostfile", "sinfo",        "CCP_NODES",         "SLURM_JOB_CPUS_PER_NODE",
+    "exec"};
 
 static void put(struct strlist *paths, const char *folder, const char *name, const char *text)
 {
     struct error err;
     char *path = alloc_format("%s/%s", folder, name);
-    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRWXU);
+    /* An input must never be executable: as an Ansible inventory it would be run. */
+    mode_t mode = strcmp(name, "sinfo") == 0 ? S_IRWXU : S_IRUSR | S_IWUSR;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
     MUST(!file_write(fd, text, strlen(text), path, &err));
     close(fd);
     strlist_adopt(paths, path);
@@ -36,6 +40,9 @@ static void prepare(struct selection_request *request, const char *way, const ch
         put(paths, folder, "site", "n[1-4]\nG[1-2] gpus=1\n");
         strlist_add(&request->inventories, paths->items[1]);
         selection_request_add(request, SELECT_HOSTFILE, paths->items[0]);
+    } else if (strcmp(way, "exec") == 0) {
+        strlist_adopt(&request->inventories, alloc_format("exec:/bin/cat '%s'", paths->items[0]));
+        selection_request_add(request, SELECT_NODES, "*");
     } else if (isupper((unsigned char)*way)) {
         setenv("SLURM_JOB_NODELIST", *way == 'S' ? "n[1-3]" : "", 1);
         strlist_add(&request->inventories, "/dev/null");

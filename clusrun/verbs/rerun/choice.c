@@ -79,8 +79,11 @@ static bool narrow_recorded(const struct invocation *call, struct invocation fre
                             struct error *err)
 {
     bool readdresses = options_is_typed(call->options, OPTION_INVENTORY) ||
-                       options_is_typed(call->options, OPTION_ATTRIBUTE) ||
                        options_is_typed(call->options, OPTION_NETWORK);
+    /* To read the inventory unasked could change an address that a host file gave. */
+    if (!readdresses && options_is_typed(call->options, OPTION_ATTRIBUTE))
+        return error_set(err, "the recorded nodes keep their attributes; with --attribute, give -I "
+                              "or select the nodes again");
     choice->nodes = manifest->nodes;
     choice->node_count = manifest->node_count;
     if (!readdresses && !has_any(fresh.options, filters, COUNT_OF(filters)))
