@@ -33,19 +33,19 @@ static struct node_record *record_of(struct comparison *comparison, const char *
     return record;
 }
 
-struct comparison *comparison_new(const struct display *old, const struct display *new,
+struct comparison *comparison_new(const struct display *old, const struct display *now,
                                   bool has_output)
 {
-    struct screen *screen = screen_new(sizeof(struct comparison), new, STANDARD_CONSOLE);
+    struct screen *screen = screen_new(sizeof(struct comparison), now, STANDARD_CONSOLE);
     struct comparison *comparison = (struct comparison *)screen;
     screen->compares = true;
     gathering_init(comparison);
     comparison->displays[SIDE_OLD] = old;
-    comparison->displays[SIDE_NEW] = new;
+    comparison->displays[SIDE_NEW] = now;
     comparison->has_output = has_output;
     comparison->nodes = table_new();
-    for (size_t rank = 0; rank < new->node_count; rank++)
-        (void)record_of(comparison, new->nodes[rank].name);
+    for (size_t rank = 0; rank < now->node_count; rank++)
+        (void)record_of(comparison, now->nodes[rank].name);
     return comparison;
 }
 
@@ -93,35 +93,35 @@ static bool is_same_text(const char *one, const char *other)
 }
 
 /* The cause is left out, since it may hold a time or an address that is new with every try. */
-static bool is_same_outcome(const struct result *old, const struct result *new)
+static bool is_same_outcome(const struct result *old, const struct result *now)
 {
-    return old->state == new->state && old->has_exit == new->has_exit &&
-           old->exit == new->exit &&is_same_text(old->signal, new->signal) &&
-           (old->state == STATE_OK || is_same_text(old->step, new->step));
+    return old->state == now->state && old->has_exit == now->has_exit && old->exit == now->exit &&
+           is_same_text(old->signal, now->signal) &&
+           (old->state == STATE_OK || is_same_text(old->step, now->step));
 }
 
 static struct transition compare(const struct node_record *record)
 {
     const struct likeness *old = record->sides[SIDE_OLD];
-    const struct likeness *new = record->sides[SIDE_NEW];
-    struct transition transition = {.sides = {old, new}};
-    if (!old || !new) {
+    const struct likeness *now = record->sides[SIDE_NEW];
+    struct transition transition = {.sides = {old, now}};
+    if (!old || !now) {
         transition.change = old ? CHANGE_GONE : CHANGE_ADDED;
         return transition;
     }
-    bool is_in_doubt = old->is_in_doubt || new->is_in_doubt;
+    bool is_in_doubt = old->is_in_doubt || now->is_in_doubt;
     bool differs = transition.outcome_differs =
         !is_same_outcome(&record->results[SIDE_OLD], &record->results[SIDE_NEW]);
     for (enum stream stream = 0; !is_in_doubt && stream < STREAM_COUNT; stream++) {
-        transition.text_differs[stream] = old->texts[stream] != new->texts[stream];
+        transition.text_differs[stream] = old->texts[stream] != now->texts[stream];
         differs |= transition.text_differs[stream];
     }
     if (!differs)
         transition.change = is_in_doubt ? CHANGE_UNKNOWN : CHANGE_NONE;
-    else if (old->state != STATE_OK && new->state == STATE_OK)
+    else if (old->state != STATE_OK && now->state == STATE_OK)
         transition.change = CHANGE_MENDED;
-    else if (old->state == STATE_OK &&
-             new->state != STATE_OK &&new->state != STATE_RUNNING &&new->state != STATE_SKIPPED)
+    else if (old->state == STATE_OK && now->state != STATE_OK && now->state != STATE_RUNNING &&
+             now->state != STATE_SKIPPED)
         transition.change = CHANGE_FAILING;
     else
         transition.change = CHANGE_OTHER;
@@ -211,12 +211,12 @@ const struct transition *transition_of(const struct node_group *group)
 
 bool comparison_shows(const struct comparison *comparison, const struct node_group *group)
 {
-    const struct likeness *new = transition_of(group)->sides[SIDE_NEW];
+    const struct likeness *now = transition_of(group)->sides[SIDE_NEW];
     return transition_of(group)->change != CHANGE_NONE &&
-           (!comparison->displays[SIDE_NEW]->view.failures_only || (new &&new->state != STATE_OK));
+           (!comparison->displays[SIDE_NEW]->view.failures_only || (now && now->state != STATE_OK));
 }
 
-size_t comparison_count(const struct comparison *comparison, enum change change)
+size_t comparison_count(const struct comparison *comparison, enum node_change change)
 {
     size_t count = 0;
     for (size_t i = 0; i < comparison->groups.count; i++)
@@ -225,7 +225,7 @@ size_t comparison_count(const struct comparison *comparison, enum change change)
     return count;
 }
 
-const char *change_words(enum change change)
+const char *change_words(enum node_change change)
 {
     static const char *const words[CHANGE_COUNT] = {
         [CHANGE_FAILING] = "newly failing", [CHANGE_MENDED] = "mended",
@@ -238,7 +238,7 @@ const char *change_words(enum change change)
 void comparison_add_counts(struct buffer *out, const struct comparison *comparison)
 {
     size_t differing = 0;
-    for (enum change change = CHANGE_FAILING; change <= CHANGE_OTHER; change++)
+    for (enum node_change change = CHANGE_FAILING; change <= CHANGE_OTHER; change++)
         differing += comparison_count(comparison, change);
     size_t compared = differing + comparison_count(comparison, CHANGE_NONE);
     if (compared)
@@ -251,7 +251,7 @@ void comparison_add_counts(struct buffer *out, const struct comparison *comparis
 
 void comparison_add_lines(struct buffer *out, const struct comparison *comparison)
 {
-    for (enum change change = 0; change < CHANGE_NONE; change++) {
+    for (enum node_change change = 0; change < CHANGE_NONE; change++) {
         struct node_group nodes = {0};
         for (size_t i = 0; i < comparison_node_count(comparison); i++) {
             const struct compared_node *node = comparison_node(comparison, i);

@@ -7,7 +7,7 @@
 #include "clusrun/sink/likeness.h"
 
 /* In the order in which they are shown. */
-enum change {
+enum node_change {
     CHANGE_FAILING, /* it was ok, and is not */
     CHANGE_MENDED,
     CHANGE_OTHER,
@@ -23,7 +23,7 @@ enum change {
  * have not changed share only their state.
  */
 struct transition {
-    enum change change;
+    enum node_change change;
     const struct likeness *sides[SIDE_COUNT]; /* NULL for a run that lacks the nodes */
     bool outcome_differs;                     /* the state, exit status, signal or step */
     bool text_differs[STREAM_COUNT];
@@ -38,7 +38,7 @@ struct compared_node {
 struct comparison;
 
 /* The displays must outlive it. Without `has_output`, only outcomes are compared. */
-struct comparison *comparison_new(const struct display *old, const struct display *new,
+struct comparison *comparison_new(const struct display *old, const struct display *now,
                                   bool has_output);
 void comparison_free(struct comparison *comparison); /* accepts NULL */
 
@@ -58,8 +58,9 @@ const struct transition *transition_of(const struct node_group *group);
 /* False for nodes that have not changed, and for what --failures-only leaves out. */
 bool comparison_shows(const struct comparison *comparison, const struct node_group *group);
 
-size_t comparison_count(const struct comparison *comparison, enum change change); /* of nodes */
-const char *change_words(enum change change); /* like "newly failing" */
+size_t comparison_count(const struct comparison *comparison,
+                        enum node_change change);  /* of nodes */
+const char *change_words(enum node_change change); /* like "newly failing" */
 
 /* `3 of 72 nodes differ`, with no newline; and a line for each change, with its nodes. */
 void comparison_add_counts(struct buffer *out, const struct comparison *comparison);

@@ -97,12 +97,14 @@ static bool show_stream(const struct screen *screen, const struct node_group *gr
                         enum stream stream, struct error *err)
 {
     const struct transition *transition = transition_of(group);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        if (transition->sides[side])
-            add_heading(screen, group, side, stream);
-    return !transition->text_differs[stream] ||
-           hunks_show(screen->printers[STREAM_OUT], transition->sides[SIDE_OLD]->texts[stream],
-                      transition->sides[SIDE_NEW]->texts[stream], err);
+    const struct likeness *old = transition->sides[SIDE_OLD];
+    const struct likeness *now = transition->sides[SIDE_NEW];
+    if (old)
+        add_heading(screen, group, SIDE_OLD, stream);
+    if (now)
+        add_heading(screen, group, SIDE_NEW, stream);
+    return !old || !now || !transition->text_differs[stream] ||
+           hunks_show(screen->printers[STREAM_OUT], old->texts[stream], now->texts[stream], err);
 }
 
 static bool since_diff_finish(void *self, const struct tally *tally, struct error *err)

@@ -209,3 +209,10 @@ test_prompt_follows_the_nodes_and_ctrl_c_still_works() {
     terminal_finish
     assert_status 0
 }
+
+test_password_outlasts_a_change_of_nodes() {
+    start_account_sshd a
+    start_account_sshd b
+    run clusrun shell -w a,b --sudo --password-file <(echo "$PASSWORD") <<<$':nodes b\nid -un'
+    assert_stdout 'b: root'
+}

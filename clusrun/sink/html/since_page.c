@@ -200,7 +200,7 @@ static void add_data(struct buffer *out, const struct comparison *comparison, co
     page_add_data(out, "nodes", rows);
 
     json_t *words = json_object();
-    for (enum change change = 0; change < CHANGE_COUNT; change++)
+    for (enum node_change change = 0; change < CHANGE_COUNT; change++)
         MUST(json_object_set_new(words, kinds[change], json_string(change_words(change))));
     MUST(json_object_set_new(words, STILL_KIND, json_string("still not ok")));
     page_add_data(out, "kinds", words);

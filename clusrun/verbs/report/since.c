@@ -90,14 +90,14 @@ static void warn(struct past_run *const runs[SIDE_COUNT])
 static void sum_up(const struct comparison *comparison)
 {
     const struct display *old = comparison_display(comparison, SIDE_OLD);
-    const struct display *new = comparison_display(comparison, SIDE_NEW);
+    const struct display *now = comparison_display(comparison, SIDE_NEW);
     struct buffer text = {0};
     bool shows_any = false;
     for (size_t i = 0; i < comparison_groups(comparison)->count; i++)
         shows_any |= comparison_shows(comparison, comparison_groups(comparison)->groups[i]);
-    if (!view_sums_up(&new->view, shows_any))
+    if (!view_sums_up(&now->view, shows_any))
         return;
-    if (strcmp(old->title, new->title) != 0)
+    if (strcmp(old->title, now->title) != 0)
         notice("run %s had another command: %s", old->run_id, old->title);
     comparison_add_counts(&text, comparison);
     notice("since run %s: %s", old->run_id, text.data);
@@ -118,10 +118,10 @@ static int compare(const struct options *options, struct past_run *const runs[SI
                    struct error *err)
 {
     const struct display old = showing_display(options, runs[SIDE_OLD]);
-    const struct display new = showing_display(options, runs[SIDE_NEW]);
+    const struct display now = showing_display(options, runs[SIDE_NEW]);
     bool has_output = past_run_manifest(runs[SIDE_OLD])->outputdir &&
                       past_run_manifest(runs[SIDE_NEW])->outputdir;
-    struct comparison *comparison = comparison_new(&old, &new, has_output);
+    struct comparison *comparison = comparison_new(&old, &now, has_output);
     struct showing *showing = showing_since(options, runs[SIDE_NEW], comparison, err);
     int status = STATUS_BAD_INPUT;
     if (showing) {
