@@ -53,6 +53,10 @@ struct place {
     void *controlled;
     const struct result *earlier; /* if a wait or steps are resumed, with no link yet; else NULL */
     const struct result *uncollected; /* if this action is to collect an earlier try's spool */
+
+    struct node_changes
+        *changes;       /* an action may update these, and each result of the task gets them */
+    bool follows_doubt; /* an earlier try of this action may have done any part of its work */
 };
 
 #endif

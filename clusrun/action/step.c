@@ -33,7 +33,8 @@ struct step_runner {
     struct action waiting; /* around `durable`, or else one of `work` */
 
     struct strlist texts;
-    struct result so_far; /* the latest on record, but for a mere "it was sent" */
+    struct result so_far;            /* the latest on record, but for a mere "it was sent" */
+    struct node_changes own_changes; /* of a step that follows a failure */
     struct timer *timer;
     uint64_t deadline;
     uint64_t pause;
@@ -396,6 +397,7 @@ static void on_try_ended(void *self, const struct result *ending, bool link_brok
     strlist_free(&task->ending_texts);
     task->ending_texts = texts;
     close_try(task);
+    task->outer->changes->has_changed |= task->own_changes.has_changed;
     if (link_broken || result.still_running)
         log_out(task);
 
@@ -426,9 +428,11 @@ static bool needs_login(const struct step_runner *task)
     return !task->place.link && !task->place.earlier && (!step->directory || step->wait.reboot);
 }
 
+/* The files of a `put` may answer its condition, and yet its --on-change must still run. */
 static bool asks_condition(const struct step_runner *task, enum step_condition condition)
 {
-    return task->step->conditions[condition] && !is_going_on(task);
+    return task->step->conditions[condition] && !is_going_on(task) &&
+           !(task->place.changes->is_on_change_due && has_run_before(task));
 }
 
 static void keep_context(void *self)
@@ -493,6 +497,9 @@ static void *start(const struct action *action, const struct place *place,
     task->place.controlled = task;
     task->place.earlier = call->earlier && call->earlier->is_waiting ? call->earlier : NULL;
     task->place.uncollected = call->earlier && call->earlier->spool ? call->earlier : NULL;
+    task->place.follows_doubt = call->earlier && result_is_in_doubt(call->earlier);
+    if (call->follows_failure) /* what the failed step has left due is not this one's to do */
+        task->place.changes = &task->own_changes;
     task->place.input = step->input ? step->input : place->input;
 
     struct action work = step->action;

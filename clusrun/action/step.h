@@ -37,6 +37,7 @@ struct step_call {
     const struct step *step;
     const struct result *earlier; /* of this step in an earlier try, if in doubt or waiting */
     bool has_run_before;          /* it was sent before this `resume`, and did not end ok */
+    bool follows_failure;         /* of an earlier step */
     bool is_tried_once;           /* whatever `retry_for` says */
 
     /* As record_step in place.h. Without being stored, the step is not sent. */

@@ -160,6 +160,7 @@ static bool before_step(void *self, bool is_due)
     task->call = (struct step_call){.step = step,
                                     .earlier = is_unsettled ? earlier : NULL,
                                     .has_run_before = has_run_before,
+                                    .follows_failure = has_failed(task),
                                     .is_tried_once = task->state->stop_cause ||
                                                      task->place->targets->durability.only_collects,
                                     .record = record,
@@ -188,6 +189,8 @@ static void count_success(struct steps_task *task, const struct result *result)
 {
     struct result *outcome = &task->outcome;
     outcome->steps_done++;
+    if (task->call.has_run_before) /* a mended runbook may have dropped its --on-change */
+        task->place->changes->is_on_change_due = false;
     outcome->has_exit |= result->has_exit;
     if (result->has_exit && result->exit > outcome->exit)
         outcome->exit = result->exit;

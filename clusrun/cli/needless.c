@@ -20,16 +20,16 @@ static const struct {
 static const struct {
     enum option_id id;
     enum option_id choice;
-    const char *values[9];
+    const char *values[10];
     enum option_id unless;
 } with_choice[] = {
     {OPTION_NO_PREFIX,
      OPTION_FORMAT,
-     {"blocks", "gather", "diff", "stats", "json", "html"},
+     {"blocks", "gather", "files", "diff", "stats", "json", "html"},
      OPTION_COUNT},
     {OPTION_TIMESTAMPS,
      OPTION_FORMAT,
-     {"blocks", "gather", "lines", "diff", "stats", "json", "html", "none"},
+     {"blocks", "gather", "lines", "files", "diff", "stats", "json", "html", "none"},
      OPTION_OUTPUTDIR},
     {OPTION_COLOR, OPTION_CHECK_FORMAT, {"json", "prometheus", "junit"}, OPTION_OUTPUT},
     {OPTION_NETWORK, OPTION_NODES_FORMAT, {"fold", "list", "count"}, OPTION_COUNT},

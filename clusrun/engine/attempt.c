@@ -21,6 +21,7 @@ struct attempt {
     uint64_t started_steady;
     const char *transport;
     char *warning; /* of the connection; it goes into the result's note */
+    struct node_changes changes;
 
     struct lease *lease;
     bool may_send; /* its start is on record */
@@ -49,6 +50,7 @@ static struct event *result_event(const struct attempt *attempt, enum event_kind
     struct event *event = event_new(kind, attempt->task.slot, "", 0);
     event->result = result_copy(result, &event->texts);
     event->result.transport = strlist_keep(&event->texts, attempt->transport);
+    event->result.changes = attempt->changes;
     event->result.started = result->state == STATE_SKIPPED ? 0 : attempt->started;
     const struct result *uncollected = attempt->place.uncollected;
     if (uncollected && event->result.started)
@@ -273,7 +275,8 @@ void attempt_start(struct attempt **handle, const struct engine_context *context
                   .input = context->input,
                   .dialer = dialer,
                   .control = &control,
-                  .controlled = attempt},
+                  .controlled = attempt,
+                  .changes = &attempt->changes},
         .pool = pool,
         .action = round->action,
         .started = clock_wall_ms(),
@@ -281,6 +284,10 @@ void attempt_start(struct attempt **handle, const struct engine_context *context
     };
     *handle = attempt;
     const struct result *earlier = round->earlier ? &round->earlier[task->rank] : NULL;
+    if (earlier)
+        attempt->changes = earlier->changes;
+    attempt->changes.is_known = round->tells_changes;
+    attempt->place.follows_doubt = earlier && result_is_in_doubt(earlier);
     bool logs_in_itself = round->action->type->logs_in_itself;
     attempt->place.uncollected = logs_in_itself ? NULL : task->uncollected;
     /* A node that is waited for may well be down, so the action logs in until it is back. */

@@ -122,6 +122,27 @@ bool json_get_time(const json_t *object, const char *key, int64_t *wall_ms, stru
     return true;
 }
 
+static void put_changes(json_t *object, const struct result *result)
+{
+    if (result->changes.is_known)
+        json_put(object, "changed", json_boolean(result_is_changed(result)));
+    if (result->changes.would_change)
+        json_put(object, "would_change", json_true());
+    if (result->changes.is_on_change_due)
+        json_put(object, "on_change_due", json_true());
+}
+
+static struct node_changes get_changes(const json_t *object)
+{
+    const json_t *changed = json_object_get(object, "changed");
+    bool would_change = json_is_true(json_object_get(object, "would_change"));
+    return (struct node_changes){.is_known = json_is_boolean(changed),
+                                 .has_changed = json_is_true(changed) && !would_change,
+                                 .would_change = would_change,
+                                 .is_on_change_due =
+                                     json_is_true(json_object_get(object, "on_change_due"))};
+}
+
 json_t *result_to_json(const char *run_id, const char *node, const struct result *result)
 {
     json_t *object = json_object();
@@ -142,6 +163,7 @@ json_t *result_to_json(const char *run_id, const char *node, const struct result
     }
     if (result->step_unsent)
         json_put(object, "step_unsent", json_true());
+    put_changes(object, result);
     if (result->round)
         json_put(object, "round", json_integer((json_int_t)result->round));
     if (result->unchanged)
@@ -203,6 +225,7 @@ bool result_from_json(const json_t *object, struct strlist *keep, struct result 
         .is_waiting = json_is_true(json_object_get(object, "waiting")),
         .still_running = json_is_true(json_object_get(object, "still_running")),
         .step_unsent = json_is_true(json_object_get(object, "step_unsent")),
+        .changes = get_changes(object),
     };
     const char *state = json_string_value(json_object_get(object, "state"));
     if (!state || !state_parse(state, &result->state))

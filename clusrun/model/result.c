@@ -30,6 +30,12 @@ bool state_parse(const char *name, enum state *state)
     return false;
 }
 
+bool result_is_changed(const struct result *result)
+{
+    return result->changes.is_known &&
+           (result->changes.has_changed || result->changes.would_change);
+}
+
 bool result_is_in_doubt(const struct result *result)
 {
     return result->state == STATE_LOST || result->state == STATE_RUNNING || result->still_running;

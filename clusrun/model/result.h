@@ -26,6 +26,14 @@ enum state {
     STATE_COUNT
 };
 
+/* What `put` has done to a node, over all steps and tries of the run. */
+struct node_changes {
+    bool is_known; /* files were compared, so results tell the next two */
+    bool has_changed;
+    bool would_change;     /* as --diff has found */
+    bool is_on_change_due; /* files may have changed, and --on-change has not ended ok since */
+};
+
 /* The strings belong to whoever passes the result, and last for that call. Each may be NULL. */
 struct result {
     enum state state;
@@ -53,12 +61,15 @@ struct result {
     size_t
         steps_done;   /* how many have ended ok; after the last of them, `always` steps count too */
     bool step_unsent; /* the try ended before `step` was sent */
+    struct node_changes changes;
 
     /* Of a durable command that is `running`. */
     const char *spool;       /* the token that names its spool on the node */
     enum state collected_as; /* STATE_SKIPPED, or how it has ended, if all its output is here */
     bool is_followed;        /* the task's output from now on is the spool's, from its start */
 };
+
+bool result_is_changed(const struct result *result); /* or would be */
 
 /* The command may have done its work, or still be at it, so it is not run again unasked. */
 bool result_is_in_doubt(const struct result *result);

@@ -66,7 +66,8 @@ struct round {
     const bool *wanted; /* by rank: the targets that take part */
     struct sweep sweep;
     struct rollout rollout;
-    const bool *down; /* by rank: left not ok by an earlier try or round. NULL without limits */
+    bool tells_changes; /* each result says whether its node has changed */
+    const bool *down;   /* by rank: left not ok by an earlier try or round. NULL without limits */
 
     /* What an earlier try leaves to a resumed run. Each is NULL if there is none. */
     const struct result *earlier; /* by rank: the results of that try */

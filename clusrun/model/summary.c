@@ -83,6 +83,20 @@ static void add_part_way(struct buffer *out, const struct tally *tally, bool col
     add_lines(out, &places, "part-way", "steps", true, colored);
 }
 
+static void add_changed(struct buffer *out, const struct tally *tally, bool colored)
+{
+    struct grouping changed = {0};
+    struct grouping differing = {0};
+    for (size_t rank = 0; rank < tally_size(tally); rank++) {
+        const struct result *result = tally_result(tally, rank);
+        if (result_is_changed(result))
+            grouping_add(result->changes.would_change ? &differing : &changed, "",
+                         tally_node(tally, rank)->name);
+    }
+    add_lines(out, &changed, "changed", "", false, colored);
+    add_lines(out, &differing, "differs", "", false, colored);
+}
+
 static void add_remark(struct buffer *out, const struct tally *tally, enum remark remark,
                        bool colored)
 {
@@ -117,6 +131,7 @@ void summary_add(struct buffer *out, const struct tally *tally, bool colored)
         if (tally_count(tally, state_at(position)))
             add_state(out, tally, state_at(position), colored);
     add_part_way(out, tally, colored);
+    add_changed(out, tally, colored);
     for (enum remark remark = 0; remark < REMARK_COUNT; remark++)
         add_remark(out, tally, remark, colored);
 }

@@ -83,7 +83,7 @@ static int status_of(const struct result *result)
     /* A Windows node can send a status that would wrap around to 0 as ours. */
     if (result->has_exit && result->exit != 0)
         return result->exit > 0 && result->exit < STATUS_NONE ? result->exit : STATUS_NONE;
-    return result->state == STATE_OK ? 0 : STATUS_NONE;
+    return result->state == STATE_OK ? result->changes.would_change : STATUS_NONE;
 }
 
 /* Returns whether it becomes the node's result too. */
@@ -149,12 +149,20 @@ bool tally_lacks_output(const struct tally *tally)
     return false;
 }
 
+bool tally_is_all_ok(const struct tally *tally)
+{
+    size_t total = tally->indexes ? sweep_tally_total(tally->indexes) : tally->size;
+    return tally_count(tally, STATE_OK) == total;
+}
+
 int tally_status(const struct tally *tally)
 {
     if (tally_count(tally, STATE_RUNNING))
         return STATUS_UNFINISHED;
-    size_t total = tally->indexes ? sweep_tally_total(tally->indexes) : tally->size;
-    return tally_count(tally, STATE_OK) == total ? 0 : 1;
+    for (size_t rank = 0; rank < tally->size; rank++)
+        if (tally->results[rank].changes.would_change)
+            return 1;
+    return tally_is_all_ok(tally) ? 0 : 1;
 }
 
 int tally_highest_status(const struct tally *tally)

@@ -33,7 +33,9 @@ size_t tally_count(const struct tally *tally, enum state state);
 
 bool tally_lacks_output(const struct tally *tally); /* some result has an output_error */
 
-/* 0 when every node is ok, else 1. Both statuses are 4 while any node is running. */
+bool tally_is_all_ok(const struct tally *tally);
+
+/* 0 when every node is ok and none would change, else 1. Both are 4 while any node is running. */
 int tally_status(const struct tally *tally);
 
 /* For -S: the highest remote status; 255 for a node that is not ok and has none above 0. */

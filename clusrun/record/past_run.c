@@ -527,23 +527,6 @@ bool past_run_find_node(const struct past_run *run, const char *name, size_t *ra
     return manifest_file_find(&run->primary->file, name, rank);
 }
 
-bool past_run_mark_changed(const struct past_run *run, bool *marks, struct error *err)
-{
-    const struct record_copy *copy = run->fullest;
-    struct results_reader line = {
-        .file = &copy->file, .data = copy->journal.data, .size = copy->journal.size};
-    bool is_known = !tally_count(copy->results.tally, STATE_OK);
-    while (results_reader_next(&line, err)) {
-        const json_t *changed = json_object_get(line.json, "changed");
-        is_known |= changed != NULL;
-        marks[line.rank] = json_is_true(changed);
-    }
-    results_reader_release(&line);
-    return !line.has_failed &&
-           (is_known ||
-            error_set(err, "the results of run %s do not say what changed", id_of(copy)));
-}
-
 bool past_run_read_file(const struct past_run *run, const char *name, struct buffer *out,
                         struct error *err)
 {

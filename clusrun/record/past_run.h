@@ -67,9 +67,6 @@ const struct result *past_run_result(const struct past_run *run, size_t position
 
 bool past_run_find_node(const struct past_run *run, const char *name, size_t *rank);
 
-/* Sets, by rank, whether the latest result has `changed`. Fails for a run that does not tell. */
-bool past_run_mark_changed(const struct past_run *run, bool *marks, struct error *err);
-
 bool past_run_in_progress(const struct past_run *run);     /* a controller holds it */
 bool past_run_needs_collector(const struct past_run *run); /* none does, and a spool awaits one */
 

@@ -229,6 +229,8 @@ static bool take_line(struct results_file *results, struct results_reader *line,
 {
     struct result *result = &line->result;
     result->is_waiting |= was_stopped_in_verify(result);
+    if (!results->indexes && !result->changes.is_known) /* the line that starts a try has none */
+        result->changes = tally_result(results->tally, line->rank)->changes;
     tally_set(results->indexes ? results->last_lines : results->tally, line->rank, result);
     size_t position = line->rank;
     if (results->indexes) {

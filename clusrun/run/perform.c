@@ -117,7 +117,7 @@ static void warn_of_namesake(const struct run *run)
     char *run_id = name && !run->past ? bookmarks_named(name, &ignored) : NULL;
     struct past_run *earlier = run_id ? past_run_open(run_id, &ignored) : NULL;
     bool is_running = earlier && past_run_in_progress(earlier);
-    if (is_running || (earlier && tally_status(past_run_tally(earlier)) != 0))
+    if (is_running || (earlier && !tally_is_all_ok(past_run_tally(earlier))))
         notice("warning: this is a new run, and takes the name '%s' from run %s, which %s%s", name,
                run_id, is_running ? "is still in progress" : "is unfinished",
                run->round.rollout.max_per.count

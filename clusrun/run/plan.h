@@ -32,6 +32,7 @@ struct action_request {
     struct action action;
     struct digest source; /* of what the action sends from here; it comes as in the manifest */
     bool is_bulk;         /* see struct access */
+    bool tells_changes;   /* see struct round */
 };
 
 /* Sets `source`. False if the run is resumed, and sent something else to its other nodes. */

@@ -295,7 +295,7 @@ char *run_groups_source(const struct invocation *call)
     char *run_id = NULL;
     for (size_t i = 0; i < references.count; i++) {
         struct past_run *run = open_again(references.items[i]);
-        if (run && (!run_id || tally_status(past_run_tally(run)) != 0))
+        if (run && (!run_id || !tally_is_all_ok(past_run_tally(run))))
             alloc_replace(&run_id, alloc_text(past_run_manifest(run)->run_id));
         past_run_free(run);
     }

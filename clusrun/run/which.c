@@ -53,6 +53,18 @@ static bool mark_odd(struct past_run *run, bool *marks, struct error *err)
     return ok;
 }
 
+static bool mark_changed(const struct past_run *run, bool *marks, struct error *err)
+{
+    const struct tally *tally = past_run_tally(run);
+    bool is_known = !tally_count(tally, STATE_OK);
+    for (size_t rank = 0; rank < tally_size(tally); rank++) {
+        is_known |= tally_result(tally, rank)->changes.is_known;
+        marks[rank] = result_is_changed(tally_result(tally, rank));
+    }
+    return is_known || error_set(err, "the results of run %s do not say what changed",
+                                 past_run_manifest(run)->run_id);
+}
+
 /* `failed` is any result but ok. A node that is running has none yet. */
 static void mark_state(const struct tally *tally, enum state wanted, bool *marks)
 {
@@ -75,7 +87,7 @@ bool which_add_nodes(struct past_run *run, const char *which, struct strlist *ou
     else if (strcmp(which, ODD) == 0)
         ok = mark_odd(run, marks, err);
     else
-        ok = past_run_mark_changed(run, marks, err);
+        ok = mark_changed(run, marks, err);
     for (size_t rank = 0; ok && rank < manifest->node_count; rank++)
         if (marks[rank])
             strlist_add(out, manifest->nodes[rank].name);

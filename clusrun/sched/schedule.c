@@ -148,6 +148,7 @@ static void report_node(const struct schedule *schedule, const struct task *task
     if (!result.error && lineup_left_out(schedule->lineup, task->rank))
         result.error = lineup_why_not(schedule->lineup, task->rank);
     result.round = task->round;
+    result.changes.is_known = schedule->setup.round->tells_changes;
     sinks_end(schedule->setup.sinks, task, &result, schedule->setup.tally);
 }
 

@@ -65,7 +65,7 @@ static bool filter_end(void *self, const struct task *task, const struct result 
     struct failure_filter *filter = self;
     struct spool *spool = held_output_of(&filter->held, task, STREAM_OUT);
     bool ok = true;
-    if (result->state != STATE_OK) {
+    if (result->state != STATE_OK || result->changes.would_change) {
         struct result shown = *result;
         filter->has_shown = true;
         ok = show_output(filter, spool, *task, result, err);

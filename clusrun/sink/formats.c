@@ -12,9 +12,9 @@ static const struct format_type none_format = {
     .name = "none", .size = sizeof(struct screen), .sink = {.free = screen_free}};
 
 /* The first is the default. */
-static const struct format_type *const formats[] = {&prefix_format, &blocks_format, &gather_format,
-                                                    &lines_format,  &diff_format,   &stats_format,
-                                                    &json_format,   &html_format,   &none_format};
+static const struct format_type *const formats[] = {
+    &prefix_format, &blocks_format, &gather_format, &lines_format, &files_format,
+    &diff_format,   &stats_format,  &json_format,   &html_format,  &none_format};
 
 static const struct format_type *find(const char *name, struct error *err)
 {

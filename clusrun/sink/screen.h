@@ -25,7 +25,7 @@ struct format_type {
 
 /* Each has a file of its own, and a place in the list in formats.c. */
 extern const struct format_type prefix_format, blocks_format, gather_format, lines_format,
-    diff_format, stats_format, json_format, html_format;
+    files_format, diff_format, stats_format, json_format, html_format;
 
 /* The screen at the start of `size` bytes, the rest of which are zero. */
 struct screen *screen_new(size_t size, const struct display *display, struct console console);

@@ -21,17 +21,6 @@ refuse_renames() {
     stand_in mv <<<'[ "$1" != -f ] && mv "$@"'
 }
 
-# Leaves the node only BusyBox's tools.
-use_busybox() {
-    local name
-    mkdir tools
-    for name in $(busybox --list); do
-        ln -s "$(command -v busybox)" "tools/$name"
-    done
-    stand_in node_shell <<<"PATH=$SCRATCH/tools exec /bin/sh \"\$@\""
-    export SHELL=$TMPDIR/bin/node_shell
-}
-
 test_file_keeps_its_acl_and_attributes_and_is_still_renamed() {
     need_command setfacl
     need_command setfattr

@@ -137,7 +137,7 @@ static bool add_stage_in(struct planner *planner, size_t index, struct error *er
     struct strlist sources = {0};
     strlist_adopt(&sources, path_from(planner->origin, staging->source));
     (void)add_name(planner->sources, sources.items[0]);
-    bool ok = tree_list(&plan->tree, &sources, false, err);
+    bool ok = tree_list(&plan->tree, &sources, err);
     if (ok && staging->creation == CREATION_APPEND && S_ISDIR(plan->tree.entries[0].mode))
         ok = error_set(err, "%s is a directory, and cannot be appended", sources.items[0]);
     strlist_free(&sources);

@@ -10,9 +10,11 @@
 /* One task's part. */
 struct put_task {
     struct put_plan *plan;
+    struct node_changes *changes;
     struct dialogue *dialogue;
     struct put *put;
     struct pack *pack; /* the dialogue owns it */
+    bool is_sealed;
     uint64_t sent_bytes;
     uint64_t equal_bytes; /* of files that the node has already */
     char *note;
@@ -27,6 +29,7 @@ static void send_seal(struct put_task *task)
     pack_end_seal(dialogue_input_sum(task->dialogue), &part);
     dialogue_send(task->dialogue, part.data, part.size);
     dialogue_end_input(task->dialogue);
+    task->is_sealed = true;
     buffer_free(&part);
 }
 
@@ -46,7 +49,7 @@ static void on_line(void *self, const char *line)
     char *piece = put_hear(task->put, line);
     if (piece) {
         dialogue_say(task->dialogue, piece);
-    } else if (put_layout(task->put) && !task->pack) {
+    } else if (put_is_ready(task->put) && !task->pack) {
         task->equal_bytes = put_layout(task->put)->equal_bytes;
         meter_withdraw(task->plan->meter, task->equal_bytes);
         task->pack = pack_new(put_layout(task->put));
@@ -54,11 +57,24 @@ static void on_line(void *self, const char *line)
     }
 }
 
+/* Where it cannot be told, as after a broken connection, the node counts as changed. */
+static bool may_have_changed(const struct put_task *task, const struct result *result)
+{
+    bool gave_up_in_time = result->state == STATE_FAILED && dialogue_is_confirmed(task->dialogue) &&
+                           !put_is_placing(task->put);
+    return put_has_ordered_changes(task->put) && (!task->pack || task->is_sealed) &&
+           !gave_up_in_time;
+}
+
 static void conclude(void *self, struct result *result)
 {
     struct put_task *task = self;
     meter_withdraw(task->plan->meter,
-                   task->plan->tree.bytes - task->sent_bytes - task->equal_bytes);
+                   put_layout(task->put)->tree->bytes - task->sent_bytes - task->equal_bytes);
+    if (may_have_changed(task, result)) {
+        task->changes->has_changed = true;
+        task->changes->is_on_change_due |= task->plan->settings.on_change != NULL;
+    }
     if (result->state == STATE_OK)
         result->note = task->note = put_describe(task->put);
 }
@@ -78,8 +94,11 @@ static void *start(const struct action *action, const struct place *place,
         .line = on_line, .sent = on_sent, .conclude = conclude, .free = free_task};
     struct put_task *task = alloc_zeroed(1, sizeof *task);
     task->plan = action->plan;
+    task->changes = place->changes;
     task->dialogue = dialogue_start(place, &action->command, &type, task, events, owner);
-    task->put = put_new(task->plan, dialogue_stage(task->dialogue));
+    task->put = put_new(task->plan, place->task, dialogue_stage(task->dialogue));
+    if (task->plan->filled) /* the plan could not tell how much this node gets */
+        meter_expect(task->plan->meter, put_layout(task->put)->tree->bytes);
     dialogue_say(task->dialogue, put_first_piece(task->put));
     return task->dialogue;
 }
@@ -90,20 +109,12 @@ static void on_never_started(const struct action *action)
     meter_withdraw(plan->meter, plan->tree.bytes);
 }
 
-static void free_plan(void *self)
-{
-    struct put_plan *plan = self;
-    tree_clear(&plan->tree);
-    free(plan->target);
-    free(plan);
-}
-
 const struct action_type put_action = {
     .start = start,
     .nudge = dialogue_nudge,
     .stop = dialogue_stop,
     .close = dialogue_close,
     .on_never_started = on_never_started,
-    .free_plan = free_plan,
+    .free_plan = put_plan_free,
     .descriptors = 1,
 };

@@ -6,10 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct layout layout_new(const struct tree *tree, const char *stage)
+struct layout layout_new(const struct tree *tree, const struct put_settings *settings,
+                         const struct node *node, const char *stage)
 {
-    struct layout layout = {
-        .tree = tree, .stage = alloc_text(stage), .flags = alloc_zeroed(tree->count + 1, 1)};
+    struct layout layout = {.tree = tree,
+                            .settings = settings,
+                            .node = node,
+                            .stage = alloc_text(stage),
+                            .flags = alloc_zeroed(tree->count + 1, 1)};
     layout_set(&layout, NO_PARENT, LAYOUT_PRESENT);
     return layout;
 }
@@ -53,6 +57,11 @@ bool layout_has(const struct layout *layout, size_t index, enum layout_flag flag
 bool layout_is_present(const struct layout *layout, size_t index)
 {
     return layout_has(layout, index, LAYOUT_PRESENT);
+}
+
+bool layout_is_spared(const struct layout *layout, size_t index)
+{
+    return index == NO_PARENT || (index == 0 && layout->spares_target);
 }
 
 const char *layout_name(const struct layout *layout, size_t index)

@@ -7,15 +7,17 @@
 #ifndef VERBS_PUT_LAYOUT_H
 #define VERBS_PUT_LAYOUT_H
 
+#include "clusrun/verbs/put/settings.h"
 #include "clusrun/verbs/put/tree.h"
 #include "common/buffer.h"
+#include "hostlists/node.h"
 
 enum {
     LAYOUT_PIECE_SIZE = 64 * 1024 /* of paths in a piece: far below any limit on arguments */
 };
 
 enum layout_flag {
-    LAYOUT_PRESENT = 1, /* a directory that exists, or a file that is equal */
+    LAYOUT_PRESENT = 1, /* a directory that exists, or a file or link that is equal */
     LAYOUT_HEIR = 2,    /* a file that takes over the owner and attributes of one that exists */
     LAYOUT_STAGE = 4,   /* a directory that needs a stage */
     LAYOUT_CLOSED = 8   /* a directory in which no stage can be made */
@@ -23,6 +25,9 @@ enum layout_flag {
 
 struct layout {
     const struct tree *tree;
+    const struct put_settings *settings;
+    const struct node *node;
+    bool spares_target; /* the first entry stands for the target, which keeps its mode and time */
     char *stage;
     char *new_name;       /* that the only source gets on the node, or NULL */
     char *scratch;        /* the node's temporary directory, if any directory is closed */
@@ -32,7 +37,9 @@ struct layout {
     uint64_t equal_bytes;
 };
 
-struct layout layout_new(const struct tree *tree, const char *stage); /* the tree must last */
+/* All but `stage` must last. */
+struct layout layout_new(const struct tree *tree, const struct put_settings *settings,
+                         const struct node *node, const char *stage);
 struct layout layout_copy(const struct layout *layout);
 void layout_clear(struct layout *layout);
 
@@ -40,6 +47,7 @@ void layout_set(struct layout *layout, size_t index, enum layout_flag flag);
 void layout_unset(struct layout *layout, size_t index, enum layout_flag flag);
 bool layout_has(const struct layout *layout, size_t index, enum layout_flag flag);
 bool layout_is_present(const struct layout *layout, size_t index); /* true for NO_PARENT */
+bool layout_is_spared(const struct layout *layout, size_t index);  /* likewise */
 
 /* These append a path that starts at the target directory, with a dot, or at `scratch`. */
 void layout_add_final(const struct layout *layout, size_t index, struct buffer *out);

@@ -1,5 +1,7 @@
 #include "clusrun/verbs/put/orders.h"
 
+#include "clusrun/verbs/put/contents.h"
+#include "clusrun/verbs/put/modes.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
@@ -18,6 +20,10 @@ struct draft {
     struct buffer checks; /* run at once */
     struct buffer sums;
     struct buffer verify;
+    struct buffer owned; /* staged paths, for --owner */
+    struct table *staged_modes;
+    struct buffer validations;
+    struct table *backups;
     struct table *places;
     struct table *times;
     struct table *modes;
@@ -32,16 +38,11 @@ static void add_stage(struct buffer *out, const struct layout *layout, size_t di
     buffer_free(&path);
 }
 
-/* Whether the directory keeps its own mode and time. */
-static bool is_spared(const struct put_orders *orders, size_t index)
-{
-    return index == NO_PARENT || (index == 0 && orders->spares_target);
-}
-
 /* An earlier put may have left the directory read-only. It gets its mode again at the end. */
 static bool needs_unlocking(const struct put_orders *orders, size_t directory)
 {
-    return !is_spared(orders, directory) && layout_has(orders->layout, directory, LAYOUT_STAGE) &&
+    return !layout_is_spared(orders->layout, directory) &&
+           layout_has(orders->layout, directory, LAYOUT_STAGE) &&
            !(orders->layout->tree->entries[directory].mode & S_IWUSR);
 }
 
@@ -90,7 +91,8 @@ void orders_hear_stages(struct put_orders *orders, const char *line)
 static void order_verify(const struct layout *layout, size_t index, struct draft *draft)
 {
     struct buffer line = {0};
-    buffer_format(&line, "%s  ", layout->tree->entries[index].digest->text);
+    struct digest digest = entry_digest(&layout->tree->entries[index], layout->node);
+    buffer_format(&line, "%s  ", digest.text);
     layout_add_staged(layout, index, &line);
     if (digest_shows_name(line.data)) {
         quote_argument(&draft->sums, line.data);
@@ -122,51 +124,32 @@ static void add_groups(struct buffer *out, struct table *groups)
     table_free(groups, free);
 }
 
-/* Set-ID bits not to copy: a file keeps its owner and group, and must not gain their rights. */
-static mode_t withheld_bits(const struct tree_entry *entry, struct found old)
-{
-    mode_t bits =
-        (old.has_third_user ? (mode_t)S_ISUID : 0) | (old.has_third_group ? (mode_t)S_ISGID : 0);
-    return S_ISREG(old.mode) && !old.is_planted ? bits & entry->mode & ~(mode_t)old.mode : 0;
-}
-
-/* With an ACL the group's bits are its mask, and changing them would change whom it lets in. */
-static mode_t final_mode(const struct tree_entry *entry, struct found old)
-{
-    mode_t kept = old.has_acl ? S_IRWXG : 0;
-    return ((entry->mode & ~kept) | (old.mode & kept)) & ~withheld_bits(entry, old) & ALLPERMS;
-}
-
 static void add_surprise(struct put_orders *orders, enum surprise kind, const char *path,
                          struct found old)
 {
-    const struct tree_entry *entry = &orders->layout->tree->entries[orders->next];
     const char *name = path[1] ? path + strlen("./") : path;
     char *text = kind == SURPRISE_PLANTED ? alloc_text(name)
-                 : kind == SURPRISE_UNSET ? alloc_format("the set-ID bit of %s", name)
-                                          : alloc_format("%s (%o to %o)", name, old.mode & ALLPERMS,
-                                                         final_mode(entry, old));
+                 : kind == SURPRISE_UNSET
+                     ? alloc_format("the set-ID bit of %s", name)
+                     : alloc_format("%s (%o to %o)", name, old.mode & ALLPERMS,
+                                    mode_final(orders->layout, orders->next, old));
     put_note_add(orders->note, kind, text);
     free(text);
-}
-
-/* chmod leaves a directory's set-group-ID bit as it is. */
-static bool changes_mode(const struct tree_entry *entry, struct found old)
-{
-    mode_t kept = S_ISDIR(entry->mode) ? old.mode & S_ISGID : 0;
-    return !old.is_known || (final_mode(entry, old) | kept) != (old.mode & ALLPERMS);
 }
 
 static void note_new_mode(struct put_orders *orders, const char *path, struct found old)
 {
     const struct tree_entry *entry = &orders->layout->tree->entries[orders->next];
-    mode_t gained = final_mode(entry, old) & ~(mode_t)old.mode;
+    mode_t gained = mode_final(orders->layout, orders->next, old) & ~(mode_t)old.mode;
     /* A new execute bit gives nothing to those who could read the file, and so run a copy. */
     gained &= ~(mode_t)(S_IRWXU | S_ISVTX | (old.mode & (S_IRGRP | S_IROTH)) >> 2);
-    if (old.is_known && (S_ISDIR(entry->mode) ? changes_mode(entry, old) : gained != 0))
+    if (orders->layout->settings->has_mode)
+        gained = 0;
+    if (old.is_known &&
+        (S_ISDIR(entry->mode) ? mode_differs(orders->layout, orders->next, old) : gained != 0))
         add_surprise(orders, S_ISDIR(entry->mode) ? SURPRISE_DIRECTORY : SURPRISE_OPENED, path,
                      old);
-    if (withheld_bits(entry, old))
+    if (mode_withheld(orders->layout, orders->next, old))
         add_surprise(orders, SURPRISE_UNSET, path, old);
 }
 
@@ -216,9 +199,10 @@ static void order_place(struct put_orders *orders, const char *path, struct draf
         layout_set(layout, orders->next, LAYOUT_HEIR);
         note_new_mode(orders, path, old);
         buffer_format(
-            &command, "replace %s %o %s",
+            &command, "replace %s %o %s %s",
             way_to_replace(old, put_survey_found(orders->survey, entry->parent), is_closed),
-            final_mode(entry, old), put_survey_owner(orders->survey, old));
+            mode_final(orders->layout, orders->next, old), put_survey_owner(orders->survey, old),
+            old.has_wrong_owner ? "other" : "same");
     } else {
         buffer_add_text(&command, "place");
     }
@@ -227,7 +211,41 @@ static void order_place(struct put_orders *orders, const char *path, struct draf
         layout_add_word(&command, layout, entry->parent);
     char *name = alloc_format("./%s", layout_name(layout, orders->next));
     add_to_group(draft, draft->places, buffer_take(&command), name);
+    if (layout->settings->makes_backups && !S_ISDIR(entry->mode)) {
+        buffer_add_text(&command, "keep_old");
+        add_stage(&command, layout, entry->parent);
+        layout_add_word(&command, layout, entry->parent);
+        add_to_group(draft, draft->backups, buffer_take(&command), name);
+    }
     free(name);
+}
+
+/* What is done to an entry while it is in its stage: --owner, and --validate. */
+static void order_staged(const struct put_orders *orders, const char *path, struct draft *draft)
+{
+    size_t index = orders->next;
+    const struct layout *layout = orders->layout;
+    const struct put_settings *settings = layout->settings;
+    const struct tree_entry *entry = &layout->tree->entries[index];
+    struct buffer staged = {0};
+    layout_add_staged(layout, index, &staged);
+    if (settings->owner && layout_is_present(layout, entry->parent))
+        quote_argument(&draft->owned, staged.data);
+    /* An heir arrives with mode 600, and chown takes the set-ID bits from any file. */
+    bool is_heir = layout_has(layout, index, LAYOUT_HEIR);
+    if (is_heir ? settings->validate != NULL
+                : settings->owner && S_ISREG(entry->mode) && entry->mode & (S_ISUID | S_ISGID)) {
+        struct found old = is_heir ? put_survey_found(orders->survey, index) : (struct found){0};
+        add_to_group(draft, draft->staged_modes,
+                     alloc_format("set_new chmod %o", mode_final(layout, index, old)), staged.data);
+    }
+    if (settings->validate && S_ISREG(entry->mode)) {
+        buffer_add_text(&draft->validations, "validate");
+        quote_argument(&draft->validations, staged.data);
+        quote_argument(&draft->validations, path);
+        buffer_add_byte(&draft->validations, '\n');
+    }
+    buffer_free(&staged);
 }
 
 static void order_time(const struct tree_entry *entry, const char *setter, const char *path,
@@ -242,7 +260,16 @@ static void order_time(const struct tree_entry *entry, const char *setter, const
                  path);
 }
 
-/* Sets the mode and time of a directory, or of a file that is equal and so is not sent. */
+/* A dot is added to a directory's path, since chown is told to follow no link. */
+static void order_owner(mode_t old, mode_t mode, const char *path, struct draft *draft)
+{
+    char *word = alloc_format("%s%s", path, S_ISDIR(old) ? "/." : "");
+    mode_t between = (mode & old & ACCESSPERMS) | (S_ISDIR(old) ? S_IXUSR : 0);
+    add_to_group(draft, draft->modes, alloc_format("own_old %o %o", between, mode), word);
+    free(word);
+}
+
+/* Sets the owner, mode and time of a directory, or of a file that is equal and so is not sent. */
 static void order_attributes(struct put_orders *orders, const char *path, struct draft *draft)
 {
     size_t index = orders->next;
@@ -255,9 +282,14 @@ static void order_attributes(struct put_orders *orders, const char *path, struct
     if (!old.has_same_time ||
         (layout_has(layout, index, LAYOUT_STAGE) && !layout_has(layout, index, LAYOUT_CLOSED)))
         order_time(entry, setter, path, draft);
-    if (changes_mode(entry, old) || needs_unlocking(orders, index))
-        add_to_group(draft, draft->modes,
-                     alloc_format("%s chmod %o", setter, final_mode(entry, old)), path);
+    mode_t mode = mode_final(layout, index, old);
+    if (layout->settings->has_mode && S_ISREG(entry->mode))
+        setter = "set_new"; /* which must succeed */
+    if (old.has_wrong_owner)
+        order_owner(old.mode, mode, path, draft);
+    else if (mode_differs(layout, index, old) || needs_unlocking(orders, index))
+        add_to_group(draft, draft->modes, alloc_format("%s chmod %o", setter, mode), path);
+    orders->has_changes |= old.has_wrong_owner || mode_changes(layout, index, old);
 }
 
 static void order_entry(struct put_orders *orders, struct draft *draft)
@@ -272,7 +304,15 @@ static void order_entry(struct put_orders *orders, struct draft *draft)
         order_place(orders, path.data, draft);
     if (is_sent && entry->digest)
         order_verify(layout, index, draft);
-    if ((!is_sent || S_ISDIR(entry->mode)) && !is_spared(orders, index))
+    if (is_sent)
+        order_staged(orders, path.data, draft);
+    bool is_link_to_own =
+        !is_sent && entry->link && put_survey_found(orders->survey, index).has_wrong_owner;
+    if (is_link_to_own)
+        add_to_group(draft, draft->modes, alloc_text("own"), path.data);
+    orders->has_changes |= is_sent || is_link_to_own;
+    if ((!is_sent || S_ISDIR(entry->mode)) && !entry->link &&
+        !layout_is_spared(orders->layout, index))
         order_attributes(orders, path.data, draft);
     buffer_free(&path);
 }
@@ -283,7 +323,13 @@ static void add_part(struct buffer *piece, struct draft *draft, size_t number)
     layout_add_command(&draft->verify, "verify", &draft->sums);
     buffer_format(piece, "%sverify_%zu() { :\n%s}\n", buffer_text(&draft->checks), number,
                   buffer_text(&draft->verify));
-    buffer_format(piece, "place_%zu() { :\n", number);
+    buffer_format(piece, "prepare_%zu() { :\n", number);
+    layout_add_command(piece, "own_staged", &draft->owned);
+    add_groups(piece, draft->staged_modes);
+    buffer_format(piece, "}\nvalidate_%zu() { :\n%s}\nkeep_%zu() { :\n", number,
+                  buffer_text(&draft->validations), number);
+    add_groups(piece, draft->backups);
+    buffer_format(piece, "}\nplace_%zu() { :\n", number);
     add_groups(piece, draft->places);
     buffer_format(piece, "}\ntimes_%zu() { :\n", number);
     add_groups(piece, draft->times);
@@ -292,6 +338,13 @@ static void add_part(struct buffer *piece, struct draft *draft, size_t number)
     buffer_format(piece, "}\nparts=\"$parts %zu\"\n", number);
     buffer_free(&draft->checks);
     buffer_free(&draft->verify);
+    buffer_free(&draft->validations);
+}
+
+static size_t size_of(const struct draft *draft)
+{
+    return draft->size + draft->sums.size + draft->verify.size + draft->owned.size +
+           draft->validations.size;
 }
 
 static void add_ending(struct buffer *piece, const struct layout *layout)
@@ -307,15 +360,18 @@ static void add_ending(struct buffer *piece, const struct layout *layout)
 
 char *orders_next(struct put_orders *orders)
 {
-    struct draft draft = {.places = table_new(), .times = table_new(), .modes = table_new()};
+    struct draft draft = {.staged_modes = table_new(),
+                          .backups = table_new(),
+                          .places = table_new(),
+                          .times = table_new(),
+                          .modes = table_new()};
     struct buffer piece = {0};
     size_t number = orders->next;
     size_t count = orders->layout->tree->count;
     if (number == 0)
-        buffer_add_text(&piece, put_order_functions);
-    for (; orders->next < count &&
-           draft.size + draft.sums.size + draft.verify.size < LAYOUT_PIECE_SIZE;
-         orders->next++)
+        buffer_format(&piece, "%s%s", put_order_functions,
+                      orders->layout->settings->has_mode ? "has_mode=y\n" : "");
+    for (; orders->next < count && size_of(&draft) < LAYOUT_PIECE_SIZE; orders->next++)
         order_entry(orders, &draft);
     add_part(&piece, &draft, number);
     if (orders->next < count)

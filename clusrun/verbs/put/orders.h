@@ -8,12 +8,12 @@
 #include "clusrun/verbs/put/note.h"
 #include "clusrun/verbs/put/survey.h"
 
-/* A plain value: fill in the first four, and leave the rest zero. */
+/* A plain value: fill in the first three, and leave the rest zero. */
 struct put_orders {
     struct layout *layout;
     const struct put_survey *survey; /* complete */
     struct put_note *note;
-    bool spares_target; /* the first entry's mode and time are not passed on */
+    bool has_changes;   /* of content, mode, owner or existence, among the entries so far */
     size_t next_staged; /* the first entry that orders_next_stages has not covered */
     size_t next;        /* the first entry that orders_next has not covered */
 };

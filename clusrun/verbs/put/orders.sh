@@ -1,8 +1,8 @@
 # shellcheck disable=SC2317 # the pieces call these functions
 # Functions that receive a put's files and give them their places, on top of those in put.sh.
-: "${sum?}" "${stage?}" "${nl?}" "${stages?}"
+: "${sum?}" "${stage?}" "${nl?}" "${stages?}" "${give?}" "${start?}" "${CLUSRUN_RUN?}"
 #: put_order_functions
-parts= saved=
+parts= saved= has_mode=
 extract() {
     [ -z "$outside" ] || cd / || exit 1
     # GNU tar reads the variable: larger writes, and no complaint about a clock that is behind.
@@ -28,6 +28,50 @@ verify() {
         damaged "$(printf '%s\n' "$said" | grep -v ': OK$')"
 }
 verify_odd() { sum_is "$@" || damaged "$2"; }
+
+# For --owner. What is staged gets its owner first, so a user who may not give it changes nothing.
+give_away() { try "cannot set the owner $give in ${here:-/}" chown "$@"; }
+own_staged() { give_away -hR "$give" "$@"; }
+own() { give_away -h "$give" "$@"; }
+# `own_old BETWEEN MODE PATH...`. BETWEEN allows only what both the old mode and the new one do.
+own_old() {
+    between=$1 mode=$2
+    shift 2
+    set_new chmod "$between" "$@"
+    own "$@"
+    set_new chmod "$mode" "$@"
+}
+
+whole_path() { case $1 in /*) path=$1;; *) path=${PWD%/}/${1#./};; esac; }
+# `validate STAGED FINAL`. put.c defines `validator`, which runs the user's command.
+validate() {
+    (
+        whole_path "$1"
+        export CLUSRUN_FILE="$path"
+        whole_path "$2"
+        export CLUSRUN_TARGET="$path"
+        unset LC_ALL
+        cd "$start" 2>/dev/null || cd / || exit 1
+        validator
+    ) </dev/null >&2 7>&- 8>&- || fail "--validate refused $here/${2#./}: exit $?"
+}
+
+# `keep_old STAGE DIRECTORY NAME...` is for --backup. A backup that is there holds an older file: it
+# is from an earlier try, or from another node on a shared file system.
+move_backup() { mv -n "$from/$stage.kept" "$kept" || has "$kept"; }
+keep_old() {
+    from=$1 to=$2
+    shift 2
+    for name; do
+        old=$to/${name#./}
+        kept=$old.~$CLUSRUN_RUN~
+        if ! has "$old" || has "$kept"; then continue; fi
+        [ -h "$old" ] || [ -h "$from/$name" ] || ! cmp -s "$from/$name" "$old" || continue
+        try "cannot back up $here/${old#./}" cp -a "$old" "$from/$stage.kept"
+        try "cannot back up $here/${old#./}" move_backup
+        rm -f "$from/$stage.kept"
+    done
+}
 
 # mv is always given the directory to move into, never the new name: that way it cannot put
 # something inside a directory that another node has just made. It then fails, and `merge` goes in.
@@ -71,9 +115,11 @@ inherit() {
 }
 # Newer versions of cp leave the ACL that a file got from its directory, if they copy none.
 drop_acl() { [ "$way" != bare ] || [ -z "$(with_acl "$@")" ] || setfacl -b "$@"; }
+pass_on() { [ "$heir" = same ] || chown "$give" "$@"; }
 swap_in() {
     [ "$way" != in_place ] && [ "$way" != apart ] && inherit "$@" &&
-        (cd "$from" && drop_acl "$@" && chmod "$mode" "$@" && exec mv -f "$@" ..) 2>/dev/null
+        (cd "$from" && drop_acl "$@" && pass_on "$@" && chmod "$mode" "$@" &&
+            exec mv -f "$@" ..) 2>/dev/null
 }
 # No block is given up before all is written, so the old bytes fit again on a full disk.
 overwrite() {
@@ -84,15 +130,23 @@ restore() { overwrite "$backup" "$saved" && touch -m -r "$backup" "$saved"; }
 # shellcheck disable=SC2086 # $stages is a list
 undo() {
     if [ -z "$saved" ]; then :
-    elif restore 2>/dev/null; then chmod "$old_mode" "$saved" 2>/dev/null
+    elif restore 2>/dev/null; then
+        [ "$heir" = same ] || chown "$owner" "$saved" 2>/dev/null
+        chmod "$old_mode" "$saved" 2>/dev/null
     else complain "$here/${saved#./} is written in part"
     fi
     each discard $stages
 }
 # While a file holds both old and new bytes, it allows only what both modes do, and no set-ID.
 narrow() {
-    old_mode=$(stat -c %a "$old") &&
-        chmod "$(printf %o $((0$old_mode & (0$mode | 0700) & 0777)))" "$old"
+    [ -n "$old_mode" ] && chmod "$(printf %o $((0$old_mode & (0$mode | 0700) & 0777)))" "$old"
+}
+# What --mode and --owner ask for must be done before the file gets the new bytes.
+restrict() {
+    if [ -n "$has_mode" ] && [ "$old_mode" != "$mode" ]; then set_new narrow
+    else narrow 2>/dev/null
+    fi
+    [ "$heir" = same ] || give_away "$give" "$old"
 }
 back_up() { cat "$old" >"$backup" && touch -r "$old" "$backup"; }
 open_file() { true >>"$1"; }
@@ -100,11 +154,13 @@ can_write() { try "cannot write $here/${1#./}" open_file "$1"; }
 tell_of() { set -- "$1" "$here/${old#./}"; say "$1 ${2%%"$nl"*}"; }
 rewrite() {
     [ -f "$old" ] && [ ! -h "$old" ] && open_file "$old" 2>/dev/null || return 1
-    if ! cmp -s "$new" "$old" 2>/dev/null; then
+    old_mode=$(stat -c %a "$old" 2>/dev/null)
+    if cmp -s "$new" "$old" 2>/dev/null; then
+        [ "$heir$has_mode" = same ] || restrict
+    else
         backup=$from/$stage.old
-        old_mode=
         [ ! -r "$old" ] || { write back_up; saved=$old; }
-        narrow 2>/dev/null
+        restrict
         said=$(overwrite "$new" "$old" 2>&1) || fail "cannot write $here/${old#./}: ${said%%"$nl"*}"
         saved=
         tell_of rewritten
@@ -112,16 +168,16 @@ rewrite() {
     set_old touch -c -m -r "$new" "$old"
     set_old chmod "$mode" "$old"
 }
-# `replace WAY MODE OWNER STAGE DIRECTORY NAME...` is for files that exist. It tries, in turn:
+# `replace WAY MODE OWNER HEIR STAGE DIRECTORY NAME...` is for files that exist. It tries, in turn:
 #   swap_in  gives the new file the old one's attributes, and renames it
 #   rewrite  writes into the old file, and puts its bytes back if that fails
 #   a rename with what attributes it can give, as for a running program, and tells of that
 # The WAY `plain` may swap in on any node, and `shared` only where cp can carry an ACL. So may
 # `bare`, for a file without an ACL in a directory with one. `in_place` never does, and `apart`
-# goes straight to the last.
+# goes straight to the last. OWNER is the old one, and HEIR is `other` if --owner differs from it.
 replace() {
-    way=$1 mode=$2 owner=$3 from=$4 to=$5
-    shift 5
+    way=$1 mode=$2 owner=$3 heir=$4 from=$5 to=$6
+    shift 6
     try_cp
     swap_in "$@" && return
     check_stage
@@ -133,6 +189,7 @@ replace() {
         [ "$way" != apart ] && rewrite && continue
         inherit "$name"
         has "$old" && tell_of renewed
+        write pass_on "$new"
         write chmod "$mode" "$new"
         write mv -f "$new" "$to/"
     done
@@ -141,7 +198,6 @@ replace() {
 set_new() { try "cannot set the modes and times in ${here:-/}" "$@"; }
 # What was there already may be another user's, or on a disk that is read-only.
 set_old() { said=$("$@" 2>&1) || say "unset ${said%%"$nl"*}"; }
-export TZ=UTC0
 # The function $1 makes $2 calls of `at SETTER SECONDS STAMP PATH...`. touch takes one time a call,
 # so many are left to perl where the node has it.
 set_times() {
@@ -158,9 +214,14 @@ set_times() {
 # shellcheck disable=SC2086 # $parts is a list
 conclude() {
     each verify $parts
+    each prepare $parts
+    each validate $parts
+    each keep $parts
+    say placing
     each place $parts
     undo
     undo() { :; }
+    export TZ=UTC0
     each adjust $parts
     finish
 }

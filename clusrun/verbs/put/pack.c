@@ -1,5 +1,6 @@
 #include "clusrun/verbs/put/pack.h"
 
+#include "clusrun/verbs/put/fill.h"
 #include "common/alloc.h"
 
 #include <archive.h>
@@ -88,13 +89,28 @@ static bool write_header(struct pack *pack, const struct tree_entry *entry, mode
            error_set(err, "cannot pack %s: %s", entry->path, archive_error_string(pack->archive));
 }
 
+/* The progress counts the template's size, as the total does. */
+static bool write_rendered(struct pack *pack, struct tree_entry entry, mode_t mode,
+                           struct error *err)
+{
+    struct buffer text = {0};
+    fill_add(&text, FILL_TEXT, entry.template, pack->layout.node);
+    pack->progress += entry.size;
+    entry.size = text.size;
+    bool ok = write_header(pack, &entry, mode, err);
+    MUST(ok && text.size &&
+         archive_write_data(pack->archive, text.data, text.size) != (la_ssize_t)text.size);
+    buffer_free(&text);
+    return ok;
+}
+
 static bool begin_entry(struct pack *pack, struct error *err)
 {
     size_t index = pack->next++;
     const struct tree_entry *entry = &pack->layout.tree->entries[index];
     if (layout_is_present(&pack->layout, index))
         return true;
-    if (S_ISREG(entry->mode)) {
+    if (S_ISREG(entry->mode) && !entry->template) {
         pack->fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         if (pack->fd < 0)
             return error_system(err, errno, "cannot read %s", entry->path);
@@ -105,7 +121,8 @@ static bool begin_entry(struct pack *pack, struct error *err)
     mode_t mode = entry->mode | (S_ISDIR(entry->mode) ? S_IRWXU : 0);
     if (layout_has(&pack->layout, index, LAYOUT_HEIR))
         mode = S_IFREG | S_IRUSR | S_IWUSR;
-    return write_header(pack, entry, mode, err);
+    return entry->template ? write_rendered(pack, *entry, mode, err)
+                           : write_header(pack, entry, mode, err);
 }
 
 static bool copy_data(struct pack *pack, size_t room, struct error *err)

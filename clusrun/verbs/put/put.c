@@ -1,10 +1,13 @@
 #include "clusrun/verbs/put/put.h"
 
+#include "clusrun/action/attributes.h"
 #include "clusrun/action/remote.h"
+#include "clusrun/verbs/put/contents.h"
 #include "clusrun/verbs/put/orders.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,23 +25,51 @@ enum put_phase {
     PHASE_STAGING,
     PHASE_ORDERING,
     PHASE_ANNOUNCING,
-    PHASE_RECEIVING
+    PHASE_READY
 };
 
 struct put {
     struct put_plan *plan;
     struct layout layout;
     enum put_phase phase;
-    char *target_name;
+    bool is_placing;
+    const char *target;
+    char *target_name; /* and the directory that it is in, if the target may be a new name */
+    char *parent;
+    char *directory; /* that the node has entered, or is to */
     struct put_survey *survey;
     struct put_orders orders;
     struct put_note note;
 };
 
-struct put *put_new(struct put_plan *plan, const char *stage)
+static void free_tree(void *tree)
 {
+    tree_clear(tree);
+    free(tree);
+}
+
+void put_plan_free(void *self)
+{
+    struct put_plan *plan = self;
+    for (size_t rank = 0; rank < plan->filled_count; rank++)
+        free(plan->filled[rank].target);
+    free(plan->filled);
+    table_free(plan->trees, free_tree);
+    tree_clear(&plan->tree);
+    contents_free(plan->contents);
+    free(plan->target);
+    free(plan);
+}
+
+struct put *put_new(struct put_plan *plan, const struct task *task, const char *stage)
+{
+    struct put_paths paths =
+        plan->filled ? plan->filled[task->rank] : (struct put_paths){&plan->tree, plan->target};
     struct put *put = alloc_zeroed(1, sizeof *put);
-    *put = (struct put){.plan = plan, .layout = layout_new(&plan->tree, stage)};
+    *put = (struct put){.plan = plan,
+                        .layout = layout_new(paths.tree, &plan->settings, task->node, stage),
+                        .target = paths.target,
+                        .directory = remote_path(paths.target)};
     put->survey = put_survey_new(&put->layout);
     put->orders =
         (struct put_orders){.layout = &put->layout, .survey = put->survey, .note = &put->note};
@@ -51,12 +82,14 @@ void put_free(struct put *put)
     put_survey_free(put->survey);
     layout_clear(&put->layout);
     free(put->target_name);
+    free(put->parent);
+    free(put->directory);
     free(put);
 }
 
-static bool copies_one_directory(const struct put_plan *plan)
+static bool copies_one_directory(const struct put *put)
 {
-    return plan->has_one_source && S_ISDIR(plan->tree.entries[0].mode);
+    return put->plan->has_one_source && S_ISDIR(put->layout.tree->entries[0].mode);
 }
 
 /*
@@ -66,7 +99,7 @@ static bool copies_one_directory(const struct put_plan *plan)
  */
 static void add_copy_test(struct buffer *piece, const struct put *put)
 {
-    const struct tree *tree = &put->plan->tree;
+    const struct tree *tree = put->layout.tree;
     char dot[] = ".";
     struct layout inside = {.tree = tree, .new_name = dot};
     size_t index = 1;
@@ -90,25 +123,61 @@ static void add_copy_test(struct buffer *piece, const struct put *put)
 static void add_parent(struct buffer *piece, struct put *put, char *path)
 {
     size_t length = strlen(path);
-    if (!put->plan->has_one_source || (path[length - 1] == '/' && !copies_one_directory(put->plan)))
+    if (!put->plan->has_one_source || (path[length - 1] == '/' && !copies_one_directory(put)))
         return;
     while (length > 1 && path[length - 1] == '/')
         path[--length] = '\0';
     put->target_name = alloc_text(basename(path));
     path[length - strlen(put->target_name)] = '\0';
+    put->parent = alloc_text(path);
     quote_argument(piece, path);
+}
+
+static void add_owner(struct buffer *piece, const char *owner)
+{
+    char *user = alloc_text(owner);
+    const char *group = text_cut(user, ':');
+    buffer_add_text(piece, "need_stat --owner; find_owner");
+    quote_argument(piece, user);
+    quote_argument(piece, group ? group : "");
+    buffer_add_byte(piece, '\n');
+    free(user);
+}
+
+static void add_validator(struct buffer *piece, const char *command, const struct node *node)
+{
+    struct strlist variables = {0};
+    attributes_add(&variables, &(struct command){.text = command}, node);
+    buffer_add_text(piece, "validator() { ");
+    for (size_t i = 0; i < variables.count; i++) {
+        buffer_add_text(piece, "export");
+        quote_argument(piece, variables.items[i]);
+        buffer_add_byte(piece, '\n');
+    }
+    buffer_add_text(piece, "exec \"${SHELL:-/bin/sh}\" -c");
+    quote_argument(piece, command);
+    buffer_add_text(piece, "; }\n");
+    strlist_free(&variables);
 }
 
 char *put_first_piece(struct put *put)
 {
+    const struct put_settings *settings = &put->plan->settings;
     struct buffer piece = {0};
-    buffer_format(&piece, "nl='\n'; %sneed tar%s\nis_copy() { ", put_functions,
-                  put->plan->checksum ? " sha256sum find" : "");
-    if (copies_one_directory(put->plan))
+    buffer_format(&piece, "nl='\n'; %sneed tar%s\n", put_functions,
+                  settings->compares ? " sha256sum find" : "");
+    if (settings->keeps_mode || settings->only_shows)
+        buffer_format(&piece, "need_stat %s\n", settings->only_shows ? "--diff" : "--mode");
+    if (settings->owner)
+        add_owner(&piece, settings->owner);
+    if (settings->validate)
+        add_validator(&piece, settings->validate, put->layout.node);
+    buffer_add_text(&piece, "is_copy() { ");
+    if (copies_one_directory(put))
         add_copy_test(&piece, put);
     else
         buffer_add_text(&piece, "false");
-    char *path = remote_path(put->plan->target);
+    char *path = remote_path(put->target);
     buffer_add_text(&piece, "; }\nfind_target");
     quote_argument(&piece, path);
     add_parent(&piece, put, path);
@@ -122,15 +191,17 @@ static bool hear_target(struct put *put, const char *line)
     if (strcmp(line, "found nothing") == 0 && put->target_name) {
         atomic_store(&plan->may_be_made, true);
         put->layout.new_name = alloc_text(put->target_name);
-    } else if (strcmp(line, "found copy") == 0 && copies_one_directory(plan) &&
+        alloc_replace(&put->directory, alloc_text(put->parent));
+    } else if (strcmp(line, "found copy") == 0 && copies_one_directory(put) &&
                atomic_load(&plan->may_be_made)) {
         put->layout.new_name = alloc_text(".");
     } else if (strcmp(line, "found copy") != 0 && strcmp(line, "found directory") != 0) {
+        put_survey_hear(put->survey, line);
         return false;
     }
     /* `DIR/.` stands for what is in DIR, and the target keeps its own mode and time. */
-    put->orders.spares_target = !put->layout.new_name && plan->has_one_source &&
-                                strcmp(plan->tree.entries[0].name, ".") == 0;
+    put->layout.spares_target = !put->layout.new_name && plan->has_one_source &&
+                                strcmp(put->layout.tree->entries[0].name, ".") == 0;
     put->phase = PHASE_SURVEYING;
     return true;
 }
@@ -139,12 +210,12 @@ static char *next_piece(struct put *put)
 {
     char *piece = NULL;
     if (put->phase == PHASE_SURVEYING && !(piece = put_survey_next(put->survey)))
-        put->phase = PHASE_STAGING;
+        put->phase = put->plan->settings.only_shows ? PHASE_READY : PHASE_STAGING;
     if (put->phase == PHASE_STAGING && !(piece = orders_next_stages(&put->orders)))
         put->phase = PHASE_ORDERING;
     if (put->phase == PHASE_ORDERING) {
         piece = orders_next(&put->orders);
-        if (put->orders.next == put->plan->tree.count)
+        if (put->orders.next == put->layout.tree->count)
             put->phase = PHASE_ANNOUNCING;
     }
     return piece;
@@ -161,7 +232,9 @@ char *put_hear(struct put *put, const char *line)
     else if (put->phase == PHASE_STAGING)
         orders_hear_stages(&put->orders, line);
     else if (put->phase == PHASE_ANNOUNCING && strcmp(line, "ready") == 0)
-        put->phase = PHASE_RECEIVING;
+        put->phase = PHASE_READY;
+    else if (strcmp(line, "placing") == 0)
+        put->is_placing = true;
     else
         put_note_hear(&put->note, line);
     return NULL;
@@ -169,7 +242,40 @@ char *put_hear(struct put *put, const char *line)
 
 const struct layout *put_layout(const struct put *put)
 {
-    return put->phase == PHASE_RECEIVING ? &put->layout : NULL;
+    return &put->layout;
+}
+
+bool put_is_ready(const struct put *put)
+{
+    return put->phase == PHASE_READY;
+}
+
+const struct put_survey *put_survey(const struct put *put)
+{
+    return put->survey;
+}
+
+void put_add_path(const struct put *put, size_t index, struct buffer *out)
+{
+    struct buffer inside = {0};
+    layout_add_final(&put->layout, index, &inside);
+    size_t length = strlen(put->directory);
+    while (length && put->directory[length - 1] == '/')
+        length--;
+    bool is_home = length == strlen("./.") && text_starts_with(put->directory, "./.");
+    buffer_add(out, put->directory, is_home ? 1 : length);
+    buffer_add_text(out, inside.size > 1 ? inside.data + 1 : "/");
+    buffer_free(&inside);
+}
+
+bool put_has_ordered_changes(const struct put *put)
+{
+    return put->phase >= PHASE_ANNOUNCING && put->orders.has_changes;
+}
+
+bool put_is_placing(const struct put *put)
+{
+    return put->is_placing;
 }
 
 char *put_describe(const struct put *put)
@@ -177,7 +283,7 @@ char *put_describe(const struct put *put)
     struct buffer text = {0};
     if (put->layout.equal_files)
         buffer_format(&text, "equal already, and not sent: %zu of %zu files",
-                      put->layout.equal_files, put->plan->tree.file_count);
+                      put->layout.equal_files, put->layout.tree->file_count);
     put_note_write(&put->note, &text);
     return text.size ? buffer_take(&text) : NULL;
 }

@@ -1,3 +1,4 @@
+# shellcheck disable=SC2034 # orders.sh reads $start
 # Functions for the first pieces of a put, on top of those in action/dialogue_shell.sh. put.c sets
 # $nl to a newline, and defines `is_copy`.
 : "${stage?}" "${nl?}" "${scratch?}"
@@ -6,6 +7,23 @@ enter() {
     cd -P "$1" 2>/dev/null || fail "cannot enter the directory ${1#./}"
     here=${1%/}
     here=${here#./}
+}
+start=$PWD uid= gid= give=
+need_stat() { stat -c %f / >/dev/null 2>&1 || fail "the node has no stat -c, which $1 needs"; }
+groups_named() { getent group "$1" 2>/dev/null || cat /etc/group; }
+group_id() {
+    groups_named "$1" | while IFS=: read -r name _ number _; do
+        [ "$name" != "$1" ] || { echo "$number"; break; }
+    done
+}
+# Sets $uid and $gid for --owner, and $give for chown. The user $1 or the group $2 may be empty.
+find_owner() {
+    uid=$1 gid=$2
+    case $1 in *[!0-9]*) uid=$(id -u "$1" 2>/dev/null) || fail "there is no user $1";; esac
+    case $2 in *[!0-9]*) gid=$(group_id "$2" 2>/dev/null);; esac
+    [ -z "$2" ] || [ -n "$gid" ] || fail "there is no group $2"
+    give=$uid${gid:+:$gid}
+    say "owner $uid:$gid"
 }
 has() { for path; do [ -e "$path" ] || [ -h "$path" ] || return; done; }
 # Whether this directory has $1 entries, temporary ones apart.
@@ -46,8 +64,14 @@ files() {
         fi
     done
 }
-# A file in the place of a link such as /lib or /dev/stdout would break the node.
-symlink() { [ -h "$1" ] || files "$1"; }
+# `symlink INDEX PATH [TEXT]`. A file in the place of a link such as /lib would break the node.
+symlink() {
+    if [ ! -h "$2" ]; then files "$2"
+    elif [ $# = 3 ] && [ "$(readlink "$2" && echo .)" = "$3$nl." ]; then
+        any=y
+        say "has $1"
+    fi
+}
 # Says each line of a command after the word $1, in writes so small that nothing can split one.
 tell() {
     word=$1
@@ -90,6 +114,17 @@ sum_is() { [ -f "$2" ] && [ ! -h "$2" ] && [ "$(sha256sum <"$2")" = "$1  -" ]; }
 look_odd() {
     has "$2" && look "$1" "$2"
     [ $# = 3 ] && sum_is "$3" "$2" && say "has $1"
+}
+# For --diff: tells what is at the path $1, and sends at most $2 bytes of it. It follows no link.
+peek() {
+    if [ -h "$1" ]; then text=$(readlink "$1"); say "link ${text%%"$nl"*}"
+    elif [ ! -f "$1" ]; then :
+    elif [ ! -r "$1" ]; then say unreadable
+    else
+        say file
+        [ "$2" = 0 ] || send head -c "$2" "$1" || fail "cannot read $here/${1#./}"
+    fi
+    say 'done'
 }
 
 # Stages. Each piece from orders.c defines functions such as discard_N, and adds N to a list.

@@ -1,6 +1,7 @@
 /*
  * The node's answers, of which NAME is a path, or an entry's index where that would be garbled:
- *   has INDEX       a directory that exists, or a file that is equal
+ *   has INDEX       a directory that exists, or a file or link that is equal
+ *   owner UID:GID   from --owner; either may be empty
  *   user UID GID... who makes the copy
  *   acl INODE       of a file or directory that has an ACL
  *   is MODE LINKS UID GID SECONDS DEVICE INODE NAME    with LINKS 0 where they cannot be told
@@ -8,11 +9,13 @@
  */
 #include "clusrun/verbs/put/survey.h"
 
+#include "clusrun/verbs/put/contents.h"
 #include "common/alloc.h"
 #include "common/quote.h"
 #include "common/table.h"
 #include "common/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +42,8 @@ struct put_survey {
     struct table *owners; /* a set; each value is the place in `found` of the first with it */
     struct table *linked; /* by device and inode: the place in `found` of the first name */
     struct strlist user;  /* its id, and then its groups' */
+    uintmax_t new_user;   /* from --owner; each is UINTMAX_MAX where that names none */
+    uintmax_t new_group;
 };
 
 /* The parts of one piece. */
@@ -57,7 +62,9 @@ struct put_survey *put_survey_new(struct layout *layout)
         (struct put_survey){.layout = layout,
                             .found = alloc_zeroed(layout->tree->count + 1, sizeof *survey->found),
                             .owners = table_new(),
-                            .linked = table_new()};
+                            .linked = table_new(),
+                            .new_user = UINTMAX_MAX,
+                            .new_group = UINTMAX_MAX};
     return survey;
 }
 
@@ -99,7 +106,9 @@ static void ask_for_facts(struct put_survey *survey, size_t index, struct questi
         add_name(survey, label, index);
         buffer_format(&questions->last, "look_odd %s", label);
         quote_argument(&questions->last, path.data);
-        buffer_format(&questions->last, " %s\n", entry->digest ? entry->digest->text : "");
+        struct digest digest =
+            entry->digest ? entry_digest(entry, survey->layout->node) : (struct digest){0};
+        buffer_format(&questions->last, " %s\n", digest.text);
         free(label);
     }
     buffer_free(&path);
@@ -107,18 +116,18 @@ static void ask_for_facts(struct put_survey *survey, size_t index, struct questi
 
 static void ask_about(struct put_survey *survey, size_t index, struct questions *questions)
 {
-    mode_t mode = survey->layout->tree->entries[index].mode;
+    const struct tree_entry *entry = &survey->layout->tree->entries[index];
+    mode_t mode = entry->mode;
     if (S_ISREG(mode)) {
         layout_add_word(&questions->files, survey->layout, index);
     } else {
-        if (S_ISDIR(mode))
-            buffer_format(&questions->first, "folder %zu", index);
-        else
-            buffer_add_text(&questions->first, "symlink");
+        buffer_format(&questions->first, "%s %zu", S_ISDIR(mode) ? "folder" : "symlink", index);
         layout_add_word(&questions->first, survey->layout, index);
+        if (entry->link && survey->layout->settings->compares)
+            quote_argument(&questions->first, entry->link);
         buffer_add_byte(&questions->first, '\n');
     }
-    if (!S_ISLNK(mode))
+    if (!S_ISLNK(mode) || survey->layout->settings->owner)
         ask_for_facts(survey, index, questions);
 }
 
@@ -170,7 +179,7 @@ static void note_present(struct put_survey *survey, size_t index)
     struct layout *layout = survey->layout;
     const struct tree_entry *entry = &layout->tree->entries[index];
     if (!layout_is_present(layout, entry->parent) || layout_is_present(layout, index) ||
-        !(S_ISDIR(entry->mode) || entry->digest) || survey->found[index].is_planted)
+        !(S_ISDIR(entry->mode) || layout->settings->compares) || survey->found[index].is_planted)
         return;
     layout_set(layout, index, LAYOUT_PRESENT);
     layout->equal_files += entry->digest != NULL;
@@ -186,8 +195,11 @@ static void hear_sum(struct put_survey *survey, const char *line)
     size_t index = found ? (size_t)(found - survey->found) : NO_PARENT;
     if (index >= survey->layout->tree->count)
         return;
-    const struct digest *digest = survey->layout->tree->entries[index].digest;
-    if (digest && memcmp(digest->text, line, DIGEST_LENGTH) == 0)
+    const struct tree_entry *entry = &survey->layout->tree->entries[index];
+    if (!entry->digest)
+        return;
+    struct digest digest = entry_digest(entry, survey->layout->node);
+    if (memcmp(digest.text, line, DIGEST_LENGTH) == 0)
         note_present(survey, index);
 }
 
@@ -235,8 +247,9 @@ static void note_links(struct put_survey *survey, struct found *found, const uin
 static bool is_planted(const struct put_survey *survey, size_t directory, uintmax_t user)
 {
     struct found parent = *found_at(survey, directory);
-    return user_number(survey, 0) == 0 && user != 0 && parent.mode & S_ISVTX &&
-           parent.mode & S_IWOTH && strtoumax(put_survey_owner(survey, parent), NULL, 10) != user;
+    return user_number(survey, 0) == 0 && user != 0 && user != survey->new_user &&
+           parent.mode & S_ISVTX && parent.mode & S_IWOTH &&
+           strtoumax(put_survey_owner(survey, parent), NULL, 10) != user;
 }
 
 /* Such a file is sent even if its checksum has shown it equal, as its owner could change it. */
@@ -248,6 +261,25 @@ static void note_planted(struct put_survey *survey, size_t index)
     layout_unset(survey->layout, index, LAYOUT_PRESENT);
     survey->layout->equal_files--;
     survey->layout->equal_bytes -= survey->layout->tree->entries[index].size;
+}
+
+static bool differs(uintmax_t wanted, uintmax_t found)
+{
+    return wanted != UINTMAX_MAX && wanted != found;
+}
+
+static void note_rights(const struct put_survey *survey, struct found *found,
+                        const uintmax_t *facts)
+{
+    uintmax_t user = user_number(survey, 0);
+    found->has_third_user =
+        facts[FACT_USER] && facts[FACT_USER] != user && survey->new_user == UINTMAX_MAX;
+    found->has_third_group = facts[FACT_GROUP] && facts[FACT_GROUP] != user_number(survey, 1) &&
+                             survey->new_group == UINTMAX_MAX;
+    found->is_foreign = !can_give_owner(survey, facts);
+    found->is_others = user != 0 && user != UINTMAX_MAX && facts[FACT_USER] != user;
+    found->has_wrong_owner = differs(survey->new_user, facts[FACT_USER]) ||
+                             differs(survey->new_group, facts[FACT_GROUP]);
 }
 
 static void hear_facts(struct put_survey *survey, const char *line)
@@ -275,19 +307,27 @@ static void hear_facts(struct put_survey *survey, const char *line)
     if (!found->is_known || !entry)
         return;
     found->has_same_time = facts[FACT_TIME] == (uintmax_t)entry->modified.tv_sec;
-    found->has_third_user = facts[FACT_USER] && facts[FACT_USER] != user_number(survey, 0);
-    found->has_third_group = facts[FACT_GROUP] && facts[FACT_GROUP] != user_number(survey, 1);
-    found->is_foreign = !can_give_owner(survey, facts);
+    note_rights(survey, found, facts);
     if (S_ISREG(entry->mode) && is_planted(survey, entry->parent, facts[FACT_USER]))
         note_planted(survey, index);
     if (S_ISREG(entry->mode) && facts[FACT_LINKS] > 1)
         note_links(survey, found, facts);
 }
 
+static uintmax_t id_at(const char *text)
+{
+    return isdigit((unsigned char)*text) ? strtoumax(text, NULL, 10) : UINTMAX_MAX;
+}
+
 void put_survey_hear(struct put_survey *survey, const char *line)
 {
     const char *rest = NULL;
-    if ((rest = text_after(line, "is "))) {
+    if (!survey->names) {
+        if ((rest = text_after(line, "owner ")) && strchr(rest, ':')) {
+            survey->new_user = id_at(rest);
+            survey->new_group = id_at(strchr(rest, ':') + 1);
+        }
+    } else if ((rest = text_after(line, "is "))) {
         hear_facts(survey, rest);
     } else if ((rest = text_after(line, "sum "))) {
         hear_sum(survey, rest);

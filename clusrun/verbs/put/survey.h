@@ -4,17 +4,19 @@
 
 #include "clusrun/verbs/put/layout.h"
 
-/* A regular file or a directory that is in an entry's place. All is zero where there is none. */
+/* What is in an entry's place, if of its type; a link only with --owner. Else all is zero. */
 struct found {
     uint16_t mode;     /* with the type */
     uint16_t owner;    /* for put_survey_owner */
     bool is_known : 1; /* else the node has no `stat`, and only the type is known */
     bool has_acl : 1;
     bool has_same_time : 1;
-    bool has_links : 1;      /* other hard links */
-    bool is_met_twice : 1;   /* one of those is in the place of another entry */
-    bool is_foreign : 1;     /* the user cannot give a new file its owner and group */
-    bool has_third_user : 1; /* its owner is neither root nor the user */
+    bool has_links : 1;       /* other hard links */
+    bool is_met_twice : 1;    /* one of those is in the place of another entry */
+    bool is_foreign : 1;      /* the user cannot give a new file its owner and group */
+    bool is_others : 1;       /* another user's, so that the user cannot set its mode */
+    bool has_wrong_owner : 1; /* by --owner */
+    bool has_third_user : 1;  /* its owner is neither root nor the user */
     bool has_third_group : 1;
     bool is_planted : 1; /* root writes over another user's file in a directory such as /tmp */
 };
@@ -27,7 +29,7 @@ void put_survey_free(struct put_survey *survey);
 
 /* The next piece, to free(), which answers `done` last. NULL when all is known. */
 char *put_survey_next(struct put_survey *survey);
-void put_survey_hear(struct put_survey *survey, const char *line);
+void put_survey_hear(struct put_survey *survey, const char *line); /* from the first piece on */
 
 struct found put_survey_found(const struct put_survey *survey, size_t index);
 const char *put_survey_owner(const struct put_survey *survey, struct found found); /* UID:GID */

@@ -112,19 +112,7 @@ static bool check_distinct(const struct tree *tree, struct error *err)
     return ok;
 }
 
-static bool add_digest(struct tree_entry *entry, struct error *err)
-{
-    int fd = open(entry->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return error_system(err, errno, "cannot read %s", entry->path);
-    entry->digest = alloc_zeroed(1, sizeof *entry->digest);
-    bool ok = digest_file(fd, entry->path, entry->digest, err) && entry_check(entry, fd, err);
-    close(fd);
-    return ok;
-}
-
-bool tree_list(struct tree *tree, const struct strlist *sources, bool with_digests,
-               struct error *err)
+bool tree_list(struct tree *tree, const struct strlist *sources, struct error *err)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < sources->count; i++)
@@ -134,9 +122,6 @@ bool tree_list(struct tree *tree, const struct strlist *sources, bool with_diges
     for (size_t i = 0; ok && i < tree->count; i++)
         if (S_ISDIR(tree->entries[i].mode))
             ok = add_contents(tree, tree->entries[i].path, i, err);
-    for (size_t i = 0; ok && with_digests && i < tree->count; i++)
-        if (S_ISREG(tree->entries[i].mode))
-            ok = add_digest(&tree->entries[i], err);
     return ok;
 }
 
@@ -145,7 +130,6 @@ void tree_clear(struct tree *tree)
     for (size_t i = 0; i < tree->count; i++) {
         free(tree->entries[i].path);
         free(tree->entries[i].link);
-        free(tree->entries[i].digest);
     }
     free(tree->entries);
     *tree = (struct tree){0};

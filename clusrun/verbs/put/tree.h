@@ -19,8 +19,11 @@ struct tree_entry {
     uint64_t size; /* 0 unless it is a regular file */
     struct timespec modified;
     struct timespec changed;
-    char *link;            /* where a symbolic link points */
-    struct digest *digest; /* of a regular file, if they were asked for */
+    char *link; /* where a symbolic link points */
+
+    /* Of a regular file, from contents.h. Each may be NULL. */
+    const struct digest *digest;
+    const char *template; /* its text, if that has placeholders to fill */
 };
 
 /* The sources come first. A directory's entries are together, and somewhere after it. */
@@ -31,14 +34,14 @@ struct tree {
     size_t source_count;
     size_t file_count;
     uint64_t bytes;
+    bool is_faulty; /* for its owner to set: it could not be listed or read in full */
 };
 
 /*
  * Follows a symbolic link only if it is one of `sources`. Refuses what is missing, unreadable or
  * neither of the three kinds. Clear the tree after a failure too.
  */
-bool tree_list(struct tree *tree, const struct strlist *sources, bool with_digests,
-               struct error *err);
+bool tree_list(struct tree *tree, const struct strlist *sources, struct error *err);
 void tree_clear(struct tree *tree);
 
 /* Differs once anything has been added, removed, renamed or written to. */

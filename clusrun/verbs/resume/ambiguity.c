@@ -15,7 +15,7 @@ static bool is_unfinished(const struct invocation *call, const struct past_run *
     const struct verb *verb = verb_find(call->verbs, past_run_manifest(run)->verb);
     bool can_resume =
         !(verb && verb->refuse_resume) && !settings_find(past_run_manifest(run), OPTION_EVERY);
-    return can_resume && tally_status(past_run_tally(run)) != 0;
+    return can_resume && !tally_is_all_ok(past_run_tally(run));
 }
 
 static bool refuse_unclear(const struct manifest *last, const struct past_run *source,

@@ -155,7 +155,7 @@ static int end_with_nothing_to_do(const struct options *options, const struct pa
     const struct manifest *manifest = past_run_manifest(run);
     const struct tally *tally = past_run_tally(run);
     if (tally_status(tally) || !options_has(options, OPTION_FAILURES_ONLY))
-        notice(tally_status(tally)
+        notice(!tally_is_all_ok(tally)
                    ? "run %s (%.80s): no %s that is left may run, so there is nothing to resume"
                    : "run %s (%.80s): every %s is ok, so there is nothing to resume",
                manifest->run_id, manifest->title, round_task_noun(round));

@@ -133,9 +133,10 @@ static bool plan_action(struct runbook_planner *planner, const struct written_st
 
     const struct verb *verb = verb_find(whole->call->verbs, is_command ? NULL : kind);
     bool ok = (written->kind == STEP_CHECK ? check_plan_step : verb->plan)(&part, err);
-    step->title = title;
+    step->title = written->kind == STEP_PUT ? part.action.command.text : title;
     step->action = part.action;
     whole->is_bulk |= part.is_bulk;
+    whole->tells_changes |= part.tells_changes;
     add_digest(planner, &part.source);
     return ok;
 }

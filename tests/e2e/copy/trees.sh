@@ -50,3 +50,14 @@ stand_in() {
     chmod +x "$TMPDIR/bin/$1"
     [[ $PATH == "$TMPDIR/bin:"* ]] || PATH=$TMPDIR/bin:$PATH
 }
+
+# Leaves the node only BusyBox's tools.
+use_busybox() {
+    local name
+    mkdir tools
+    for name in $(busybox --list); do
+        ln -s "$(command -v busybox)" "tools/$name"
+    done
+    stand_in node_shell <<<"PATH=$SCRATCH/tools exec /bin/sh \"\$@\""
+    export SHELL=$TMPDIR/bin/node_shell
+}

@@ -22,6 +22,7 @@ static struct {
     uv_loop_t loop;
     struct targets targets;
     struct task task;
+    struct node_changes changes;
     struct timer *timer;
     uv_async_t more_input;
     const struct action *action;
@@ -185,7 +186,8 @@ static inline void trial_begin(struct fake_script script)
                                  .targets = &trial.targets,
                                  .fanout = 1,
                                  .vault = vault_new(),
-                                 .control = &control};
+                                 .control = &control,
+                                 .changes = &trial.changes};
 }
 
 static inline void trial_run(const struct action *action)

@@ -237,9 +237,9 @@ static void an_unknown_format_is_refused_with_the_choices(void **state)
     (void)state;
     struct error err;
     assert_false(format_check("xml", &err));
-    assert_string_equal(err.text,
-                        "unknown format 'xml': use one of prefix, blocks, gather, lines, diff, "
-                        "stats, json, html, none");
+    assert_string_equal(
+        err.text, "unknown format 'xml': use one of prefix, blocks, gather, lines, files, diff, "
+                  "stats, json, html, none");
 }
 
 int main(void)

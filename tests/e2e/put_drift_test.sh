@@ -1,0 +1,287 @@
+# `put` that knows what changed: --diff, --owner, --mode, --backup, --validate and --on-change.
+
+# shellcheck source=copy/trees.sh
+source "$TOP/tests/e2e/copy/trees.sh"
+
+# Each test has two nodes of its own, a and b, whose homes are $A and $B.
+two_nodes() {
+    start_sshd a
+    A=$NODE_HOME
+    start_sshd b
+    B=$NODE_HOME
+}
+
+# changes 'NODE STATE CHANGED'...: of a run with --format json.
+assert_changes() {
+    assert_json "$OUT" '"\(.node) \(.state) \(.changed)"' "$@"
+}
+
+# put_here CHANGED PUT_ARGUMENT...: a put on this machine is ok, and has changed something or not.
+put_here() {
+    run clusrun put -R local -w n1 --format json "${@:2}"
+    assert_json "$OUT" '"\(.state) \(.changed) \(.error)"' "ok $1 null"
+}
+
+inodes_and_times() {
+    find "$@" -printf '%p %i %C@\n' | sort
+}
+
+test_changed_covers_content_mode_and_existence() {
+    local drift before
+    make_tree tree
+    put_here true --checksum tree .
+    before=$(inodes_and_times "$HOME/tree")
+    put_here false --checksum tree .
+    assert_equal "$(inodes_and_times "$HOME/tree")" "$before"
+    for drift in 'echo >>data' 'chmod 640 data' 'chmod 700 empty' 'rmdir empty' 'rm nothing' \
+        'ln -sfn nothing link' 'rm link; cp data link' $'echo >>"new\nline"'; do
+        (cd "$HOME/tree" && eval "$drift")
+        put_here true --checksum tree .
+        assert_copy tree "$HOME/tree"
+    done
+    touch "$HOME/tree/data"
+    put_here false --checksum tree .
+    put_here null tree .
+}
+
+test_on_change_runs_only_where_something_changed() {
+    two_nodes
+    echo new | tee conf >"$A/conf"
+    echo old >"$B/conf"
+    run clusrun put -w a,b,absent --format json --on-change 'echo "$CLUSRUN_NODE has $(cat conf)"' conf .
+    assert_changes 'a ok false' 'b ok true' 'absent unreachable false'
+    assert_json "$OUT" 'select(.stdout != "").stdout | rtrimstr("\n")' 'b has new'
+    assert_equal "$(clusrun nodes -w @last:changed 2>/dev/null)" b
+    run clusrun put -w a,b --on-change 'echo again' conf .
+    assert_status 0
+    assert_stdout
+}
+
+test_resume_runs_an_on_change_that_has_failed() {
+    two_nodes
+    echo new >conf
+    run clusrun put -w a,b --canary 1 --format json --on-change 'echo >>ran; test -e mended' conf .
+    assert_status 1
+    assert_changes 'a failed true' 'b skipped false'
+    assert_json "$OUT" 'select(.on_change_due).error' '--on-change: exit 1'
+
+    # A try that never reaches the node forgets nothing.
+    run clusrun resume -o "Port=$CLOSED_PORT"
+    assert_changes 'a unreachable true' 'b skipped false'
+    touch "$A/mended"
+    cp -p conf "$B"
+    run clusrun resume
+    assert_status 0
+    assert_changes 'a ok true' 'b ok false'
+    assert_file "$A/ran" '' ''
+    assert not test -e "$B/ran"
+}
+
+test_resume_runs_an_on_change_that_was_interrupted() {
+    local signal
+    for signal in TERM KILL; do
+        rm -f "$HOME/begun"
+        echo "$signal" >conf
+        start "$CLUSRUN" put -R local -w n1 --on-change \
+            "[ -e begun ] && touch ended.$signal || { touch begun; until [ -e ended.$signal ]; do sleep 0.1; done; }" conf .
+        wait_until test -e "$HOME/begun"
+        kill "-$signal" "$RUN_PID"
+        finish
+        assert test "$STATUS" != 0
+        run clusrun resume --include-lost --format json
+        assert_changes 'n1 ok true'
+        assert test -e "$HOME/ended.$signal"
+    done
+}
+
+test_runbook_step_keeps_its_on_change_due() {
+    echo new | tee first second >/dev/null
+    cat >book.yaml <<'END'
+steps:
+  - {put: first, to: ., on-change: echo first >>log}
+  - {put: second, to: ., on-change: echo second >>log; test -e mended, unless: test -e second,
+     mode: 0640, validate: test -s $CLUSRUN_FILE, backup: true}
+  - {name: equal, put: first, to: ., on-change: echo equal >>log}
+on_failure:
+  - {name: also, put: first, to: ., on-change: echo on_failure >>log}
+END
+    run clusrun -R local -w n1 --format json --runbook book.yaml
+    assert_changes 'n1 failed true'
+    touch "$HOME/mended"
+    run clusrun resume
+    assert_changes 'n1 ok true'
+    assert_file "$HOME/log" first second second
+    assert_equal "$(stat -c %a "$HOME/second")" 640
+
+    echo 'steps: [{put: first, to: third, on-change: "[ -e once ] || ! touch once && touch twice",
+        retry_for: 1m}]' >book.yaml
+    run clusrun -R local -w n1 --format json --runbook book.yaml
+    assert_changes 'n1 ok true'
+    assert test -e "$HOME/twice"
+}
+
+test_validate_leaves_all_old_files_for_one_bad_one() {
+    local before validator='echo "$CLUSRUN_TARGET $(stat -c %a "$CLUSRUN_FILE")" >>seen; ! grep bad "$CLUSRUN_FILE"'
+    mkdir -p tree/new "$HOME/tree"
+    echo good | tee tree/{a,same,mode} "$HOME"/tree/{same,mode} >tree/new/z
+    echo bad >"tree/it's"
+    echo old | tee "$HOME/tree/a" >"$HOME/tree/it's"
+    chmod 640 tree/{a,mode,it*,new/z}
+    before=$(inodes_and_times "$HOME"/tree/*)
+    run clusrun put -R local -w n1 --format json --backup --validate "$validator" \
+        --on-change 'touch ran' tree .
+    assert_changes 'n1 failed false'
+    assert_json "$OUT" '.error, (.stderr | rtrimstr("\n"))' "--validate refused ./tree/it's: exit 1" bad
+    assert_equal "$(inodes_and_times "$HOME"/tree/*)" "$before"
+    assert_equal "$(leftovers "$HOME")" ''
+    assert not test -e "$HOME/ran"
+
+    rm "$HOME/seen"
+    echo mended >"tree/it's"
+    put_here true --validate "$validator" tree .
+    assert_copy tree "$HOME/tree"
+    assert_file "$HOME/seen" "$HOME"/tree/{a,"it's",new/z}' 640'
+}
+
+test_backup_keeps_what_is_replaced() {
+    local id
+    mkdir tree "$HOME/tree"
+    echo new | tee tree/{a,fresh,same,link} >"$HOME/tree/same"
+    echo old >"$HOME/tree/a"
+    chmod 600 "$HOME"/tree/{a,same}
+    ln -s same "$HOME/tree/link"
+    put_here true --backup tree .
+    id=$(jq -r .run "$OUT")
+    put_here false --backup tree .
+    assert_equal "$(cd "$HOME/tree" && stat -c '%N %a' ./*~)" \
+        "'./a.~$id~' 600"$'\n'"'./link.~$id~' -> 'same' 777"
+    assert_file "$HOME/tree/a.~$id~" old
+    assert diff -r -x '*~' tree "$HOME/tree"
+}
+
+test_mode() {
+    mkdir -m 750 tree
+    echo new | tee tree/{a,b} >/dev/null
+    put_here true --checksum --mode 0400 tree .
+    assert_equal "$(stat -c %a "$HOME"/tree{,/*} | xargs)" '750 400 400'
+    put_here false --checksum --mode 400 tree .
+    chmod 700 "$HOME/tree"
+    put_here false --checksum --mode keep tree .
+    echo newer | tee tree/{a,c} >/dev/null
+    chmod 664 tree/*
+    put_here true --checksum --mode keep tree .
+    assert_equal "$(stat -c %a "$HOME"/tree{,/*} | xargs)" '700 400 400 664'
+    assert diff -r tree "$HOME/tree"
+}
+
+owners() {
+    find "$1" -printf '%U:%G\n' | sort -u | xargs
+}
+
+test_owner_with_any_tools() {
+    ((EUID == 0)) || skip "needs root, to give files to other users"
+    need_command busybox
+    local tools drift nobody
+    nobody=$(id -u nobody):$(id -g nobody)
+    mkdir -p tree/deep
+    echo new | tee tree/{a,deep/b} >/dev/null
+    ln -s a tree/link
+    chmod 4755 tree/a
+    for tools in gnu busybox; do
+        [[ $tools == gnu ]] || use_busybox
+        rm -rf "$HOME/tree"
+        for drift in : 'chown 7 tree/a; chmod 4755 tree/a' 'chgrp 7 tree/deep' 'chown -h 7 tree/link' \
+            'echo >>tree/a; chown 7:7 tree/a' 'echo >>tree/deep/b; chown 7 tree/deep/b; chmod 660 tree/deep/b'; do
+            (cd && eval "$drift")
+            put_here true --checksum --owner "nobody:$(id -gn nobody)" tree .
+            assert_equal "$(owners "$HOME/tree")" "$nobody"
+            assert_copy tree "$HOME/tree"
+        done
+        put_here false --checksum --owner "$nobody" tree .
+    done
+    put_here true --checksum --owner :7 tree .
+    assert_equal "$(owners "$HOME/tree")" "${nobody%:*}:7"
+    run clusrun put -R local -w n1 --format json --owner no-such-user tree .
+    assert_errors 'n1 failed: there is no user no-such-user'
+}
+
+test_all_with_sudo_and_nothing_without() {
+    SUDOERS='tester ALL=(ALL) NOPASSWD: ALL' start_account_sshd plain
+    local options=(-w plain --format json --owner 7:7 --mode 600 --backup
+        --validate 'id -u >validated' --on-change 'id -u')
+    echo secret >"$NODE_HOME/conf"
+    chmod 600 "$NODE_HOME/conf"
+    echo new >conf
+    run clusrun put -w plain --diff --format json conf .
+    assert_errors 'plain failed: cannot read, and so cannot compare, ./conf'
+    assert_lacks "$OUT" secret
+    run clusrun put "${options[@]}" conf .
+    assert_changes 'plain failed false'
+    assert_has "$OUT" 'cannot set the owner 7:7'
+    assert_file "$NODE_HOME/conf" secret
+
+    run clusrun put "${options[@]}" --sudo --diff conf .
+    assert_has "$OUT" '-secret\n+new'
+    run clusrun put "${options[@]}" --sudo conf .
+    assert_json "$OUT" '[.state, .changed, .stdout]' '["ok",true,"0\n"]'
+    assert_equal "$(stat -c '%u:%g %a' "$NODE_HOME"/conf{,.~*} | xargs)" '7:7 600 0:0 600'
+    assert_file "$NODE_HOME/validated" 0
+}
+
+test_diff_shows_equal_differences_once_and_changes_nothing() {
+    two_nodes
+    local before
+    mkdir tree
+    seq 9 >tree/text
+    printf '\0new' >tree/binary
+    head -c 1100000 /dev/zero | tr '\0' x >tree/large
+    echo same | tee tree/mode >tree/was_link
+    chmod -R u=rwX,go=rX tree
+    clusrun put -w a,b tree . 2>/dev/null
+    run clusrun put -w a,b --diff tree .
+    assert_status 0
+    assert_stdout
+
+    sed -i s/5/five/ "$A/tree/text" "$B/tree/text"
+    printf '\0old' >"$B/tree/binary"
+    echo >>"$B/tree/large"
+    chmod 600 "$B/tree/mode"
+    echo secret >secret
+    ln -sf "$SCRATCH/secret" "$B/tree/was_link"
+    mkdir -m 755 tree/new
+    printf last >tree/new/file
+    chmod 600 tree/new/file
+    before=$(inodes_and_times "$A" "$B")
+    run clusrun put -w a,b --diff --backup --validate 'touch ran' --on-change 'touch ran' tree .
+    assert_status 1
+    assert_stdout '=== a,b (2)' \
+        './tree/new: new directory, mode 755' \
+        './tree/text: content differs' '--- ./tree/text' '+++ ./tree/text' \
+        '@@ -2,7 +2,7 @@' ' 2' ' 3' ' 4' -five +5 ' 6' ' 7' ' 8' \
+        './tree/new/file: new file, mode 600' '--- /dev/null' '+++ ./tree/new/file' \
+        '@@ -0,0 +1 @@' +last '\ No newline at end of file' \
+        '=== b (1)' \
+        './tree/binary: binary content differs' \
+        './tree/large: large content differs' \
+        './tree/mode: mode 600 to 644' \
+        "./tree/was_link: new file in place of a link to $SCRATCH/secret, mode 644" \
+        '--- /dev/null' '+++ ./tree/was_link' '@@ -0,0 +1 @@' +same
+    assert_matches "$ERR" 'differs +a,b'
+    assert_equal "$(inodes_and_times "$A" "$B")" "$before"
+    assert_equal "$(clusrun nodes -w @last:changed 2>/dev/null)" a,b
+}
+
+test_diff_is_stored_only_where_asked() {
+    echo "outputdir: '$SCRATCH/shared/{run}'" >config.yaml
+    echo secret >"$HOME/conf"
+    echo new >conf
+    echo 'steps: [{put: conf, to: ., diff: true}]' >book.yaml
+    run clusrun put --config config.yaml -R local -w n1 --diff conf .
+    assert_has "$OUT" -secret
+    run clusrun --config config.yaml -R local -w n1 --runbook book.yaml
+    assert_status 1
+    assert_has "$OUT" './conf: content differs'
+    assert not grep -r secret shared "$XDG_STATE_HOME"
+    run clusrun put --config config.yaml -R local -w n1 --diff -d asked conf .
+    assert grep -rq secret asked
+}
