@@ -1,6 +1,5 @@
 #include "clusrun/compat/handover.h"
 
-#include "clusrun/cli/conflicts.h"
 #include "clusrun/compat/arrivals.h"
 #include "clusrun/config/config.h"
 #include "clusrun/run/copy.h"
@@ -84,8 +83,7 @@ static bool complete_call(const struct handover *handover, struct invocation *ca
     MUST(!options_set(call->options, OPTION_NO_SUMMARY, NULL, NULL, err));
     MUST(!options_set(call->options, OPTION_PROGRESS, "never", NULL, err));
     call->config = config_load(call->options, err);
-    return call->config && config_note_path(call->config, call->options, err) &&
-           conflicts_check(call->options, err);
+    return call->config && config_note_path(call->config, call->options, err);
 }
 
 /* The nodes that the config's exclusions leave. Only if it has some is an inventory read. */

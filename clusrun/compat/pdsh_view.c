@@ -12,7 +12,7 @@
 #include <string.h>
 
 enum {
-    STATUS_OF_TIMEOUT = 254,
+    STATUS_OF_UNFINISHED = 254,
     STATUS_OF_SSH_ERROR = 255
 };
 
@@ -57,14 +57,19 @@ static bool on_output(void *self, const struct task *task, enum stream stream, c
     return prefixer_add(view->lines, labelled(view, task, &label), stream, data, size, err);
 }
 
-/* Skipped hosts are those that -k, a signal or our config's exclusions left out. */
 static int status_of(const struct result *result)
 {
-    if (result->state == STATE_OK || result->state == STATE_SKIPPED)
+    if (result->state == STATE_OK)
         return 0;
-    if (result->state == STATE_TIMEOUT)
-        return STATUS_OF_TIMEOUT;
+    if (result->state == STATE_TIMEOUT || result->state == STATE_SKIPPED)
+        return STATUS_OF_UNFINISHED;
     return result->has_exit && result->exit > 0 ? result->exit : STATUS_OF_SSH_ERROR;
+}
+
+/* By its own doing, and not as -k or a signal has stopped the run. */
+static bool has_failed(const struct result *result)
+{
+    return status_of(result) && result->state != STATE_CANCELLED && result->state != STATE_SKIPPED;
 }
 
 /* `host` is NULL for a line about the whole run. */
@@ -95,7 +100,7 @@ static void report(const struct pdsh_view *view, const char *host, const struct 
     }
     if (result->state == STATE_TIMEOUT) {
         say(view, host, "command timeout");
-    } else if (status_of(result) && result->state != STATE_CANCELLED) {
+    } else if (has_failed(result)) {
         buffer_format(&text, "%s exited with exit code %d", view->showing->program,
                       status_of(result));
         say(view, host, text.data);
@@ -112,8 +117,7 @@ static bool on_end(void *self, const struct task *task, const struct result *res
     task = labelled(view, task, &label);
     bool ok = prefixer_end(view->lines, task, err);
     report(view, task->node->name, result);
-    if (showing->call->fails_fast && !showing->has_failed_fast && status_of(result) &&
-        result->state != STATE_CANCELLED) {
+    if (showing->call->fails_fast && !showing->has_failed_fast && has_failed(result)) {
         showing->has_failed_fast = true;
         say(view, NULL, "terminating all processes");
         return error_system(err, ECANCELED, "-k");

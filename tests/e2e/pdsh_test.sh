@@ -153,7 +153,7 @@ test_exclusions_of_the_config_hold() {
     prepare_pdsh
     echo 'exclude: n2' >config.yaml
     CLUSRUN_CONFIG=config.yaml run pdsh -S -k -w 'n[1-3]' echo %n
-    assert_status 0
+    assert_status 254
     assert_stdout_unordered 'n1: 0' 'n3: 2'
     assert_has "$ERR" 'leaving out n2'
 }
