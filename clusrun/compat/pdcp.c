@@ -58,6 +58,7 @@ static int work(struct pdsh_launch launch)
         notice("%s does not support the rcmd type exec", call->tool);
         return PDSH_STATUS_ERROR;
     }
+    launch.keeps_modes = !is_reverse(call) && !call->preserves;
     struct handover copy = {.verb = is_reverse(call) ? "get" : "put",
                             .appends_node = is_reverse(call)};
     for (size_t i = 0; i < call->operands.count; i++) {

@@ -75,6 +75,8 @@ static bool set_options(const struct pdsh_launch *launch, struct options *option
     MUST(!options_set(options, OPTION_COLOR, "never", NULL, err));
     if (call->is_debugging)
         MUST(!options_set(options, OPTION_VERBOSE, NULL, NULL, err));
+    if (launch->keeps_modes)
+        MUST(!options_set(options, OPTION_MODE, "keep", NULL, err));
     uint64_t fanout = least(call->fanout, nodeset_count(launch->targets->hosts));
     if (!set_number(options, OPTION_FANOUT, fanout, "-f", err) ||
         (call->command_seconds &&

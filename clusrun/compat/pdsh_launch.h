@@ -15,6 +15,7 @@ struct pdsh_launch {
     bool is_local;       /* the rcmd type is exec */
     const char *program; /* for messages: what pdsh would start for each host */
     bool has_placeholders;
+    bool keeps_modes; /* of the files that a copy replaces */
 };
 
 struct pdsh_tool {

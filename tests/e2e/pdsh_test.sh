@@ -168,9 +168,11 @@ test_rerun_fills_in_the_hosts_again() {
 test_copies() {
     prepare_pdsh
     mkdir there back
+    install -m 600 /dev/null there/last
     run "$LINKS/pdcp" -r -w n1 lists last "$PWD/there"
     assert_status 0
     assert_stderr
+    assert_equal "$(stat -c %a there/last) $(cat there/last)" '600 n8'
     run "$LINKS/rpdcp" -r -w n1,n2,gone "$PWD/there/*" back
     assert_status 0
     assert_matches "$ERR" '^rpdcp@.*: gone: ssh exited with exit code 255$'

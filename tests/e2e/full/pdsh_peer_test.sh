@@ -169,6 +169,14 @@ test_copies() {
     chmod 750 last
     copy_alike pdcp -p -w n1 last "$PWD/to"
     assert_equal "$(stat -c '%a %Y' to/last)" "$(stat -c '%a %Y' to.peer/last)"
+    local program
+    for program in pdcp "$LINKS/pdcp"; do
+        chmod 600 to/last
+        "$program" -w n1 last "$PWD/to"
+        assert_equal "$program $(stat -c %a to/last)" "$program 600"
+        "$program" -p -w n1 last "$PWD/to"
+        assert_equal "$program $(stat -c %a to/last)" "$program 750"
+    done
 
     copy_alike rpdcp -w n1,n2 "$PWD/last" "$PWD/genders" to
     assert_file to/last.n2 n8
