@@ -338,7 +338,12 @@ static bool ask(const struct group_sources *sources, const char *name, const cha
         fill_in(command_of(source, request),
                 (const char *[]){"CFGDIR", folder, "SOURCE", name, variable, value, NULL});
     char *line = command_line_in_directory(command, folder);
-    const struct buffer *output = command_shell_output(sources->outputs, COMMAND_SH, line, err);
+    /* These lines were written for a shell that minds neither grep's 1 nor a writer that head ends.
+     */
+    static const char *const lenient[] = {"*grep *", "*| head*", "*|head*", NULL};
+    enum command_shell shell =
+        text_matches_any(command_of(source, request), lenient) ? COMMAND_SH : COMMAND_PIPEFAIL;
+    const struct buffer *output = command_shell_output(sources->outputs, shell, line, err);
     struct lines *lines =
         output ? lines_from("its command's output", buffer_text(output), output->size, err) : NULL;
     bool ok = lines != NULL;

@@ -218,6 +218,10 @@ test_bad_source_stops_the_run() {
     refuses 'is not passed to a command' -w '@racks:$(id)'
     echo 'No such rack' >site/racks/text
     refuses 'looks like a message' -w @racks:text
+    printf '%s\n' '[cut]' 'map: (echo n1; exit 7) | sort' '[some]' 'map: echo n1 | grep $GROUP | sort' \
+        >site/groups.conf.d/pipes.conf
+    refuses 'failed with exit status 7' -w @cut:a
+    selects n2 -w n2,@some:other
     echo @loop >site/racks/loop
     refuses 'form a cycle' -w @racks:loop
     : >site/racks/empty
