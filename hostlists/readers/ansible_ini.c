@@ -12,7 +12,7 @@ enum section {
     SECTION_VARIABLES
 };
 
-struct ini_reader {
+struct ansible_ini {
     struct ansible *ansible;
     struct ansible_group *group;
     enum section section;
@@ -28,7 +28,7 @@ static bool is_header(const char *line)
     return !*rest || *rest == '#' || *rest == ';';
 }
 
-static bool read_header(struct ini_reader *ini, char *line, struct error *err)
+static bool read_header(struct ansible_ini *ini, char *line, struct error *err)
 {
     char *kind = line + 1;
     char *close = strchr(line, ']');
@@ -49,7 +49,7 @@ static bool read_header(struct ini_reader *ini, char *line, struct error *err)
     return true;
 }
 
-static bool read_variable(const struct ini_reader *ini, char *line, struct error *err)
+static bool read_variable(const struct ansible_ini *ini, char *line, struct error *err)
 {
     char *value = text_cut(line, '=');
     if (!value)
@@ -69,7 +69,8 @@ static bool read_variable(const struct ini_reader *ini, char *line, struct error
     return true;
 }
 
-static bool read_words(const struct ini_reader *ini, const struct strlist *words, struct error *err)
+static bool read_words(const struct ansible_ini *ini, const struct strlist *words,
+                       struct error *err)
 {
     size_t count = 0;
     while (count < words->count && *words->items[count] != ';')
@@ -97,7 +98,7 @@ static bool read_words(const struct ini_reader *ini, const struct strlist *words
     return owner.hosts != NULL;
 }
 
-static bool read_line(struct ini_reader *ini, char *line, struct error *err)
+static bool read_line(struct ansible_ini *ini, char *line, struct error *err)
 {
     if (!*line || *line == '#' || *line == ';')
         return true;
@@ -114,7 +115,7 @@ static bool read_line(struct ini_reader *ini, char *line, struct error *err)
 bool ansible_read_ini(struct ansible *ansible, const char *path, const struct buffer *text,
                       struct error *err)
 {
-    struct ini_reader ini = {ansible, ansible_find_group(ansible, "all"), SECTION_HOSTS};
+    struct ansible_ini ini = {ansible, ansible_find_group(ansible, "all"), SECTION_HOSTS};
     struct lines *lines = lines_from(path, text->data, text->size, err);
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));) {
