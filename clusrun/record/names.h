@@ -10,6 +10,7 @@
 #define LOG_FILE "output.log"
 #define SUMMARY_FILE "summary.txt"
 #define MESSAGES_FILE ".clusrun.messages" /* the stderr of a controller in the background */
+#define SERIES_FILE "series"              /* in the history: see record/series.h */
 #define PREVIOUS_FOLDER "previous"
 #define OUTPUT_FOLDER                                                                              \
     "output" /* in the history: the directory of a named run that had no other                     \

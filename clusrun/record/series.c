@@ -1,14 +1,14 @@
 #include "clusrun/record/series.h"
 
 #include "clusrun/record/bookmarks.h"
+#include "clusrun/record/copy.h"
 #include "clusrun/record/history.h"
+#include "clusrun/record/names.h"
 #include "clusrun/record/run_id.h"
 #include "common/table.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define SERIES_FILE "series"
 
 enum {
     FILE_LIMIT = 1 << 20
@@ -52,26 +52,35 @@ size_t series_thin(struct strlist *ids, size_t kept)
     return taken;
 }
 
-/* One that is in progress, as under --every, is left to expire as any run does. */
-static void remove_run(const char *run_id)
+static bool is_same_text(const char *one, const char *other)
 {
-    struct error ignored;
-    struct folder *folder = run_id_is_valid(run_id) ? history_find(run_id, &ignored) : NULL;
-    if (folder && !folder_is_busy(folder))
-        history_remove(run_id);
-    folder_free(folder);
+    return one && other && strcmp(one, other) == 0;
 }
 
-bool series_add(struct record *record, const char *run_id, const struct strlist *earlier,
-                struct error *err)
+/* The run's own manifest decides, so a damaged list cannot remove a run of another kind or name. */
+static void remove_run(const char *run_id, const struct manifest *newest)
+{
+    struct error ignored;
+    struct record_copy copy = {0};
+    const struct manifest *old = &copy.file.manifest;
+    struct folder *folder = run_id_is_valid(run_id) ? history_find(run_id, &ignored) : NULL;
+    if (folder && record_copy_open(&copy, folder, &ignored) && !folder_is_busy(folder) &&
+        is_same_text(old->verb, newest->verb) && is_same_text(old->name, newest->name) &&
+        !old->note)
+        history_remove(run_id);
+    record_copy_release(&copy); /* and the folder with it */
+}
+
+bool series_add(struct record *record, const struct manifest *manifest,
+                const struct strlist *earlier, const char *spared, struct error *err)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%s\n", run_id);
+    buffer_format(&text, "%s\n", manifest->run_id);
     for (size_t i = 0; i < earlier->count; i++) {
         if (i + 1 < SERIES_MOST_RUNS)
             buffer_format(&text, "%s\n", earlier->items[i]);
-        else
-            remove_run(earlier->items[i]);
+        else if (!is_same_text(earlier->items[i], spared))
+            remove_run(earlier->items[i], manifest);
     }
     bool ok = record_add_file(record, COPY_HISTORY, SERIES_FILE, &text, err);
     buffer_free(&text);

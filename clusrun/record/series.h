@@ -17,8 +17,12 @@ struct strlist series_list(const char *name);
 /* Of each series, leaves only the newest `kept` in `ids`. Returns how many it took out. */
 size_t series_thin(struct strlist *ids, size_t kept);
 
-/* Puts a record that has just taken the name before `earlier`, and removes those past the limit. */
-bool series_add(struct record *record, const char *run_id, const struct strlist *earlier,
-                struct error *err);
+/*
+ * Puts a record that has just taken the name before `earlier`, and removes those past the limit.
+ * One that has a note, is in progress or has the id `spared` (or NULL) only leaves the series, and
+ * expires as any run does.
+ */
+bool series_add(struct record *record, const struct manifest *manifest,
+                const struct strlist *earlier, const char *spared, struct error *err);
 
 #endif

@@ -66,7 +66,8 @@ test_a_nodes_text_in_the_reason_stays_text() {
 }
 
 test_max_actions_counts_unreachable_nodes() {
-    checks "$DISK"
+    checks '{name: disk, run: "echo $CLUSRUN_NODE | tr -dc 0-9; echo .0", max: 2}'
+    add_host localhost "$(node_port n1)" "HostKeyAlias [127.0.0.1]:$(node_port n1)"
     local count notice words
     while IFS='|' read -r count notice words; do
         : >acted
@@ -82,8 +83,37 @@ test_max_actions_counts_unreachable_nodes() {
 10|run for gone[1-10]|-w n1,gone[1-10]
 0|no node: 11 are critical|-w n1,gone[1-11]
 0|no node: none of the 2 could be checked|-w gone[1-2]
+0|no node: none of the 2 others could be checked|-w localhost,gone[1-2]
 2|run for gone[1-2]|-w gone[1-2] --max-actions 2
 END
+}
+
+test_a_tie_causes_no_action() {
+    local rule values acted
+    while IFS='|' read -r rule values acted; do
+        checks "{name: v, run: 'echo $values | cut -d, -f \${CLUSRUN_NODE#n}', $rule}"
+        : >acted
+        run clusrun check -R local -w 'n[1-5]' --on-fail 'echo $CLUSRUN_NODE >>acted' site.yaml </dev/null
+        assert_status 2
+        assert_equal "$rule $values $(sort acted | paste -sd ' ')" "$rule $values $acted"
+    done <<'END'
+same: true|1,1,1,2,2|n4 n5
+same: true|1,1,2,2,3|n5
+same: true|1,2,3,4,5|
+same: true, max: 4|1,2,3,4,5|n5
+outlier: 2|1,1,1,9,9|n4 n5
+outlier: 2|1,1,9,9,x|n5
+END
+    assert_has "$ERR" '--on-fail was not run for n[1-4]: in a tie'
+}
+
+test_on_fail_gets_the_failing_nodes_own_name_and_attributes() {
+    checks '{name: a, run: test $CLUSRUN_RANK = 0}'
+    printf '%s\n' '[rack]' 'a bmc=one' 'b bmc=two' 'c bmc=three' >hosts
+    run clusrun check -R local -I ansible:hosts --attribute bmc -a --env CLUSRUN_NODE=a site.yaml \
+        --on-fail 'echo $CLUSRUN_NODE $CLUSRUN_ATTR_BMC >>acted'
+    sort acted >sorted
+    assert_file sorted 'b two' 'c three'
 }
 
 test_nothing_acts_after_a_signal_in_a_dry_run_or_from_the_config() {
@@ -119,6 +149,11 @@ give FORMAT:FILE|--write a.prom
 give FORMAT:FILE|--write json:
 written twice|--write json:a --write junit:./a
 would replace the checks|--write json:site.yaml
+a run's record|-d logs --write json:logs/run.json
+a run's record|-d ./logs/ --output logs//summary.txt
+a run's record|-d . --write json:findings.jsonl
+a run's record|-d logs --write json:logs/n1.out
+written twice|-d logs --write json:logs/a --write junit:logs/./a
 cannot write none/a|--write json:none/a
 does nothing without --on-fail|--max-actions 3
 cannot be used with --every|--on-fail true --every 1s

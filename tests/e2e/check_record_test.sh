@@ -43,6 +43,41 @@ test_rerun_checks_again_from_anywhere_with_the_recorded_options() {
     assert_file acted n3 n1
 }
 
+test_rerun_on_fewer_nodes_does_not_act_on_the_mended_one() {
+    values 2 2 1
+    echo 1 | tee n4 n5 >n6
+    echo 2 >n7
+    echo "checks: [{name: kernel, run: cat $SCRATCH/\$CLUSRUN_NODE, same: true}]" >site.yaml
+    run clusrun check -R local -w 'n[1-7]' --name health --on-fail 'touch $CLUSRUN_NODE.drained' site.yaml
+    rm n[127].drained
+    echo 1 >n7
+    run clusrun rerun -w @run:health:failed health
+    assert_status 3
+    assert_has "$ERR" "the check 'kernel' compares the nodes"
+    run clusrun rerun -w @run:health:failed --no-on-fail health
+    assert_status 2
+    assert_has "$ERR" 'compare only the nodes of this call'
+    assert_equal "$(find . -name '*.drained')" ''
+}
+
+test_a_report_may_lie_beside_a_record_but_not_replace_it() {
+    values 50 50 50
+    for _ in 1 2; do
+        run clusrun check -R local -w 'n[1-2]' -d logs --write json:logs/check.out --write json:run.json site.yaml
+        assert_status 0
+        assert_json logs/check.out .status ok
+    done
+    cp -r logs before
+    ln -s logs link
+    local file
+    for file in logs/run.json link/findings.jsonl logs/n2.out logs/previous/*/results.jsonl; do
+        run clusrun check -R local -w n1 --write "json:$file" site.yaml
+        assert_status 3
+        assert_has "$ERR" "would replace a part of a run's record"
+    done
+    assert diff -r before logs
+}
+
 test_since_says_what_is_new_and_what_has_mended() {
     values 50 95 95
     add_host n1 "$CLOSED_PORT"

@@ -1,5 +1,6 @@
 #include "clusrun/verbs/check/coverage.h"
 
+#include "clusrun/run/select.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/table.h"
@@ -99,11 +100,12 @@ struct coverage *coverage_new(const struct suite *suite, const struct node *node
 }
 
 static struct selection *select_again(const struct manifest *manifest,
-                                      const struct options *options, struct error *err)
+                                      const struct invocation *call, struct error *err)
 {
     /* The run's own selection has given the notices on keys, passwords and jump hosts. */
     struct selection_request again = {.has_key = true, .has_password = true, .has_jump = true};
-    strlist_add_all(&again.inventories, options_list(options, OPTION_INVENTORY));
+    again.outputs = select_outputs(call);
+    strlist_add_all(&again.inventories, options_list(call->options, OPTION_INVENTORY));
     struct buffer names = {0};
     for (size_t rank = 0; rank < manifest->node_count; rank++)
         buffer_format(&names, "%s%s", rank ? "," : "", manifest->nodes[rank].name);
@@ -115,12 +117,12 @@ static struct selection *select_again(const struct manifest *manifest,
 }
 
 struct coverage *coverage_of_run(const struct suite *suite, const struct manifest *manifest,
-                                 const struct options *options, struct error *err)
+                                 const struct invocation *call, struct error *err)
 {
     bool names_nodes = false;
     for (size_t i = 0; i < suite_count(suite); i++)
         names_nodes |= suite_check(suite, i)->nodes != NULL;
-    struct selection *selection = names_nodes ? select_again(manifest, options, err) : NULL;
+    struct selection *selection = names_nodes ? select_again(manifest, call, err) : NULL;
     if (names_nodes && !selection) {
         error_wrap(err, "for the checks' 'nodes'");
         return NULL;

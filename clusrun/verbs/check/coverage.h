@@ -2,7 +2,7 @@
 #ifndef VERBS_CHECK_COVERAGE_H
 #define VERBS_CHECK_COVERAGE_H
 
-#include "clusrun/cli/options.h"
+#include "clusrun/cli/verb.h"
 #include "clusrun/record/manifest.h"
 #include "clusrun/verbs/check/suite.h"
 #include "hostlists/selection.h"
@@ -18,7 +18,7 @@ struct coverage *coverage_new(const struct suite *suite, const struct node *node
 
 /* The same for a run that has nodes but no selection, as a recorded one. */
 struct coverage *coverage_of_run(const struct suite *suite, const struct manifest *manifest,
-                                 const struct options *options, struct error *err);
+                                 const struct invocation *call, struct error *err);
 void coverage_free(struct coverage *coverage); /* accepts NULL */
 
 const struct suite *coverage_suite(const struct coverage *coverage);

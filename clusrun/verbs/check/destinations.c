@@ -1,11 +1,13 @@
 #include "clusrun/verbs/check/destinations.h"
 
+#include "clusrun/record/reserved.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/sink/changes.h"
 #include "clusrun/sink/screen.h"
 #include "clusrun/verbs/check/report.h"
 #include "clusrun/verbs/check/textfile.h"
 #include "common/alloc.h"
+#include "common/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,29 +103,72 @@ static bool is_same_file(const char *one, const char *other)
            first.st_ino == second.st_ino;
 }
 
-/* Whether two paths have one name in one folder, be there such a file or not. */
-static bool is_same_place(const char *one, const char *other)
+/* To free(). */
+static char *folder_of(const char *path)
 {
-    char *first = alloc_format("%.*s.", (int)(basename(one) - one), one);
-    char *second = alloc_format("%.*s.", (int)(basename(other) - other), other);
-    bool is_same = strcmp(basename(one), basename(other)) == 0 && is_same_file(first, second);
-    free(first);
-    free(second);
-    return is_same;
+    return alloc_format("%.*s.", (int)(basename(path) - path), path);
+}
+
+/* The path without `.` and needless slashes. To free(). */
+static char *join_names(const char *path)
+{
+    struct strlist names = {0};
+    struct buffer text = {0};
+    strlist_split(&names, path, "/");
+    for (size_t i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], ".") != 0)
+            buffer_format(&text, "%s/", names.items[i]);
+    strlist_free(&names);
+    return buffer_take(&text);
+}
+
+/* A folder that is yet to be made is known by the names on its path. */
+static bool is_in_folder(const char *path, const char *folder)
+{
+    char *own = folder_of(path);
+    bool is_in = is_same_file(own, folder);
+    if (!is_in && (*own == '/') == (*folder == '/')) {
+        char *first = join_names(own);
+        char *second = join_names(folder);
+        is_in = strcmp(first, second) == 0;
+        free(first);
+        free(second);
+    }
+    free(own);
+    return is_in;
+}
+
+static bool probe_file(const struct destinations *destinations, const struct report_file *file,
+                       const struct run *run, struct error *err)
+{
+    const char *name = basename(file->path);
+    const char *directory = run_directory(run);
+    bool is_with_record = directory && is_in_folder(file->path, directory);
+    char *folder = folder_of(file->path);
+    bool is_twice = false;
+    for (const struct report_file *other = destinations->files; other < file; other++)
+        is_twice |= strcmp(basename(other->path), name) == 0 && is_in_folder(other->path, folder);
+    bool is_reserved = (is_with_record && reserved_by_run(run_manifest(run), name)) ||
+                       reserved_in_directory(folder, name);
+    free(folder);
+    if (is_twice)
+        return error_set(err, "%s would be written twice", file->path);
+    if (is_reserved)
+        return error_set(err, "%s %s would replace a part of a run's record; choose another name",
+                         file->option, file->path);
+    bool is_yet_to_be_made = is_with_record && *name && !file_may_exist(directory);
+    return is_yet_to_be_made || textfile_probe(file->path, err);
 }
 
 bool destinations_probe(const struct destinations *destinations, const struct strlist *sources,
-                        struct error *err)
+                        const struct run *run, struct error *err)
 {
     for (size_t i = 0; i < destinations->count; i++) {
         const struct report_file *file = &destinations->files[i];
         for (size_t source = 0; source < sources->count; source++)
             if (is_same_file(file->path, sources->items[source]))
                 return error_set(err, "%s %s would replace the checks", file->option, file->path);
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (is_same_place(file->path, destinations->files[earlier].path))
-                return error_set(err, "%s would be written twice", file->path);
-        if (!textfile_probe(file->path, err))
+        if (!probe_file(destinations, file, run, err))
             return false;
     }
     return true;

@@ -241,6 +241,7 @@ void finding_fail(struct finding *finding, enum grade grade, const char *format,
     if (!grade_is_worse(grade, finding->grade))
         return;
     finding->grade = grade;
+    finding->is_tied = false;
     va_list arguments;
     va_start(arguments, format);
     alloc_replace(&finding->problem, alloc_vformat(format, arguments));

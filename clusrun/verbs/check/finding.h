@@ -19,6 +19,7 @@ struct finding {
     bool has_exit;
     bool has_number;
     bool has_changed;   /* since the round before: see matrix_end_round */
+    bool is_tied;       /* it has its grade only because no value is the usual one */
     bool is_comparable; /* the command worked, so its value may be compared with others */
 };
 

@@ -5,9 +5,13 @@
 #include "clusrun/verbs/check/verdict.h"
 #include "common/alloc.h"
 #include "common/notice.h"
+#include "common/text.h"
 #include "common/visible.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum {
     DEFAULT_MAX_ACTIONS = 10
@@ -44,6 +48,25 @@ void on_fail_describe(struct buffer *out, const struct options *options)
     buffer_format(out, "\n  max-actions: %zu\n", max_actions(options));
 }
 
+static bool is_this_machine(const char *host)
+{
+    char own[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(own, sizeof own - 1);
+    size_t size = strcspn(own, ".");
+    return strcasecmp(host, "localhost") == 0 ||
+           (strcspn(host, ".") == size && strncasecmp(host, own, size) == 0);
+}
+
+/* A head node that is among the nodes reaches itself without a network. */
+static bool has_reached_another_machine(const struct matrix *matrix)
+{
+    for (size_t rank = 0; rank < matrix_size(matrix); rank++)
+        if (matrix_result(matrix, rank)->state == STATE_OK &&
+            !is_this_machine(tally_node(matrix_tally(matrix), rank)->host))
+            return true;
+    return false;
+}
+
 static bool may_act(const struct options *options, const struct matrix *matrix)
 {
     struct score score = matrix_score(matrix);
@@ -56,17 +79,35 @@ static bool may_act(const struct options *options, const struct matrix *matrix)
     }
     /* The default limit alone would not save a cluster that has fewer nodes than that. */
     if (!options_has(options, OPTION_MAX_ACTIONS) && score.unchecked > 1 &&
-        score.unchecked == matrix_size(matrix)) {
-        notice("--on-fail was run for no node: none of the %zu could be checked, so the fault may "
-               "be on this machine; to act all the same, give --max-actions",
-               score.unchecked);
+        !has_reached_another_machine(matrix)) {
+        notice(
+            "--on-fail was run for no node: none of the %zu%s could be checked, so the fault may "
+            "be on this machine; to act all the same, give --max-actions",
+            score.unchecked, score.unchecked < matrix_size(matrix) ? " others" : "");
         return false;
     }
     return critical > 0;
 }
 
-static void add_variables(struct strlist *variables, const struct matrix *matrix, size_t rank)
+/* Of a critical node: whether nothing but a tie is against it. */
+static bool is_only_tied(const struct matrix *matrix, size_t rank)
 {
+    for (size_t index = 0; index < suite_count(matrix_suite(matrix)); index++) {
+        const struct finding *finding = matrix_finding(matrix, rank, index);
+        if (finding && finding->grade == GRADE_CRITICAL && !finding->is_tied)
+            return false;
+    }
+    return matrix_result(matrix, rank)->state == STATE_OK;
+}
+
+static void add_variables(struct strlist *variables, const struct options *options,
+                          const struct matrix *matrix, size_t rank)
+{
+    /* Here, another value of CLUSRUN_NODE would be another node to act on. */
+    const struct strlist *given = options_list(options, OPTION_ENV);
+    for (size_t i = 0; i < given->count; i++)
+        if (!text_starts_with(given->items[i], "CLUSRUN_NODE="))
+            strlist_add(variables, given->items[i]);
     const struct result *ending = matrix_result(matrix, rank);
     struct check_verdict verdict =
         verdict_of(matrix_suite(matrix), matrix_row(matrix, rank), ending);
@@ -108,15 +149,24 @@ int on_fail_act(struct run *run, const struct options *options, const struct mat
         return 0;
     size_t size = matrix_size(matrix);
     struct command *commands = alloc_zeroed(size, sizeof *commands);
+    struct node_group tied = {0};
     for (size_t rank = 0; rank < size; rank++) {
         if (matrix_node_grade(matrix, rank) != GRADE_CRITICAL)
             continue;
+        if (is_only_tied(matrix, rank)) {
+            node_group_add(&tied, matrix_node_name(matrix, rank));
+            continue;
+        }
         struct strlist variables = {0};
-        strlist_add_all(&variables, options_list(options, OPTION_ENV));
-        add_variables(&variables, matrix, rank);
+        add_variables(&variables, options, matrix, rank);
         commands[rank] = command_of(options);
         commands[rank].environment = variables;
     }
+    char *nodes = node_group_take(&tied);
+    if (*nodes)
+        notice("--on-fail was not run for %s: in a tie, nothing says which of them are wrong",
+               nodes);
+    free(nodes);
     struct tally *tally = tally_new(run_manifest(run)->nodes, size);
     struct round_end end = run_here(run, commands, tally);
     tell(tally, commands);

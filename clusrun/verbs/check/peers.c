@@ -43,11 +43,14 @@ static void judge_same(enum grade grade, struct finding *const *findings, size_t
     for (size_t i = 0; i < count; i++) {
         if (group_of(groups, findings[i]) == largest)
             continue;
+        enum grade before = findings[i]->grade;
         char *seen = finding_excerpt(findings[i]);
         if (usual)
             finding_fail(findings[i], grade, "%s, where most have %s", seen, usual);
         else
             finding_fail(findings[i], grade, "%s, and no one value is the most common", seen);
+        if (findings[i]->grade != before)
+            findings[i]->is_tied = group_of(groups, findings[i])->size == most;
         free(seen);
     }
     free(usual);
@@ -82,10 +85,18 @@ static void judge_outliers(enum grade grade, const struct bound *limit,
 {
     double median = median_of(findings, count);
     char *middle = isinf(median) ? alloc_text("unlimited") : alloc_format("%.15g", median);
+    /* Between two equal halves, the median is near no node. */
+    bool is_tie = true;
     for (size_t i = 0; i < count; i++)
-        if (findings[i]->has_number && is_outlier(findings[i]->number, median, limit))
-            finding_fail(findings[i], grade, "%s is more than %s from the median, %s",
-                         findings[i]->value, limit->text, middle);
+        is_tie &= !findings[i]->has_number || is_outlier(findings[i]->number, median, limit);
+    for (size_t i = 0; i < count; i++) {
+        if (!findings[i]->has_number || !is_outlier(findings[i]->number, median, limit) ||
+            !grade_is_worse(grade, findings[i]->grade))
+            continue;
+        finding_fail(findings[i], grade, "%s is more than %s from the median, %s",
+                     findings[i]->value, limit->text, middle);
+        findings[i]->is_tied = is_tie;
+    }
     free(middle);
 }
 

@@ -5,14 +5,15 @@
 #include "clusrun/verbs/check/report.h"
 #include "clusrun/verbs/check/verdict.h"
 
-bool recording_open(struct run *run, struct error *err)
+bool recording_open(struct run *run, const struct since *since, struct error *err)
 {
     const struct manifest *manifest = run_manifest(run);
     const char *directory = run_directory(run);
     struct strlist earlier = manifest->name ? series_list(manifest->name) : (struct strlist){0};
     bool ok = (!directory || extra_files_check_room(directory, manifest->verb, err)) &&
               run_open_record(run, err) == STATUS_OK &&
-              (!manifest->name || series_add(run_record(run), manifest->run_id, &earlier, err));
+              (!manifest->name || series_add(run_record(run), manifest, &earlier,
+                                             since ? since_run_id(since) : NULL, err));
     strlist_free(&earlier);
     return ok;
 }

@@ -8,7 +8,8 @@
 #include "clusrun/run/run.h"
 #include "clusrun/verbs/check/matrix.h"
 
-bool recording_open(struct run *run, struct error *err);
+/* The check of `since`, which may be NULL, is not removed to make room for this one. */
+bool recording_open(struct run *run, const struct since *since, struct error *err);
 
 /* A round that is not whole, as after a signal, is nothing that --since may compare with. */
 bool recording_add_round(struct run *run, const struct matrix *matrix, bool is_whole,

@@ -155,8 +155,7 @@ bool check_plan_step(struct action_request *request, struct error *err)
         library_load(&request->manifest->arguments, request->options, request->cwd, &sources, err);
     strlist_free(&sources);
     plan->coverage =
-        plan->suite ? coverage_of_run(plan->suite, request->manifest, request->call->options, err)
-                    : NULL;
+        plan->suite ? coverage_of_run(plan->suite, request->manifest, request->call, err) : NULL;
     if (!plan->coverage)
         return false;
     plan->checker = checker_new(plan->coverage);

@@ -26,6 +26,7 @@ struct check_run {
 
     struct destinations *destinations;
     struct suite *suite;
+    struct strlist sources; /* the suite's files */
     struct selection *selection;
     struct since *since;
     struct matrix *matrix;
@@ -61,13 +62,45 @@ static bool read_checks(struct check_run *checks, struct error *err)
 {
     if (!checks->request.arguments.count)
         return error_set(err, "no checks were named; try 'clusrun check -a base', or name a file");
-    struct strlist sources = {0};
-    checks->suite = library_load(&checks->request.arguments, checks->options, NULL, &sources, err);
-    for (size_t i = 0; options_has(checks->options, OPTION_VERBOSE) && i < sources.count; i++)
-        notice("checks: %s", sources.items[i]);
-    bool ok = checks->suite && destinations_probe(checks->destinations, &sources, err);
-    strlist_free(&sources);
-    return ok;
+    struct strlist *sources = &checks->sources;
+    checks->suite = library_load(&checks->request.arguments, checks->options, NULL, sources, err);
+    for (size_t i = 0; options_has(checks->options, OPTION_VERBOSE) && i < sources->count; i++)
+        notice("checks: %s", sources->items[i]);
+    return checks->suite != NULL;
+}
+
+static bool has_typed_selection(const struct options *options)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (option_spec(id)->section == SECTION_SELECT && id != OPTION_ALL &&
+            options_has(options, id) && options_is_typed(options, id))
+            return true;
+    return false;
+}
+
+/* Among only the nodes that had failed, the one that has been mended would be the odd one. */
+static bool check_comparisons(const struct check_run *checks, struct error *err)
+{
+    if (!checks->is_rerun || !has_typed_selection(checks->options))
+        return true;
+    bool keeps_action = options_has(checks->options, OPTION_ON_FAIL) &&
+                        options_is_restored(checks->options, OPTION_ON_FAIL) &&
+                        checks->request.node_count > 1;
+    bool compares = false;
+    for (size_t i = 0; i < suite_count(checks->suite); i++) {
+        const struct check *check = suite_check(checks->suite, i);
+        compares |= check->same || check->outlier.text;
+        if (keeps_action && ((check->same && check->severity == GRADE_CRITICAL) ||
+                             check->outlier.bounds[GRADE_CRITICAL].text))
+            return error_set(
+                err,
+                "the check '%s' compares the nodes, so among other nodes the run's "
+                "--on-fail could act on a good one; give --no-on-fail, or --on-fail again",
+                check->name);
+    }
+    if (compares)
+        notice("warning: 'same' and 'outlier' compare only the nodes of this call");
+    return true;
 }
 
 static bool choose_nodes(struct check_run *checks, struct error *err)
@@ -103,7 +136,7 @@ static bool make_matrix(struct check_run *checks, struct error *err)
 {
     const struct manifest *manifest = run_manifest(checks->run);
     struct coverage *coverage = checks->is_rerun
-                                    ? coverage_of_run(checks->suite, manifest, checks->options, err)
+                                    ? coverage_of_run(checks->suite, manifest, checks->call, err)
                                     : coverage_new(checks->suite, manifest->nodes,
                                                    manifest->node_count, checks->selection, err);
     checks->matrix = coverage ? matrix_new(manifest, coverage, checks->since, err) : NULL;
@@ -123,10 +156,11 @@ static bool prepare(struct check_run *checks, struct error *err)
         return true;
     checks->run = run_new(checks->call, &checks->request, err);
     if (!checks->run || !on_fail_check(checks->run, checks->options, err) ||
-        !read_since(checks, err) || !make_matrix(checks, err))
+        !check_comparisons(checks, err) || !read_since(checks, err) || !make_matrix(checks, err))
         return false;
     struct command command = command_from_options(checks->options, NULL);
-    return run_prepare_action(checks->run, check_action(checks->matrix, command), err);
+    return run_prepare_action(checks->run, check_action(checks->matrix, command), err) &&
+           destinations_probe(checks->destinations, &checks->sources, checks->run, err);
 }
 
 static int dry_run(const struct check_run *checks)
@@ -189,7 +223,7 @@ static int perform(struct check_run *checks, struct error *err)
     if (repeats)
         run_expect_rounds(checks->run);
     if (!run_ask(checks->run, "", err) ||
-        (wants_record(checks) && !recording_open(checks->run, err)))
+        (wants_record(checks) && !recording_open(checks->run, checks->since, err)))
         return refuse(err);
     *err = (struct error){0}; /* main would print what a call that succeeded has left here */
     struct round_end end = run_repeat(checks->run, check_round, checks);
@@ -216,6 +250,7 @@ static int carry_out(const struct invocation *call, const struct manifest *reque
     since_free(checks.since);
     selection_free(checks.selection);
     suite_free(checks.suite);
+    strlist_free(&checks.sources);
     destinations_free(checks.destinations);
     return status;
 }

@@ -100,12 +100,22 @@ END
     assert_json "$OUT" '.nodes[0].checks[1] | .status, (.error | test("^DISK WARNING[^|]*$"))' warning true
 }
 
-test_the_history_keeps_100_checks_of_a_name() {
+test_the_history_keeps_100_checks_of_a_name_and_all_else() {
     echo 'checks: [{name: up, run: "true"}]' >site.yaml
-    run clusrun -R local -w a true
+    local call=(clusrun check -R local -w a --format json site.yaml) plain other noted baseline
+    plain=$(clusrun -R local -w a --name health --format json true | jq -r .run)
+    other=$("${call[@]}" --name other | jq -r '.nodes[0].run')
+    noted=$("${call[@]}" --name health --note 'before the upgrade' | jq -r '.nodes[0].run')
+    baseline=$("${call[@]}" --name health | jq -r '.nodes[0].run')
+    run "${call[@]}" --name health -d logs
+    printf '%s\n' "$plain" "$other" ../names >>"$XDG_STATE_HOME/clusrun/runs/$(jq -r '.nodes[0].run' "$OUT")/series"
     for _ in {1..103}; do
-        run clusrun check -R local -w a --name health site.yaml
+        run "${call[@]}" --name health --since "$baseline"
+        assert_status 0
     done
     run clusrun history --limit 0 --format json
-    assert_equal "$(jq -sc 'group_by(.name) | map(length)' "$OUT")" '[1,100]'
+    assert_equal "$(wc -l <"$OUT")" 104
+    tail -n 4 "$OUT" >oldest
+    assert_json oldest .run "$plain" "$other" "$noted" "$baseline"
+    assert_json logs/findings.jsonl .status ok
 }
