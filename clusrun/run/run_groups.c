@@ -112,6 +112,15 @@ static bool is_being_resumed(const struct run_groups *groups, const struct past_
     return groups->resumed_id && strcmp(past_run_manifest(run)->run_id, groups->resumed_id) == 0;
 }
 
+/* A check records its nodes only at its end, so after a kill even the sound ones are skipped. */
+static bool is_stopped_check(const struct past_run *run)
+{
+    const char *verb = past_run_manifest(run)->verb;
+    const struct tally *tally = past_run_tally(run);
+    return verb && strcmp(verb, "check") == 0 &&
+           (tally_count(tally, STATE_SKIPPED) || tally_count(tally, STATE_CANCELLED));
+}
+
 /* While a controller is at work, `failed` would have the nodes that it is about to start. */
 static bool check_ended(const struct run_groups *groups, const struct past_run *run,
                         const char *which, struct error *err)
@@ -122,6 +131,9 @@ static bool check_ended(const struct run_groups *groups, const struct past_run *
     if (past_run_in_progress(run))
         return error_set(err, "run %s has not ended yet; `clusrun attach %s` waits for that",
                          run_id, run_id);
+    if (strcmp(which, state_name(STATE_FAILED)) == 0 && is_stopped_check(run))
+        return error_set(err, "check %s was stopped before it had judged all nodes; check again",
+                         run_id);
     if (tally_count(past_run_tally(run), STATE_RUNNING))
         notice("warning: `%s` leaves out the nodes of run %s that are still running; `clusrun "
                "attach %s` collects their results",

@@ -108,13 +108,16 @@ test_since_says_what_is_new_and_what_has_mended() {
     assert_has "$OUT" 'n1: 86 is above 80'
 }
 
-test_since_passes_over_a_check_that_was_stopped() {
+test_a_check_that_was_stopped_is_no_baseline_and_names_no_failed_nodes() {
     echo "checks: [{name: a, run: 'touch $SCRATCH/\$NAP; sleep \$NAP; false'}]" >site.yaml
     run clusrun check -R local -w a --env NAP=0 --name health site.yaml
     start clusrun check -R local -w a --env NAP=600 --name health site.yaml
     wait_until test -e 600
     kill -TERM "$RUN_PID"
     finish
+    run clusrun nodes -w @run:health:failed
+    assert_status 2
+    assert_has "$ERR" 'was stopped before it had judged all nodes'
     run clusrun check -R local -w a --env NAP=0 --since health site.yaml
     assert_status 2
     assert_has "$OUT" '; 0 new, 0 mended |'
