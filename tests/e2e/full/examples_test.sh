@@ -48,6 +48,7 @@ HARMLESS=$(
 1 clusrun report
 1 clusrun report -b
 1 clusrun report upgrade
+0 clusrun report packages --since packages --format diff
 1 clusrun report --format html /shared/logs > /shared/logs/report.html
 1 clusrun report --format json /shared/logs | jq -r .node
 0 clusrun usage --rates rates.yaml --by cpu
@@ -119,6 +120,8 @@ make_site() {
     assert_status 0
     run clusrun -a --name burn-in --durable true
     assert_status 0
+    clusrun -a -q --no-summary --name packages true
+    clusrun -a -q --no-summary --name packages true
     run clusrun -a --name upgrade --runbook upgrade.yaml
     assert_status 1
     run clusrun -a -d root/shared/logs 'test $CLUSRUN_NODE != n2'
