@@ -159,7 +159,7 @@ static const char *unseen_in(const struct buffer *file)
 {
     if (memmem(buffer_text(file), file->size, "\r\n", 2))
         return "CRLF line ends";
-    return text_starts_with(buffer_text(file), "\xef\xbb\xbf") ? "a byte order mark" : NULL;
+    return text_starts_with(buffer_text(file), BYTE_ORDER_MARK) ? "a byte order mark" : NULL;
 }
 
 static void add_file_verdict(struct gathering *gathering, const struct baseline *baseline)

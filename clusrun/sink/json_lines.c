@@ -168,9 +168,9 @@ static bool add_steps(struct screen *screen, const struct task *task,
     return ok;
 }
 
-static void put_comparison(json_t *object, const struct comparison *comparison, size_t rank)
+static void put_comparison(json_t *object, const struct comparison *comparison, size_t index)
 {
-    const struct compared_node *node = comparison_node(comparison, rank);
+    const struct compared_node *node = comparison_node(comparison, index);
     const struct transition *transition = transition_of(node->group);
     const struct result *old = node->results[SIDE_OLD];
     json_t *differs = json_array();
@@ -218,6 +218,31 @@ static bool json_lines_end(void *self, const struct task *task, const struct res
     return ok && screen_check(screen, err);
 }
 
+/* A node that is only in the old run has the usual keys, with null for all that it lacks. */
+static void add_gone_node(const struct screen *screen, size_t index)
+{
+    static const char *const lacking[] = {"state", "seconds", "stdout", "stderr"};
+    struct printer *printer = screen->printers[STREAM_OUT];
+    const struct display *display = screen->display;
+    json_t *object = result_to_json(display->run_id, comparison_node(display->since, index)->name,
+                                    &(struct result){0});
+    put_comparison(object, display->since, index);
+    for (size_t i = 0; i < COUNT_OF(lacking); i++)
+        json_put(object, lacking[i], json_null());
+    open_object(printer, object);
+    printer_add_text(printer, "}\n");
+}
+
+static bool json_lines_finish(void *self, const struct tally *tally, struct error *err)
+{
+    const struct screen *screen = self;
+    const struct comparison *since = screen->display->since;
+    for (size_t i = screen->display->node_count; since && i < comparison_node_count(since); i++)
+        if (comparison_shows(since, comparison_node(since, i)->group))
+            add_gone_node(screen, i);
+    return screen_finish(self, tally, err);
+}
+
 static void json_lines_free(void *self)
 {
     struct json_lines *lines = self;
@@ -233,6 +258,6 @@ const struct format_type json_format = {
     .sink = {.output = json_lines_output,
              .end = json_lines_end,
              .flush = screen_flush,
-             .finish = screen_finish,
+             .finish = json_lines_finish,
              .free = json_lines_free},
 };

@@ -92,7 +92,10 @@ test_since_shows_only_what_differs_in_every_format() {
     run clusrun report --since "$OLD" --format json
     assert_json "$OUT" '"\(.node) \(.since.state) \(.state) \(.differs)"' 'n2 ok ok ["stdout"]' \
         'n3 ok ok ["stdout"]' 'n4 failed ok ["outcome"]' 'n5 ok failed ["outcome"]' \
-        'n6 ok ok ["stderr"]' 'n9 null ok []'
+        'n6 ok ok ["stderr"]' 'n9 null ok []' 'n8 ok null []'
+    assert_equal "$(jq -c keys "$OUT" | uniq | wc -l)" 1
+    run clusrun report --since "$OLD" --format json --failures-only
+    assert_json "$OUT" .node n5
     run clusrun report --since night --format lines
     assert_stdout 'n[2-6,9]: a' 'n[4-6,9]: b' 'n[2-3]: c'
     run clusrun report --since night --failures-only
