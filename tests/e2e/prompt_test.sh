@@ -163,7 +163,8 @@ test_bad_change_of_nodes_ends_a_file() {
     done <<'END'
 :nodes n[2-3]|did not begin with n3
 :exclude n01|did not begin with n01
-:exclude m*|matches none of the shell's nodes
+:exclude m*|matches no node
+: nodes n1|the shell itself knows only
 :nodes n1 n2|the shell itself knows only
 :exclude|the shell itself knows only
 :all n1|the shell itself knows only
@@ -181,6 +182,36 @@ END
     assert_status 0
     assert_stdout 'n1: back'
     assert not test -e ran
+}
+
+test_exclusion_finds_a_node_under_another_spelling() {
+    local set
+    for set in @GPU 'n*!n5'; do
+        in_shell '-R local -w ops@n1,n2:2222,n5' ":exclude $set" 'echo ran'
+        assert_stdout 'n5: ran'
+    done
+    in_shell '-R local -w n1.example,n5' ':exclude @GPU' 'echo ran'
+    assert_status 2
+    assert_stdout
+}
+
+test_last_never_means_another_line_than_the_last() {
+    in_shell '-R local -w n[1-2] --allow-empty' true ':nodes @last:failed' 'echo mended' \
+        ':nodes @last:ok' 'echo rebooted'
+    assert_status 0
+    assert_stdout
+    in_shell '-R local -w n[1-2]' 'test $CLUSRUN_NODE = n1' 'cd /' ':nodes @last:ok' 'echo rebooted'
+    assert_status 2
+    assert_stdout
+    assert_has "$ERR" 'the last line was a cd'
+}
+
+test_narrowing_keeps_the_configs_exclusions() {
+    mkdir -p "$XDG_CONFIG_HOME/clusrun"
+    echo 'exclude: n2' >"$XDG_CONFIG_HOME/clusrun/config.yaml"
+    in_shell '-R local -w n[1-3] -f 1' ':nodes @GPU' 'echo a' ':nodes n1' :all 'echo b' ':nodes n2'
+    assert_status 2
+    assert_stdout 'n1: a' 'n3: a' 'n1: b' 'n3: b'
 }
 
 test_odd_nodes_among_large_outputs_need_the_record() {

@@ -21,6 +21,7 @@ struct watched_command {
 
 struct shell_last {
     struct watched_command watched;
+    enum last_line line;
     char *run_id;       /* NULL before the first command */
     struct error fault; /* as above */
     struct strlist odd;
@@ -81,6 +82,7 @@ void shell_last_settle(struct shell_last *last, const char *run_id)
 {
     struct watched_command *watched = &last->watched;
     if (watched->has_run) {
+        last->line = LAST_LINE_COMMAND;
         alloc_replace(&last->run_id, alloc_text(run_id));
         last->fault = watched->fault;
         last->why_no_odd = (struct error){0};
@@ -93,14 +95,24 @@ void shell_last_settle(struct shell_last *last, const char *run_id)
     *watched = (struct watched_command){0};
 }
 
+void shell_last_note(struct shell_last *last, enum last_line line)
+{
+    last->line = line;
+}
+
 bool shell_last_exists(const struct shell_last *last)
 {
-    return last->run_id != NULL;
+    return last->line != LAST_LINE_NONE;
 }
 
 bool shell_last_add_nodes(const struct shell_last *last, const char *which, struct strlist *names,
                           struct error *err)
 {
+    if (last->line == LAST_LINE_NO_NODES)
+        return which_check(which, err);
+    if (last->line == LAST_LINE_CD)
+        return error_set(err, "the last line was a cd; change the nodes before it, or after the "
+                              "next command");
     bool is_odd = strcmp(which, "odd") == 0;
     if (is_odd && !*last->fault.text) {
         strlist_add_all(names, &last->odd);

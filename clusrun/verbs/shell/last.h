@@ -10,6 +10,14 @@
 
 struct shell_last;
 
+/* What @last:WHICH goes by. */
+enum last_line {
+    LAST_LINE_NONE, /* nothing has run yet, so it is the history's last run */
+    LAST_LINE_COMMAND,
+    LAST_LINE_NO_NODES, /* a command while no nodes were selected: every set is empty */
+    LAST_LINE_CD        /* refused, since it may mean the cd or the command before it */
+};
+
 struct shell_last *shell_last_new(void);
 void shell_last_free(struct shell_last *last);
 
@@ -20,6 +28,7 @@ void shell_last_free(struct shell_last *last);
 struct sink shell_last_watch(struct shell_last *last, const struct node *nodes, size_t count);
 void shell_last_settle(struct shell_last *last, const char *run_id);
 
+void shell_last_note(struct shell_last *last, enum last_line line); /* one of the last two */
 bool shell_last_exists(const struct shell_last *last);
 
 /* Adds the names of that command's nodes that `which` means; see run/which.h. */

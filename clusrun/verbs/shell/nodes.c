@@ -5,6 +5,7 @@
 #include "common/notice.h"
 #include "common/text.h"
 #include "common/visible.h"
+#include "hostlists/exclusion.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,16 @@ static bool add_of_last(const struct shell_last *last, const char *which, struct
     return ok;
 }
 
+/* Frees `found`. NULL is a failure. */
+static bool add_found(struct nodeset *out, struct nodeset *found)
+{
+    if (!found)
+        return false;
+    nodeset_unite(out, found);
+    nodeset_free(found);
+    return true;
+}
+
 /* The inventory is the one that was read at the start. */
 static bool add_of_group(const struct shell_nodes *nodes, const char *name, bool is_of_run,
                          struct nodeset *out, struct error *err)
@@ -89,12 +100,8 @@ static bool add_of_group(const struct shell_nodes *nodes, const char *name, bool
     struct nodeset *found = is_of_run
                                 ? select_names(nodes->call, NULL, &sets, &(struct strlist){0}, err)
                                 : selection_parse(nodes->selection, sets.items[0], err);
-    bool ok = found != NULL;
-    if (ok)
-        nodeset_unite(out, found);
-    nodeset_free(found);
     strlist_free(&sets);
-    return ok;
+    return add_found(out, found);
 }
 
 static bool find_group(void *self, const char *name, struct nodeset *out, struct error *err)
@@ -113,13 +120,7 @@ static bool find_group(void *self, const char *name, struct nodeset *out, struct
 static bool find_matches(void *self, const char *pattern, struct nodeset *out, struct error *err)
 {
     const struct shell_nodes *nodes = self;
-    struct nodeset *found = nodeset_new();
-    nodeset_add_matches(found, selection_names(nodes->selection), pattern);
-    bool ok =
-        nodeset_count(found) || error_set(err, "'%s' matches none of the shell's nodes", pattern);
-    nodeset_unite(out, found);
-    nodeset_free(found);
-    return ok;
+    return add_found(out, selection_parse(nodes->selection, pattern, err));
 }
 
 static void note_typed(void *self, const struct nodeset *left, char operation,
@@ -148,26 +149,47 @@ struct nodeset *shell_nodes_all(const struct shell_nodes *nodes)
     return nodeset_copy(selection_names(nodes->selection));
 }
 
-struct nodeset *shell_nodes_only(struct shell_nodes *nodes, const char *text, struct error *err)
+/* Groups and patterns may give nodes that the shell does not have. */
+static struct nodeset *parse_set(struct shell_nodes *nodes, const char *text, struct error *err)
 {
     const struct nodeset_scope scope = {find_group, find_matches, note_typed, nodes};
     nodes->typed = nodeset_new();
     struct nodeset *named = nodeset_parse(text, &scope, err);
-    struct nodeset *chosen = named && check_typed(nodes, err) ? shell_nodes_all(nodes) : NULL;
+    if (named && !check_typed(nodes, err)) {
+        nodeset_free(named);
+        named = NULL;
+    }
+    nodeset_free(nodes->typed);
+    nodes->typed = NULL;
+    return named;
+}
+
+struct nodeset *shell_nodes_only(struct shell_nodes *nodes, const char *text, struct error *err)
+{
+    struct nodeset *named = parse_set(nodes, text, err);
+    struct nodeset *chosen = named ? shell_nodes_all(nodes) : NULL;
     if (chosen)
         nodeset_intersect(chosen, named);
     nodeset_free(named);
-    nodeset_free(nodes->typed);
-    nodes->typed = NULL;
     return chosen;
 }
 
+/* As with -x, a group that holds `n1` takes `ops@n1` away too. */
 struct nodeset *shell_nodes_without(struct shell_nodes *nodes, const char *text, struct error *err)
 {
-    struct nodeset *named = shell_nodes_only(nodes, text, err);
-    struct nodeset *chosen = named ? nodeset_copy(nodes->names) : NULL;
-    if (chosen)
-        nodeset_subtract(chosen, named);
+    struct nodeset *named = parse_set(nodes, text, err);
+    if (!named)
+        return NULL;
+    struct nodeset *chosen = shell_nodes_all(nodes);
+    struct exclusion *exclusion = exclusion_new(selection_inventory(nodes->selection));
+    exclusion_note(exclusion, chosen, named, false);
+    exclusion_apply(exclusion, chosen, named);
+    nodeset_intersect(chosen, nodes->names);
+    if (!exclusion_check_near(exclusion, chosen, err)) {
+        nodeset_free(chosen);
+        chosen = NULL;
+    }
+    exclusion_free(exclusion);
     nodeset_free(named);
     return chosen;
 }

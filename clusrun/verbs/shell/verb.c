@@ -6,6 +6,7 @@
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/number.h"
+#include "common/text.h"
 #include "common/visible.h"
 
 #include <signal.h>
@@ -61,6 +62,7 @@ static struct run_outcome send_line(struct shell_session *session, const char *t
     size_t count = shell_nodes_count(session->nodes);
     if (!count) {
         notice("no nodes are selected, so there is nothing to do");
+        shell_last_note(session->last, LAST_LINE_NO_NODES);
         return (struct run_outcome){.status = STATUS_OK};
     }
     run_observe(session->run,
@@ -111,7 +113,9 @@ static void change_directory(struct shell_session *session, const struct strlist
     char *before = alloc_text(options_text(session->options, OPTION_WORKDIR));
     char *after = path_from(before, target);
     MUST(!options_set(session->options, OPTION_WORKDIR, after, NULL, &err));
-    if (!try_directory(session)) {
+    if (try_directory(session)) {
+        shell_last_note(session->last, LAST_LINE_CD);
+    } else {
         MUST(!options_set(session->options, OPTION_WORKDIR, before ? before : "~", NULL, &err));
         error_set(&err, "the directory is still %s, as not every node entered %s",
                   before ? before : "~", after);
@@ -211,6 +215,15 @@ static bool check_line(const struct shell_session *session, const char *line, st
                           "use 'clusrun --script FILE'");
 }
 
+/* `: nodes n1` would do nothing in sh, and say nothing, and the next line would go to all nodes. */
+static bool is_directive(const struct strlist *words)
+{
+    if (strcmp(words->items[0], ":") != 0)
+        return words->items[0][0] == ':';
+    return words->count > 1 &&
+           text_is_one_of(words->items[1], (const char *[]){"nodes", "exclude", NULL});
+}
+
 static void take_line(struct shell_session *session, const char *line, const struct strlist *words)
 {
     const char *first = words->items[0];
@@ -218,7 +231,7 @@ static void take_line(struct shell_session *session, const char *line, const str
     struct error err;
     if (take_exit(session, words))
         return;
-    if (first[0] == ':' && first[1])
+    if (is_directive(words))
         take_directive(session, words);
     else if (is_simple && strcmp(first, "cd") == 0)
         change_directory(session, words);
