@@ -105,6 +105,18 @@ test_command_runs_once_a_call_and_only_for_a_selection() {
     assert_file ../calls ''
 }
 
+test_checks_that_name_groups_use_the_same_answer() {
+    program list 'echo >>calls' 'echo "n[1-2]"'
+    printf '%s\n' 'checks:' "  - {name: up, run: 'true', nodes: '@all'}" >checks.yaml
+    echo 'steps: [{check: checks.yaml}]' >book.yaml
+    run clusrun -R local -I exec:./list -a --runbook book.yaml
+    assert_status 0
+    assert_file calls ''
+    run clusrun check -R local -I exec:./list -a checks.yaml
+    assert_status 0
+    assert_file calls '' ''
+}
+
 test_config_command_runs_in_its_folder_unless_others_could_write_it() {
     unset CLUSRUN_INVENTORY
     mkdir etc
