@@ -4,6 +4,7 @@
 #include "common/notice.h"
 #include "common/spelling.h"
 #include "common/text.h"
+#include "hostlists/group_sources.h"
 #include "hostlists/inventory_private.h"
 
 #include <stdlib.h>
@@ -31,6 +32,16 @@ static void deferred_free(struct deferred *deferred)
         free(deferred);
         deferred = next;
     }
+}
+
+static void live_groups_free(struct live_groups *live)
+{
+    for (size_t i = 0; i < live->set_count; i++)
+        group_sources_free(live->sets[i]);
+    free(live->sets);
+    free(live->default_source);
+    table_free(live->known, nodeset_free_value);
+    free(live);
 }
 
 void inventory_free(struct inventory *inventory)

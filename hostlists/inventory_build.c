@@ -71,7 +71,8 @@ struct inventory *inventory_new(struct command_outputs *outputs)
 {
     struct inventory *inventory = alloc_zeroed(1, sizeof *inventory);
     inventory->outputs = command_outputs_hold(outputs);
-    inventory->live = live_groups_new();
+    inventory->live = alloc_zeroed(1, sizeof *inventory->live);
+    inventory->live->known = table_new();
     inventory->nodes = nodeset_new();
     inventory->facts = facts_new();
     inventory->groups = table_new();

@@ -10,22 +10,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum {
-    DEPTH_LIMIT = 64
-};
-
-struct live_groups {
-    struct group_sources **sets; /* one for each groups.conf */
-    size_t set_count;
-    size_t set_capacity;
-    struct group_sources *default_set; /* has `default_source`, which gets the bare names */
-    char *default_source;
-    bool wants_usual;              /* ClusterShell's usual files are still to be read */
-    struct table *known;           /* node sets, by name */
-    const char *path[DEPTH_LIMIT]; /* the groups under way */
-    size_t depth;
-};
-
 /* What to ask a command for. */
 struct live_question {
     const struct group_sources *set;
@@ -38,23 +22,6 @@ struct live_place {
     const struct inventory *inventory;
     const char *source; /* or NULL */
 };
-
-struct live_groups *live_groups_new(void)
-{
-    struct live_groups *live = alloc_zeroed(1, sizeof *live);
-    live->known = table_new();
-    return live;
-}
-
-void live_groups_free(struct live_groups *live)
-{
-    for (size_t i = 0; i < live->set_count; i++)
-        group_sources_free(live->sets[i]);
-    free(live->sets);
-    free(live->default_source);
-    table_free(live->known, nodeset_free_value);
-    free(live);
-}
 
 void inventory_add_commands(struct inventory *inventory, struct group_sources *sources,
                             const char *default_source)
@@ -296,8 +263,8 @@ static bool check_path(const struct live_groups *live, const char *name, struct 
     for (size_t i = 0; i < live->depth; i++)
         if (strcmp(live->path[i], name) == 0)
             return error_set(err, "groups form a cycle back to @%s; take one out of it", name);
-    return live->depth < DEPTH_LIMIT ||
-           error_set(err, "groups are nested deeper than the limit of %d", DEPTH_LIMIT);
+    return live->depth < LIVE_DEPTH_LIMIT ||
+           error_set(err, "groups are nested deeper than the limit of %d", LIVE_DEPTH_LIMIT);
 }
 
 const struct nodeset *inventory_group(const struct inventory *inventory, const char *name,

@@ -41,6 +41,23 @@ struct group {
     bool is_live; /* it needs a command, so `members` is only a part */
 };
 
+enum {
+    LIVE_DEPTH_LIMIT = 64
+};
+
+/* The groups that are worked out only when asked for, so this changes even in a const inventory. */
+struct live_groups {
+    struct group_sources **sets; /* one for each groups.conf */
+    size_t set_count;
+    size_t set_capacity;
+    struct group_sources *default_set; /* has `default_source`, which gets the bare names */
+    char *default_source;
+    bool wants_usual;                   /* ClusterShell's usual files are still to be read */
+    struct table *known;                /* node sets, by name */
+    const char *path[LIVE_DEPTH_LIMIT]; /* the groups under way */
+    size_t depth;
+};
+
 struct inventory {
     struct nodeset *nodes;
     struct facts *facts;
@@ -90,9 +107,6 @@ struct group *inventory_find_group(const struct inventory *inventory, const char
 const struct nodeset *inventory_written_group(const struct inventory *inventory, const char *name,
                                               struct error *err);
 
-/* The groups that are worked out only when they are asked for: inventory_live.c. */
-struct live_groups *live_groups_new(void);
-void live_groups_free(struct live_groups *live);
 bool inventory_is_live(const struct inventory *inventory, const char *name);
 bool inventory_has_default_command(const struct inventory *inventory);
 
