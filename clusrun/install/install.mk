@@ -22,7 +22,7 @@ COMPAT_FOLDER = $(DESTDIR)$(PREFIX)/lib/clusrun/compat
 install: $(BUILD)/clusrun
 	@set -e; for pair in $(INSTALLED); do \
 		from=$${pair%=*} to="$(DESTDIR)$(PREFIX)/$${pair##*=}"; \
-		case $$pair in *=bin/*) mode=755 ;; *) mode=644 ;; esac; \
+		case $$pair in *=bin/* | *.sh=* | *=share/clusrun/cron/*) mode=755 ;; *) mode=644 ;; esac; \
 		install -D -m $$mode "$$from" "$$to"; \
 		case $$from in man/*) ! page=$$(readlink $$from) || echo ".so man$${page##*.}/$$page" >"$$to" ;; esac; \
 	done

@@ -1,6 +1,6 @@
 # `make lint`. The compiler and clang-tidy look only at files that changed since they last passed.
 C_FILES = $(sort $(shell find common hostlists clusrun tests -name '*.[ch]'))
-SHELL_FILES = $(sort .ci/run $(shell find clusrun tests -name '*.sh' -o -name '*.bash'; \
+SHELL_FILES = $(sort .ci/run $(shell find clusrun hostlists tests -name '*.sh' -o -name '*.bash'; \
 	grep -rlE '^.!/bin/(ba)?sh$$' clusrun tests))
 TIDY_MARKS := $(patsubst %.o,%.tidy,$(MAIN) $(OBJECTS) $(TEST_OBJECTS))
 LINTS := lint-format lint-shell lint-includes lint-calls lint-tags lint-man lint-exit lint-tidy
