@@ -7,6 +7,9 @@ FILES=${FILES:-2000}
 EQUAL_FILES=${EQUAL_FILES:-5000}
 ROUNDS=${ROUNDS:-3}
 
+# shellcheck source=homes.sh
+source "$TOP/tests/bench/homes.sh"
+
 with_auto() {
     "$CLUSRUN" put -F ssh_config -t 120 -w "c[1-$NODES]" "$1" .
 }
@@ -22,22 +25,6 @@ with_clush() {
 with_pscp() {
     "$(command -v parallel-scp || echo pscp.pssh)" -r -x '-p -F ssh_config' -p "$NODES" -t 0 \
         -h names "$1" .
-}
-
-# Each node needs a home of its own, or the tools would all write one file.
-start_nodes() {
-    local node
-    # shellcheck source=../cluster/server.sh
-    source "$TOP/tests/cluster/server.sh"
-    trap 'stop_servers "$PWD"' EXIT
-    seq -f 'c%.0f' "$NODES" >names
-    echo 'KexAlgorithms curve25519-sha256' >ssh_config
-    for node in $(<names); do
-        sshd_start "$PWD/$node" /bin/bash
-        known_host "$PORT" "$KEYS/host_ed25519.pub" >>known_hosts
-        host_block "$node" "$PORT" >>ssh_config
-    done
-    closing_blocks "$PWD/known_hosts" "$CLOSED_PORT" >>ssh_config
 }
 
 make_sources() {
