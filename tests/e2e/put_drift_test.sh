@@ -44,6 +44,23 @@ test_changed_covers_content_mode_and_existence() {
     put_here null tree .
 }
 
+test_equal_tree_is_known_without_a_survey_and_any_difference_is_found() {
+    local drift
+    mkdir -p tree/deep
+    echo new | tee tree/{a,deep/b} >/dev/null
+    put_here true --checksum tree .
+    for drift in 'echo old >a; touch -r "$SCRATCH/tree/a" a' 'chmod 700 deep' \
+        'mv a ..; ln -s ../a a; touch -hr ../a a; touch -r "$SCRATCH/tree" .'; do
+        (cd "$HOME/tree" && eval "$drift")
+        put_here true --checksum tree .
+        assert_copy tree "$HOME/tree"
+    done
+    stand_in ls <<<"touch $SCRATCH/surveyed; ls \"\$@\""
+    put_here false --checksum --owner "$(id -un):$(id -g)" tree .
+    put_here false --diff tree/. tree
+    assert not test -e surveyed
+}
+
 test_on_change_runs_only_where_something_changed() {
     two_nodes
     echo new | tee conf >"$A/conf"

@@ -4,6 +4,7 @@
 #include "clusrun/action/remote.h"
 #include "clusrun/verbs/put/contents.h"
 #include "clusrun/verbs/put/orders.h"
+#include "clusrun/verbs/put/shortcut.h"
 #include "common/alloc.h"
 #include "common/embed.h"
 #include "common/quote.h"
@@ -221,13 +222,27 @@ static char *next_piece(struct put *put)
     return piece;
 }
 
+static char *begin_survey(struct put *put)
+{
+    struct buffer piece = {0};
+    char *questions = next_piece(put);
+    if (!questions) /* --diff of sources that hold nothing */
+        return NULL;
+    shortcut_add(&piece, &put->layout);
+    buffer_add_text(&piece, questions);
+    free(questions);
+    return buffer_take(&piece);
+}
+
 char *put_hear(struct put *put, const char *line)
 {
     if (put->phase == PHASE_FINDING)
-        return hear_target(put, line) ? next_piece(put) : NULL;
+        return hear_target(put, line) ? begin_survey(put) : NULL;
     if (put->phase <= PHASE_ORDERING && strcmp(line, "done") == 0)
         return next_piece(put);
-    if (put->phase == PHASE_SURVEYING)
+    if (put->phase == PHASE_SURVEYING && strcmp(line, "equal") == 0)
+        put->layout.equal_files = put->layout.tree->file_count;
+    else if (put->phase == PHASE_SURVEYING)
         put_survey_hear(put->survey, line);
     else if (put->phase == PHASE_STAGING)
         orders_hear_stages(&put->orders, line);

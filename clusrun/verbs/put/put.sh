@@ -49,6 +49,16 @@ find_target() {
     fi
 }
 
+# For shortcut.c. $1 is what the program must print for the other arguments.
+# shellcheck disable=SC3017 # a test without -k fails, and the survey decides
+has_facts() {
+    text=$1
+    shift
+    [ ! -k . ] 2>/dev/null &&
+        [ "$(exec stat -c "%f %Y${give:+ ${uid:+%u}:${gid:+%g}}" "$@" 2>/dev/null)$nl" = "$text" ]
+}
+has_sums() { text=$1; shift; [ "$(exec sha256sum "$@" 2>/dev/null)$nl" = "$text" ]; }
+
 # The survey: survey.c tells what the answers mean. $any is set once something is found to exist.
 any= user=
 folder() {
@@ -88,7 +98,7 @@ tell() {
     set +f
 }
 # shellcheck disable=SC2012 # only ls shows an ACL everywhere
-with_acl() { ls -lidq "$@" | sed -n 's/^ *\([0-9]*\) .\{10\}+.*/\1/p'; }
+with_acl() { ls -nidq "$@" | sed -n 's/^ *\([0-9]*\) .\{10\}+.*/\1/p'; }
 # $1 is a label, or %n for the path. Without `stat`, it tells only which are regular files.
 facts() {
     name=$1
@@ -133,12 +143,12 @@ each() { task=$1; shift; for part; do "${task}_$part"; done; }
 # shellcheck disable=SC2086 # a list
 undo() { each discard $stages; }
 write() { try "cannot write in ${here:-/}" "$@"; }
-# A default ACL overrides the umask. BusyBox's -m would drop an inherited set-group-ID bit.
-private=
-[ -z "$(mkdir --version 2>/dev/null)" ] || private='-m 700'
 # A full disk is a failure: files are safe there only while nothing is written in place.
 # shellcheck disable=SC2086 # $private is two words, or none
 make_stages() {
+    # A default ACL overrides the umask. BusyBox's -m would drop an inherited set-group-ID bit.
+    private=
+    [ -z "$(mkdir --version 2>/dev/null)" ] || private='-m 700'
     mkdir $private "$@" 2>/dev/null && return
     for path; do
         [ -d "$path" ] || said=$(mkdir $private "$path" 2>&1) || case $said in

@@ -138,11 +138,15 @@ static bool may_be_there(const struct put_survey *survey, size_t index)
     return layout_is_present(survey->layout, parent) || parent >= survey->first;
 }
 
-/* The sources are asked about first, alone: often none is there, and no more need be asked. */
+/*
+ * The sources are asked about first, alone: often none is there, and no more need be asked. A put
+ * that compares expects them to be there, and saves that round trip.
+ */
 char *put_survey_next(struct put_survey *survey)
 {
     const struct tree *tree = survey->layout->tree;
-    size_t end = survey->next < tree->source_count ? tree->source_count : tree->count;
+    bool asks_sources = survey->next < tree->source_count && !survey->layout->settings->compares;
+    size_t end = asks_sources ? tree->source_count : tree->count;
     while (survey->next < tree->count &&
            !layout_is_present(survey->layout, tree->entries[survey->next].parent))
         survey->next++;
