@@ -57,6 +57,7 @@ struct dialogue {
     int status;
 
     char *fault;
+    bool allows_abort;
     char *stop_cause;
     enum state stopped_as;
 };
@@ -154,6 +155,8 @@ static void begin_raw_input(struct dialogue *dialogue)
 
 static void pass_answer(struct dialogue *dialogue, const char *line)
 {
+    if (dialogue->stop_cause && dialogue->type->late_line)
+        dialogue->type->late_line(dialogue->context, line);
     if (dialogue->stop_cause)
         return;
     if (dialogue->type->line)
@@ -487,7 +490,13 @@ static void stop_within(struct dialogue *dialogue, uint64_t delay, enum state st
 
 void dialogue_stop(void *self, enum state state, const char *cause)
 {
-    stop_within(self, STOP_MS, state, cause);
+    const struct dialogue *dialogue = self;
+    stop_within(self, dialogue->allows_abort ? 0 : STOP_MS, state, cause);
+}
+
+void dialogue_allow_abort(struct dialogue *dialogue, bool is_allowed)
+{
+    dialogue->allows_abort = is_allowed;
 }
 
 void dialogue_abort(void *self, enum state state, const char *cause)

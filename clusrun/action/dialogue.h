@@ -38,6 +38,7 @@ struct dialogue;
 struct dialogue_type {
     void (*line)(void *context, const char *line);              /* an answer */
     bool (*data)(void *context, const char *data, size_t size); /* false pauses until a nudge */
+    void (*late_line)(void *context, const char *line);         /* an answer after a stop */
 
     /* After each chunk of dialogue_stream. The source may be looked at until this returns. */
     void (*sent)(void *context, bool is_last);
@@ -62,6 +63,9 @@ void dialogue_stop(void *self, enum state state, const char *cause);
 /* Signals it at once: for a node that is not reading. */
 void dialogue_abort(void *self, enum state state, const char *cause);
 void dialogue_close(void *self);
+
+/* While set, a stop or the time limit signals at once: the node is at work that may be cut off. */
+void dialogue_allow_abort(struct dialogue *dialogue, bool is_allowed);
 
 const char *dialogue_stage(const struct dialogue *dialogue);
 

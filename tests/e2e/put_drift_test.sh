@@ -160,6 +160,19 @@ test_validate_leaves_all_old_files_for_one_bad_one() {
     assert_file "$HOME/seen" "$HOME"/tree/{a,"it's",new/z}' 640'
 }
 
+test_stop_during_validate_leaves_the_old_file() {
+    start_sshd a
+    echo old >"$NODE_HOME/conf"
+    echo new >conf
+    start "$CLUSRUN" put -F "$SSH_CONFIG" -w a --format json --validate 'touch begun; sleep 100' conf .
+    wait_until test -e "$NODE_HOME/begun"
+    kill -TERM "$RUN_PID"
+    finish
+    assert_changes 'a cancelled false'
+    assert_file "$NODE_HOME/conf" old
+    assert_equal "$(leftovers "$NODE_HOME")" ''
+}
+
 test_backup_keeps_what_is_replaced() {
     local id
     mkdir tree "$HOME/tree"

@@ -6,6 +6,7 @@
 #include "common/alloc.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* One task's part. */
 struct put_task {
@@ -15,6 +16,7 @@ struct put_task {
     struct put *put;
     struct pack *pack; /* the dialogue owns it */
     bool is_sealed;
+    bool is_placing; /* the node has said that it begins to change what is there */
     uint64_t sent_bytes;
     uint64_t equal_bytes; /* of files that the node has already */
     char *note;
@@ -42,10 +44,19 @@ static void on_sent(void *self, bool is_last)
         send_seal(task);
 }
 
+/* A node that was let finish its --validate after a stop would go on to place the files. */
+static void note_progress(void *self, const char *line)
+{
+    struct put_task *task = self;
+    task->is_placing |= strcmp(line, "placing") == 0;
+    dialogue_allow_abort(task->dialogue, strcmp(line, "validating") == 0);
+}
+
 static void on_line(void *self, const char *line)
 {
     static const struct feed_source source = {.read = pack_read, .free = pack_free};
     struct put_task *task = self;
+    note_progress(task, line);
     char *piece = put_hear(task->put, line);
     if (piece) {
         dialogue_say(task->dialogue, piece);
@@ -58,10 +69,9 @@ static void on_line(void *self, const char *line)
 }
 
 /* Where it cannot be told, as after a broken connection, the node counts as changed. */
-static bool may_have_changed(const struct put_task *task, const struct result *result)
+static bool may_have_changed(const struct put_task *task)
 {
-    bool gave_up_in_time = result->state == STATE_FAILED && dialogue_is_confirmed(task->dialogue) &&
-                           !put_is_placing(task->put);
+    bool gave_up_in_time = dialogue_is_confirmed(task->dialogue) && !task->is_placing;
     return put_has_ordered_changes(task->put) && (!task->pack || task->is_sealed) &&
            !gave_up_in_time;
 }
@@ -71,7 +81,7 @@ static void conclude(void *self, struct result *result)
     struct put_task *task = self;
     meter_withdraw(task->plan->meter,
                    put_layout(task->put)->tree->bytes - task->sent_bytes - task->equal_bytes);
-    if (may_have_changed(task, result)) {
+    if (may_have_changed(task)) {
         task->changes->has_changed = true;
         task->changes->is_on_change_due |= task->plan->settings.on_change != NULL;
     }
@@ -90,8 +100,11 @@ static void free_task(void *self)
 static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
-    static const struct dialogue_type type = {
-        .line = on_line, .sent = on_sent, .conclude = conclude, .free = free_task};
+    static const struct dialogue_type type = {.line = on_line,
+                                              .late_line = note_progress,
+                                              .sent = on_sent,
+                                              .conclude = conclude,
+                                              .free = free_task};
     struct put_task *task = alloc_zeroed(1, sizeof *task);
     task->plan = action->plan;
     task->changes = place->changes;

@@ -45,6 +45,7 @@ own_old() {
 whole_path() { case $1 in /*) path=$1;; *) path=${PWD%/}/${1#./};; esac; }
 # `validate STAGED FINAL`. put.c defines `validator`, which runs the user's command.
 validate() {
+    say validating
     (
         whole_path "$1"
         export CLUSRUN_FILE="$path"

@@ -33,7 +33,6 @@ struct put {
     struct put_plan *plan;
     struct layout layout;
     enum put_phase phase;
-    bool is_placing;
     const char *target;
     char *target_name; /* and the directory that it is in, if the target may be a new name */
     char *parent;
@@ -248,8 +247,6 @@ char *put_hear(struct put *put, const char *line)
         orders_hear_stages(&put->orders, line);
     else if (put->phase == PHASE_ANNOUNCING && strcmp(line, "ready") == 0)
         put->phase = PHASE_READY;
-    else if (strcmp(line, "placing") == 0)
-        put->is_placing = true;
     else
         put_note_hear(&put->note, line);
     return NULL;
@@ -286,11 +283,6 @@ void put_add_path(const struct put *put, size_t index, struct buffer *out)
 bool put_has_ordered_changes(const struct put *put)
 {
     return put->phase >= PHASE_ANNOUNCING && put->orders.has_changes;
-}
-
-bool put_is_placing(const struct put *put)
-{
-    return put->is_placing;
 }
 
 char *put_describe(const struct put *put)

@@ -69,7 +69,6 @@ const struct put_survey *put_survey(const struct put *put);
 void put_add_path(const struct put *put, size_t index, struct buffer *out);
 
 bool put_has_ordered_changes(const struct put *put); /* and the last piece has been given */
-bool put_is_placing(const struct put *put);          /* the node has said that it begins */
 
 char *put_describe(const struct put *put); /* the note of a copy that is ok, to free(); or NULL */
 

@@ -144,7 +144,7 @@ static bool plan_put(struct action_request *request, struct error *err)
         expect_bytes(request, plan);
     else if (settings.hides_content)
         notice("--diff only names the files, as the output is kept in a directory that was not "
-               "typed; type --outputdir or --no-outputdir to see their lines");
+               "typed; type --outputdir to see their lines");
     return action_request_set_source(request, &digest) ||
            error_set(err, "the source has changed since the run began, so these nodes would get "
                           "other files than the rest; put it on all again, with --checksum to "
