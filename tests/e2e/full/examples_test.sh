@@ -98,11 +98,12 @@ make_site() {
     mkdir site
     cd site || return
     export XDG_STATE_HOME=$PWD/state CLUSRUN_INVENTORY=$PWD/hostlists
-    mkdir -p hostlists dir dataset root/{etc/slurm,opt,scratch,tmp,var/lib/metrics}
+    mkdir -p hostlists dir dataset keys root/{etc/slurm,opt,scratch,tmp,var/lib/metrics}
     echo 'gpu[06-07] cores=32 gpus=4 gpu=h100 cpu=genoa rack=a1 bmc=localhost' >hostlists/GPU
     echo 'n[1-2,7] cores=8 cpu=genoa rack=a2 bmc=localhost' >hostlists/CPU
     echo 'n[1-2]' >hostlists/storage
     echo n1 | tee file driver.run chrony.conf new.conf dir/a dataset/a >root/etc/hosts
+    echo '{{node}}' | tee keys/{gpu06,gpu07,n1,n2,n7}.keytab >motd.in
     echo true | tee script setup.sh burn-in.sh >steps.txt
     echo 'checks: [{name: kernel, run: uname -r, same: true}]' | tee site >site.yaml
     printf '%s\n' 'core_second: 1' 'gpu_second: 10' >rates.yaml
