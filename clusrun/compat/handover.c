@@ -1,12 +1,12 @@
 #include "clusrun/compat/handover.h"
 
-#include "clusrun/compat/arrivals.h"
 #include "clusrun/config/config.h"
 #include "clusrun/run/copy.h"
 #include "clusrun/run/from_options.h"
 #include "clusrun/run/run.h"
 #include "clusrun/run/select.h"
 #include "clusrun/run/title.h"
+#include "clusrun/verbs/get/get.h"
 #include "clusrun/verbs/table.h"
 #include "common/alloc.h"
 #include "common/notice.h"
@@ -86,7 +86,27 @@ static bool complete_call(const struct handover *handover, struct invocation *ca
     return call->config && config_note_path(call->config, call->options, err);
 }
 
-/* The nodes that the config's exclusions leave. Only if it has some is an inventory read. */
+/* An inventory may spell a host in another letter case than the call did. */
+static const char *with_lower_host(char *name)
+{
+    char *at = strrchr(name, '@');
+    text_lower(at ? at : name);
+    return name;
+}
+
+static struct nodeset *with_lower_hosts(const struct nodeset *nodes)
+{
+    struct nodeset *lower = nodeset_new();
+    char name[NODE_NAME_SIZE];
+    for (size_t i = 0; i < nodeset_count(nodes); i++) {
+        nodeset_name(nodes, i, name);
+        nodeset_add(lower, with_lower_host(name));
+    }
+    return lower;
+}
+
+/* The nodes that the config's exclusions leave, with their hosts in lower case. Only if it has some
+ * is an inventory read. */
 static struct nodeset *find_allowed(const struct nodeset *nodes, struct error *err)
 {
     struct invocation call = {
@@ -105,10 +125,10 @@ static struct nodeset *find_allowed(const struct nodeset *nodes, struct error *e
         options_switch_off(call.options, OPTION_STATE);
         options_switch_off(call.options, OPTION_READY);
         struct selection *selection = select_nodes(&call, UNSELECTED_ASKS, err);
-        allowed = selection ? nodeset_copy(selection_names(selection)) : NULL;
+        allowed = selection ? with_lower_hosts(selection_names(selection)) : NULL;
         selection_free(selection);
     } else {
-        allowed = nodeset_copy(nodes);
+        allowed = with_lower_hosts(nodes);
     }
     config_free(call.config);
     options_free(call.options);
@@ -122,10 +142,11 @@ static bool leave_out_excluded(const struct nodeset *nodes, struct run *run, str
         return false;
     struct nodeset *excluded = nodeset_new();
     for (size_t rank = 0; rank < nodeset_count(nodes); rank++) {
-        const char *name = run_manifest(run)->nodes[rank].name;
-        run_wanted(run)[rank] = nodeset_has(allowed, name);
+        char name[NODE_NAME_SIZE];
+        nodeset_name(nodes, rank, name);
+        run_wanted(run)[rank] = nodeset_has(allowed, with_lower_host(name));
         if (!run_wanted(run)[rank])
-            nodeset_add(excluded, name);
+            nodeset_add(excluded, nodeset_name(nodes, rank, name));
     }
     char *folded = nodeset_fold(excluded);
     bool ok = nodeset_count(allowed) ||
@@ -138,8 +159,7 @@ static bool leave_out_excluded(const struct nodeset *nodes, struct run *run, str
     return ok;
 }
 
-static int show_and_judge(const struct handover *handover, struct run *run,
-                          struct arrivals *arrivals, struct error *err)
+static int show_and_judge(const struct handover *handover, struct run *run, struct error *err)
 {
     const struct manifest *manifest = run_manifest(run);
     struct display display = {.view = view_from_options(handover->options),
@@ -154,8 +174,6 @@ static int show_and_judge(const struct handover *handover, struct run *run,
         return handover->failure_status;
     struct tally *tally = tally_new(manifest->nodes, manifest->node_count);
     int status = run_perform_into(run, view, tally, err);
-    if (arrivals && !arrivals_deliver(arrivals, tally) && status < STATUS_SIGNAL_BASE)
-        status = STATUS_NOT_STORED;
     if (status == STATUS_OK || status == STATUS_NODES_FAILED)
         status = handover->judge(handover->context, tally);
     else if (status < STATUS_SIGNAL_BASE)
@@ -183,16 +201,16 @@ static bool make_node(const struct handover *handover, size_t rank, struct node 
 static int run_on_nodes(const struct handover *handover, struct invocation *call,
                         const struct node *nodes, struct error *err)
 {
-    struct arrivals *arrivals = NULL;
     strlist_add_all(&call->arguments, &handover->paths);
     if (handover->appends_node) {
         char **directory = &call->arguments.items[call->arguments.count - 1];
-        arrivals = arrivals_open(*directory, err);
-        if (!arrivals)
+        if (strstr(*directory, "{run}") || strstr(*directory, "{date}")) {
+            error_set(err, "%s: {run} and {date} are not supported in its name", *directory);
             return handover->failure_status;
-        alloc_replace(directory, alloc_text(arrivals_path(arrivals)));
+        }
+        alloc_replace(directory, alloc_format("%s" GET_APPENDING_NODE, *directory));
     }
-    char *title = handover->verb ? title_of_verb(handover->verb, &handover->paths, TITLE_BYTES)
+    char *title = handover->verb ? title_of_verb(handover->verb, &call->arguments, TITLE_BYTES)
                                  : alloc_text(handover->command);
     struct manifest request = {.verb = handover->verb,
                                .title = title,
@@ -201,11 +219,10 @@ static int run_on_nodes(const struct handover *handover, struct invocation *call
                                .node_count = nodeset_count(handover->nodes)};
     struct run *run = run_new(call, &request, err);
     int status = run && leave_out_excluded(handover->nodes, run, err)
-                     ? show_and_judge(handover, run, arrivals, err)
+                     ? show_and_judge(handover, run, err)
                      : handover->failure_status;
     run_free(run);
     free(title);
-    arrivals_close(arrivals);
     return status;
 }
 

@@ -17,6 +17,9 @@
 #include "clusrun/model/meter.h"
 #include "common/strlist.h"
 
+/* At the end of DIR, it asks for DIR/NAME.NODE in place of DIR/NODE/NAME. */
+#define GET_APPENDING_NODE "/{name}.{node}"
+
 enum {
     GET_STATUS_INCOMPLETE = 3 /* some files are left out, and those that were sent are sound */
 };
@@ -26,6 +29,7 @@ struct get_plan {
     struct strlist sources;
     char *directory;
     struct strlist node_folders; /* by rank */
+    bool appends_node;           /* those are then the endings of names, and no folders */
     bool checksum;
     bool parents;
     int64_t newer_than;  /* a clock_wall_ms, or 0 for all files */

@@ -21,6 +21,7 @@ enum {
 
 struct landing {
     char *path;
+    char *suffix; /* goes after a dot at the end of each name at the top; or NULL */
     char *stage;
     int sides[2];
     bool is_new;
@@ -60,11 +61,12 @@ static bool open_sides(struct landing *landing, struct error *err)
            error_system(err, errno, "cannot write in its directory here");
 }
 
-struct landing *landing_open(const char *directory, const char *node, const char *stage,
-                             struct error *err)
+struct landing *landing_open(const char *directory, const char *node, bool appends_node,
+                             const char *stage, struct error *err)
 {
     struct landing *landing = alloc_zeroed(1, sizeof *landing);
-    *landing = (struct landing){.path = alloc_format("%s/%s", directory, node),
+    *landing = (struct landing){.path = alloc_format("%s/%s", directory, appends_node ? "." : node),
+                                .suffix = appends_node ? alloc_text(node) : NULL,
                                 .stage = alloc_text(stage),
                                 .sides = {-1, -1}};
     if (file_make_directories(directory, ACCESSPERMS, err) && open_sides(landing, err))
@@ -112,6 +114,7 @@ void landing_close(struct landing *landing)
     if (landing->is_new)
         (void)rmdir(landing->path);
     free(landing->path);
+    free(landing->suffix);
     free(landing->stage);
     free(landing);
 }
@@ -162,17 +165,22 @@ static bool descend(struct path_end *end, const char *part, bool makes_parents)
     return end->parent >= 0;
 }
 
-/* Follows no link. The leaf is empty for `top` itself. Close the parent, also after a failure. */
-static bool resolve(int top, const char *name, bool makes_parents, struct path_end *end,
-                    struct error *err)
+/* Follows no link. The leaf is empty for the top itself. Close the parent, also after a failure. */
+static bool resolve(const struct landing *landing, enum landing_side side, const char *name,
+                    bool makes_parents, struct path_end *end, struct error *err)
 {
     struct strlist parts = {0};
     end->leaf[0] = '\0';
-    end->parent = fcntl(top, F_DUPFD_CLOEXEC, 0);
+    end->parent = fcntl(landing->sides[side], F_DUPFD_CLOEXEC, 0);
     bool ok = (end->parent >= 0 || cannot_store(name, err)) && split_name(name, &parts, err);
-    for (size_t i = 0; ok && i < parts.count; i++)
-        if (strcmp(parts.items[i], ".") != 0)
-            ok = descend(end, parts.items[i], makes_parents) || cannot_store(name, err);
+    for (size_t i = 0; ok && i < parts.count; i++) {
+        char **part = &parts.items[i];
+        if (strcmp(*part, ".") == 0)
+            continue;
+        if (landing->suffix && !*end->leaf)
+            alloc_replace(part, alloc_format("%s.%s", *part, landing->suffix));
+        ok = descend(end, *part, makes_parents) || cannot_store(name, err);
+    }
     strlist_free(&parts);
     return ok;
 }
@@ -187,7 +195,7 @@ bool landing_add_directory(struct landing *landing, const char *name, struct err
 {
     struct path_end end;
     bool ok =
-        resolve(landing->sides[LANDING_STAGED], name, true, &end, err) &&
+        resolve(landing, LANDING_STAGED, name, true, &end, err) &&
         (!*end.leaf || mkdirat(end.parent, end.leaf, S_IRWXU) == 0 ||
          (errno == EEXIST && is_directory_at(end.parent, end.leaf)) || cannot_store(name, err));
     close_if_open(end.parent);
@@ -198,7 +206,7 @@ int landing_add_file(struct landing *landing, const char *name, struct error *er
 {
     struct path_end end;
     int fd = -1;
-    if (resolve(landing->sides[LANDING_STAGED], name, true, &end, err)) {
+    if (resolve(landing, LANDING_STAGED, name, true, &end, err)) {
         fd = openat(end.parent, end.leaf, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     S_IRUSR | S_IWUSR);
         if (fd < 0)
@@ -212,7 +220,7 @@ bool landing_add_symlink(struct landing *landing, const char *name, const char *
                          struct error *err)
 {
     struct path_end end;
-    bool ok = resolve(landing->sides[LANDING_STAGED], name, true, &end, err) &&
+    bool ok = resolve(landing, LANDING_STAGED, name, true, &end, err) &&
               (symlinkat(target, end.parent, end.leaf) == 0 || cannot_store(name, err));
     close_if_open(end.parent);
     return ok;
@@ -221,11 +229,11 @@ bool landing_add_symlink(struct landing *landing, const char *name, const char *
 bool landing_add_hard_link(struct landing *landing, const char *name, const char *original,
                            struct error *err)
 {
-    int stage = landing->sides[LANDING_STAGED];
     struct path_end from;
     struct path_end to = {.parent = -1};
     bool ok =
-        resolve(stage, original, false, &from, err) && resolve(stage, name, true, &to, err) &&
+        resolve(landing, LANDING_STAGED, original, false, &from, err) &&
+        resolve(landing, LANDING_STAGED, name, true, &to, err) &&
         (linkat(from.parent, from.leaf, to.parent, to.leaf, 0) == 0 || cannot_store(name, err));
     close_if_open(from.parent);
     close_if_open(to.parent);
@@ -251,7 +259,7 @@ int landing_find(struct landing *landing, enum landing_side side, const char *na
     struct path_end end;
     struct stat status;
     int fd = -1;
-    if (resolve(landing->sides[side], name, false, &end, &ignored) &&
+    if (resolve(landing, side, name, false, &end, &ignored) &&
         fstatat(end.parent, end.leaf, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
         (is_directory ? S_ISDIR(status.st_mode) : S_ISREG(status.st_mode))) {
         fd = openat(end.parent, end.leaf, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);

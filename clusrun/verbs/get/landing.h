@@ -15,8 +15,9 @@ enum landing_side {
     LANDING_KEPT
 };
 
-struct landing *landing_open(const char *directory, const char *node, const char *stage,
-                             struct error *err);
+/* With `appends_node`, there is no DIR/NODE: what would be DIR/NODE/NAME is DIR/NAME.NODE. */
+struct landing *landing_open(const char *directory, const char *node, bool appends_node,
+                             const char *stage, struct error *err);
 
 /* Removes the stage, and DIR/NODE if that is new and got nothing. Accepts NULL. */
 void landing_close(struct landing *landing);

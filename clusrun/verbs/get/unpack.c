@@ -324,8 +324,9 @@ bool unpack_feed(struct unpack *unpack, const char *data, size_t size, struct bu
 {
     const struct get_plan *plan = unpack->plan;
     if (!unpack->landing) {
-        unpack->landing = landing_open(plan->directory, plan->node_folders.items[unpack->rank],
-                                       unpack->stage, err);
+        const char *node = plan->node_folders.items[unpack->rank];
+        unpack->landing =
+            landing_open(plan->directory, node, plan->appends_node, unpack->stage, err);
         if (!unpack->landing)
             return false;
         unpack->notes = notes_new(unpack->landing);

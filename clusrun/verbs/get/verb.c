@@ -5,6 +5,7 @@
 #include "clusrun/run/plan.h"
 #include "clusrun/verbs/get/get.h"
 #include "common/alloc.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,6 +50,17 @@ static int64_t earliest_time(const struct action_request *request)
     return !within ? 0 : start > within ? start - within : 1;
 }
 
+/* After a file's name, a node's is left as it is, since scripts for rpdcp look for it so. */
+static struct strlist spell_nodes(const struct manifest *manifest, bool appends_node)
+{
+    if (!appends_node)
+        return names_of_nodes(manifest->nodes, manifest->node_count);
+    struct strlist names = {0};
+    for (size_t rank = 0; rank < manifest->node_count; rank++)
+        strlist_add(&names, manifest->nodes[rank].name);
+    return names;
+}
+
 static bool plan_get(struct action_request *request, struct error *err)
 {
     const struct strlist *paths = &request->manifest->arguments;
@@ -66,9 +78,12 @@ static bool plan_get(struct action_request *request, struct error *err)
     for (size_t i = 0; i + 1 < paths->count; i++)
         strlist_add(&plan->sources, paths->items[i]);
     char *directory = location_fill(paths->items[paths->count - 1], request->manifest->run_id);
+    plan->appends_node = text_ends_with(directory, GET_APPENDING_NODE);
+    if (plan->appends_node)
+        strrchr(directory, '/')[1] = '\0';
     plan->directory = copy_local_path(request->cwd, directory);
     free(directory);
-    plan->node_folders = names_of_nodes(request->manifest->nodes, request->manifest->node_count);
+    plan->node_folders = spell_nodes(request->manifest, plan->appends_node);
     plan->checksum = options_has(request->options, OPTION_CHECKSUM);
     plan->parents = parents;
     plan->newer_than = earliest_time(request);
