@@ -158,7 +158,7 @@ void stop_lose_reader(struct stop *stop)
 
 void stop_after_failure(struct stop *stop)
 {
-    if (!read_status(stop).signal)
+    if (read_status(stop).stage != STOP_CANCELLING)
         request(stop, SIGTERM, "stopped, as another node has failed");
 }
 
