@@ -15,12 +15,58 @@
 static const struct placeholder placeholders[] = {
     {"%%", "%"}, {"%h", PDSH_HOST}, {"%n", HANDOVER_RANK}, {"%u", PDSH_USER}, {NULL, NULL}};
 
+static bool is_in_name(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+/* Whether the placeholder `at` would be part of the syntax, as in $A%n, ~%u, A%n=1 or %n>file. */
+static bool is_syntax(const char *text, const char *at)
+{
+    const char *after = at + strlen("%h");
+    while (at > text && is_in_name(at[-1]))
+        at--;
+    while (is_in_name(*after))
+        after++;
+    return (at > text && strchr("$~", at[-1])) || (*after && strchr("=<>", *after));
+}
+
+/* The text with a variable for each placeholder, or NULL if a shell might read that otherwise. */
+static char *with_variables(const char *text)
+{
+    if (strpbrk(text, "\\`#({\n") || strstr(text, "<<"))
+        return NULL;
+    struct buffer command = {0};
+    char quote[2] = "";
+    for (const char *at = text; *at; at++) {
+        const struct placeholder *found = placeholders;
+        while (found->text && !text_starts_with(at, found->text))
+            found++;
+        if (!found->text || at[1] == '%') {
+            if (*quote ? *at == *quote : *at == '"' || *at == '\'')
+                *quote = (char)(*quote ? '\0' : *at);
+            buffer_add_byte(&command, *at);
+        } else if (is_syntax(text, at)) {
+            buffer_free(&command);
+            return NULL;
+        } else {
+            buffer_format(&command, "%s%s%s", quote, found->shell, quote);
+        }
+        at += found->text != NULL;
+    }
+    return buffer_take(&command);
+}
+
 /*
- * pdsh replaces %h and its kin as text, within quotes too. So the node puts the text together and
- * then runs it, and the record's one command serves `resume` and `rerun` as well.
+ * pdsh replaces %h and its kin as text, within quotes too. Here the node does, so that the record's
+ * one command serves `resume` and `rerun` as well. `eval` is the last resort: the shell then stays
+ * as the command's parent, where `pkill -f` finds it.
  */
 static char *fill_in_on_node(const char *text)
 {
+    char *direct = with_variables(text);
+    if (direct)
+        return direct;
     struct buffer script = {0};
     bool has_lines = strchr(text, '\n');
     buffer_add_text(&script, has_lines ? "exec \"$SHELL\" -c " : "eval ");

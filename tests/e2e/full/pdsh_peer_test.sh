@@ -95,6 +95,18 @@ test_commands() {
     alike -w n2,n1 "echo %h %n %u '%h' \"%n\" %%h %%%n %z; echo \$TEST_NODE"
     alike -w n1 "printf '%s %%s\\n' a b"
     alike -w n2,n1 $'cat <<"END"\n%h \'is\' $not %n!\nEND'
+    local text
+    while read -r text; do
+        alike -w n2,n1 "A0=a A1=b A=c; $text"
+    done <<'END'
+echo "it's %h" 'a "%h%n" b' x%hy "$A-%h" '%%h' 50% %h.*
+echo $A%n
+echo ~%u
+B%n=1; echo $B0
+echo a %n</dev/null b
+echo {0..%n} $((%n + 1)) "$(echo '%h')" \%h # it's
+case %h in n1) echo first ;; esac; exit %n
+END
     DSHPATH=/usr/bin:/bin:/opt alike -w n1 'echo $PATH'
     alike -w "$(id -un)@n1,ssh:n2" id -un
     PDSH_SSH_ARGS='-x -l %u %h' alike -w n1 id -un
