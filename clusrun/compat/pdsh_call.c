@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define COMMON_LETTERS "+:AF:KLM:NQR:VX:abdf:g:hil:qt:u:w:x:"
+#define COMMON_LETTERS "+:AF:KLM:NP:QR:VX:abdf:g:hij:l:qt:u:w:x:"
 #define DEBIAN_DEFAULT_RCMD "/etc/pdsh/rcmd_default"
 
 enum {
@@ -53,13 +53,29 @@ static bool take_genders_flag(struct pdsh_genders_flags *flags, int letter, cons
         flags->file = value;
     else if (letter == 'g' || letter == 'X')
         pdsh_split_list(letter == 'g' ? &flags->wanted : &flags->unwanted, value);
-    else if (letter == 'a')
-        strlist_add(&flags->unwanted, "pdsh_all_skip");
     flags->has_wanted |= letter == 'g';
     flags->wants_all |= letter == 'a' || letter == 'A';
     flags->swaps_names |= letter == 'i';
-    flags->is_used = true;
+    flags->skips_marked |= letter == 'a';
     return true;
+}
+
+static bool take_modules(struct pdsh_call *call, const char *list, struct error *err)
+{
+    struct strlist names = {0};
+    pdsh_split_list(&names, list);
+    call->groups = PDSH_GROUPS_UNSAID;
+    call->names_slurm = strlist_has(&names, "slurm");
+    bool ok = true;
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const char *name = names.items[i];
+        ok = text_is_one_of(name, (const char *const[]){"genders", "dshgroup", "slurm", NULL}) ||
+             error_set(err, "the module '%s' is not supported, only " PDSH_MODULES, name);
+        if (call->groups == PDSH_GROUPS_UNSAID && strcmp(name, "slurm") != 0)
+            call->groups = strcmp(name, "genders") == 0 ? PDSH_GROUPS_GENDERS : PDSH_GROUPS_DSH;
+    }
+    strlist_free(&names);
+    return ok;
 }
 
 static bool take_switch(struct pdsh_call *call, int letter)
@@ -98,9 +114,11 @@ static bool take_flag(struct pdsh_call *call, int letter, const char *value, str
         alloc_replace(&call->rcmd, alloc_text(value));
         return true;
     case 'M':
-        /* Another module would give -g and -a another meaning. */
-        return strcmp(value, "genders") == 0 ||
-               error_set(err, "the module '%s' is not supported, only genders", value);
+        return take_modules(call, value, err);
+    case 'j':
+    case 'P':
+        strlist_add(letter == 'j' ? &call->jobs : &call->partitions, value);
+        return true;
     case 'e':
         return true; /* where pdcp is on the nodes, which need none */
     default:
@@ -186,6 +204,8 @@ void pdsh_call_release(struct pdsh_call *call)
     strlist_free(&call->excluded);
     strlist_free(&call->genders.wanted);
     strlist_free(&call->genders.unwanted);
+    strlist_free(&call->jobs);
+    strlist_free(&call->partitions);
     free(call->rcmd);
     free(call->path_setting);
 }

@@ -8,8 +8,17 @@
 
 #include <stdint.h>
 
+#define PDSH_MODULES "genders,dshgroup,slurm"
+
 enum {
     PDSH_STATUS_ERROR = 1
+};
+
+/* What -g and -X name. pdsh takes them from the first of these modules that it loads. */
+enum pdsh_groups {
+    PDSH_GROUPS_UNSAID,
+    PDSH_GROUPS_GENDERS,
+    PDSH_GROUPS_DSH
 };
 
 /* What the genders flags ask for. */
@@ -19,8 +28,8 @@ struct pdsh_genders_flags {
     struct strlist unwanted; /* those of -X */
     bool has_wanted;         /* -g was given, if only as an empty word */
     bool wants_all;
-    bool swaps_names; /* -i */
-    bool is_used;     /* any of these flags was given */
+    bool swaps_names;  /* -i */
+    bool skips_marked; /* -a leaves out the nodes with pdsh_all_skip */
 };
 
 /* It borrows strings from the words and the environment. */
@@ -33,6 +42,10 @@ struct pdsh_call {
     struct strlist included; /* the values of -w */
     struct strlist excluded; /* those of -x */
     struct pdsh_genders_flags genders;
+    enum pdsh_groups groups;
+    struct strlist jobs;       /* the values of -j */
+    struct strlist partitions; /* those of -P */
+    bool names_slurm;          /* among the modules of -M */
 
     char *rcmd;       /* "ssh" or "exec" */
     const char *user; /* from -l, else the local one */

@@ -1,12 +1,12 @@
 #include "clusrun/compat/pdsh_genders.h"
 
-#include "clusrun/compat/pdsh_hostlist.h"
 #include "common/alloc.h"
 #include "common/notice.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "hostlists/attribute.h"
 #include "hostlists/query.h"
+#include "hostlists/readers/genders.h"
 #include "hostlists/readers/reader.h"
 
 #include <stdlib.h>
@@ -61,23 +61,16 @@ static bool add_attribute(struct pdsh_genders *genders, const char *node, const 
     return ok;
 }
 
-static bool read_line(struct pdsh_genders *genders, char *line, struct error *err)
+static bool take(void *context, const struct nodeset *nodes, const char *name, const char *value,
+                 struct error *err)
 {
-    text_cut(line, '#');
-    line = text_trim(line);
-    struct nodeset *nodes = nodeset_new();
-    bool ok = pdsh_hostlist_add(nodes, strsep(&line, " \t"), err);
-    nodeset_unite(genders->nodes, nodes);
-    while (ok && line) {
-        char *name = text_trim(strsep(&line, ","));
-        if (strpbrk(name, " \t"))
-            ok = error_set(err, "a blank stands among the attributes; join them with commas");
-        const char *value = text_cut(name, '=');
-        char node[NODE_NAME_SIZE];
-        for (size_t i = 0; ok && *name && i < nodeset_count(nodes); i++)
-            ok = add_attribute(genders, nodeset_name(nodes, i, node), name, value, err);
-    }
-    nodeset_free(nodes);
+    struct pdsh_genders *genders = context;
+    if (!name)
+        nodeset_unite(genders->nodes, nodes);
+    bool ok = true;
+    char node[NODE_NAME_SIZE];
+    for (size_t i = 0; ok && name && i < nodeset_count(nodes); i++)
+        ok = add_attribute(genders, nodeset_name(nodes, i, node), name, value, err);
     return ok;
 }
 
@@ -98,22 +91,23 @@ static struct pdsh_genders *new_genders(void)
     return genders;
 }
 
-struct pdsh_genders *pdsh_genders_load(const struct pdsh_genders_flags *flags, struct error *err)
+struct pdsh_genders *pdsh_genders_load(const struct pdsh_genders_flags *flags, bool is_needed,
+                                       struct error *err)
 {
     struct pdsh_genders *genders = new_genders();
     char *path = find_file(flags);
     struct lines *lines = lines_open(path, READER_FILE_LIMIT, err);
     bool ok = lines != NULL;
     for (char *line; ok && (line = lines_next(lines));)
-        ok = read_line(genders, line, err) || lines_blame(lines, err);
-    if (!ok && lines && !flags->is_used)
+        ok = genders_parse_line(text_unpaste(line), take, genders, err) || lines_blame(lines, err);
+    if (!ok && lines && !is_needed)
         notice("warning: going on without genders: %s", err->text);
     lines_free(lines);
     free(path);
     if (ok)
         return genders;
     pdsh_genders_free(genders);
-    return !flags->is_used && error_dismiss(err) ? new_genders() : NULL;
+    return !is_needed && error_dismiss(err) ? new_genders() : NULL;
 }
 
 void pdsh_genders_free(struct pdsh_genders *genders)

@@ -10,8 +10,9 @@
 
 struct pdsh_genders;
 
-/* Unless a genders flag was given, a file that cannot be read counts as empty. NULL on failure. */
-struct pdsh_genders *pdsh_genders_load(const struct pdsh_genders_flags *flags, struct error *err);
+/* Unless it `is_needed`, a file that cannot be read counts as empty. NULL on failure. */
+struct pdsh_genders *pdsh_genders_load(const struct pdsh_genders_flags *flags, bool is_needed,
+                                       struct error *err);
 void pdsh_genders_free(struct pdsh_genders *genders); /* accepts NULL */
 
 const struct nodeset *pdsh_genders_nodes(const struct pdsh_genders *genders);

@@ -14,6 +14,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define DSH_GROUPS "/etc/dsh/group"
+
 enum {
     MOST_DIGITS = 18 /* of a number that can be part of a range */
 };
@@ -47,17 +49,28 @@ bool pdsh_hostlist_add(struct nodeset *hosts, const char *text, struct error *er
 
 struct host_files {
     struct nodeset *hosts;
-    char *folder; /* of the first file with its slash, where all includes are looked for */
+    struct strlist
+        folders; /* where all includes are looked for; each is empty or ends in a slash */
     struct strlist included;
 };
 
 static bool read_lines(struct host_files *files, struct lines *lines, unsigned depth,
                        struct error *err);
 
+/* The path in the first folder that has `name`, or else in the last. To free(). */
+static char *find_file(const struct strlist *folders, const char *name)
+{
+    if (*name == '/' || text_starts_with(name, "./") || text_starts_with(name, "../"))
+        return alloc_text(name);
+    char *path = NULL;
+    for (size_t i = 0; i < folders->count && !(path && file_may_exist(path)); i++)
+        alloc_replace(&path, alloc_format("%s%s", folders->items[i], name));
+    return path;
+}
+
 static bool include(struct host_files *files, const char *name, unsigned depth, struct error *err)
 {
-    bool is_whole = *name == '/' || text_starts_with(name, "./") || text_starts_with(name, "../");
-    char *path = alloc_format("%s%s", is_whole ? "" : files->folder, name);
+    char *path = find_file(&files->folders, name);
     if (strlist_has(&files->included, path)) {
         free(path);
         return true;
@@ -106,14 +119,47 @@ static struct lines *open_stdin(struct error *err)
 bool pdsh_hostlist_read(struct nodeset *hosts, const char *path, struct error *err)
 {
     const char *slash = strrchr(path, '/');
-    struct host_files files = {.hosts = hosts,
-                               .folder = alloc_bytes(path, slash ? (size_t)(slash + 1 - path) : 0)};
+    struct host_files files = {.hosts = hosts};
+    strlist_adopt(&files.folders, alloc_bytes(path, slash ? (size_t)(slash + 1 - path) : 0));
     struct lines *lines =
         strcmp(path, "-") == 0 ? open_stdin(err) : lines_open(path, READER_FILE_LIMIT, err);
     bool ok = read_lines(&files, lines, 0, err);
     strlist_free(&files.included);
-    free(files.folder);
+    strlist_free(&files.folders);
     return ok;
+}
+
+static struct strlist group_folders(void)
+{
+    struct strlist folders = {0};
+    const char *home = text_from_environment("HOME", NULL);
+    if (home)
+        strlist_adopt(&folders, alloc_format("%s/.dsh/group", home));
+    strlist_split(&folders, text_from_environment("DSHGROUP_PATH", DSH_GROUPS), ":");
+    if (!folders.count)
+        strlist_add(&folders, DSH_GROUPS);
+    for (size_t i = 0; i < folders.count; i++)
+        alloc_replace(&folders.items[i], alloc_format("%s/", folders.items[i]));
+    return folders;
+}
+
+bool pdsh_hostlist_read_group(struct nodeset *hosts, const char *name, struct error *err)
+{
+    struct host_files files = {.hosts = hosts, .folders = group_folders()};
+    bool ok = include(&files, name, 0, err) || error_wrap(err, "the dsh group %s", name);
+    strlist_free(&files.included);
+    strlist_free(&files.folders);
+    return ok;
+}
+
+bool pdsh_hostlist_is_group(const char *name)
+{
+    struct strlist folders = group_folders();
+    char *path = find_file(&folders, name);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    strlist_free(&folders);
+    return exists;
 }
 
 /* The length of `name` without the number at its end. */

@@ -13,6 +13,10 @@ bool pdsh_hostlist_add(struct nodeset *hosts, const char *text, struct error *er
 /* A file of such lines, with comments and `#include FILE`. The path `-` is stdin. */
 bool pdsh_hostlist_read(struct nodeset *hosts, const char *path, struct error *err);
 
+/* Such a file in ~/.dsh/group or else along $DSHGROUP_PATH, where its includes are too. */
+bool pdsh_hostlist_read_group(struct nodeset *hosts, const char *name, struct error *err);
+bool pdsh_hostlist_is_group(const char *name);
+
 /* By prefix and then by number, as pdsh orders what comes from genders. Replaces the set. */
 void pdsh_hostlist_sort(struct nodeset **hosts);
 

@@ -17,7 +17,8 @@ int pdsh_list_usage(const struct pdsh_call *call)
                   "  -w HOSTS    the targets: [rcmd:][user@]n[1-4], ^FILE, /REGEX/, -EXCLUDED, or "
                   "- for stdin\n"
                   "  -x HOSTS    leave these out\n"
-                  "  -g, -X      take or leave out the nodes of a genders query\n"
+                  "  -g, -X      take or leave out the nodes of a genders query or a dsh group\n"
+                  "  -j, -P      the nodes of these Slurm jobs (or all), or partitions\n"
                   "  -a, -A      all nodes of genders, without or with those marked pdsh_all_skip\n"
                   "  -F FILE     the genders file; -i swaps its canonical and alternate names\n"
                   "  -q, -Q      list the settings and the targets, and run nothing\n"
@@ -40,7 +41,8 @@ int pdsh_list_usage(const struct pdsh_call *call)
 
 int pdsh_list_version(const struct pdsh_call *call)
 {
-    printf("pdsh (clusrun " CLUSRUN_VERSION ")\n" RCMD_TYPES "misc modules: genders\n", call->rcmd);
+    printf("pdsh (clusrun " CLUSRUN_VERSION ")\n" RCMD_TYPES "misc modules: " PDSH_MODULES "\n",
+           call->rcmd);
     return 0;
 }
 

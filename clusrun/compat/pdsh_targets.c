@@ -3,6 +3,7 @@
 #include "clusrun/compat/handover.h"
 #include "clusrun/compat/pdsh_genders.h"
 #include "clusrun/compat/pdsh_hostlist.h"
+#include "clusrun/compat/pdsh_slurm.h"
 #include "common/alloc.h"
 #include "common/text.h"
 
@@ -15,6 +16,7 @@ struct choice {
     struct nodeset *excluded;
     struct strlist filters; /* regular expressions, each after a + or a - */
     struct pdsh_genders *genders;
+    bool uses_dsh; /* -g and -X name dsh's groups */
 };
 
 /* The first value that a host gets stays. Returns whether that is `value`. */
@@ -207,22 +209,103 @@ static bool take_rcmd_attributes(const struct choice *choice, struct error *err)
     return ok;
 }
 
+/* The first name of -g or -X that is a dsh group, or NULL. */
+static const char *find_dsh_group(const struct pdsh_genders_flags *flags)
+{
+    const struct strlist *const lists[] = {&flags->wanted, &flags->unwanted};
+    for (size_t list = 0; list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            if (pdsh_hostlist_is_group(lists[list]->items[i]))
+                return lists[list]->items[i];
+    return NULL;
+}
+
+/* Loads genders, and decides whether -g and -X name dsh's groups instead. */
+static bool load_groups(struct choice *choice, const struct pdsh_call *call, struct error *err)
+{
+    const struct pdsh_genders_flags *flags = &call->genders;
+    bool names_genders = flags->file || flags->wants_all || flags->swaps_names;
+    bool has_queries = flags->has_wanted || flags->unwanted.count;
+    const char *group =
+        call->groups == PDSH_GROUPS_UNSAID && !flags->file ? find_dsh_group(flags) : NULL;
+    choice->uses_dsh = group || call->groups == PDSH_GROUPS_DSH;
+    choice->genders =
+        pdsh_genders_load(flags, names_genders || (has_queries && !choice->uses_dsh), err);
+    return choice->genders &&
+           (!group || !nodeset_count(pdsh_genders_nodes(choice->genders)) ||
+            error_set(err,
+                      "'%s' could be a dsh group or a genders query; give -M dshgroup or -M "
+                      "genders, or set PDSH_MISC_MODULES",
+                      group));
+}
+
+static bool read_dsh_groups(const struct strlist *names, struct nodeset *out, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < names->count; i++)
+        ok = pdsh_hostlist_read_group(out, names->items[i], err);
+    return ok;
+}
+
+static bool take_dsh_groups(struct choice *choice, const struct pdsh_genders_flags *flags,
+                            struct error *err)
+{
+    if (flags->has_wanted && choice->has_list)
+        return error_set(err, "-g with a dsh group cannot be used with -w, -j or -P");
+    if (!read_dsh_groups(&flags->wanted, choice->targets->hosts, err) ||
+        !read_dsh_groups(&flags->unwanted, choice->excluded, err))
+        return false;
+    if (flags->has_wanted)
+        pdsh_hostlist_sort(&choice->targets->hosts);
+    choice->has_list |= flags->has_wanted;
+    return true;
+}
+
+/* A pdsh without its slurm module takes WCOLL inside a job too, so only -M puts the job first. */
+static bool take_environment(struct choice *choice, const struct pdsh_call *call, struct error *err)
+{
+    const char *file = text_from_environment("WCOLL", NULL);
+    const char *job = text_from_environment("SLURM_JOBID", NULL);
+    if (!job || (file && !call->names_slurm))
+        return !file || read_file(choice, file, false, err) || error_wrap(err, "WCOLL");
+    struct strlist jobs = {0};
+    strlist_add(&jobs, job);
+    bool ok = pdsh_slurm_add_jobs(choice->targets->hosts, &jobs, err);
+    strlist_free(&jobs);
+    return ok || error_wrap(err, "SLURM_JOBID");
+}
+
+static bool exclude_marked(struct choice *choice, struct error *err)
+{
+    struct strlist queries = {0};
+    strlist_add(&queries, "pdsh_all_skip");
+    bool ok = add_matches(choice, &queries, choice->excluded, err);
+    strlist_free(&queries);
+    return ok;
+}
+
 static bool choose(struct choice *choice, const struct pdsh_call *call, struct error *err)
 {
     const struct pdsh_genders_flags *flags = &call->genders;
-    const char *file = text_from_environment("WCOLL", NULL);
-    bool asks_genders = flags->wants_all || flags->has_wanted;
     if (flags->wants_all && flags->has_wanted)
         return error_set(err, "-a and -A cannot be used with -g");
     if (!take_values(choice, &call->included, false, err) ||
-        !take_values(choice, &call->excluded, true, err))
+        !take_values(choice, &call->excluded, true, err) ||
+        !(pdsh_slurm_add_partitions(choice->targets->hosts, &call->partitions, err) ||
+          error_wrap(err, "-P")) ||
+        !(pdsh_slurm_add_jobs(choice->targets->hosts, &call->jobs, err) || error_wrap(err, "-j")))
         return false;
-    if (!choice->has_list && !asks_genders && file && !read_file(choice, file, false, err))
-        return error_wrap(err, "WCOLL");
-    choice->genders = pdsh_genders_load(flags, err);
-    if (!choice->genders || (asks_genders && !keep_wanted(choice, flags, err)))
+    choice->has_list |= call->partitions.count || call->jobs.count;
+    if (!load_groups(choice, call, err) ||
+        (choice->uses_dsh && !take_dsh_groups(choice, flags, err)))
         return false;
-    if (!add_matches(choice, &flags->unwanted, choice->excluded, err))
+    bool asks_genders = flags->wants_all || (flags->has_wanted && !choice->uses_dsh);
+    if (asks_genders ? !keep_wanted(choice, flags, err)
+                     : !choice->has_list && !take_environment(choice, call, err))
+        return false;
+    if (flags->skips_marked && !exclude_marked(choice, err))
+        return false;
+    if (!choice->uses_dsh && !add_matches(choice, &flags->unwanted, choice->excluded, err))
         return error_wrap(err, "-X");
     nodeset_filter(choice->targets->hosts, is_not_excluded, choice->excluded);
     for (size_t i = 0; i < choice->filters.count; i++)

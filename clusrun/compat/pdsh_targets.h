@@ -1,4 +1,4 @@
-/* The hosts that a call of pdsh selects with -w, -x, WCOLL and genders, and how to reach each. */
+/* The hosts that a call of pdsh selects, and how to reach each. */
 #ifndef COMPAT_PDSH_TARGETS_H
 #define COMPAT_PDSH_TARGETS_H
 

@@ -1,4 +1,6 @@
 /* `cn[01-16] compute,rack=a3,altname=e%n`. Each attribute is also a group. */
+#include "hostlists/readers/genders.h"
+
 #include "common/alloc.h"
 #include "common/table.h"
 #include "common/text.h"
@@ -57,18 +59,19 @@ static bool add_exact_group(struct inventory *inventory, const char *name, const
     return ok;
 }
 
-static bool add_attribute(struct genders *genders, const struct nodeset *nodes, char *name,
-                          struct error *err)
+static bool add_attribute(void *context, const struct nodeset *nodes, const char *name,
+                          const char *value, struct error *err)
 {
+    struct genders *genders = context;
     struct inventory *inventory = genders->inventory;
-    const char *value = text_cut(name, '=');
-    if (strpbrk(name, " \t") || (value && strpbrk(value, " \t")))
-        return error_set(err, "a blank stands among the attributes; join them with commas");
+    if (!name) {
+        /* Lines add up and have no order, so two that disagree are refused, as nodeattr does. */
+        inventory_next_part(inventory);
+        return inventory_add(inventory, NULL, nodes, err);
+    }
     if (strcmp(name, "pdsh_all_skip") == 0)
         inventory_keep_out_of_all(inventory, nodes);
     note_holders(genders, name, nodes, !value);
-    if (strcmp(name, "\\") == 0)
-        return error_set(err, "'\\' cannot name a group, and joins no lines; name the nodes again");
     if (!value)
         return inventory_add(inventory, is_group_name(name) ? name : NULL, nodes, err);
     if (!is_testable(name, value) && !add_exact_group(inventory, name, value, nodes, err))
@@ -79,25 +82,37 @@ static bool add_attribute(struct genders *genders, const struct nodeset *nodes, 
     return (*name && !attribute_is_name(name)) || inventory_set(inventory, nodes, name, value, err);
 }
 
-static bool read_line(void *context, char *line, struct error *err)
+static bool parse_attribute(char *name, const struct nodeset *nodes, genders_fn *take,
+                            void *context, struct error *err)
 {
-    struct genders *genders = context;
-    struct inventory *inventory = genders->inventory;
+    const char *value = text_cut(name, '=');
+    if (strpbrk(name, " \t") || (value && strpbrk(value, " \t")))
+        return error_set(err, "a blank stands among the attributes; join them with commas");
+    if (strcmp(name, "\\") == 0)
+        return error_set(err, "'\\' cannot name a group, and joins no lines; name the nodes again");
+    return take(context, nodes, name, value, err);
+}
+
+bool genders_parse_line(char *line, genders_fn *take, void *context, struct error *err)
+{
     line[strcspn(line, "#")] = '\0';
     line = text_trim(line);
     if (!*line)
         return true;
-    /* Lines add up and have no order, so two that disagree are refused, as nodeattr does. */
-    inventory_next_part(inventory);
     struct nodeset *nodes = nodeset_parse(strsep(&line, " \t"), NULL, err);
-    bool ok = nodes && inventory_add(inventory, NULL, nodes, err);
+    bool ok = nodes && take(context, nodes, NULL, NULL, err);
     while (ok && line) {
         char *attribute = text_trim(strsep(&line, ","));
         reader_close_gaps(attribute, '=');
-        ok = !*attribute || add_attribute(genders, nodes, attribute, err);
+        ok = !*attribute || parse_attribute(attribute, nodes, take, context, err);
     }
     nodeset_free(nodes);
     return ok;
+}
+
+static bool read_line(void *context, char *line, struct error *err)
+{
+    return genders_parse_line(line, add_attribute, context, err);
 }
 
 bool read_genders(struct inventory *inventory, const char *path, struct error *err)

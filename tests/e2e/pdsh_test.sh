@@ -43,11 +43,11 @@ test_refusals_run_nothing() {
         assert_stdout
         assert_has "$ERR" "$message"
     done <<'END'
--j is not supported|-j 4711
+-v is not supported|-v
 --help is not supported|--help
 'mrsh' is not supported|-R mrsh
 'rsh' is not supported|-w n1,rsh:n2
-'dshgroup' is not supported|-M dshgroup -g compute
+'netgroup' is not supported|-M slurm,netgroup -g compute
 cannot be mixed|-w n1,exec:n2
 two users|-w a@n1,b@n1
 also given the user|-l second -w ^users
@@ -73,6 +73,37 @@ END
     run pdsh -w n1 <<<$'!ls\n'"touch $PWD/ran"
     assert_status 1
     assert test ! -e ran
+}
+
+test_dsh_groups() {
+    prepare_pdsh
+    export DSHGROUP_PATH=$PWD/missing:$PWD/lists
+    mkdir -p ~/.dsh/group
+    printf '%s\r\n' n9 '#include more' 'n[1-2]' >~/.dsh/group/compute
+    echo n7 >lists/compute
+    echo n2 >lists/down
+    run pdsh -Q -w n1,n2 -X down
+    assert_status 1
+    assert_has "$ERR" "'down' could be a dsh group or a genders query"
+    local wanted words
+    while read -r wanted words; do
+        [[ $words ]] || { rm genders && continue; }
+        read -ra words <<<"$words"
+        WCOLL=last run pdsh -Q "${words[@]}"
+        assert_equal "$(tail -n 1 "$OUT")" "${wanted#none}"
+    done <<'END'
+mn1,mn2,mn3,n10 -M genders,dshgroup -g compute
+mn1,mn2,mn3,n10 -F genders -g compute
+n1,n2,n4,n8,n9 -M slurm,dshgroup -g compute
+without-genders
+n1,n4,n8,n9 -g compute -X down
+n2,n4,n8 -g more,down
+n1 -w n1,n2 -X down
+none -g compute -X typo
+none -g compute,typo
+none -g down -w n1
+none -M dshgroup -g ,
+END
 }
 
 test_output_and_status() {
@@ -124,12 +155,21 @@ test_fail_fast_stops_the_others() {
     assert test ! -e ran
 }
 
+# Else `pkill -f` would find its own pattern in the shell above it.
+test_placeholders_leave_no_shell_as_parent() {
+    prepare_pdsh
+    run pdsh -N -w n1 "sh -c 'ps -o comm= -p \$PPID' '%h' \"%n\" %u"
+    assert_matches "$OUT" '^sshd'
+}
+
 test_placeholders_with_csh() {
     need_command tcsh
     prepare_pdsh
     LOGIN_SHELL=tcsh start_sshd own
     run pdsh -S -w own "echo '%h  a!' %n \$?tcsh"
     assert_stdout 'own: own  a! 0 1'
+    run pdsh -S -w own "echo '(%h  a!)' %n \$?tcsh"
+    assert_stdout 'own: (own  a!) 0 1'
     run pdsh -S -w own $'echo %h\necho %n $?tcsh'
     assert_stdout 'own: own' 'own: 0 1'
 }
@@ -156,6 +196,8 @@ test_exclusions_of_the_config_hold() {
     assert_status 254
     assert_stdout_unordered 'n1: 0' 'n3: 2'
     assert_has "$ERR" 'leaving out n2'
+    CLUSRUN_CONFIG=config.yaml run pdsh -R exec -w N1,N2,n3,N3 echo %h
+    assert_stdout_unordered 'N1: N1' 'n3: n3' 'N3: N3'
 }
 
 test_rerun_fills_in_the_hosts_again() {
@@ -179,6 +221,17 @@ test_copies() {
     assert_equal "$(find back -mindepth 1 -maxdepth 1 | sort | xargs)" \
         'back/last.n1 back/last.n2 back/lists.n1 back/lists.n2'
     assert diff -r lists back/lists.n2
+    rm -r back/*.n2
+    echo new >there/last
+    run clusrun rerun -x gone
+    assert_status 0
+    assert_equal "$(cat back/last.n1 back/last.n2 | xargs) $(find back -name '.*')" 'new new '
+    assert diff -r lists back/lists.n2
+    run "$LINKS/rpdcp" -w n1,late "$PWD/genders" back
+    add_host late "$(node_port n1)" 'StrictHostKeyChecking no'
+    run clusrun resume last
+    assert_status 0
+    assert cmp genders back/genders.late
     run "$LINKS/pdcp" -w n1 last "$PWD/there/%h"
     assert_status 1
     assert test ! -e there/%h

@@ -6,7 +6,8 @@ source "$TOP/tests/e2e/compat/helpers.sh"
 # Makes the links, host files and a genders file, and points pdsh and its links at the cluster.
 prepare_pdsh() {
     make_links
-    unset WCOLL FANOUT DSHPATH PDSH_SSH_ARGS
+    unset WCOLL FANOUT DSHPATH PDSH_SSH_ARGS SLURM_JOBID
+    export DSHGROUP_PATH=$SCRATCH/groups
     export PDSH_RCMD_TYPE=ssh PDSH_SSH_ARGS_APPEND="-F $SSH_CONFIG" PDSH_GENDERS_DIR=$SCRATCH
     mkdir lists
     printf '%s\n' '# racks' 'n[1-2] # first' '' '#include more' '  n5,n6' >lists/hosts
