@@ -11,14 +11,14 @@ enum {
     NAME_SIZE = 129 /* holds any name that attribute_is_name accepts */
 };
 
-struct placeholder {
+struct fill_mark {
     const char *start;
     const char *end;
     char name[NAME_SIZE]; /* in lower case; empty for doubled braces */
 };
 
 /* `inside` is what follows the opening braces. */
-static bool read_name(enum fill_kind kind, const char *inside, struct placeholder *found)
+static bool read_name(enum fill_kind kind, const char *inside, struct fill_mark *found)
 {
     const char *blanks = kind == FILL_TEXT ? " \t" : "";
     inside += strspn(inside, blanks);
@@ -32,7 +32,7 @@ static bool read_name(enum fill_kind kind, const char *inside, struct placeholde
     return attribute_is_name(text_lower(found->name));
 }
 
-static bool find_next(enum fill_kind kind, const char *text, struct placeholder *found)
+static bool find_next(enum fill_kind kind, const char *text, struct fill_mark *found)
 {
     for (; (text = strchr(text, '{')); text++) {
         found->start = text;
@@ -54,7 +54,7 @@ static const char *value_of(const struct node *node, const char *name)
 
 bool fill_find(enum fill_kind kind, const char *text, const char *origin, struct table *names)
 {
-    struct placeholder found = {.end = text};
+    struct fill_mark found = {.end = text};
     bool has_any = false;
     for (; find_next(kind, found.end, &found); has_any = true)
         if (*found.name && !table_get(names, found.name, strlen(found.name)))
@@ -115,7 +115,7 @@ bool fill_check(enum fill_kind kind, const struct table *names, const struct tar
 
 void fill_add(struct buffer *out, enum fill_kind kind, const char *text, const struct node *node)
 {
-    for (struct placeholder found; find_next(kind, text, &found); text = found.end) {
+    for (struct fill_mark found; find_next(kind, text, &found); text = found.end) {
         buffer_add(out, text, (size_t)(found.start - text) + (*found.name ? 0 : kind));
         if (*found.name)
             buffer_add_text(out, value_of(node, found.name));
