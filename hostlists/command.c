@@ -19,6 +19,9 @@
 
 #define BASH "/bin/bash"
 
+/* Has bash put a NUL on stderr for each failure that the line does not test for. */
+#define REPORT_FAILURES "exec 97>&2; set -E; trap 'printf \"\\0\" >&97' ERR; "
+
 /* Counts the inventory commands around this process, since one may call clusrun in its turn. */
 #define DEPTH_VARIABLE "CLUSRUN_INVENTORY_DEPTH"
 
@@ -51,6 +54,7 @@ struct command_child {
     int status;
     bool is_reaped;
     bool has_complained;
+    bool has_failed_part; /* see REPORT_FAILURES */
 };
 
 struct command_outputs *command_outputs_new(void)
@@ -105,9 +109,14 @@ static void pass_errors_on(struct command_child *child)
     ssize_t got = read(child->errors_fd, text, sizeof text);
     if (got == 0 || (got < 0 && errno != EINTR))
         child->errors_fd = -1;
-    if (got > 0)
-        (void)file_write(STDERR_FILENO, text, (size_t)got, "stderr", &(struct error){0});
-    child->has_complained |= got > 0;
+    size_t size = 0;
+    for (ssize_t i = 0; i < got; i++)
+        if (text[i])
+            text[size++] = text[i];
+        else
+            child->has_failed_part = true;
+    (void)file_write(STDERR_FILENO, text, size, "stderr", &(struct error){0});
+    child->has_complained |= size > 0;
 }
 
 static bool read_some(struct command_child *child, struct buffer *output, struct error *err)
@@ -162,7 +171,10 @@ static bool check_exit(const struct command_child *child, const struct buffer *o
         return error_set(err, "was ended by signal %d", WTERMSIG(child->status));
     if (child->status)
         return error_set(err, "failed with exit status %d", WEXITSTATUS(child->status));
-    /* That is how `sinfo | tr` ends when sinfo fails. */
+    /* A silent failure is mostly a test, as in a profile that the line reads. */
+    if (child->has_failed_part && child->has_complained)
+        return error_set(err, "has a part that failed; if that is harmless, add `|| true` to it");
+    /* That is how a script with `sinfo | tr` ends when sinfo fails. */
     size_t blanks = strspn(buffer_text(output), " \t\r\n");
     return !child->has_complained || blanks < output->size ||
            error_set(err, "printed a message on stderr and nothing else, which counts as failure");
@@ -263,20 +275,23 @@ const struct buffer *command_output(struct command_outputs *outputs, const char 
     return output;
 }
 
-const struct buffer *command_shell_output(struct command_outputs *outputs, enum command_shell shell,
-                                          const char *line, struct error *err)
+const struct buffer *command_shell_output(struct command_outputs *outputs, const char *line,
+                                          struct error *err)
 {
     if (!command_line_check(line, err))
         return NULL;
-    const char *with_bash[] = {BASH, "--norc", "-o", "pipefail", "-c", line, NULL};
+    struct buffer script = {0};
+    buffer_add_text(&script, REPORT_FAILURES);
+    command_line_add_with_pipefail(&script, line);
+    const char *with_bash[] = {BASH, "--norc", "-c", buffer_text(&script), NULL};
     const char *with_sh[] = {"/bin/sh", "-c", line, NULL};
-    bool takes_bash = shell == COMMAND_PIPEFAIL && access(BASH, X_OK) == 0;
-    struct spawn_request request = {.arguments = takes_bash ? with_bash : with_sh};
+    struct spawn_request request = {.arguments = access(BASH, X_OK) == 0 ? with_bash : with_sh};
     /* It is the same command after `rerun` has tied it to this directory and left. */
     char *key = command_line_in_directory(line, ".");
     char *name = command_line_name(line);
     const struct buffer *output = answer_for(outputs, key, name, request, err);
     free(name);
     free(key);
+    buffer_free(&script);
     return output;
 }

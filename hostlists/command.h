@@ -31,13 +31,11 @@ const struct buffer *command_outputs_stdin(struct command_outputs *outputs, stru
 const struct buffer *command_output(struct command_outputs *outputs, const char *name,
                                     struct spawn_request request, struct error *err);
 
-enum command_shell {
-    COMMAND_SH,
-    COMMAND_PIPEFAIL /* bash where there is one, so that a pipeline fails if any part does */
-};
-
-/* The same for a line of shell that passes command_line_check. */
-const struct buffer *command_shell_output(struct command_outputs *outputs, enum command_shell shell,
-                                          const char *line, struct error *err);
+/*
+ * The same for a line of shell that passes command_line_check. Where there is a bash, a pipeline
+ * fails if any part does, and so does a line that went on after a failure and printed on stderr.
+ */
+const struct buffer *command_shell_output(struct command_outputs *outputs, const char *line,
+                                          struct error *err);
 
 #endif

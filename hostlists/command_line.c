@@ -9,12 +9,17 @@
 #include <sys/stat.h>
 
 #define AFTER_CD " || exit; "
+#define SEPARATORS " \t\n;|&<>()`"
+
+/* A program's name may follow these. */
+static const char *const keywords[] = {"*=*",   "if", "then", "elif", "else",
+                                       "while", "do", "{",    "!",    NULL};
 
 /* Adds the first word of a line of shell without its quotes, and returns what follows it. */
 static const char *take_word(const char *at, struct buffer *word)
 {
     at += strspn(at, " \t\n");
-    for (char quote = '\0'; *at && (quote || !strchr(" \t\n;|&<>()", *at)); at++) {
+    for (char quote = '\0'; *at && (quote || !strchr(SEPARATORS, *at)); at++) {
         if (*at == '\\' && at[1] && quote != '\'')
             buffer_add_byte(word, *++at);
         else if (quote ? *at == quote : *at == '"' || *at == '\'')
@@ -61,11 +66,73 @@ char *command_line_name(const char *line)
     return name;
 }
 
+static bool is_pipe(const char *line, const char *at)
+{
+    return *at == '|' && at[1] != '|' && (at == line || !strchr("|>", at[-1]));
+}
+
+/* Whether the command whose arguments begin at `at` writes to a pipe. */
+static bool feeds_pipe(const char *line, const char *at)
+{
+    struct buffer words = {0};
+    while (*at && (!strchr("\n;|&()`", *at) || (*at == '&' && at[-1] == '>')))
+        at = strchr(SEPARATORS, *at) ? at + 1 : take_word(at, &words);
+    buffer_free(&words);
+    return is_pipe(line, at);
+}
+
+void command_line_add_with_pipefail(struct buffer *script, const char *line)
+{
+    static const char *const greps[] = {"grep", "[efz]grep", NULL};
+    buffer_add_text(script, "set -o pipefail; "
+                            "_read_all() { \"$@\" && cat >/dev/null; }; "
+                            "_may_find_none() { \"$@\" || return $(($? == 1 ? 0 : $?)); }; ");
+    bool is_program = true;
+    bool reads_pipe = false;
+    for (const char *at = line; *at;) {
+        if (strchr(SEPARATORS, *at)) {
+            is_program |= strchr("\n;|&(`", *at) != NULL;
+            reads_pipe = is_pipe(line, at) || (reads_pipe && strchr(" \t\n", *at));
+            buffer_add_byte(script, *at++);
+            continue;
+        }
+        struct buffer buffer = {0};
+        const char *end = take_word(at, &buffer);
+        const char *word = buffer_text(&buffer);
+        /* Without arguments it may be a pattern of `case`, as in `login|head)`. */
+        bool is_call = is_program && !strchr("|)", end[strspn(end, " \t")]);
+        bool is_grep = is_call && text_matches_any(basename(word), greps);
+        if (reads_pipe && (is_grep || (is_call && strcmp(basename(word), "head") == 0)))
+            buffer_add_text(script, "_read_all ");
+        if (is_grep && feeds_pipe(line, end))
+            buffer_add_text(script, "_may_find_none ");
+        is_program = is_program && text_matches_any(word, keywords);
+        reads_pipe = reads_pipe && is_program;
+        buffer_add(script, at, (size_t)(end - at));
+        buffer_free(&buffer);
+        at = end;
+    }
+}
+
+/* The file that a word names, where it starts with `~`, `$NAME` or `${NAME}` too. To free. */
+static char *path_of(const char *word, const char *directory)
+{
+    size_t length = strcspn(word, "/");
+    char *first = alloc_bytes(word, length);
+    char *name = first + strspn(first, "${");
+    name[strcspn(name, "}")] = '\0';
+    const char *value = *word == '$'              ? getenv(name)
+                        : strcmp(first, "~") == 0 ? getenv("HOME")
+                                                  : NULL;
+    free(first);
+    const char *start = value ? value : word;
+    const char *base = *start == '/' ? "" : directory;
+    return alloc_format("%s%s%s%s", base, *base ? "/" : "", start, value ? word + length : "");
+}
+
 static bool check_file(const char *word, const char *directory, struct error *err)
 {
-    const char *at_home = text_after(word, "~/");
-    const char *base = at_home ? text_from_environment("HOME", "") : *word == '/' ? "" : directory;
-    char *path = alloc_format("%s%s%s", base, *base ? "/" : "", at_home ? at_home : word);
+    char *path = path_of(word, directory);
     struct stat status;
     bool ok = stat(path, &status) != 0 || S_ISDIR(status.st_mode) || trust_check_path(path, err) ||
               error_wrap(err, "%s is not run", word);
@@ -75,26 +142,33 @@ static bool check_file(const char *word, const char *directory, struct error *er
 
 bool command_line_check(const char *line, struct error *err)
 {
-    static const char *const prefixes[] = {"*=*",  "-*",      "[0-9]*", "env",  "exec",
-                                           "sudo", "timeout", "nice",   "then", "else",
-                                           "do",   "if",      "{",      NULL};
+    static const char *const prefixes[] = {"-*",      "[0-9]*", "env",   "exec",  "command", "sudo",
+                                           "timeout", "nice",   "nohup", "xargs", NULL};
     static const char *const interpreters[] = {"sh",   "bash", "dash", "ksh",    "zsh", "python*",
                                                "perl", "ruby", ".",    "source", NULL};
     struct buffer directory = {0};
     bool is_program = true;
     bool is_script = false;
+    bool is_folder = false;
     bool ok = true;
     for (const char *at = take_directory(line, &directory); ok && *at;) {
-        if (strchr(" \t\n;|&<>()", *at)) {
-            is_program |= strchr("\n;|&(", *at++) != NULL;
+        if (strchr(SEPARATORS, *at)) {
+            is_program |= strchr("\n;|&(`", *at++) != NULL;
             continue;
         }
         struct buffer buffer = {0};
         at = take_word(at, &buffer);
         const char *word = buffer_text(&buffer);
-        if (is_script || (is_program && strchr(word, '/')))
+        if (is_script || (is_program && (strchr(word, '/') || *word == '$')))
             ok = check_file(word, buffer_text(&directory), err);
-        if (!text_matches_any(word, prefixes)) {
+        if (!text_matches_any(word, keywords) && !text_matches_any(word, prefixes)) {
+            if (is_folder && !is_program) {
+                char *folder = path_of(word, buffer_text(&directory));
+                buffer_free(&directory);
+                buffer_add_text(&directory, folder);
+                free(folder);
+            }
+            is_folder = is_program && strcmp(word, "cd") == 0;
             is_script = is_program && text_matches_any(basename(word), interpreters);
             is_program = false;
         }

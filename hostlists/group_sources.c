@@ -338,17 +338,13 @@ static bool ask(const struct group_sources *sources, const char *name, const cha
         fill_in(command_of(source, request),
                 (const char *[]){"CFGDIR", folder, "SOURCE", name, variable, value, NULL});
     char *line = command_line_in_directory(command, folder);
-    /* These lines were written for a shell that minds neither grep's 1 nor a writer that head ends.
-     */
-    static const char *const lenient[] = {"*grep *", "*| head*", "*|head*", NULL};
-    enum command_shell shell =
-        text_matches_any(command_of(source, request), lenient) ? COMMAND_SH : COMMAND_PIPEFAIL;
-    const struct buffer *output = command_shell_output(sources->outputs, shell, line, err);
+    const struct buffer *output = command_shell_output(sources->outputs, line, err);
     struct lines *lines =
         output ? lines_from("its command's output", buffer_text(output), output->size, err) : NULL;
     bool ok = lines != NULL;
     for (char *text; ok && (text = lines_next(lines));) {
-        ok = strcmp(request, "list") == 0 || nonsense_check(text, false, err) ||
+        ok = nonsense_check(text, strcmp(request, "list") == 0 ? NONSENSE_GROUPS : NONSENSE_NODES,
+                            err) ||
              error_wrap(err, "`%.200s`", command);
         strlist_split(words, text, TEXT_BLANKS);
     }

@@ -193,8 +193,11 @@ static bool add_answer(const struct inventory *inventory, struct live_question q
         !group_sources_can(question.set, question.source, "all")) {
         /* One by one, so that an operator in one answer does not apply to the others. */
         ok = group_sources_list(question.set, question.source, &words, err);
-        for (size_t i = 0; ok && i < words.count; i++)
-            ok = follow_group(&place, words.items[i], out, err);
+        for (size_t i = 0; ok && i < words.count; i++) {
+            char *name = alloc_format("%s:%s", question.source, words.items[i]);
+            ok = add_group(inventory, name, out, err);
+            free(name);
+        }
     } else {
         ok = group_sources_map(question.set, question.source, question.group, &words, err);
         char *text = strlist_join(&words, " ");
@@ -202,6 +205,52 @@ static bool add_answer(const struct inventory *inventory, struct live_question q
         free(text);
     }
     strlist_free(&words);
+    return ok;
+}
+
+/* The groups of files that are called `SOURCE:name`. */
+static void list_namesakes(const struct inventory *inventory, const char *name,
+                           struct strlist *names)
+{
+    for (size_t i = 0; i < table_count(inventory->groups); i++) {
+        const struct group *group = table_value_at(inventory->groups, i);
+        const char *colon = strchr(group->name, ':');
+        if (colon && strcasecmp(colon + 1, name) == 0)
+            strlist_add(names, group->name);
+    }
+}
+
+/*
+ * A bare name that the default source lacks is that of a file's source, or else unknown. It must
+ * not pass for an empty group, which would leave nothing out under -x.
+ */
+static bool add_bare(const struct inventory *inventory, struct live_question question,
+                     struct nodeset *out, struct error *err)
+{
+    const char *name = question.group;
+    bool can_list = group_sources_can(question.set, question.source, "list");
+    struct strlist namesakes = {0};
+    struct strlist listed = {0};
+    list_namesakes(inventory, name, &namesakes);
+    bool lists_first = can_list && namesakes.count; /* as `map` may fail for an unknown name */
+    bool ok = lists_first || add_answer(inventory, question, out, err);
+    if (ok && can_list && !nodeset_count(out))
+        ok = group_sources_list(question.set, question.source, &listed, err);
+    if (ok && strlist_has(&listed, name))
+        ok = add_answer(inventory, question, out, err);
+    else if (ok && namesakes.count == 1 && !nodeset_count(out))
+        ok = inventory_check_whole(inventory, err) &&
+             add_group(inventory, namesakes.items[0], out, err);
+    else if (ok && namesakes.count && !nodeset_count(out))
+        ok = error_set(err, "several sources have this group; write @%s or @%s", namesakes.items[0],
+                       namesakes.items[1]);
+    else if (ok && can_list && !nodeset_count(out))
+        ok = error_set(err,
+                       "unknown group, which the source '%s' does not list; if it may be empty, "
+                       "write @%s:%s",
+                       question.source, question.source, name);
+    strlist_free(&listed);
+    strlist_free(&namesakes);
     return ok;
 }
 
@@ -231,8 +280,9 @@ static bool work_out(const struct inventory *inventory, const char *name, struct
     struct strlist written = {0};
     if (!asks)
         list_written(inventory, name, &written);
+    bool is_bare = asks && !strchr(name, ':') && strcmp(question.group, "*") != 0;
     bool ok = (!group || add_written(inventory, group, out, err)) &&
-              (!asks || add_answer(inventory, question, out, err)) &&
+              (!asks || (is_bare ? add_bare : add_answer)(inventory, question, out, err)) &&
               (!written.count || inventory_check_whole(inventory, err));
     for (size_t i = 0; ok && i < written.count; i++)
         ok = add_group(inventory, written.items[i], out, err);

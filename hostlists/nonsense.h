@@ -4,10 +4,14 @@
 
 #include "common/error.h"
 
-/*
- * Fails if a line that should name nodes has a word that messages have, such as `error` or jq's
- * `null`; or, if `is_strict`, any two words of letters alone.
- */
-bool nonsense_check(const char *line, bool is_strict, struct error *err);
+/* What a line should name, and what shows that it is a message instead. */
+enum nonsense_place {
+    NONSENSE_GROUPS,   /* a word that ends in a colon */
+    NONSENSE_NODES,    /* a word such as `error` or jq's `null` */
+    NONSENSE_HOST_LIST /* that, or any two words of letters alone */
+};
+
+/* Anywhere, two words of letters alone are a message if one is capitalised: `Bad gateway`. */
+bool nonsense_check(const char *line, enum nonsense_place place, struct error *err);
 
 #endif

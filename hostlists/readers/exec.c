@@ -107,8 +107,7 @@ bool read_exec(struct inventory *inventory, const char *path, struct error *err)
 {
     if (!inventory_may_run(inventory))
         return true;
-    const struct buffer *output =
-        command_shell_output(inventory_outputs(inventory), COMMAND_PIPEFAIL, path, err);
+    const struct buffer *output = command_shell_output(inventory_outputs(inventory), path, err);
     if (!output)
         return false;
     char *command = command_line_name(path);

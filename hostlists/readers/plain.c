@@ -284,7 +284,7 @@ bool read_plain(struct inventory *inventory, const char *path, struct error *err
 
 static bool read_printed_line(void *plain, char *line, struct error *err)
 {
-    return nonsense_check(line, true, err) && read_line(plain, line, err);
+    return nonsense_check(line, NONSENSE_HOST_LIST, err) && read_line(plain, line, err);
 }
 
 bool read_printed_list(struct inventory *inventory, struct lines *lines, struct error *err)

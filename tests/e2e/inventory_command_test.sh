@@ -131,7 +131,8 @@ test_program_that_others_could_write_is_not_run() {
     program list 'touch ran' 'echo n1'
     chmod o+w list
     local source
-    for source in exec:./list 'exec:A=1 sh -e list' 'exec:true | ./list' ansible:list; do
+    for source in exec:./list 'exec:A=1 sh -e list' 'exec:true | ./list' ansible:list \
+        'exec:$SCRATCH/list' 'exec:cd /; cd ${SCRATCH} && ./list' 'exec:echo `./list`'; do
         refuses 'others may write to' -I "$source" -a
     done
     echo n1 >data
@@ -230,10 +231,6 @@ test_bad_source_stops_the_run() {
     refuses 'is not passed to a command' -w '@racks:$(id)'
     echo 'No such rack' >site/racks/text
     refuses 'looks like a message' -w @racks:text
-    printf '%s\n' '[cut]' 'map: (echo n1; exit 7) | sort' '[some]' 'map: echo n1 | grep $GROUP | sort' \
-        >site/groups.conf.d/pipes.conf
-    refuses 'failed with exit status 7' -w @cut:a
-    selects n2 -w n2,@some:other
     echo @loop >site/racks/loop
     refuses 'form a cycle' -w @racks:loop
     : >site/racks/empty
@@ -242,6 +239,57 @@ test_bad_source_stops_the_run() {
     chmod o+w site/groups.conf.d
     refuses 'others may write to' -w @racks:a1
     selects n8 -g login
+}
+
+test_each_part_of_a_line_is_judged() {
+    write_sources roles
+    local line result
+    while IFS='#' read -r line result; do
+        printf '%s\n' '[s]' "map: $line" >site/groups.conf.d/s.conf
+        case $result in
+        n[0-9[]*) selects "$result" -w 'n[1-3]' -x @s:head ;;
+        *) refuses "$result" -w 'n[1-3]' -x @s:head ;;
+        esac
+    done <<'END'
+(echo n1; exit 7) | sort#exit status 7
+(echo n1; exit 7) | grep n | sort#exit status 7
+(echo n1; exit 1) | grep x | sort#exit status 1
+(echo n1; exit 7) | head -1#exit status 7
+echo n1 | grep -h n - gone | sort#exit status 2
+echo n1 | grep x#exit status 1
+cat gone; echo n1#has a part that failed
+for rack in gone a1; do cat ../racks/$rack; done | sort#has a part that failed
+echo n1 $(cat gone)#has a part that failed
+echo n1; echo Connection timed out#looks like a message
+echo n1 | LC_ALL=C /bin/grep 'x|y' 2>&1 | sort#n[1-3]
+seq -f n%g 99999 | head -2#n3
+seq 99999 | grep -q 1 && echo n1#n[2-3]
+echo n1 | grep x || echo n2#n[1,3]
+case $GROUP in login|head) echo n1;; esac#n[2-3]
+test -e gone; echo n1#n[2-3]
+cat gone || true; echo n1#n[2-3]
+END
+}
+
+test_bare_name_that_the_default_source_lacks_is_not_an_empty_group() {
+    write_sources racks
+    selects n1 -w n1,n8 -X login
+    assert_file calls list
+    printf '%s\n' '[racks]' 'map: true' 'list: echo spare' >site/groups.conf.d/racks.conf
+    refuses "the source 'racks' does not list" -w n1,n8 -X logn
+    selects n1 -w n1 -X spare,racks:other
+    printf '%s\n' '[racks]' 'map: true' >site/groups.conf.d/racks.conf
+    selects n1 -w n1,n8 -X login
+    echo 'more: {login: n7}' >site/groups.d/more.yaml
+    refuses 'several sources have this group' -w n1,n8 -X login
+}
+
+test_listed_groups_are_those_of_their_source() {
+    write_sources roles
+    echo n6 >site/racks/roles:login
+    selects 'n[1-6]' -w '@racks:*'
+    printf '%s\n' '[s]' 'map: true' 'list: echo error: 503' >site/groups.conf.d/s.conf
+    refuses 'looks like a message' -w n1 -x '@s:*'
 }
 
 test_bad_groups_conf_fails_what_it_could_have_defined() {

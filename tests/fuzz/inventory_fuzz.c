@@ -29,6 +29,7 @@ static void put(struct strlist *paths, const char *folder, const char *name, con
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
     MUST(!file_write(fd, text, strlen(text), path, &err));
     close(fd);
+    MUST(!(mode & S_IXUSR) && access(path, X_OK) == 0); /* some file systems ignore the mode */
     strlist_adopt(paths, path);
 }
 

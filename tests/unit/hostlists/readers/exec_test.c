@@ -110,9 +110,12 @@ static void only_messages_are_nonsense(void **state)
 {
     (void)state;
     struct error err;
-    assert_true(nonsense_check("web db errorlog no1", false, &err));
-    assert_true(nonsense_check("web error=1 note=no", true, &err));
-    assert_false(nonsense_check("n1 Not found", false, &err));
+    assert_true(nonsense_check("web db errorlog no1", NONSENSE_NODES, &err));
+    assert_true(nonsense_check("web error=1 note=no", NONSENSE_HOST_LIST, &err));
+    assert_false(nonsense_check("n1 Not found", NONSENSE_NODES, &err));
+    assert_false(nonsense_check("Connection timed out", NONSENSE_NODES, &err));
+    assert_true(nonsense_check("GPU CPU idle unknown", NONSENSE_GROUPS, &err));
+    assert_false(nonsense_check("sinfo: 503", NONSENSE_GROUPS, &err));
 }
 
 int main(void)
