@@ -1,11 +1,11 @@
 #include "clusrun/compat/clush_fold.h"
 
+#include "clusrun/compat/clush_grid.h"
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/clock.h"
 #include "hostlists/brackets.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,8 +14,7 @@
 
 struct folded_term {
     const char *text;
-    size_t length;
-    char *sort_key;
+    char *pattern;
 };
 
 /* Of the term at the start of `folded`. */
@@ -36,77 +35,99 @@ static size_t numbers_length(const char *at)
     return inner && at[1 + inner] == ']' ? inner + 2 : strspn(at, DIGITS);
 }
 
-/* Appends what makes a text of more names sort before one of fewer. */
-static void add_size(struct buffer *key, const char *text, size_t length)
+/*
+ * The term with %s for each number or range. One whose numbers do not fold stays whole: an IPv6
+ * address, or one with too long a number.
+ */
+static char *make_pattern(const char *text, size_t length)
 {
-    struct error unused;
-    struct brackets *brackets = brackets_parse(text, length, &unused);
-    buffer_format(key, "\1%010" PRIu64, UINT32_MAX - (brackets ? brackets_count(brackets) : 1));
-    brackets_free(brackets);
-}
-
-static char *make_sort_key(const char *text, size_t length)
-{
-    struct buffer key = {0};
-    struct buffer axes = {0};
+    struct buffer pattern = {0};
+    bool folds = memchr(text, ':', length) == memrchr(text, ':', length);
     for (const char *at = text; at < text + length;) {
         size_t size = numbers_length(at);
-        if (!size) {
-            buffer_add_byte(&key, *at++);
-            continue;
-        }
-        const char *first = at + (*at == '[');
-        buffer_add_text(&key, "%s");
-        add_size(&axes, at, size);
-        buffer_add(&axes, first, strspn(first, DIGITS));
-        at += size;
+        folds &= *at == '[' || size <= GRID_MOST_DIGITS;
+        if (size)
+            buffer_add_text(&pattern, "%s");
+        else
+            buffer_add_byte(&pattern, *at);
+        at += size ? size : 1;
     }
-    add_size(&key, text, length);
-    buffer_add_text(&key, buffer_text(&axes));
-    buffer_free(&axes);
-    return buffer_take(&key);
+    if (!folds) {
+        buffer_add_byte(&pattern, '\1');
+        buffer_add(&pattern, text, length);
+    }
+    return buffer_take(&pattern);
 }
 
 static int compare_terms(const void *one, const void *other)
 {
     const struct folded_term *left = one;
     const struct folded_term *right = other;
-    int order = strcmp(left->sort_key, right->sort_key);
+    int order = strcmp(left->pattern, right->pattern);
     return order ? order : (left->text > right->text) - (left->text < right->text);
 }
 
+/* False for a text that has brackets of its own. */
+static bool expand_term(const char *text, struct strlist *names)
+{
+    struct error unused;
+    struct brackets *brackets = brackets_parse(text, term_length(text), &unused);
+    bool ok = brackets != NULL;
+    for (const char *name; ok && (name = brackets_next(brackets));)
+        strlist_add(names, name);
+    brackets_free(brackets);
+    return ok;
+}
+
+/* Adds terms of one pattern. If there are several, ClusterShell may choose others. */
+static void add_terms(struct strlist *out, const struct folded_term *terms, size_t count)
+{
+    struct strlist names = {0};
+    bool is_grid = count > 1;
+    for (size_t i = 0; is_grid && i < count; i++)
+        is_grid = expand_term(terms[i].text, &names) && !strchr(names.items[names.count - 1], '[');
+    if (is_grid)
+        clush_grid_fold(&names, out);
+    for (size_t i = 0; !is_grid && i < count; i++)
+        strlist_adopt(out, alloc_bytes(terms[i].text, term_length(terms[i].text)));
+    strlist_free(&names);
+}
+
 /* Takes over `folded`. */
-static char *sort_terms(char *folded)
+static char *refold(char *folded)
 {
     struct folded_term *terms = NULL;
     size_t count = 0;
     size_t capacity = 0;
     for (const char *at = folded; *at; at += *at == ',') {
         size_t length = term_length(at);
-        APPEND(terms, count, capacity, (struct folded_term){at, length, make_sort_key(at, length)});
+        APPEND(terms, count, capacity, (struct folded_term){at, make_pattern(at, length)});
         at += length;
     }
     if (count)
         qsort(terms, count, sizeof *terms, compare_terms);
-    struct buffer sorted = {0};
-    for (size_t i = 0; i < count; i++) {
-        buffer_add_text(&sorted, i ? "," : "");
-        buffer_add(&sorted, terms[i].text, terms[i].length);
-        free(terms[i].sort_key);
+    struct strlist sorted = {0};
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && strcmp(terms[end].pattern, terms[start].pattern) == 0)
+            end++;
+        add_terms(&sorted, terms + start, end - start);
     }
+    for (size_t i = 0; i < count; i++)
+        free(terms[i].pattern);
     free(terms);
-    free(folded);
-    return buffer_take(&sorted);
+    alloc_replace(&folded, strlist_join(&sorted, ","));
+    strlist_free(&sorted);
+    return folded;
 }
 
 char *clush_fold(const struct nodeset *set)
 {
-    return sort_terms(nodeset_fold(set));
+    return refold(nodeset_fold(set));
 }
 
 char *clush_fold_names(const char *const *names, size_t count)
 {
-    return sort_terms(nodeset_fold_names(names, count));
+    return refold(nodeset_fold_names(names, count));
 }
 
 char *clush_first_name(const char *folded)
@@ -125,12 +146,7 @@ void clush_sort_names(struct strlist *names)
     struct strlist sorted = {0};
     bool ok = true;
     for (const char *at = folded; ok && *at; at += *at == ',') {
-        struct error unused;
-        struct brackets *brackets = brackets_parse(at, term_length(at), &unused);
-        ok = brackets != NULL;
-        for (const char *name; ok && (name = brackets_next(brackets));)
-            strlist_add(&sorted, name);
-        brackets_free(brackets);
+        ok = expand_term(at, &sorted);
         at += term_length(at);
     }
     /* Names with brackets of their own keep their order. */

@@ -134,6 +134,8 @@ bool nodeset_show(const struct nodeset_view *view, struct clush_groups *groups,
         char name[NODE_NAME_SIZE];
         while (nodeset_count(part) < count / parts + (i < count % parts))
             nodeset_add(part, nodeset_name(*set, next++, name));
+        if (view->command == 'e')
+            clush_sort(&part);
         ok = show_part(view->command, &layout, groups, part, err);
         nodeset_free(part);
     }

@@ -16,6 +16,9 @@ test_answers() {
 -c n[1-9] -x n2 -i n[1-5] -X n7|5
 -f --split 2 n[1-5]|n[1-3];n[4-5]
 -f -O %s-ib -I 1-2 n[1-5]|n[2-3]-ib
+-f r2n[1-2] r1n1|r[1-2]n1,r2n2
+-e r[9-10]n[1-2]!r9n2|r10n1 r10n2 r9n1
+-f --split 2 r[1-3]n[1-3]!r2n2|r1n[1-3],r3n1;r2n[1,3],r3n[2-3]
 -f -x n2|n[1,4]
 -f n[1-5] -x -|n[3,5]
 -f @both @Web @unknown|n[1-4,8]

@@ -125,15 +125,18 @@ test_random_calls() {
     done
 }
 
-# Where two numbers of a name vary, either tool may fold the same nodes in its own way.
-test_random_grids_have_the_same_nodes() {
+# Names in which two or three numbers vary, and which fill no grid.
+test_random_grids() {
     set_up_clustershell
     RANDOM=${SEED:-1}
-    local cases text
-    for ((cases = ${CASES:-60} / 10; cases > 0; cases--)); do
+    local commands=(-f -f -e '-f --split=3' '-e --split=2' '-f -I 1-5,9') cases count text
+    for ((cases = ${CASES:-60} / 2; cases > 0; cases--)); do
         text="r[1-$((2 + RANDOM % 9))]n[1-12]!r$((RANDOM % 4))n[$((RANDOM % 6))-9]"
         text+="^r[2-$((2 + RANDOM % 12))]n$((RANDOM % 14))"
-        NORMALIZE="sort" assert_like_peer nodeset -e -S '\n' "$text"
-        assert_equal "$(nodeset -f "$("$LINKS/nodeset" -f "$text")" -X "$text")" ''
+        for ((count = RANDOM % 60; count > 0; count--)); do
+            text+=",c$((8 + RANDOM % 4))s0$((RANDOM % 4))b$((RANDOM % 4))"
+            text+=",10.0.$((RANDOM % 12)).$((RANDOM % 12))"
+        done
+        all_alike <<<"${commands[RANDOM % ${#commands[@]}]} $text"
     done
 }
