@@ -25,7 +25,6 @@ struct clush_showing {
     bool is_local;                         /* -R exec */
     struct clush_groups *regroup_by;       /* for -r; else NULL */
     const char *directories[STREAM_COUNT]; /* --outdir and --errdir, or NULL */
-    int highest_code;                      /* the view keeps it */
 };
 
 /* A node's code is the status that clush would get from its ssh, or one of these. */

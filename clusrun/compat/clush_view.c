@@ -42,8 +42,11 @@ struct clush_view {
 int clush_judge(void *context, const struct tally *tally)
 {
     const struct clush_showing *showing = context;
-    (void)tally;
-    int highest = showing->returns_highest ? showing->highest_code : 0;
+    int highest = 0;
+    for (size_t rank = 0; showing->returns_highest && rank < tally_size(tally); rank++) {
+        int code = clush_code_of(showing, tally_result(tally, rank));
+        highest = code > highest ? code : highest;
+    }
     return highest < CODE_SSH_FAILED ? highest : CODE_SSH_FAILED;
 }
 
@@ -200,8 +203,6 @@ static bool clush_end(void *self, const struct task *task, const struct result *
     int code = clush_code_of(showing, result);
     const char *name = task->node->name;
     view->outcomes[task->rank] = (struct clush_outcome){.has_ended = true, .code = code};
-    if (code > showing->highest_code)
-        showing->highest_code = code;
     if (showing->layout != LAYOUT_LIVE)
         ok = keep_output(view, task, result, err) && ok;
     else if (code <= CODE_SSH_FAILED)

@@ -76,13 +76,15 @@ test_an_interrupt_shows_what_was_gathered() {
     assert_has "$ERR" 'clush: n[2-3]: did not finish'
 }
 
-test_a_node_that_our_config_excludes_is_only_mentioned() {
+test_a_node_that_our_config_excludes_is_no_success() {
     set_up_clustershell
     printf 'exclude: n2\n' >config.yaml
     CLUSRUN_CONFIG=config.yaml run "$LINKS/clush" -S --diff -R exec -w 'n[1-3]' echo a
-    assert_status 0
+    assert_status 255
     assert_stdout
     assert_stderr "clusrun: leaving out n2, as clusrun's config excludes that"
+    CLUSRUN_CONFIG=config.yaml run "$LINKS/clush" -S -R exec -w 'n[1-3]' -x n2 true
+    assert_status 0
 }
 
 test_a_file_that_cannot_be_written_is_a_failure() {
