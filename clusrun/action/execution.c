@@ -104,7 +104,7 @@ static struct result natural_result(struct execution *execution)
     struct result result = process_result(execution->process);
     result.output_open = !execution->status->has_ended;
     if (result.state == STATE_LOST && execution->feed && !feed_is_over(execution->feed))
-        result.note = execution->command->raw
+        result.note = !remote_filters_input(execution->command)
                           ? "its input was cut, and the command may have taken a part for the whole"
                           : "its input was cut; the node stops the command before it sees an end";
     return result;

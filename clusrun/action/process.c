@@ -468,7 +468,9 @@ void process_end_input(struct process *process)
 {
     if (remote_filters_input(process->command))
         send_bytes(process, STDIN_FILTER_END, strlen(STDIN_FILTER_END));
-    if (is_live(process))
+    if (process->command->input && process->command->pty)
+        type_end_of_input(process);
+    else if (is_live(process))
         process->channel->type->end_input(process->channel);
 }
 

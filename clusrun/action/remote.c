@@ -164,7 +164,7 @@ static bool needs_posix_preamble(const struct command *command)
 
 bool remote_filters_input(const struct command *command)
 {
-    return command->input && !command->raw;
+    return command->input && !command->raw && !command->pty; /* a terminal would change frames */
 }
 
 static void add_nested_start(struct buffer *out, const struct preamble *preamble)

@@ -4,9 +4,9 @@
 #include "clusrun/compat/clush_fold.h"
 #include "clusrun/compat/clush_view.h"
 #include "clusrun/compat/clush_work.h"
+#include "clusrun/compat/node_files.h"
 #include "clusrun/compat/tool.h"
 #include "common/alloc.h"
-#include "common/file.h"
 #include "common/lines.h"
 #include "common/notice.h"
 #include "common/number.h"
@@ -248,15 +248,6 @@ static bool choose_showing(struct clush_call *call, struct error *err)
     return ok;
 }
 
-static bool make_directories(const struct clush_showing *showing, struct error *err)
-{
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        if (showing->directories[stream] &&
-            !file_make_directories(showing->directories[stream], 0777, err))
-            return false;
-    return true;
-}
-
 /* Leaves an error's text in `err` unless it has been shown. */
 static int carry_out(struct clush_call *call, struct error *err)
 {
@@ -294,9 +285,10 @@ static int carry_out(struct clush_call *call, struct error *err)
         handover.command = command = clush_work_command(&work, &handover, err);
         ok = command != NULL;
     }
-    int status = ok && make_directories(&call->showing, err) && error_dismiss(err)
-                     ? handover_run(&handover)
-                     : CLUSH_STATUS_ERROR;
+    int status =
+        ok && node_files_make_directories(call->showing.directories, err) && error_dismiss(err)
+            ? handover_run(&handover)
+            : CLUSH_STATUS_ERROR;
     free(command);
     strlist_free(&handover.paths);
     options_free(handover.options);
@@ -310,10 +302,10 @@ int clush_run(char **words)
                                  take_flag, &call, &call.copies};
     struct error err = {0};
     int status = 0;
-    if (!clush_flags_read(words, &reader, &call.operands, &err))
+    if (!flags_read(words, &reader, &call.operands, &err))
         status = CLUSH_STATUS_USAGE;
     else if (given(&call, 'h') || given(&call, FLAG_VERSION))
-        clush_flags_describe("clush", given(&call, 'h') ? USAGE : NULL);
+        flags_describe("clush", given(&call, 'h') ? USAGE : NULL);
     else
         status = carry_out(&call, &err);
     if (*err.text)

@@ -275,8 +275,7 @@ bool clush_conf_apply_ssh(const struct clush_conf *conf, bool is_copy, struct op
 
     /* These come last, so the user's own arguments beat them. */
     strlist_split(&words, "-oForwardAgent=no -oForwardX11=no", " ");
-    if (!is_copy)
-        strlist_add(&words, "-oBatchMode=yes");
+    strlist_add(&words, is_copy ? "-oClearAllForwardings=yes" : "-oBatchMode=yes");
     if (*user)
         strlist_adopt(&words, alloc_format("-l%s", user));
     if (limit)

@@ -2,10 +2,7 @@
 #ifndef COMPAT_CLUSH_FLAGS_H
 #define COMPAT_CLUSH_FLAGS_H
 
-#include "common/error.h"
-#include "common/strlist.h"
-
-#include <getopt.h>
+#include "clusrun/compat/flags.h"
 
 enum {
     CLUSH_STATUS_ERROR = 1,
@@ -19,20 +16,5 @@ enum {
     FLAG_PICK,
     FLAG_OF_TOOL
 };
-
-struct flag_reader {
-    const char *letters; /* as for getopt; it begins with "-:" */
-    const struct option *names;
-    bool (*take)(void *context, int flag, const char *value, struct error *err);
-    void *context;
-    const bool *mixes; /* while it points to true, flags may follow operands; may be NULL */
-};
-
-/* Passes each flag to `take`, and adds the other words to `operands`. Refuses unlisted flags. */
-bool clush_flags_read(char **words, const struct flag_reader *reader, struct strlist *operands,
-                      struct error *err);
-
-/* Answers --help with `usage`, or --version if that is NULL. Returns the exit status. */
-int clush_flags_describe(const char *tool, const char *usage);
 
 #endif

@@ -85,7 +85,7 @@ static void add_terms(struct strlist *out, const struct folded_term *terms, size
     struct strlist names = {0};
     bool is_grid = count > 1;
     for (size_t i = 0; is_grid && i < count; i++)
-        is_grid = expand_term(terms[i].text, &names) && !strchr(names.items[names.count - 1], '[');
+        is_grid = expand_term(terms[i].text, &names);
     if (is_grid)
         clush_grid_fold(&names, out);
     for (size_t i = 0; !is_grid && i < count; i++)

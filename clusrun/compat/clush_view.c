@@ -1,27 +1,22 @@
 #include "clusrun/compat/clush_view.h"
 
+#include "clusrun/compat/node_files.h"
 #include "clusrun/model/prefixer.h"
 #include "clusrun/model/remark.h"
 #include "common/alloc.h"
-#include "common/file.h"
-#include "common/number.h"
 #include "common/visible.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct node_stream {
-    int fd;            /* of its file under --outdir or --errdir, or 0 */
     bool holds_return; /* a CR came last, which is dropped if a newline follows */
     bool is_mid_line;
 };
 
 struct shown_node {
     struct node_stream streams[STREAM_COUNT];
-    bool has_files;
+    struct node_files files;
     size_t name_order; /* for -bL: its place among the names, compared byte by byte */
 };
 
@@ -50,23 +45,10 @@ int clush_judge(void *context, const struct tally *tally)
     return highest < CODE_SSH_FAILED ? highest : CODE_SSH_FAILED;
 }
 
-static bool open_files(struct clush_view *view, const struct task *task, struct error *err)
+static bool begin_files(struct clush_view *view, const struct task *task, struct error *err)
 {
-    struct shown_node *node = &view->nodes[task->rank];
-    bool ok = true;
-    for (enum stream stream = 0; !node->has_files && stream < STREAM_COUNT; stream++) {
-        if (!view->showing->directories[stream])
-            continue;
-        char *path = alloc_format("%s/%s", view->showing->directories[stream], task->node->name);
-        /* With O_APPEND, both streams may go to one directory. */
-        int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-        if (fd < 0)
-            ok = error_system(err, errno, "cannot create %s", path);
-        node->streams[stream].fd = fd < 0 ? 0 : fd;
-        free(path);
-    }
-    node->has_files = true;
-    return ok;
+    return node_files_begin(&view->nodes[task->rank].files, view->showing->directories,
+                            task->node->name, true, err);
 }
 
 /* The lines format orders groups of one size by rank, and clush does so by name. */
@@ -95,8 +77,7 @@ static bool pass_on(struct clush_view *view, const struct task *task, enum strea
     } else if (is_held) {
         ok = screen_hold_exact(view, task, stream, data, size, err) && ok;
     }
-    return (!state->fd || file_write(state->fd, data, size, showing->directories[stream], err)) &&
-           ok;
+    return node_files_write(&view->nodes[task->rank].files, stream, data, size, err) && ok;
 }
 
 /* clush reads lines, so it turns CRLF into a newline. */
@@ -181,7 +162,7 @@ static bool clush_start(void *self, const struct task *task, const char *transpo
                         struct error *err)
 {
     (void)transport;
-    return open_files(self, task, err);
+    return begin_files(self, task, err);
 }
 
 static bool clush_end(void *self, const struct task *task, const struct result *result,
@@ -190,15 +171,11 @@ static bool clush_end(void *self, const struct task *task, const struct result *
     struct clush_view *view = self;
     struct clush_showing *showing = view->showing;
     struct printer *messages = view->screen.printers[STREAM_ERR];
-    bool ok = open_files(view, task, err);
+    bool ok = begin_files(view, task, err);
     ok = end_lines(view, task, err) && ok;
     ok = tell_cause(view, task, result, err) && ok;
     ok = prefixer_end(view->live, task, err) && ok;
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        int fd = view->nodes[task->rank].streams[stream].fd;
-        if (fd && close(fd) != 0)
-            ok = error_system(err, errno, "cannot write to %s", showing->directories[stream]);
-    }
+    ok = node_files_close(&view->nodes[task->rank].files, err) && ok;
     tell_remarks(messages, task, result);
     int code = clush_code_of(showing, result);
     const char *name = task->node->name;

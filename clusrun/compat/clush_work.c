@@ -2,7 +2,6 @@
 
 #include "clusrun/compat/ssh_arguments.h"
 #include "common/alloc.h"
-#include "common/quote.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -13,6 +12,7 @@
 
 /* ssh without a command starts a login shell, which reads its commands from stdin. */
 #define LOGIN_SHELL "exec \"$SHELL\" -l"
+#define WHOLE_NAME "\"$CLUSRUN_NODE\""
 
 /* ssh prefers -l to the user in a node's name, and we do the opposite. */
 static bool check_users(const struct handover *handover, struct error *err)
@@ -38,56 +38,48 @@ static bool has_input(void)
            input.st_rdev != null.st_rdev;
 }
 
-/* Reads `%%`, `%name` or `%{name}`, and moves past it. The caller frees the name. */
-static char *take_placeholder(const char **at)
-{
-    bool has_braces = *++*at == '{';
-    const char *name = *at + has_braces;
-    size_t length = **at == '%';
-    while (**at != '%' && (isalnum((unsigned char)name[length]) || name[length] == '_'))
-        length++;
-    if (has_braces && name[length] != '}')
-        length = 0;
-    *at = name + length + (length && has_braces);
-    return alloc_bytes(name, length);
-}
+static const struct placeholder placeholders[] = {
+    {"%%", "%"},
+    {"%host", WHOLE_NAME},
+    {"%{host}", WHOLE_NAME},
+    {"%h", WHOLE_NAME},
+    {"%{h}", WHOLE_NAME},
+    {"%rank", HANDOVER_RANK},
+    {"%{rank}", HANDOVER_RANK},
+    {"%n", HANDOVER_RANK},
+    {"%{n}", HANDOVER_RANK},
+    {0},
+};
 
-/* Appends `text` as one word of shell, with the node's values in place of the placeholders. */
-static bool add_local_word(struct buffer *out, const char *text, struct error *err)
+/* A name without braces takes in all letters that follow, so `%hx` is not `%h`. */
+static bool check_placeholders(const char *text, struct error *err)
 {
-    bool ok = true;
-    for (const char *at = text; ok && *at;) {
-        char *piece = NULL;
-        if (*at != '%') {
-            piece = alloc_bytes(at, strcspn(at, "%"));
-            at += strlen(piece);
-            quote_word(out, piece);
-        } else if (strcmp(piece = take_placeholder(&at), "%") == 0) {
-            buffer_add_byte(out, '%');
-        } else if (strcmp(piece, "h") == 0 || strcmp(piece, "host") == 0) {
-            buffer_add_text(out, "\"$CLUSRUN_NODE\"");
-        } else if (strcmp(piece, "n") == 0 || strcmp(piece, "rank") == 0) {
-            buffer_add_text(out, HANDOVER_RANK);
-        } else if (strcmp(piece, "hosts") == 0) {
-            ok = error_set(err, "%%hosts is not supported; use $(nodeset -f SET) without clush");
-        } else {
-            ok = error_set(err, "-R exec knows no '%%%s'; write %%%% for a percent sign", piece);
-        }
-        free(piece);
+    for (const char *at = text; (at = strchr(at, '%'));) {
+        int length = 1;
+        while (isalnum((unsigned char)at[length]) || at[length] == '_')
+            length++;
+        const struct placeholder *found = placeholders;
+        while (found->text && !text_starts_with(at, found->text))
+            found++;
+        if (text_starts_with(at, "%hosts"))
+            return error_set(err, "%%hosts is not supported; use $(nodeset -f SET) without clush");
+        if (!found->text || strlen(found->text) < (size_t)length)
+            return error_set(err, "-R exec knows no '%.*s'; write %%%% for a percent sign", length,
+                             at);
+        at += strlen(found->text);
     }
-    return ok;
+    return true;
 }
 
 static char *local_command(const struct clush_work *work, const char *text, struct error *err)
 {
-    struct buffer command = {0};
-    buffer_add_text(&command, "exec /bin/sh -c ");
-    bool ok = add_local_word(&command, *text ? text : ":", err);
-    buffer_add_text(&command, work->merges_stderr ? " 2>&1" : "");
-    if (ok)
-        return buffer_take(&command);
-    buffer_free(&command);
-    return NULL;
+    if (!check_placeholders(text, err))
+        return NULL;
+    char *command =
+        handover_local_command((const char *const[]){"/bin/sh", "-c", text, NULL}, placeholders);
+    if (work->merges_stderr)
+        alloc_replace(&command, alloc_format("%s 2>&1", command));
+    return command;
 }
 
 static bool set_connection(const struct clush_work *work, const struct handover *handover,
@@ -98,12 +90,7 @@ static bool set_connection(const struct clush_work *work, const struct handover 
         MUST(!options_set(options, OPTION_STDIN, "-", NULL, err));
     if (work->is_local)
         return options_set(options, OPTION_LOCAL, NULL, NULL, err);
-    if (!clush_conf_apply_ssh(work->conf, false, options, err))
-        return false;
-    if (options_has(options, OPTION_PTY) && options_has(options, OPTION_STDIN))
-        return error_set(err,
-                         "stdin cannot be forwarded to the terminal that -tt asks for; add -n");
-    return check_users(handover, err);
+    return clush_conf_apply_ssh(work->conf, false, options, err) && check_users(handover, err);
 }
 
 char *clush_work_command(const struct clush_work *work, const struct handover *handover,

@@ -1,5 +1,6 @@
 /* dshbak: sorts lines of `NODE: TEXT` into a block, or a file, for each node. */
 #include "clusrun/cli/verb.h"
+#include "clusrun/compat/flags.h"
 #include "clusrun/compat/tool.h"
 #include "clusrun/model/printer.h"
 #include "common/alloc.h"
@@ -265,20 +266,15 @@ static bool read_input(struct dshbak *dshbak, const char *path, struct error *er
     return ok;
 }
 
-/* Leaves optind at the first file. */
-static bool read_flags(struct dshbak *dshbak, const struct strlist *argv, struct error *err)
+static bool take_flag(void *context, int flag, const char *value, struct error *err)
 {
-    for (int flag; (flag = getopt((int)argv->count, argv->items, "+:cd:fh")) != -1;) {
-        if (flag == ':')
-            return error_set(err, "dshbak -d needs a directory");
-        if (flag == '?')
-            return error_set(err, "dshbak has no option -%c; see 'dshbak -h'", optopt);
-        dshbak->gathers |= flag == 'c';
-        dshbak->creates_directory |= flag == 'f';
-        dshbak->wants_help |= flag == 'h';
-        if (flag == 'd')
-            dshbak->directory = *optarg ? optarg : NULL;
-    }
+    (void)err;
+    struct dshbak *dshbak = context;
+    dshbak->gathers |= flag == 'c';
+    dshbak->creates_directory |= flag == 'f';
+    dshbak->wants_help |= flag == 'h';
+    if (flag == 'd')
+        dshbak->directory = *value ? value : NULL;
     return true;
 }
 
@@ -305,12 +301,12 @@ static int status_of_failure(const struct error *err)
 }
 
 /* A pipe cannot be read again, so after a failure it still saves all that it can. */
-static int sort_lines(struct dshbak *dshbak, char **paths)
+static int sort_lines(struct dshbak *dshbak, const struct strlist *paths)
 {
     struct error err = {0};
     int status = 0;
-    for (size_t i = 0; !i || (*paths && paths[i]); i++)
-        if (!read_input(dshbak, *paths ? paths[i] : "-", &err))
+    for (size_t i = 0; !i || i < paths->count; i++)
+        if (!read_input(dshbak, paths->count ? paths->items[i] : "-", &err))
             status = status_of_failure(&err);
     (void)printer_flush(dshbak->errors, &err);
 
@@ -336,23 +332,22 @@ static void free_output(void *output)
 
 int dshbak_run(char **words)
 {
-    struct strlist argv = {0};
-    strlist_add(&argv, "dshbak");
-    while (*words)
-        strlist_add(&argv, *words++);
+    static const struct option long_flags[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    struct strlist paths = {0};
     struct dshbak dshbak = {.outputs = table_new(),
                             .errors = printer_new(STDERR_FILENO, "stderr", true)};
     struct error err = {0};
     int status = 0;
-    if (!read_flags(&dshbak, &argv, &err) ||
+    struct flag_reader reader = {"-:cd:fh", long_flags, take_flag, &dshbak, NULL};
+    if (!flags_read(words, &reader, &paths, &err) ||
         (!dshbak.wants_help && !prepare_directory(&dshbak, &err)))
         status = status_of_failure(&err);
     else if (dshbak.wants_help)
         (void)fputs(USAGE, stderr);
     else
-        status = sort_lines(&dshbak, argv.items + optind);
+        status = sort_lines(&dshbak, &paths);
     printer_free(dshbak.errors);
     table_free(dshbak.outputs, free_output);
-    strlist_free(&argv);
+    strlist_free(&paths);
     return status;
 }

@@ -87,7 +87,6 @@ struct nodeset_call {
     struct strlist early[COUNT_OF(operations)];
     size_t early_count;
     struct strlist operands;
-    struct strlist texts; /* the values of flags */
 };
 
 static bool set_command(struct nodeset_view *view, int command, struct error *err)
@@ -102,7 +101,6 @@ static bool set_command(struct nodeset_view *view, int command, struct error *er
 static bool take_flag(void *context, int flag, const char *value, struct error *err)
 {
     struct nodeset_call *call = context;
-    value = strlist_keep(&call->texts, value);
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (flag == operations[i].flag[1]) {
             strlist_add(&call->early[i], value);
@@ -260,12 +258,12 @@ int nodeset_run(char **words)
     struct flag_reader reader = {"-:acefGhI:i:LlO:qrS:s:X:x:", long_flags, take_flag, &call, NULL};
     struct error err;
     int status = 0;
-    if (!clush_flags_read(words, &reader, &call.operands, &err) ||
+    if (!flags_read(words, &reader, &call.operands, &err) ||
         !(call.question || call.view.command ||
           error_set(&err, "give a command, such as -f, -e or -c; see --help"))) {
         status = CLUSH_STATUS_USAGE;
     } else if (call.question) {
-        clush_flags_describe("nodeset", call.question == 'h' ? USAGE : NULL);
+        flags_describe("nodeset", call.question == 'h' ? USAGE : NULL);
     } else {
         call.groups = clush_groups_new(call.group_flags);
         status = answer(&call, &err) ? 0 : CLUSH_STATUS_ERROR;
@@ -276,6 +274,5 @@ int nodeset_run(char **words)
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         strlist_free(&call.early[i]);
     strlist_free(&call.operands);
-    strlist_free(&call.texts);
     return status;
 }

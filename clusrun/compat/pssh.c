@@ -1,24 +1,22 @@
 /* pssh and parallel-ssh: their flags, variables and host lists, as a run. */
 #include "hostlists/readers/pssh.h"
 #include "clusrun/cli/version.h"
+#include "clusrun/compat/flags.h"
 #include "clusrun/compat/handover.h"
+#include "clusrun/compat/node_files.h"
 #include "clusrun/compat/pssh_view.h"
 #include "clusrun/compat/ssh_arguments.h"
 #include "clusrun/compat/tool.h"
 #include "common/alloc.h"
-#include "common/file.h"
 #include "common/lines.h"
 #include "common/notice.h"
 #include "common/text.h"
 #include "hostlists/readers/reader.h"
 
-#include <errno.h>
 #include <fnmatch.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define USAGE                                                                                      \
     "usage: pssh [OPTION...] COMMAND...\n"                                                         \
@@ -88,8 +86,9 @@ static const struct {
 };
 
 struct pssh_call {
-    struct strlist argv;
+    struct strlist operands;
     const char *answer; /* to --help or --version, which is then all that it does */
+    bool names_hosts;
     struct strlist host_files;
     struct strlist hosts;
     const char *pattern;
@@ -106,8 +105,10 @@ struct pssh_call {
     struct pssh_showing showing;
 };
 
-static bool take_flag(struct pssh_call *call, int flag, const char *value, struct error *err)
+static bool take_flag(void *context, int flag, const char *value, struct error *err)
 {
+    struct pssh_call *call = context;
+    call->names_hosts |= flag == 'h' || flag == 'H';
     switch (flag) {
     case 'A':
         return handover_set(call->options, OPTION_ASK_PASS, NULL, "-A", err);
@@ -161,23 +162,13 @@ static bool take_flag(struct pssh_call *call, int flag, const char *value, struc
     return true;
 }
 
-static bool refuse_flag(int flag, const char *word, struct error *err)
-{
-    const char letter[] = {'-', (char)optopt, '\0'};
-    const char *name = text_starts_with(word, "--") ? word : letter;
-    if (flag == ':')
-        return error_set(err, "pssh %s needs a value", name);
-    return error_set(err, "pssh %s is not supported; see 'pssh --help'", name);
-}
-
 /* The nodes get pssh's variables only where the call shows a use: the text needs a POSIX shell. */
-static char *make_command(const struct pssh_call *call, char **words)
+static char *make_command(const struct pssh_call *call)
 {
     struct strlist list = {0};
     for (size_t i = ssh_arguments_command_start(&call->ssh_words); i < call->ssh_words.count; i++)
         strlist_add(&list, call->ssh_words.items[i]);
-    while (*words)
-        strlist_add(&list, *words++);
+    strlist_add_all(&list, &call->operands);
     char *text = strlist_join(&list, " ");
     strlist_free(&list);
     if (text_is_blank(text))
@@ -187,33 +178,23 @@ static char *make_command(const struct pssh_call *call, char **words)
     return text;
 }
 
-static bool read_call(struct pssh_call *call, struct error *err)
+static bool read_call(struct pssh_call *call, char **words, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *value = text_from_environment(variables[i].name, NULL);
         if (value && !take_flag(call, variables[i].flag, value, err))
             return false;
     }
-    char **argv = call->argv.items;
-    bool names_hosts = call->host_files.count;
-    while (!call->answer) {
-        const char *word = argv[optind];
-        int flag = getopt_long((int)call->argv.count, argv,
-                               "+:Ae:g:H:h:Iil:O:o:Pp:t:vX:x:", long_flags, NULL);
-        if (flag == -1)
-            break;
-        if (flag == '?' || flag == ':')
-            return refuse_flag(flag, word, err);
-        if (!take_flag(call, flag, optarg, err))
-            return false;
-        names_hosts |= flag == 'h' || flag == 'H';
-    }
+    struct flag_reader reader = {"-:Ae:g:H:h:Iil:O:o:Pp:t:vX:x:", long_flags, take_flag, call,
+                                 NULL};
+    if (!flags_read(words, &reader, &call->operands, err))
+        return false;
     if (call->answer)
         return true;
-    if (!argv[optind] && !options_has(call->options, OPTION_STDIN))
+    if (!call->operands.count && !options_has(call->options, OPTION_STDIN))
         return error_set(err, "pssh needs a command, or -I to send one on stdin");
-    call->command = make_command(call, argv + optind);
-    return names_hosts || error_set(err, "pssh needs hosts: -h FILE or -H HOST");
+    call->command = make_command(call);
+    return call->names_hosts || error_set(err, "pssh needs hosts: -h FILE or -H HOST");
 }
 
 /* The words are in the order that pssh gives them to ssh, which decides their precedence. */
@@ -231,9 +212,6 @@ static bool apply_ssh_words(struct pssh_call *call, struct error *err)
         strlist_add(&words, call->ssh_words.items[i]);
     bool ok = ssh_arguments_apply(&words, call->options, err);
     strlist_free(&words);
-    if (ok && options_has(call->options, OPTION_PTY) && options_has(call->options, OPTION_STDIN))
-        return error_set(err, "pssh -I is not supported with ssh's -tt, as a terminal would change "
-                              "the input; to give sudo a password, use 'sudo -S' without -tt");
     return ok;
 }
 
@@ -299,21 +277,9 @@ static bool add_hosts(struct pssh_call *call, struct error *err)
     return true;
 }
 
-static bool make_directories(const struct pssh_call *call, struct error *err)
+static int carry_out(struct pssh_call *call, char **words, struct error *err)
 {
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        const char *path = call->showing.directories[stream];
-        if (path && !file_make_directories(path, 0777, err))
-            return false;
-        if (path && access(path, W_OK | X_OK) != 0)
-            return error_system(err, errno, "cannot write to %s", path);
-    }
-    return true;
-}
-
-static int carry_out(struct pssh_call *call, struct error *err)
-{
-    if (!read_call(call, err))
+    if (!read_call(call, words, err))
         return PSSH_BAD_USAGE;
     if (call->answer) {
         (void)fputs(call->answer, stdout);
@@ -321,7 +287,7 @@ static int carry_out(struct pssh_call *call, struct error *err)
     }
     if (!apply_ssh_words(call, err) || !apply_limits(call, err))
         return PSSH_BAD_USAGE;
-    if (!add_hosts(call, err) || !make_directories(call, err))
+    if (!add_hosts(call, err) || !node_files_make_directories(call->showing.directories, err))
         return PSSH_ERROR;
     if (!nodeset_count(call->nodes)) {
         notice("no hosts are selected, so there is nothing to do");
@@ -341,11 +307,8 @@ int pssh_run(char **words)
 {
     struct pssh_call call = {
         .fanout = "32", .timeout = "60", .options = options_new(), .nodes = nodeset_new()};
-    strlist_add(&call.argv, "pssh");
-    while (*words)
-        strlist_add(&call.argv, *words++);
     struct error err = {0};
-    int status = carry_out(&call, &err);
+    int status = carry_out(&call, words, &err);
     if (*err.text)
         notice("%s", err.text);
     strlist_free(&call.showing.labels);
@@ -356,6 +319,6 @@ int pssh_run(char **words)
     strlist_free(&call.settings);
     strlist_free(&call.hosts);
     strlist_free(&call.host_files);
-    strlist_free(&call.argv);
+    strlist_free(&call.operands);
     return status;
 }

@@ -1,32 +1,24 @@
 #include "clusrun/compat/pssh_view.h"
 
+#include "clusrun/compat/node_files.h"
 #include "clusrun/model/remark.h"
 #include "clusrun/model/style.h"
 #include "clusrun/sink/screen.h"
 #include "common/alloc.h"
-#include "common/file.h"
 #include "common/notice.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 enum {
     SSH_ERROR_STATUS = 255
 };
 
-struct pssh_files {
-    bool are_emptied;
-    int descriptors[STREAM_COUNT]; /* 0 until the stream has output */
-};
-
 struct pssh_view {
     struct screen screen;
     const struct pssh_showing *showing;
-    struct pssh_files *files;     /* by rank */
+    struct node_files *files;     /* by rank */
     struct held_output last_line; /* for -P, until its newline arrives */
     size_t ended_count;
 };
@@ -55,50 +47,10 @@ int pssh_judge(void *showing, const struct tally *tally)
     return (int)worst;
 }
 
-static char *path_of(const struct pssh_view *view, const struct task *task, enum stream stream)
+static bool begin_files(struct pssh_view *view, const struct task *task, struct error *err)
 {
-    return alloc_format("%s/%s", view->showing->directories[stream],
-                        view->showing->labels.items[task->rank]);
-}
-
-/* A node with no output gets no file, but an earlier run's must not pass for this one's. */
-static bool empty_files(struct pssh_view *view, const struct task *task, struct error *err)
-{
-    struct pssh_files *files = &view->files[task->rank];
-    bool ok = true;
-    for (enum stream stream = 0; !files->are_emptied && stream < STREAM_COUNT; stream++) {
-        char *path = view->showing->directories[stream] ? path_of(view, task, stream) : NULL;
-        if (path && truncate(path, 0) != 0 && errno != ENOENT && errno != EINVAL)
-            ok = error_system(err, errno, "cannot write %s", path);
-        free(path);
-    }
-    files->are_emptied = true;
-    return ok;
-}
-
-static bool store(struct pssh_view *view, const struct task *task, enum stream stream,
-                  const char *data, size_t size, struct error *err)
-{
-    int *fd = &view->files[task->rank].descriptors[stream];
-    char *path = path_of(view, task, stream);
-    /* With O_APPEND, -o and -e may be one directory. */
-    if (*fd <= 0)
-        *fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    bool ok = *fd > 0 ? file_write(*fd, data, size, path, err)
-                      : error_system(err, errno, "cannot create %s", path);
-    free(path);
-    return ok;
-}
-
-static bool close_files(struct pssh_view *view, const struct task *task, struct error *err)
-{
-    bool ok = true;
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        int fd = view->files[task->rank].descriptors[stream];
-        if (fd > 0 && close(fd) != 0)
-            ok = error_system(err, errno, "cannot write to %s", view->showing->directories[stream]);
-    }
-    return ok;
+    return node_files_begin(&view->files[task->rank], view->showing->directories,
+                            view->showing->labels.items[task->rank], false, err);
 }
 
 /* Prints what the spool holds after `label`, on a new line, and clears it. */
@@ -139,7 +91,7 @@ static bool pssh_start(void *self, const struct task *task, const char *transpor
                        struct error *err)
 {
     (void)transport;
-    return empty_files(self, task, err);
+    return begin_files(self, task, err);
 }
 
 static bool pssh_output(void *self, const struct task *task, enum stream stream, const char *data,
@@ -152,9 +104,7 @@ static bool pssh_output(void *self, const struct task *task, enum stream stream,
         ok = screen_hold_exact(view, task, stream, data, size, err);
     if (size && showing->prints && stream == STREAM_OUT)
         ok = print_arrival(view, task, data, size, err) && ok;
-    if (size && showing->directories[stream])
-        ok = store(view, task, stream, data, size, err) && ok;
-    return ok;
+    return node_files_write(&view->files[task->rank], stream, data, size, err) && ok;
 }
 
 /* Such as that output may be missing, for which pssh's lines have no words. */
@@ -226,9 +176,9 @@ static bool pssh_end(void *self, const struct task *task, const struct result *r
 {
     struct pssh_view *view = self;
     tell_remarks(task, result);
-    bool ok = empty_files(view, task, err) && tell_cause(view, task, result, err);
+    bool ok = begin_files(view, task, err) && tell_cause(view, task, result, err);
     struct result shown = *result;
-    if (!close_files(view, task, err)) {
+    if (!node_files_close(&view->files[task->rank], err)) {
         result_lose_output(&shown, RESULT_NOT_STORED);
         ok = false;
     }

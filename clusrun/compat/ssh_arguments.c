@@ -28,7 +28,9 @@ static const struct ssh_flag {
     {'b', false, "BindAddress", NULL},
     {'C', false, "Compression", "yes"},
     {'c', false, "Ciphers", NULL},
+    {'D', true, "DynamicForward", NULL},
     {'e', false, "EscapeChar", NULL},
+    {'g', false, "GatewayPorts", "yes"},
     {'I', false, "PKCS11Provider", NULL},
     {'K', false, "GSSAPIAuthentication", "yes"},
     {'K', false, "GSSAPIDelegateCredentials", "yes"},
@@ -46,15 +48,10 @@ static const struct ssh_flag {
 };
 
 /* A run reads past these in ssh_config. Given for this one call, they are surely wanted. */
-static const char *const unsupported_keywords[] = {"DynamicForward",
-                                                   "ForkAfterAuthentication",
-                                                   "LocalCommand",
-                                                   "LocalForward",
-                                                   "RemoteCommand",
-                                                   "RemoteForward",
-                                                   "SessionType",
-                                                   "Tunnel",
-                                                   NULL};
+static const char *const forwarding_keywords[] = {"DynamicForward", "LocalForward", "RemoteForward",
+                                                  NULL};
+static const char *const unsupported_keywords[] = {
+    "ForkAfterAuthentication", "LocalCommand", "RemoteCommand", "SessionType", "Tunnel", NULL};
 
 static const char *const negative_values[] = {"no", "false", "none", "default", NULL};
 
@@ -145,6 +142,17 @@ static bool take_identity(struct ssh_call *call, const char *path, struct error 
     return true;
 }
 
+/* ssh_config has a blank for one of the colons. `-R [ADDRESS:]PORT` names no destination. */
+static void take_forwarding(struct ssh_call *call, char letter, const char *value)
+{
+    char *setting = alloc_format("%sForward=%s", letter == 'L' ? "Local" : "Remote", value);
+    char *colon = strrchr(setting, ':');
+    const char *past_address = *value == '[' ? value + strcspn(value, "]") : value;
+    if (colon && (strchr(past_address, ':') != strrchr(value, ':') || strchr(value, '/')))
+        *colon = ' ';
+    strlist_adopt(&call->settings, setting);
+}
+
 static bool take_flag(struct ssh_call *call, char letter, const char *value, struct error *err)
 {
     switch (letter) {
@@ -157,6 +165,10 @@ static bool take_flag(struct ssh_call *call, char letter, const char *value, str
             return error_set(err, "it is given twice; join the jump hosts with commas");
         call->has_jump = true;
         return options_set(call->options, OPTION_JUMP, value, NULL, err);
+    case 'L':
+    case 'R':
+        take_forwarding(call, letter, value);
+        return true;
     case 'o':
         strlist_add(&call->settings, value + strspn(value, TEXT_BLANKS)); /* "-o A=b" as one word */
         return true;
@@ -218,10 +230,24 @@ static bool check_supported(const struct ssh_call *call, struct error *err)
     for (const char *const *keyword = unsupported_keywords; *keyword; keyword++)
         if (is_switched_on(call, *keyword))
             return error_set(err, "ssh argument -o %s: it is not supported", *keyword);
-    /* Without a display, ssh has nothing to forward either. */
+    /* ssh also goes on where X11 cannot be forwarded, and says nothing if there is no display. */
     if (is_switched_on(call, "ForwardX11") && text_from_environment("DISPLAY", NULL))
-        return error_set(err, "ssh arguments -X, -Y and -o ForwardX11 are not supported");
+        notice("X11 forwarding is not supported; going on without it");
     return true;
+}
+
+/* Only an ssh of our own opens them, and not a master that the user has running. */
+static void allow_forwardings(struct ssh_call *call)
+{
+    bool forwards = false;
+    for (const char *const *keyword = forwarding_keywords; *keyword; keyword++)
+        forwards |= is_switched_on(call, *keyword);
+    if (!forwards || is_switched_on(call, "ClearAllForwardings"))
+        return;
+    add_setting(call, &(struct ssh_flag){.keyword = "ClearAllForwardings"}, "no");
+    add_setting(call, &(struct ssh_flag){.keyword = "ControlPath"}, "none");
+    struct error err;
+    MUST(!options_set(call->options, OPTION_TRANSPORT, "openssh", NULL, &err));
 }
 
 static bool hand_over(const struct ssh_call *call, struct error *err)
@@ -248,6 +274,7 @@ bool ssh_arguments_apply(const struct strlist *words, struct options *options, s
     bool ok = true;
     for (char **next = words->items; ok && next && *next;)
         ok = take_flags(&call, &next, err);
+    allow_forwardings(&call);
     ok = ok && check_supported(&call, err) && hand_over(&call, err);
     strlist_free(&call.settings);
     return ok;

@@ -13,8 +13,8 @@ bool ssh_arguments_split(const char *text, struct strlist *words, struct error *
 /*
  * `words` is ssh's whole command line in order, without the program, the host and the command.
  * Where two of them set one thing, the one wins that would in ssh. A user that `options` has
- * already stays, as an earlier -l would. -tt sets --pty, and -n switches --stdin off. What no
- * transport can honour is refused by name.
+ * already stays, as an earlier -l would. -tt sets --pty, and -n switches --stdin off. Forwarding a
+ * port chooses the openssh transport. What no transport can honour is refused by name.
  */
 bool ssh_arguments_apply(const struct strlist *words, struct options *options, struct error *err);
 

@@ -121,8 +121,9 @@ test_refusals_run_nothing() {
 -r -b -s broken -X a|1|@broken:a
 -R rsh|1|-R rsh is not supported
 -R exec echo %hosts;|1|%hosts is not supported
+-R exec echo %%%hx;|1|knows no '%hx'
 -R exec echo %x;|1|knows no '%x'
--o -L1:a:2|1|ssh argument -L
+-o -N|1|ssh argument -N
 -O ssh_usr=a|1|no such setting
 -O ssh_path=/opt/wrapper|1|ssh_path /opt/wrapper is not supported
 -O password_prompt=yes|1|password_prompt is not supported

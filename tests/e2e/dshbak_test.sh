@@ -49,5 +49,5 @@ test_failed_writes_and_bad_flags_are_errors() {
     run "$LINKS/dshbak" -z <<<'n1: a'
     assert_status 1
     assert_stdout
-    assert_has "$ERR" 'no option -z'
+    assert_has "$ERR" '-z is not supported'
 }

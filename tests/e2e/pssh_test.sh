@@ -55,6 +55,25 @@ test_full_disk_is_no_success() {
     assert_has "$ERR" 'No space left'
 }
 
+test_input_reaches_a_terminal() {
+    make_links
+    printf 'secret\nrest' >input
+    local route
+    for route in -a -A; do
+        run_pssh -H n1 -I --inline-stdout -x "-tt $route" 'read -r word </dev/tty; echo "<$word>"; cat; echo' <input
+        assert_status 0
+        assert_stdout '[1] [SUCCESS] n1' '<secret>' rest
+    done
+}
+
+test_ports_are_forwarded_and_x11_is_passed_over() {
+    make_links
+    DISPLAY=:0 run_pssh -H n1 -i -x "-Y -R $SCRATCH/back:127.0.0.1:$(node_port n2)" \
+        -x "-L $SCRATCH/forth:127.0.0.1:$(node_port n2)" "cd $SCRATCH && test -S back && test -S forth"
+    assert_status 0
+    assert_stderr 'clusrun: X11 forwarding is not supported; going on without it'
+}
+
 refused() {
     run_pssh -H n1 "${@:3}" touch "$SCRATCH/ran"
     assert_status "$1"
@@ -66,10 +85,9 @@ refused() {
 test_bad_calls_run_nothing() {
     make_links
     printf 'n2\nn3 a b\n' >hosts
-    refused 2 'pssh -z is not supported' -iz
-    refused 2 'pssh --recursive is not supported' --recursive
-    refused 2 'ssh argument -L: it is not supported' -x '-L 1:a:2'
-    refused 2 "-I is not supported with ssh's -tt" -I -x -tt
+    refused 2 '-z is not supported' -iz
+    refused 2 '--recursive is not supported' --recursive
+    refused 2 'ssh argument -N: it is not supported' -x -N
     refused 2 '-p: ' -p 0
     refused 2 '-t: ' -t soon
     refused 1 'hosts:2: ' -h hosts

@@ -41,10 +41,10 @@ static bool check_host_text(const char *text, struct error *err)
 static void add_master_options(struct strlist *arguments, const char *socket_path, bool is_old)
 {
     static const char *const options[] = {
-        "ControlMaster=yes",     "ControlPersist=no", "ClearAllForwardings=yes",
-        "PermitLocalCommand=no", "Tunnel=no",         "VisualHostKey=no",
-        "UpdateHostKeys=no", /* hundreds of ssh would rewrite known_hosts at once */
-        "LogLevel=DEBUG1",   /* tells how far the login got, and what was tried */
+        "ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=no", "Tunnel=no",
+        "VisualHostKey=no",  "UpdateHostKeys=no", /* hundreds of ssh would rewrite known_hosts at
+                                                     once */
+        "LogLevel=DEBUG1", /* tells how far the login got, and what was tried */
     };
     strlist_split(arguments, "ssh -N -T -x", " ");
     add_flag(arguments, "-S", socket_path);
@@ -138,6 +138,7 @@ bool destination_arguments(const struct login *login, struct strlist *arguments,
     add_trust(arguments, login->host);
     if (!request->is_jump_host)
         add_user_options(arguments, login->access);
+    add_option(arguments, "ClearAllForwardings=yes"); /* this late, so that -o can undo it */
     add_bulk_cipher(arguments, login);
     add_flag(arguments, "--", request->host);
     return true;

@@ -89,6 +89,9 @@ test_ssh_arguments() {
     alike -H n1 --inline-stdout -x -t 'test -t 1'
     alike -H n1 --inline-stdout -x -tt 'test -t 1 && printf terminal'
     assert_status 0
+    echo 'exit 3' >input
+    INPUT=input alike -H n1 -I -x -tt sh
+    assert_status 5
 }
 
 test_only_what_needs_ssh_goes_through_it() {

@@ -2,6 +2,8 @@
 
 #include "clusrun/compat/ssh_arguments.h"
 
+#define FORWARDING "ssh-option=ControlPath=none ssh-option=ClearAllForwardings=no "
+
 static bool apply(const char *text, struct options *options, struct error *err)
 {
     struct strlist words = {0};
@@ -48,6 +50,13 @@ static void test_flags_become_options_with_the_precedence_of_ssh(void **state)
         {"-tt", "ssh-option=RequestTTY=force ssh-option=RequestTTY=yes pty"},
         {"-oRequestTTY=force -T", "ssh-option=RequestTTY=no ssh-option=RequestTTY=force"},
         {"-Xx", "ssh-option=ForwardX11=no ssh-option=ForwardX11=yes"},
+        {"-X", "ssh-option=ForwardX11=yes"},
+        {"-L 1:a:2 -D3",
+         FORWARDING "ssh-option=LocalForward=1:a 2 ssh-option=DynamicForward=3 transport=openssh"},
+        {"-R [::1]:1 -R1:/a", FORWARDING
+         "ssh-option=RemoteForward=[::1]:1 ssh-option=RemoteForward=1 /a transport=openssh"},
+        {"-R1 -oClearAllForwardings=yes",
+         "ssh-option=RemoteForward=1 ssh-option=ClearAllForwardings=yes"},
         {"-o Tunnel=no", "ssh-option=Tunnel=no"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -65,9 +74,7 @@ static void test_what_cannot_be_honoured_is_refused_by_name(void **state)
     (void)state;
     static const struct refusal cases[] = {
         {"-qN", "-N: it is not supported"},
-        {"-L 1:a:2", "-L: it is not supported"},
-        {"-o 'remoteforward 1 a:2'", "-o RemoteForward: it is not supported"},
-        {"-X", "ForwardX11 are not supported"},
+        {"-o 'remotecommand id'", "-o RemoteCommand: it is not supported"},
         {"-p", "-p: it needs a value"},
         {"-l ''", "-l: it needs a value"},
         {"-J a -J b", "-J: it is given twice"},

@@ -1,9 +1,11 @@
-#include "clusrun/compat/clush_flags.h"
+#include "clusrun/compat/flags.h"
 
 #include "clusrun/cli/version.h"
+#include "common/alloc.h"
 #include "common/text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static bool refuse(int problem, const char *word, struct error *err)
 {
@@ -13,17 +15,20 @@ static bool refuse(int problem, const char *word, struct error *err)
     return error_set(err, "-%c %s; see --help", optopt, why);
 }
 
-bool clush_flags_read(char **words, const struct flag_reader *reader, struct strlist *operands,
-                      struct error *err)
+bool flags_read(char **words, const struct flag_reader *reader, struct strlist *operands,
+                struct error *err)
 {
-    struct strlist all = {0};
-    strlist_add(&all, "");
-    for (; *words; words++)
-        strlist_add(&all, *words);
+    int count = 1;
+    while (words[count - 1])
+        count++;
+    char program[] = "";
+    char **argv = alloc_zeroed((size_t)count + 1, sizeof *argv);
+    argv[0] = program;
+    memcpy(argv + 1, words, (size_t)count * sizeof *argv);
     bool ok = true;
     while (ok) {
-        const char *word = all.items[optind];
-        int flag = getopt_long((int)all.count, all.items, reader->letters, reader->names, NULL);
+        const char *word = argv[optind];
+        int flag = getopt_long(count, argv, reader->letters, reader->names, NULL);
         if (flag == 1)
             strlist_add(operands, optarg);
         if (flag == -1 || (flag == 1 && !(reader->mixes && *reader->mixes)))
@@ -33,17 +38,16 @@ bool clush_flags_read(char **words, const struct flag_reader *reader, struct str
         else if (flag != 1)
             ok = reader->take(reader->context, flag, optarg, err);
     }
-    for (size_t i = (size_t)optind; i < all.count; i++)
-        strlist_add(operands, all.items[i]);
-    strlist_free(&all);
+    for (int i = optind; i < count; i++)
+        strlist_add(operands, argv[i]);
+    free(argv);
     return ok;
 }
 
-int clush_flags_describe(const char *tool, const char *usage)
+void flags_describe(const char *tool, const char *usage)
 {
     if (usage)
         printf("%sThis is clusrun under the name %s; see clusrun-switching(7).\n", usage, tool);
     else
         printf("%s (clusrun " CLUSRUN_VERSION ")\n", tool);
-    return 0;
 }
