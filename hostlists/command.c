@@ -95,6 +95,11 @@ void command_outputs_limit_time(struct command_outputs *outputs, uint64_t limit_
     outputs->limit_ms = limit_ms;
 }
 
+bool command_is_our_caller(void)
+{
+    return text_from_environment(DEPTH_VARIABLE, NULL) != NULL;
+}
+
 const struct buffer *command_outputs_stdin(struct command_outputs *outputs, struct error *err)
 {
     if (!outputs->has_input)

@@ -20,6 +20,9 @@ void command_outputs_release(struct command_outputs *outputs); /* accepts NULL *
 
 void command_outputs_limit_time(struct command_outputs *outputs, uint64_t limit_ms);
 
+/* Whether this process was itself started by the command of an inventory. */
+bool command_is_our_caller(void);
+
 /* All of our own stdin, which is likewise read once; NULL on failure. */
 const struct buffer *command_outputs_stdin(struct command_outputs *outputs, struct error *err);
 

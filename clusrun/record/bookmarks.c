@@ -7,6 +7,7 @@
 #include "common/alloc.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "hostlists/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -92,7 +93,7 @@ static bool read_last_of_session(struct buffer *id, struct error *err)
 
 static bool is_inside_a_run(void)
 {
-    return text_from_environment("CLUSRUN_RUN", NULL) != NULL;
+    return text_from_environment("CLUSRUN_RUN", NULL) != NULL || command_is_our_caller();
 }
 
 static void note_inner_run(void)
@@ -126,7 +127,8 @@ char *bookmarks_last(bool *is_from_elsewhere, struct error *err)
 {
     /* Such a script means its own run, and would act on the nodes of some other. */
     if (has_started_inner_run()) {
-        error_set(err, "this script is inside another run ($CLUSRUN_RUN is set), so the runs that "
+        error_set(err, "this script is inside another run ($CLUSRUN_RUN is set) or an inventory's "
+                       "command, so the runs that "
                        "it starts are nobody's last: give them a --name, and use that");
         return NULL;
     }

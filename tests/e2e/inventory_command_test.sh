@@ -117,6 +117,12 @@ test_checks_that_name_groups_use_the_same_answer() {
     assert_file calls '' ''
 }
 
+test_run_that_a_command_starts_is_not_the_last() {
+    run clusrun -R local -w n1 true
+    selects n2 -a -I "exec:'$CLUSRUN' -I /dev/null -R local -N -w n7 echo n2"
+    assert_file "$XDG_STATE_HOME/clusrun/runs/last" "$(clusrun history -w n1 | awk 'NR == 2 {print $1}')"
+}
+
 test_config_command_runs_in_its_folder_unless_others_could_write_it() {
     unset CLUSRUN_INVENTORY
     mkdir etc
