@@ -160,7 +160,8 @@ static void await_quiet(struct execution *execution)
         timer_clear(execution->wrap_up);
     } else if (execution->stop_cause && execution->guard_over) {
         timer_set(execution->wrap_up, DRAIN_MS, end_output);
-    } else if (!execution->stop_cause && execution->silence) {
+    } else if (!execution->stop_cause && execution->silence &&
+               (is_hurried || !execution->command->awaits_close)) {
         silence_await(execution->silence, is_hurried ? SHORT_LINGER_MS : LINGER_MS);
     }
 }

@@ -172,6 +172,8 @@ static int show_and_judge(const struct handover *handover, struct run *run, stru
         view = handover->open_view(handover->context, &display);
     else if (!format_open(&display, STANDARD_CONSOLE, &view, err))
         return handover->failure_status;
+    if (handover->awaits_close)
+        run_await_close(run);
     struct tally *tally = tally_new(manifest->nodes, manifest->node_count);
     int status = run_perform_into(run, view, tally, err);
     if (status == STATUS_OK || status == STATUS_NODES_FAILED)

@@ -29,6 +29,8 @@ struct command {
     bool pty;
     bool raw;
     bool kill_on_disconnect;
+    bool
+        awaits_close; /* output that a background process holds is read however long it is silent */
 };
 
 #endif

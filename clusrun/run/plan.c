@@ -178,6 +178,7 @@ bool run_plan_action(struct run *run, struct error *err)
         .action.command = command_from_options(options, run->manifest.title),
         .source = run->manifest.source,
     };
+    request.action.command.awaits_close = run->awaits_close;
     run->wait = wait_from_options(options);
     bool ok = check_options(options, verb, err) && run_fit_durability(run, err) &&
               verb->plan(&request, err) && wrap_action(&request, run, err);

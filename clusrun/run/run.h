@@ -80,6 +80,8 @@ bool run_show_plan(struct run *run, struct error *err); /* for --dry-run */
 void run_keep_connections(struct run *run);
 void run_expect_rounds(struct run *run);
 
+void run_await_close(struct run *run); /* its command gets `awaits_close`; call it first */
+
 /* Asks `question` under --confirm, and for the password under --ask-pass. False means no. */
 bool run_ask(struct run *run, const char *question, struct error *err);
 

@@ -23,6 +23,7 @@ struct run {
     uint64_t every; /* milliseconds from the start of one round to the start of the next, or 0 */
     bool numbers_rounds;
     bool has_password;
+    bool awaits_close;
 
     /* It owns all of these. */
     char *id;

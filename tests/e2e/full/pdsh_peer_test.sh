@@ -120,6 +120,18 @@ END
     INPUT=line NORMALIZE=cat alike -R exec -w n1
 }
 
+# A plain clusrun stops reading after four silent seconds.
+test_background_processes_are_awaited() {
+    prepare_pdsh
+    alike -S -w n1 '(sleep 7; echo late) & echo early'
+    assert_stdout 'n1: early' 'n1: late'
+    alike -S -R exec -w n1 sh -c '(sleep 7; echo late) &'
+    assert_stdout 'n1: late'
+    run "$LINKS/pdsh" -u 3 -w n1 "sleep 100 & echo \$! >$PWD/pid"
+    assert_has "$ERR" 'n1: output: may be cut short'
+    assert kill "$(cat pid)"
+}
+
 test_statuses() {
     prepare_pdsh
     alike -S -w 'n[1-3]' 'exit ${TEST_NODE#n}'
