@@ -2,7 +2,7 @@
 #ifndef COMPAT_PDSH_CALL_H
 #define COMPAT_PDSH_CALL_H
 
-#include "clusrun/ssh/account.h"
+#include "common/account.h"
 #include "common/error.h"
 #include "common/strlist.h"
 

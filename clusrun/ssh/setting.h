@@ -2,8 +2,8 @@
 #ifndef SSH_SETTING_H
 #define SSH_SETTING_H
 
-#include "clusrun/ssh/account.h"
 #include "clusrun/ssh/keywords.h"
+#include "common/account.h"
 #include "common/strlist.h"
 
 /* A line in pieces. `keyword` and `rest` point into the text that was split. */

@@ -2,7 +2,7 @@
 #ifndef SSH_TOKENS_H
 #define SSH_TOKENS_H
 
-#include "clusrun/ssh/account.h"
+#include "common/account.h"
 #include "common/error.h"
 
 struct tokens {

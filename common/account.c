@@ -1,4 +1,4 @@
-#include "clusrun/ssh/account.h"
+#include "common/account.h"
 
 #include "common/alloc.h"
 #include "common/text.h"

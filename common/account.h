@@ -1,6 +1,6 @@
 /* The local user and machine as ssh sees them: by the password database, not by $HOME. */
-#ifndef SSH_ACCOUNT_H
-#define SSH_ACCOUNT_H
+#ifndef COMMON_ACCOUNT_H
+#define COMMON_ACCOUNT_H
 
 struct account {
     char *name;
