@@ -223,9 +223,9 @@ test_copies() {
     assert diff -r lists back/lists.n2
     rm -r back/*.n2
     echo new >there/last
-    run clusrun rerun -x gone --checksum
+    run clusrun rerun -x gone --checksum --format json
     assert_status 0
-    assert_has "$ERR" 'equal already, and not fetched: 2 of 3 files'
+    assert_has "$OUT" 'equal already, and not fetched: 2 of 3 files'
     assert_equal "$(cat back/last.n1 back/last.n2 | xargs) $(find back -name '.*')" 'new new '
     assert diff -r lists back/lists.n2
     run "$LINKS/rpdcp" -w n1,late "$PWD/genders" back
