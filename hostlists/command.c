@@ -8,12 +8,14 @@
 #include "common/text.h"
 #include "hostlists/command_line.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,6 +95,20 @@ void command_outputs_release(struct command_outputs *outputs)
 void command_outputs_limit_time(struct command_outputs *outputs, uint64_t limit_ms)
 {
     outputs->limit_ms = limit_ms;
+}
+
+/* The mode alone does not tell: on some file systems every file is executable. */
+bool command_is_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
+        return false;
+    char start[sizeof ELFMAG] = "";
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_read = fd >= 0 && read(fd, start, SELFMAG) > 0;
+    if (fd >= 0)
+        close(fd);
+    return is_read && (text_starts_with(start, "#!") || strcmp(start, ELFMAG) == 0);
 }
 
 bool command_is_our_caller(void)

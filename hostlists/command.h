@@ -20,6 +20,8 @@ void command_outputs_release(struct command_outputs *outputs); /* accepts NULL *
 
 void command_outputs_limit_time(struct command_outputs *outputs, uint64_t limit_ms);
 
+bool command_is_program(const char *path); /* an executable script or binary */
+
 /* Whether this process was itself started by the command of an inventory. */
 bool command_is_our_caller(void);
 

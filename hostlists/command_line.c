@@ -2,11 +2,13 @@
 
 #include "common/alloc.h"
 #include "common/quote.h"
+#include "common/strlist.h"
 #include "common/text.h"
 #include "common/trust.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define AFTER_CD " || exit; "
 #define SEPARATORS " \t\n;|&<>()`"
@@ -140,6 +142,28 @@ static bool check_file(const char *word, const char *directory, struct error *er
     return ok;
 }
 
+/* Sites install Slurm and the like under an account of their own, so any owner passes here. */
+static bool check_in_path(const char *word, const char *directory, struct error *err)
+{
+    struct strlist folders = {0};
+    strlist_split(&folders, text_from_environment("PATH", ""), ":");
+    bool is_found = false;
+    bool ok = true;
+    for (size_t i = 0; !is_found && i < folders.count; i++) {
+        char *folder = path_of(folders.items[i], directory);
+        char *path = alloc_format("%s/%s", folder, word);
+        struct stat file;
+        struct stat parent;
+        is_found = stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
+        if (is_found && stat(folder, &parent) == 0 && (file.st_mode | parent.st_mode) & S_IWOTH)
+            ok = check_file(path, directory, err);
+        free(path);
+        free(folder);
+    }
+    strlist_free(&folders);
+    return ok;
+}
+
 bool command_line_check(const char *line, struct error *err)
 {
     static const char *const prefixes[] = {"-*",      "[0-9]*", "env",   "exec",  "command", "sudo",
@@ -161,6 +185,8 @@ bool command_line_check(const char *line, struct error *err)
         const char *word = buffer_text(&buffer);
         if (is_script || (is_program && (strchr(word, '/') || *word == '$')))
             ok = check_file(word, buffer_text(&directory), err);
+        else if (is_program)
+            ok = check_in_path(word, buffer_text(&directory), err);
         if (!text_matches_any(word, keywords) && !text_matches_any(word, prefixes)) {
             if (is_folder && !is_program) {
                 char *folder = path_of(word, buffer_text(&directory));

@@ -121,6 +121,13 @@ static void announce_missing_attributes(const struct options *options,
             notice("no node has the attribute '%s'", request->revealed.items[i]);
 }
 
+static bool names_command(const char *source)
+{
+    return inventory_source_command(source) ||
+           (text_matches_any(source, (const char *[]){"ansible:*", NULL}) &&
+            command_is_program(value_path(OPTION_INVENTORY, source)));
+}
+
 /* An inventory that a config or a runbook names has the origin "PATH:LINE". */
 static bool check_trusted(const struct options *options, struct error *err)
 {
@@ -129,7 +136,7 @@ static bool check_trusted(const struct options *options, struct error *err)
     const char *colon = origin ? strrchr(origin, ':') : NULL;
     bool runs = false;
     for (size_t i = 0; i < sources->count; i++)
-        runs |= inventory_source_command(sources->items[i]) != NULL;
+        runs |= names_command(sources->items[i]);
     if (!runs || !colon)
         return true;
     char *path = alloc_bytes(origin, (size_t)(colon - origin));

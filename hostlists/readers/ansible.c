@@ -3,15 +3,12 @@
 
 #include "common/alloc.h"
 #include "common/text.h"
+#include "hostlists/command.h"
 #include "hostlists/readers/reader.h"
 
-#include <elf.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Ansible takes both forms under a name with no ending. No INI file can start like YAML. */
 static bool starts_like_yaml(struct lines *lines)
@@ -25,20 +22,6 @@ static bool starts_like_yaml(struct lines *lines)
                     !text_ends_with(line, "::"));
     }
     return false;
-}
-
-/* The mode alone does not tell: on some file systems every file is executable. */
-static bool is_program(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
-        return false;
-    char start[sizeof ELFMAG] = "";
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool is_read = fd >= 0 && read(fd, start, SELFMAG) > 0;
-    if (fd >= 0)
-        close(fd);
-    return is_read && (text_starts_with(start, "#!") || strcmp(start, ELFMAG) == 0);
 }
 
 static bool read_file(struct ansible *ansible, struct inventory *inventory, const char *path,
@@ -96,9 +79,9 @@ bool read_ansible(struct inventory *inventory, const char *path, struct error *e
     bool is_folder = reader_is_folder(path);
     char *copy = alloc_text(path);
     bool (*read_source)(struct ansible *, struct inventory *, const char *, struct error *) =
-        is_folder                                          ? read_folder
-        : inventory_may_run(inventory) && is_program(path) ? ansible_read_script
-                                                           : read_file;
+        is_folder                                                  ? read_folder
+        : inventory_may_run(inventory) && command_is_program(path) ? ansible_read_script
+                                                                   : read_file;
     bool ok = read_source(ansible, inventory, path, err) &&
               (strcmp(path, "-") == 0 ||
                ansible_read_variable_folders(ansible, is_folder ? path : dirname(copy), err)) &&

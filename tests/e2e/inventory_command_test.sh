@@ -131,6 +131,10 @@ test_config_command_runs_in_its_folder_unless_others_could_write_it() {
     selects n7 --config etc/config.yaml
     chmod o+w etc/config.yaml
     refuses 'others may write to' --config etc/config.yaml -a
+    echo 'inventory: ansible:list' >etc/config.yaml
+    refuses 'others may write to' --config etc/config.yaml -a
+    echo n7 >etc/list
+    selects n7 --config etc/config.yaml
 }
 
 test_program_that_others_could_write_is_not_run() {
@@ -141,6 +145,7 @@ test_program_that_others_could_write_is_not_run() {
         'exec:$SCRATCH/list' 'exec:cd /; cd ${SCRATCH} && ./list' 'exec:echo `./list`'; do
         refuses 'others may write to' -I "$source" -a
     done
+    PATH=$PATH:$SCRATCH refuses 'others may write to' -I exec:list -a
     echo n1 >data
     chmod o+w data
     selects n1 -I 'exec:cat ./data'
