@@ -12,6 +12,7 @@
 #include "common/notice.h"
 #include "common/quote.h"
 #include "common/text.h"
+#include "hostlists/command.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,9 @@ static struct nodeset *with_lower_hosts(const struct nodeset *nodes)
  * is an inventory read. */
 static struct nodeset *find_allowed(const struct nodeset *nodes, struct error *err)
 {
+    /* The inventory that the exclusions need is waiting for this call, and must be whole. */
+    if (command_is_our_caller())
+        return with_lower_hosts(nodes);
     struct invocation call = {
         .verbs = verb_table, .verb = verb_find(verb_table, NULL), .options = options_new()};
     MUST(!options_set(call.options, OPTION_ALLOW_EMPTY, NULL, NULL, err));
@@ -172,8 +176,6 @@ static int show_and_judge(const struct handover *handover, struct run *run, stru
         view = handover->open_view(handover->context, &display);
     else if (!format_open(&display, STANDARD_CONSOLE, &view, err))
         return handover->failure_status;
-    if (handover->awaits_close)
-        run_await_close(run);
     struct tally *tally = tally_new(manifest->nodes, manifest->node_count);
     int status = run_perform_into(run, view, tally, err);
     if (status == STATUS_OK || status == STATUS_NODES_FAILED)
