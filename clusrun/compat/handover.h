@@ -22,7 +22,6 @@ struct handover {
     const char *command;         /* for the login shell; for /bin/sh here under OPTION_LOCAL */
     struct strlist paths;        /* of a copy, as its verb takes them */
     bool appends_node;           /* "get" stores DIR/NAME.NODE, and not DIR/NODE/NAME */
-    bool awaits_close;           /* as in `struct command` */
 
     /* `attribute_count` for each node, by rank. Those with no value are left out. */
     const struct attribute *attributes;

@@ -93,8 +93,7 @@ static struct pdsh_outcome run_command(struct pdsh_launch launch, const char *co
         const char *slash = strrchr(words[0], '/');
         launch.program = slash ? slash + 1 : words[0];
     }
-    struct pdsh_outcome outcome =
-        pdsh_launch(&launch, (struct handover){.command = command, .awaits_close = true});
+    struct pdsh_outcome outcome = pdsh_launch(&launch, (struct handover){.command = command});
     free(command);
     free(whole);
     return outcome;

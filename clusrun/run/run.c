@@ -159,11 +159,6 @@ bool run_find_directory(struct run *run, struct error *err)
     return !given || run->directory;
 }
 
-void run_await_close(struct run *run)
-{
-    run->awaits_close = true;
-}
-
 struct command *run_command(struct run *run)
 {
     return &run->action.command;

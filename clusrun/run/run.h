@@ -62,7 +62,8 @@ int run_perform(struct run *run, struct error *err);
 
 /*
  * The same for a new run whose caller shows the output (`view` may be `{0}`) and judges the
- * results. It knows neither --dry-run nor --detach, and does not free the run.
+ * results. It knows neither --dry-run nor --detach, and does not free the run. As ssh does, it
+ * waits for output that a background process holds.
  */
 int run_perform_into(struct run *run, struct sink view, struct tally *tally, struct error *err);
 
@@ -79,8 +80,6 @@ bool run_show_plan(struct run *run, struct error *err); /* for --dry-run */
  * share a record. */
 void run_keep_connections(struct run *run);
 void run_expect_rounds(struct run *run);
-
-void run_await_close(struct run *run); /* its command gets `awaits_close`; call it first */
 
 /* Asks `question` under --confirm, and for the password under --ask-pass. False means no. */
 bool run_ask(struct run *run, const char *question, struct error *err);

@@ -120,7 +120,7 @@ test_input_and_variables() {
 
 test_output_that_stays_open_gets_a_notice() {
     make_links
-    run_pssh -H n1 -i "echo early; sleep 100 & echo \$! >$SCRATCH/pid"
+    run_pssh -t 3 -H n1 -i "echo early; sleep 100 & echo \$! >$SCRATCH/pid"
     kill "$(cat pid)"
     assert_status 0
     assert_stdout '[1] [SUCCESS] n1' early
