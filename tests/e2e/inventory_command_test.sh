@@ -123,6 +123,17 @@ test_run_that_a_command_starts_is_not_the_last() {
     assert_file "$XDG_STATE_HOME/clusrun/runs/last" "$(clusrun history -w n1 | awk 'NR == 2 {print $1}')"
 }
 
+test_command_may_call_a_link_that_would_need_the_inventory() {
+    unset CLUSRUN_INVENTORY
+    ln -s "$CLUSRUN" pdsh
+    mkdir -p "$XDG_CONFIG_HOME/clusrun"
+    printf '%s\n' "inventory: 'exec:pdsh -S -N -R exec -w n[1-3] echo %h'" 'exclude: n2' \
+        >"$XDG_CONFIG_HOME/clusrun/config.yaml"
+    PATH=$SCRATCH:$PATH run clusrun nodes -a --format count
+    assert_status 0
+    assert_stdout 2
+}
+
 test_config_command_runs_in_its_folder_unless_others_could_write_it() {
     unset CLUSRUN_INVENTORY
     mkdir etc
