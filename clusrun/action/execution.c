@@ -103,6 +103,12 @@ static struct result natural_result(struct execution *execution)
     }
     struct result result = process_result(execution->process);
     result.output_open = !execution->status->has_ended;
+    if (result.output_open && execution->command->awaits_close && execution->deferred_cause &&
+        execution->stopped_as == STATE_TIMEOUT)
+        return (struct result){.state = STATE_TIMEOUT,
+                               .error =
+                                   "a background process, which is left running, holds the output",
+                               .output_open = true};
     if (result.state == STATE_LOST && execution->feed && !feed_is_over(execution->feed))
         result.note = !remote_filters_input(execution->command)
                           ? "its input was cut, and the command may have taken a part for the whole"

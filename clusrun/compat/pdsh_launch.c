@@ -145,7 +145,8 @@ struct pdsh_outcome pdsh_launch(const struct pdsh_launch *launch, struct handove
         check_users(launch, options, names_user, &err)) {
         struct strlist texts = {0};
         struct attribute *attributes = make_attributes(launch, names_user, &texts);
-        struct pdsh_showing showing = {.call = launch->call, .program = launch->program};
+        struct pdsh_showing showing = {
+            .call = launch->call, .program = launch->program, .is_local = launch->is_local};
         work.tool = launch->call->tool;
         work.options = options;
         work.nodes = launch->targets->hosts;

@@ -156,7 +156,10 @@ int pdsh_view_judge(void *context, const struct tally *tally)
     showing->was_judged = true;
     int highest = 0;
     for (size_t rank = 0; showing->call->returns_status && rank < tally_size(tally); rank++) {
-        int status = status_of(tally_result(tally, rank));
+        const struct result *result = tally_result(tally, rank);
+        /* At a timeout pdsh ends ssh, which then exits as after any error. */
+        bool has_ended_ssh = result->state == STATE_TIMEOUT && !showing->is_local;
+        int status = has_ended_ssh ? STATUS_OF_SSH_ERROR : status_of(result);
         highest = status > highest ? status : highest;
     }
     return highest;

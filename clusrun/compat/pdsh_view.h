@@ -8,7 +8,8 @@
 /* The `context` of a handover. */
 struct pdsh_showing {
     const struct pdsh_call *call;
-    const char *program;  /* what pdsh would have started for each host, such as "ssh" */
+    const char *program; /* what pdsh would have started for each host, such as "ssh" */
+    bool is_local;
     bool has_failed_fast; /* set once -k has stopped the run, which then ends as by SIGTERM */
     bool was_judged;
 };

@@ -96,7 +96,7 @@ static struct run_outcome ask_and_run(struct run *run, struct detachment *detach
 
 int run_perform_into(struct run *run, struct sink view, struct tally *tally, struct error *err)
 {
-    run->awaits_close = true;
+    run->awaits_close = !run->manifest.verb;
     if (!run_prepare(run, err) || !ask_user(run, err))
         return STATUS_BAD_INPUT;
     error_dismiss(err);

@@ -140,7 +140,7 @@ test_user_is_left_to_ssh_config_unless_given() {
 test_timeout_leaves_no_process() {
     prepare_pdsh
     run pdsh -S -u 2 -w n1 "sleep 100 & echo \$! >$PWD/pid; wait"
-    assert_status 254
+    assert_status 255
     assert_has "$ERR" 'n1: command timeout'
     [[ ! -s pid ]] || wait_until not process_alive "$(cat pid)"
 }

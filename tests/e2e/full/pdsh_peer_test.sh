@@ -127,9 +127,10 @@ test_background_processes_are_awaited() {
     assert_stdout 'n1: early' 'n1: late'
     alike -S -R exec -w n1 sh -c '(sleep 7; echo late) &'
     assert_stdout 'n1: late'
-    run "$LINKS/pdsh" -u 3 -w n1 "sleep 100 & echo \$! >$PWD/pid"
+    alike -S -u 3 -w n1 "sleep 100 & echo \$! >>$PWD/pid"
+    assert_status 255
     assert_has "$ERR" 'n1: output: may be cut short'
-    assert kill "$(cat pid)"
+    xargs kill <pid
 }
 
 test_statuses() {

@@ -122,8 +122,8 @@ test_output_that_stays_open_gets_a_notice() {
     make_links
     run_pssh -t 3 -H n1 -i "echo early; sleep 100 & echo \$! >$SCRATCH/pid"
     kill "$(cat pid)"
-    assert_status 0
-    assert_stdout '[1] [SUCCESS] n1' early
+    assert_status 3
+    assert_stdout '[1] [FAILURE] n1 Timed out, Killed by signal 9' early
     assert_has "$ERR" 'n1: output: may be cut short'
 }
 
