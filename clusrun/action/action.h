@@ -42,6 +42,7 @@ struct action_type {
     unsigned extra_sessions; /* that a task holds open on the node, beside its command's */
     bool controls_task;      /* it starts before the task is on record, and uses place->control */
     bool logs_in_itself;     /* then it also starts with no link */
+    bool has_on_change;      /* it sets and heeds is_on_change_due of place->changes */
 };
 
 /* An action of `type` around `inner`, with the same command. It takes both arguments over. */

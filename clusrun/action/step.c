@@ -114,6 +114,22 @@ static void note(struct step_runner *task, const struct result *so_far)
     task->call->record(task->call->context, &task->so_far, NULL, NULL);
 }
 
+/*
+ * A controller that is killed cannot record what a `put` has changed, so a line after which files
+ * may be placed says that they were. Returns what is really known, to be put back after that line.
+ */
+static struct node_changes assume_change(const struct step_runner *task)
+{
+    struct node_changes *changes = task->outer->changes;
+    struct node_changes known = *changes;
+    if (task->step->action.type->has_on_change) {
+        changes->has_changed = true;
+        changes->is_on_change_due |= !task->call->follows_failure;
+        changes->is_due_in_always |= task->call->follows_failure && task->step->when == WHEN_ALWAYS;
+    }
+    return known;
+}
+
 static void log_out(void *self)
 {
     struct step_runner *task = self;
@@ -194,10 +210,13 @@ static void ask_to_send(void *self, void (*on_permitted)(void *asker), void *ask
     task->on_permitted = on_permitted;
     task->asker = asker;
     task->awaits_record = true;
-    if (task->has_failed_once || task->is_send_on_record || is_going_on(task))
+    if (task->has_failed_once || task->is_send_on_record || is_going_on(task)) {
         timer_set(task->timer, 0, go_on_unrecorded);
-    else
-        task->call->record(task->call->context, &sent, on_recorded, task);
+        return;
+    }
+    struct node_changes known = assume_change(task);
+    task->call->record(task->call->context, &sent, on_recorded, task);
+    *task->outer->changes = known;
 }
 
 static void record_wait(void *self, const struct result *command)
@@ -340,10 +359,13 @@ static bool may_retry(const struct step_runner *task, const struct result *resul
 static void retry_later(struct step_runner *task, const struct result *result, bool has_run)
 {
     task->has_failed_once |= has_run;
-    if (has_run && !task->is_retry_on_record)
+    if (has_run && !task->is_retry_on_record) {
+        struct node_changes known = assume_change(task);
         note(task, &(struct result){
                        .state = STATE_CANCELLED,
                        .error = cause_after(&task->texts, "it was being retried after", result)});
+        *task->outer->changes = known;
+    }
     task->is_retry_on_record |= has_run;
     task->is_send_on_record |= task->was_sent && !has_run;
     task->place.earlier = NULL;
@@ -398,6 +420,8 @@ static void on_try_ended(void *self, const struct result *ending, bool link_brok
     task->ending_texts = texts;
     close_try(task);
     task->outer->changes->has_changed |= task->own_changes.has_changed;
+    task->outer->changes->is_due_in_always |=
+        task->step->when == WHEN_ALWAYS && task->own_changes.is_on_change_due;
     if (link_broken || result.still_running)
         log_out(task);
 
@@ -432,7 +456,7 @@ static bool needs_login(const struct step_runner *task)
 static bool asks_condition(const struct step_runner *task, enum step_condition condition)
 {
     return task->step->conditions[condition] && !is_going_on(task) &&
-           !(task->place.changes->is_on_change_due && has_run_before(task));
+           !(task->place.changes->is_on_change_due && task->step->action.type->has_on_change);
 }
 
 static void keep_context(void *self)
@@ -500,6 +524,8 @@ static void *start(const struct action *action, const struct place *place,
     task->place.follows_doubt = call->earlier && result_is_in_doubt(call->earlier);
     if (call->follows_failure) /* what the failed step has left due is not this one's to do */
         task->place.changes = &task->own_changes;
+    if (step->when == WHEN_ALWAYS && step->action.type->has_on_change)
+        task->place.changes->is_on_change_due |= place->changes->is_due_in_always;
     task->place.input = step->input ? step->input : place->input;
 
     struct action work = step->action;

@@ -203,6 +203,8 @@ static bool after_step(void *self, const struct result *result)
     bool is_ok = result->state == STATE_OK;
     task->outcome.output_open |= result->output_open;
     task->has_list_failed[step->when] |= !is_ok;
+    if (is_ok && step->when == WHEN_ALWAYS && task->state->position == task->steps->count)
+        task->place->changes->is_due_in_always = false;
     if (task->call.was_needless)
         strlist_add(&task->needless, step->name);
     if (result->note)

@@ -287,6 +287,7 @@ void attempt_start(struct attempt **handle, const struct engine_context *context
     if (earlier)
         attempt->changes = earlier->changes;
     attempt->changes.is_known = round->tells_changes;
+    attempt->changes.would_change &= earlier && earlier->steps_done; /* else it is compared anew */
     attempt->place.follows_doubt = earlier && result_is_in_doubt(earlier);
     bool logs_in_itself = round->action->type->logs_in_itself;
     attempt->place.uncollected = logs_in_itself ? NULL : task->uncollected;

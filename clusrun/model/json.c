@@ -130,17 +130,20 @@ static void put_changes(json_t *object, const struct result *result)
         json_put(object, "would_change", json_true());
     if (result->changes.is_on_change_due)
         json_put(object, "on_change_due", json_true());
+    if (result->changes.is_due_in_always)
+        json_put(object, "always_on_change_due", json_true());
 }
 
 static struct node_changes get_changes(const json_t *object)
 {
     const json_t *changed = json_object_get(object, "changed");
     bool would_change = json_is_true(json_object_get(object, "would_change"));
-    return (struct node_changes){.is_known = json_is_boolean(changed),
-                                 .has_changed = json_is_true(changed) && !would_change,
-                                 .would_change = would_change,
-                                 .is_on_change_due =
-                                     json_is_true(json_object_get(object, "on_change_due"))};
+    return (struct node_changes){
+        .is_known = json_is_boolean(changed),
+        .has_changed = json_is_true(changed) && !would_change,
+        .would_change = would_change,
+        .is_on_change_due = json_is_true(json_object_get(object, "on_change_due")),
+        .is_due_in_always = json_is_true(json_object_get(object, "always_on_change_due"))};
 }
 
 json_t *result_to_json(const char *run_id, const char *node, const struct result *result)

@@ -32,6 +32,7 @@ struct node_changes {
     bool has_changed;
     bool would_change;     /* as --diff has found */
     bool is_on_change_due; /* files may have changed, and --on-change has not ended ok since */
+    bool is_due_in_always; /* the same of an `always` step that ran after a failure */
 };
 
 /* The strings belong to whoever passes the result, and last for that call. Each may be NULL. */

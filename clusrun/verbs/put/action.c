@@ -108,6 +108,8 @@ static void *start(const struct action *action, const struct place *place,
     struct put_task *task = alloc_zeroed(1, sizeof *task);
     task->plan = action->plan;
     task->changes = place->changes;
+    /* A controller that was killed has left no word of what it changed. */
+    task->changes->has_changed |= place->follows_doubt;
     task->dialogue = dialogue_start(place, &action->command, &type, task, events, owner);
     task->put = put_new(task->plan, place->task, dialogue_stage(task->dialogue));
     if (task->plan->filled) /* the plan could not tell how much this node gets */

@@ -69,9 +69,7 @@ static void *start(const struct action *action, const struct place *place,
         .copy = {.type = &put_action, .plan = action->plan, .command = action->command},
         .command = {.type = &command_action,
                     .command = wait_verify_command(&action->command, plan->settings.on_change)}};
-    /* A controller that was killed has left no word of what it changed. */
-    if (place->follows_doubt)
-        task->changes->has_changed = task->changes->is_on_change_due = true;
+    task->changes->is_on_change_due |= place->follows_doubt;
     sequence_add(sequence, &copy, &task->copy);
     sequence_add(sequence, &command, &task->command);
     return sequence_start(sequence);
@@ -90,4 +88,5 @@ const struct action_type put_on_change_action = {
     .on_never_started = on_never_started,
     .free_plan = put_plan_free,
     .descriptors = 1,
+    .has_on_change = true,
 };
