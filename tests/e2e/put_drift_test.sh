@@ -40,6 +40,7 @@ test_changed_covers_content_mode_and_existence() {
         assert_copy tree "$HOME/tree"
     done
     touch "$HOME/tree/data"
+    chmod ug+s "$HOME/tree/empty" # which a numeric chmod does not take from a directory
     put_here false --checksum tree .
     put_here null tree .
 }
@@ -137,6 +138,42 @@ END
     assert test -e "$HOME/twice"
 }
 
+test_killed_runbook_keeps_its_on_change_due() {
+    local book put='put: conf, to: ., on-change: "[ -e begun ] && touch ended ||
+        { touch begun; until [ -e ended ]; do sleep 0.1; done; }"'
+    echo new >conf
+    for book in "steps: [{$put, unless: test -e conf}]" \
+        "steps: [{$put, retry_for: 1m, validate: test -e tried || ! touch tried}]" \
+        "{steps: [{run: test -e begun}], always: [{$put}]}"; do
+        echo "$book" >book.yaml
+        rm -f "$HOME"/{conf,begun,ended}
+        start "$CLUSRUN" -R local -w n1 --runbook book.yaml
+        wait_until test -e "$HOME/begun"
+        kill -KILL "$RUN_PID"
+        finish
+        run clusrun resume --include-lost --format json
+        assert_changes 'n1 ok true'
+        assert test -e "$HOME/ended"
+    done
+}
+
+test_always_step_keeps_its_on_change_due_after_a_failure() {
+    echo new >conf
+    cat >book.yaml <<'END'
+steps: [{run: test -e second}]
+always: [{put: conf, to: ., on-change: echo >>ran; test -e first}]
+END
+    run clusrun -R local -w n1 --format json --runbook book.yaml
+    assert_json "$OUT" .always_on_change_due true
+    touch "$HOME/first"
+    run clusrun resume
+    assert_json "$OUT" '[.state, .always_on_change_due]' '["failed",null]'
+    touch "$HOME/second"
+    run clusrun resume
+    assert_changes 'n1 ok true'
+    assert_file "$HOME/ran" '' ''
+}
+
 test_validate_leaves_all_old_files_for_one_bad_one() {
     local before validator='echo "$CLUSRUN_TARGET $(stat -c %a "$CLUSRUN_FILE")" >>seen; ! grep bad "$CLUSRUN_FILE"'
     mkdir -p tree/new "$HOME/tree"
@@ -158,6 +195,18 @@ test_validate_leaves_all_old_files_for_one_bad_one() {
     put_here true --validate "$validator" tree .
     assert_copy tree "$HOME/tree"
     assert_file "$HOME/seen" "$HOME"/tree/{a,"it's",new/z}' 640'
+}
+
+test_validate_leaves_a_read_only_directory_so() {
+    mkdir tree "$HOME/tree"
+    echo new >tree/conf
+    chmod 555 tree "$HOME/tree"
+    run clusrun put -R local -w n1 --format json --validate false tree .
+    assert_changes 'n1 failed false'
+    assert_equal "$(stat -c %a "$HOME/tree")" 555
+    put_here true --validate true tree .
+    assert_copy tree "$HOME/tree"
+    chmod u+w tree "$HOME/tree"
 }
 
 test_stop_during_validate_leaves_the_old_file() {
@@ -187,6 +236,19 @@ test_backup_keeps_what_is_replaced() {
         "'./a.~$id~' 600"$'\n'"'./link.~$id~' -> 'same' 777"
     assert_file "$HOME/tree/a.~$id~" old
     assert diff -r -x '*~' tree "$HOME/tree"
+}
+
+test_backup_is_no_more_open_than_the_new_file() {
+    local modes old new kept
+    echo new >conf
+    for modes in '644 600 600' '4755 755 755' '2775 750 750' '600 444 600' '666 4711 600'; do
+        read -r old new kept <<<"$modes"
+        rm -f "$HOME"/conf*
+        echo old >"$HOME/conf"
+        chmod "$old" "$HOME/conf"
+        put_here true --backup --mode "$new" conf .
+        assert_equal "$(stat -c %a "$HOME"/conf.~*)" "$kept"
+    done
 }
 
 test_mode() {
@@ -245,6 +307,9 @@ test_all_with_sudo_and_nothing_without() {
     run clusrun put -w plain --diff --format json conf .
     assert_errors 'plain failed: cannot read, and so cannot compare, ./conf'
     assert_lacks "$OUT" secret
+    mkdir -m 700 closed "$NODE_HOME/closed"
+    run clusrun put -w plain --diff --format json closed .
+    assert_errors 'plain failed: cannot enter the directory ./closed'
     run clusrun put "${options[@]}" conf .
     assert_changes 'plain failed false'
     assert_has "$OUT" 'cannot set the owner 7:7'
@@ -299,6 +364,27 @@ test_diff_shows_equal_differences_once_and_changes_nothing() {
     assert_matches "$ERR" 'differs +a,b'
     assert_equal "$(inodes_and_times "$A" "$B")" "$before"
     assert_equal "$(clusrun nodes -w @last:changed 2>/dev/null)" a,b
+}
+
+test_diff_names_a_change_of_line_ends() {
+    printf 'a\r\n' | tee dos fresh >"$HOME/unix"
+    printf 'a\n' | tee unix >"$HOME/dos"
+    run clusrun put -R local -w n1 --diff --mode 644 dos fresh unix .
+    assert_matches "$OUT" '^./dos: content differs.*, line ends LF to CRLF$'
+    assert_matches "$OUT" '^./unix: content differs.*, line ends CRLF to LF$'
+    assert_matches "$OUT" '^./fresh: new file, mode 644$'
+}
+
+test_resumed_diff_forgets_what_has_been_mended() {
+    echo new | tee first >second
+    stand_in head <<<'case $* in *first) exit 1;; esac; head "$@"'
+    echo old | tee "$HOME/first" >"$HOME/second"
+    run clusrun put -R local -w n1 --diff --format json second first .
+    assert_changes 'n1 failed true'
+    cp first second "$HOME"
+    run clusrun resume
+    assert_status 0
+    assert_changes 'n1 ok false'
 }
 
 test_diff_is_stored_only_where_asked() {

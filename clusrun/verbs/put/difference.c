@@ -68,6 +68,15 @@ static bool is_binary(const struct buffer *content)
     return strlen(buffer_text(content)) < content->size;
 }
 
+/* A terminal shows no CR, so the lines that differ would look equal. */
+static void add_line_ends(struct buffer *out, const struct buffer *old, const struct buffer *new)
+{
+    bool old_has_crlf = strstr(buffer_text(old), "\r\n") != NULL;
+    bool new_has_crlf = strstr(buffer_text(new), "\r\n") != NULL;
+    if (old_has_crlf != new_has_crlf && strchr(buffer_text(old_has_crlf ? new : old), '\n'))
+        buffer_format(out, ", line ends %s", old_has_crlf ? "CRLF to LF" : "LF to CRLF");
+}
+
 static void collect(void *out, const char *data, size_t size)
 {
     buffer_add(out, data, size);
@@ -134,6 +143,8 @@ void difference_write(void *self)
     bool is_large =
         difference->entry->size > DIFFERENCE_LARGEST_TEXT || old->size > DIFFERENCE_LARGEST_TEXT;
     const char *obstacle = is_large ? "large " : is_binary(old) || is_binary(&new) ? "binary " : "";
+    if (shows && !*obstacle)
+        add_line_ends(&difference->rights, old, &new);
     add_heading(difference, obstacle);
     if (shows && !*obstacle && old->size + new.size) {
         buffer_format(&difference->output, "--- %s\n+++ %s\n",

@@ -24,7 +24,7 @@ struct difference {
     const struct tree_entry *entry;
     const struct node *node;
     struct buffer path;   /* made visible */
-    struct buffer rights; /* each change of mode or owner, after a comma */
+    struct buffer rights; /* each change of mode, owner or line ends, after a comma */
     bool shows_content;
 
     enum old_kind old_kind;

@@ -25,10 +25,10 @@ mode_t mode_final(const struct layout *layout, size_t index, struct found old)
     return ((mode & ~kept) | (old.mode & kept)) & ~mode_withheld(layout, index, old) & ALLPERMS;
 }
 
-/* chmod leaves a directory's set-group-ID bit as it is. */
+/* chmod leaves a directory's set-ID bits as they are. */
 bool mode_differs(const struct layout *layout, size_t index, struct found old)
 {
-    mode_t kept = S_ISDIR(layout->tree->entries[index].mode) ? old.mode & S_ISGID : 0;
+    mode_t kept = S_ISDIR(layout->tree->entries[index].mode) ? old.mode & (S_ISUID | S_ISGID) : 0;
     return !old.is_known || (mode_final(layout, index, old) | kept) != (old.mode & ALLPERMS);
 }
 

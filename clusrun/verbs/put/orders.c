@@ -52,6 +52,7 @@ char *orders_next_stages(struct put_orders *orders)
     size_t number = orders->next_staged;
     struct buffer stages = {0};
     struct buffer locked = {0};
+    struct buffer were_locked = {0}; /* and are so again after a failure */
     for (; orders->next_staged < layout->tree->count && stages.size < LAYOUT_PIECE_SIZE;
          orders->next_staged++) {
         size_t parent = layout->tree->entries[orders->next_staged].parent;
@@ -60,14 +61,19 @@ char *orders_next_stages(struct put_orders *orders)
             continue;
         layout_set(layout, parent, LAYOUT_STAGE);
         add_stage(&stages, layout, parent);
-        if (needs_unlocking(orders, parent))
-            layout_add_word(&locked, layout, parent);
+        if (!needs_unlocking(orders, parent))
+            continue;
+        layout_add_word(&locked, layout, parent);
+        struct found old = put_survey_found(orders->survey, parent);
+        if (old.is_known && !(old.mode & S_IWUSR))
+            layout_add_word(&were_locked, layout, parent);
     }
     if (!stages.size)
         return NULL;
     struct buffer piece = {0};
-    buffer_format(&piece, "discard_%zu() { rm -rf%s; }; stages=\"$stages %zu\"\n", number,
-                  stages.data, number);
+    buffer_format(&piece, "discard_%zu() { rm -rf%s\n", number, stages.data);
+    layout_add_command(&piece, "2>/dev/null chmod u-w", &were_locked);
+    buffer_format(&piece, "}; stages=\"$stages %zu\"\n", number);
     layout_add_command(&piece, "2>/dev/null chmod u+w", &locked);
     layout_add_command(&piece, "make_stages", &stages);
     buffer_add_text(&piece, "say done");
@@ -182,6 +188,16 @@ static void check_closed(const struct layout *layout, size_t directory, const ch
     buffer_add_byte(&draft->checks, '\n');
 }
 
+/* A file is often replaced for being too open, or a set-ID program for being unsafe. */
+static void add_keep_old(struct buffer *command, mode_t final)
+{
+    static const char letters[] = "rwxrwx"; /* of the group, and of others */
+    buffer_add_text(command, "keep_old ug-s");
+    for (unsigned i = 0; letters[i]; i++)
+        if (!(final & (mode_t)S_IRGRP >> i))
+            buffer_format(command, ",%c-%c", i < 3 ? 'g' : 'o', letters[i]);
+}
+
 static void order_place(struct put_orders *orders, const char *path, struct draft *draft)
 {
     struct layout *layout = orders->layout;
@@ -212,7 +228,7 @@ static void order_place(struct put_orders *orders, const char *path, struct draf
     char *name = alloc_format("./%s", layout_name(layout, orders->next));
     add_to_group(draft, draft->places, buffer_take(&command), name);
     if (layout->settings->makes_backups && !S_ISDIR(entry->mode)) {
-        buffer_add_text(&command, "keep_old");
+        add_keep_old(&command, mode_final(layout, orders->next, old));
         add_stage(&command, layout, entry->parent);
         layout_add_word(&command, layout, entry->parent);
         add_to_group(draft, draft->backups, buffer_take(&command), name);

@@ -57,18 +57,22 @@ validate() {
     ) </dev/null >&2 7>&- 8>&- || fail "--validate refused $here/${2#./}: exit $?"
 }
 
-# `keep_old STAGE DIRECTORY NAME...` is for --backup. A backup that is there holds an older file: it
-# is from an earlier try, or from another node on a shared file system.
+# `keep_old LESS STAGE DIRECTORY NAME...` is for --backup. LESS tells chmod what a backup loses. One
+# that is there holds an older file: from an earlier try, or another node on a shared file system.
+copy_backup() {
+    cp -a "$old" "$from/$stage.kept" || return
+    [ -h "$from/$stage.kept" ] || chmod "$less" "$from/$stage.kept"
+}
 move_backup() { mv -n "$from/$stage.kept" "$kept" || has "$kept"; }
 keep_old() {
-    from=$1 to=$2
-    shift 2
+    less=$1 from=$2 to=$3
+    shift 3
     for name; do
         old=$to/${name#./}
         kept=$old.~$CLUSRUN_RUN~
         if ! has "$old" || has "$kept"; then continue; fi
         [ -h "$old" ] || [ -h "$from/$name" ] || ! cmp -s "$from/$name" "$old" || continue
-        try "cannot back up $here/${old#./}" cp -a "$old" "$from/$stage.kept"
+        try "cannot back up $here/${old#./}" copy_backup
         try "cannot back up $here/${old#./}" move_backup
         rm -f "$from/$stage.kept"
     done

@@ -61,6 +61,8 @@ has_sums() { text=$1; shift; [ "$(exec sha256sum "$@" 2>/dev/null)$nl" = "$text"
 
 # The survey: survey.c tells what the answers mean. $any is set once something is found to exist.
 any= user=
+# For --diff, to which all that is in the directory $1 would else seem to be missing.
+can_look_in() { [ ! -d "$1" ] || [ -x "$1" ] || fail "cannot enter the directory $here/${1#./}"; }
 folder() {
     if [ -d "$2" ]; then any=y; say "has $1"
     elif has "$2"; then fail "$here/${2#./} is in the way of a directory"

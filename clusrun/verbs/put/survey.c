@@ -125,6 +125,10 @@ static void ask_about(struct put_survey *survey, size_t index, struct questions 
         layout_add_word(&questions->first, survey->layout, index);
         if (entry->link && survey->layout->settings->compares)
             quote_argument(&questions->first, entry->link);
+        if (S_ISDIR(mode) && survey->layout->settings->only_shows) {
+            buffer_add_text(&questions->first, "; can_look_in");
+            layout_add_word(&questions->first, survey->layout, index);
+        }
         buffer_add_byte(&questions->first, '\n');
     }
     if (!S_ISLNK(mode) || survey->layout->settings->owner)
