@@ -6,7 +6,7 @@ source "$TOP/tests/bench/wide.sh"
 NODES=${NODES:-256}
 FANOUT=${FANOUT:-64}
 ROUNDS=${ROUNDS:-5}
-QUIET=${QUIET:-300} # each takes a dozen processes of this machine
+QUIET=${QUIET:-2000} # each takes 15 processes and 4 MB of this machine
 WATCHED=60 # seconds
 
 on_nodes() {
@@ -51,16 +51,19 @@ node_processes() {
 
 quiet_nodes() {
     local controller before_here before_nodes hertz
+    ((QUIET * 15 + 1000 < $(</proc/sys/kernel/pid_max))) || die 'QUIET is too high for kernel.pid_max'
     start_wide "$QUIET" 0
     hertz=$(getconf CLK_TCK)
     touch quiet.out
     exec 9>lock
     flock 9
-    "${WIDE_CLUSRUN[@]}" -a -f "$QUIET" -t 900 --durable --spool-dir "$PWD/spools" \
+    # Out of reach of Ctrl-C: each node's stop would search this machine's many processes.
+    setsid "${WIDE_CLUSRUN[@]}" -R native -a -f "$QUIET" -t 900 --durable --spool-dir "$PWD/spools" \
         "echo begun; exec flock -s $PWD/lock true" >quiet.out 2>quiet.err 9>&- &
     controller=$!
     until (($(wc -l <quiet.out) == QUIET)); do
         kill -0 $controller || die "The run has ended: $(tail quiet.err)"
+        ! grep 'at a time' quiet.err || die 'Choose a lower QUIET'
         sleep 1
     done
     sleep 30 # the first half minute has more looks at each spool
