@@ -1,6 +1,7 @@
 /* The only place that exits. */
 #include "clusrun/cli/verb.h"
 #include "clusrun/compat/tool.h"
+#include "clusrun/transport/kept/keeper.h"
 #include "clusrun/verbs/call.h"
 #include "clusrun/verbs/complete/complete.h"
 #include "clusrun/verbs/table.h"
@@ -46,11 +47,22 @@ static int finish_stdout(int status)
     return STATUS_NOT_STORED;
 }
 
+static int be_keeper(void)
+{
+    struct error err;
+    if (keeper_run(&err))
+        return STATUS_OK;
+    notice("%s", err.text);
+    return STATUS_BAD_INPUT;
+}
+
 static int carry_out(int argc, char **argv)
 {
     const struct peer_tool *tool = tool_find(argv[0]);
     if (tool)
         return tool->run(argv + 1);
+    if (argc == 2 && strcmp(argv[1], KEEPER_FLAG) == 0)
+        return be_keeper();
     if (argc != 3 || strcmp(argv[1], "--complete") != 0)
         return call_carry_out(argv + 1);
     char *choices = complete_line(verb_table, argv[2]);

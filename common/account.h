@@ -2,7 +2,10 @@
 #ifndef COMMON_ACCOUNT_H
 #define COMMON_ACCOUNT_H
 
+#include "common/surroundings.h"
+
 struct account {
+    const struct surroundings *surroundings; /* borrowed; account_load leaves it NULL */
     char *name;
     char *home;
     char *uid;

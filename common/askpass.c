@@ -49,6 +49,7 @@ struct caller {
 };
 
 struct askpass {
+    const struct surroundings *surroundings;
     struct vault *vault;
     pthread_mutex_t lock;
     LIST_HEAD(, askpass_ticket) tickets;
@@ -64,12 +65,18 @@ struct askpass {
     size_t caller_capacity;
 };
 
-struct askpass *askpass_new(struct vault *vault)
+struct askpass *askpass_new(struct vault *vault, const struct surroundings *surroundings)
 {
     struct askpass *askpass = alloc_zeroed(1, sizeof *askpass);
     askpass->vault = vault;
+    askpass->surroundings = surroundings;
     MUST(pthread_mutex_init(&askpass->lock, NULL));
     return askpass;
+}
+
+const struct surroundings *askpass_surroundings(const struct askpass *askpass)
+{
+    return askpass->surroundings;
 }
 
 static struct askpass_ticket *find_ticket(const struct askpass *askpass, const char *token)
@@ -299,7 +306,7 @@ static void describe(const struct askpass_ticket *ticket, struct strlist *enviro
     strlist_adopt(environment, alloc_format("SSH_ASKPASS=/proc/%ld/exe", (long)getpid()));
     strlist_add(environment, "SSH_ASKPASS_REQUIRE=force");
     /* Before OpenSSH 8.4, it takes a display and no terminal for SSH_ASKPASS to be used. */
-    if (!getenv("DISPLAY"))
+    if (!surroundings_variable(ticket->askpass->surroundings, "DISPLAY"))
         strlist_add(environment, "DISPLAY=none");
     strlist_adopt(environment,
                   alloc_format(ASKPASS_SOCKET_VARIABLE "=%s", ticket->askpass->socket_name));

@@ -5,7 +5,7 @@
 #ifndef COMMON_ASKPASS_H
 #define COMMON_ASKPASS_H
 
-#include "common/strlist.h"
+#include "common/surroundings.h"
 #include "common/vault.h"
 
 /* Serves the socket on a thread of its own, made at the first ticket. Threads share it. */
@@ -14,8 +14,11 @@ struct askpass;
 /* One child's right to ask. It gets a secret once an account, so a wrong one is not retried. */
 struct askpass_ticket;
 
-struct askpass *askpass_new(struct vault *vault);
+/* `surroundings` are those of the children. */
+struct askpass *askpass_new(struct vault *vault, const struct surroundings *surroundings);
 void askpass_free(struct askpass *askpass); /* accepts NULL; all tickets must be closed */
+
+const struct surroundings *askpass_surroundings(const struct askpass *askpass);
 
 /* Adds the child's NAME=VALUE settings to `environment`. Returns NULL on failure. */
 struct askpass_ticket *askpass_open(struct askpass *askpass, struct strlist *environment,

@@ -20,6 +20,8 @@ struct errand_pool {
     pthread_t threads[MOST_THREADS];
     size_t thread_count;
     size_t thread_limit;
+    void (*closed)(void *owner); /* or NULL */
+    void *owner;
 
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t has_work;
@@ -37,8 +39,6 @@ struct errand {
     void *data;
     void *owner;
 };
-
-static void release(struct errand_pool *pool);
 
 /* This and the next two are called with the lock held. */
 static void leave_queue(struct errand *errand)
@@ -98,25 +98,35 @@ static void on_wake(uv_async_t *wake)
         if (errand->type->free)
             errand->type->free(errand->data);
         free(errand);
-        release(pool);
+        errand_pool_release(pool);
     }
 }
 
-void errands_hold(uv_loop_t *loop)
+struct errand_pool *errand_pool_new(uv_loop_t *loop, void (*closed)(void *owner), void *owner)
+{
+    struct errand_pool *pool = alloc_zeroed(1, sizeof *pool);
+    MUST(uv_async_init(loop, &pool->wake, on_wake));
+    pool->wake.data = pool;
+    pool->users = 1;
+    pool->closed = closed;
+    pool->owner = owner;
+    pool->thread_limit =
+        (thread_allowance((size_t)MOST_THREADS * USUAL_LOOPS) + USUAL_LOOPS - 1) / USUAL_LOOPS;
+    MUST(pthread_mutex_init(&pool->lock, NULL));
+    MUST(pthread_cond_init(&pool->has_work, NULL));
+    TAILQ_INIT(&pool->waiting);
+    TAILQ_INIT(&pool->finished);
+    return pool;
+}
+
+struct errand_pool *errands_hold(uv_loop_t *loop)
 {
     struct errand_pool *pool = loop->data;
-    if (!pool) {
-        loop->data = pool = alloc_zeroed(1, sizeof *pool);
-        MUST(uv_async_init(loop, &pool->wake, on_wake));
-        pool->wake.data = pool;
-        pool->thread_limit =
-            (thread_allowance((size_t)MOST_THREADS * USUAL_LOOPS) + USUAL_LOOPS - 1) / USUAL_LOOPS;
-        MUST(pthread_mutex_init(&pool->lock, NULL));
-        MUST(pthread_cond_init(&pool->has_work, NULL));
-        TAILQ_INIT(&pool->waiting);
-        TAILQ_INIT(&pool->finished);
-    }
-    pool->users++;
+    if (pool)
+        pool->users++;
+    else
+        loop->data = pool = errand_pool_new(loop, NULL, NULL);
+    return pool;
 }
 
 static void free_pool(uv_handle_t *wake)
@@ -124,10 +134,12 @@ static void free_pool(uv_handle_t *wake)
     struct errand_pool *pool = wake->data;
     MUST(pthread_cond_destroy(&pool->has_work));
     MUST(pthread_mutex_destroy(&pool->lock));
+    if (pool->closed)
+        pool->closed(pool->owner);
     free(pool);
 }
 
-static void release(struct errand_pool *pool)
+void errand_pool_release(struct errand_pool *pool)
 {
     if (--pool->users)
         return;
@@ -137,20 +149,28 @@ static void release(struct errand_pool *pool)
     MUST(pthread_mutex_unlock(&pool->lock));
     for (size_t i = 0; i < pool->thread_count; i++)
         MUST(pthread_join(pool->threads[i], NULL));
-    pool->wake.loop->data = NULL;
+    if (pool->wake.loop->data == pool)
+        pool->wake.loop->data = NULL;
     uv_close((uv_handle_t *)&pool->wake, free_pool);
 }
 
 void errands_release(uv_loop_t *loop)
 {
-    release(loop->data);
+    errand_pool_release(loop->data);
 }
 
 struct errand *errand_start(uv_loop_t *loop, const struct errand_type *type, void *data,
                             void *owner)
 {
-    errands_hold(loop);
-    struct errand_pool *pool = loop->data;
+    struct errand *errand = errand_start_in(errands_hold(loop), type, data, owner);
+    errands_release(loop);
+    return errand;
+}
+
+struct errand *errand_start_in(struct errand_pool *pool, const struct errand_type *type, void *data,
+                               void *owner)
+{
+    pool->users++;
     struct errand *errand = alloc_zeroed(1, sizeof *errand);
     *errand = (struct errand){
         .pool = pool, .is_waiting = true, .type = type, .data = data, .owner = owner};

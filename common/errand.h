@@ -9,6 +9,7 @@
 #include <uv.h>
 
 struct errand;
+struct errand_pool;
 
 /* `work` runs on another thread and may touch only `data`; the others run on the loop. */
 struct errand_type {
@@ -22,7 +23,17 @@ struct errand *errand_start(uv_loop_t *loop, const struct errand_type *type, voi
 void errand_abandon(struct errand *errand); /* accepts NULL; work that has begun is finished */
 
 /* Between these two, idle threads wait for more work instead of ending, and the loop runs on. */
-void errands_hold(uv_loop_t *loop);
+struct errand_pool *errands_hold(uv_loop_t *loop); /* returns the loop's own pool */
 void errands_release(uv_loop_t *loop);
+
+/*
+ * Threads apart from the loop's own, so that work which hangs there holds up no other. `closed`
+ * comes from the loop once the pool has been released and the last of its errands has ended.
+ */
+struct errand_pool *errand_pool_new(uv_loop_t *loop, void (*closed)(void *owner), void *owner);
+void errand_pool_release(struct errand_pool *pool);
+
+struct errand *errand_start_in(struct errand_pool *pool, const struct errand_type *type, void *data,
+                               void *owner);
 
 #endif

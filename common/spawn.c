@@ -23,6 +23,8 @@ enum {
 /* Everything that the new process needs, made beforehand since it may not allocate. */
 struct spawn_launch {
     const struct spawn_request *request;
+    const char *program;
+    const char *directory;
     char **environment;
     pid_t parent;
     sigset_t mask; /* of the calling thread */
@@ -40,14 +42,15 @@ static char **merged_environment(const struct spawn_request *request)
 {
     const struct strlist none = {0};
     const struct strlist *extra = request->environment ? request->environment : &none;
+    char *const *base = surroundings_environment(request->surroundings);
     size_t inherited = 0;
-    while (environ[inherited])
+    while (base[inherited])
         inherited++;
     char **merged = (char **)alloc_zeroed(inherited + extra->count + 1, sizeof *merged);
     size_t count = 0;
     for (size_t i = 0; i < inherited; i++)
-        if (is_inherited(environ[i], extra, request->withheld))
-            merged[count++] = environ[i];
+        if (is_inherited(base[i], extra, request->withheld))
+            merged[count++] = base[i];
     for (size_t i = 0; i < extra->count; i++)
         merged[count++] = extra->items[i];
     return merged;
@@ -110,7 +113,7 @@ static bool prepare_process(const struct spawn_launch *launch)
     sigset_t none;
     sigemptyset(&none);
     return (!request->has_terminal || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
-           (!request->directory || chdir(request->directory) == 0) &&
+           (!launch->directory || chdir(launch->directory) == 0) &&
            pthread_sigmask(SIG_SETMASK, is_detached ? &none : &launch->mask, NULL) == 0;
 }
 
@@ -119,9 +122,9 @@ __attribute__((noreturn, noinline)) static void become_program(const struct spaw
 {
     char *const *arguments = (char *const *)launch->request->arguments;
     /* execvpe would hand a file without `#!` to sh, which ssh does not do for KnownHostsCommand. */
-    bool is_exact = launch->request->kind < SPAWN_ISOLATED && strchr(arguments[0], '/');
+    bool is_exact = launch->request->kind < SPAWN_ISOLATED && strchr(launch->program, '/');
     if (prepare_process(launch))
-        (is_exact ? execve : execvpe)(arguments[0], arguments, launch->environment);
+        (is_exact ? execve : execvpe)(launch->program, arguments, launch->environment);
     int refusal = errno;
     _exit(write(launch->report_fd, &refusal, sizeof refusal) < 0);
 }
@@ -137,13 +140,17 @@ static pid_t fork_program(const struct spawn_launch *launch)
     return pid;
 }
 
-int spawn_process(const struct spawn_request *request, pid_t *pid)
+static int spawn_program(const struct spawn_request *request, const char *program, pid_t *pid)
 {
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
         return errno;
     struct spawn_launch launch = {
         .request = request,
+        .program = program,
+        .directory = request->directory || !request->surroundings
+                         ? request->directory
+                         : request->surroundings->directory,
         .environment = merged_environment(request),
         .parent = getpid(),
         .report_fd = report[1],
@@ -163,6 +170,18 @@ int spawn_process(const struct spawn_request *request, pid_t *pid)
     return refusal;
 }
 
+int spawn_process(const struct spawn_request *request, pid_t *pid)
+{
+    const char *program = request->program ? request->program : request->arguments[0];
+    if (!request->surroundings || strchr(program, '/'))
+        return spawn_program(request, program, pid);
+    /* execvpe would search our own $PATH. */
+    char *found = spawn_find(request->surroundings, program, "/bin:/usr/bin");
+    int refusal = found ? spawn_program(request, found, pid) : ENOENT;
+    free(found);
+    return refusal;
+}
+
 bool spawn_wait(pid_t pid)
 {
     int status = -1;
@@ -171,16 +190,27 @@ bool spawn_wait(pid_t pid)
     return status == 0;
 }
 
-bool spawn_is_in_path(const char *program, const char *default_path)
+char *spawn_find(const struct surroundings *surroundings, const char *program,
+                 const char *default_path)
 {
     struct strlist folders = {0};
-    strlist_split(&folders, text_from_environment("PATH", default_path), ":");
-    bool found = false;
-    for (size_t i = 0; i < folders.count && !found; i++) {
-        char *path = alloc_format("%s/%s", folders.items[i], program);
-        found = access(path, X_OK) == 0;
-        free(path);
+    const char *search = surroundings_variable(surroundings, "PATH");
+    strlist_split(&folders, search && *search ? search : default_path, ":");
+    char *path = NULL;
+    for (size_t i = 0; i < folders.count && !path; i++) {
+        path = alloc_format("%s/%s", folders.items[i], program);
+        surroundings_make_absolute(surroundings, &path);
+        if (access(path, X_OK) != 0)
+            alloc_replace(&path, NULL);
     }
     strlist_free(&folders);
+    return path;
+}
+
+bool spawn_is_in_path(const char *program, const char *default_path)
+{
+    char *path = spawn_find(NULL, program, default_path);
+    bool found = path != NULL;
+    free(path);
     return found;
 }

@@ -2,7 +2,7 @@
 #ifndef COMMON_SPAWN_H
 #define COMMON_SPAWN_H
 
-#include "common/strlist.h"
+#include "common/surroundings.h"
 
 #include <sys/types.h>
 
@@ -16,12 +16,14 @@ enum spawn_kind {
 
 struct spawn_request {
     enum spawn_kind kind;
-    const char *const *arguments;      /* ended by NULL; the first is looked up in $PATH */
-    const struct strlist *environment; /* NAME=VALUE on top of ours, or NULL */
-    const char *withheld;              /* it gets no variable of ours that begins so; or NULL */
-    const char *directory;             /* or NULL */
-    int fds[3];                        /* stay the caller's to close; -1 is /dev/null */
-    bool has_terminal;                 /* fds[0] becomes its controlling terminal */
+    const char *const *arguments;            /* ended by NULL; the first is looked up in $PATH */
+    const char *program;                     /* to run in place of the first argument, or NULL */
+    const struct surroundings *surroundings; /* in place of ours, or NULL */
+    const struct strlist *environment;       /* NAME=VALUE on top of ours, or NULL */
+    const char *withheld;  /* it gets no variable of ours that begins so; or NULL */
+    const char *directory; /* or NULL */
+    int fds[3];            /* stay the caller's to close; -1 is /dev/null */
+    bool has_terminal;     /* fds[0] becomes its controlling terminal */
 };
 
 /* Returns 0 once the program runs, or errno. The caller must reap it. */
@@ -29,7 +31,9 @@ int spawn_process(const struct spawn_request *request, pid_t *pid);
 
 bool spawn_wait(pid_t pid); /* blocks, and returns whether it exited with 0 */
 
-/* `default_path` is searched when $PATH is unset or empty. */
+/* Where $PATH, or `default_path` if that is unset or empty, has the program: to free(), or NULL. */
+char *spawn_find(const struct surroundings *surroundings, const char *program,
+                 const char *default_path);
 bool spawn_is_in_path(const char *program, const char *default_path);
 
 #endif

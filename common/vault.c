@@ -39,6 +39,7 @@ struct vault {
     struct table *secrets; /* by name, in the order to ask */
     uint64_t last_wait;
     bool has_password;
+    bool is_relayed;
     bool stopped;
     bool has_asker;
     pthread_t asker;
@@ -51,6 +52,14 @@ struct vault *vault_new(void)
     MUST(pthread_mutex_init(&vault->lock, NULL));
     MUST(pthread_cond_init(&vault->wanted, NULL));
     vault->secrets = table_new();
+    return vault;
+}
+
+struct vault *vault_new_relayed(bool has_password)
+{
+    struct vault *vault = vault_new();
+    vault->is_relayed = true;
+    vault->has_password = has_password;
     return vault;
 }
 
@@ -177,6 +186,29 @@ static size_t first_wanted(const struct vault *vault)
     return index;
 }
 
+char *vault_take_wanted(struct vault *vault)
+{
+    char *name = NULL;
+    MUST(pthread_mutex_lock(&vault->lock));
+    size_t index = first_wanted(vault);
+    if (index < table_count(vault->secrets)) {
+        name = alloc_text(table_key_at(vault->secrets, index));
+        secret_named(vault, name)->is_wanted = false;
+    }
+    MUST(pthread_mutex_unlock(&vault->lock));
+    return name;
+}
+
+void vault_give(struct vault *vault, const char *name, const char *secret, const char *refusal)
+{
+    MUST(pthread_mutex_lock(&vault->lock));
+    struct secret *entry = secret_named(vault, name);
+    if (!entry->text)
+        entry->text = alloc_text(secret);
+    alloc_replace(&entry->refusal, alloc_text(refusal));
+    MUST(pthread_mutex_unlock(&vault->lock));
+}
+
 static void *run_asker(void *argument)
 {
     struct vault *vault = argument;
@@ -213,7 +245,7 @@ static enum vault_answer have_typed(struct vault *vault, struct secret *secret, 
         error_set(err, "%s", secret->refusal);
     } else if (vault->stopped) {
         error_set(err, "no %s was typed", name);
-    } else if (vault->has_asker || start_asker(vault, name, err)) {
+    } else if (vault->is_relayed || vault->has_asker || start_asker(vault, name, err)) {
         secret->is_wanted = true;
         MUST(pthread_cond_signal(&vault->wanted));
         return VAULT_WAIT;

@@ -39,6 +39,15 @@ enum {
 struct vault *vault_new(void);
 void vault_free(struct vault *vault); /* accepts NULL; ends an open prompt */
 
+/*
+ * A vault that never prompts, since another process's vault has the secrets. Its owner polls
+ * vault_take_wanted for a name that a borrower waits for (to free(), or NULL), and answers with
+ * vault_give: a secret, or else a refusal.
+ */
+struct vault *vault_new_relayed(bool has_password);
+char *vault_take_wanted(struct vault *vault);
+void vault_give(struct vault *vault, const char *name, const char *secret, const char *refusal);
+
 /* Three ways to give the password of both VAULT_LOGIN and VAULT_SUDO before the run. They block. */
 void vault_set_password(struct vault *vault, const char *password);
 bool vault_read_password(struct vault *vault, const char *path, struct error *err);

@@ -35,6 +35,7 @@ static const struct {
     {OPTION_NETWORK, OPTION_NODES_FORMAT, {"fold", "list", "count"}, OPTION_COUNT},
     {OPTION_IDENTITY, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_COUNT},
     {OPTION_SSH_OPTION, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_COUNT},
+    {OPTION_KEEP, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_COUNT},
     {OPTION_ASK_PASS, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_SUDO},
     {OPTION_PASSWORD_FILE, OPTION_TRANSPORT, {"local", "slurm"}, OPTION_SUDO},
 };

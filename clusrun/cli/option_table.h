@@ -35,6 +35,7 @@ enum option_set {
     FOR_PUT = 1 << 14,
     FOR_GET = 1 << 15,
     FOR_SUITE = 1 << 16, /* those of check's own that its record keeps */
+    FOR_CONNECTIONS = 1 << 17,
 
     /* The options that `resume` and `rerun` can read back from a record, and the config can set. */
     FOR_RECORDED = FOR_USUAL | FOR_RUN | FOR_COPY | FOR_PUT | FOR_GET | FOR_SUITE,

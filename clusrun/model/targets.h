@@ -2,7 +2,7 @@
 #ifndef MODEL_TARGETS_H
 #define MODEL_TARGETS_H
 
-#include "common/strlist.h"
+#include "common/surroundings.h"
 #include "hostlists/node.h"
 
 #include <stdbool.h>
@@ -18,6 +18,9 @@ struct access {
     struct strlist ssh_options; /* each KEY=VALUE */
     uint64_t connect_timeout;   /* else ssh_config's ConnectTimeout, else 15 s; in milliseconds */
     unsigned connect_retries;
+    uint64_t keep;     /* milliseconds for which the keeper holds connections that are idle */
+    bool tells_unkept; /* the user is to hear why one is not kept */
+    const struct surroundings *surroundings; /* in the keeper, those of the call that it serves */
 
     /* What the run will ask of the transport. */
     bool needs_sudo;

@@ -21,6 +21,9 @@ struct access access_from_options(const struct options *options)
         .ssh_options = *options_list(options, OPTION_SSH_OPTION),
         .connect_timeout = options_number(options, OPTION_CONNECT_TIMEOUT, 0),
         .connect_retries = (unsigned)options_number(options, OPTION_CONNECT_RETRIES, 0),
+        .keep = options_number(options, OPTION_KEEP, 0),
+        .tells_unkept =
+            options_is_typed(options, OPTION_KEEP) || options_has(options, OPTION_VERBOSE),
         .needs_sudo = wants_sudo(options),
         .needs_pty = options_has(options, OPTION_PTY),
         .reboots = options_has(options, OPTION_REBOOT),

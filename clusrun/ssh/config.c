@@ -3,6 +3,7 @@
 #include "clusrun/ssh/config_reader.h"
 #include "clusrun/ssh/host.h"
 #include "common/alloc.h"
+#include "common/digest.h"
 #include "common/trust.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ struct ssh_config {
     struct rules *options;
     struct rules *files;
     bool wants_final_pass;
+    struct digest digest;
 };
 
 static struct ssh_config *begin(struct config_reader *reader)
@@ -38,6 +40,8 @@ static struct ssh_config *begin(struct config_reader *reader)
 static struct ssh_config *finish(struct ssh_config *config, struct config_reader *reader, bool ok)
 {
     config->wants_final_pass = reader->wants_final_pass;
+    if (config->account.surroundings)
+        digest_bytes(buffer_text(&reader->all_text), reader->all_text.size, &config->digest);
     config_reader_finish(reader);
     if (ok)
         return config;
@@ -50,6 +54,7 @@ static bool read_identities(struct ssh_config *config, const struct strlist *pat
 {
     for (size_t i = 0; paths && i < paths->count; i++) {
         char *path = account_expand_home(&config->account, paths->items[i]);
+        surroundings_make_absolute(config->account.surroundings, &path);
         strlist_adopt(&config->identities, path);
         if (access(path, R_OK) != 0)
             return error_system(err, errno, "cannot read the identity %s", path);
@@ -89,15 +94,32 @@ struct ssh_config *ssh_config_load(const char *path, const struct strlist *optio
                                    const struct strlist *identities, const char *jump,
                                    struct error *err)
 {
+    return ssh_config_load_for(NULL, path, options, identities, jump, err);
+}
+
+struct ssh_config *ssh_config_load_for(const struct surroundings *surroundings, const char *path,
+                                       const struct strlist *options,
+                                       const struct strlist *identities, const char *jump,
+                                       struct error *err)
+{
     struct config_reader reader;
     struct ssh_config *config = begin(&reader);
+    config->account.surroundings = surroundings;
+    char *file = alloc_text(path);
+    surroundings_make_absolute(surroundings, &file);
     bool ok = read_identities(config, identities, err) &&
               read_options(config, &reader, options, jump, err);
     if (ok && !path)
         ok = read_usual_files(config, &reader, err);
     else if (ok && strcasecmp(path, "none") != 0)
-        ok = config_read_file(&reader, config->files, path, err);
+        ok = config_read_file(&reader, config->files, file, err);
+    free(file);
     return finish(config, &reader, ok);
+}
+
+const char *ssh_config_digest(const struct ssh_config *config)
+{
+    return config->digest.text;
 }
 
 struct ssh_config *ssh_config_parse(const char *name, const void *data, size_t size,

@@ -3,7 +3,7 @@
 #define SSH_CONFIG_H
 
 #include "common/error.h"
-#include "common/strlist.h"
+#include "common/surroundings.h"
 
 struct ssh_config;
 
@@ -45,6 +45,7 @@ enum master_use {
 
 /* The settings for one destination, with tokens, variables and `~` expanded. */
 struct ssh_host {
+    const struct surroundings *surroundings; /* those of the config, for programs that log in */
     char *hostname;
     char *user;
     unsigned port;
@@ -67,6 +68,8 @@ struct ssh_host {
     struct strlist user_known_hosts;
     struct strlist global_known_hosts;
     struct strlist known_hosts_command; /* its words; empty if there is none that we can run */
+    char *revoked_keys;                 /* RevokedHostKeys, which only ssh reads; or NULL */
+    bool has_hidden_trust; /* ssh judges the host key by something that none of these name */
     bool hash_known_hosts;
     bool skip_host_key; /* NoHostAuthenticationForLocalhost, for a loopback name */
     unsigned required_rsa_bits;
@@ -101,6 +104,15 @@ struct ssh_config *ssh_config_load(const char *path, const struct strlist *optio
                                    const struct strlist *identities, const char *jump,
                                    struct error *err);
 
+/* The same for a process with those `surroundings`, which must outlive the result. */
+struct ssh_config *ssh_config_load_for(const struct surroundings *surroundings, const char *path,
+                                       const struct strlist *options,
+                                       const struct strlist *identities, const char *jump,
+                                       struct error *err);
+
+/* Differs whenever a line or an option that was read differs. Empty without `surroundings`. */
+const char *ssh_config_digest(const struct ssh_config *config);
+
 /* One file's text, with nothing else read or run: an Include sets needs_ssh. */
 struct ssh_config *ssh_config_parse(const char *name, const void *data, size_t size,
                                     struct error *err);
@@ -109,7 +121,8 @@ void ssh_config_free(struct ssh_config *config); /* accepts NULL */
 /* Does no I/O. Its cost follows the blocks that can match, not the size of the files. */
 struct ssh_host *ssh_config_resolve(const struct ssh_config *config,
                                     const struct ssh_request *request, struct error *err);
-void ssh_host_free(struct ssh_host *host); /* accepts NULL */
+void ssh_host_free(struct ssh_host *host);         /* accepts NULL */
+char *ssh_host_login(const struct ssh_host *host); /* USER@HOST:PORT, to free() */
 
 /* The last hop of a ProxyJump list as a request; its strings are kept in `storage`. */
 bool ssh_jump_request(const char *hops, struct ssh_request *request, struct strlist *storage,

@@ -28,6 +28,7 @@ void config_reader_finish(struct config_reader *reader)
 {
     strlist_free(&reader->ignorable);
     table_free(reader->answers, free);
+    buffer_free(&reader->all_text);
 }
 
 /* The stdout of a program that succeeds, else NULL. `question` tells the runs apart; each is made
@@ -42,7 +43,7 @@ static const char *ask(struct config_reader *reader, const char *question,
     struct probe_answer *answer = table_get(reader->answers, question, strlen(question));
     if (!answer && table_count(reader->answers) < MOST_QUESTIONS) {
         struct buffer output = {0};
-        bool ok = program_ask(arguments, &output);
+        bool ok = program_ask(reader->account->surroundings, arguments, &output);
         answer = alloc_zeroed(1, sizeof *answer + output.size + 1);
         answer->ok = ok;
         memcpy(answer->text, buffer_text(&output), output.size);
@@ -82,7 +83,8 @@ static bool ssh_expands(struct config_reader *reader, const struct ssh_setting *
 /* FreeIPA writes `Match exec true` to leave out accounts whose shell runs no commands. */
 static bool shell_runs_commands(void *reader)
 {
-    const char *shell = getenv("SHELL");
+    const struct account *account = ((const struct config_reader *)reader)->account;
+    const char *shell = surroundings_variable(account->surroundings, "SHELL");
     if (!shell)
         shell = "/bin/sh";
     return *shell == '/' && ask(reader, "true", (const char *[]){shell, "-c", "true", NULL});
@@ -230,6 +232,8 @@ static bool read_text(struct config_reader *reader, struct rules *rules, char *t
                       struct ssh_origin origin, struct error *err)
 {
     struct config_line line;
+    if (reader->account->surroundings)
+        buffer_format(&reader->all_text, "%u %zu %s", origin.line, strlen(text), text);
     bool ok = config_line_split(text, &line, err) &&
               (!line.keyword || read_line(reader, rules, &line, origin, err));
     strlist_free(&line.words);

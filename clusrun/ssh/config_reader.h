@@ -3,6 +3,7 @@
 #define SSH_CONFIG_READER_H
 
 #include "clusrun/ssh/rules.h"
+#include "common/buffer.h"
 #include "common/lines.h"
 
 enum {
@@ -21,6 +22,7 @@ struct config_reader {
     const char *system_directory; /* while the system's file is read, where it is */
     struct strlist ignorable;     /* IgnoreUnknown's patterns so far */
     struct table *answers;        /* of the programs that were asked */
+    struct buffer all_text;       /* every line and option, where the account has surroundings */
     size_t bytes;
     unsigned depth;
     bool is_blamed; /* the error already names its line */

@@ -265,7 +265,7 @@ static bool set_sockets(struct builder *builder)
         return false;
     const char *path = name;
     if (*name == '$' || strcmp(name, "SSH_AUTH_SOCK") == 0)
-        path = getenv(name + (*name == '$'));
+        path = surroundings_variable(host->surroundings, name + (*name == '$'));
     host->agent_path = path && *path ? alloc_text(path) : NULL;
     free(name);
     return true;
@@ -387,7 +387,8 @@ static bool set_environment(struct builder *builder)
 
     struct strlist patterns = {0};
     collect_send_patterns(&builder->selection->repeated, &patterns);
-    for (char **variable = environ; patterns.count && *variable; variable++) {
+    char *const *variable = surroundings_environment(builder->host->surroundings);
+    for (; patterns.count && *variable; variable++) {
         if (is_sent(&patterns, *variable) &&
             !strlist_find_variable(&builder->host->environment, *variable))
             strlist_add(&builder->host->environment, *variable);
@@ -396,11 +397,33 @@ static bool set_environment(struct builder *builder)
     return true;
 }
 
+static void set_revoked_keys(struct builder *builder)
+{
+    struct error unused;
+    if (selection_is_on(builder->selection, SLOT_REVOKED_HOST_KEYS))
+        builder->host->revoked_keys =
+            tokens_expand(&builder->tokens, TOKENS_IN_PATH,
+                          word_or(builder, SLOT_REVOKED_HOST_KEYS, ""), &unused);
+}
+
+static void make_paths_absolute(struct ssh_host *host)
+{
+    struct strlist *lists[] = {&host->user_known_hosts, &host->global_known_hosts,
+                               &host->identity_files, &host->certificate_files};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (size_t k = 0; k < lists[i]->count; k++)
+            surroundings_make_absolute(host->surroundings, &lists[i]->items[k]);
+    surroundings_make_absolute(host->surroundings, &host->agent_path);
+    surroundings_make_absolute(host->surroundings, &host->control_path);
+    surroundings_make_absolute(host->surroundings, &host->revoked_keys);
+}
+
 struct ssh_host *host_build(const struct rule_selection *selection,
                             const struct strlist *identities, struct error *err)
 {
     struct ssh_host *host = alloc_zeroed(1, sizeof *host);
     struct builder builder = {selection, selection->first, .host = host, .err = err};
+    host->surroundings = selection->account->surroundings;
     strlist_add_all(&host->identity_files, identities);
     set_destination(&builder);
     if (!expand_user(&builder) || !check_destination(&builder) || !set_proxy(&builder) ||
@@ -410,10 +433,19 @@ struct ssh_host *host_build(const struct rule_selection *selection,
         return NULL;
     }
     set_known_hosts_command(&builder);
+    set_revoked_keys(&builder);
+    make_paths_absolute(host);
     set_login_methods(&builder);
     set_algorithms(&builder);
     need_settle(selection, host);
     return host;
+}
+
+char *ssh_host_login(const struct ssh_host *host)
+{
+    bool is_ipv6 = strchr(host->hostname, ':') != NULL;
+    return alloc_format(is_ipv6 ? "%s@[%s]:%u" : "%s@%s:%u", host->user, host->hostname,
+                        host->port);
 }
 
 void ssh_host_free(struct ssh_host *host)
@@ -432,6 +464,7 @@ void ssh_host_free(struct ssh_host *host)
     strlist_free(&host->known_hosts_command);
     strlist_free(&host->identity_files);
     strlist_free(&host->certificate_files);
+    free(host->revoked_keys);
     free(host->agent_path);
     strlist_free(&host->login_methods);
     free(host->kex_algorithms);

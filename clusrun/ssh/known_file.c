@@ -3,6 +3,7 @@
 #include "clusrun/ssh/hashed_name.h"
 #include "clusrun/ssh/pattern.h"
 #include "common/alloc.h"
+#include "common/digest.h"
 #include "common/file.h"
 #include "common/lines.h"
 #include "common/table.h"
@@ -41,6 +42,7 @@ struct key_group {
 };
 
 struct known_file {
+    struct digest digest;
     char *path;
     char *problem;
     unsigned line_count;
@@ -171,6 +173,7 @@ struct known_file *known_file_parse(const char *path, const void *data, size_t s
         return NULL;
 
     struct known_file *file = alloc_zeroed(1, sizeof *file);
+    digest_bytes(data, size, &file->digest);
     file->path = alloc_text(path);
     file->names = pattern_index_new();
     for (size_t marker = 0; marker < LINE_MARKERS; marker++)
@@ -203,6 +206,11 @@ struct known_file *known_file_read(const char *path, struct error *err)
 const char *known_file_problem(const struct known_file *file)
 {
     return file->problem;
+}
+
+const char *known_file_digest(const struct known_file *file)
+{
+    return file->digest.text;
 }
 
 size_t known_file_hashed_count(const struct known_file *file, enum key_family family)

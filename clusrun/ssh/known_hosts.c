@@ -170,8 +170,7 @@ static struct findings find_name(const struct search *search, const char *name,
 }
 
 /* Hosts run their commands side by side, so no lock is held meanwhile. */
-static bool load_command(struct known_hosts *known, const struct strlist *command,
-                         const char *label)
+static bool load_command(struct known_hosts *known, const struct ssh_host *host, const char *label)
 {
     if (is_loaded(known, label))
         return true;
@@ -179,7 +178,8 @@ static bool load_command(struct known_hosts *known, const struct strlist *comman
     struct buffer lines = {0};
     struct error unused;
     struct known_file *file =
-        program_ask((const char *const *)command->items, &lines)
+        program_ask(host->surroundings, (const char *const *)host->known_hosts_command.items,
+                    &lines)
             ? known_file_parse(label, buffer_text(&lines), lines.size, &unused)
             : NULL;
     buffer_free(&lines);
@@ -197,8 +197,7 @@ bool known_hosts_run_command(struct known_hosts *known, struct ssh_host *host, s
         return true;
     char *words = strlist_join(&host->known_hosts_command, " ");
     char *label = alloc_format("KnownHostsCommand %s", words);
-    bool ok = load_command(known, &host->known_hosts_command, label) ||
-              error_set(err, "%s failed", label);
+    bool ok = load_command(known, host, label) || error_set(err, "%s failed", label);
     if (ok) {
         strlist_add(&host->global_known_hosts, label);
         struct search search = search_begin(known, host);
@@ -209,6 +208,15 @@ bool known_hosts_run_command(struct known_hosts *known, struct ssh_host *host, s
     free(label);
     free(words);
     return ok;
+}
+
+void known_hosts_add_digests(struct known_hosts *known, const struct ssh_host *host,
+                             struct buffer *out)
+{
+    struct search search = search_begin(known, host);
+    for (size_t i = 0; i < search.count; i++)
+        buffer_add_text(out, known_file_digest(search.files[i]));
+    search_end(&search);
 }
 
 /* A host that hides among hashed names most likely has the types of key that most of them have. */

@@ -29,6 +29,10 @@ bool known_hosts_load(struct known_hosts *known, const struct ssh_host *host, st
  */
 bool known_hosts_run_command(struct known_hosts *known, struct ssh_host *host, struct error *err);
 
+/* Appends a digest of each of the host's files, and of its command's output, as they were read. */
+void known_hosts_add_digests(struct known_hosts *known, const struct ssh_host *host,
+                             struct buffer *out);
+
 /*
  * host->host_key_algorithms with the types that the host is known by first, to free(). Unless
  * `thorough`, hashed names are not searched and the order is a guess, which costs a second

@@ -120,5 +120,9 @@ void need_settle(const struct rule_selection *selection, struct ssh_host *host)
         note(host, NEED_SETTINGS, what, selection->foreign_origin);
         free(what);
     }
+    host->has_hidden_trust =
+        selection_is_on(selection, SLOT_VERIFY_DNS) ||
+        (selection_is_on(selection, SLOT_REVOKED_HOST_KEYS) && !host->revoked_keys) ||
+        (selection_is_on(selection, SLOT_KNOWN_HOSTS_COMMAND) && !host->known_hosts_command.count);
     host->master_use = master_use_of(selection, host);
 }

@@ -27,6 +27,7 @@ static bool start(struct program *program, const char *const *arguments,
     int others = only_stdout ? -1 : ends[1];
     struct spawn_request request = {.kind = SPAWN_DETACHED,
                                     .arguments = arguments,
+                                    .surroundings = program->surroundings,
                                     .environment = settings,
                                     .fds = {others, ends[1], others}};
     int refusal = spawn_process(&request, &program->pid);
@@ -89,9 +90,10 @@ bool program_finish_within(struct program *program, int seconds, struct buffer *
     return finish(program, -1, seconds, OUTPUT_LIMIT, output);
 }
 
-bool program_ask(const char *const *arguments, struct buffer *answer)
+bool program_ask(const struct surroundings *surroundings, const char *const *arguments,
+                 struct buffer *answer)
 {
-    struct program program = {.fd = -1};
+    struct program program = {.surroundings = surroundings, .fd = -1};
     struct error unused;
     return start(&program, arguments, NULL, true, &unused) &&
            finish(&program, -1, ANSWER_TIMEOUT_S, ANSWER_LIMIT, answer) &&

@@ -4,11 +4,13 @@
 
 #include "common/buffer.h"
 #include "common/error.h"
-#include "common/strlist.h"
+#include "common/surroundings.h"
 
 #include <sys/types.h>
 
+/* Zero it, and set `surroundings` if they are not our own. */
 struct program {
+    const struct surroundings *surroundings;
     pid_t pid;
     int fd; /* a socket that is its stdin, stdout and stderr */
 };
@@ -27,6 +29,7 @@ bool program_finish(struct program *program, int stop_fd, struct buffer *output)
 bool program_finish_within(struct program *program, int seconds, struct buffer *output);
 
 /* Runs it and appends its stdout. False unless it exits with 0 within 10 seconds and 16 MiB. */
-bool program_ask(const char *const *arguments, struct buffer *answer);
+bool program_ask(const struct surroundings *surroundings, const char *const *arguments,
+                 struct buffer *answer);
 
 #endif

@@ -65,14 +65,15 @@ static bool add_token(struct buffer *out, const struct tokens *tokens, enum toke
 }
 
 /* `*next` is at the dollar sign, and is left at the closing brace. */
-static bool add_variable(struct buffer *out, const char **next, struct error *err)
+static bool add_variable(struct buffer *out, const struct tokens *tokens, const char **next,
+                         struct error *err)
 {
     const char *start = *next + 2;
     const char *end = strchr(start, '}');
     if (!end)
         return error_set(err, "${ is not closed");
     char *name = alloc_bytes(start, (size_t)(end - start));
-    const char *value = getenv(name);
+    const char *value = surroundings_variable(tokens->account->surroundings, name);
     if (value)
         buffer_add_text(out, value);
     else
@@ -96,7 +97,7 @@ char *tokens_expand(const struct tokens *tokens, enum token_use use, const char 
         if (*next == '%') {
             ok = add_token(&out, tokens, use, *++next, err);
         } else if (use < TOKENS_IN_HOSTNAME && next[0] == '$' && next[1] == '{') {
-            ok = add_variable(&out, &next, err);
+            ok = add_variable(&out, tokens, &next, err);
         } else {
             size_t size = 1 + strcspn(next + 1, "%$");
             buffer_add(&out, next, size);

@@ -15,7 +15,7 @@
  * ssh-agent runs this once it listens. Its input is a socket that only we hold, so the end of
  * input is our own end. PR_SET_PDEATHSIG would not do: a set-group-id ssh-agent loses it.
  */
-#define KEEPER "echo; read -r line; kill \"$SSH_AGENT_PID\"; rm -f \"$1/agent\"; rmdir \"$1\""
+#define WATCHER "echo; read -r line; kill \"$SSH_AGENT_PID\"; rm -f \"$1/agent\"; rmdir \"$1\""
 
 struct outcome {
     bool is_open;
@@ -27,7 +27,7 @@ struct unlocker {
     int stop_fd;
     pthread_mutex_t lock;
     struct table *outcomes; /* by path */
-    struct program keeper;
+    struct program watcher;
     char *socket_path;
     struct agent *agent; /* NULL until it runs */
 };
@@ -36,6 +36,7 @@ struct unlocker *unlocker_new(struct askpass *askpass, int stop_fd)
 {
     struct unlocker *unlocker = alloc_zeroed(1, sizeof *unlocker);
     unlocker->askpass = askpass;
+    unlocker->watcher.surroundings = askpass_surroundings(askpass);
     unlocker->stop_fd = stop_fd;
     unlocker->outcomes = table_new();
     MUST(pthread_mutex_init(&unlocker->lock, NULL));
@@ -47,7 +48,7 @@ void unlocker_free(struct unlocker *unlocker)
     if (!unlocker)
         return;
     if (unlocker->agent)
-        (void)program_finish(&unlocker->keeper, -1, NULL);
+        (void)program_finish(&unlocker->watcher, -1, NULL);
     agent_free(unlocker->agent);
     free(unlocker->socket_path);
     table_free(unlocker->outcomes, free);
@@ -55,17 +56,17 @@ void unlocker_free(struct unlocker *unlocker)
     free(unlocker);
 }
 
-/* The keeper's first output is an empty line. Anything else is ssh-agent's complaint. */
-static bool await_keeper(struct program *keeper, struct error *err)
+/* The watcher's first output is an empty line. Anything else is ssh-agent's complaint. */
+static bool await_watcher(struct program *watcher, struct error *err)
 {
     char first = '\0';
-    while (read(keeper->fd, &first, 1) < 0 && errno == EINTR)
+    while (read(watcher->fd, &first, 1) < 0 && errno == EINTR)
         continue;
     if (first == '\n')
         return true;
     struct buffer output = {0};
     buffer_add_byte(&output, first);
-    (void)program_finish(keeper, -1, &output);
+    (void)program_finish(watcher, -1, &output);
     error_set(err, "ssh-agent did not start: %s", buffer_text(&output));
     buffer_free(&output);
     return false;
@@ -81,10 +82,10 @@ static bool start_agent(struct unlocker *unlocker, struct error *err)
         return false;
     }
     char *path = alloc_format("%s/agent", directory);
-    const char *arguments[] = {"ssh-agent", "-a",   path, "--",      "/bin/sh",
-                               "-c",        KEEPER, "sh", directory, NULL};
-    bool ok = program_start(&unlocker->keeper, arguments, NULL, err) &&
-              await_keeper(&unlocker->keeper, err);
+    const char *arguments[] = {"ssh-agent", "-a",    path, "--",      "/bin/sh",
+                               "-c",        WATCHER, "sh", directory, NULL};
+    bool ok = program_start(&unlocker->watcher, arguments, NULL, err) &&
+              await_watcher(&unlocker->watcher, err);
     if (ok) {
         unlocker->socket_path = path;
         unlocker->agent = agent_new(path, unlocker->stop_fd);
@@ -102,7 +103,7 @@ static bool add_key(struct unlocker *unlocker, const char *path, struct error *e
     strlist_adopt(&settings, alloc_format("SSH_AUTH_SOCK=%s", unlocker->socket_path));
     struct askpass_ticket *ticket = askpass_open(unlocker->askpass, &settings, err);
     const char *arguments[] = {"ssh-add", "-k", "--", path, NULL};
-    struct program adder;
+    struct program adder = {.surroundings = askpass_surroundings(unlocker->askpass)};
     struct buffer output = {0};
     bool started = ticket && program_start(&adder, arguments, &settings, err);
     bool ok = started && program_finish(&adder, unlocker->stop_fd, &output);

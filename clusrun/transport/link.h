@@ -96,6 +96,9 @@ struct link_type {
     void (*ping)(struct channel *channel, void (*answered)(void *owner));
     void (*close_channel)(struct channel *channel); /* does not stop the command */
     void (*close)(struct link *link);
+    /* Both are NULL unless the link can be kept between calls. This tells what is known so far. */
+    bool (*is_broken)(const struct link *link);
+    void (*give_up)(struct link *link, const char *cause); /* breaks it; `cause` is a literal */
 };
 
 #endif

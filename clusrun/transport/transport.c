@@ -1,5 +1,6 @@
 #include "clusrun/transport/type.h"
 
+#include "clusrun/transport/kept/client.h"
 #include "common/alloc.h"
 #include "common/errand.h"
 
@@ -77,9 +78,15 @@ unsigned transport_descriptors(const struct transport *transport)
     return transport->type->descriptors;
 }
 
+/* A key scan, which has no targets, wants no login. */
+static bool uses_keeper(const struct transport *transport)
+{
+    return transport->access->keep && transport->type->traits.can_be_kept && transport->targets;
+}
+
 unsigned transport_threads(const struct transport *transport, unsigned wanted)
 {
-    return transport->type->needs_one_loop ? 1 : wanted;
+    return transport->type->needs_one_loop || uses_keeper(transport) ? 1 : wanted;
 }
 
 char *transport_describe(struct transport *transport, const struct node *node, struct error *err)
@@ -93,12 +100,15 @@ struct dialer *dialer_new(struct transport *transport, uv_loop_t *loop, size_t f
     window = window < LEAST_WINDOW ? LEAST_WINDOW : window > MOST_WINDOW ? MOST_WINDOW : window;
     struct dialer *dialer = alloc_zeroed(1, sizeof *dialer);
     *dialer = (struct dialer){.transport = transport, .loop = loop, .window = (uint32_t)window};
-    errands_hold(loop);
+    dialer->errands = errands_hold(loop);
+    if (uses_keeper(transport))
+        dialer->keeper = keeper_client_new(dialer, fanout);
     return dialer;
 }
 
 void dialer_close(struct dialer *dialer)
 {
+    keeper_client_close(dialer->keeper);
     if (dialer->state)
         dialer->transport->type->close_dialer(dialer->state);
     errands_release(dialer->loop);
@@ -108,5 +118,7 @@ void dialer_close(struct dialer *dialer)
 struct connection *connection_open(struct dialer *dialer, const struct node *node,
                                    const struct link_events *events, void *owner)
 {
+    if (dialer->keeper)
+        return keeper_client_open(dialer->keeper, node, events, owner);
     return dialer->transport->type->open(dialer, node, events, owner);
 }

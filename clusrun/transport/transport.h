@@ -15,6 +15,7 @@
 struct transport_traits {
     bool is_local;             /* commands run on this machine, as this user */
     bool reaches_only_targets; /* connection_open takes no node but those of the targets */
+    bool can_be_kept;          /* with access.keep, the keeper holds its connections */
 };
 
 struct transport_traits transport_traits(const char *name); /* all false for an unknown name */

@@ -6,6 +6,7 @@
 #define TRANSPORT_TYPE_H
 
 #include "clusrun/transport/transport.h"
+#include "common/errand.h"
 
 enum {
     DEFAULT_CONNECT_TIMEOUT_MS = 15000
@@ -24,8 +25,10 @@ struct transport {
 struct dialer {
     struct transport *transport;
     uv_loop_t *loop;
-    uint32_t window; /* bytes that a channel may hold while paused */
-    void *state;     /* the type's own, which it makes when a connection first needs it */
+    struct errand_pool *errands;  /* for its logins */
+    uint32_t window;              /* bytes that a channel may hold while paused */
+    struct keeper_client *keeper; /* or NULL */
+    void *state; /* the type's own, which it makes when a connection first needs it */
 };
 
 /* A transport that retries, or falls back to another, puts this first in its own struct. */

@@ -17,7 +17,8 @@
     ROW(nodes) \
     ROW(history) \
     ROW(report) \
-    ROW(keyscan)
+    ROW(keyscan) \
+    ROW(connections)
 // clang-format on
 
 #define DECLARE(name) extern const struct verb name##_verb;

@@ -186,7 +186,7 @@ static void begin_signing(struct key_offer *offer, struct wire data)
     signing->algorithm = algorithm;
     buffer_add(&signing->data, data.data, data.size);
     if (identity_may_block(offer->identity)) {
-        offer->errand = errand_start(offer->login->loop, &type, signing, offer);
+        offer->errand = errand_start_in(offer->login->errands, &type, signing, offer);
         return;
     }
     sign(signing);

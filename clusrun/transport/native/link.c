@@ -325,6 +325,17 @@ static void close_link(struct link *base)
     timer_free_then(link->wake_timer, release);
 }
 
+static bool is_broken(const struct link *base)
+{
+    return session_end(((const struct native_link *)base)->session) != NULL;
+}
+
+static void give_up(struct link *base, const char *cause)
+{
+    session_abandon(((struct native_link *)base)->session, cause);
+    wake(base);
+}
+
 static const struct link_type native_type = {
     .name = "native",
     .open_channel = open_channel,
@@ -334,6 +345,8 @@ static const struct link_type native_type = {
     .ping = native_channel_ping,
     .close_channel = native_channel_close,
     .close = close_link,
+    .is_broken = is_broken,
+    .give_up = give_up,
 };
 
 struct link *native_open(const struct login *login)

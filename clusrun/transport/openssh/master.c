@@ -32,6 +32,7 @@ struct master {
     bool connected;
 
     /* Only until it has logged in. */
+    const struct surroundings *surroundings;
     struct askpass_ticket *ticket;
     struct strlist environment;
     struct strlist old_arguments; /* for a second start */
@@ -147,6 +148,7 @@ static bool run_ssh(struct master *master, const struct strlist *arguments, stru
     struct spawn_request request = {
         .kind = SPAWN_HELPER,
         .arguments = (const char *const *)arguments->items,
+        .surroundings = master->surroundings,
         .environment = &master->environment,
         .fds = {master->stream_fd, master->stream_fd, master->log_writer},
     };
@@ -227,6 +229,7 @@ struct master *master_start(const struct login *login, const struct master_event
         .owner = owner,
         .diagnosis = diagnosis_new(login->host->hostname),
         .trace = login->trace,
+        .surroundings = login->host->surroundings,
         .log_fd = log[0],
         .log_writer = log[1],
         .stream_fd = login->fd,

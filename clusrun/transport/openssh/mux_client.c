@@ -297,7 +297,7 @@ char *mux_client_find_path(const struct login *login)
 {
     struct strlist arguments = {0};
     struct buffer output = {0};
-    struct program ssh;
+    struct program ssh = {.surroundings = login->host->surroundings};
     struct error unused;
     strlist_split(&arguments, "ssh -G -T", " ");
     bool ok = destination_arguments(login, &arguments, &unused) &&

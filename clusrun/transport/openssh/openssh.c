@@ -71,7 +71,7 @@ static void on_timer(void *self)
 static void on_lost(void *owner, const char *cause)
 {
     struct openssh_link *link = owner;
-    link->cause = alloc_text(cause);
+    alloc_replace(&link->cause, alloc_text(cause));
     link->was_lost = true;
     if (!link->control)
         break_link(link, link->cause);
@@ -166,6 +166,21 @@ static void close_link(struct link *base)
     uv_close((uv_handle_t *)&link->work, free_link);
 }
 
+static bool is_broken(const struct link *base)
+{
+    const struct openssh_link *link = (const struct openssh_link *)base;
+    return !link->control || link->cause;
+}
+
+static void give_up(struct link *base, const char *cause)
+{
+    struct openssh_link *link = (struct openssh_link *)base;
+    if (is_broken(base))
+        return;
+    link->cause = alloc_text(cause);
+    timer_set(link->timer, 0, on_timer);
+}
+
 struct link *openssh_open(const struct login *login)
 {
     static const struct link_type type = {
@@ -177,6 +192,8 @@ struct link *openssh_open(const struct login *login)
         .ping = channels_ping,
         .close_channel = channels_close,
         .close = close_link,
+        .is_broken = is_broken,
+        .give_up = give_up,
     };
     static const struct channels_io io = {send_message, has_room, wake};
     static const struct master_events master_events = {on_listening, on_failed, on_lost};

@@ -2,6 +2,7 @@
 #ifndef TRANSPORT_SSH_BYTE_STREAM_H
 #define TRANSPORT_SSH_BYTE_STREAM_H
 
+#include "clusrun/ssh/config.h"
 #include "clusrun/transport/link.h"
 #include "common/askpass.h"
 #include "common/buffer.h"
@@ -31,7 +32,7 @@ struct byte_stream *byte_stream_tcp(uv_loop_t *loop, const struct addrinfo *addr
                                     void *owner);
 
 /* Runs a ProxyCommand. It has no terminal, so an ssh in it gets its secrets from `askpass`. */
-struct byte_stream *byte_stream_command(uv_loop_t *loop, const char *command,
+struct byte_stream *byte_stream_command(uv_loop_t *loop, const struct ssh_host *host,
                                         struct askpass *askpass,
                                         const struct byte_stream_events *events, void *owner);
 

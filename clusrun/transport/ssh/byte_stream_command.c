@@ -4,7 +4,6 @@
 #include "clusrun/transport/openssh/diagnosis.h"
 #include "common/alloc.h"
 #include "common/file.h"
-#include "common/text.h"
 #include "common/timer.h"
 
 #include <errno.h>
@@ -22,6 +21,7 @@ struct proxy {
     struct byte_stream byte_stream;
     uv_loop_t *loop;
     char *command;
+    const struct surroundings *surroundings;
     struct askpass *askpass;
     struct askpass_ticket *ticket; /* until the node has been heard from */
     enum vault_verdict verdict;
@@ -45,10 +45,13 @@ static int spawn(struct proxy *proxy, struct error *err)
         error_system(err, errno, "cannot make a socket");
         return -1;
     }
-    const char *shell = text_from_environment("SHELL", "/bin/sh");
+    const char *shell = surroundings_variable(proxy->surroundings, "SHELL");
+    if (!shell || !*shell)
+        shell = "/bin/sh";
     struct spawn_request request = {.kind = SPAWN_HELPER,
                                     .arguments =
                                         (const char *const[]){shell, "-c", proxy->command, NULL},
+                                    .surroundings = proxy->surroundings,
                                     .environment = &proxy->environment,
                                     .fds = {pair[1], pair[1], proxy->stderr_fd}};
     proxy->child = child_start(proxy->loop, &request, NULL, NULL, err);
@@ -136,13 +139,14 @@ static void close_proxy(struct byte_stream *byte_stream)
     timer_free_then(proxy->timer, free);
 }
 
-struct byte_stream *byte_stream_command(uv_loop_t *loop, const char *command,
+struct byte_stream *byte_stream_command(uv_loop_t *loop, const struct ssh_host *host,
                                         struct askpass *askpass,
                                         const struct byte_stream_events *events, void *owner)
 {
     struct proxy *proxy = alloc_zeroed(1, sizeof *proxy);
     *proxy = (struct proxy){.byte_stream = {close_proxy, node_answered, amend},
-                            .command = alloc_format("exec %s", command),
+                            .command = alloc_format("exec %s", host->proxy_command),
+                            .surroundings = host->surroundings,
                             .askpass = askpass,
                             .verdict = VAULT_UNTRIED,
                             .loop = loop,

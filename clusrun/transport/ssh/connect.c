@@ -30,6 +30,7 @@ struct ssh_connection {
     struct error bad_request;
     const struct link_events *events;
     void *owner;
+    void (*ask)(void *owner, const struct identification *identification); /* until it is asked */
 
     /* A try lasts until the deadline, and connects as often as the server drops it. */
     struct timer *timer; /* for whatever is to be done next */
@@ -261,7 +262,7 @@ static void on_opened(void *self)
     connection->trace = (struct login_trace){0};
     if (connection->decision.is_new && !connection->uses_ssh)
         connection->errand =
-            destination_save_key(connection->destination, connection->dialer->loop,
+            destination_save_key(connection->destination, connection->dialer->errands,
                                  connect_host_key(&connection->base), on_key_saved, connection);
     else
         report_opened(connection);
@@ -300,6 +301,7 @@ static struct login login_over(struct ssh_connection *connection, int fd)
 {
     struct login login = destination_login(connection->destination);
     login.loop = connection->dialer->loop;
+    login.errands = connection->dialer->errands;
     login.fd = fd;
     login.window = connection->dialer->window;
     login.may_fall_back = connection->client == CLIENT_AUTO;
@@ -320,6 +322,26 @@ static void log_in(void *self, int fd)
     connection->base.link = connection->uses_ssh ? openssh_open(&login) : native_open(&login);
 }
 
+/* Goes on from the loop, unless the owner closes the connection. */
+static void ask_owner(struct ssh_connection *connection, bool lacks_address)
+{
+    void (*ask)(void *owner, const struct identification *identification) = connection->ask;
+    const struct ssh_host *host = destination_host(connection->destination);
+    struct identification found = {.timeout = connection->timeout};
+    struct fingerprint fingerprint;
+    found.obstacle = destination_fingerprint(connection->destination, &fingerprint);
+    if (!found.obstacle && !lacks_address) {
+        fingerprint_complete(&fingerprint, connection->base.transport, connection->addresses);
+        found.fingerprint = &fingerprint;
+    }
+    char *login = ssh_host_login(host);
+    found.login = login;
+    connection->ask = NULL;
+    timer_set(connection->timer, 0, open_byte_stream);
+    ask(connection->owner, &found);
+    free(login);
+}
+
 static void on_looked_up(void *self)
 {
     struct ssh_connection *connection = self;
@@ -327,6 +349,8 @@ static void on_looked_up(void *self)
     connection->addresses = lookup_addresses(connection->lookup, &err);
     if (connection->addresses)
         open_byte_stream(connection);
+    else if (connection->ask && connection->uses_ssh) /* which may know better */
+        ask_owner(connection, true);
     else
         on_failed(connection, &(struct link_failure){STATE_UNREACHABLE, .cause = err.text});
 }
@@ -346,6 +370,14 @@ static void open_byte_stream(void *self)
     struct ssh_connection *connection = self;
     struct login login = login_over(connection, -1);
     const struct ssh_host *host = login.host;
+    if (connection->ask) {
+        bool is_direct = !host->proxy_jump && !host->proxy_command && host->need != NEED_SETTINGS;
+        if (is_direct && !connection->addresses)
+            look_up(connection, host);
+        else
+            ask_owner(connection, false);
+        return;
+    }
     connection->base.link = connection->uses_ssh ? mux_client_open(&login) : NULL;
     connection->waiting_for =
         connection->base.link ? "the ssh master at ControlPath" : "a connection";
@@ -357,8 +389,8 @@ static void open_byte_stream(void *self)
     else if (connection->uses_ssh)
         log_in(connection, -1);
     else if (host->proxy_command)
-        connection->byte_stream = byte_stream_command(connection->dialer->loop, host->proxy_command,
-                                                      login.askpass, &events, connection);
+        connection->byte_stream =
+            byte_stream_command(connection->dialer->loop, host, login.askpass, &events, connection);
     else if (!connection->addresses)
         look_up(connection, host);
     else
@@ -424,8 +456,9 @@ static void begin_try(void *self)
     connection->waiting_for = "the keys and known_hosts to be read";
     timer_set(connection->deadline, connection->timeout, on_deadline);
     enum ssh_client client = connection->uses_ssh ? CLIENT_OPENSSH : connection->client;
-    connection->errand = destination_prepare(connection->destination, connection->dialer->loop,
-                                             client, on_prepared, connection);
+    connection->errand =
+        destination_prepare(connection->destination, connection->dialer->errands, client,
+                            connection->ask != NULL, on_prepared, connection);
 }
 
 static void release(void *self)
@@ -476,6 +509,16 @@ struct connection *connect_to_node(struct dialer *dialer, const struct node *nod
     if (shared->client == CLIENT_AUTO && shared->login.access->is_bulk)
         use_ssh(connection, "it is faster for this much data");
     return &connection->base;
+}
+
+struct connection *connect_after_asking(struct dialer *dialer, const struct node *node,
+                                        void (*ask)(void *owner,
+                                                    const struct identification *identification),
+                                        const struct link_events *events, void *owner)
+{
+    struct connection *base = connect_to_node(dialer, node, events, owner);
+    ((struct ssh_connection *)base)->ask = ask;
+    return base;
 }
 
 struct connection *connect_for_host_key(struct dialer *dialer, const struct node *node,

@@ -24,11 +24,14 @@ struct destination {
     char *host_key_types;
     bool types_are_certain;
     char *why_ssh;
+    struct fingerprint fingerprint;
+    char *why_no_fingerprint;
 };
 
 struct destination_work {
     struct destination *destination;
     enum ssh_client client;
+    bool takes_fingerprint;
     struct buffer key;
     destination_done *done;
     enum state failed_as; /* STATE_SKIPPED (0) while nothing has failed */
@@ -81,6 +84,7 @@ void destination_release(struct destination *destination)
 {
     if (!destination || --destination->holders)
         return;
+    free(destination->why_no_fingerprint);
     free(destination->why_ssh);
     free(destination->host_key_types);
     ssh_host_free(destination->host);
@@ -142,6 +146,10 @@ static void prepare(void *data)
         find_master(destination);
     if (work->client == CLIENT_AUTO && !destination->why_ssh)
         check_native(destination);
+    struct error why;
+    if (work->takes_fingerprint && !fingerprint_take(destination->shared, &destination->request,
+                                                     &destination->fingerprint, &why))
+        destination->why_no_fingerprint = alloc_text(why.text);
 }
 
 static void save_key(void *data)
@@ -177,22 +185,31 @@ static struct destination_work *new_work(struct destination *destination, destin
     return work;
 }
 
-struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
-                                   enum ssh_client client, destination_done *done, void *owner)
+struct errand *destination_prepare(struct destination *destination, struct errand_pool *errands,
+                                   enum ssh_client client, bool takes_fingerprint,
+                                   destination_done *done, void *owner)
 {
     static const struct errand_type type = {prepare, report, free_work};
     struct destination_work *work = new_work(destination, done);
     work->client = client;
-    return errand_start(loop, &type, work, owner);
+    work->takes_fingerprint = takes_fingerprint;
+    return errand_start_in(errands, &type, work, owner);
 }
 
-struct errand *destination_save_key(struct destination *destination, uv_loop_t *loop,
+struct errand *destination_save_key(struct destination *destination, struct errand_pool *errands,
                                     struct wire key, destination_done *done, void *owner)
 {
     static const struct errand_type type = {save_key, report, free_work};
     struct destination_work *work = new_work(destination, done);
     buffer_add(&work->key, key.data, key.size);
-    return errand_start(loop, &type, work, owner);
+    return errand_start_in(errands, &type, work, owner);
+}
+
+const char *destination_fingerprint(const struct destination *destination,
+                                    struct fingerprint *fingerprint)
+{
+    *fingerprint = destination->fingerprint;
+    return destination->why_no_fingerprint;
 }
 
 void destination_settle_name(struct destination *destination)

@@ -6,7 +6,7 @@
 #ifndef TRANSPORT_SSH_DESTINATION_H
 #define TRANSPORT_SSH_DESTINATION_H
 
-#include "clusrun/transport/ssh/shared.h"
+#include "clusrun/transport/ssh/fingerprint.h"
 #include "common/errand.h"
 
 struct destination;
@@ -24,11 +24,16 @@ typedef void destination_done(void *owner, const struct link_failure *failure);
  * it sets destination_why_ssh. Until it is done nothing else may be called; after abandoning it,
  * only destination_release.
  */
-struct errand *destination_prepare(struct destination *destination, uv_loop_t *loop,
-                                   enum ssh_client client, destination_done *done, void *owner);
+struct errand *destination_prepare(struct destination *destination, struct errand_pool *errands,
+                                   enum ssh_client client, bool takes_fingerprint,
+                                   destination_done *done, void *owner);
+
+/* What that has taken, to be completed. Returns NULL, or why there is none. */
+const char *destination_fingerprint(const struct destination *destination,
+                                    struct fingerprint *fingerprint);
 
 /* Adds the key to known_hosts. */
-struct errand *destination_save_key(struct destination *destination, uv_loop_t *loop,
+struct errand *destination_save_key(struct destination *destination, struct errand_pool *errands,
                                     struct wire key, destination_done *done, void *owner);
 
 /* Before ssh logs in: see known_hosts_settle_name. */

@@ -11,14 +11,16 @@ enum {
 };
 
 struct kerberos {
+    const struct surroundings *surroundings;
     pthread_mutex_t lock;
     bool has_asked;
     bool has_ticket;
 };
 
-struct kerberos *kerberos_new(void)
+struct kerberos *kerberos_new(const struct surroundings *surroundings)
 {
     struct kerberos *kerberos = alloc_zeroed(1, sizeof *kerberos);
+    kerberos->surroundings = surroundings;
     MUST(pthread_mutex_init(&kerberos->lock, NULL));
     return kerberos;
 }
@@ -31,13 +33,13 @@ void kerberos_free(struct kerberos *kerberos)
     free(kerberos);
 }
 
-static bool find_ticket(void)
+static bool find_ticket(const struct surroundings *surroundings)
 {
-    struct program klist;
+    struct program klist = {.surroundings = surroundings};
     struct error unused;
     /* Without Kerberos's tools, a ticket can only have come with the login, which sets this. */
     if (!program_start(&klist, (const char *const[]){"klist", "-s", NULL}, NULL, &unused))
-        return getenv("KRB5CCNAME") != NULL;
+        return surroundings_variable(surroundings, "KRB5CCNAME") != NULL;
     return program_finish_within(&klist, KLIST_TIMEOUT_S, NULL);
 }
 
@@ -45,7 +47,7 @@ bool kerberos_has_ticket(struct kerberos *kerberos)
 {
     MUST(pthread_mutex_lock(&kerberos->lock));
     if (!kerberos->has_asked)
-        kerberos->has_ticket = find_ticket();
+        kerberos->has_ticket = find_ticket(kerberos->surroundings);
     kerberos->has_asked = true;
     bool has_ticket = kerberos->has_ticket;
     MUST(pthread_mutex_unlock(&kerberos->lock));

@@ -2,11 +2,11 @@
 #ifndef TRANSPORT_SSH_KERBEROS_H
 #define TRANSPORT_SSH_KERBEROS_H
 
-#include <stdbool.h>
+#include "common/surroundings.h"
 
 struct kerberos;
 
-struct kerberos *kerberos_new(void);
+struct kerberos *kerberos_new(const struct surroundings *surroundings);
 void kerberos_free(struct kerberos *kerberos); /* accepts NULL */
 
 bool kerberos_has_ticket(struct kerberos *kerberos); /* asks klist the first time, so may block */

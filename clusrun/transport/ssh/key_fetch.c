@@ -97,7 +97,7 @@ static enum probe_outcome probe_once(const struct login *login, const struct str
 {
     struct strlist environment = {0};
     struct askpass_ticket *ticket = askpass_open(login->askpass, &environment, why);
-    struct program ssh;
+    struct program ssh = {0};
     enum probe_outcome outcome = OUTCOME_FAILED;
     if (ticket && program_start(&ssh, (const char *const *)arguments->items, &environment, why)) {
         struct buffer output = {0};

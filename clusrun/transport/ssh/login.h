@@ -9,6 +9,7 @@
 #include "clusrun/transport/link.h"
 #include "clusrun/transport/ssh/penalties.h"
 #include "common/askpass.h"
+#include "common/errand.h"
 
 #include <uv.h>
 
@@ -27,6 +28,7 @@ enum trust {
 /* The struct need last only for the call, but what it points to until the link is closed. */
 struct login {
     uv_loop_t *loop;
+    struct errand_pool *errands;
     const struct access *access;
     const struct ssh_request *request;
     const struct ssh_host *host;

@@ -12,13 +12,16 @@
 static bool start(struct transport *transport, struct error *err)
 {
     const struct access *access = transport->access;
-    struct ssh_config *config = ssh_config_load(access->ssh_config, &access->ssh_options,
-                                                &access->identities, access->jump, err);
+    struct ssh_config *config =
+        ssh_config_load_for(access->surroundings, access->ssh_config, &access->ssh_options,
+                            &access->identities, access->jump, err);
     if (!config)
         return false;
-    native_library_start();
+    /* Starting the library is not thread-safe, so the keeper does it once for all its calls. */
+    if (!access->surroundings)
+        native_library_start();
     enum ssh_client client = (enum ssh_client)transport->type->variant;
-    struct askpass *askpass = askpass_new(transport->vault);
+    struct askpass *askpass = askpass_new(transport->vault, access->surroundings);
     struct ssh_shared *shared = transport->state = alloc_zeroed(1, sizeof *shared);
     *shared = (struct ssh_shared){
         .transport = transport,
@@ -30,7 +33,7 @@ static bool start(struct transport *transport, struct error *err)
                   .fd = -1},
         .config = config,
         .keyring = keyring_new(askpass),
-        .kerberos = kerberos_new(),
+        .kerberos = kerberos_new(access->surroundings),
         .penalties = penalties_new(),
         .lookups = lookups_new(),
     };
@@ -52,7 +55,8 @@ static void free_shared(void *state)
     keyring_free(shared->keyring);
     askpass_free(shared->login.askpass);
     known_hosts_free(shared->login.known_hosts);
-    native_library_stop();
+    if (!shared->login.access->surroundings)
+        native_library_stop();
     ssh_config_free(shared->config);
     free(shared);
 }
@@ -66,9 +70,9 @@ static char *describe(const struct transport *transport, const struct node *node
         return NULL;
 
     struct buffer text = {0};
-    bool is_ipv6 = strchr(host->hostname, ':') != NULL;
-    buffer_format(&text, is_ipv6 ? "%s@[%s]:%u" : "%s@%s:%u", host->user, host->hostname,
-                  host->port);
+    char *login = ssh_host_login(host);
+    buffer_add_text(&text, login);
+    free(login);
     if (host->proxy_jump || host->proxy_command)
         buffer_format(&text, " through %s", host->proxy_jump ? host->proxy_jump : "ProxyCommand");
     if (shared->client == CLIENT_OPENSSH)
@@ -85,7 +89,7 @@ static char *describe(const struct transport *transport, const struct node *node
 
 #define SSH_FUNCTIONS                                                                              \
     .describe = describe, .open = connect_to_node, .start = start, .stop = stop,                   \
-    .free = free_shared, .close_dialer = jumps_close
+    .free = free_shared, .close_dialer = jumps_close, .traits.can_be_kept = true
 
 /* The descriptors: the socket, and a ProxyCommand's process, stderr and askpass connection. */
 const struct transport_type native_transport = {

@@ -38,6 +38,8 @@ HARMLESS=$(
 0 clusrun nodes -g CPU --format openmpi --slots 10 > hostfile
 0 clusrun nodes -I /etc/slurm/slurm.conf --format table
 0 clusrun nodes -I slurm: --state idle --format table
+0 clusrun connections
+0 clusrun connections --close
 0 clusrun history
 0 clusrun history --limit 1 --format json
 1 clusrun attach

@@ -32,7 +32,7 @@ static int set_up(void **state)
     fixture->vault = vault_new();
     vault_set_password(fixture->vault, "hunter2");
     vault_stop_asking(fixture->vault);
-    fixture->askpass = askpass_new(fixture->vault);
+    fixture->askpass = askpass_new(fixture->vault, NULL);
     return 0;
 }
 

@@ -29,7 +29,7 @@ static struct program start_agent(const char *keys)
 {
     char *script =
         alloc_format("ssh-add -q -k %s; echo; read -r x; kill $SSH_AGENT_PID; rm -f agent", keys);
-    struct program agent;
+    struct program agent = {0};
     struct error err;
     assert_true(program_start(
         &agent, (const char *[]){"ssh-agent", "-a", "agent", "sh", "-c", script, NULL}, NULL,

@@ -1,0 +1,175 @@
+#include "clusrun/transport/ssh/fingerprint.h"
+
+#include "common/alloc.h"
+#include "common/spawn.h"
+#include "common/text.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MOST_HOPS = 64
+};
+
+struct fingerprint_text {
+    struct buffer route;
+    struct buffer trust;
+};
+
+static void add_text(struct buffer *out, const char *text)
+{
+    wire_add_text(out, text ? text : "");
+}
+
+static void add_list(struct buffer *out, const struct strlist *list)
+{
+    wire_add_u32(out, (uint32_t)list->count);
+    for (size_t i = 0; i < list->count; i++)
+        add_text(out, list->items[i]);
+}
+
+/* A ProxyCommand may choose its route by any variable but those that a shell keeps changing. */
+static void add_surroundings(struct buffer *out, const struct surroundings *surroundings)
+{
+    static const char *const changing[] = {"_=*", "SHLVL=*", "OLDPWD=*", "PWD=*", NULL};
+    add_text(out, surroundings->directory);
+    for (char *const *each = surroundings_environment(surroundings); *each; each++)
+        if (!text_matches_any(*each, changing))
+            add_text(out, *each);
+}
+
+static void add_keys(struct buffer *out, const struct ssh_shared *shared,
+                     const struct ssh_host *host)
+{
+    const struct identities *identities = keyring_identities(shared->keyring, host);
+    add_list(out, &host->identity_files);
+    add_list(out, &host->certificate_files);
+    wire_add_u32(out, (uint32_t)identities_count(identities));
+    for (size_t i = 0; i < identities_count(identities); i++) {
+        struct wire blob = identity_blob(identities_at(identities, i));
+        wire_add_string(out, blob.data, blob.size);
+    }
+    add_text(out, host->forwards_agent ? host->agent_path : NULL);
+    if (strlist_has(&host->login_methods, "gssapi-with-mic"))
+        add_text(out, surroundings_variable(host->surroundings, "KRB5CCNAME"));
+}
+
+/* Other settings follow from these and the text of ssh_config. */
+static void add_route(struct buffer *out, const struct ssh_request *request,
+                      const struct ssh_host *host)
+{
+    const char *const texts[] = {request->host,     request->address, host->hostname,
+                                 host->user,        host->proxy_jump, host->proxy_command,
+                                 host->control_path};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        add_text(out, texts[i]);
+    wire_add_u32(out, host->port);
+    add_list(out, &host->environment);
+    if (host->proxy_command)
+        add_surroundings(out, host->surroundings);
+}
+
+static bool add_revoked_keys(struct buffer *out, const char *path, struct error *why)
+{
+    struct digest digest;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_set(why, "RevokedHostKeys %s cannot be read", path);
+    bool ok = digest_file(fd, path, &digest, why);
+    close(fd);
+    if (ok)
+        add_text(out, digest.text);
+    return ok;
+}
+
+static bool add_trust(struct buffer *out, const struct ssh_shared *shared, struct ssh_host *host,
+                      struct error *why)
+{
+    struct known_hosts *known = shared->login.known_hosts;
+    if (!known_hosts_load(known, host, why))
+        return false;
+    /* Output without the host's name counts too: it may have an authority, or revoke a key. */
+    size_t files = host->global_known_hosts.count;
+    if (!known_hosts_run_command(known, host, why) && host->global_known_hosts.count == files)
+        return false;
+    known_hosts_add_digests(known, host, out);
+    return !host->revoked_keys || add_revoked_keys(out, host->revoked_keys, why);
+}
+
+/* Sets `*hops` to the jump hosts before this host, to free(). */
+static bool add_host(struct fingerprint_text *text, const struct ssh_shared *shared,
+                     const struct ssh_request *request, char **hops, struct error *why)
+{
+    struct ssh_host *host = shared_resolve(shared, request, why);
+    bool ok = host != NULL;
+    if (ok && host->need == NEED_SETTINGS)
+        ok = error_set(why, "only ssh can tell where %s leads", host->needs_ssh);
+    else if (ok && host->has_hidden_trust)
+        ok = error_set(why, "only ssh can tell whether a host key is still trusted, with "
+                            "VerifyHostKeyDNS or this KnownHostsCommand");
+    ok = ok && add_trust(&text->trust, shared, host, why);
+    if (ok) {
+        add_route(&text->route, request, host);
+        add_keys(&text->route, shared, host);
+    }
+    alloc_replace(hops, ok ? alloc_text(host->proxy_jump) : NULL);
+    ssh_host_free(host);
+    return ok;
+}
+
+bool fingerprint_take(const struct ssh_shared *shared, const struct ssh_request *request,
+                      struct fingerprint *fingerprint, struct error *why)
+{
+    const struct access *access = shared->login.access;
+    struct fingerprint_text text = {{0}, {0}};
+    char *ssh = spawn_find(access->surroundings, "ssh", "");
+    add_text(&text.route, ssh);
+    free(ssh);
+    add_text(&text.route, ssh_config_digest(shared->config));
+    wire_add_u32(&text.route, shared->client);
+    wire_add_u32(&text.route, access->is_bulk);
+
+    char *hops = NULL;
+    bool ok = add_host(&text, shared, request, &hops, why);
+    for (int count = 0; ok && hops; count++) {
+        struct strlist storage = {0};
+        struct ssh_request hop;
+        ok = (count < MOST_HOPS || error_set(why, "its ProxyJump leads round in a circle")) &&
+             ssh_jump_request(hops, &hop, &storage, why) &&
+             add_host(&text, shared, &hop, &hops, why);
+        strlist_free(&storage);
+    }
+    free(hops);
+    digest_bytes(buffer_text(&text.route), text.route.size, &fingerprint->route);
+    digest_bytes(buffer_text(&text.trust), text.trust.size, &fingerprint->trust);
+    buffer_free(&text.route);
+    buffer_free(&text.trust);
+    return ok;
+}
+
+static int compare_texts(const void *one, const void *other)
+{
+    return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+void fingerprint_complete(struct fingerprint *fingerprint, const char *transport,
+                          const struct addrinfo *addresses)
+{
+    struct strlist numbers = {0};
+    for (const struct addrinfo *each = addresses; each; each = each->ai_next) {
+        char number[NI_MAXHOST];
+        MUST(getnameinfo(each->ai_addr, each->ai_addrlen, number, sizeof number, NULL, 0,
+                         NI_NUMERICHOST));
+        strlist_add(&numbers, number);
+    }
+    if (numbers.count) /* name servers vary the order */
+        qsort((void *)numbers.items, numbers.count, sizeof *numbers.items, compare_texts);
+    struct buffer text = {0};
+    add_text(&text, fingerprint->route.text);
+    add_text(&text, transport);
+    add_list(&text, &numbers);
+    digest_bytes(text.data, text.size, &fingerprint->route);
+    buffer_free(&text);
+    strlist_free(&numbers);
+}
