@@ -5,7 +5,9 @@
 #   start_slurm [COUNT [LINE...]]   nodes n1 to nCOUNT (8), with 2 CPUs each, in the default partition
 #                                   `main`; returns once all are idle. Each LINE is added to slurm.conf,
 #                                   and a node that one defines has no slurmd. $SLURM_NODE_SETTINGS
-#                                   replaces `CPUs=2`.
+#                                   replaces `CPUs=2`. $SLURM_HIDE has words such as `n[24]=/bin/bash`:
+#                                   the nodes that match that glob lack that program.
+#                                   $SLURM_PROCTRACK replaces `linuxproc`.
 #   slurm_state_is NODE STATE       as sinfo says it: idle, mixed, allocated, drained, down
 #   slurm_is_quiet                  no job waits or runs
 #   signal_slurmd SIGNAL NODE       signals a slurmd and its steps: STOP freezes the node, KILL crashes it
@@ -51,7 +53,7 @@ SlurmdSpoolDir=$dir/spool/%n
 SlurmctldPidFile=$dir/slurmctld.pid
 SlurmdPidFile=$dir/%n.pid
 MailProg=/bin/true
-ProctrackType=proctrack/linuxproc
+ProctrackType=proctrack/${SLURM_PROCTRACK:-linuxproc}
 TaskPlugin=task/none
 MpiDefault=none
 SelectType=select/cons_tres
@@ -76,10 +78,17 @@ write_slurm_commands() {
 
 # slurm_daemon NAME READY PROGRAM ARGUMENT...
 slurm_daemon() {
+    local rules rule hide=()
+    read -ra rules <<<"${SLURM_HIDE-}"
+    for rule in "${rules[@]}"; do
+        # shellcheck disable=SC2053 # it is a glob
+        [[ $1 != slurmd-${rule%=*} ]] ||
+            hide+=(unshare --mount sh -c 'mount --bind /dev/null "$0" && exec "$@"' "${rule#*=}")
+    done
     mkdir -p "$TEST_DIR/$1"
     # Slurm goes by its program's name, and as slurmctld-wlm it drops every node's Gres.
     ln -sf "$(tool_path "$3")" "$TEST_DIR/$1/$3"
-    launch "$TEST_DIR/$1" "$2" "${SLURM_ENTER[@]}" "$TEST_DIR/$1/$3" "${@:4}" ||
+    launch "$TEST_DIR/$1" "$2" "${hide[@]}" "${SLURM_ENTER[@]}" "$TEST_DIR/$1/$3" "${@:4}" ||
         fail "$1 did not start: $(<"$TEST_DIR/$1/log")"
 }
 
@@ -109,7 +118,7 @@ start_slurm() {
     for ((node = 1; node <= count; node++)); do
         slurm_daemon "slurmd-n$node" '' slurmd -D -N "n$node" -d "$(tool_path slurmstepd)"
     done
-    WAIT_LIMIT=60 wait_until slurm_nodes_are_idle "$count"
+    WAIT_LIMIT=$((60 + count / 4)) wait_until slurm_nodes_are_idle "$count"
 }
 
 slurm_state_is() {

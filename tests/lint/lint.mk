@@ -19,6 +19,7 @@ lint-format:
 
 lint-shell:
 	@shellcheck $(SHELL_FILES)
+	@perl -Mstrict -wc clusrun/transport/slurm/agent.pl 2>&1 | { ! grep -v 'syntax OK$$'; }
 	@tests/lint/joining $(filter %.sh,$(NODE_SCRIPTS))
 
 lint-includes:

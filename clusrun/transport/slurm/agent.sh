@@ -1,17 +1,28 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2046,SC2048,SC2086,SC2162 # run with -f, on words that orders.c has made
-# The agent (agent.h). Descriptor 3 is the task's stdout. In a channel, 4 and 5 are the command's
-# stdout and stderr, and 6 brings credit.
+
+# For /bin/sh, which is the task at first. Its arguments are the agent in perl, the same in bash, and
+# their own three.
+#: slurm_agent_start
+perl=$1 bash=$2
+shift 2
+[ -x "$SHELL" ] || SHELL=/bin/sh
+export SHELL
+unset SLURM_EXPORT_ENV SLURM_PTY_PORT
+cd 2>/dev/null || cd /
+need() { for tool; do command -v $tool >/dev/null || { echo "the node has no $tool" >&2; exit 1; }; done; }
+need setsid
+[ -x /usr/bin/perl ] && LC_ALL=C exec /usr/bin/perl -e "$perl" "$@"
+[ -x /bin/bash ] || { echo 'the node has neither /usr/bin/perl nor /bin/bash' >&2; exit 1; }
+need base64 dd grep
+# shellcheck disable=SC2093 # what follows is another part
+exec /bin/bash --norc -f -c "$bash" clusrun-agent "$@"
+
+# The agent (agent.h) for a node without perl. Descriptor 3 is the task's stdout. In a channel, 4 and
+# 5 are the command's stdout and stderr, and 6 brings credit.
 # It keeps its lines, since inside a list bash may put off closing a process substitution.
 #: slurm_agent_script lines
 window=$1 beat=$2 mark=$'\1'$3$'\2' LC_ALL=C
-for tool in base64 dd grep setsid; do
-    type -P $tool >/dev/null || { echo "the node has no $tool" >&2; exit 1; }
-done
-[[ -x $SHELL ]] || SHELL=/bin/sh
-export SHELL
-unset SLURM_EXPORT_ENV SLURM_PTY_PORT
-cd || cd /
 exec 3>&1 >/dev/null 2>&1
 
 # A line is one write, and shorter than the 1,024 bytes at which srun would cut it.

@@ -37,6 +37,7 @@ struct slurm_node {
 struct output {
     struct buffer piece; /* still arriving */
     size_t characters;
+    bool is_escaped;
     struct buffer held;
     bool is_marked; /* all that the command itself wrote has come */
     bool ended;
@@ -70,9 +71,26 @@ struct slurm_channel {
     char *fault;
 };
 
+/*
+ * The exit is reported only once both marks have come. Otherwise the owner could take output that
+ * is slow to arrive for that of a process left in the background.
+ */
+static bool has_exited(const struct slurm_channel *channel)
+{
+    return channel->has_status && channel->outputs[STREAM_OUT].is_marked &&
+           channel->outputs[STREAM_ERR].is_marked;
+}
+
+static bool is_complete(const struct slurm_channel *channel)
+{
+    return has_exited(channel) && channel->outputs[STREAM_OUT].ended &&
+           channel->outputs[STREAM_ERR].ended;
+}
+
 static void send_order(struct slurm_channel *channel, struct agent_order order)
 {
     order.channel = channel->number;
+    order.can_wait = is_complete(channel);
     if (!channel->node->failure)
         channel->node->sender.send(channel->node->sender.context, &order);
 }
@@ -123,22 +141,6 @@ static bool deliver_output(struct slurm_channel *channel, enum stream stream)
     if (!held->size)
         buffer_free(held);
     return !held->size;
-}
-
-/*
- * The exit is reported only once both marks have come. Otherwise the owner could take output that
- * is slow to arrive for that of a process left in the background.
- */
-static bool has_exited(const struct slurm_channel *channel)
-{
-    return channel->has_status && channel->outputs[STREAM_OUT].is_marked &&
-           channel->outputs[STREAM_ERR].is_marked;
-}
-
-static bool is_complete(const struct slurm_channel *channel)
-{
-    return has_exited(channel) && channel->outputs[STREAM_OUT].ended &&
-           channel->outputs[STREAM_ERR].ended;
 }
 
 static bool take(bool *flag)
@@ -264,10 +266,9 @@ static void close_channel(struct channel *base)
     timer_free_then(channel->timer, free_channel);
 }
 
-static bool add_line(struct output *output, const char *text)
+static bool add_base64(struct output *output, const char *text, size_t length)
 {
-    size_t length = strlen(text);
-    if (!length || length % 4 || output->piece.size + output->held.size > MOST_HELD)
+    if (length % 4)
         return false;
     int size = EVP_DecodeBlock((unsigned char *)buffer_reserve(&output->piece, length),
                                (const unsigned char *)text, (int)length);
@@ -275,7 +276,39 @@ static bool add_line(struct output *output, const char *text)
     if (size < 0)
         return false;
     buffer_commit(&output->piece, (size_t)size);
+    return true;
+}
+
+static bool add_line(struct output *output, const char *text, bool is_escaped)
+{
+    size_t length = strlen(text);
+    if (!length || output->piece.size + output->held.size > MOST_HELD)
+        return false;
     output->characters += length;
+    output->is_escaped = is_escaped;
+    if (!is_escaped)
+        return add_base64(output, text, length);
+    buffer_add(&output->piece, text, length);
+    return true;
+}
+
+/* It takes a whole piece, since a line may end between a prefix and its digit. */
+static bool unescape(struct buffer *piece)
+{
+    unsigned char *bytes = (unsigned char *)piece->data;
+    size_t size = 0;
+    for (size_t at = 0, end = piece->size; at < end; at++) {
+        unsigned char byte = bytes[at];
+        if (byte == ESCAPE_PREFIX) {
+            if (++at == end || bytes[at] < '0' || bytes[at] > '2')
+                return false;
+            byte = (unsigned char)(ESCAPE_PREFIX + bytes[at] - '0');
+        } else if (byte == ESCAPE_NEWLINE || byte == ESCAPE_NUL) {
+            byte = byte == ESCAPE_NEWLINE ? '\n' : '\0';
+        }
+        bytes[size++] = byte;
+    }
+    buffer_truncate(piece, size);
     return true;
 }
 
@@ -284,6 +317,8 @@ static bool end_piece(struct output *output, const char *count, const char *mark
     if (!output->characters || strtoull(count, NULL, 10) != output->characters)
         return false;
     struct buffer *piece = &output->piece;
+    if (output->is_escaped && !unescape(piece))
+        return false;
     const char *found = memmem(piece->data, piece->size, mark, strlen(mark));
     if (found) {
         size_t before = (size_t)(found - piece->data);
@@ -307,7 +342,11 @@ static bool take_report(struct slurm_channel *channel, enum agent_report kind, c
     switch (kind) {
     case REPORT_OUT:
     case REPORT_ERR:
-        return add_line(output_of(channel, (int)kind), text);
+        return add_line(output_of(channel, (int)kind), text, false);
+    case REPORT_ESCAPED_OUT:
+        return add_line(&channel->outputs[STREAM_OUT], text, true);
+    case REPORT_ESCAPED_ERR:
+        return add_line(&channel->outputs[STREAM_ERR], text, true);
     case REPORT_PIECE:
         return *text && end_piece(output_of(channel, *text), text + 1, channel->node->sender.mark);
     case REPORT_STREAM_END:

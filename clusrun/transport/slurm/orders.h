@@ -19,6 +19,7 @@ struct agent_order {
     const char *data; /* the command to open, or the bytes to write */
     size_t size;
     bool takes_input; /* for AGENT_OPEN */
+    bool can_wait;    /* its command is over, so it only frees descriptors */
 };
 
 struct order_queue *orders_new(size_t task_count);

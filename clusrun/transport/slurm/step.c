@@ -12,6 +12,7 @@
 enum {
     GATHER_MS = 2,     /* orders wait this long, so that equal ones can be merged */
     MOST_GATHERS = 50, /* a write waits this often for the nodes that got the last one */
+    TIDY_MS = 1000,    /* for orders that can wait, since each message costs every node */
     MISSED_BEATS = 4,
     /* Nodes of a job that had a dead node are allocated again only at the scheduler's next pass. */
     SCHEDULER_PERIOD_MS = 60000,
@@ -54,6 +55,7 @@ struct slurm_step {
     struct timer *gather;
     unsigned gathers;
     bool is_gathering;
+    bool has_orders; /* if it is not gathering, they can all wait */
     bool is_sending;
     size_t in_write; /* how many members have `is_in_write` */
     bool has_write_waiting;
@@ -86,7 +88,7 @@ static void send_orders(void *self)
         step->in_write += step->members[i].is_in_write = step->members[i].has_write_waiting;
         step->members[i].has_write_waiting = false;
     }
-    step->is_gathering = step->has_write_waiting = false;
+    step->is_gathering = step->has_orders = step->has_write_waiting = false;
     step->gathers = 0;
 
     struct buffer lines = {0};
@@ -101,8 +103,8 @@ static void on_drained(void *self)
 {
     struct slurm_step *step = self;
     step->is_sending = false;
-    if (step->is_gathering)
-        timer_set(step->gather, GATHER_MS, send_orders);
+    if (step->has_orders)
+        timer_set(step->gather, step->is_gathering ? GATHER_MS : TIDY_MS, send_orders);
 }
 
 static void take_order(void *self, const struct agent_order *order)
@@ -113,9 +115,10 @@ static void take_order(void *self, const struct agent_order *order)
     member->unacknowledged++;
     if (order->verb == AGENT_WRITE)
         step->has_write_waiting = member->has_write_waiting = true;
-    if (!step->is_gathering)
-        timer_set(step->gather, GATHER_MS, send_orders);
-    step->is_gathering = true;
+    if (order->can_wait ? !step->has_orders : !step->is_gathering)
+        timer_set(step->gather, order->can_wait ? TIDY_MS : GATHER_MS, send_orders);
+    step->is_gathering |= !order->can_wait;
+    step->has_orders = true;
 }
 
 /* Beats are counted, not timed, so that no node fails for the time that we were suspended. */

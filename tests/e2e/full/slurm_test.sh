@@ -4,9 +4,10 @@ export TIME_LIMIT=300
 # shellcheck source=../../cluster/slurm.sh
 source "$TOP/tests/cluster/slurm.sh"
 
-# The config sends every name to a closed port, so nothing here could pass through SSH.
+# The config sends every name to a closed port, so nothing here could pass through SSH. Nodes with
+# even numbers have no perl, so they run the agent that is written in bash.
 use_slurm() {
-    start_slurm "$@"
+    SLURM_HIDE="n*[02468]=/usr/bin/perl ${SLURM_HIDE-}" start_slurm "$@"
     export CLUSRUN_CONFIG=$TEST_DIR/config.yaml
     printf '%s\n' 'transport: slurm' 'connect-timeout: 60s' >"$CLUSRUN_CONFIG"
     add_host 'n*' "$CLOSED_PORT"
@@ -33,18 +34,31 @@ test_same_command_through_one_srun() {
     assert_stdout_unordered "${lines[@]}"
     wait_until slurm_is_quiet
 
-    run clusrun -w 'n[1-7]' --format json --ok-codes 0,100 'case $CLUSRUN_NODE in
-        n1) exit 255 ;; n2) exit 137 ;; n3) kill -KILL $$ ;; n4) kill -INT $$ ;;
-        n5) exit 100 ;; n6) kill -PIPE $$ ;; n7) kill -TERM 0 ;; esac'
-    assert_status 1
-    assert_json "$OUT" '"\(.node) \(.state) \(.exit) \(.signal) \(.transport) \(.stdout)\(.stderr)."' \
-        'n1 failed 255 null slurm .' 'n2 failed 137 null slurm .' 'n3 signaled null KILL slurm .' \
-        'n4 signaled null INT slurm .' 'n5 ok 100 null slurm .' 'n6 signaled null PIPE slurm .' \
-        'n7 signaled null TERM slurm .'
+    for node in 'n[1-7]' 'n[2-8]'; do
+        run clusrun -w "$node" --format json --ok-codes 0,100 'case $CLUSRUN_RANK in
+            0) exit 255 ;; 1) exit 137 ;; 2) kill -KILL $$ ;; 3) kill -INT $$ ;;
+            4) exit 100 ;; 5) kill -PIPE $$ ;; 6) kill -TERM 0 ;; esac'
+        assert_status 1
+        assert_equal "$(jq -sr 'sort_by(.node)[] | "\(.state) \(.exit) \(.signal) \(.transport) \(.stdout)\(.stderr)."' "$OUT")" \
+            "$(printf '%s slurm .\n' 'failed 255 null' 'failed 137 null' 'signaled null KILL' \
+                'signaled null INT' 'ok 100 null' 'signaled null PIPE' 'signaled null TERM')"
+    done
 
-    run clusrun -w n1 --format json 'sleep 300 & echo started'
-    assert_json "$OUT" '"\(.state) \(.stdout | rtrimstr("\n"))"' 'ok started'
+    run clusrun -w 'n[1-2]' --format json 'sleep 300 & echo started'
+    assert_json "$OUT" '"\(.state) \(.stdout | rtrimstr("\n"))"' 'ok started' 'ok started'
     wait_until slurm_is_quiet
+}
+
+test_a_node_needs_perl_or_bash() {
+    [[ ! /bin/sh -ef /bin/bash ]] || skip '/bin/sh is bash'
+    SLURM_HIDE='n[12]=/bin/bash' use_slurm 4
+    echo input >input
+    run clusrun -w 'n[1-4]' --format json --stdin input \
+        'for tool in /usr/bin/perl /bin/bash; do [ ! -x $tool ] || printf "$tool "; done; cat'
+    assert_json "$OUT" 'select(.state == "ok") | "\(.node) \(.stdout | rtrimstr("\n"))"' \
+        'n1 /usr/bin/perl input' 'n3 /usr/bin/perl /bin/bash input' 'n4 /bin/bash input'
+    assert_json "$OUT" 'select(.node == "n2") | "\(.state) \(.error | sub(".*: "; ""))"' \
+        'unreachable the node has neither /usr/bin/perl nor /bin/bash'
 }
 
 test_bytes_are_exact() {
@@ -70,10 +84,11 @@ test_bytes_are_exact() {
 
 test_timeout_and_interrupt_stop_the_processes() {
     use_slurm 8
-    run clusrun -w 'n[1-2]' -u 5 --format json "[ \$CLUSRUN_NODE = n1 ] && exit
-        trap '' TERM; printf 'so far'; setsid sleep 300 & echo \$! >$SCRATCH/pid; wait"
-    assert_json "$OUT" '"\(.node) \(.state) \(.stdout) \(.error)"' 'n1 ok  null' 'n2 timeout so far stopped after 5s'
-    assert not process_alive "$(<pid)"
+    run clusrun -w 'n[1-3]' -u 5 --format json "[ \$CLUSRUN_NODE = n1 ] && exit
+        trap '' TERM; printf 'so far'; setsid sleep 300 & echo \$! >$SCRATCH/pid.\$CLUSRUN_NODE; wait"
+    assert_json "$OUT" '"\(.node) \(.state) \(.stdout) \(.error)"' 'n1 ok  null' n{2,3}' timeout so far stopped after 5s'
+    assert not process_alive "$(<pid.n2)"
+    assert not process_alive "$(<pid.n3)"
 
     start clusrun -w 'n[1-3]' -f 2 -d out "echo \$\$ >$SCRATCH/\$CLUSRUN_NODE; echo live; sleep 300"
     wait_until has "$OUT" 'n1: live'
@@ -90,11 +105,12 @@ test_timeout_and_interrupt_stop_the_processes() {
     # Nobody reads the output, and the order to stop must get through all the same.
     mkfifo pipe
     exec 5<>pipe
-    start bash -c 'exec clusrun -w n1 "echo \$\$ >$SCRATCH/writer; exec yes" >pipe'
-    wait_until test -s writer
+    start bash -c 'exec clusrun -w n1,n2 "echo \$\$ >$SCRATCH/writer.\$CLUSRUN_NODE; exec yes" >pipe'
+    wait_until test -s writer.n1 -a -s writer.n2
     wait_until read -r -t 0 -u 5
     kill -TERM "$RUN_PID"
-    wait_until not process_alive "$(<writer)"
+    wait_until not process_alive "$(<writer.n1)"
+    wait_until not process_alive "$(<writer.n2)"
     kill -KILL "$RUN_PID" 2>/dev/null || true
     finish
     wait_until slurm_is_quiet
@@ -180,6 +196,9 @@ test_a_missing_end_is_lost() {
     run clusrun report --format json
     assert_json "$OUT" '.state | IN("lost", "signaled")' true true
 
+    run clusrun -w n1 --format json 'kill -KILL $PPID'
+    assert_json "$OUT" '"\(.state) \(.error | contains("Killed"))"' 'lost true'
+
     # The others go on, though their input is also sent to the node that has died.
     seq 50000 >input
     start clusrun -w 'n[3-5]' --stdin input "echo live; until [ -e $SCRATCH/go ]; do sleep .1; done; wc -l"
@@ -206,8 +225,9 @@ test_scripts_copies_rounds_and_checks() {
     head -c 300000 /dev/urandom >data
     run clusrun put -w 'n[1-2]' data "$SCRATCH/copy"
     assert_status 0
-    run clusrun get -w n2 "$SCRATCH/copy" back
+    run clusrun get -w 'n[1-2]' "$SCRATCH/copy" back
     assert_status 0
+    assert cmp data back/n1/copy
     assert cmp data back/n2/copy
 
     run clusrun -w 'n[1-2]' --every 100ms --count 3 "echo \$SLURM_JOB_ID >>$SCRATCH/jobs"

@@ -95,6 +95,11 @@ static void test_ends(void **state)
         {"~o 1 YWJj|~. 1 o 8|~x 1 0|" MARKS ENDS, NOT_WHOLE},
         {"~o 1 YW?j|~. 1 o 4|~x 1 0|" MARKS ENDS, NOT_WHOLE},
         {"~x 1 0|" MARKS "~o 1 YWJj|" ENDS, "exited(0)" NOT_WHOLE},
+        {"~O 1 a\366 \365|~O 1 1\3650\3652|~. 1 o 9|~E 1 bMRK|~. 1 e 4",
+         "out(a\n \366\365\367)err(b)ended(gone)"},
+        {"~O 1 a\365|~. 1 o 2|~x 1 0|" MARKS ENDS, NOT_WHOLE},
+        {"~O 1 \3653|~. 1 o 2|~x 1 0|" MARKS ENDS, NOT_WHOLE},
+        {"~O 1 abc|~. 1 o 4|~x 1 0|" MARKS ENDS, NOT_WHOLE},
         {"~f 1 no pump|~x 1 0|" MARKS ENDS, "ended(no pump)"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

@@ -16,12 +16,13 @@ static void assert_lines(struct order_queue *orders, const char *expected)
 
 static void add_write(struct order_queue *orders, size_t task, const char *text)
 {
-    orders_add(orders, task, &(struct agent_order){AGENT_WRITE, 1, text, strlen(text), false});
+    orders_add(orders, task,
+               &(struct agent_order){AGENT_WRITE, 1, text, strlen(text), false, false});
 }
 
 static void add_open(struct order_queue *orders, size_t task, const char *command)
 {
-    orders_add(orders, task, &(struct agent_order){AGENT_OPEN, 1, command, 0, true});
+    orders_add(orders, task, &(struct agent_order){AGENT_OPEN, 1, command, 0, true, false});
 }
 
 static void test_equal_orders_merge_and_keep_their_turn(void **state)
