@@ -107,15 +107,30 @@ const char *file_temporary_directory(void)
 
 int file_temporary(struct error *err)
 {
-    char *path = alloc_format("%s/clusrun.XXXXXX", file_temporary_directory());
+    return file_temporary_in(file_temporary_directory(), err);
+}
+
+int file_temporary_in(const char *directory, struct error *err)
+{
+    char *path = alloc_format("%s/clusrun.XXXXXX", directory);
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)
         error_system(err, errno, "cannot make a temporary file in %s (set TMPDIR to move it)",
-                     file_temporary_directory());
+                     directory);
     else
         unlink(path);
     free(path);
     return fd;
+}
+
+void file_add_stamp(struct buffer *out, const char *path)
+{
+    struct stat both[2];
+    if (lstat(path, &both[0]) != 0 || stat(path, &both[1]) != 0 || !S_ISREG(both[1].st_mode))
+        return;
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        buffer_format(out, "%llu %lld.%ld;", (unsigned long long)both[i].st_ino,
+                      (long long)both[i].st_ctim.tv_sec, both[i].st_ctim.tv_nsec);
 }
 
 char *file_user_directory(const char *variable, const char *fallback)

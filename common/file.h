@@ -32,6 +32,10 @@ const char *file_temporary_directory(void); /* $TMPDIR, else /tmp */
 
 /* A private file with no name in the temporary directory, or -1. */
 int file_temporary(struct error *err);
+int file_temporary_in(const char *directory, struct error *err);
+
+/* Appends what differs once a regular file has been changed, even if it was changed back. */
+void file_add_stamp(struct buffer *out, const char *path);
 
 /* `$VARIABLE/clusrun`, else `$HOME/FALLBACK/clusrun`, to free(); NULL when there is no home. */
 char *file_user_directory(const char *variable, const char *fallback);

@@ -75,6 +75,13 @@ void strlist_free(struct strlist *list)
     *list = (struct strlist){0};
 }
 
+void strlist_wipe(struct strlist *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        explicit_bzero(list->items[i], strlen(list->items[i]));
+    strlist_free(list);
+}
+
 void strlist_free_value(void *list)
 {
     strlist_free(list);

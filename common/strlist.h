@@ -28,6 +28,7 @@ char **strlist_find_variable(const struct strlist *list, const char *assignment)
 bool strlist_has(const struct strlist *list, const char *text);
 char *strlist_join(const struct strlist *list, const char *separator); /* the caller frees it */
 void strlist_free(struct strlist *list);                               /* leaves an empty list */
+void strlist_wipe(struct strlist *list);                               /* the same, for secrets */
 void strlist_free_value(void *list); /* for table_free: frees the struct as well */
 
 #endif

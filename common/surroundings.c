@@ -28,3 +28,11 @@ void surroundings_make_absolute(const struct surroundings *surroundings, char **
     if (surroundings && *path && **path != '/')
         alloc_replace(path, alloc_format("%s/%s", surroundings->directory, *path));
 }
+
+char *surroundings_temporary_directory(const struct surroundings *surroundings)
+{
+    const char *value = surroundings_variable(surroundings, "TMPDIR");
+    char *path = alloc_text(value && *value ? value : "/tmp");
+    surroundings_make_absolute(surroundings, &path);
+    return path;
+}

@@ -18,4 +18,6 @@ const char *surroundings_variable(const struct surroundings *surroundings, const
 /* Replaces a relative `*path` by one that names the same file here. Accepts a NULL `*path`. */
 void surroundings_make_absolute(const struct surroundings *surroundings, char **path);
 
+char *surroundings_temporary_directory(const struct surroundings *surroundings); /* to free() */
+
 #endif

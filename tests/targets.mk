@@ -47,6 +47,9 @@ test-full: deps
 	@$(DEPS) $(FULL_TESTS)
 	@$(MAKE) $(AGAIN) e2e TESTS='$(FULL_TESTS)'
 
+test-kept: deps
+	@KEEP_FOR=30s SKIP_TRANSPORTS="local $$SKIP_TRANSPORTS" $(MAKE) $(AGAIN) e2e
+
 LOGIN_TESTS := $(wildcard $(foreach topic,*login host_keys keyscan jump openssh password, \
 	tests/e2e/$(topic)_test.sh tests/e2e/full/$(topic)_test.sh))
 
@@ -115,4 +118,4 @@ bench:
 include tests/lint/lint.mk
 -include $(TEST_OBJECTS:.o=.d)
 .PHONY: deps demo demo-up demo-down unit e2e test test-full test-new-libssh2 test-asan test-tsan \
-	test-new-openssh test-systems test-compilers fuzz run-fuzzers bench
+	test-kept test-new-openssh test-systems test-compilers fuzz run-fuzzers bench

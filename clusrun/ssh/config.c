@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SYSTEM_DIRECTORY "/etc/ssh"
@@ -25,6 +26,7 @@ struct ssh_config {
     struct rules *files;
     bool wants_final_pass;
     struct digest digest;
+    bool is_private;
 };
 
 static struct ssh_config *begin(struct config_reader *reader)
@@ -37,11 +39,26 @@ static struct ssh_config *begin(struct config_reader *reader)
     return config;
 }
 
+static void note_descriptor(struct ssh_config *config, const char *text, size_t size)
+{
+    static const char *const paths[] = {"/dev/fd/", "/dev/stdin", "/proc/self/"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        config->is_private |= memmem(text, size, paths[i], strlen(paths[i])) != NULL;
+}
+
+static void note_path(struct ssh_config *config, const char *path)
+{
+    struct stat status;
+    note_descriptor(config, path, strlen(path));
+    config->is_private |= stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
 static struct ssh_config *finish(struct ssh_config *config, struct config_reader *reader, bool ok)
 {
     config->wants_final_pass = reader->wants_final_pass;
-    if (config->account.surroundings)
-        digest_bytes(buffer_text(&reader->all_text), reader->all_text.size, &config->digest);
+    const struct buffer *text = &reader->all_text;
+    digest_bytes(buffer_text(text), text->size, &config->digest);
+    note_descriptor(config, buffer_text(text), text->size);
     config_reader_finish(reader);
     if (ok)
         return config;
@@ -56,6 +73,7 @@ static bool read_identities(struct ssh_config *config, const struct strlist *pat
         char *path = account_expand_home(&config->account, paths->items[i]);
         surroundings_make_absolute(config->account.surroundings, &path);
         strlist_adopt(&config->identities, path);
+        note_path(config, path);
         if (access(path, R_OK) != 0)
             return error_system(err, errno, "cannot read the identity %s", path);
     }
@@ -107,6 +125,8 @@ struct ssh_config *ssh_config_load_for(const struct surroundings *surroundings, 
     config->account.surroundings = surroundings;
     char *file = alloc_text(path);
     surroundings_make_absolute(surroundings, &file);
+    if (file)
+        note_path(config, file);
     bool ok = read_identities(config, identities, err) &&
               read_options(config, &reader, options, jump, err);
     if (ok && !path)
@@ -115,6 +135,11 @@ struct ssh_config *ssh_config_load_for(const struct surroundings *surroundings, 
         ok = config_read_file(&reader, config->files, file, err);
     free(file);
     return finish(config, &reader, ok);
+}
+
+bool ssh_config_is_private(const struct ssh_config *config)
+{
+    return config->is_private;
 }
 
 const char *ssh_config_digest(const struct ssh_config *config)

@@ -110,7 +110,10 @@ struct ssh_config *ssh_config_load_for(const struct surroundings *surroundings, 
                                        const struct strlist *identities, const char *jump,
                                        struct error *err);
 
-/* Differs whenever a line or an option that was read differs. Empty without `surroundings`. */
+/* Whether it, or a file that it names, is a pipe or a descriptor, as `-F <(...)` gives. */
+bool ssh_config_is_private(const struct ssh_config *config);
+
+/* Differs whenever an option differs, or a file that was read has been changed. */
 const char *ssh_config_digest(const struct ssh_config *config);
 
 /* One file's text, with nothing else read or run: an Include sets needs_ssh. */

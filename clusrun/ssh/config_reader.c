@@ -180,6 +180,11 @@ static bool include_pattern(struct config_reader *reader, struct rules *rules, c
         return error_set(err, "Include: \"%s\" is not a usable path here", word);
     const char *directory = reader->system_directory ? reader->system_directory : "~/.ssh";
     char *pattern = strchr("/~", *word) ? alloc_text(word) : alloc_format("%s/%s", directory, word);
+    /* glob would take our own $HOME. */
+    const char *home = surroundings_variable(reader->account->surroundings, "HOME");
+    if (reader->account->surroundings && text_starts_with(pattern, "~/"))
+        alloc_replace(&pattern, alloc_format("%s%s", home && *home ? home : reader->account->home,
+                                             pattern + 1));
     glob_t paths = {0};
     int outcome = glob(pattern, GLOB_TILDE, NULL, &paths);
     bool ok = outcome == 0 || outcome == GLOB_NOMATCH || error_set(err, "cannot list %s", pattern);
@@ -232,8 +237,8 @@ static bool read_text(struct config_reader *reader, struct rules *rules, char *t
                       struct ssh_origin origin, struct error *err)
 {
     struct config_line line;
-    if (reader->account->surroundings)
-        buffer_format(&reader->all_text, "%u %zu %s", origin.line, strlen(text), text);
+    buffer_format(&reader->all_text, "%u ", origin.line);
+    buffer_add(&reader->all_text, text, strlen(text) + 1);
     bool ok = config_line_split(text, &line, err) &&
               (!line.keyword || read_line(reader, rules, &line, origin, err));
     strlist_free(&line.words);
@@ -264,6 +269,8 @@ bool config_read_file(struct config_reader *reader, struct rules *rules, const c
     if (reader->names->count >= CONFIG_FILE_LIMIT)
         return error_set(err, "more than %d files are included", CONFIG_FILE_LIMIT);
     struct buffer content = {0};
+    file_add_stamp(&reader->all_text,
+                   path); /* ssh reads it later, and may then find another text */
     bool ok = file_read(path, CONFIG_SIZE_LIMIT, &content, err);
     reader->bytes += content.size;
     if (ok && reader->bytes > CONFIG_SIZE_LIMIT)

@@ -22,7 +22,7 @@ struct config_reader {
     const char *system_directory; /* while the system's file is read, where it is */
     struct strlist ignorable;     /* IgnoreUnknown's patterns so far */
     struct table *answers;        /* of the programs that were asked */
-    struct buffer all_text;       /* every line and option, where the account has surroundings */
+    struct buffer all_text;       /* every line and option, and the stamps of the files */
     size_t bytes;
     unsigned depth;
     bool is_blamed; /* the error already names its line */

@@ -140,3 +140,14 @@ const struct identities *keyring_identities(struct keyring *keyring, const struc
     buffer_free(&settings);
     return identities;
 }
+
+void keyring_add_agent_keys(struct keyring *keyring, const struct ssh_host *host,
+                            struct buffer *out)
+{
+    if (!host->agent_path)
+        return;
+    MUST(pthread_mutex_lock(&keyring->lock));
+    const struct buffer *reply = &agent_at(keyring, host->agent_path)->keys.reply;
+    wire_add_string(out, reply->data, reply->size);
+    MUST(pthread_mutex_unlock(&keyring->lock));
+}

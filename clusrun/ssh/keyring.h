@@ -19,6 +19,10 @@ void keyring_stop(struct keyring *keyring);
 /* Reads the files and asks the agent the first time that they are named, so it may block. */
 const struct identities *keyring_identities(struct keyring *keyring, const struct ssh_host *host);
 
+/* Appends all that the host's agent has listed, whether or not it can be offered. */
+void keyring_add_agent_keys(struct keyring *keyring, const struct ssh_host *host,
+                            struct buffer *out);
+
 size_t identities_count(const struct identities *identities);
 struct identity *identities_at(const struct identities *identities, size_t index);
 

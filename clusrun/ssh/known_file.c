@@ -187,7 +187,9 @@ struct known_file *known_file_parse(const char *path, const void *data, size_t s
 struct known_file *known_file_read(const char *path, struct error *err)
 {
     struct buffer content = {0};
+    struct buffer stamp = {0};
     struct known_file *file = NULL;
+    file_add_stamp(&stamp, path); /* ssh reads it later, and may then find another text */
     if (file_read(path, KNOWN_FILE_LIMIT, &content, err)) {
         file = known_file_parse(path, buffer_text(&content), content.size, err);
     } else if (err->code == ENOENT || err->code == ENOTDIR) {
@@ -198,8 +200,12 @@ struct known_file *known_file_read(const char *path, struct error *err)
             file->problem = alloc_text(err->text);
     }
     buffer_free(&content);
-    if (file)
+    if (file) {
+        buffer_add_text(&stamp, file->digest.text);
+        digest_bytes(stamp.data, stamp.size, &file->digest);
         error_dismiss(err);
+    }
+    buffer_free(&stamp);
     return file;
 }
 

@@ -33,7 +33,7 @@ struct known_file *known_file_parse(const char *path, const void *data, size_t s
 void known_file_free(struct known_file *file); /* accepts NULL */
 
 const char *known_file_problem(const struct known_file *file); /* what was passed over, or NULL */
-const char *known_file_digest(const struct known_file *file);  /* of the text that was parsed */
+const char *known_file_digest(const struct known_file *file);  /* of its text, and stamp if read */
 
 /* Takes in one more line, which it may cut up. No search may run meanwhile. */
 void known_file_add_line(struct known_file *file, char *text);

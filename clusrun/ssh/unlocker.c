@@ -2,7 +2,6 @@
 
 #include "clusrun/ssh/program.h"
 #include "common/alloc.h"
-#include "common/file.h"
 #include "common/table.h"
 
 #include <errno.h>
@@ -74,10 +73,13 @@ static bool await_watcher(struct program *watcher, struct error *err)
 
 static bool start_agent(struct unlocker *unlocker, struct error *err)
 {
-    char *directory = alloc_format("%s/clusrun.XXXXXX", file_temporary_directory());
-    if (!mkdtemp(directory)) {
-        error_system(err, errno, "cannot make a directory in %s (set TMPDIR to move it)",
-                     file_temporary_directory());
+    char *parent = surroundings_temporary_directory(unlocker->watcher.surroundings);
+    char *directory = alloc_format("%s/clusrun.XXXXXX", parent);
+    bool is_made =
+        mkdtemp(directory) ||
+        error_system(err, errno, "cannot make a directory in %s (set TMPDIR to move it)", parent);
+    free(parent);
+    if (!is_made) {
         free(directory);
         return false;
     }

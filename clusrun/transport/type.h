@@ -39,6 +39,7 @@ struct connection {
     char *fallback;
     bool fallback_is_news;
     char *warning;
+    bool was_retried; /* so its name was looked up more than once */
 };
 
 /* For any other transport: a connection that is nothing but its link. It takes the link over. */

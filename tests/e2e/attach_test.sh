@@ -313,6 +313,7 @@ test_a_rolling_run_goes_on_in_the_background() {
 }
 
 test_a_passphrase_is_asked_for_before_the_background_and_by_a_collector() {
+    export KEEP_FOR= # with a kept connection, the collector would need none
     cp "$KEYS/id_ed25519" locked
     ssh-keygen -q -p -N secret -f locked >/dev/null
     add_host n1 "$(node_port n1)" "IdentityFile $SCRATCH/locked"

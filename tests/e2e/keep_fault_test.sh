@@ -25,7 +25,7 @@ test_a_connection_that_went_silent_is_replaced_before_anything_is_sent() {
     start_sshd a
     echo input >file
     kept -w a true
-    wait_until clusrun_has_been_idle
+    wait_until clusrun_has_been_idle 1
     mapfile -t frozen < <(session_of a)
     kill -STOP "${frozen[@]}"
     kept -w a -t 5 --stdin file "cat >>$SCRATCH/runs"
@@ -35,8 +35,17 @@ test_a_connection_that_went_silent_is_replaced_before_anything_is_sent() {
     assert_logins a 2
 }
 
+# clusrun_has_been_idle SECONDS
 clusrun_has_been_idle() {
-    (($(clusrun connections --format json | jq '.idle // 0') >= 1))
+    (($(clusrun connections --format json | jq -s 'map(.idle) | min // 0') >= $1))
+}
+
+test_a_server_that_allows_one_session() {
+    start_sshd a 'MaxSessions 1' 'ClientAliveInterval 1'
+    for _ in 1 2 3; do
+        kept -w a true
+        wait_until clusrun_has_been_idle 2
+    done
 }
 
 test_a_node_that_is_down_is_unreachable() {

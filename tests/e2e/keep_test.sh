@@ -194,8 +194,69 @@ test_what_only_ssh_can_route_is_not_kept() {
 test_an_ssh_config_on_a_descriptor_is_not_read_by_the_keeper() {
     [[ $TRANSPORT == native ]] || TRANSPORT=$NATIVE
     SSH_CONFIG=/dev/fd/7 run clusrun --keep 5m -w n1 --format json true 7<"$SSH_CONFIG"
-    assert_has "$ERR" 'only this process can read /dev/fd/7'
+    assert_has "$ERR" 'is a pipe or a descriptor'
     assert has_connections 0 0
+    SSH_CONFIG=/dev/null run clusrun --keep 5m -w n1 -o "Port=$CLOSED_PORT" -o HostName=127.0.0.1 \
+        -o UserKnownHostsFile=/dev/fd/7 true 7<"$KNOWN_HOSTS"
+    assert_has "$ERR" 'is a pipe or a descriptor'
+}
+
+test_an_include_is_found_in_the_home_of_each_call() {
+    for name in n1 n2; do
+        mkdir "$name"
+        printf 'Host x\n    Port %s\n' "$(node_port "$name")" >"$name/part"
+    done
+    echo 'Include ~/part' | cat - "$SSH_CONFIG" >config
+    for name in n1 n2; do
+        HOME=$SCRATCH/$name SSH_CONFIG=config kept -w x 'echo $TEST_NODE'
+        assert_stdout "x: $name"
+    done
+    wait_until has_connections 2 0
+}
+
+test_a_config_that_was_changed_during_a_call_and_changed_back() {
+    add_host x "$(node_port n1)"
+    cp "$SSH_CONFIG" before
+    hold n3,x -f 1
+    wait_until test -s runs
+    add_host x "$(node_port n2)"
+    touch go
+    finish
+    cp before "$SSH_CONFIG"
+    kept -w x 'echo $TEST_NODE'
+    assert_stdout 'x: n1'
+}
+
+test_the_keeper_has_nothing_of_the_first_calls_environment() {
+    mkdir -m 700 runtime first
+    XDG_RUNTIME_DIR=$SCRATCH/runtime
+    export XDG_RUNTIME_DIR
+    TMPDIR=$SCRATCH/first SSHPASS=hidden kept -w n1 true
+    rmdir first
+    kept -w n2 true
+    assert_lacks "/proc/$(keeper_pid)/environ" SSHPASS
+}
+
+test_a_forwarded_agent_and_an_unchecked_proxy_are_not_kept() {
+    [[ $TRANSPORT == openssh ]] || TRANSPORT=auto
+    kept -w n1 -o ForwardAgent=yes true
+    assert_has "$ERR" 'not every connection is kept: with ForwardAgent'
+    printf '%s\n' 'exec 3<>"/dev/tcp/127.0.0.1/$1"' 'cat <&3 &' 'exec cat >&3' >proxy
+    kept -w n1 -o 'ProxyCommand=bash proxy %p' -o StrictHostKeyChecking=no true
+    assert_has "$ERR" 'a ProxyCommand may lead elsewhere'
+    assert has_connections 0 0
+}
+
+test_another_kerberos_principal_logs_in_for_itself() {
+    start_sshd a
+    mkdir bin
+    printf '%s\n' '#!/bin/sh' "echo \"Default principal: \$(cat '$SCRATCH/principal')\"" >bin/klist
+    chmod +x bin/klist
+    for name in admin admin me; do
+        echo "$name@EXAMPLE.ORG" >principal
+        PATH=$SCRATCH/bin:$PATH kept -w a -o GSSAPIAuthentication=yes true
+    done
+    assert_logins a 2
 }
 
 test_another_version_takes_over() {

@@ -42,6 +42,7 @@ test_refusal_says_what_was_tried_and_left_out() {
 }
 
 test_passphrase_is_asked_once_for_all_nodes() {
+    export XDG_RUNTIME_DIR=$SCRATCH # so that a keeper leaves $TMPDIR empty
     need_native
     lock_key rsa
     terminal_start clusrun -w 'p[1-12]' --format json -d out true

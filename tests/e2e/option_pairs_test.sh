@@ -82,6 +82,7 @@ END
 }
 
 test_defaults_from_the_config_cause_no_word() {
+    export KEEP_FOR= # a typed --keep does cause one
     write_inputs
     printf '%s\n' 'no-prefix: true' 'format: json' 'transport: local' 'color: always' \
         "identity: $KEYS/id_rsa" 'ssh-option: [Compression=no]' 'password-file: password' \

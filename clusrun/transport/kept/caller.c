@@ -86,12 +86,20 @@ static void start_transport(void *self)
         transport_new(&caller->introduction.access, caller->vault, &caller->obstacle);
 }
 
+/* As with other groups or another Kerberos token, the keeper might not read what the call read. */
+static bool check_config(struct kept_caller *caller)
+{
+    const struct ssh_shared *shared = caller->transport->state;
+    return strcmp(ssh_config_digest(shared->config), caller->introduction.config_digest) == 0 ||
+           error_set(&caller->obstacle, "the keeper reads another ssh_config than this call did");
+}
+
 static void on_transport_started(void *self, void *unused)
 {
     (void)unused;
     struct kept_caller *caller = self;
     caller->start = NULL;
-    if (caller->transport &&
+    if (caller->transport && check_config(caller) &&
         transport_admit(caller->transport, &caller->targets, NULL, &caller->obstacle)) {
         caller->dialer =
             dialer_new(caller->transport, caller->services->loop, caller->introduction.fanout);
@@ -131,9 +139,7 @@ static bool take_secret(struct kept_caller *caller, struct wire body)
     const char *refusal = protocol_text(&body, &texts);
     if (name && caller->polls_vault)
         vault_give(caller->vault, name, secret, refusal);
-    for (size_t i = 0; i < texts.count; i++)
-        explicit_bzero(texts.items[i], strlen(texts.items[i]));
-    strlist_free(&texts);
+    strlist_wipe(&texts);
     return !body.failed;
 }
 

@@ -49,7 +49,8 @@ struct loans {
     void *loan_ids;
     void *relay_ids;
     size_t opening;
-    /* Routes of connections given back. A call that asks for one again wants a new login. */
+    /* Routes of connections that were given back or have refused. A call that asks for one again
+     * wants a new login. */
     struct table *returned;
 };
 
@@ -198,7 +199,9 @@ static void begin_loan(struct kept_loan *loan)
 
 static void on_relay_started(void *self)
 {
-    set_phase(self, LOAN_OPEN);
+    struct kept_loan *loan = self;
+    if (loan->phase == LOAN_UNTRIED)
+        settle(loan, LOAN_OPEN);
 }
 
 /* Whether a relay that has not ended is on the link, or else waits for one. */
@@ -210,7 +213,8 @@ static bool has_relay(const struct kept_loan *loan, bool is_on_link)
     return false;
 }
 
-/* A dead connection is replaced once it is known of each channel whether it was sent. */
+/* One that is dead, or refuses, is replaced once it is known of each channel whether it was sent.
+ */
 static void replace_if_due(struct kept_loan *loan)
 {
     if (loan->phase != LOAN_UNTRIED || has_relay(loan, true) || !has_relay(loan, false))
@@ -222,10 +226,11 @@ static void replace_if_due(struct kept_loan *loan)
 static void on_relay_ended(void *self, struct relay *relay, const struct channel_end *end)
 {
     struct kept_loan *loan = self;
-    if (loan->phase != LOAN_UNTRIED || end->sent || !end->link_broken)
+    if (loan->phase != LOAN_UNTRIED || end->sent)
         relay_end(relay, end);
-    if (loan->phase == LOAN_UNTRIED && !end->link_broken)
-        settle(loan, LOAN_OPEN); /* the node has answered, if only to refuse */
+    /* After a refusal the call asks for another connection, which must not be as old. */
+    if (!end->sent)
+        (void)table_add(loan->loans->returned, loan->route.text, DIGEST_LENGTH);
     replace_if_due(loan);
 }
 

@@ -48,9 +48,13 @@ static uint64_t read_time(struct wire *body)
 void introduction_add(struct buffer *out, const struct introduction *introduction)
 {
     const struct access *access = &introduction->access;
-    const char *const texts[] = {introduction->identity, introduction->surroundings.directory,
-                                 access->transport,      access->user,
-                                 access->ssh_config,     access->jump};
+    const char *const texts[] = {introduction->identity,
+                                 introduction->config_digest,
+                                 introduction->surroundings.directory,
+                                 access->transport,
+                                 access->user,
+                                 access->ssh_config,
+                                 access->jump};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         protocol_add_text(out, texts[i]);
     add_list(out, &introduction->surroundings.environment);
@@ -68,9 +72,13 @@ void introduction_add(struct buffer *out, const struct introduction *introductio
 bool introduction_read(struct wire body, struct introduction *introduction)
 {
     struct access *access = &introduction->access;
-    const char **texts[] = {&introduction->identity, &introduction->surroundings.directory,
-                            &access->transport,      &access->user,
-                            &access->ssh_config,     &access->jump};
+    const char **texts[] = {&introduction->identity,
+                            &introduction->config_digest,
+                            &introduction->surroundings.directory,
+                            &access->transport,
+                            &access->user,
+                            &access->ssh_config,
+                            &access->jump};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = protocol_text(&body, &introduction->storage);
     read_list(&body, &introduction->surroundings.environment);
@@ -84,13 +92,13 @@ bool introduction_read(struct wire body, struct introduction *introduction)
     introduction->node_count = wire_u32(&body);
     introduction->fanout = wire_u32(&body);
     introduction->has_password = wire_u32(&body);
-    return !body.failed && introduction->identity && introduction->surroundings.directory &&
-           introduction->fanout;
+    return !body.failed && introduction->identity && introduction->config_digest &&
+           introduction->surroundings.directory && introduction->fanout;
 }
 
 void introduction_free(struct introduction *introduction)
 {
-    strlist_free(&introduction->surroundings.environment);
+    strlist_wipe(&introduction->surroundings.environment);
     strlist_free(&introduction->access.identities);
     strlist_free(&introduction->access.ssh_options);
     strlist_free(&introduction->storage);

@@ -49,6 +49,7 @@ const char *protocol_text(struct wire *body, struct strlist *storage);
 /* What the keeper needs to log in as the call would. */
 struct introduction {
     const char *identity;
+    const char *config_digest; /* of ssh_config as the call has read it */
     struct access access;
     struct surroundings surroundings;
     uint32_t node_count;

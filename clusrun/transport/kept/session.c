@@ -1,13 +1,13 @@
 #include "clusrun/transport/kept/session.h"
 
 #include "clusrun/transport/kept/socket.h"
+#include "clusrun/transport/ssh/shared.h"
 #include "common/alloc.h"
 #include "common/timer.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Silence is counted in ticks, not in time, since this process may have been suspended. */
@@ -108,25 +108,6 @@ static void on_ended(void *self)
     dial(session);
 }
 
-static bool is_descriptor(const char *text)
-{
-    return strstr(text, "/dev/fd/") || strstr(text, "/dev/stdin") || strstr(text, "/proc/self/");
-}
-
-/* `-F <(...)` and its like name something else in the keeper, and a pipe can be read only once. */
-static bool check_files(const struct access *access, struct error *err)
-{
-    struct stat status;
-    const char *own = access->ssh_config;
-    if (own && !is_descriptor(own) && (stat(own, &status) != 0 || !S_ISFIFO(status.st_mode)))
-        own = NULL;
-    const struct strlist *lists[] = {&access->identities, &access->ssh_options};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (size_t k = 0; k < lists[i]->count; k++)
-            own = is_descriptor(lists[i]->items[k]) ? lists[i]->items[k] : own;
-    return !own || error_set(err, "only this process can read %s", own);
-}
-
 /*
  * To free(). Under sudo in an NFS home, root may not enter the working directory, so no relative
  * path works. None works in /proc either.
@@ -145,12 +126,16 @@ static bool add_introduction(const struct keeper_session *session, struct buffer
                              struct error *err)
 {
     const struct transport *transport = session->dialer->transport;
-    char *directory = check_files(transport->access, err) ? working_directory(err) : NULL;
+    const struct ssh_config *config = ((const struct ssh_shared *)transport->state)->config;
+    if (ssh_config_is_private(config))
+        return error_set(err, "ssh_config, or a file that it names, is a pipe or a descriptor");
+    char *directory = working_directory(err);
     if (!directory)
         return false;
     char *identity = keeper_identity();
     struct introduction introduction = {
         .identity = identity,
+        .config_digest = ssh_config_digest(config),
         .access = *transport->access,
         .surroundings.directory = directory,
         .node_count = (uint32_t)transport->targets->count,

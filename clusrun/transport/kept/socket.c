@@ -39,6 +39,12 @@ char *keeper_identity(void)
     }
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         buffer_format(&text, "%s\n", text_from_environment(variables[i], ""));
+    int count = getgroups(0, NULL);
+    gid_t *groups = alloc_zeroed((size_t)count + 1, sizeof *groups);
+    count = getgroups(count, groups);
+    for (int i = -1; i < count; i++)
+        buffer_format(&text, " %ju", (uintmax_t)(i < 0 ? getegid() : groups[i]));
+    free(groups);
     return buffer_take(&text);
 }
 
@@ -96,17 +102,28 @@ static int connect_to(const struct sockaddr_un *address, struct error *err)
     return -1;
 }
 
-/* The program that is started leaves a child as the keeper, and ends at once. */
+/*
+ * The program that is started leaves a child as the keeper, and ends at once. Our environment may
+ * hold secrets, so it gets only what its libraries read.
+ */
 static bool run_keeper(int listener, struct error *err)
 {
+    static const char *const passed[] = {"HOME=*",        "HOSTALIASES=*",  "LOCALDOMAIN=*",
+                                         "RES_OPTIONS=*", "LD_*",           "NSS_WRAPPER_*",
+                                         "OPENSSL_*",     "*SAN_OPTIONS=*", NULL};
+    struct surroundings own = {.directory = "/"};
+    for (char *const *each = surroundings_environment(NULL); *each; each++)
+        if (text_matches_any(*each, passed))
+            strlist_add(&own.environment, *each);
     struct spawn_request request = {.kind = SPAWN_ISOLATED,
                                     .program = OWN_PROGRAM,
                                     .arguments =
                                         (const char *const[]){"clusrun", KEEPER_FLAG, NULL},
-                                    .directory = "/",
+                                    .surroundings = &own,
                                     .fds = {listener, -1, -1}};
     pid_t pid = 0;
     int refusal = spawn_process(&request, &pid);
+    strlist_free(&own.environment);
     if (refusal)
         return error_set(err, "cannot start the keeper: %s", strerror(refusal));
     (void)spawn_wait(pid);

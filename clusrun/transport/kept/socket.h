@@ -21,7 +21,8 @@ bool keeper_peer_is_us(int fd);
 
 /*
  * All that decides where a connection leads and that the keeper cannot take over from a call: the
- * program itself, its view of the network and of files, and the resolver's settings. To free().
+ * program itself, its groups, its view of the network and of files, and the resolver's settings. To
+ * free().
  */
 char *keeper_identity(void);
 

@@ -153,11 +153,14 @@ static void expire(void *self)
         store->emptied(store->owner);
 }
 
-/* A login that came with a warning is made again, so that each call gets the warning. */
+/*
+ * A login that came with a warning is made again, so that each call gets the warning. One that was
+ * retried may have gone to another address than its fingerprint has.
+ */
 void kept_entry_return(struct kept_entry *entry, uint64_t keep)
 {
-    if (!keep || entry->store->is_retired || is_broken(entry) ||
-        connection_warning(entry->connection)) {
+    if (!keep || entry->store->is_retired || is_broken(entry) || entry->connection->warning ||
+        entry->connection->was_retried) {
         close_entry(entry);
         return;
     }

@@ -4,7 +4,6 @@
 #include "clusrun/transport/openssh/arguments.h"
 #include "clusrun/transport/openssh/diagnosis.h"
 #include "common/alloc.h"
-#include "common/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -185,12 +184,15 @@ static void on_exited(void *owner, int status, int signal)
 static bool make_directory(struct master *master, struct error *err)
 {
     /* ssh expands `%`, `$` and `~` in the path. */
-    const char *parent = file_temporary_directory();
+    char *parent = surroundings_temporary_directory(master->surroundings);
     if (parent[0] != '/' || strlen(parent) > TEMPORARY_PATH_LIMIT || strpbrk(parent, "%$"))
-        parent = "/tmp";
+        alloc_replace(&parent, alloc_text("/tmp"));
     char *directory = alloc_format("%s/clusrun.XXXXXX", parent);
-    if (!mkdtemp(directory)) {
+    bool ok =
+        mkdtemp(directory) ||
         error_system(err, errno, "cannot make a directory in %s (set TMPDIR to move it)", parent);
+    free(parent);
+    if (!ok) {
         free(directory);
         return false;
     }

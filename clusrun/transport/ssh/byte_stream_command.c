@@ -38,7 +38,9 @@ static int spawn(struct proxy *proxy, struct error *err)
 {
     int pair[2];
     proxy->ticket = askpass_open(proxy->askpass, &proxy->environment, err);
-    proxy->stderr_fd = proxy->ticket ? file_temporary(err) : -1;
+    char *directory = surroundings_temporary_directory(proxy->surroundings);
+    proxy->stderr_fd = proxy->ticket ? file_temporary_in(directory, err) : -1;
+    free(directory);
     if (proxy->stderr_fd < 0)
         return -1;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {

@@ -100,6 +100,7 @@ static void end_try(struct ssh_connection *connection, const struct link_failure
     if (failure->state == STATE_UNREACHABLE && failure->remedy != REMEDY_OPENSSH &&
         may_retry(connection)) {
         connection->retries_used++;
+        connection->base.was_retried = true;
         timer_set(connection->timer, RETRY_PAUSE_MS, begin_try);
         return;
     }

@@ -1,6 +1,7 @@
 #include "clusrun/transport/ssh/fingerprint.h"
 
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/spawn.h"
 #include "common/text.h"
 
@@ -50,9 +51,13 @@ static void add_keys(struct buffer *out, const struct ssh_shared *shared,
         struct wire blob = identity_blob(identities_at(identities, i));
         wire_add_string(out, blob.data, blob.size);
     }
-    add_text(out, host->forwards_agent ? host->agent_path : NULL);
+    if (identities_need_ssh(identities)) { /* some keys are not among those */
+        keyring_add_agent_keys(shared->keyring, host, out);
+        for (size_t i = 0; i < host->identity_files.count; i++)
+            file_add_stamp(out, host->identity_files.items[i]);
+    }
     if (strlist_has(&host->login_methods, "gssapi-with-mic"))
-        add_text(out, surroundings_variable(host->surroundings, "KRB5CCNAME"));
+        add_text(out, kerberos_principal(shared->kerberos));
 }
 
 /* Other settings follow from these and the text of ssh_config. */
@@ -73,6 +78,7 @@ static void add_route(struct buffer *out, const struct ssh_request *request,
 static bool add_revoked_keys(struct buffer *out, const char *path, struct error *why)
 {
     struct digest digest;
+    file_add_stamp(out, path);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_set(why, "RevokedHostKeys %s cannot be read", path);
@@ -97,6 +103,24 @@ static bool add_trust(struct buffer *out, const struct ssh_shared *shared, struc
     return !host->revoked_keys || add_revoked_keys(out, host->revoked_keys, why);
 }
 
+/*
+ * A ProxyCommand may also choose by a file, as kubectl does. Then only the host key shows that the
+ * name still means the same node.
+ */
+static bool check_proxy(const struct ssh_shared *shared, const struct ssh_host *host,
+                        struct error *why)
+{
+    if (!host->proxy_command || host->host_key_policy == HOST_KEYS_STRICT)
+        return true;
+    struct known_by known = known_hosts_known_by(shared->login.known_hosts, host, true);
+    bool is_known = known.authority;
+    for (enum key_family family = 0; family < KEY_FAMILIES; family++)
+        is_known |= known.families[family];
+    return (is_known && host->host_key_policy != HOST_KEYS_OFF) ||
+           error_set(why,
+                     "a ProxyCommand may lead elsewhere next time, and no host key would tell");
+}
+
 /* Sets `*hops` to the jump hosts before this host, to free(). */
 static bool add_host(struct fingerprint_text *text, const struct ssh_shared *shared,
                      const struct ssh_request *request, char **hops, struct error *why)
@@ -108,7 +132,9 @@ static bool add_host(struct fingerprint_text *text, const struct ssh_shared *sha
     else if (ok && host->has_hidden_trust)
         ok = error_set(why, "only ssh can tell whether a host key is still trusted, with "
                             "VerifyHostKeyDNS or this KnownHostsCommand");
-    ok = ok && add_trust(&text->trust, shared, host, why);
+    else if (ok && host->forwards_agent && !request->is_jump_host)
+        ok = error_set(why, "with ForwardAgent, the node could use your agent between calls");
+    ok = ok && add_trust(&text->trust, shared, host, why) && check_proxy(shared, host, why);
     if (ok) {
         add_route(&text->route, request, host);
         add_keys(&text->route, shared, host);

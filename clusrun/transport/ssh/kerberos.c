@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     KLIST_TIMEOUT_S = 5
@@ -15,6 +16,7 @@ struct kerberos {
     pthread_mutex_t lock;
     bool has_asked;
     bool has_ticket;
+    char *principal;
 };
 
 struct kerberos *kerberos_new(const struct surroundings *surroundings)
@@ -30,6 +32,7 @@ void kerberos_free(struct kerberos *kerberos)
     if (!kerberos)
         return;
     MUST(pthread_mutex_destroy(&kerberos->lock));
+    free(kerberos->principal);
     free(kerberos);
 }
 
@@ -52,4 +55,31 @@ bool kerberos_has_ticket(struct kerberos *kerberos)
     bool has_ticket = kerberos->has_ticket;
     MUST(pthread_mutex_unlock(&kerberos->lock));
     return has_ticket;
+}
+
+/* MIT's klist says "Default principal:", and Heimdal's "Principal:". */
+static char *find_principal(const struct surroundings *surroundings)
+{
+    struct buffer listing = {0};
+    const char *const klist[] = {"env", "LC_ALL=C", "klist", NULL};
+    const char *line = program_ask(surroundings, klist, &listing)
+                           ? strcasestr(buffer_text(&listing), "principal:")
+                           : NULL;
+    const char *cache = surroundings_variable(surroundings, "KRB5CCNAME");
+    char *principal =
+        line ? alloc_bytes(line, strcspn(line, "\n")) : alloc_text(cache ? cache : "");
+    buffer_free(&listing);
+    return principal;
+}
+
+const char *kerberos_principal(struct kerberos *kerberos)
+{
+    if (!kerberos_has_ticket(kerberos))
+        return NULL;
+    MUST(pthread_mutex_lock(&kerberos->lock));
+    if (!kerberos->principal)
+        kerberos->principal = find_principal(kerberos->surroundings);
+    const char *principal = kerberos->principal;
+    MUST(pthread_mutex_unlock(&kerberos->lock));
+    return principal;
 }

@@ -11,4 +11,7 @@ void kerberos_free(struct kerberos *kerberos); /* accepts NULL */
 
 bool kerberos_has_ticket(struct kerberos *kerberos); /* asks klist the first time, so may block */
 
+/* Whose ticket it is, or without klist, where it is kept. NULL if there is none. It may block. */
+const char *kerberos_principal(struct kerberos *kerberos);
+
 #endif
