@@ -12,6 +12,9 @@ enum {
     PROCESSES_PER_THREAD = 8,    /* a pool takes an eighth of the limit on processes */
     MEMORY_PER_THREAD = 8 << 20, /* and its stacks an eighth of the memory */
     MOST_ARENAS = 8,
+    HEAP_RESERVE = 4 << 20, /* of free memory at the top of a heap; untouched, it costs nothing */
+    MOST_UNUSED = 16 << 20, /* at the top, before it goes back */
+    LARGEST_ON_HEAP = 1 << 20,
 };
 
 static rlim_t limit_of(int resource)
@@ -28,8 +31,16 @@ static rlim_t memory_limit(void)
 
 void thread_fit_limits(void)
 {
-    if (memory_limit() == RLIM_INFINITY)
+    if (memory_limit() == RLIM_INFINITY) {
+        /*
+         * One thread allocates output and another frees it. By default glibc would give those pages
+         * back to the kernel all the time, and grow a thread's heap a page at a time.
+         */
+        (void)mallopt(M_TOP_PAD, HEAP_RESERVE);
+        (void)mallopt(M_TRIM_THRESHOLD, MOST_UNUSED);
+        (void)mallopt(M_MMAP_THRESHOLD, LARGEST_ON_HEAP);
         return;
+    }
     /* Otherwise every stack is as large as `ulimit -s`, which clusters often set very high. */
     pthread_attr_t attributes;
     MUST(pthread_attr_init(&attributes));

@@ -6,7 +6,9 @@
 
 #include <pthread.h>
 
-/* Keeps what each thread reserves small where memory is limited. Call it before any thread starts.
+/*
+ * Keeps what each thread reserves small where memory is limited, and gives each heap some spare
+ * room where it is not. Call it before any thread starts.
  */
 void thread_fit_limits(void);
 

@@ -122,33 +122,47 @@ void printer_end_line(struct printer *printer)
         printer_add(printer, "\n", 1);
 }
 
-/* Every line of output passes here, so the plain case is two copies and no more. */
-static void hold_line(struct printer *printer, const char *prefix, size_t prefix_size,
-                      const char *line, size_t size)
+/*
+ * Holds at least one of the whole lines before `end`, and returns the start of the next. Every line
+ * of output passes here, so the plain case is a search and two copies, and no more.
+ */
+static const char *hold_lines(struct printer *printer, const char *prefix, size_t prefix_size,
+                              const char *line, const char *end)
 {
+    size_t size = (size_t)((const char *)rawmemchr(line, '\n') + 1 - line);
     if (printer->is_terminal) {
         hold(printer, prefix, prefix_size);
         hold(printer, line, size);
-        return;
+        return line + size;
     }
-    char *room = buffer_reserve(&printer->held, prefix_size + size);
-    memcpy(mempcpy(room, prefix, prefix_size), line, size);
-    buffer_commit(&printer->held, prefix_size + size);
+    size_t room = prefix_size + size + BATCH_SIZE;
+    char *start = buffer_reserve(&printer->held, room);
+    size_t used = 0;
+    while (used + prefix_size + size <= room) {
+        memcpy(mempcpy(start + used, prefix, prefix_size), line, size);
+        used += prefix_size + size;
+        line += size;
+        if (line == end)
+            break;
+        size = (size_t)((const char *)rawmemchr(line, '\n') + 1 - line);
+    }
+    buffer_commit(&printer->held, used);
+    return line;
 }
 
 size_t printer_add_lines(struct printer *printer, const char *prefix, size_t prefix_size,
                          const char *data, size_t size)
 {
-    const char *line = data;
-    const char *newline = memchr(line, '\n', size);
-    if (newline && printer->partner)
+    const char *last = memrchr(data, '\n', size);
+    if (!last)
+        return 0;
+    if (printer->partner)
         write_held(printer->partner);
-    for (; newline; newline = memchr(line, '\n', size - (size_t)(line - data))) {
-        hold_line(printer, prefix, prefix_size, line, (size_t)(newline + 1 - line));
+    for (const char *line = data; line <= last;) {
+        line = hold_lines(printer, prefix, prefix_size, line, last + 1);
         write_if_due(printer);
-        line = newline + 1;
     }
-    return (size_t)(line - data);
+    return (size_t)(last + 1 - data);
 }
 
 bool printer_check(const struct printer *printer, struct error *err)

@@ -47,7 +47,7 @@ struct proxy_channel {
     uint32_t credit; /* passed on, and not yet given back to their window */
 
     struct queue input;
-    struct buffer held[STREAM_COUNT];
+    struct queue held[STREAM_COUNT];
     int status;
     char *signal;
     void (*answered)(void *owner); /* set while a ping is under way */
@@ -68,7 +68,10 @@ struct proxy_channel {
     bool reported_exited;
 };
 
-/* Notes one message in the channel's state. Returns false if it is malformed or out of turn. */
+/*
+ * Notes one message in the channel's state; data that need not wait goes straight to the owner.
+ * Returns false if the message is malformed or out of turn.
+ */
 bool channel_take_message(struct proxy_channel *channel, uint8_t type, struct wire body);
 
 #endif

@@ -54,7 +54,7 @@ static void free_channel(struct proxy_channel *channel)
     channel->channels->slots[channel->id] = NULL;
     queue_clear(&channel->input);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
-        buffer_free(&channel->held[stream]);
+        queue_clear(&channel->held[stream]);
     free(channel->command);
     free(channel->refusal);
     free(channel->signal);
@@ -233,14 +233,17 @@ static void send_pending(struct proxy_channel *channel)
     }
 }
 
-static void report_data(struct proxy_channel *channel, enum stream stream)
+static bool report_data(struct proxy_channel *channel, enum stream stream)
 {
-    struct buffer *held = &channel->held[stream];
-    if (channel->events && !channel->paused && held->size) {
-        channel->events->data(channel->owner, stream, held->data, held->size);
-        channel->credit += (uint32_t)held->size;
-        buffer_free(held);
-    }
+    struct queue *held = &channel->held[stream];
+    if (!channel->events || channel->paused || !held->size)
+        return false;
+    size_t size = 0;
+    const char *data = queue_front(held, &size);
+    channel->events->data(channel->owner, stream, data, size);
+    channel->credit += (uint32_t)size;
+    queue_consume(held, size);
+    return true;
 }
 
 static void wake(const struct proxy_channel *channel)
@@ -261,8 +264,10 @@ static void report_progress(struct proxy_channel *channel)
         channel->reported_started = true;
         channel->events->started(channel->owner);
     }
-    report_data(channel, STREAM_OUT);
-    report_data(channel, STREAM_ERR);
+    for (bool moved = true; moved;) {
+        moved = report_data(channel, STREAM_OUT);
+        moved |= report_data(channel, STREAM_ERR);
+    }
     if (channel->events && channel->got_exit && !channel->reported_exited) {
         channel->reported_exited = true;
         channel->events->exited(channel->owner, channel->status, channel->signal);

@@ -1,6 +1,7 @@
 #include "clusrun/transport/openssh/control.h"
 
 #include "common/alloc.h"
+#include "common/number.h"
 #include "common/queue.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@ enum {
     MUX_MSG_HELLO = 1,
     MUX_VERSION = 4,
     PACKET_LIMIT = 512 * 1024, /* twice what ssh accepts from a server */
-    READ_SIZE = 49152,
+    READ_SIZE = 120 * 1024,
     PASSED_LIMIT = 3
 };
 
@@ -190,12 +191,29 @@ struct control *control_connect(uv_loop_t *loop, const char *path,
     return control;
 }
 
+/* Returns the bytes that the socket took. An error is left for write_some to meet again. */
+static size_t send_at_once(const struct control *control, struct iovec *parts, size_t count)
+{
+    if (control->finished || control->output.size || control->passed_done < control->passed_count)
+        return 0;
+    ssize_t sent =
+        sendmsg(control->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = count}, MSG_NOSIGNAL);
+    return sent > 0 ? (size_t)sent : 0;
+}
+
 void control_send(struct control *control, const struct buffer *head, const void *data, size_t size)
 {
     uint32_t length = htonl((uint32_t)(head->size + size));
-    queue_add(&control->output, &length, sizeof length);
-    queue_add(&control->output, head->data, head->size);
-    queue_add(&control->output, data, size);
+    struct iovec parts[] = {
+        {&length, sizeof length}, {head->data, head->size}, {(void *)data, size}};
+    /* Data is not copied if the socket has room. Small messages wait, and leave together. */
+    size_t sent = size ? send_at_once(control, parts, COUNT_OF(parts)) : 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        size_t gone = least(sent, parts[i].iov_len);
+        if (gone < parts[i].iov_len)
+            queue_add(&control->output, (char *)parts[i].iov_base + gone, parts[i].iov_len - gone);
+        sent -= gone;
+    }
     watch(control);
 }
 

@@ -65,10 +65,15 @@ static bool take_data(struct proxy_channel *channel, struct wire body, bool is_e
         return false;
     note_running(channel);
     channel->window -= (uint32_t)data.size;
-    if (is_wanted && channel->events)
-        buffer_add(&channel->held[is_extended ? STREAM_ERR : STREAM_OUT], data.data, data.size);
-    else
+    enum stream stream = is_extended ? STREAM_ERR : STREAM_OUT;
+    if (!is_wanted || !channel->events || !data.size) {
         channel->credit += (uint32_t)data.size;
+    } else if (channel->paused || !channel->reported_started || channel->held[stream].size) {
+        queue_add(&channel->held[stream], data.data, data.size);
+    } else {
+        channel->credit += (uint32_t)data.size;
+        channel->events->data(channel->owner, stream, (const char *)data.data, data.size);
+    }
     return true;
 }
 

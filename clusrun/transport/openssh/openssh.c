@@ -14,8 +14,8 @@
 #include <stdlib.h>
 
 enum {
-    BACKLOG_LIMIT = 128 * 1024,
-    EXIT_WAIT_MS = 500 /* for ssh to exit and say why, once its socket has closed */
+    BACKLOG_LIMIT = 16 * 1024, /* small, since data that must wait there is copied */
+    EXIT_WAIT_MS = 500         /* for ssh to exit and say why, once its socket has closed */
 };
 
 struct openssh_link {
