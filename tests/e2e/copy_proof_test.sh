@@ -47,6 +47,44 @@ test_filter_that_keeps_the_size_is_noticed_both_ways() {
     assert_equal "$(find out "$NODE_HOME" -name there -o -name file -o -name ran)" "$NODE_HOME/there"
 }
 
+# make_large_file: `file`, here and as `there` on the node; zeros with two odd bytes in the middle.
+make_large_file() {
+    { head -c 5M /dev/zero && printf '\376\375' && head -c 5M /dev/zero; } |
+        tee file >"$NODE_HOME/there"
+}
+
+test_large_copy_is_summed_without_tee() {
+    start_odd_node '' 'ForceCommand bash filter'
+    make_large_file
+    stand_in tee <<<false
+    echo 'bash -c "$SSH_ORIGINAL_COMMAND"' >"$NODE_HOME/filter"
+    clusrun put -w odd file whole
+    clusrun get -w odd there whole
+    assert cmp file "$NODE_HOME/whole"
+    assert cmp file whole/odd/there
+
+    cat >"$NODE_HOME/filter" \
+        <<<'stdbuf -o0 tr "\376" x | bash -c "$SSH_ORIGINAL_COMMAND" | stdbuf -o0 tr "\375" x'
+    run clusrun put -w odd file .
+    assert_has "$ERR" 'damaged on the way there'
+    run clusrun get -w odd there out
+    assert_has "$ERR" 'damaged on the way here'
+    assert not test -e "$NODE_HOME/file" -o -e out/odd
+}
+
+test_large_copy_does_without_a_perl_that_fails_or_prints() {
+    local perl
+    start_odd_node ''
+    make_large_file
+    for perl in 'exit 127' 'echo hello; perl "$@"'; do
+        stand_in perl <<<"$perl"
+        clusrun put -w odd file .
+        clusrun get -w odd file out
+        assert cmp file out/odd/file
+        rm -r out "$NODE_HOME/file"
+    done
+}
+
 test_chatter_is_not_taken_for_an_answer() {
     start_odd_node '(while kill -0 $$ 2>/dev/null; do
         printf "done\nhas 1\nready\nfound nothing\nat /\nno newline"; printf half >&2; sleep 0.01

@@ -1,6 +1,7 @@
 #include "clusrun/verbs/get/get.h"
 
 #include "clusrun/action/dialogue.h"
+#include "clusrun/action/large_copy.h"
 #include "clusrun/action/remote.h"
 #include "clusrun/model/meter.h"
 #include "clusrun/verbs/get/unpack.h"
@@ -180,7 +181,8 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
 static char *get_piece(const struct get_plan *plan)
 {
     struct buffer piece = {0};
-    buffer_format(&piece, "parents=%s age=", plan->parents ? "y" : "");
+    buffer_format(&piece, "large=%d parents=%s age=", LARGE_COPY_BYTES / 1024,
+                  plan->parents ? "y" : "");
     /* An age, since the node's clock may differ. It is rounded up, and so is the time on the way.
      */
     int64_t age = clock_wall_ms() - plan->newer_than;
@@ -189,8 +191,8 @@ static char *get_piece(const struct get_plan *plan)
     buffer_format(&piece, "; need tar%s; set --", plan->checksum ? " sha256sum find" : "");
     for (size_t i = 0; i < plan->sources.count; i++)
         remote_add_path(&piece, plan->sources.items[i]);
-    buffer_format(&piece, "; %s%ssend answer \"$@\"; finish $?", get_script,
-                  plan->checksum ? get_checksum_script : "");
+    buffer_format(&piece, "; %s%s%ssend answer \"$@\"; finish $?", large_copy_functions(),
+                  get_script, plan->checksum ? get_checksum_script : "");
     return buffer_take(&piece);
 }
 

@@ -1,7 +1,7 @@
 # shellcheck disable=SC2030,SC2031,SC2317 # `visit` calls functions by name, in a subshell
 # The piece that get.h describes. Its arguments are the sources. $parents is empty or not, and $age
-# is empty or the seconds of --newer.
-: "${stage?}" "${parents?}" "${age?}"
+# is empty or the seconds of --newer. $large is LARGE_COPY_BYTES, in KiB.
+: "${stage?}" "${parents?}" "${age?}" "${large?}"
 #: get_script
 # GNU tar would take a backslash in a name for an escape.
 export TAR_OPTIONS=--no-unquote
@@ -99,8 +99,7 @@ pack() {
 compare() { printf '\0'; }
 answer() {
     exec 3>&1
-    [ -n "$stamp" ] ||
-        du -csHk "$@" 2>/dev/null | tail -n 1 | { read -r size rest; printf 'k %s\0' "$size"; }
+    [ -n "$stamp" ] || printf 'k %s\0' "$kibibytes"
     for source; do split "$source"; printf 'n %s\0' "$name"; done
     compare "$@"
     for source; do
@@ -133,6 +132,13 @@ for source; do
     unset IFS
 done
 [ $# != 0 ] || exit 1
+
+kibibytes=
+[ -n "$stamp" ] || kibibytes=$(du -csHk "$@" 2>/dev/null | tail -n 1)
+kibibytes=${kibibytes%%[!0-9]*}
+[ "${kibibytes:=0}" -lt "$large" ] || expect_large_copy
+# GNU tar then writes 64 KiB at a time, and fills each source's archive up to that.
+[ "$kibibytes" -lt $((large * $#)) ] || TAR_OPTIONS="$TAR_OPTIONS -b 128"
 
 # Only with --checksum.
 #: get_checksum_script

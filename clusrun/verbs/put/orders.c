@@ -1,5 +1,6 @@
 #include "clusrun/verbs/put/orders.h"
 
+#include "clusrun/action/large_copy.h"
 #include "clusrun/verbs/put/contents.h"
 #include "clusrun/verbs/put/modes.h"
 #include "common/alloc.h"
@@ -367,6 +368,8 @@ static void add_ending(struct buffer *piece, const struct layout *layout)
 {
     struct buffer seal = {0};
     if (layout_add_seal(layout, &seal)) {
+        if (layout->tree->bytes >= LARGE_COPY_BYTES)
+            buffer_format(piece, "%sexpect_large_copy\n", large_copy_functions());
         buffer_add_text(piece, "take_archive");
         quote_argument(piece, seal.data);
     }

@@ -291,5 +291,9 @@ test_large_file_goes_through_ssh_in_bounded_memory() {
     run command time -a -o peak -f %M clusrun get -w one,two file out
     assert cmp file out/one/file
     assert cmp file out/two/file
+    start_sshd three 'LogLevel DEBUG1'
+    run command time -a -o peak -f %M clusrun get -R openssh -w three "$PWD/file" out
+    assert cmp file out/three/file
+    assert_has "$TEST_DIR/three/log" 'cipher: aes128-gcm'
     [[ ${SANITIZER-} ]] || assert test "$(sort -n peak | tail -1)" -lt 60000
 }

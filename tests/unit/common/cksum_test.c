@@ -1,3 +1,4 @@
+#include "common/buffer.h"
 #include "common/cksum.h"
 #include "tests/unit/unit.h"
 
@@ -23,6 +24,24 @@ static void test_sums_are_those_of_the_program(void **state)
     cksum_free(sum);
 }
 
+/* Long pieces are summed in another way than short ones. The input is that of `seq 1000`. */
+static void test_long_input_has_one_sum_wherever_it_is_cut(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    for (int number = 1; number <= 1000; number++)
+        buffer_format(&text, "%d\n", number);
+    struct cksum *sum = cksum_new();
+    for (size_t cut = 0; cut <= text.size; cut++) {
+        cksum_reset(sum);
+        cksum_add(sum, text.data, cut);
+        cksum_add(sum, text.data + cut, text.size - cut);
+        assert_true(cksum_matches(sum, "1830648734 3893"));
+    }
+    cksum_free(sum);
+    buffer_free(&text);
+}
+
 static void test_trailer_holds_the_sum_of_all(void **state)
 {
     (void)state;
@@ -41,6 +60,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sums_are_those_of_the_program),
+        cmocka_unit_test(test_long_input_has_one_sum_wherever_it_is_cut),
         cmocka_unit_test(test_trailer_holds_the_sum_of_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
