@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <openssl/crypto.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -80,6 +81,8 @@ int main(int argc, char **argv)
 
     thread_fit_limits();
     alloc_cover_libraries();
+    /* Otherwise OpenSSL spends time at the exit on freeing its tables. */
+    (void)OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     /* A write that fails must be an error to handle, not an end with nodes still running. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

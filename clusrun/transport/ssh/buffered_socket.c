@@ -20,6 +20,7 @@ struct buffered_socket {
     struct buffer outbox;
     const char *end;
     uint64_t last_heard;
+    bool owes_ack; /* nothing has been sent since the last read */
     bool was_reset;
     bool paused;
     bool output_ends;
@@ -46,11 +47,7 @@ static void receive(struct buffered_socket *socket)
     if (got > 0) {
         buffer_add(&socket->inbox, chunk, (size_t)got);
         socket->last_heard = uv_now(socket->poll.loop);
-        /*
-         * sshd's small writes wait for our ACK, which Linux delays by 40 ms unless this is set
-         * again after each read.
-         */
-        (void)setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+        socket->owes_ack = true;
     } else if (got == 0 || errno == ECONNRESET) {
         socket->end = "the node closed the connection";
         socket->was_reset = got < 0;
@@ -70,6 +67,11 @@ static void on_poll(uv_poll_t *poll, int status, int events)
         receive(socket);
     buffered_socket_flush(socket);
     socket->activity(socket->owner);
+    /* sshd's small writes wait for our ACK. Unless a reply has carried it, Linux delays it 40 ms.
+     */
+    if (socket->owes_ack && !uv_is_closing((uv_handle_t *)poll))
+        (void)setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    socket->owes_ack = false;
 }
 
 struct buffered_socket *buffered_socket_new(uv_loop_t *loop, int fd, void (*activity)(void *owner),
@@ -138,8 +140,10 @@ void buffered_socket_flush(struct buffered_socket *socket)
     struct buffer *outbox = &socket->outbox;
     if (outbox->size) {
         ssize_t sent = send(socket->fd, outbox->data, outbox->size, MSG_DONTWAIT | MSG_NOSIGNAL);
-        if (sent > 0)
+        if (sent > 0) {
             buffer_consume(outbox, (size_t)sent);
+            socket->owes_ack = false;
+        }
         /* A broken socket shows on the reading side too, after the last of its data. */
         if (!outbox->size || (sent < 0 && errno != EAGAIN && errno != EINTR))
             buffer_free(outbox);
