@@ -8,7 +8,9 @@ UNIT_SOURCES := $(sort $(shell find tests/unit -name '*_test.c'))
 FUZZ_SOURCES := $(wildcard tests/fuzz/*_fuzz.c)
 UNIT_TESTS := $(UNIT_SOURCES:tests/%.c=$(BUILD)/%)
 FUZZERS := $(FUZZ_SOURCES:tests/%.c=$(BUILD)/%)
-TEST_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) tests/bench/racks.c)
+BENCH_SOURCES := $(wildcard tests/bench/*.c)
+BENCH_PROGRAMS := $(BENCH_SOURCES:tests/%.c=$(BUILD)/%)
+TEST_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(UNIT_SOURCES) $(FUZZ_SOURCES) $(BENCH_SOURCES))
 FULL_TESTS := $(wildcard tests/e2e/full/*_test.sh)
 
 # cmocka's macros convert between integer types freely.
@@ -106,16 +108,22 @@ fuzz:
 run-fuzzers: $(FUZZERS)
 	@tests/fuzz/run $^
 
-$(BUILD)/bench/racks: $(BUILD)/obj/tests/bench/racks.o $(LIBRARY)
+$(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/tests/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 bench:
 	@$(DEPS) build cluster bench
-	@$(MAKE) $(AGAIN) $(BUILD)/clusrun $(BUILD)/bench/racks
+	@$(MAKE) $(AGAIN) $(BUILD)/clusrun $(BENCH_PROGRAMS)
 	@tests/bench/run $(SECTIONS)
+
+bench-new-libssh2:
+	@$(DEPS) build cluster bench
+	@$(MAKE) $(AGAIN) $(BUILD)/libssh2-1.11.1/clusrun $(BENCH_PROGRAMS)
+	@ln -sfn ../bench $(BUILD)/libssh2-1.11.1/bench
+	@tests/setup/with-conda-forge 1.11.1 $(BUILD)/libssh2-1.11.1 tests/bench/run $(or $(SECTIONS),bulk)
 
 include tests/lint/lint.mk
 -include $(TEST_OBJECTS:.o=.d)
 .PHONY: deps demo demo-up demo-down unit e2e test test-full test-new-libssh2 test-asan test-tsan \
-	test-kept test-new-openssh test-systems test-compilers fuzz run-fuzzers bench
+	test-kept test-new-openssh test-systems test-compilers fuzz run-fuzzers bench bench-new-libssh2

@@ -8,9 +8,13 @@ MEGABYTES=${MEGABYTES:-32}
 ROUNDS=${ROUNDS:-3}
 FANOUT=$NODES
 
-# with_option OPTION COMMAND
-with_option() {
+# with_options OPTION... COMMAND
+with_options() {
     "$CLUSRUN" -F ssh_config -t 120 -w "m[1-$NODES]" "$@"
+}
+
+with_sed() {
+    xargs -a names -P "$FANOUT" -I {} sh -c 'ssh -F ssh_config "$1" "$2" | sed "s/^/$1: /"' sh {} "$1"
 }
 
 # check_lines FILE LINES: the lines are numbered, and every node's must be whole and in order.
@@ -21,43 +25,59 @@ check_lines() {
     ' "$1")" "$NODES"
 }
 
+# add_way NAME LABEL BYTES WORDS: the words, with the command after them, must print these bytes.
+add_way() {
+    ways+=("$1")
+    labels[$1]=$2
+    sizes[$1]=$3
+    calls[$1]=$4
+}
+
 bench() {
-    local lines=$((MEGABYTES * 1000000 / 80)) command="cat '$PWD/numbers'" round name prefixes
-    local -A labels=([xargs]='xargs -P ssh, no prefix' [default]=clusrun
-        [--threads=1]='clusrun --threads 1' [--threads=2]='clusrun --threads 2'
-        [-Ropenssh]='clusrun -R openssh')
-    local options=(--threads=1 --threads=2 -Ropenssh)
+    local lines=$((MEGABYTES * 1000000 / 80)) command="cat '$PWD/numbers'" ways=() words
+    local round way plain prefixed cipher
+    local -A labels sizes calls
     prepare_peers
     seq -f '%079.0f' "$lines" >numbers
-    prefixes=$(($(wc -c <names) + NODES))
+    plain=$((NODES * lines * 80))
+    prefixed=$((plain + lines * ($(wc -c <names) + NODES)))
 
-    measure warm-up with_clusrun "$command"
-    check_lines warm-up.out "$lines"
-    rm warm-up.out
+    add_way xargs 'xargs -P ssh, no prefix' "$plain" with_xargs
+    add_way default clusrun "$prefixed" with_clusrun
+    add_way one 'clusrun --threads 1' "$prefixed" 'with_options --threads=1'
+    add_way two 'clusrun --threads 2' "$prefixed" 'with_options --threads=2'
+    add_way openssh 'clusrun -R openssh' "$prefixed" 'with_options -R openssh'
+    for cipher in aes128-gcm chacha20-poly1305; do
+        if with_options -R native -o "Ciphers=$cipher@openssh.com" true &>/dev/null; then
+            add_way "$cipher" "clusrun -R native, $cipher" "$prefixed" \
+                "with_options -R native -o Ciphers=$cipher@openssh.com"
+        fi
+    done
+    add_way bare 'libssh2 alone: one thread, no prefix' "$plain" with_bare
+    add_way sed 'xargs -P ssh, prefixed by sed' "$prefixed" with_sed
+
+    for way in native openssh; do
+        measure warm-up with_options -R "$way" "$command"
+        check_lines warm-up.out "$lines"
+        rm warm-up.out
+    done
     for ((round = 0; round < ROUNDS; round++)); do
-        measure xargs with_xargs "$command"
-        expect 'bytes from ssh' "$(wc -c <xargs.out)" $((NODES * lines * 80))
-        rm xargs.out
-        for name in default "${options[@]}"; do
-            if [[ $name == default ]]; then
-                measure default with_clusrun "$command"
-            else
-                measure "./$name" with_option "$name" "$command"
-            fi
-            expect "bytes from ${labels[$name]}" "$(wc -c <"$name.out")" \
-                $((lines * (NODES * 80 + prefixes)))
-            rm "./$name.out"
+        for way in "${ways[@]}"; do
+            read -ra words <<<"${calls[$way]}"
+            measure "$way" "${words[@]}" "$command"
+            expect "bytes from ${labels[$way]}" "$(wc -c <"$way.out")" "${sizes[$way]}"
+            rm "$way.out"
         done
     done
 
     printf 'bulk: %s nodes x %s MB of 80-byte lines into a file, medians of %s rounds\n\n' \
         "$NODES" "$MEGABYTES" "$ROUNDS"
     table Tool 'Wall, s' 'Controller CPU, s' "Wall / ssh's"
-    for name in xargs default "${options[@]}"; do
-        row "${labels[$name]}" "$(calculate %.2f "$(median "./$name.wall")")" \
-            "$(calculate %.2f "$(median "./$name.cpu")")" \
-            "$(calculate %.2f "$(median "./$name.wall") / $(median xargs.wall)")"
+    for way in "${ways[@]}"; do
+        row "${labels[$way]}" "$(calculate %.2f "$(median "$way.wall")")" \
+            "$(calculate %.2f "$(median "$way.cpu")")" \
+            "$(calculate %.2f "$(median "$way.wall") / $(median xargs.wall)")"
     done
     printf '\nTwo threads are %s times as fast as one.\n' \
-        "$(calculate %.2f "$(median ./--threads=1.wall) / $(median ./--threads=2.wall)")"
+        "$(calculate %.2f "$(median one.wall) / $(median two.wall)")"
 }

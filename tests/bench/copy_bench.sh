@@ -1,107 +1,88 @@
-# One large file and many small ones to many nodes, beside `clush --copy` and parallel-scp; and
-# `put --checksum` of files that are there already.
+# One large file to many nodes and back from a few, beside clush and scp under xargs.
 
 NODES=${NODES:-16}
+GET_NODES=${GET_NODES:-$((NODES < 4 ? NODES : 4))}
 MEGABYTES=${MEGABYTES:-256}
-FILES=${FILES:-2000}
-EQUAL_FILES=${EQUAL_FILES:-5000}
-ROUNDS=${ROUNDS:-3}
+ROUNDS=${ROUNDS:-1}
+GET_ROUNDS=${GET_ROUNDS:-3}
 
 # shellcheck source=homes.sh
 source "$TOP/tests/bench/homes.sh"
 
-with_auto() {
-    "$CLUSRUN" put -F ssh_config -t 120 -w "c[1-$NODES]" "$1" .
+GCM=-caes128-gcm@openssh.com
+
+# The put_TOOL functions copy `large` into each node's home, and get_TOOL copy it from there to `got`.
+put_clusrun() { "$CLUSRUN" put -F ssh_config -t 120 -w "c[1-$NODES]" large .; }
+put_clush() { clush -S -o '-F ssh_config' -t 120 -w "c[1-$NODES]" -p --copy large --dest .; }
+put_scp() { xargs -a names -P "$NODES" -I {} scp -F ssh_config -p "$@" large {}:; }
+put_gcm() { put_scp "$GCM"; }
+
+get_clusrun() { "$CLUSRUN" get -F ssh_config -t 120 -w "c[1-$GET_NODES]" "$@" large got; }
+get_openssh() { get_clusrun -R openssh; }
+get_clush() { clush -S -o '-F ssh_config' -t 120 -w "c[1-$GET_NODES]" -p --rcopy large --dest got; }
+get_scp() { xargs -a few -P "$GET_NODES" -I {} scp -F ssh_config -p "$@" {}:large got/{}; }
+get_gcm() { get_scp "$GCM"; }
+
+# take_copies COUNT DIRECTORY...: these hold that many files, each like the source. Removes them.
+take_copies() {
+    local copies copy
+    mapfile -t copies < <(find "${@:2}" -type f -size +0 ! -name '.*')
+    expect 'copies' "${#copies[@]}" "$1"
+    for copy in "${copies[@]}"; do
+        cmp large "$copy" || die "$copy is wrong"
+    done
+    rm "${copies[@]}"
 }
 
-with_native() {
-    "$CLUSRUN" put -F ssh_config -t 120 -w "c[1-$NODES]" -R native "$1" .
-}
-
-with_clush() {
-    clush -S -o '-F ssh_config' -t 120 -w "c[1-$NODES]" -p --copy "$1" --dest .
-}
-
-with_pscp() {
-    "$(command -v parallel-scp || echo pscp.pssh)" -r -x '-p -F ssh_config' -p "$NODES" -t 0 \
-        -h names "$1" .
-}
-
-make_sources() {
-    local folder
-    head -c "${MEGABYTES}M" /dev/urandom >large
-    for ((folder = 0; folder < FILES / 50; folder++)); do
-        mkdir -p "small/$folder"
-        head -c $((50 * 2048)) /dev/urandom | split -b 2048 - "small/$folder/"
+# show VERB TITLE ROUNDS TOOL...
+show() {
+    local tool wall cpu
+    local -A labels=([clusrun]="clusrun $1" [openssh]="clusrun $1 -R openssh" [clush]=clush
+        [scp]='xargs -P scp' [gcm]='xargs -P scp, AES-GCM')
+    printf 'copy: one file of %s MiB %s, medians of %s rounds\n\n' "$MEGABYTES" "$2" "$3"
+    table Tool 'Wall, s' 'Controller CPU, s' "Wall / clusrun's" "CPU / clusrun's"
+    for tool in "${@:4}"; do
+        wall=$(median "$1-$tool.wall")
+        cpu=$(median "$1-$tool.cpu")
+        row "${labels[$tool]}" "$(calculate %.2f "$wall")" "$(calculate %.2f "$cpu")" \
+            "$(calculate %.2f "$wall / $(median "$1-clusrun.wall")")" \
+            "$(calculate %.2f "$cpu / $(median "$1-clusrun.cpu")")"
     done
 }
 
-compare() {
-    local source=$1 tools=(auto native clush pscp) tool round node wall cpu
-    local -A labels=([auto]='clusrun put' [native]='clusrun put -R native' [clush]='clush --copy'
-        [pscp]=parallel-scp)
-    # Not in turns: a virtual machine gives idle memory back during the slowest tool's round, and
-    # the tool after it would pay for that every time.
-    for tool in "${tools[@]}"; do
-        for ((round = 0; round < ROUNDS; round++)); do
-            measure "$source-$tool" "with_$tool" "$source"
-            for node in $(<names); do
-                diff -rq "$source" "$node/home/$source" || die "$tool's copy on $node is wrong"
-                rm -r "${node:?}/home/$source"
-            done
+compare_put() {
+    local tools=(clusrun clush scp gcm) tool round
+    # A virtual machine pays for the first use of its memory, and the first tool should not.
+    xargs -a names -I {} cp large {}/home/
+    rm c*/home/large
+    for ((round = 0; round < ROUNDS; round++)); do
+        for tool in "${tools[@]}"; do
+            measure "put-$tool" "put_$tool"
+            take_copies "$NODES" c*/home
         done
     done
-
-    printf 'copy: %s to %s nodes, medians of %s rounds\n\n' "$2" "$NODES" "$ROUNDS"
-    table Tool 'Wall, s' 'Controller CPU, s' "Wall / clusrun's" "CPU / clusrun's"
-    for tool in "${tools[@]}"; do
-        wall=$(median "$source-$tool.wall")
-        cpu=$(median "$source-$tool.cpu")
-        row "${labels[$tool]}" "$(calculate %.2f "$wall")" "$(calculate %.2f "$cpu")" \
-            "$(calculate %.2f "$wall / $(median "$source-auto.wall")")" \
-            "$(calculate %.2f "$cpu / $(median "$source-auto.cpu")")"
-    done
+    show put "to $NODES nodes" "$ROUNDS" "${tools[@]}"
 }
 
-put_equal() {
-    "$CLUSRUN" put -F ssh_config -t 120 -w c1 "$@" equal .
-}
-
-# Each file has a time of its own, which the node's copy has or lacks.
-compare_checksum() {
-    local round way wall
-    local -A labels=([new]='put, to an empty target' [again]='put, over the same files'
-        [same]='put --checksum, same times' [other]='put --checksum, other times')
-    mkdir equal
-    head -c $((EQUAL_FILES * 2048)) /dev/urandom | split -a 4 -b 2048 - equal/
-    perl -e '$time = 1e9; utime $time, $time++, $_ for <equal/*>'
-    for ((round = 0; round < ROUNDS; round++)); do
-        rm -rf c1/home/equal
-        measure equal-new put_equal
-        measure equal-again put_equal
-        measure equal-same put_equal --checksum
-        find c1/home/equal -type f -exec touch {} +
-        measure equal-other put_equal --checksum
-        diff <(cd equal && stat -c '%n %Y' ./*) <(cd c1/home/equal && stat -c '%n %Y' ./*) ||
-            die "the times on the node are wrong"
+compare_get() {
+    local tools=(clusrun openssh clush scp gcm) tool round
+    head -n "$GET_NODES" names >few
+    xargs -a few -I {} ln large {}/home/
+    for ((round = 0; round < GET_ROUNDS; round++)); do
+        for tool in "${tools[@]}"; do
+            mkdir got
+            measure "get-$tool" "get_$tool"
+            take_copies "$GET_NODES" got
+            rm -r got
+        done
     done
-
-    printf 'copy: %s files of 2 KiB with distinct times to one node, medians of %s rounds\n\n' \
-        "$EQUAL_FILES" "$ROUNDS"
-    table Command 'Wall, s' "Wall / the first's"
-    for way in new again same other; do
-        wall=$(median "equal-$way.wall")
-        row "${labels[$way]}" "$(calculate %.2f "$wall")" \
-            "$(calculate %.2f "$wall / $(median equal-new.wall)")"
-    done
+    show get "from $GET_NODES nodes" "$GET_ROUNDS" "${tools[@]}"
 }
 
 bench() {
     start_nodes
-    make_sources
-    compare large "one file of $MEGABYTES MiB"
+    head -c "${MEGABYTES}M" /dev/urandom >large
+    compare_put
     echo
-    compare small "$(find small -type f | wc -l) files of 2 KiB, 50 a directory,"
-    echo
-    compare_checksum
+    compare_get
 }

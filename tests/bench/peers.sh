@@ -6,10 +6,18 @@ prepare_peers() {
     printf '%s\n' 'KexAlgorithms curve25519-sha256' 'Ciphers aes128-gcm@openssh.com,aes128-ctr' |
         cat - "$SSH_CONFIG" >ssh_config
     seq -f 'm%.0f' "$NODES" >names
+    LOGIN_NAME=$(id -un)
+    mapfile -t PORTS < <(cat "$CLUSTER"/n?/port)
 }
 
 with_clusrun() {
     "$CLUSRUN" -F ssh_config -f "$FANOUT" -t 120 -w "m[1-$NODES]" "$1"
+}
+
+# The floor; see bare.c. It takes the program's libssh2, which tests/setup/with-conda-forge may set.
+with_bare() {
+    LD_LIBRARY_PATH=${CLUSRUN%/*}/lib "${CLUSRUN%/*}/bench/bare" "$KEYS/id_ed25519" "$LOGIN_NAME" \
+        "$FANOUT" "$NODES" "$1" "${PORTS[@]}"
 }
 
 with_pdsh() {

@@ -8,7 +8,8 @@ FANOUT=${FANOUT:-64}
 ROUNDS=${ROUNDS:-5}
 
 bench() {
-    local tools=(clusrun pdsh clush pssh xargs) tool round before wall cpu
+    local tools=(clusrun pdsh clush pssh xargs bare) tool round before wall cpu best
+    local -A labels=([xargs]='xargs -P ssh' [bare]='libssh2 alone, the floor')
     prepare_peers
 
     for tool in "${tools[@]}"; do
@@ -29,9 +30,13 @@ bench() {
     for tool in "${tools[@]}"; do
         wall=$(median "$tool.wall")
         cpu=$(median "$tool.cpu")
-        row "${tool/xargs/xargs -P ssh}" "$(calculate %.2f "$wall")" "$(calculate %.2f "$cpu")" \
+        row "${labels[$tool]-$tool}" "$(calculate %.2f "$wall")" "$(calculate %.2f "$cpu")" \
             "$(calculate %.2f "1000 * $cpu / $NODES")" \
             "$(calculate %.2f "$wall / $(median clusrun.wall)")" \
-            "$(calculate %.1f "$cpu / $(median clusrun.cpu)")"
+            "$(calculate %.2f "$cpu / $(median clusrun.cpu)")"
     done
+    best=$(for tool in pdsh clush pssh xargs; do median "$tool.cpu"; done | sort -g | sed -n 1p)
+    printf '\nThe best peer takes %s times the CPU of clusrun, and %s times that of the floor.\n' \
+        "$(calculate %.1f "$best / $(median clusrun.cpu)")" \
+        "$(calculate %.1f "$best / $(median bare.cpu)")"
 }
