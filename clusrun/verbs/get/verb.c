@@ -87,9 +87,13 @@ static bool plan_get(struct action_request *request, struct error *err)
     plan->checksum = options_has(request->options, OPTION_CHECKSUM);
     plan->parents = parents;
     plan->newer_than = earliest_time(request);
-    /* The size is not known here. With ssh chosen already, this only picks its faster cipher. */
+    /*
+     * The size is not known here. With ssh chosen already, this only picks its faster cipher, which
+     * is not worth a login beside one that is kept.
+     */
     const char *transport = options_text(request->options, OPTION_TRANSPORT);
-    request->is_bulk = transport && strcmp(transport, "openssh") == 0;
+    request->is_bulk = transport && strcmp(transport, "openssh") == 0 &&
+                       !options_number(request->options, OPTION_KEEP, 0);
     return check_writable(plan->directory, err);
 }
 
