@@ -58,11 +58,11 @@ done
 [ -n "$is_here" ] || finish 3
 grep -Hasq '' /proc/$$/stat || blind
 
-clock
-due=$((now + grace * 100))
 list "$shell" || blind
 send TERM
 send CONT
+clock
+due=$((now + grace * 100))
 # What a TERM handler starts is left alone until the grace is over.
 while [ -n "$known" ]; do
     await
