@@ -377,7 +377,8 @@ static void open_session(struct process *process)
                                                  on_ended};
     const struct place *place = &process->place;
     char *text = remote_command(place, process->command, process->status.token);
-    struct channel_request request = {.command = text, .pty = process->command->pty};
+    struct channel_request request = {
+        .command = text, .pty = process->command->pty, .awaits_input = !process->command->raw};
     process->channel = place->link->type->open_channel(place->link, &request, &events, process);
     free(text);
     renew_start_limit(process);
@@ -385,8 +386,18 @@ static void open_session(struct process *process)
         process_end_input(process);
 }
 
-static void add_attributes(struct process *process)
+static void drop_attributes(struct process *process)
 {
+    if (process->with_attributes)
+        strlist_free(&process->with_attributes->environment);
+    free(process->with_attributes);
+    process->with_attributes = NULL;
+}
+
+void process_set_command(struct process *process, const struct command *command)
+{
+    drop_attributes(process);
+    process->command = command;
     struct strlist variables = {0};
     attributes_add(&variables, process->command, process->place.task->node);
     if (!variables.count)
@@ -402,15 +413,14 @@ struct process *process_start(const struct place *place, const struct command *c
                               bool takes_input, const struct process_events *events, void *owner)
 {
     struct process *process = alloc_zeroed(1, sizeof *process);
-    *process = (struct process){.command = command,
-                                .place = *place,
+    *process = (struct process){.place = *place,
                                 .timer = timer_new(place->loop, process),
                                 .takes_input = takes_input,
                                 .events = events,
                                 .owner = owner,
                                 .awaits_sudo = command->sudo};
     remote_token(process->status.token);
-    add_attributes(process);
+    process_set_command(process, command);
     open_session(process);
     return process;
 }
@@ -423,9 +433,7 @@ static void release(void *self)
     buffer_free(&process->login_text);
     buffer_free(&process->held_text);
     process_status_clear(&process->status);
-    if (process->with_attributes)
-        strlist_free(&process->with_attributes->environment);
-    free(process->with_attributes);
+    drop_attributes(process);
     free(process);
 }
 

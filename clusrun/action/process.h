@@ -37,6 +37,9 @@ void process_pause(struct process *process, bool paused);
 void process_ping(struct process *process, void (*answered)(void *owner),
                   void *owner); /* as link.h */
 
+/* Before the go-ahead: gives it the command again, with other values for its variables. */
+void process_set_command(struct process *process, const struct command *command);
+
 void process_go(struct process *process); /* sends the go-ahead, if the command waits for it */
 
 /* Withholds sudo's password and the go-ahead, so that a command that has not begun never does. */

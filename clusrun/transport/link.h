@@ -41,6 +41,8 @@ struct channel_request {
     bool pty;            /* with echo and output processing off */
     const char *host;    /* where the node connects a tunnel to */
     unsigned port;
+    /* The command does nothing before it gets input, so a link may risk it on a dead connection. */
+    bool awaits_input;
 };
 
 struct channel_end {

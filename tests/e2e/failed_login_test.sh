@@ -101,6 +101,14 @@ test_two_wrong_keys_leave_a_try_for_the_password() {
     assert_json "$OUT" '"\(.state) \(.transport)"' "ok $(native_from 1.9.0)"
 }
 
+test_a_key_offered_to_a_node_that_takes_none_does_not_cost_the_login() {
+    start_password_nodes 'MaxAuthTries 1'
+    run clusrun -w p1 --password-file secret --format json true
+    assert_json "$OUT" '"\(.state) \(.transport)"' 'ok openssh'
+    TRANSPORT=$NATIVE run clusrun -w p1 --password-file secret true
+    assert_status 0
+}
+
 test_a_second_factor_uses_up_no_try() {
     start_sshd twice 'AuthenticationMethods publickey,publickey' 'MaxAuthTries 1'
     assert_runs twice native -i "$KEYS/id_ecdsa"

@@ -77,6 +77,19 @@ test_every_round_can_be_shown() {
     assert_status 2
 }
 
+# A command is sent with the last variable, and libssh2 may swap the two answers.
+test_rounds_run_once_whether_or_not_a_variable_is_accepted() {
+    start_sshd a 'AcceptEnv TAKEN'
+    local variable
+    for variable in TAKEN REFUSED; do
+        run clusrun -w a -N --every 1ms --count 3 --show-unchanged -o "SetEnv=$variable=yes" \
+            "$(counted 'echo $r ${TAKEN-no}')"
+        cat "$OUT" >>all
+    done
+    assert_file all '1 yes' '2 yes' '3 yes' '4 no' '5 no' '6 no'
+    assert_equal "$(logins)" 2
+}
+
 test_connection_that_died_while_idle_is_reopened_unnoticed() {
     start_sshd a
     start clusrun -w a --every 1.5s --count 2 --format json "$(counted true)"

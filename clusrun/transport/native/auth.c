@@ -2,6 +2,8 @@
 
 #include "clusrun/transport/native/algorithms.h"
 #include "clusrun/transport/native/keys.h"
+#include "clusrun/transport/native/library.h"
+#include "clusrun/transport/ssh/server_version.h"
 #include "common/alloc.h"
 #include "common/timer.h"
 
@@ -31,6 +33,8 @@ struct auth {
     char *offered;           /* the server's methods, once it has told them */
     size_t next_key;
     struct key_offer *offer;
+    struct key_offer *early; /* of the first key, from when it is sent until its turn */
+    bool wasted_try;         /* that went to a server that took no keys */
     bool tried_interactive;
     bool passwords_done;
     const char *password; /* while it is borrowed */
@@ -56,6 +60,13 @@ static void return_password(struct auth *auth, enum vault_verdict verdict)
     auth->password_sent = false;
 }
 
+static bool take_early_offer(struct auth *auth)
+{
+    auth->offer = auth->early;
+    auth->early = NULL;
+    return auth->offer != NULL;
+}
+
 static bool begin_key(struct auth *auth)
 {
     const struct identities *identities = auth->login->identities;
@@ -71,7 +82,9 @@ static bool begin_key(struct auth *auth)
             continue;
         auth->login->trace->stage = STAGE_OFFERED;
         strlist_add_once(&auth->tried, identity_label(identity));
-        auth->offer = key_offer_new(auth->login, auth->session, identity, auth->wake, auth->owner);
+        if (!take_early_offer(auth))
+            auth->offer =
+                key_offer_new(auth->login, auth->session, identity, auth->wake, auth->owner);
         return true;
     }
     auth->ssh_may_do_better |= identities_need_ssh(identities);
@@ -96,9 +109,16 @@ static enum auth_method consider(struct auth *auth, const char *name)
     return auth->tried_interactive ? METHOD_NONE : METHOD_INTERACTIVE;
 }
 
-/* We send the same requests as ssh would, so that they use up no more of MaxAuthTries. */
+/*
+ * We send the same requests as ssh would, so that they use up no more of MaxAuthTries. Only an
+ * early offer may be one too many, and then its refusal has to be read first.
+ */
 static enum auth_method choose(struct auth *auth)
 {
+    if (auth->offered && !offers(auth, "publickey") && take_early_offer(auth)) {
+        auth->wasted_try = true;
+        return METHOD_KEY;
+    }
     const struct strlist *names = &auth->login->host->login_methods;
     enum auth_method method = auth->offered ? METHOD_NONE : METHOD_LIST;
     for (size_t i = 0; method == METHOD_NONE && i < names->count; i++)
@@ -237,6 +257,7 @@ static enum auth_progress refuse(struct auth *auth, struct link_failure *failure
         buffer_format(&auth->cause, "; the node takes %.200s", auth->offered);
     for (size_t i = 0; i < auth->problems.count; i++)
         buffer_format(&auth->cause, "; %s", auth->problems.items[i]);
+    auth->ssh_may_do_better |= auth->wasted_try && session_was_disconnected(auth->session);
     bool sent_password = strlist_has(&auth->tried, "the password");
     *failure = (struct link_failure){
         STATE_DENIED, auth->ssh_may_do_better && !sent_password ? REMEDY_OPENSSH : REMEDY_NONE,
@@ -292,6 +313,41 @@ enum auth_progress auth_advance(struct auth *auth, struct link_failure *failure)
     }
 }
 
+static bool tries_keys_first(const struct ssh_host *host)
+{
+    for (size_t i = 0; i < host->login_methods.count; i++) {
+        const char *name = host->login_methods.items[i];
+        if (strcmp(name, "publickey") == 0)
+            return true;
+        if (strcmp(name, "password") == 0 || strcmp(name, "keyboard-interactive") == 0)
+            break;
+    }
+    return false;
+}
+
+/*
+ * Other servers than OpenSSH may hang up at an offer that follows a login without any. If the offer
+ * wastes the last of MaxAuthTries, ssh takes over. A libssh2 that chooses among signatures must
+ * have heard the server's.
+ */
+bool auth_can_start_early(const struct login *login, const struct session *session)
+{
+    return login->may_fall_back && server_is_openssh_from(session_server_version(session), 7, 2) &&
+           (session_signatures(session) || !native_has_rsa_sha2()) &&
+           tries_keys_first(login->host) && identities_count(login->identities) &&
+           key_use(identities_at(login->identities, 0), login->host, session) == KEY_USE_OFFER;
+}
+
+/* Both calls only send, as no answer can have come. auth_advance reads the answers in order. */
+void auth_start_early(struct auth *auth)
+{
+    const struct login *login = auth->login;
+    (void)advance_list(auth);
+    auth->early = key_offer_new(login, auth->session, identities_at(login->identities, 0),
+                                auth->wake, auth->owner);
+    (void)key_offer_advance(auth->early);
+}
+
 struct auth *auth_new(const struct login *login, struct session *session, enum trust trust,
                       void (*wake)(void *owner), void *owner)
 {
@@ -313,6 +369,7 @@ void auth_free(struct auth *auth)
     /* A password that was sent and not answered may have counted against the account. */
     return_password(auth, VAULT_REJECTED);
     key_offer_free(auth->offer);
+    key_offer_free(auth->early);
     timer_free(auth->timer);
     strlist_free(&auth->tried);
     strlist_free(&auth->problems);

@@ -1,5 +1,6 @@
 #include "clusrun/transport/native/channel.h"
 
+#include "clusrun/transport/ssh/server_version.h"
 #include "common/alloc.h"
 #include "common/queue.h"
 
@@ -29,8 +30,10 @@ struct native_channel {
     uint32_t number;
     char *command;
     bool pty;
+    bool awaits_input;
     size_t next_variable;
     bool sent;
+    bool sent_with_variable;
     struct queue input;
     bool input_ends;
     bool paused;
@@ -42,9 +45,10 @@ struct native_channel {
 
 static void end(struct native_channel *channel, bool link_broken, const char *cause)
 {
+    /* No input is sent before the node has accepted the command. */
+    bool sent = channel->sent && (channel->phase == PHASE_RUNNING || !channel->awaits_input);
     channel->phase = PHASE_ENDED;
-    channel->events->ended(channel->owner,
-                           &(struct channel_end){channel->sent, link_broken, cause});
+    channel->events->ended(channel->owner, &(struct channel_end){sent, link_broken, cause});
 }
 
 /* Whether a libssh2 call succeeded. Any error but "would block" ends the session. */
@@ -53,6 +57,28 @@ static bool went_through(struct native_channel *channel, ssize_t status)
     if (status < 0 && status != LIBSSH2_ERROR_EAGAIN)
         session_fail(channel->context->session, (int)status);
     return status >= 0;
+}
+
+/* The first call sends the command, and later ones look for the answer. */
+static int request_exec(struct native_channel *channel)
+{
+    channel->sent = true;
+    return libssh2_channel_process_startup(channel->raw, "exec", 4, channel->command,
+                                           (unsigned)strlen(channel->command));
+}
+
+/*
+ * libssh2 awaits the answer for each variable, but the command can follow the last one at once. It
+ * may then swap the two answers. So this is only for OpenSSH, which shows in another way that it
+ * has accepted a command: just before it says so, it opens the window for input.
+ */
+static bool can_send_with_variable(const struct native_channel *channel)
+{
+    const struct session *session = channel->context->session;
+    return channel->next_variable + 1 == channel->context->environment->count &&
+           channel->awaits_input && !channel->pty && !channel->sent && !session_end(session) &&
+           !libssh2_channel_window_write(channel->raw) &&
+           server_is_openssh_from(session_server_version(session), 7, 2);
 }
 
 /* As with ssh, a variable that the server does not accept is no error. */
@@ -68,6 +94,10 @@ static bool advance_environment(struct native_channel *channel)
     const char *value = name + length + (name[length] != '\0');
     int status = libssh2_channel_setenv_ex(channel->raw, name, (unsigned)length, value,
                                            (unsigned)strlen(value));
+    if (status == LIBSSH2_ERROR_EAGAIN && can_send_with_variable(channel)) {
+        channel->sent_with_variable = true;
+        (void)went_through(channel, request_exec(channel));
+    }
     if (status != LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED && !went_through(channel, status))
         return false;
     channel->next_variable++;
@@ -92,9 +122,10 @@ static bool advance_exec(struct native_channel *channel)
 {
     if (!channel->sent && session_end(channel->context->session))
         return false;
-    channel->sent = true;
-    int status = libssh2_channel_process_startup(channel->raw, "exec", 4, channel->command,
-                                                 (unsigned)strlen(channel->command));
+    int status = request_exec(channel);
+    if (channel->sent_with_variable && (!status || status == LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED))
+        status =
+            libssh2_channel_window_write(channel->raw) ? 0 : LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED;
     if (status == LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED) {
         channel->sent = false;
         end(channel, false, "the node refused to run a command");
@@ -215,6 +246,17 @@ static bool advance_closing(struct native_channel *channel)
     return true;
 }
 
+/* A server may close a session for being idle, and then answers no request that was under way. */
+static bool notice_early_close(struct native_channel *channel)
+{
+    if (channel->phase == PHASE_WAITING || channel->phase >= PHASE_RUNNING ||
+        !channel->awaits_input || libssh2_channel_eof(channel->raw) != 1 ||
+        session_end(channel->context->session))
+        return false;
+    end(channel, false, "the server closed the session before the command started");
+    return true;
+}
+
 bool native_channel_advance(struct native_channel *channel)
 {
     static bool (*const handlers[PHASE_GONE + 1])(struct native_channel *) = {
@@ -224,7 +266,8 @@ bool native_channel_advance(struct native_channel *channel)
         [PHASE_RUNNING] = advance_running,
         [PHASE_CLOSING] = advance_closing,
     };
-    return handlers[channel->phase] && handlers[channel->phase](channel);
+    return handlers[channel->phase] &&
+           (handlers[channel->phase](channel) || notice_early_close(channel));
 }
 
 void native_channel_break(struct native_channel *channel)
@@ -245,6 +288,7 @@ struct native_channel *native_channel_new(const struct channel_context *context,
                                        .context = context,
                                        .command = alloc_text(request->command),
                                        .pty = request->pty,
+                                       .awaits_input = request->awaits_input,
                                        .events = events,
                                        .owner = owner};
     return channel;
@@ -277,6 +321,11 @@ void native_channel_refuse(struct native_channel *channel, const char *cause)
 bool native_channel_may_run(const struct native_channel *channel)
 {
     return channel->sent ? !channel->exited : channel->raw && channel->phase < PHASE_ENDED;
+}
+
+bool native_channel_awaits_input(const struct native_channel *channel)
+{
+    return channel->awaits_input;
 }
 
 bool native_channel_is_gone(const struct native_channel *channel)

@@ -36,6 +36,7 @@ void native_channel_break(struct native_channel *channel);
 /* Its command is about to be sent, or was sent and has not been seen to exit. */
 bool native_channel_may_run(const struct native_channel *channel);
 
+bool native_channel_awaits_input(const struct native_channel *channel); /* as its request says */
 bool native_channel_is_gone(const struct native_channel *channel); /* closed, and ready to free */
 LIBSSH2_CHANNEL *native_channel_raw(const struct native_channel *channel); /* or NULL */
 

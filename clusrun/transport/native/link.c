@@ -41,6 +41,11 @@ struct native_link {
     uint32_t opens;
     LIBSSH2_CHANNEL *spare; /* the last one opened, until a command takes it */
     uint64_t spare_opened;
+    /* A spare that is opened before a command needs it saves that command a round trip. */
+    size_t commands;       /* so far, of those that can use an old spare */
+    bool wants_spare;      /* the last command was one of them, and no spare has followed it */
+    bool is_opening_ahead; /* no command was waiting when the last open was sent */
+    bool refuses_spares;
     bool left_command; /* a channel was closed before its command was seen to exit */
 
     struct timer *alive_timer;
@@ -85,7 +90,6 @@ static void check_host_key(struct native_link *link)
         return;
     }
     link->auth = auth_new(&link->login, link->session, trust, wake, link);
-    link->phase = PHASE_LOGIN;
 }
 
 static bool advance_handshake(struct native_link *link)
@@ -97,7 +101,9 @@ static bool advance_handshake(struct native_link *link)
         *link->login.trace = (struct login_trace){
             .stage = STAGE_GREETED, .server_penalises = penalties_are_given_by(version)};
     if (status == 0) {
-        check_host_key(link);
+        link->phase = PHASE_LOGIN;
+        if (!link->auth)
+            check_host_key(link);
     } else if (status != LIBSSH2_ERROR_EAGAIN) {
         /* libssh2 gives one message for every mismatch; ssh may agree, or say what is wrong. */
         session_fail(link->session, status);
@@ -107,6 +113,11 @@ static bool advance_handshake(struct native_link *link)
     } else if (session_end(link->session)) {
         error_set(&err, "%s before the login", session_end(link->session));
         fail(link, STATE_UNREACHABLE, REMEDY_RETRY, err.text);
+    } else if (!link->auth && session_has_keys(link->session) &&
+               auth_can_start_early(&link->login, link->session)) {
+        check_host_key(link);
+        if (link->auth)
+            auth_start_early(link->auth);
     }
     return link->phase != PHASE_HANDSHAKE;
 }
@@ -193,13 +204,20 @@ static bool read_incoming(struct native_link *link)
 static bool open_spare(struct native_link *link)
 {
     LIBSSH2_SESSION *raw = session_raw(link->session);
-    link->opens += !link->is_opening;
+    if (!link->is_opening) {
+        link->opens++;
+        link->is_opening_ahead = !first_waiting(link);
+        link->wants_spare = false;
+    }
     link->spare =
         libssh2_channel_open_ex(raw, "session", 7, link->login.window, PACKET_SIZE, NULL, 0);
     int status = link->spare ? 0 : libssh2_session_last_errno(raw);
     link->spare_opened = uv_now(link->login.loop);
     link->is_opening = status == LIBSSH2_ERROR_EAGAIN;
-    if (status == LIBSSH2_ERROR_CHANNEL_FAILURE && first_waiting(link))
+    /* A command that has come since may find room, so it gets an open of its own. */
+    if (status == LIBSSH2_ERROR_CHANNEL_FAILURE && link->is_opening_ahead)
+        link->refuses_spares = true;
+    else if (status == LIBSSH2_ERROR_CHANNEL_FAILURE && first_waiting(link))
         native_channel_refuse(first_waiting(link), "the node refused to open a session");
     else if (status != 0 && status != LIBSSH2_ERROR_CHANNEL_FAILURE && !link->is_opening)
         session_fail(link->session, status);
@@ -224,6 +242,35 @@ static bool is_busy_dropbear(const struct native_link *link)
            strstr(session_server_version(link->session), "dropbear");
 }
 
+/*
+ * Most links carry one command, so the first spare waits until the link has outlived that. Later
+ * ones are opened as each command is sent, for a next one that follows without a pause.
+ */
+static bool is_spare_due(const struct native_link *link)
+{
+    return link->wants_spare && !link->refuses_spares && !session_end(link->session) &&
+           (link->commands > 1 || !link->channel_count) && !is_busy_dropbear(link);
+}
+
+/*
+ * An old spare is replaced, which shows that the node is still there before we send. For a command
+ * that awaits input, the node's answer to the command itself shows that early enough.
+ */
+static void use_spare(struct native_link *link, struct native_channel *waiting)
+{
+    bool takes_old = native_channel_awaits_input(waiting);
+    bool is_old = uv_now(link->login.loop) - link->spare_opened > FRESH_SPARE_MS;
+    bool is_stale = libssh2_channel_eof(link->spare) == 1 || (is_old && !takes_old);
+    struct native_channel *channel =
+        is_stale ? add_channel(link, &(struct channel_request){0}, NULL, NULL) : waiting;
+    native_channel_attach(channel, link->spare, link->opens - 1);
+    if (is_stale)
+        native_channel_close((struct channel *)channel);
+    link->spare = NULL;
+    link->wants_spare = takes_old && !is_stale;
+    link->commands += link->wants_spare;
+}
+
 static bool supply_channel(struct native_link *link, bool can_read)
 {
     struct native_channel *waiting = first_waiting(link);
@@ -232,19 +279,11 @@ static bool supply_channel(struct native_link *link, bool can_read)
         return true;
     }
     if (waiting && link->spare) {
-        /* A stale spare is replaced, which shows that the node is still there before we send. */
-        bool is_stale = libssh2_channel_eof(link->spare) == 1 ||
-                        uv_now(link->login.loop) - link->spare_opened > FRESH_SPARE_MS;
-        struct native_channel *channel =
-            is_stale ? add_channel(link, &(struct channel_request){0}, NULL, NULL) : waiting;
-        native_channel_attach(channel, link->spare, link->opens - 1);
-        if (is_stale)
-            native_channel_close((struct channel *)channel);
-        link->spare = NULL;
+        use_spare(link, waiting);
         return true;
     }
     bool must_read = !can_read && buffered_socket_inbox(session_socket(link->session))->size;
-    return (waiting || link->is_opening || must_read) && open_spare(link);
+    return (waiting || link->is_opening || must_read || is_spare_due(link)) && open_spare(link);
 }
 
 static void free_closed_channels(struct native_link *link)

@@ -10,6 +10,7 @@
 
 enum {
     MESSAGE_EXT_INFO = 7,
+    MESSAGE_NEWKEYS = 21,
     MESSAGE_USERAUTH_FAILURE = 51,
     MESSAGE_CHANNEL_REQUEST = 98,
     MOST_STATUSES = 64
@@ -19,6 +20,8 @@ struct session {
     LIBSSH2_SESSION *raw;
     struct buffered_socket *socket;
     int fd;
+    bool sent_new_keys;
+    bool has_keys;
     bool shook_hands;
     bool closing;
     bool wipes;
@@ -62,12 +65,23 @@ static void free_lost_host_key(struct session *session)
     }
 }
 
+/*
+ * libssh2 sends NEWKEYS, its last packet in the clear, once it has verified the server's signature.
+ * The next asks for a login. A packet's type follows its two lengths (RFC 4253, 6).
+ */
+static void look_for_keys(struct session *session, const unsigned char *packet, size_t size)
+{
+    session->has_keys = session->sent_new_keys;
+    session->sent_new_keys |= size > 5 && packet[5] == MESSAGE_NEWKEYS;
+}
+
 static LIBSSH2_SEND_FUNC(on_send)
 {
     (void)socket, (void)flags;
     struct session *session = *abstract;
     if (!session->closing) {
         free_lost_host_key(session);
+        look_for_keys(session, buffer, length);
         buffered_socket_queue(session->socket, buffer, length);
         session->heard_since_sending = 0;
     }
@@ -217,6 +231,11 @@ int session_handshake(struct session *session)
     int status = libssh2_session_handshake(session->raw, session->fd);
     session->shook_hands = status == 0;
     return status;
+}
+
+bool session_has_keys(const struct session *session)
+{
+    return session->has_keys;
 }
 
 const char *session_server_version(const struct session *session)

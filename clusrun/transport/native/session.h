@@ -20,6 +20,10 @@ LIBSSH2_SESSION *session_raw(const struct session *session);
 struct buffered_socket *session_socket(const struct session *session);
 
 int session_handshake(struct session *session); /* as libssh2_session_handshake */
+
+/* The server has proved its host key, and the handshake awaits at most its offer of a login. */
+bool session_has_keys(const struct session *session);
+
 const char *session_server_version(const struct session *session); /* NULL until it has come */
 
 /* The signature algorithms that the server takes, or NULL if it has not told. */
