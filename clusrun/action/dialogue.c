@@ -16,6 +16,7 @@ enum {
     CLOSE_MS = 1000, /* for the session to close by itself, once the node has confirmed its end */
     FIRST_FILLER_MS = 1000,
     MOST_FILLER = 128 * 1024,
+    MOST_READ_BY_LINE = 16 * 1024, /* a shell reads lines a byte at a time */
     SMALLEST_CHUNK = 32 * 1024,
     LARGEST_CHUNK = 512 * 1024,
     ALL_CHUNKS = 8 << 20
@@ -39,6 +40,8 @@ struct dialogue {
     bool ended;
 
     char *first_piece; /* until the node's shell has begun */
+    bool first_takes_input;
+    bool is_ahead; /* raw input has begun, and the node has not yet asked for it */
     struct feed *feed;
     struct cksum *input_sum; /* of the raw input */
     bool input_ended;
@@ -144,15 +147,6 @@ static void write_input(struct dialogue *dialogue, const char *data, size_t size
     execution_write(dialogue->execution, data, size);
 }
 
-static void begin_raw_input(struct dialogue *dialogue)
-{
-    char *line = alloc_format("%s\n", dialogue->stage);
-    dialogue->turns++;
-    write_input(dialogue, line, strlen(line));
-    free(line);
-    cksum_reset(dialogue->input_sum);
-}
-
 static void pass_answer(struct dialogue *dialogue, const char *line)
 {
     if (dialogue->stop_cause && dialogue->type->late_line)
@@ -165,6 +159,16 @@ static void pass_answer(struct dialogue *dialogue, const char *line)
         (void)dialogue->events->output(dialogue->owner, STREAM_OUT, line, strlen(line));
 }
 
+static void begin_raw_input(struct dialogue *dialogue)
+{
+    char *line = alloc_format("%s\n", dialogue->stage);
+    dialogue->turns++;
+    write_input(dialogue, line, strlen(line));
+    free(line);
+    cksum_reset(dialogue->input_sum);
+    pass_answer(dialogue, "ready");
+}
+
 static bool on_marked_line(void *self, const char *line)
 {
     struct dialogue *dialogue = self;
@@ -173,13 +177,17 @@ static bool on_marked_line(void *self, const char *line)
         take_fault(dialogue, rest);
         return !dialogue->ended;
     }
+    /* These two say nothing of the raw input that was sent ahead of them. */
+    if (dialogue->is_ahead && (strcmp(line, "-heard") == 0 || strcmp(line, "-ready") == 0)) {
+        dialogue->is_ahead = strcmp(line, "-ready") != 0;
+        return !dialogue->ended;
+    }
     dialogue->unanswered = 0;
     timer_clear(dialogue->filler);
     if (*line != '-') {
         pass_answer(dialogue, line);
     } else if (strcmp(line, "-ready") == 0) {
         begin_raw_input(dialogue);
-        pass_answer(dialogue, "ready");
     } else if ((rest = text_after(line, "-took "))) {
         check_sum(dialogue, dialogue->input_sum, rest, DIALOGUE_INPUT_DAMAGED);
     } else if (strcmp(line, "-data") == 0 && dialogue->type->data) {
@@ -284,8 +292,9 @@ static void on_writable(void *self)
     dialogue->has_limit = dialogue->command.timeout != 0;
     if (dialogue->has_limit)
         timer_set(dialogue->limit, dialogue->command.timeout, on_limit);
-    dialogue_say(dialogue, dialogue->first_piece);
+    char *piece = dialogue->first_piece;
     dialogue->first_piece = NULL;
+    (dialogue->first_takes_input ? dialogue_say_before_input : dialogue_say)(dialogue, piece);
 }
 
 struct dialogue *dialogue_start(const struct place *place, const struct command *limits,
@@ -356,6 +365,11 @@ const char *dialogue_stage(const struct dialogue *dialogue)
     return dialogue->stage;
 }
 
+const struct process *dialogue_process(const struct dialogue *dialogue)
+{
+    return execution_process(dialogue->execution);
+}
+
 /*
  * If another process on the node has taken some input, the node would wait for it for ever. Filler
  * then takes its place and fails the node's check. A node that is merely slow skips the filler.
@@ -379,21 +393,48 @@ static void await_answer(struct dialogue *dialogue)
         timer_set(dialogue->filler, dialogue->filler_delay, send_filler);
 }
 
+static void send_piece(struct dialogue *dialogue, char *piece, bool by_line)
+{
+    const char *stage = dialogue->stage;
+    size_t size = strlen(piece) + strlen("\n#") + strlen(stage);
+    char *framed = alloc_format("%s %zu%s\n%s\n#%s%s", stage, size, by_line ? "+" : "", piece,
+                                stage, by_line ? "\n" : "");
+    dialogue->turns++;
+    dialogue->unanswered += strlen(framed);
+    write_input(dialogue, framed, strlen(framed));
+    free(framed);
+    free(piece);
+}
+
 void dialogue_say(struct dialogue *dialogue, char *piece)
 {
     if (!dialogue->begun) {
         dialogue->first_piece = piece;
         return;
     }
-    const char *stage = dialogue->stage;
-    size_t size = strlen(piece) + strlen("\n#") + strlen(stage);
-    char *framed = alloc_format("%s %zu\n%s\n#%s", stage, size, piece, stage);
-    dialogue->turns++;
-    dialogue->unanswered += strlen(framed);
-    write_input(dialogue, framed, strlen(framed));
+    send_piece(dialogue, piece, false);
     await_answer(dialogue);
-    free(framed);
-    free(piece);
+}
+
+/* Shells give some other bytes a meaning of their own, and `read` may lose or miscount those. */
+static bool can_be_read_by_line(const char *piece)
+{
+    size_t size = 0;
+    while (piece[size] == '\n' || (piece[size] >= ' ' && piece[size] <= '~'))
+        size++;
+    return !piece[size] && size <= MOST_READ_BY_LINE;
+}
+
+void dialogue_say_before_input(struct dialogue *dialogue, char *piece)
+{
+    if (!dialogue->begun || !can_be_read_by_line(piece)) {
+        dialogue->first_takes_input = !dialogue->begun;
+        dialogue_say(dialogue, piece);
+        return;
+    }
+    send_piece(dialogue, piece, true);
+    dialogue->is_ahead = true;
+    begin_raw_input(dialogue);
 }
 
 void dialogue_send(struct dialogue *dialogue, const char *data, size_t size)

@@ -68,12 +68,20 @@ void dialogue_close(void *self);
 void dialogue_allow_abort(struct dialogue *dialogue, bool is_allowed);
 
 const char *dialogue_stage(const struct dialogue *dialogue);
+const struct process *dialogue_process(const struct dialogue *dialogue); /* the node's shell */
 
 /*
  * Takes over `piece`. The first may be given right after the start. The node reads ahead, so send
  * nothing more until the piece has answered.
  */
 void dialogue_say(struct dialogue *dialogue, char *piece);
+
+/*
+ * The same for a piece whose first answer, unless it fails, is `ready`. If it is short, that answer
+ * is given without waiting for the node, perhaps from inside this call, and the raw input travels
+ * with the piece.
+ */
+void dialogue_say_before_input(struct dialogue *dialogue, char *piece);
 
 /* Raw input, after `ready`. The second takes over `source`, and a failure to read it is a stop. */
 void dialogue_send(struct dialogue *dialogue, const char *data, size_t size);

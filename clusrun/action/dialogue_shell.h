@@ -13,9 +13,10 @@
  *   -last         on stderr: nothing more of ours follows there
  *   -end STATUS   the shell has cleared up, and ends
  *
- * A piece comes behind a line with the stage's name and its size, and ends with that name. Filler
- * may come between pieces: lines with one digit, the number of pieces and raw inputs so far
- * modulo 2. With it a node notices that input was lost, instead of waiting for ever.
+ * A piece comes behind a line with the stage's name and its size, and ends with that name. If a
+ * plus follows the size, the piece ends a line and raw input comes right behind it. Filler may come
+ * between pieces: lines with one digit, the number of pieces and raw inputs so far modulo 2. With
+ * it a node notices that input was lost, instead of waiting for ever.
  */
 #ifndef ACTION_DIALOGUE_SHELL_H
 #define ACTION_DIALOGUE_SHELL_H

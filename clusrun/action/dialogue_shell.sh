@@ -85,9 +85,16 @@ receiving() { copy | noting "$@"; }
 send() { say -data; summing sending "$@"; say "-sent $sum"; return "$outcome"; }
 receive() { ready; summing receiving "$@"; return "$outcome"; }
 
+# head may read past a piece, and `read` never does.
+newline=${IFS#??}
+read_lines() {
+    IFS= read -r piece
+    while [ ${#piece} -lt "$1" ] && IFS= read -r line; do piece=$piece$newline$line; done
+}
+
 need head
 while await; do
-    piece=$(head -c "$size")
+    case $size in *+) read_lines "${size%+}";; *) piece=$(head -c "$size");; esac
     case $piece in *"#$stage") say -heard;; *) bad_input;; esac
     eval "$piece"
 done

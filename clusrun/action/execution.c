@@ -26,6 +26,7 @@ struct execution {
     const struct command *command;
     struct input *input;
     void (*writable)(void *owner);
+    void (*begun)(void *owner);
     const struct action_events *events;
     void *owner;
 
@@ -37,6 +38,7 @@ struct execution {
     struct timer *limit;
     struct timer *wrap_up; /* for the end of draining, and then for the report */
 
+    bool is_held;
     bool paused;
     bool is_timed;      /* `limit` is set for --timeout, which does not run while paused */
     uint64_t time_left; /* of that, at `limit_set_at` */
@@ -342,7 +344,7 @@ static void on_marked(void *self)
     struct execution *execution = self;
     if (execution->guard)
         guard_tell(execution->guard, GUARD_WATCH, execution->process);
-    else
+    else if (!execution->is_held)
         process_go(execution->process);
 }
 
@@ -362,6 +364,8 @@ static void on_begun(void *self)
         clear_limit(execution);
         execution->writable(execution->owner);
     }
+    if (execution->begun)
+        execution->begun(execution->owner);
 }
 
 static void on_data(void *self, enum stream stream, const char *data, size_t size)
@@ -447,6 +451,33 @@ struct execution *execution_start(const struct place *place, const struct comman
                                   const struct action_events *events, void *owner)
 {
     return execution_start_fed(place, command, NULL, events, owner);
+}
+
+struct execution *execution_start_held(const struct place *place, const struct command *command,
+                                       void (*begun)(void *owner),
+                                       const struct action_events *events, void *owner)
+{
+    struct execution *execution = execution_start(place, command, events, owner);
+    execution->begun = begun;
+    execution->is_held = true;
+    clear_limit(execution);
+    return execution;
+}
+
+void execution_release(struct execution *execution)
+{
+    execution->is_held = false;
+    if (execution->output_over)
+        return;
+    if (execution->command->timeout)
+        set_limit(execution, execution->command->timeout);
+    process_set_command(execution->process, execution->command);
+    process_go(execution->process);
+}
+
+const struct process *execution_process(const struct execution *execution)
+{
+    return execution->process;
 }
 
 void execution_write(struct execution *execution, const char *data, size_t size)

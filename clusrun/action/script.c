@@ -1,6 +1,7 @@
 #include "clusrun/action/script.h"
 
 #include "clusrun/action/dialogue.h"
+#include "clusrun/action/script_run.h"
 #include "clusrun/action/sequence.h"
 #include "common/alloc.h"
 #include "common/text.h"
@@ -16,8 +17,11 @@ struct script_task {
     const struct place *place;
     struct sequence *sequence;
     struct action run;
+    struct script_run *early;                           /* until the sequence takes it over */
     void (*stored)(void *owner, const char *directory); /* for script_store */
+    const struct action_events *events;
     void *owner;
+    char *directory;
     char *text; /* of the command; NULL until the script is stored */
 
     struct dialogue *dialogue; /* stores the script, and stays to remove it */
@@ -46,10 +50,11 @@ static void on_line(void *self, const char *line)
         dialogue_stream(task->dialogue, &source, task->script);
     } else if (task->is_uploading && !task->text && text_starts_with(line, "at /")) {
         dialogue_lift_limit(task->dialogue);
+        task->directory = alloc_text(line + strlen("at "));
         task->run.command.text = task->text =
-            script_command(task->script, line + strlen("at "), task->place->task);
+            script_command(task->script, task->directory, task->place->task);
         if (task->stored)
-            task->stored(task->owner, line + strlen("at "));
+            task->stored(task->owner, task->directory);
         else
             sequence_next(task->sequence, &(struct result){.state = STATE_OK}, false);
     }
@@ -73,27 +78,65 @@ static void on_dialogue_ended(void *self, const struct result *result, bool link
     }
 }
 
+/* A process id means nothing on another connection, which may lead to another machine. */
+static void on_script_begun(void *self, const struct process *process)
+{
+    const struct script_task *task = self;
+    const struct process_status *status = process_status(process);
+    if (process_link(process) != process_link(dialogue_process(task->dialogue)))
+        return;
+    char *line =
+        alloc_format("%s %ld %s\n", dialogue_stage(task->dialogue), status->pid, status->token);
+    dialogue_send(task->dialogue, line, strlen(line));
+    free(line);
+}
+
 static void start_storing(void *self)
 {
     static const struct dialogue_type type = {.line = on_line};
     static const struct action_events events = {.ended = on_dialogue_ended};
     struct script_task *task = self;
     task->dialogue = dialogue_start(task->place, &task->run.command, &type, task, &events, task);
-    dialogue_say(task->dialogue, script_upload(task->script));
+    dialogue_say_before_input(task->dialogue, script_upload(task->script));
+    if (!task->stored)
+        task->early =
+            script_run_new(task->place, task->script, &task->run.command, on_script_begun, task);
+}
+
+static void drop_early_run(struct script_task *task)
+{
+    script_run_free(task->early);
+    task->early = NULL;
 }
 
 static void stop_storing(void *self, enum state state, const char *cause)
 {
-    const struct script_task *task = self;
+    struct script_task *task = self;
+    drop_early_run(task);
     dialogue_stop(task->dialogue, state, cause);
 }
 
-/* The stop limits the wait for the node's answer. */
+static bool before_run(void *self, bool is_due)
+{
+    struct script_task *task = self;
+    struct buffer login = {0};
+    if (is_due && task->early && script_run_prepare(task->early, task->directory, &login)) {
+        task->run = (struct action){.type = &script_run_action, .plan = task->early};
+        task->early = NULL;
+    }
+    drop_early_run(task);
+    if (login.size)
+        (void)task->events->output(task->owner, STREAM_ERR, login.data, login.size);
+    buffer_free(&login);
+    return is_due;
+}
+
+/* The stop ends the input, which asks for the removal, and limits the wait for the node's answer.
+ */
 static void start_removal(void *self)
 {
     struct script_task *task = self;
     task->is_removing = true;
-    dialogue_say(task->dialogue, alloc_text("rm -rf \"$scratch\" || exit 1; scratch=; finish"));
     dialogue_stop(task->dialogue, STATE_TIMEOUT, "no answer");
 }
 
@@ -122,7 +165,9 @@ static bool before_removal(void *self, bool is_due)
 static void free_task(void *self)
 {
     struct script_task *task = self;
+    drop_early_run(task);
     dialogue_close(task->dialogue);
+    free(task->directory);
     free(task->text);
     free(task);
 }
@@ -132,7 +177,7 @@ struct activity script_store(const struct action *action, const struct place *pl
                              const struct action_events *events, void *owner)
 {
     static const struct sequence_rule store = {.start = start_storing, .stop = stop_storing};
-    static const struct sequence_rule run = {.when = WHEN_OK};
+    static const struct sequence_rule run = {.when = WHEN_OK, .before = before_run};
     static const struct sequence_rule removal = {.when = WHEN_ALWAYS,
                                                  .despite_stop = true,
                                                  .despite_lost_link = true,
@@ -144,6 +189,7 @@ struct activity script_store(const struct action *action, const struct place *pl
     *task = (struct script_task){.script = action->plan,
                                  .place = place,
                                  .stored = stored,
+                                 .events = events,
                                  .owner = owner,
                                  .sequence = sequence_new(place, events, owner, task, free_task),
                                  .run = {.type = &command_action, .command = action->command}};

@@ -1,6 +1,7 @@
 /*
  * --script, as a sequence: store the script, run it like any other command, and remove it. The
- * session that stores it stays open, and so also removes it when the connection breaks.
+ * session that stores it stays open, and so also removes it when the connection breaks. The session
+ * that is to run it starts meanwhile where it can (script_run.h).
  * Its plan is a `struct script`.
  */
 #ifndef ACTION_SCRIPT_H

@@ -210,7 +210,8 @@ char *script_upload(const struct script *script)
 }
 
 /* The interpreter is run with the script as an argument, so a noexec directory does no harm. */
-char *script_command(const struct script *script, const char *directory, const struct task *task)
+static struct strlist list_words(const struct script *script, const char *directory,
+                                 const struct task *task)
 {
     struct strlist words = {0};
     strlist_add(&words, "exec");
@@ -220,8 +221,31 @@ char *script_command(const struct script *script, const char *directory, const s
         const char *word = script->arguments.items[i];
         strlist_adopt(&words, task->has_index ? sweep_fill(word, task->index) : alloc_text(word));
     }
+    return words;
+}
+
+char *script_command(const struct script *script, const char *directory, const struct task *task)
+{
+    struct strlist words = list_words(script, directory, task);
     struct buffer command = {0};
     quote_command(&command, (const char *const *)words.items, words.count);
     strlist_free(&words);
     return buffer_take(&command);
+}
+
+char *script_command_by_variable(const struct script *script, const struct task *task)
+{
+    struct strlist words = list_words(script, "", task);
+    struct buffer command = {0};
+    for (size_t i = 0; i < words.count; i++) {
+        buffer_add_text(&command, i ? " " : "");
+        if (i == 1 + script->interpreter.count)
+            buffer_add_text(&command, "\"$" SCRIPT_DIRECTORY_VARIABLE "\"");
+        quote_word(&command, words.items[i]);
+    }
+    strlist_free(&words);
+    if (!strchr(buffer_text(&command), '\n'))
+        return buffer_take(&command);
+    buffer_free(&command);
+    return NULL;
 }

@@ -22,10 +22,19 @@ int script_descriptor(const struct script *script); /* of the copy, for pread */
 size_t script_size(const struct script *script);
 const struct mentions *script_mentions(const struct script *script); /* for struct command */
 
-/* A piece for action/dialogue.h. It answers `ready`, reads the copy, and answers `at DIRECTORY`. */
+/*
+ * A piece for action/dialogue.h. It answers `ready`, reads the copy, and answers `at DIRECTORY`. At
+ * the end of its input it removes that and finishes. After a line `STAGE PID TOKEN` it may do so
+ * sooner: once the command that has this process id and token is over.
+ */
 char *script_upload(const struct script *script);
 
 char *script_command(const struct script *script, const char *directory,
                      const struct task *task); /* to free() */
+
+#define SCRIPT_DIRECTORY_VARIABLE "CLUSRUN_SCRIPT_DIR"
+
+/* The same with the directory in that variable. NULL for a newline, which csh cannot quote. */
+char *script_command_by_variable(const struct script *script, const struct task *task);
 
 #endif

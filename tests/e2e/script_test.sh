@@ -21,6 +21,34 @@ test_arguments_stdin_and_status_over_ssh() {
     done
 }
 
+# The session that runs the script starts before the directory is known, unless a newline forbids.
+test_every_login_shell_finds_the_script_in_any_directory() {
+    local shell place
+    mkdir "a 'b' \$c!" $'tab\001'
+    echo 'printf "%s|" "${0%/*/*}" "$@"; echo' >script
+    for shell in bash zsh tcsh fish; do
+        for place in "a 'b' \$c!" $'tab\001'; do
+            LOGIN_SHELL=$shell start_sshd "$shell${#place}" "SetEnv \"TMPDIR=$SCRATCH/$place\""
+            mkdir -p "$NODE_HOME/.config/fish"
+            echo 'echo noise' | tee "$NODE_HOME"/{.bashrc,.cshrc,.zshenv} >"$NODE_HOME/.config/fish/config.fish"
+            TRANSPORT=$NATIVE run clusrun -w "$shell${#place}" -N --no-summary --script script 'x !y'
+            assert_stdout "$SCRATCH/$place|x !y|"
+            assert_stderr noise
+        done
+        TRANSPORT=$NATIVE run clusrun -w "$shell${#place}" -N --script script $'x\ny'
+        assert_stdout "$SCRATCH/$place|x" 'y|'
+    done
+}
+
+test_script_stays_for_a_process_that_it_leaves_running() {
+    local start
+    for start in setsid 'env -i'; do
+        echo "$start /bin/sh -c 'sleep 0.5; tail -c 5 \"\$0\"' \"\$0\" & # kept" >script
+        TRANSPORT=$NATIVE run clusrun -w n1 -N --script script
+        assert_stdout kept
+    done
+}
+
 test_script_as_people_save_it() {
     runs() {
         printf '%b' "$1" >script

@@ -58,7 +58,9 @@ static void on_line(void *self, const char *line)
     struct put_task *task = self;
     note_progress(task, line);
     char *piece = put_hear(task->put, line);
-    if (piece) {
+    if (piece && put_asks_for_archive(task->put)) {
+        dialogue_say_before_input(task->dialogue, piece);
+    } else if (piece) {
         dialogue_say(task->dialogue, piece);
     } else if (put_is_ready(task->put) && !task->pack) {
         task->equal_bytes = put_layout(task->put)->equal_bytes;

@@ -47,6 +47,22 @@ static bool needs_unlocking(const struct put_orders *orders, size_t directory)
            !(orders->layout->tree->entries[directory].mode & S_IWUSR);
 }
 
+/* A source that is no directory is sent whatever is there, unless it is compared. */
+void orders_add_first_stage(struct buffer *piece, const struct layout *layout)
+{
+    const struct tree *tree = layout->tree;
+    bool is_certain = false;
+    for (size_t index = 0; index < tree->source_count; index++)
+        is_certain |= !S_ISDIR(tree->entries[index].mode) && !layout->settings->compares;
+    struct buffer stage = {0};
+    add_stage(&stage, layout, NO_PARENT);
+    buffer_format(piece,
+                  "if %s; then discard_top() { rm -rf%s; }; stages=top\n"
+                  "make_stages%s; say staged; fi\n",
+                  is_certain ? ":" : "[ -z \"$any\" ]", stage.data, stage.data);
+    buffer_free(&stage);
+}
+
 char *orders_next_stages(struct put_orders *orders)
 {
     struct layout *layout = orders->layout;
@@ -81,18 +97,23 @@ char *orders_next_stages(struct put_orders *orders)
     return buffer_take(&piece);
 }
 
-void orders_hear_stages(struct put_orders *orders, const char *line)
+bool orders_hear_stages(struct put_orders *orders, const char *line)
 {
     struct layout *layout = orders->layout;
     const char *rest = NULL;
-    if ((rest = text_after(line, "scratch ")) && !layout->scratch) {
+    if (strcmp(line, "staged") == 0) {
+        layout_set(layout, NO_PARENT, LAYOUT_STAGE);
+    } else if ((rest = text_after(line, "scratch ")) && !layout->scratch) {
         layout->scratch = alloc_text(rest);
     } else if ((rest = text_after(line, "target ")) && !layout->target) {
         layout->target = alloc_text(rest);
     } else if ((rest = text_after(line, "closed ")) && layout->scratch) {
         size_t index = (size_t)strtoumax(rest, NULL, 10);
         layout_set(layout, index < layout->tree->count ? index : NO_PARENT, LAYOUT_CLOSED);
+    } else {
+        return false;
     }
+    return true;
 }
 
 static void order_verify(const struct layout *layout, size_t index, struct draft *draft)

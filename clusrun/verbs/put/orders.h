@@ -18,9 +18,15 @@ struct put_orders {
     size_t next;        /* the first entry that orders_next has not covered */
 };
 
+/*
+ * Appends text for the end of the survey's first piece. Where that piece alone shows that the
+ * target needs a stage, it makes one, which saves a piece. Its answers are for orders_hear_stages.
+ */
+void orders_add_first_stage(struct buffer *piece, const struct layout *layout);
+
 /* These come first. The next piece, to free(), which answers `done` last; NULL after the last. */
 char *orders_next_stages(struct put_orders *orders);
-void orders_hear_stages(struct put_orders *orders, const char *line);
+bool orders_hear_stages(struct put_orders *orders, const char *line); /* whether it was for them */
 
 /*
  * The next piece, to free(), which answers `done`. The last one, after which `next` is the tree's

@@ -160,6 +160,52 @@ static void add_validator(struct buffer *piece, const char *command, const struc
     strlist_free(&variables);
 }
 
+/* `DIR/.` stands for what is in DIR, and the target keeps its own mode and time. */
+static void set_new_name(const struct put *put, struct layout *layout, const char *name)
+{
+    layout->new_name = alloc_text(name);
+    layout->spares_target =
+        !name && put->plan->has_one_source && strcmp(layout->tree->entries[0].name, ".") == 0;
+}
+
+/* Returns false if there is nothing to ask, as for sources that hold nothing. */
+static bool add_first_questions(struct buffer *piece, struct put_survey *survey,
+                                const struct layout *layout)
+{
+    char *questions = put_survey_next(survey);
+    if (!questions)
+        return false;
+    shortcut_add(piece, layout);
+    buffer_add_text(piece, questions);
+    if (!layout->settings->only_shows)
+        orders_add_first_stage(piece, layout);
+    buffer_add_text(piece, "say done\n");
+    free(questions);
+    return true;
+}
+
+/* Whether the survey's first piece is so short that it can be sent for each way to find the target.
+ */
+static bool asks_ahead(const struct put *put)
+{
+    const struct tree *tree = put->layout.tree;
+    size_t count = put->plan->settings.compares ? tree->count : tree->source_count;
+    return count && count <= SURVEY_SMALL_TREE;
+}
+
+static void add_questions_ahead(struct buffer *piece, const struct put *put, const char *found,
+                                const char *new_name)
+{
+    struct layout layout = layout_copy(&put->layout);
+    set_new_name(put, &layout, new_name);
+    struct put_survey *survey = put_survey_new(&layout);
+    buffer_format(piece, "\nif [ $found = %s ]; then\n", found);
+    (void)add_first_questions(piece, survey, &layout);
+    buffer_add_text(piece, "fi");
+    put_survey_free(survey);
+    layout_clear(&layout);
+}
+
 char *put_first_piece(struct put *put)
 {
     const struct put_settings *settings = &put->plan->settings;
@@ -182,34 +228,39 @@ char *put_first_piece(struct put *put)
     quote_argument(&piece, path);
     add_parent(&piece, put, path);
     free(path);
+    if (asks_ahead(put))
+        add_questions_ahead(&piece, put, "directory", NULL);
+    if (asks_ahead(put) && put->target_name)
+        add_questions_ahead(&piece, put, "nothing", put->target_name);
     return buffer_take(&piece);
 }
 
 static bool hear_target(struct put *put, const char *line)
 {
     struct put_plan *plan = put->plan;
+    const char *new_name = NULL;
     if (strcmp(line, "found nothing") == 0 && put->target_name) {
         atomic_store(&plan->may_be_made, true);
-        put->layout.new_name = alloc_text(put->target_name);
+        new_name = put->target_name;
         alloc_replace(&put->directory, alloc_text(put->parent));
     } else if (strcmp(line, "found copy") == 0 && copies_one_directory(put) &&
                atomic_load(&plan->may_be_made)) {
-        put->layout.new_name = alloc_text(".");
+        new_name = ".";
     } else if (strcmp(line, "found copy") != 0 && strcmp(line, "found directory") != 0) {
         put_survey_hear(put->survey, line);
         return false;
     }
-    /* `DIR/.` stands for what is in DIR, and the target keeps its own mode and time. */
-    put->layout.spares_target = !put->layout.new_name && plan->has_one_source &&
-                                strcmp(put->layout.tree->entries[0].name, ".") == 0;
+    set_new_name(put, &put->layout, new_name);
     put->phase = PHASE_SURVEYING;
     return true;
 }
 
 static char *next_piece(struct put *put)
 {
-    char *piece = NULL;
-    if (put->phase == PHASE_SURVEYING && !(piece = put_survey_next(put->survey)))
+    char *piece = put->phase == PHASE_SURVEYING ? put_survey_next(put->survey) : NULL;
+    if (piece)
+        alloc_replace(&piece, alloc_format("%ssay done", piece));
+    else if (put->phase == PHASE_SURVEYING)
         put->phase = put->plan->settings.only_shows ? PHASE_READY : PHASE_STAGING;
     if (put->phase == PHASE_STAGING && !(piece = orders_next_stages(&put->orders)))
         put->phase = PHASE_ORDERING;
@@ -221,30 +272,32 @@ static char *next_piece(struct put *put)
     return piece;
 }
 
-static char *begin_survey(struct put *put)
+/* Questions that the node has already are made again, so that the survey knows their answers. */
+static char *begin_survey(struct put *put, bool node_has_questions)
 {
     struct buffer piece = {0};
-    char *questions = next_piece(put);
-    if (!questions) /* --diff of sources that hold nothing */
-        return NULL;
-    shortcut_add(&piece, &put->layout);
-    buffer_add_text(&piece, questions);
-    free(questions);
-    return buffer_take(&piece);
+    if (!add_first_questions(&piece, put->survey, &put->layout))
+        return next_piece(put);
+    if (!node_has_questions)
+        return buffer_take(&piece);
+    buffer_free(&piece);
+    return NULL;
 }
 
 char *put_hear(struct put *put, const char *line)
 {
     if (put->phase == PHASE_FINDING)
-        return hear_target(put, line) ? begin_survey(put) : NULL;
+        return hear_target(put, line)
+                   ? begin_survey(put, asks_ahead(put) && strcmp(line, "found copy") != 0)
+                   : NULL;
+    if (put->phase <= PHASE_STAGING && orders_hear_stages(&put->orders, line))
+        return NULL;
     if (put->phase <= PHASE_ORDERING && strcmp(line, "done") == 0)
         return next_piece(put);
     if (put->phase == PHASE_SURVEYING && strcmp(line, "equal") == 0)
         put->layout.equal_files = put->layout.tree->file_count;
     else if (put->phase == PHASE_SURVEYING)
         put_survey_hear(put->survey, line);
-    else if (put->phase == PHASE_STAGING)
-        orders_hear_stages(&put->orders, line);
     else if (put->phase == PHASE_ANNOUNCING && strcmp(line, "ready") == 0)
         put->phase = PHASE_READY;
     else
@@ -255,6 +308,14 @@ char *put_hear(struct put *put, const char *line)
 const struct layout *put_layout(const struct put *put)
 {
     return &put->layout;
+}
+
+bool put_asks_for_archive(const struct put *put)
+{
+    struct buffer seal = {0};
+    bool asks = put->phase == PHASE_ANNOUNCING && layout_add_seal(&put->layout, &seal);
+    buffer_free(&seal);
+    return asks;
 }
 
 bool put_is_ready(const struct put *put)

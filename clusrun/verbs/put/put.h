@@ -60,6 +60,8 @@ char *put_hear(struct put *put, const char *line);
 
 const struct layout *put_layout(const struct put *put);
 
+bool put_asks_for_archive(const struct put *put); /* in the piece that was given last */
+
 /* Whether the archive is awaited. With --diff, whether the survey is complete: no piece follows. */
 bool put_is_ready(const struct put *put);
 

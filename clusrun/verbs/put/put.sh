@@ -36,17 +36,19 @@ holds() {
 }
 dated() { [ "$(date -r "$2" +%s 2>/dev/null)" = "$1" ]; }
 # Enters the target $1. If that is no directory, enters its parent $2 where one is given.
+# Sets $found to the word that it answers with.
 find_target() {
     if [ -d "$1" ]; then
         enter "$1"
-        if is_copy; then say 'found copy'; else say 'found directory'; fi
+        if is_copy; then found=copy; else found=directory; fi
     elif [ $# = 2 ] && [ -d "$2" ]; then
         enter "$2"
-        say 'found nothing'
+        found=nothing
     else
         path=${2:-$1}
         fail "there is no directory ${path#./}"
     fi
+    say "found $found"
 }
 
 # For shortcut.c. $1 is what the program must print for the other arguments.

@@ -144,12 +144,13 @@ static bool may_be_there(const struct put_survey *survey, size_t index)
 
 /*
  * The sources are asked about first, alone: often none is there, and no more need be asked. A put
- * that compares expects them to be there, and saves that round trip.
+ * that compares expects them to be there, and saves that round trip. So does a small one.
  */
 char *put_survey_next(struct put_survey *survey)
 {
     const struct tree *tree = survey->layout->tree;
-    bool asks_sources = survey->next < tree->source_count && !survey->layout->settings->compares;
+    bool asks_sources = survey->next < tree->source_count && !survey->layout->settings->compares &&
+                        tree->count > SURVEY_SMALL_TREE;
     size_t end = asks_sources ? tree->source_count : tree->count;
     while (survey->next < tree->count &&
            !layout_is_present(survey->layout, tree->entries[survey->next].parent))
@@ -176,7 +177,7 @@ char *put_survey_next(struct put_survey *survey)
     layout_add_command(piece, "files", &questions.files);
     layout_add_command(piece, "sums", &questions.sums); /* in the background */
     layout_add_command(piece, "look %n", &questions.looks);
-    buffer_format(piece, "%swait; say done", buffer_text(&questions.last));
+    buffer_format(piece, "%swait\n", buffer_text(&questions.last));
     buffer_free(&questions.last);
     return buffer_take(piece);
 }

@@ -27,7 +27,11 @@ struct put_survey;
 struct put_survey *put_survey_new(struct layout *layout);
 void put_survey_free(struct put_survey *survey);
 
-/* The next piece, to free(), which answers `done` last. NULL when all is known. */
+enum {
+    SURVEY_SMALL_TREE = 100 /* entries whose questions cost less than a round trip */
+};
+
+/* The next piece, to free(). It sets $any if something is there. NULL when all is known. */
 char *put_survey_next(struct put_survey *survey);
 void put_survey_hear(struct put_survey *survey, const char *line); /* from the first piece on */
 
