@@ -9,19 +9,25 @@ WIDE=$CLUSTER/wide
 # sshd queues only 128 connections a port, and real nodes do not share a queue. It takes 16 ports.
 PORTS=16
 FIRST_PORT=2200
+FIRST_BYTE=127 # of the nodes' addresses
 
 # addresses NAME NETWORK COUNT: prints a name and an address a line.
 addresses() {
-    awk -v name="$1" -v network="$2" -v count="$3" 'BEGIN {
-        for (i = 1; i <= count; i++) printf "%s%d 127.%d.%d.%d\n", name, i, network, i / 250, i % 250 + 1
+    awk -v name="$1" -v network="$FIRST_BYTE.$2" -v count="$3" 'BEGIN {
+        for (i = 1; i <= count; i++) printf "%s%d %s.%d.%d\n", name, i, network, i / 250, i % 250 + 1
     }'
+}
+
+stop_wide() {
+    stop_servers "$WIDE"
+    rm -rf "$WIDE"
 }
 
 # start_wide LIVE DEAD: sets INSIDE to the words that run a program in the namespace, and
 # WIDE_CLUSRUN to those that run clusrun there.
 start_wide() {
     mkdir -p "$WIDE"/{sshd,dead} hostlists
-    trap 'stop_servers "$WIDE"; rm -rf "$WIDE"' EXIT
+    trap stop_wide EXIT
     write_accounts "$WIDE/sshd" /bin/bash
     write_sshd_config "$WIDE/sshd" "HostKey \"$KEYS/host_ed25519\"" 'MaxStartups 20000' \
         'LoginGraceTime 600' "$(seq -f 'Port %.0f' $FIRST_PORT $((FIRST_PORT + PORTS - 1)))"
