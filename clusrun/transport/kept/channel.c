@@ -169,6 +169,7 @@ struct channel *kept_channel_open(struct kept_channels *channels, const struct l
     wire_add_u32(&body, connection_id);
     wire_add_text(&body, request->command);
     wire_add_u32(&body, request->pty);
+    wire_add_u32(&body, request->awaits_input);
     frames_send_built(frames, MESSAGE_OPEN_CHANNEL, id, &body);
     return &channel->base;
 }

@@ -25,7 +25,7 @@ enum message {
     MESSAGE_CLOSE,
 
     /* About a channel, as in link.h. From the call: */
-    MESSAGE_OPEN_CHANNEL, /* the connection's id, the command, whether it has a terminal */
+    MESSAGE_OPEN_CHANNEL, /* the connection's id, the command, `pty` and `awaits_input` */
     MESSAGE_WRITE,        /* the bytes */
     MESSAGE_END_INPUT,
     MESSAGE_TAKEN, /* how many more bytes of output the call has passed on */

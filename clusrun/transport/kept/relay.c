@@ -71,6 +71,7 @@ struct relay *relay_new(struct frame_stream *frames, uint32_t id, struct wire bo
 {
     struct wire command = wire_string(&body);
     bool pty = wire_u32(&body);
+    bool awaits_input = wire_u32(&body);
     if (body.failed)
         return NULL;
     struct relay *relay = alloc_zeroed(1, sizeof *relay);
@@ -80,6 +81,7 @@ struct relay *relay_new(struct frame_stream *frames, uint32_t id, struct wire bo
                             .frames = frames,
                             .command = alloc_bytes(command.data, command.size),
                             .pty = pty,
+                            .awaits_input = awaits_input,
                             .window = window};
     return relay;
 }
@@ -88,7 +90,8 @@ void relay_open(struct relay *relay, struct link *link)
 {
     static const struct channel_events events = {on_started, on_data, on_drained, on_exited,
                                                  on_ended};
-    struct channel_request request = {.command = relay->command, .pty = relay->pty};
+    struct channel_request request = {
+        .command = relay->command, .pty = relay->pty, .awaits_input = relay->awaits_input};
     struct channel *channel = link->type->open_channel(link, &request, &events, relay);
     relay->channel = channel;
     while (relay->early_input.size) {

@@ -31,6 +31,7 @@ struct relay {
     struct frame_stream *frames;
     char *command;
     bool pty;
+    bool awaits_input;
     bool has_started;
     struct queue early_input; /* all that came before the start, for another link */
     bool input_has_ended;
