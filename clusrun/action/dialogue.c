@@ -365,11 +365,6 @@ const char *dialogue_stage(const struct dialogue *dialogue)
     return dialogue->stage;
 }
 
-const struct process *dialogue_process(const struct dialogue *dialogue)
-{
-    return execution_process(dialogue->execution);
-}
-
 /*
  * If another process on the node has taken some input, the node would wait for it for ever. Filler
  * then takes its place and fails the node's check. A node that is merely slow skips the filler.

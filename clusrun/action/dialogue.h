@@ -68,7 +68,6 @@ void dialogue_close(void *self);
 void dialogue_allow_abort(struct dialogue *dialogue, bool is_allowed);
 
 const char *dialogue_stage(const struct dialogue *dialogue);
-const struct process *dialogue_process(const struct dialogue *dialogue); /* the node's shell */
 
 /*
  * Takes over `piece`. The first may be given right after the start. The node reads ahead, so send

@@ -26,7 +26,6 @@ struct execution {
     const struct command *command;
     struct input *input;
     void (*writable)(void *owner);
-    void (*begun)(void *owner);
     const struct action_events *events;
     void *owner;
 
@@ -364,8 +363,6 @@ static void on_begun(void *self)
         clear_limit(execution);
         execution->writable(execution->owner);
     }
-    if (execution->begun)
-        execution->begun(execution->owner);
 }
 
 static void on_data(void *self, enum stream stream, const char *data, size_t size)
@@ -454,11 +451,9 @@ struct execution *execution_start(const struct place *place, const struct comman
 }
 
 struct execution *execution_start_held(const struct place *place, const struct command *command,
-                                       void (*begun)(void *owner),
                                        const struct action_events *events, void *owner)
 {
     struct execution *execution = execution_start(place, command, events, owner);
-    execution->begun = begun;
     execution->is_held = true;
     clear_limit(execution);
     return execution;
@@ -473,11 +468,6 @@ void execution_release(struct execution *execution)
         set_limit(execution, execution->command->timeout);
     process_set_command(execution->process, execution->command);
     process_go(execution->process);
-}
-
-const struct process *execution_process(const struct execution *execution)
-{
-    return execution->process;
 }
 
 void execution_write(struct execution *execution, const char *data, size_t size)

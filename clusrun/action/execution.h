@@ -6,7 +6,6 @@
 #define ACTION_EXECUTION_H
 
 #include "clusrun/action/action.h"
-#include "clusrun/action/process.h"
 
 extern const struct action_type command_action; /* runs its `command`, and has no plan */
 
@@ -29,15 +28,11 @@ void execution_end_input(struct execution *execution);
 /*
  * The same for a command that gets no go-ahead, and whose time limit does not run, before
  * execution_release. Until then the values of its variables may change, if variables_are_plain
- * does not. `begun` comes with the go-ahead, perhaps from inside the release.
- * It is not for a raw command, or one with `kill_on_disconnect`.
+ * does not. It is not for a raw command, or one with `kill_on_disconnect`.
  */
 struct execution *execution_start_held(const struct place *place, const struct command *command,
-                                       void (*begun)(void *owner),
                                        const struct action_events *events, void *owner);
 void execution_release(struct execution *execution);
-
-const struct process *execution_process(const struct execution *execution); /* NULL until sent */
 
 /* These three take an execution, and fit struct action_type. */
 void execution_close(void *self); /* accepts NULL */

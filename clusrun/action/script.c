@@ -78,19 +78,6 @@ static void on_dialogue_ended(void *self, const struct result *result, bool link
     }
 }
 
-/* A process id means nothing on another connection, which may lead to another machine. */
-static void on_script_begun(void *self, const struct process *process)
-{
-    const struct script_task *task = self;
-    const struct process_status *status = process_status(process);
-    if (process_link(process) != process_link(dialogue_process(task->dialogue)))
-        return;
-    char *line =
-        alloc_format("%s %ld %s\n", dialogue_stage(task->dialogue), status->pid, status->token);
-    dialogue_send(task->dialogue, line, strlen(line));
-    free(line);
-}
-
 static void start_storing(void *self)
 {
     static const struct dialogue_type type = {.line = on_line};
@@ -100,7 +87,7 @@ static void start_storing(void *self)
     dialogue_say_before_input(task->dialogue, script_upload(task->script));
     if (!task->stored)
         task->early =
-            script_run_new(task->place, task->script, &task->run.command, on_script_begun, task);
+            script_run_new(task->place, task->script, &task->run.command);
 }
 
 static void drop_early_run(struct script_task *task)

@@ -22,11 +22,7 @@ int script_descriptor(const struct script *script); /* of the copy, for pread */
 size_t script_size(const struct script *script);
 const struct mentions *script_mentions(const struct script *script); /* for struct command */
 
-/*
- * A piece for action/dialogue.h. It answers `ready`, reads the copy, and answers `at DIRECTORY`. At
- * the end of its input it removes that and finishes. After a line `STAGE PID TOKEN` it may do so
- * sooner: once the command that has this process id and token is over.
- */
+/* A piece for action/dialogue.h. It answers `ready`, reads the copy, and answers `at DIRECTORY`. */
 char *script_upload(const struct script *script);
 
 char *script_command(const struct script *script, const char *directory,

@@ -14,20 +14,12 @@ struct script_run {
     struct command command;
     char *text;
     struct execution *execution;
-    void (*begun)(void *context, const struct process *process);
-    void *context;
 
     struct buffer login_output;
     bool has_ended;
     const struct action_events *events; /* NULL until it is started as an action */
     void *owner;
 };
-
-static void on_begun(void *self)
-{
-    const struct script_run *run = self;
-    run->begun(run->context, execution_process(run->execution));
-}
 
 /* Before the go-ahead all output comes as stderr. */
 static bool on_output(void *self, enum stream stream, const char *data, size_t size)
@@ -49,9 +41,7 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
 
 /* A guard must come before its command, and sudo is not to be given a password in vain. */
 struct script_run *script_run_new(const struct place *place, const struct script *script,
-                                  const struct command *command,
-                                  void (*begun)(void *context, const struct process *process),
-                                  void *context)
+                                  const struct command *command)
 {
     static const struct action_events events = {on_output, on_ended};
     if (command->kill_on_disconnect || command->sudo || script_size(script) > MOST_SCRIPT_BYTES)
@@ -61,12 +51,12 @@ struct script_run *script_run_new(const struct place *place, const struct script
         return NULL;
     struct script_run *run = alloc_zeroed(1, sizeof *run);
     *run =
-        (struct script_run){.command = *command, .text = text, .begun = begun, .context = context};
+        (struct script_run){.command = *command, .text = text};
     run->command.text = run->text;
     run->command.environment = (struct strlist){0};
     strlist_add_all(&run->command.environment, &command->environment);
     strlist_add(&run->command.environment, SCRIPT_DIRECTORY_VARIABLE "=");
-    run->execution = execution_start_held(place, &run->command, on_begun, &events, run);
+    run->execution = execution_start_held(place, &run->command, &events, run);
     return run;
 }
 

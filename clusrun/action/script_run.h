@@ -11,13 +11,11 @@
 struct script_run;
 
 /*
- * Returns NULL where it is better started afterwards. `command` gives all but the text. `begun`
- * comes with the go-ahead. The arguments must last.
+ * Returns NULL where it is better started afterwards. `command` gives all but the text.
+ * The arguments must last.
  */
 struct script_run *script_run_new(const struct place *place, const struct script *script,
-                                  const struct command *command,
-                                  void (*begun)(void *context, const struct process *process),
-                                  void *context);
+                                  const struct command *command);
 void script_run_free(struct script_run *run); /* accepts NULL */
 
 /*

@@ -103,9 +103,19 @@ test_two_wrong_keys_leave_a_try_for_the_password() {
 
 test_a_key_offered_to_a_node_that_takes_none_does_not_cost_the_login() {
     start_password_nodes 'MaxAuthTries 1'
+    terminal_start clusrun -w p1 true
+    terminal_wait 'login password: '
+    terminal_type "$PASSWORD"
+    terminal_finish
+    assert_status 0
     run clusrun -w p1 --password-file secret --format json true
-    assert_json "$OUT" '"\(.state) \(.transport)"' 'ok openssh'
-    TRANSPORT=$NATIVE run clusrun -w p1 --password-file secret true
+    assert_json "$OUT" '"\(.state) \(.transport)"' "ok $NATIVE"
+}
+
+test_a_password_first_leaves_every_try_for_the_keys() {
+    start_sudo_nodes 'AuthenticationMethods password,publickey' 'MaxAuthTries 2'
+    new_key stranger -t ed25519
+    run clusrun -w p1 --password-file secret -i stranger true
     assert_status 0
 }
 

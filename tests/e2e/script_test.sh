@@ -42,7 +42,7 @@ test_every_login_shell_finds_the_script_in_any_directory() {
 
 test_script_stays_for_a_process_that_it_leaves_running() {
     local start
-    for start in setsid 'env -i'; do
+    for start in setsid 'env -i' 'setsid env -i'; do
         echo "$start /bin/sh -c 'sleep 0.5; tail -c 5 \"\$0\"' \"\$0\" & # kept" >script
         TRANSPORT=$NATIVE run clusrun -w n1 -N --script script
         assert_stdout kept

@@ -327,12 +327,13 @@ static bool tries_keys_first(const struct ssh_host *host)
 
 /*
  * Other servers than OpenSSH may hang up at an offer that follows a login without any. If the offer
- * wastes the last of MaxAuthTries, ssh takes over. A libssh2 that chooses among signatures must
+ * wastes the last of MaxAuthTries, ssh takes over, but not once a password has been sent. So a run
+ * that was given a password takes no such risk. A libssh2 that chooses among signatures must
  * have heard the server's.
  */
 bool auth_can_start_early(const struct login *login, const struct session *session)
 {
-    return login->may_fall_back && server_is_openssh_from(session_server_version(session), 7, 2) &&
+    return login->may_fall_back && !vault_has_password(login->vault) && server_is_openssh_from(session_server_version(session), 7, 2) &&
            (session_signatures(session) || !native_has_rsa_sha2()) &&
            tries_keys_first(login->host) && identities_count(login->identities) &&
            key_use(identities_at(login->identities, 0), login->host, session) == KEY_USE_OFFER;

@@ -67,11 +67,14 @@ static void free_lost_host_key(struct session *session)
 
 /*
  * libssh2 sends NEWKEYS, its last packet in the clear, once it has verified the server's signature.
- * The next asks for a login. A packet's type follows its two lengths (RFC 4253, 6).
+ * The first encrypted one asks for a login. A packet's type follows its two lengths (RFC 4253, 6).
  */
 static void look_for_keys(struct session *session, const unsigned char *packet, size_t size)
 {
-    session->has_keys = session->sent_new_keys;
+    struct wire bytes = wire_of(packet, size);
+    uint32_t length = wire_u32(&bytes);
+    bool is_clear = length == bytes.size; /* else a MAC follows */
+    session->has_keys = session->sent_new_keys && !is_clear;
     session->sent_new_keys |= size > 5 && packet[5] == MESSAGE_NEWKEYS;
 }
 

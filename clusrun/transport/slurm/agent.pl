@@ -1,7 +1,7 @@
 # The agent (agent.h) for a node that has perl: one process, which starts only the commands.
 # It loads no module, since a node may have none and each would slow the launch.
 # agent.c leaves out indentation and lines that are comments.
-my ($window, $beat, $mark) = @ARGV;
+my ($window, $beat, $mark, $perl_options) = @ARGV;
 $mark = "\1$mark\2";
 my $task = $ENV{SLURM_PROCID};
 my $mine = qr/^\S*,(?:$task|all),\S* (.) (\d+) (\d+)([^;\n]*);(.*)\n/m;
@@ -11,6 +11,9 @@ my ($orders, $reports, @patterns) = ('', '');
 my (%channels, %running);
 my ($WNOHANG, $PIPE_BUF, $MOST_READ) = (1, 4096, 1 << 20);
 delete $ENV{LC_ALL};
+$ENV{PERL5OPT} = $perl_options if length $perl_options;
+# So that `pgrep perl` and `pkill perl` on the node do not mean the agent.
+if (open my $name, '>', '/proc/self/comm') { syswrite $name, 'clusrun-agent' }
 binmode $_ for *STDIN, *STDOUT;
 
 # Slurm's socket holds a small write for 40 ms if it follows another (Nagle's algorithm). So a report
@@ -65,13 +68,13 @@ sub report_piece {
     $channel->{debts}++;
 }
 
-# Only for a stream that is readable. Returns whether there may be more in the pipe.
+# Only for a stream that is readable. Returns the bytes read, or 0 at its end.
 sub pass_output {
     my ($channel, $stream) = @_;
     my $size = sysread $channel->{$stream}, my ($bytes), $MOST_READ;
     report 'f', $channel->{id}, 'its output could not be passed on' unless defined $size;
     report_piece $channel, $stream, $bytes if $size;
-    return $size == $MOST_READ if $size;
+    return $size if $size;
     delete $channel->{$stream};
     report 'z', $channel->{id}, $stream if $channel->{has_exited};
     return 0;
@@ -103,8 +106,10 @@ sub report_exit {
     report 'g', $channel->{id}, split ' ', `kill -l $signal;` if $signal;
     for my $stream ('o', 'e') {
         # What the command itself wrote is in the pipe by now, and goes even without credit.
-        while ($channel->{$stream} && is_readable $channel->{$stream}) {
-            last unless pass_output $channel, $stream;
+        # No pipe holds more than is read here, so the rest would be a background process's.
+        my $left = $MOST_READ;
+        while ($left >= 0 && $channel->{$stream} && is_readable $channel->{$stream}) {
+            $left -= pass_output $channel, $stream;
         }
         report_piece $channel, $stream, $mark;
         report 'z', $channel->{id}, $stream unless $channel->{$stream};

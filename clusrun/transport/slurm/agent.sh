@@ -12,7 +12,11 @@ unset SLURM_EXPORT_ENV SLURM_PTY_PORT
 cd 2>/dev/null || cd /
 need() { for tool; do command -v $tool >/dev/null || { echo "the node has no $tool" >&2; exit 1; }; done; }
 need setsid
-[ -x /usr/bin/perl ] && LC_ALL=C exec /usr/bin/perl -e "$perl" "$@"
+if [ -x /usr/bin/perl ]; then
+    set -- "$@" "$PERL5OPT"
+    unset PERL5OPT
+    LC_ALL=C exec /usr/bin/perl -e "$perl" "$@"
+fi
 [ -x /bin/bash ] || { echo 'the node has neither /usr/bin/perl nor /bin/bash' >&2; exit 1; }
 need base64 dd grep
 # shellcheck disable=SC2093 # what follows is another part

@@ -59,6 +59,10 @@ test_a_node_needs_perl_or_bash() {
         'n1 /usr/bin/perl input' 'n3 /usr/bin/perl /bin/bash input' 'n4 /bin/bash input'
     assert_json "$OUT" 'select(.node == "n2") | "\(.state) \(.error | sub(".*: "; ""))"' \
         'unreachable the node has neither /usr/bin/perl nor /bin/bash'
+
+    run clusrun -w n1 'cat /proc/$PPID/comm; dd if=/dev/zero bs=100 count=10 oflag=direct status=none'
+    assert_has "$OUT" 'n1: clusrun-agent'
+    assert_equal "$(tr -cd '\0' <"$OUT" | wc -c)" 1000
 }
 
 test_bytes_are_exact() {
