@@ -86,8 +86,7 @@ static void start_storing(void *self)
     task->dialogue = dialogue_start(task->place, &task->run.command, &type, task, &events, task);
     dialogue_say_before_input(task->dialogue, script_upload(task->script));
     if (!task->stored)
-        task->early =
-            script_run_new(task->place, task->script, &task->run.command);
+        task->early = script_run_new(task->place, task->script, &task->run.command);
 }
 
 static void drop_early_run(struct script_task *task)

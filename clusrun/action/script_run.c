@@ -50,8 +50,7 @@ struct script_run *script_run_new(const struct place *place, const struct script
     if (!text)
         return NULL;
     struct script_run *run = alloc_zeroed(1, sizeof *run);
-    *run =
-        (struct script_run){.command = *command, .text = text};
+    *run = (struct script_run){.command = *command, .text = text};
     run->command.text = run->text;
     run->command.environment = (struct strlist){0};
     strlist_add_all(&run->command.environment, &command->environment);

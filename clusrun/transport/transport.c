@@ -122,3 +122,14 @@ struct connection *connection_open(struct dialer *dialer, const struct node *nod
         return keeper_client_open(dialer->keeper, node, events, owner);
     return dialer->transport->type->open(dialer, node, events, owner);
 }
+
+/* With --keep, the user wants no more logins. */
+struct connection *connection_open_faster(struct dialer *dialer, const struct node *node,
+                                          const struct link *link, const struct link_events *events,
+                                          void *owner)
+{
+    const struct transport_type *type = dialer->transport->type;
+    return type->open_faster && !dialer->keeper
+               ? type->open_faster(dialer, node, link, events, owner)
+               : NULL;
+}

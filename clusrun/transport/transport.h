@@ -64,6 +64,12 @@ struct connection;
 struct connection *connection_open(struct dialer *dialer, const struct node *node,
                                    const struct link_events *events, void *owner);
 
+/* A second connection, for much data. NULL if it would be no faster than `link`, or is not wanted.
+ */
+struct connection *connection_open_faster(struct dialer *dialer, const struct node *node,
+                                          const struct link *link, const struct link_events *events,
+                                          void *owner);
+
 struct link *connection_link(const struct connection *connection); /* once opened */
 const char *connection_transport(const struct connection *connection);
 const char *connection_fallback(const struct connection *connection); /* why ssh is used, or NULL */

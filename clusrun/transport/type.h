@@ -58,6 +58,9 @@ struct transport_type {
                                const struct link_events *events, void *owner);
 
     /* These may be NULL. Those that take a `state` are called only if there is one. */
+    struct connection *(*open_faster)(struct dialer *dialer, const struct node *node,
+                                      const struct link *link, const struct link_events *events,
+                                      void *owner);
     bool (*start)(struct transport *transport, struct error *err);
     bool (*check)(const struct targets *targets, struct error *err); /* for transport_admit */
     void (*stop)(void *state);

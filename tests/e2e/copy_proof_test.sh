@@ -3,6 +3,8 @@
 
 # shellcheck source=copy/trees.sh
 source "$TOP/tests/e2e/copy/trees.sh"
+# shellcheck source=native.sh
+source "$TOP/tests/e2e/native.sh"
 
 # start_odd_node BASHRC [SSHD_LINE...]: the node `odd`, which runs the programs of stand_in. Its
 # start-up file can wait in the background with `await FILE`.
@@ -178,4 +180,20 @@ test_status_of_a_forced_command_counts_for_nothing() {
     stand_in tar <<<'kill -KILL "$(ps -o pid= --ppid "$(cat ~/wrapper)" | xargs)"'
     run clusrun put -w odd --format json file other
     assert_errors "odd failed: the node's shell ended without confirming its work"
+}
+
+test_large_get_logs_in_again_through_ssh_or_does_without() {
+    need_native
+    start_sshd big
+    { head -c 65M /dev/zero && echo end; } >"$NODE_HOME/file"
+    KEEP_FOR='' TRANSPORT=auto clusrun get -w big file faster
+    assert cmp "$NODE_HOME/file" faster/big/file
+    assert_equal "$(grep -c '^Accepted ' "$SERVER_LOG")" 2
+
+    mkdir bin
+    printf '%s\n' '#!/bin/sh' 'exit 255' >bin/ssh
+    chmod +x bin/ssh
+    PATH=$SCRATCH/bin:$PATH KEEP_FOR='' TRANSPORT=auto clusrun get -w big file slower
+    assert cmp "$NODE_HOME/file" slower/big/file
+    assert_equal "$(grep -c '^Accepted ' "$SERVER_LOG")" 3
 }

@@ -333,7 +333,8 @@ static bool tries_keys_first(const struct ssh_host *host)
  */
 bool auth_can_start_early(const struct login *login, const struct session *session)
 {
-    return login->may_fall_back && !vault_has_password(login->vault) && server_is_openssh_from(session_server_version(session), 7, 2) &&
+    return login->may_fall_back && !vault_has_password(login->vault) &&
+           server_is_openssh_from(session_server_version(session), 7, 2) &&
            (session_signatures(session) || !native_has_rsa_sha2()) &&
            tries_keys_first(login->host) && identities_count(login->identities) &&
            key_use(identities_at(login->identities, 0), login->host, session) == KEY_USE_OFFER;

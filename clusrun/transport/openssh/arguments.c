@@ -115,8 +115,7 @@ static void add_timeouts(struct strlist *arguments, const struct login *login)
 static void add_bulk_cipher(struct strlist *arguments, const struct login *login)
 {
     const char *usual = algorithms_default(ALGORITHMS_CIPHER);
-    if (login->access->is_bulk && !login->host->needs_ssh &&
-        strcmp(login->host->ciphers, usual) == 0)
+    if (login->is_bulk && !login->host->needs_ssh && strcmp(login->host->ciphers, usual) == 0)
         add_option(arguments, "Ciphers=aes128-gcm@openssh.com,%s", usual);
 }
 

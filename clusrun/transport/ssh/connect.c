@@ -10,6 +10,7 @@
 #include "common/timer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     RETRY_PAUSE_MS = 1000,
@@ -27,6 +28,7 @@ struct ssh_connection {
     struct ssh_request request;
     struct strlist request_strings;
     bool only_scans;
+    bool is_bulk;
     struct error bad_request;
     const struct link_events *events;
     void *owner;
@@ -234,8 +236,7 @@ static void report_opened(void *self)
 {
     struct ssh_connection *connection = self;
     timer_clear(connection->deadline);
-    connection->base.fallback_is_news =
-        connection->base.fallback && !connection->shared->login.access->is_bulk;
+    connection->base.fallback_is_news = connection->base.fallback && !connection->is_bulk;
     connection->events->opened(connection->owner);
 }
 
@@ -303,6 +304,7 @@ static struct login login_over(struct ssh_connection *connection, int fd)
     struct login login = destination_login(connection->destination);
     login.loop = connection->dialer->loop;
     login.errands = connection->dialer->errands;
+    login.is_bulk = connection->is_bulk;
     login.fd = fd;
     login.window = connection->dialer->window;
     login.may_fall_back = connection->client == CLIENT_AUTO;
@@ -491,6 +493,7 @@ static struct ssh_connection *new_connection(struct dialer *dialer, enum ssh_cli
     connection->dialer = dialer;
     connection->shared = dialer->transport->state;
     connection->client = client;
+    connection->is_bulk = connection->shared->login.access->is_bulk;
     connection->events = events;
     connection->owner = owner;
     connection->timer = timer_new(dialer->loop, connection);
@@ -507,7 +510,7 @@ struct connection *connect_to_node(struct dialer *dialer, const struct node *nod
     const struct ssh_shared *shared = dialer->transport->state;
     struct ssh_connection *connection = new_connection(dialer, shared->client, events, owner);
     connection->request = shared_request(shared, node);
-    if (shared->client == CLIENT_AUTO && shared->login.access->is_bulk)
+    if (shared->client == CLIENT_AUTO && connection->is_bulk)
         use_ssh(connection, "it is faster for this much data");
     return &connection->base;
 }
@@ -520,6 +523,18 @@ struct connection *connect_after_asking(struct dialer *dialer, const struct node
     struct connection *base = connect_to_node(dialer, node, events, owner);
     ((struct ssh_connection *)base)->ask = ask;
     return base;
+}
+
+struct connection *connect_faster(struct dialer *dialer, const struct node *node,
+                                  const struct link *link, const struct link_events *events,
+                                  void *owner)
+{
+    if (strcmp(link->type->name, "native") != 0)
+        return NULL;
+    struct ssh_connection *connection = new_connection(dialer, CLIENT_OPENSSH, events, owner);
+    connection->request = shared_request(connection->shared, node);
+    connection->is_bulk = true;
+    return &connection->base;
 }
 
 struct connection *connect_for_host_key(struct dialer *dialer, const struct node *node,

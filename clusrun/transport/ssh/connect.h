@@ -11,6 +11,11 @@
 struct connection *connect_to_node(struct dialer *dialer, const struct node *node,
                                    const struct link_events *events, void *owner);
 
+/* For connection_open_faster: through ssh and with its fastest cipher, if `link` is native. */
+struct connection *connect_faster(struct dialer *dialer, const struct node *node,
+                                  const struct link *link, const struct link_events *events,
+                                  void *owner);
+
 /* What a connection is about to be. It lasts for the call that it is given to. */
 struct identification {
     const struct fingerprint *fingerprint; /* NULL if none can be taken */

@@ -39,6 +39,7 @@ struct login {
     const char *host_key_types; /* to ask for, best first */
     int fd;                     /* a connected socket that the link takes over, or -1 for none */
     uint32_t window;            /* bytes that a channel may hold while paused */
+    bool is_bulk;               /* as in struct access, for this login */
     bool may_fall_back;         /* the owner will try ssh after REMEDY_OPENSSH */
     struct login_trace *trace;  /* which the link keeps up to date until it opens or fails */
     /* Checks the host key for the native transport, and fills `failure` for TRUST_NONE. */

@@ -99,5 +99,8 @@ const struct transport_type native_transport = {
 const struct transport_type openssh_transport = {
     .name = "openssh", .descriptors = 6, .variant = CLIENT_OPENSSH, SSH_FUNCTIONS};
 
-const struct transport_type auto_transport = {
-    .name = "auto", .descriptors = 6, .variant = CLIENT_AUTO, SSH_FUNCTIONS};
+const struct transport_type auto_transport = {.name = "auto",
+                                              .descriptors = 6,
+                                              .variant = CLIENT_AUTO,
+                                              .open_faster = connect_faster,
+                                              SSH_FUNCTIONS};

@@ -4,11 +4,13 @@
 #include "clusrun/action/large_copy.h"
 #include "clusrun/action/remote.h"
 #include "clusrun/model/meter.h"
+#include "clusrun/transport/transport.h"
 #include "clusrun/verbs/get/unpack.h"
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/embed.h"
 #include "common/errand.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -18,7 +20,8 @@ EMBED_SCRIPT(get_script);
 EMBED_SCRIPT(get_checksum_script);
 
 enum {
-    MOST_WAITING = 128 * 1024
+    MOST_WAITING = 128 * 1024,
+    BULK_KIB = 64 << 10 /* ssh's faster cipher then repays a second login: see tests/bench */
 };
 
 /*
@@ -40,10 +43,14 @@ struct get_batch {
 /* One task's part. */
 struct get_task {
     const struct get_plan *plan;
-    uv_loop_t *loop;
+    const struct command *command;
+    struct place place; /* with the link of `faster`, once that is open */
     const struct action_events *events;
     void *owner;
     struct dialogue *dialogue;
+    bool has_data;
+    struct connection *faster;
+    bool awaits_faster; /* the first dialogue is paused meanwhile, and goes on if the login fails */
     struct buffer waiting; /* for the next batch */
     bool is_busy;
     struct get_batch batch; /* only the other thread uses it while `is_busy` */
@@ -138,7 +145,7 @@ static void start_batch(struct get_task *task)
 {
     static const struct errand_type type = {store_batch, on_batch_stored, NULL};
     struct get_batch *batch = &task->batch;
-    if (task->is_busy || !(task->waiting.size || task->has_ended))
+    if (task->is_busy || task->awaits_faster || !(task->waiting.size || task->has_ended))
         return;
     struct buffer spent = batch->data;
     buffer_truncate(&spent, 0);
@@ -152,15 +159,66 @@ static void start_batch(struct get_task *task)
         batch->is_complete || (task->has_ended && dialogue_is_confirmed(task->dialogue) &&
                                result->exit == GET_STATUS_INCOMPLETE);
     task->is_busy = true;
-    (void)errand_start(task->loop, &type, batch, task);
+    (void)errand_start(task->place.loop, &type, batch, task);
+}
+
+static void start_dialogue(struct get_task *task);
+
+static void on_faster_opened(void *self)
+{
+    struct get_task *task = self;
+    task->awaits_faster = false;
+    dialogue_close(task->dialogue);
+    unpack_free(task->batch.unpack);
+    buffer_free(&task->waiting);
+    task->place.link = connection_link(task->faster);
+    task->place.link_is_shared = false;
+    start_dialogue(task);
+}
+
+static void do_without_faster(struct get_task *task)
+{
+    if (!task->awaits_faster)
+        return;
+    task->awaits_faster = false;
+    connection_close(task->faster);
+    task->faster = NULL;
+    start_batch(task);
+}
+
+static void on_faster_failed(void *self, const struct link_failure *failure)
+{
+    (void)failure;
+    do_without_faster(self);
+}
+
+/* The first record tells the size. With --checksum, little of that may have to come. */
+static void seek_faster(struct get_task *task)
+{
+    static const struct link_events events = {on_faster_opened, on_faster_failed};
+    const struct place *place = &task->place;
+    const char *kibibytes = text_after(buffer_text(&task->waiting), "k ");
+    if (kibibytes && strtoull(kibibytes, NULL, 10) >= BULK_KIB && !task->plan->checksum &&
+        place->dialer)
+        task->faster =
+            connection_open_faster(place->dialer, place->task->node, place->link, &events, task);
+    task->awaits_faster = task->faster != NULL;
+}
+
+static bool takes_more(const struct get_task *task)
+{
+    return task->waiting.size < MOST_WAITING && !task->awaits_faster;
 }
 
 static bool on_data(void *self, const char *data, size_t size)
 {
     struct get_task *task = self;
     buffer_add(&task->waiting, data, size);
+    if (!task->has_data)
+        seek_faster(task);
+    task->has_data = true;
     start_batch(task);
-    return task->waiting.size < MOST_WAITING;
+    return takes_more(task);
 }
 
 static bool on_output(void *self, enum stream stream, const char *data, size_t size)
@@ -175,6 +233,7 @@ static void on_ended(void *self, const struct result *result, bool link_broken)
     task->has_ended = true;
     task->result = *result;
     task->link_broken = link_broken;
+    do_without_faster(task);
     start_batch(task);
 }
 
@@ -196,33 +255,41 @@ static char *get_piece(const struct get_plan *plan)
     return buffer_take(&piece);
 }
 
+static void start_dialogue(struct get_task *task)
+{
+    static const struct dialogue_type type = {.data = on_data};
+    static const struct action_events events = {on_output, on_ended};
+    task->dialogue = dialogue_start(&task->place, task->command, &type, task, &events, task);
+    dialogue_say(task->dialogue, get_piece(task->plan));
+    task->batch.unpack =
+        unpack_new(task->plan, task->place.task->rank, dialogue_stage(task->dialogue));
+}
+
 static void *start(const struct action *action, const struct place *place,
                    const struct action_events *events, void *owner)
 {
-    static const struct dialogue_type type = {.data = on_data};
-    static const struct action_events own_events = {on_output, on_ended};
     struct get_task *task = alloc_zeroed(1, sizeof *task);
     *task = (struct get_task){.plan = action->plan,
-                              .loop = place->loop,
+                              .command = &action->command,
+                              .place = *place,
                               .events = events,
                               .owner = owner,
                               .batch.ok = true};
-    task->dialogue = dialogue_start(place, &action->command, &type, task, &own_events, task);
-    dialogue_say(task->dialogue, get_piece(task->plan));
-    task->batch.unpack = unpack_new(task->plan, place->task->rank, dialogue_stage(task->dialogue));
+    start_dialogue(task);
     return task;
 }
 
 static void nudge(void *self)
 {
     struct get_task *task = self;
-    if (task->waiting.size < MOST_WAITING)
+    if (takes_more(task))
         dialogue_nudge(task->dialogue);
 }
 
 static void stop(void *self, enum state state, const char *cause)
 {
     struct get_task *task = self;
+    do_without_faster(task);
     dialogue_abort(task->dialogue, state, cause);
 }
 
@@ -230,6 +297,7 @@ static void release(void *self)
 {
     struct get_task *task = self;
     dialogue_close(task->dialogue);
+    connection_close(task->faster);
     buffer_free(&task->waiting);
     buffer_free(&task->batch.data);
     buffer_free(&task->batch.reply);
