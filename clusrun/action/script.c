@@ -117,12 +117,12 @@ static bool before_run(void *self, bool is_due)
     return is_due;
 }
 
-/* The stop ends the input, which asks for the removal, and limits the wait for the node's answer.
- */
+/* The stop limits the wait for the node's answer. */
 static void start_removal(void *self)
 {
     struct script_task *task = self;
     task->is_removing = true;
+    dialogue_say(task->dialogue, alloc_text("rm -rf \"$scratch\" || exit 1; scratch=; finish"));
     dialogue_stop(task->dialogue, STATE_TIMEOUT, "no answer");
 }
 

@@ -3,17 +3,17 @@
 # Makes `private`, which runs a program with a /dev/log and an /etc/clusrun of this test's own.
 start_syslog() {
     can_unshare || skip "a private /dev/log needs root"
-    mkdir -p dev real-dev etc-changes/clusrun listener
+    mkdir -p dev real-dev etc-changes/clusrun "$TEST_DIR/listener"
     ln -s "$SCRATCH"/real-dev/{null,zero,urandom} dev/
     touch syslog
-    launch "$SCRATCH/listener" ready perl -MSocket -e '
+    launch "$TEST_DIR/listener" ready perl -MSocket -e '
         socket(my $socket, PF_UNIX, SOCK_DGRAM, 0) or die $!;
         bind($socket, sockaddr_un("dev/log")) or die $!;
         print STDERR "ready\n";
         while (defined recv($socket, my $line, 65536, 0)) {
             open(my $out, ">>", "syslog") or die $!;
             print $out "$line\n";
-        }' || fail "$(<listener/log)"
+        }' || fail "$(<"$TEST_DIR/listener/log")"
 }
 
 private() {

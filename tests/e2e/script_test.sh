@@ -46,6 +46,7 @@ test_script_stays_for_a_process_that_it_leaves_running() {
         echo "$start /bin/sh -c 'sleep 0.5; tail -c 5 \"\$0\"' \"\$0\" & # kept" >script
         TRANSPORT=$NATIVE run clusrun -w n1 -N --script script
         assert_stdout kept
+        assert_lacks "$ERR" "not confirmed"
     done
 }
 
