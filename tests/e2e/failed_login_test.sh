@@ -102,6 +102,7 @@ test_two_wrong_keys_leave_a_try_for_the_password() {
 }
 
 test_a_key_offered_to_a_node_that_takes_none_does_not_cost_the_login() {
+    export KEEP_FOR= # the second call is to log in too
     start_password_nodes 'MaxAuthTries 1'
     terminal_start clusrun -w p1 true
     terminal_wait 'login password: '

@@ -17,7 +17,8 @@ if [ -x /usr/bin/perl ]; then
     unset PERL5OPT
     LC_ALL=C exec /usr/bin/perl -e "$perl" "$@"
 fi
-[ -x /bin/bash ] || { echo 'the node has neither /usr/bin/perl nor /bin/bash' >&2; exit 1; }
+# srun.c knows this status. A message could reach srun later than the exit does.
+[ -x /bin/bash ] || exit 97
 need base64 dd grep
 # shellcheck disable=SC2093 # what follows is another part
 exec /bin/bash --norc -f -c "$bash" clusrun-agent "$@"

@@ -93,7 +93,9 @@ static char *find_failure(char *error, struct error *cause)
         return nodes;
     }
     why = after(after(error, ": task"), ": ");
-    if (why)
+    if (why && strcmp(why, "Exited with exit code 97") == 0) /* see agent.sh */
+        error_set(cause, "the node has neither /usr/bin/perl nor /bin/bash");
+    else if (why)
         error_set(cause, "Slurm's task on the node ended (%s)", why);
     return why ? error : NULL;
 }

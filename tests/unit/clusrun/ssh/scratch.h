@@ -27,7 +27,7 @@ __attribute__((format(printf, 1, 2))) static inline bool shell(const char *forma
     va_start(values, format);
     char *command = alloc_vformat(format, values);
     va_end(values);
-    struct program program;
+    struct program program = {0};
     struct buffer output = {0};
     struct error err;
     bool ok = program_start(&program, (const char *[]){"sh", "-ec", command, NULL}, NULL, &err) &&
