@@ -47,6 +47,9 @@ static void on_line(void *self, const char *line)
     struct script_task *task = self;
     if (!task->is_uploading && strcmp(line, "ready") == 0) {
         task->is_uploading = true;
+        /* No sooner, or two login shells would race through the start-up files. */
+        if (!task->stored)
+            task->early = script_run_new(task->place, task->script, &task->run.command);
         dialogue_stream(task->dialogue, &source, task->script);
     } else if (task->is_uploading && !task->text && text_starts_with(line, "at /")) {
         dialogue_lift_limit(task->dialogue);
@@ -85,8 +88,6 @@ static void start_storing(void *self)
     struct script_task *task = self;
     task->dialogue = dialogue_start(task->place, &task->run.command, &type, task, &events, task);
     dialogue_say_before_input(task->dialogue, script_upload(task->script));
-    if (!task->stored)
-        task->early = script_run_new(task->place, task->script, &task->run.command);
 }
 
 static void drop_early_run(struct script_task *task)

@@ -40,6 +40,15 @@ test_every_login_shell_finds_the_script_in_any_directory() {
     done
 }
 
+test_the_two_sessions_read_the_start_up_files_in_turn() {
+    start_sshd locking
+    echo 'echo begin >>~/order; sleep 0.3; echo end >>~/order' >"$NODE_HOME/.bashrc"
+    echo 'echo ran' >script
+    TRANSPORT=$NATIVE run clusrun -w locking -N --no-summary --script script
+    assert_stdout ran
+    assert_file "$NODE_HOME/order" begin end begin end
+}
+
 test_script_stays_for_a_process_that_it_leaves_running() {
     local start
     for start in setsid 'env -i' 'setsid env -i'; do
