@@ -92,8 +92,9 @@ static void try_next(void *self)
     }
     struct error err;
     error_system(&err, tcp->refusal, "cannot connect");
-    tcp->events->failed(tcp->owner,
-                        &(struct link_failure){.state = STATE_UNREACHABLE, .cause = err.text});
+    /* A reset follows an accept, so it is a drop before the greeting that we have seen early. */
+    enum remedy remedy = tcp->refusal == ECONNRESET ? REMEDY_RETRY : REMEDY_NONE;
+    tcp->events->failed(tcp->owner, &(struct link_failure){STATE_UNREACHABLE, remedy, err.text});
 }
 
 static void close_tcp(struct byte_stream *byte_stream)
