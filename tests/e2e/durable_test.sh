@@ -326,3 +326,21 @@ test_what_cannot_be_durable_is_refused() {
     assert_has "$ERR" 'absolute path'
     assert test ! -e ran
 }
+
+test_a_spool_that_is_half_removed_does_not_run_the_command_again() {
+    start_sshd halting
+    mkdir bin half-spools
+    printf '%s\n' '#!/bin/sh' 'for last; do :; done' \
+        "[ ! -e '$SCRATCH/halted' ] || exec '$(command -v rm)' \"\$@\"" \
+        "'$(command -v rm)' \"\$last/claim\"; touch '$SCRATCH/halted'; exec sleep 300" >bin/rm
+    chmod +x bin/rm
+    echo "PATH=$SCRATCH/bin:\$PATH" >"$NODE_HOME/.bashrc"
+    start clusrun -w halting -d out --durable --spool-dir "$SCRATCH/half-spools" \
+        "echo ran >>$SCRATCH/half-runs"
+    wait_until test -e halted
+    kill -KILL "$RUN_PID"
+    finish
+    run clusrun resume out
+    assert_status 0
+    assert_file half-runs ran
+}

@@ -266,18 +266,23 @@ static void conclude(struct durable_task *task)
 {
     const struct result *earlier = task->place.uncollected;
     enum spool_state state = report_progress(task->report)->state;
+    bool was_collected =
+        earlier && earlier->spool == task->token && earlier->collected_as != STATE_SKIPPED;
+    /* A spool that is half removed may have lost its claim, and then looks unstarted. */
+    if (was_collected && state == SPOOL_UNSTARTED)
+        state = SPOOL_MISSING;
     if (state == SPOOL_UNSTARTED || !task->was_released) {
         conclude_unsent(task, !task->durability->only_collects && !durable_obstacle(&task->inner));
         return;
     }
     struct result result = report_result(task->report, &task->inner.command, task->stop_cause);
-    if (result.state == STATE_RUNNING) {
+    bool is_gone = state == SPOOL_MISSING && was_collected;
+    if (result.state == STATE_RUNNING && !is_gone) {
         result = running_result(task);
         end_with(task, &result);
         return;
     }
-    if (state == SPOOL_MISSING && earlier && earlier->spool == task->token &&
-        earlier->collected_as != STATE_SKIPPED) {
+    if (is_gone) {
         result = (struct result){.state = earlier->collected_as,
                                  .has_exit = earlier->has_exit,
                                  .exit = earlier->exit,

@@ -75,7 +75,8 @@ spool_remove() {
     spool_is_mine || return
     spool_has script
     case $spool_value in /*.kept) rm -rf "$spool_value";; esac
-    rm -rf "$spool"
+    # `status` goes first, so that a session which comes meanwhile finds the spool missing.
+    rm -rf "$spool/status" "$spool"
 }
 
 # The keeper is asked about first: once it is gone, the facts that follow are all there will be.
