@@ -13,10 +13,6 @@ with_clusrun() {
     "$CLUSRUN" -F ssh_config -f "$FANOUT" -t 120 -w "m[1-$NODES]" --keep "$1" true
 }
 
-with_clush() {
-    clush -S -n -o '-F persistent' -f "$FANOUT" -t 120 -w "m[1-$NODES]" true
-}
-
 cpu_of() {
     awk -v tick="$(getconf CLK_TCK)" '{ printf "%.3f\n", ($14 + $15) / tick }' "/proc/$1/stat"
 }
@@ -37,16 +33,10 @@ figures() {
 bench() {
     local round before keeper keeper_cpu masters master weight=0 cells
     export XDG_RUNTIME_DIR=$PWD
-    prepare_masters
+    warm_clush
     trap end_all EXIT
-    echo 'KexAlgorithms curve25519-sha256' | cat - "$SSH_CONFIG" >ssh_config
-    printf '%s\n' 'ControlMaster auto' "ControlPath $SOCKETS/%n" 'ControlPersist 300' |
-        cat - ssh_config >persistent
     measure cold with_clusrun 0
     measure first with_clusrun 5m
-    measure warm-up with_clush
-    find_masters
-    expect masters "${#MASTERS[@]}" "$NODES"
     keeper=$("$CLUSRUN" connections --format json | jq -s '.[0].keeper')
 
     before=$(logins) keeper_cpu=$(cpu_of "$keeper") masters=$(masters_cpu)

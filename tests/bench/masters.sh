@@ -27,3 +27,18 @@ find_masters() {
         ssh -F ssh_config -S "$socket" -O check master 2>&1 | tr -dc '0-9\n'
     done)
 }
+
+with_clush() {
+    clush -S -n -o '-F persistent' -f "$FANOUT" -t 120 -w "m[1-$NODES]" true
+}
+
+# Writes ssh_config, and leaves clush with a master to each of the $NODES nodes.
+warm_clush() {
+    prepare_masters
+    echo 'KexAlgorithms curve25519-sha256' | cat - "$SSH_CONFIG" >ssh_config
+    printf '%s\n' 'ControlMaster auto' "ControlPath $SOCKETS/%n" 'ControlPersist 300' |
+        cat - ssh_config >persistent
+    measure warm-up with_clush
+    find_masters
+    expect masters "${#MASTERS[@]}" "$NODES"
+}

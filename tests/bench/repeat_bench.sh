@@ -13,10 +13,6 @@ with_clusrun() {
         --every 1ms --count "$1" true
 }
 
-with_clush() {
-    clush -S -n -o '-F persistent' -f "$FANOUT" -t 120 -w "m[1-$NODES]" true
-}
-
 # From the first start in round 2 to the first start in the last round, so the logins are left out.
 round_seconds() {
     jq -s --argjson repeats "$REPEATS" '
@@ -27,13 +23,7 @@ round_seconds() {
 
 bench() {
     local round before masters ours theirs
-    prepare_masters
-    echo 'KexAlgorithms curve25519-sha256' | cat - "$SSH_CONFIG" >ssh_config
-    printf '%s\n' 'ControlMaster auto' "ControlPath $SOCKETS/%n" 'ControlPersist 300' |
-        cat - ssh_config >persistent
-    measure warm-up with_clush
-    find_masters
-    expect masters "${#MASTERS[@]}" "$NODES"
+    warm_clush
 
     for ((round = 0; round < ROUNDS; round++)); do
         before=$(logins) masters=$(masters_cpu)
