@@ -5,6 +5,7 @@
 #include "common/askpass_protocol.h"
 #include "common/askpass_question.h"
 #include "common/buffer.h"
+#include "common/trust.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -215,7 +216,7 @@ static bool accept_caller(struct askpass *askpass)
     int fd = accept4(askpass->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd < 0)
         return false;
-    if (askpass_peer_is_us(fd)) {
+    if (trust_peer_is_us(fd)) {
         APPEND(askpass->callers, askpass->caller_count, askpass->caller_capacity,
                (struct caller){.fd = fd});
     } else {

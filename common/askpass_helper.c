@@ -4,6 +4,7 @@
 #include "common/askpass_protocol.h"
 #include "common/file.h"
 #include "common/notice.h"
+#include "common/trust.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -18,13 +19,6 @@ socklen_t askpass_address(const char *name, struct sockaddr_un *address)
     size_t length = strnlen(name, sizeof address->sun_path - 1);
     memcpy(address->sun_path + 1, name, length);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length);
-}
-
-bool askpass_peer_is_us(int fd)
-{
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
 /* The variables are not enough: a ProxyCommand or Match exec that runs this program has them too.
@@ -42,7 +36,7 @@ static bool ask(int fd, const char *name, const char *token, const char *prompt)
     socklen_t length = askpass_address(name, &address);
     char packet[ASKPASS_PACKET_LIMIT];
     (void)snprintf(packet, sizeof packet, "%s %ld %s", token, (long)getppid(), prompt);
-    return connect(fd, (struct sockaddr *)&address, length) == 0 && askpass_peer_is_us(fd) &&
+    return connect(fd, (struct sockaddr *)&address, length) == 0 && trust_peer_is_us(fd) &&
            send(fd, packet, strlen(packet), MSG_NOSIGNAL) > 0;
 }
 

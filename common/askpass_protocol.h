@@ -1,12 +1,12 @@
 /*
  * What the two halves of askpass agree on. The helper sends one packet, "TOKEN ASKER PROMPT", to a
  * socket in the abstract namespace, and gets one back: a reply byte, then the secret if there is
- * one. ASKER is the id of the process that started it.
+ * one. ASKER is the id of the process that started it. Anyone may connect to such a socket, or take
+ * its name, so each half checks that the other is the same user.
  */
 #ifndef COMMON_ASKPASS_PROTOCOL_H
 #define COMMON_ASKPASS_PROTOCOL_H
 
-#include <stdbool.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -25,8 +25,5 @@ enum askpass_reply {
 
 /* Fills in the abstract address of this name, and returns its length. */
 socklen_t askpass_address(const char *name, struct sockaddr_un *address);
-
-/* Anyone may connect to an abstract socket, or take its name, so both halves check the other. */
-bool askpass_peer_is_us(int fd);
 
 #endif

@@ -123,6 +123,16 @@ int file_temporary_in(const char *directory, struct error *err)
     return fd;
 }
 
+char *file_make_temporary_directory(const char *parent, struct error *err)
+{
+    char *path = alloc_format("%s/clusrun.XXXXXX", parent);
+    if (mkdtemp(path))
+        return path;
+    error_system(err, errno, "cannot make a directory in %s (set TMPDIR to move it)", parent);
+    free(path);
+    return NULL;
+}
+
 void file_add_stamp(struct buffer *out, const char *path)
 {
     struct stat both[2];

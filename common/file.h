@@ -34,6 +34,9 @@ const char *file_temporary_directory(void); /* $TMPDIR, else /tmp */
 int file_temporary(struct error *err);
 int file_temporary_in(const char *directory, struct error *err);
 
+/* Makes a private directory in `parent`, and returns its path, to free(); or NULL. */
+char *file_make_temporary_directory(const char *parent, struct error *err);
+
 /* Appends what differs once a regular file has been changed, even if it was changed back. */
 void file_add_stamp(struct buffer *out, const char *path);
 

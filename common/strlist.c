@@ -48,6 +48,22 @@ char **strlist_find_variable(const struct strlist *list, const char *assignment)
     return NULL;
 }
 
+struct text_order {
+    int (*compare)(const char *, const char *);
+};
+
+static int compare_items(const void *one, const void *other, void *order)
+{
+    return ((struct text_order *)order)->compare(*(char *const *)one, *(char *const *)other);
+}
+
+void strlist_sort(struct strlist *list, int (*compare)(const char *, const char *))
+{
+    if (list->count)
+        qsort_r(list->items, list->count, sizeof *list->items, compare_items,
+                &(struct text_order){compare});
+}
+
 bool strlist_has(const struct strlist *list, const char *text)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -25,6 +25,8 @@ void strlist_split(struct strlist *list, const char *text, const char *separator
 /* In a list of NAME=VALUE, the place of the item that has the NAME of `assignment`; or NULL. */
 char **strlist_find_variable(const struct strlist *list, const char *assignment);
 
+void strlist_sort(struct strlist *list, int (*compare)(const char *, const char *)); /* as strcmp */
+
 bool strlist_has(const struct strlist *list, const char *text);
 char *strlist_join(const struct strlist *list, const char *separator); /* the caller frees it */
 void strlist_free(struct strlist *list);                               /* leaves an empty list */

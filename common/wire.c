@@ -59,3 +59,10 @@ void wire_add_text(struct buffer *out, const char *text)
 {
     wire_add_string(out, text, strlen(text));
 }
+
+void wire_add_texts(struct buffer *out, const struct strlist *list)
+{
+    wire_add_u32(out, (uint32_t)list->count);
+    for (size_t i = 0; i < list->count; i++)
+        wire_add_text(out, list->items[i]);
+}

@@ -3,6 +3,7 @@
 #define COMMON_WIRE_H
 
 #include "common/buffer.h"
+#include "common/strlist.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,5 +27,6 @@ bool wire_is(struct wire string, const char *text);
 void wire_add_u32(struct buffer *out, uint32_t value);
 void wire_add_string(struct buffer *out, const void *data, size_t size);
 void wire_add_text(struct buffer *out, const char *text);
+void wire_add_texts(struct buffer *out, const struct strlist *list); /* after their count */
 
 #endif

@@ -154,11 +154,6 @@ static void write_family(struct buffer *out, struct family *family)
     buffer_add_text(out, family->text + family->at);
 }
 
-static int compare_texts(const void *left, const void *right)
-{
-    return strverscmp(*(char *const *)left, *(char *const *)right);
-}
-
 static char *finish(struct folding *folding)
 {
     struct buffer text = {0};
@@ -175,9 +170,8 @@ static char *finish(struct folding *folding)
         table_free(round, family_free);
     }
 
+    strlist_sort(&folding->done, strverscmp);
     char **done = folding->done.items;
-    if (done)
-        qsort(done, folding->done.count, sizeof *done, compare_texts);
     for (size_t i = 0; done && done[i]; i++) {
         if (i && strcmp(done[i], done[i - 1]) == 0)
             continue;

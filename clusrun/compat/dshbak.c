@@ -73,10 +73,9 @@ static int compare_numbers(struct numbered_name one, struct numbered_name other)
 }
 
 /* Blocks are in the order of the number that ends the name, which is 0 if there is none. */
-static int compare_blocks(const void *one, const void *other)
+static int compare_blocks(const char *one, const char *other)
 {
-    struct numbered_name names[] = {split_name(*(char *const *)one),
-                                    split_name(*(char *const *)other)};
+    struct numbered_name names[] = {split_name(one), split_name(other)};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (names[i].name[names[i].suffix])
             names[i].digits = names[i].suffix;
@@ -94,10 +93,10 @@ static int compare_patterns(struct numbered_name one, struct numbered_name other
     return order ? order : compare_sizes(one.digits, other.digits);
 }
 
-static int compare_in_heading(const void *one, const void *other)
+static int compare_in_heading(const char *one, const char *other)
 {
-    struct numbered_name first = split_name(*(char *const *)one);
-    struct numbered_name second = split_name(*(char *const *)other);
+    struct numbered_name first = split_name(one);
+    struct numbered_name second = split_name(other);
     int order = compare_patterns(first, second);
     return order ? order : compare_numbers(first, second);
 }
@@ -153,7 +152,7 @@ static void add_ranges(struct buffer *out, char **names, size_t count)
 /* Unlike nodeset_fold, this takes any text for a name, and folds only its last number. */
 static void print_heading(struct printer *out, struct strlist *names)
 {
-    qsort(names->items, names->count, sizeof *names->items, compare_in_heading);
+    strlist_sort(names, compare_in_heading);
     struct buffer heading = {0};
     for (size_t start = 0, end = 0; start < names->count; start = end) {
         struct numbered_name first = split_name(names->items[start]);
@@ -313,8 +312,7 @@ static int sort_lines(struct dshbak *dshbak, const struct strlist *paths)
     struct strlist names = {0};
     for (size_t i = 0; i < table_count(dshbak->outputs); i++)
         strlist_add(&names, table_key_at(dshbak->outputs, i));
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_blocks);
+    strlist_sort(&names, compare_blocks);
     for (size_t i = 0; dshbak->directory && i < names.count; i++)
         if (!write_file(dshbak, names.items[i], &err))
             status = status_of_failure(&err);

@@ -164,18 +164,13 @@ static void show_group(unsigned detail, const char *name, const struct nodeset *
     nodeset_free(shown);
 }
 
-static int compare_texts(const void *one, const void *other)
-{
-    return strcmp(*(char *const *)one, *(char *const *)other);
-}
-
 static bool show_source(unsigned detail, struct clush_groups *groups, const char *source,
                         const struct nodeset *filter, struct error *err)
 {
     struct strlist names = {0};
     bool ok = clush_groups_list(groups, source, filter, &names, err);
-    if (filter && names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_texts);
+    if (filter)
+        strlist_sort(&names, strcmp);
     for (size_t i = 0; ok && i < names.count; i++) {
         if (detail == 1 && !filter) {
             (void)puts(names.items[i]);

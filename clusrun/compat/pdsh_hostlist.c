@@ -172,10 +172,8 @@ static size_t prefix_length(const char *name)
     return whole - length > MOST_DIGITS ? whole : length;
 }
 
-static int compare_names(const void *left, const void *right)
+static int compare_names(const char *one, const char *other)
 {
-    const char *one = *(char *const *)left;
-    const char *other = *(char *const *)right;
     size_t one_prefix = prefix_length(one);
     size_t other_prefix = prefix_length(other);
     int order = strncmp(one, other, one_prefix < other_prefix ? one_prefix : other_prefix);
@@ -196,8 +194,7 @@ static struct strlist list_names(const struct nodeset *hosts)
 void pdsh_hostlist_sort(struct nodeset **hosts)
 {
     struct strlist names = list_names(*hosts);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    strlist_sort(&names, compare_names);
     nodeset_free(*hosts);
     *hosts = nodeset_new();
     for (size_t i = 0; i < names.count; i++)

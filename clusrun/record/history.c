@@ -24,9 +24,9 @@ static struct folder *open_history(enum state_folder_need need, struct error *er
     return state_folder_open(RUNS_FOLDER, need, err);
 }
 
-static int newest_first(const void *one, const void *other)
+static int newest_first(const char *one, const char *other)
 {
-    return strcmp(*(const char *const *)other, *(const char *const *)one);
+    return strcmp(other, one);
 }
 
 bool history_list(struct strlist *ids, struct error *err)
@@ -39,8 +39,7 @@ bool history_list(struct strlist *ids, struct error *err)
     for (size_t i = 0; i < names.count; i++)
         if (run_id_is_valid(names.items[i]))
             strlist_add(ids, names.items[i]);
-    if (ids->count)
-        qsort(ids->items, ids->count, sizeof *ids->items, newest_first);
+    strlist_sort(ids, newest_first);
     strlist_free(&names);
     folder_free(history);
     return ok;

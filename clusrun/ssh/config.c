@@ -108,17 +108,9 @@ static bool read_usual_files(struct ssh_config *config, struct config_reader *re
            (access(system, R_OK) != 0 || config_read_file(reader, config->files, system, err));
 }
 
-struct ssh_config *ssh_config_load(const char *path, const struct strlist *options,
-                                   const struct strlist *identities, const char *jump,
-                                   struct error *err)
-{
-    return ssh_config_load_for(NULL, path, options, identities, jump, err);
-}
-
-struct ssh_config *ssh_config_load_for(const struct surroundings *surroundings, const char *path,
-                                       const struct strlist *options,
-                                       const struct strlist *identities, const char *jump,
-                                       struct error *err)
+struct ssh_config *ssh_config_load(const struct surroundings *surroundings, const char *path,
+                                   const struct strlist *options, const struct strlist *identities,
+                                   const char *jump, struct error *err)
 {
     struct config_reader reader;
     struct ssh_config *config = begin(&reader);

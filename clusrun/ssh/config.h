@@ -98,17 +98,12 @@ struct ssh_host {
 
 /*
  * `path` is -F (NULL for the user's and the system's files), `options` are -o, `identities` -i and
- * `jump` -J. A broken line, or an identity that cannot be read, gives NULL.
+ * `jump` -J. A broken line, or an identity that cannot be read, gives NULL. `surroundings` are NULL
+ * for this process's own, and must outlive the result.
  */
-struct ssh_config *ssh_config_load(const char *path, const struct strlist *options,
-                                   const struct strlist *identities, const char *jump,
-                                   struct error *err);
-
-/* The same for a process with those `surroundings`, which must outlive the result. */
-struct ssh_config *ssh_config_load_for(const struct surroundings *surroundings, const char *path,
-                                       const struct strlist *options,
-                                       const struct strlist *identities, const char *jump,
-                                       struct error *err);
+struct ssh_config *ssh_config_load(const struct surroundings *surroundings, const char *path,
+                                   const struct strlist *options, const struct strlist *identities,
+                                   const char *jump, struct error *err);
 
 /* Whether it, or a file that it names, is a pipe or a descriptor, as `-F <(...)` gives. */
 bool ssh_config_is_private(const struct ssh_config *config);

@@ -113,18 +113,11 @@ static struct identities *choose(struct keyring *keyring, const struct ssh_host 
     return identities;
 }
 
-static void add_list(struct buffer *out, const struct strlist *list)
-{
-    wire_add_u32(out, (uint32_t)list->count);
-    for (size_t i = 0; i < list->count; i++)
-        wire_add_text(out, list->items[i]);
-}
-
 const struct identities *keyring_identities(struct keyring *keyring, const struct ssh_host *host)
 {
     struct buffer settings = {0};
-    add_list(&settings, &host->identity_files);
-    add_list(&settings, &host->certificate_files);
+    wire_add_texts(&settings, &host->identity_files);
+    wire_add_texts(&settings, &host->certificate_files);
     wire_add_text(&settings, host->agent_path ? host->agent_path : "");
     wire_add_text(&settings, host->pubkey_algorithms);
     wire_add_u32(&settings, host->required_rsa_bits);

@@ -2,6 +2,7 @@
 
 #include "clusrun/ssh/program.h"
 #include "common/alloc.h"
+#include "common/file.h"
 #include "common/table.h"
 
 #include <errno.h>
@@ -74,15 +75,10 @@ static bool await_watcher(struct program *watcher, struct error *err)
 static bool start_agent(struct unlocker *unlocker, struct error *err)
 {
     char *parent = surroundings_temporary_directory(unlocker->watcher.surroundings);
-    char *directory = alloc_format("%s/clusrun.XXXXXX", parent);
-    bool is_made =
-        mkdtemp(directory) ||
-        error_system(err, errno, "cannot make a directory in %s (set TMPDIR to move it)", parent);
+    char *directory = file_make_temporary_directory(parent, err);
     free(parent);
-    if (!is_made) {
-        free(directory);
+    if (!directory)
         return false;
-    }
     char *path = alloc_format("%s/agent", directory);
     const char *arguments[] = {"ssh-agent", "-a",    path, "--",      "/bin/sh",
                                "-c",        WATCHER, "sh", directory, NULL};

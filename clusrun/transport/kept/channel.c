@@ -88,9 +88,7 @@ static void raise_event(struct kept_channel *channel, struct frame frame)
     } else if (frame.type == MESSAGE_ANSWERED && channel->answered) {
         channel->answered(channel->owner);
     } else if (frame.type == MESSAGE_ENDED) {
-        struct channel_end end = {.sent = wire_u32(&frame.body)};
-        end.link_broken = wire_u32(&frame.body);
-        end.cause = protocol_text(&frame.body, &texts);
+        struct channel_end end = protocol_end(&frame.body, &texts);
         channel->events->ended(channel->owner, &end);
     }
     strlist_free(&texts);
@@ -131,9 +129,8 @@ static void break_channel(struct kept_channel *channel, bool was_sent, const cha
     if (channel->has_end)
         return;
     struct buffer body = {0};
-    wire_add_u32(&body, was_sent);
-    wire_add_u32(&body, true);
-    protocol_add_text(&body, cause);
+    struct channel_end end = {.sent = was_sent, .link_broken = true, .cause = cause};
+    protocol_add_end(&body, &end);
     frame_add(&channel->held, (struct frame){MESSAGE_ENDED, .body = wire_of(body.data, body.size)});
     buffer_free(&body);
     channel->has_end = true;

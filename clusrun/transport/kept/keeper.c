@@ -4,6 +4,7 @@
 #include "clusrun/transport/native/library.h"
 #include "common/alloc.h"
 #include "common/timer.h"
+#include "common/trust.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -63,7 +64,7 @@ static void on_call(uv_poll_t *poll, int status, int events)
     if (fd < 0) { /* as when descriptors are short; trying again at once would spin */
         MUST(uv_poll_stop(poll));
         timer_set(keeper->pause, ACCEPT_PAUSE_MS, listen_for_calls);
-    } else if (keeper_peer_is_us(fd)) {
+    } else if (trust_peer_is_us(fd)) {
         keeper->calls++;
         caller_serve(&keeper->services, fd);
     } else {

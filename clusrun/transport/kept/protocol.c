@@ -20,6 +20,21 @@ const char *protocol_text(struct wire *body, struct strlist *storage)
     return storage->items[storage->count - 1];
 }
 
+void protocol_add_end(struct buffer *out, const struct channel_end *end)
+{
+    wire_add_u32(out, end->sent);
+    wire_add_u32(out, end->link_broken);
+    protocol_add_text(out, end->cause);
+}
+
+struct channel_end protocol_end(struct wire *body, struct strlist *storage)
+{
+    struct channel_end end = {.sent = wire_u32(body)};
+    end.link_broken = wire_u32(body);
+    end.cause = protocol_text(body, storage);
+    return end;
+}
+
 static void add_list(struct buffer *out, const struct strlist *list)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -3,6 +3,7 @@
 #define TRANSPORT_KEPT_PROTOCOL_H
 
 #include "clusrun/model/targets.h"
+#include "clusrun/transport/link.h"
 #include "common/wire.h"
 
 enum message {
@@ -39,7 +40,7 @@ enum message {
     MESSAGE_DRAINED, /* the count of WRITEs so far */
     MESSAGE_EXITED,  /* the status, the signal or none */
     MESSAGE_ANSWERED,
-    MESSAGE_ENDED, /* sent, link_broken, the cause or none */
+    MESSAGE_ENDED, /* a struct channel_end */
 };
 
 /* A text that may be NULL. What is read is kept in `storage`. */
@@ -64,6 +65,9 @@ void introduction_free(struct introduction *introduction);
 
 void protocol_add_node(struct buffer *out, const struct node *node); /* without its attributes */
 struct node protocol_node(struct wire *body, struct strlist *storage);
+
+void protocol_add_end(struct buffer *out, const struct channel_end *end);
+struct channel_end protocol_end(struct wire *body, struct strlist *storage);
 
 /* Objects by id, in a tree that starts as NULL. An object's `id` member stands for it. */
 void ids_add(void **tree, uint32_t *id);

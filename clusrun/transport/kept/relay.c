@@ -147,9 +147,7 @@ void relay_take(struct relay *relay, struct frame frame)
 void relay_end(struct relay *relay, const struct channel_end *end)
 {
     struct buffer body = {0};
-    wire_add_u32(&body, end->sent);
-    wire_add_u32(&body, end->link_broken);
-    protocol_add_text(&body, end->cause);
+    protocol_add_end(&body, end);
     frames_send_built(relay->frames, MESSAGE_ENDED, relay->id, &body);
     relay->has_ended = true;
 }

@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/spawn.h"
 #include "common/text.h"
+#include "common/trust.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,13 +19,6 @@
 #include <unistd.h>
 
 #define OWN_PROGRAM "/proc/self/exe"
-
-bool keeper_peer_is_us(int fd)
-{
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
-}
 
 char *keeper_identity(void)
 {
@@ -93,7 +87,7 @@ static int connect_to(const struct sockaddr_un *address, struct error *err)
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || connect(fd, (const struct sockaddr *)address, sizeof *address) != 0)
         error_system(err, errno == ECONNREFUSED ? ENOENT : errno, "cannot reach the keeper");
-    else if (!keeper_peer_is_us(fd))
+    else if (!trust_peer_is_us(fd))
         error_set(err, "another user listens at the keeper's socket");
     else
         return fd;

@@ -17,8 +17,6 @@
  */
 int keeper_connect(bool may_start, struct error *err);
 
-bool keeper_peer_is_us(int fd);
-
 /*
  * All that decides where a connection leads and that the keeper cannot take over from a call: the
  * program itself, its groups, its view of the network and of files, and the resolver's settings. To

@@ -4,6 +4,7 @@
 #include "clusrun/transport/openssh/arguments.h"
 #include "clusrun/transport/openssh/diagnosis.h"
 #include "common/alloc.h"
+#include "common/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -187,15 +188,10 @@ static bool make_directory(struct master *master, struct error *err)
     char *parent = surroundings_temporary_directory(master->surroundings);
     if (parent[0] != '/' || strlen(parent) > TEMPORARY_PATH_LIMIT || strpbrk(parent, "%$"))
         alloc_replace(&parent, alloc_text("/tmp"));
-    char *directory = alloc_format("%s/clusrun.XXXXXX", parent);
-    bool ok =
-        mkdtemp(directory) ||
-        error_system(err, errno, "cannot make a directory in %s (set TMPDIR to move it)", parent);
+    char *directory = file_make_temporary_directory(parent, err);
     free(parent);
-    if (!ok) {
-        free(directory);
+    if (!directory)
         return false;
-    }
     master->directory = directory;
     master->socket_path = alloc_format("%s/" SOCKET_NAME, directory);
     return true;

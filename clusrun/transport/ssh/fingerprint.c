@@ -23,13 +23,6 @@ static void add_text(struct buffer *out, const char *text)
     wire_add_text(out, text ? text : "");
 }
 
-static void add_list(struct buffer *out, const struct strlist *list)
-{
-    wire_add_u32(out, (uint32_t)list->count);
-    for (size_t i = 0; i < list->count; i++)
-        add_text(out, list->items[i]);
-}
-
 /* A ProxyCommand may choose its route by any variable but those that a shell keeps changing. */
 static void add_surroundings(struct buffer *out, const struct surroundings *surroundings)
 {
@@ -44,8 +37,8 @@ static void add_keys(struct buffer *out, const struct ssh_shared *shared,
                      const struct ssh_host *host)
 {
     const struct identities *identities = keyring_identities(shared->keyring, host);
-    add_list(out, &host->identity_files);
-    add_list(out, &host->certificate_files);
+    wire_add_texts(out, &host->identity_files);
+    wire_add_texts(out, &host->certificate_files);
     wire_add_u32(out, (uint32_t)identities_count(identities));
     for (size_t i = 0; i < identities_count(identities); i++) {
         struct wire blob = identity_blob(identities_at(identities, i));
@@ -70,7 +63,7 @@ static void add_route(struct buffer *out, const struct ssh_request *request,
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         add_text(out, texts[i]);
     wire_add_u32(out, host->port);
-    add_list(out, &host->environment);
+    wire_add_texts(out, &host->environment);
     if (host->proxy_command)
         add_surroundings(out, host->surroundings);
 }
@@ -174,11 +167,6 @@ bool fingerprint_take(const struct ssh_shared *shared, const struct ssh_request 
     return ok;
 }
 
-static int compare_texts(const void *one, const void *other)
-{
-    return strcmp(*(char *const *)one, *(char *const *)other);
-}
-
 void fingerprint_complete(struct fingerprint *fingerprint, const char *transport,
                           const struct addrinfo *addresses)
 {
@@ -189,12 +177,11 @@ void fingerprint_complete(struct fingerprint *fingerprint, const char *transport
                          NI_NUMERICHOST));
         strlist_add(&numbers, number);
     }
-    if (numbers.count) /* name servers vary the order */
-        qsort((void *)numbers.items, numbers.count, sizeof *numbers.items, compare_texts);
+    strlist_sort(&numbers, strcmp); /* name servers vary the order */
     struct buffer text = {0};
     add_text(&text, fingerprint->route.text);
     add_text(&text, transport);
-    add_list(&text, &numbers);
+    wire_add_texts(&text, &numbers);
     digest_bytes(text.data, text.size, &fingerprint->route);
     buffer_free(&text);
     strlist_free(&numbers);

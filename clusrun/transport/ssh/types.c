@@ -13,8 +13,8 @@ static bool start(struct transport *transport, struct error *err)
 {
     const struct access *access = transport->access;
     struct ssh_config *config =
-        ssh_config_load_for(access->surroundings, access->ssh_config, &access->ssh_options,
-                            &access->identities, access->jump, err);
+        ssh_config_load(access->surroundings, access->ssh_config, &access->ssh_options,
+                        &access->identities, access->jump, err);
     if (!config)
         return false;
     /* Starting the library is not thread-safe, so the keeper does it once for all its calls. */

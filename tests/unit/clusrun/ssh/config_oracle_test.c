@@ -343,7 +343,7 @@ static void compare_one(uint64_t *seed)
     assert_true(shell("%s >dump", command.data));
 
     struct error err;
-    struct ssh_config *config = ssh_config_load("config", &given, NULL, jump, &err);
+    struct ssh_config *config = ssh_config_load(NULL, "config", &given, NULL, jump, &err);
     struct ssh_host *host = config ? ssh_config_resolve(config, &request, &err) : NULL;
     char *dump = get_file("dump");
     if (host)

@@ -3,7 +3,7 @@
 static void assert_load_fails(const char *path, const char *message)
 {
     struct error err;
-    assert_null(ssh_config_load(path, NULL, NULL, NULL, &err));
+    assert_null(ssh_config_load(NULL, path, NULL, NULL, NULL, &err));
     assert_contains(err.text, message);
 }
 
@@ -11,7 +11,7 @@ static void assert_load_fails(const char *path, const char *message)
 static void assert_route(const char *path, const char *wanted)
 {
     struct error err;
-    struct ssh_config *config = ssh_config_load(path, NULL, NULL, NULL, &err);
+    struct ssh_config *config = ssh_config_load(NULL, path, NULL, NULL, NULL, &err);
     assert_string_equal(config ? "" : err.text, "");
     struct ssh_host *host = ssh_config_resolve(config, &(struct ssh_request){.host = "n1"}, &err);
     assert_string_equal(host->needs_ssh ? host->needs_ssh : "native", wanted);
@@ -254,7 +254,7 @@ static void a_jump_host_gets_the_files_but_not_the_options(void **state)
     strlist_add(&identities, "jump");
     struct error err;
     struct ssh_config *config =
-        ssh_config_load("jump", &options, &identities, "ssh://a@[::1]:7,ops@gate", &err);
+        ssh_config_load(NULL, "jump", &options, &identities, "ssh://a@[::1]:7,ops@gate", &err);
     struct ssh_host *node = ssh_config_resolve(config, &(struct ssh_request){.host = "n1"}, &err);
     assert_int_equal(node->port, 9);
     assert_list(&node->identity_files, "jump");
@@ -286,11 +286,11 @@ static void bad_options_are_named(void **state)
     struct error err;
     struct strlist list = {0};
     strlist_add(&list, "Host=n1");
-    assert_null(ssh_config_load("none", &list, NULL, NULL, &err));
+    assert_null(ssh_config_load(NULL, "none", &list, NULL, NULL, &err));
     assert_contains(err.text, "-o: Host only works in a file");
-    assert_null(ssh_config_load("none", NULL, &list, NULL, &err));
+    assert_null(ssh_config_load(NULL, "none", NULL, &list, NULL, &err));
     assert_contains(err.text, "cannot read the identity Host=n1");
-    assert_null(ssh_config_load("none", NULL, NULL, "@gate", &err));
+    assert_null(ssh_config_load(NULL, "none", NULL, NULL, "@gate", &err));
     assert_contains(err.text, "-J: ProxyJump: the jump host \"@gate\"");
     assert_load_fails("missing", "cannot read missing");
     strlist_free(&list);
@@ -369,7 +369,8 @@ static void a_master_is_used_only_where_its_path_tells_the_host_apart(void **sta
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
         put_file("masters", cases[i].text);
-        struct ssh_config *config = ssh_config_load("masters", NULL, NULL, cases[i].jump, &err);
+        struct ssh_config *config =
+            ssh_config_load(NULL, "masters", NULL, NULL, cases[i].jump, &err);
         struct ssh_host *host =
             ssh_config_resolve(config, &(struct ssh_request){.host = "n1"}, &err);
         if (host->master_use != cases[i].use)
