@@ -197,6 +197,35 @@ test_validate_leaves_all_old_files_for_one_bad_one() {
     assert_file "$HOME/seen" "$HOME"/tree/{a,"it's",new/z}' 640'
 }
 
+test_validate_that_changes_the_new_file_leaves_the_old_one() {
+    local name validator
+    for name in conf 'back\slash'; do
+        echo new >"$name"
+        echo old >"$HOME/$name"
+        for validator in 'rm "$CLUSRUN_FILE"' 'echo more >>"$CLUSRUN_FILE"'; do
+            run clusrun put -R local -w n1 --format json --validate "$validator" "$name" .
+            assert_changes 'n1 failed false'
+            assert_has "$OUT" '--validate changed or removed a new file'
+            assert_file "$HOME/$name" old
+            assert_equal "$(leftovers "$HOME")" ''
+        done
+    done
+}
+
+test_validate_sees_the_owner_that_a_replaced_file_keeps() {
+    ((EUID == 0)) || skip 'only root may give a file away'
+    local validator='stat -c "%u:%g %a" "$CLUSRUN_FILE" >seen'
+    echo old >"$HOME/conf"
+    chown 4001:4002 "$HOME/conf"
+    echo new >conf
+    put_here true --mode 2750 --validate "$validator" conf .
+    assert_file "$HOME/seen" '4001:4002 2750'
+    echo newer >conf
+    put_here true --mode 640 --owner :4003 --validate "$validator" conf .
+    assert_file "$HOME/seen" '4001:4003 640'
+    assert_equal "$(stat -c '%u:%g %a' "$HOME/conf")" '4001:4003 640'
+}
+
 test_validate_leaves_a_read_only_directory_so() {
     mkdir tree "$HOME/tree"
     echo new >tree/conf

@@ -271,12 +271,16 @@ static void order_staged(const struct put_orders *orders, const char *path, stru
         quote_argument(&draft->owned, staged.data);
     /* An heir arrives with mode 600, and chown takes the set-ID bits from any file. */
     bool is_heir = layout_has(layout, index, LAYOUT_HEIR);
-    if (is_heir ? settings->validate != NULL
-                : settings->owner && S_ISREG(entry->mode) && entry->mode & (S_ISUID | S_ISGID)) {
-        struct found old = is_heir ? put_survey_found(orders->survey, index) : (struct found){0};
-        add_to_group(draft, draft->staged_modes,
-                     alloc_format("set_new chmod %o", mode_final(layout, index, old)), staged.data);
-    }
+    struct found old = is_heir ? put_survey_found(orders->survey, index) : (struct found){0};
+    mode_t mode = mode_final(layout, index, old);
+    if (is_heir && settings->validate)
+        add_to_group(
+            draft, draft->staged_modes,
+            alloc_format("own_like_old %s %o", put_survey_owner(orders->survey, old), mode),
+            staged.data);
+    if (!is_heir && settings->owner && S_ISREG(entry->mode) && entry->mode & (S_ISUID | S_ISGID))
+        add_to_group(draft, draft->staged_modes, alloc_format("set_new chmod %o", mode),
+                     staged.data);
     if (settings->validate && S_ISREG(entry->mode)) {
         buffer_add_text(&draft->validations, "validate");
         quote_argument(&draft->validations, staged.data);

@@ -2,7 +2,7 @@
 # Functions that receive a put's files and give them their places, on top of those in put.sh.
 : "${sum?}" "${stage?}" "${nl?}" "${stages?}" "${give?}" "${start?}" "${CLUSRUN_RUN?}"
 #: put_order_functions
-parts= saved= has_mode=
+parts= saved= has_mode= validated=
 extract() {
     [ -z "$outside" ] || cd / || exit 1
     # GNU tar reads the variable: larger writes, and no complaint about a clock that is behind.
@@ -42,10 +42,20 @@ own_old() {
     set_new chmod "$mode" "$@"
 }
 
+# `own_like_old OWNER MODE PATH...` shows --validate what a file will be, as far as the user may.
+own_like_old() {
+    owner=$1 mode=$2
+    shift 2
+    chown "$owner" "$@" 2>/dev/null
+    [ -z "$give" ] || own "$@"
+    set_new chmod "$mode" "$@"
+}
+
 whole_path() { case $1 in /*) path=$1;; *) path=${PWD%/}/${1#./};; esac; }
 # `validate STAGED FINAL`. put.c defines `validator`, which runs the user's command.
 validate() {
     say validating
+    validated=y
     (
         whole_path "$1"
         export CLUSRUN_FILE="$path"
@@ -221,6 +231,8 @@ conclude() {
     each verify $parts
     each prepare $parts
     each validate $parts
+    damaged() { fail "--validate changed or removed a new file: $1"; }
+    [ -z "$validated" ] || each verify $parts
     each keep $parts
     say placing
     each place $parts
