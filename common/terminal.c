@@ -6,6 +6,7 @@
 
 #include "common/alloc.h"
 #include "common/file.h"
+#include "common/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +49,9 @@ bool terminal_is_attached(void)
         return errno == EMFILE || errno == ENFILE; /* which say nothing about the terminal */
     bool works = !file_has_hung_up(fd);
     close(fd);
-    return works;
+    /* In a pipeline, sudo keeps its own terminal open after the user's has gone. */
+    struct process_facts outermost;
+    return works && (!process_find_outermost(&outermost) || outermost.has_terminal);
 }
 
 void terminal_take(void)

@@ -1,8 +1,8 @@
 #include "clusrun/action/signal_probe.h"
 
 #include "common/alloc.h"
+#include "common/process.h"
 #include "common/spawn.h"
-#include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -59,15 +59,10 @@ void signal_probe_free(struct signal_probe *probe)
     free(probe);
 }
 
-static bool is_runnable(const char *stat_path)
+static bool is_runnable(pid_t thread)
 {
-    char line[128] = "";
-    int fd = open(stat_path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    const char *name_end = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
-    close(fd);
-    return name_end && text_starts_with(name_end, ") R");
+    struct process_facts facts;
+    return process_read(thread, &facts) && facts.is_runnable;
 }
 
 /* A thread that is handling a signal is runnable, and wakes the next one before it sleeps. */
@@ -78,11 +73,9 @@ static void await_other_threads(void)
     for (int hop = 0; threads && hop < SIGNAL_HOPS; hop++) {
         rewinddir(threads);
         for (const struct dirent *entry; (entry = readdir(threads));) {
-            long id = strtol(entry->d_name, NULL, 10);
-            char *path = alloc_format("/proc/self/task/%ld/stat", id);
-            while (id && id != syscall(SYS_gettid) && is_runnable(path) && looks++ < MOST_LOOKS)
+            pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+            while (id && id != syscall(SYS_gettid) && is_runnable(id) && looks++ < MOST_LOOKS)
                 (void)poll(NULL, 0, 1);
-            free(path);
         }
     }
     if (threads)

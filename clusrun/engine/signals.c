@@ -3,6 +3,7 @@
 #include "clusrun/engine/stall.h"
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/process.h"
 #include "common/thread.h"
 #include "common/timer.h"
 
@@ -20,9 +21,10 @@ enum {
 /* libuv does not tell who sent a signal, so our own handler passes SIGINT on as one of these. */
 #define TYPED_SIGINT SIGRTMIN
 #define SENT_SIGINT (SIGRTMIN + 1)
+#define LEADER_SIGINT (SIGRTMIN + 2) /* sent by the leader of our session */
 
 enum {
-    WATCH_COUNT = 4
+    WATCH_COUNT = 5
 };
 
 struct signals {
@@ -58,8 +60,18 @@ static void pass_on(int number, siginfo_t *origin, void *context)
     (void)context;
     int saved = errno;
     bool is_typed = origin->si_code == SI_KERNEL || origin->si_pid == getpid();
-    (void)kill(getpid(), is_typed ? TYPED_SIGINT : SENT_SIGINT);
+    bool is_from_leader = origin->si_pid == getsid(0);
+    (void)kill(getpid(), is_typed ? TYPED_SIGINT : is_from_leader ? LEADER_SIGINT : SENT_SIGINT);
     errno = saved;
+}
+
+/* In a pipeline, a sudo that has given us a terminal of its own gets the Ctrl-C, and sends it on.
+ */
+static bool was_typed(int watched)
+{
+    struct process_facts outermost;
+    return watched == TYPED_SIGINT ||
+           (watched == LEADER_SIGINT && process_find_outermost(&outermost) && outermost.is_sudo);
 }
 
 static void report(struct signals *signals, int number)
@@ -72,7 +84,7 @@ static void report(struct signals *signals, int number)
 static void on_signal(uv_signal_t *watch, int watched)
 {
     struct signals *signals = watch->data;
-    int number = watched == TYPED_SIGINT || watched == SENT_SIGINT ? SIGINT : watched;
+    int number = watched >= TYPED_SIGINT ? SIGINT : watched;
     uint64_t now = clock_steady_ms();
     uint64_t first = atomic_load(&signals->first_caught);
     uint64_t early = atomic_load(&signals->early_caught);
@@ -81,7 +93,7 @@ static void on_signal(uv_signal_t *watch, int watched)
     if (number == SIGHUP) {
         signals->has_caught_hangup = true;
         report(signals, number);
-    } else if (watched == TYPED_SIGINT && signals->has_early_ctrl_c && !early && !first) {
+    } else if (signals->has_early_ctrl_c && !early && !first && was_typed(watched)) {
         atomic_store(&signals->early_caught, now);
         signals->caught(signals->owner, EARLY_CTRL_C);
     } else if (!first) {
@@ -140,7 +152,7 @@ struct signals *signals_catch(void (*caught)(void *owner, int signal), void *own
     MUST(uv_async_init(&signals->loop, &signals->quit, on_quit));
     signals->quit.data = signals;
 
-    const int numbers[WATCH_COUNT] = {TYPED_SIGINT, SENT_SIGINT, SIGTERM, SIGHUP};
+    const int numbers[WATCH_COUNT] = {TYPED_SIGINT, SENT_SIGINT, LEADER_SIGINT, SIGTERM, SIGHUP};
     struct sigaction hangup;
     MUST(sigaction(SIGHUP, NULL, &hangup));
     for (size_t i = 0; i < WATCH_COUNT; i++) {

@@ -21,7 +21,7 @@ void signals_release(struct signals *signals); /* accepts NULL */
 
 /*
  * If so, the first Ctrl-C that is typed on the terminal is caught as EARLY_CTRL_C, and does not
- * count as a signal. A SIGINT that another process sends always counts. Any thread may call it.
+ * count as a signal. One that is sent counts, unless sudo passes it on. Any thread may call it.
  */
 void signals_set_early_ctrl_c(struct signals *signals, bool is_wanted);
 

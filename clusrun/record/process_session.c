@@ -1,49 +1,24 @@
 #include "clusrun/record/process_session.h"
 
-#include "common/alloc.h"
 #include "common/file.h"
-#include "common/strlist.h"
+#include "common/process.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     PROC_FILE_LIMIT = 4096,
-    MOST_ANCESTORS = 100,
-
-    /* In /proc/PID/stat, counted from the field after the program's name. */
-    PARENT_FIELD = 1,
-    SESSION_FIELD = 3,
-    START_FIELD = 19
+    MOST_ANCESTORS = 100
 };
 
-struct session_member {
-    pid_t parent;
-    uint64_t started;
-};
-
-/* False unless the process is alive and in that session. */
-static bool read_member(pid_t pid, pid_t session_id, struct session_member *member)
+/* False unless the process is alive and in the session of `member`, whose place it then takes. */
+static bool step_to(pid_t id, struct process_facts *member)
 {
-    struct error ignored;
-    struct buffer text = {0};
-    struct strlist fields = {0};
-    char *path = alloc_format("/proc/%d/stat", (int)pid);
-    const char *name_end =
-        file_read(path, PROC_FILE_LIMIT, &text, &ignored) ? strrchr(buffer_text(&text), ')') : NULL;
-    if (name_end)
-        strlist_split(&fields, name_end + 1, " ");
-    bool is_member =
-        fields.count > START_FIELD && strtol(fields.items[SESSION_FIELD], NULL, 10) == session_id;
+    struct process_facts other;
+    bool is_member = process_read(id, &other) && other.session == member->session;
     if (is_member)
-        *member = (struct session_member){(pid_t)strtol(fields.items[PARENT_FIELD], NULL, 10),
-                                          strtoull(fields.items[START_FIELD], NULL, 10)};
-    strlist_free(&fields);
-    buffer_free(&text);
-    free(path);
+        *member = other;
     return is_member;
 }
 
@@ -63,16 +38,15 @@ static void make_key(pid_t session_id, struct digest *key)
 
 bool process_session_find(struct process_session *session)
 {
-    pid_t id = getsid(0);
-    struct session_member member;
-    if (id <= 0 || !read_member(getpid(), id, &member))
+    struct process_facts member;
+    if (!process_find_outermost(&member) || member.session <= 0)
         return false;
     session->joined = member.started;
     /* A script outlives its session's leader when the terminal is closed. */
-    if (!read_member(id, id, &member))
-        for (int step = 0; step < MOST_ANCESTORS && read_member(member.parent, id, &member);)
+    if (!step_to(member.session, &member))
+        for (int step = 0; step < MOST_ANCESTORS && step_to(member.parent, &member);)
             step++;
     session->since = member.started;
-    make_key(id, &session->key);
+    make_key(member.session, &session->key);
     return true;
 }
