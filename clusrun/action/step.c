@@ -447,9 +447,7 @@ static void on_try_ended(void *self, const struct result *ending, bool link_brok
 static bool needs_login(const struct step_runner *task)
 {
     const struct step *step = task->step;
-    if (task->place.uncollected) /* a node that reboots is waited for */
-        return !task->place.link && !step->wait.reboot;
-    return !task->place.link && !task->place.earlier && (!step->directory || step->wait.reboot);
+    return !task->place.link && !is_going_on(task) && (!step->directory || step->wait.reboot);
 }
 
 /* The files of a `put` may answer its condition, and yet its --on-change must still run. */

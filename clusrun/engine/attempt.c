@@ -112,7 +112,8 @@ static enum lease_want replacement_for(const struct attempt *attempt, const stru
 static void on_ended(void *self, const struct result *result, bool link_broken)
 {
     struct attempt *attempt = self;
-    if (attempt->action->type->controls_task) { /* its connections are neither kept nor shared */
+    /* The connections of these are neither kept nor shared. */
+    if (attempt->action->type->controls_task || !attempt->lease) {
         finish(attempt, result);
         return;
     }
@@ -231,15 +232,20 @@ static void start_action(void *self)
     attempt->activity = action_start(attempt->action, &attempt->place, &events, attempt);
 }
 
+static void start_when_permitted(struct attempt *attempt)
+{
+    if (attempt->may_send || attempt->action->type->controls_task)
+        start_action(attempt);
+    else
+        ask_to_send(attempt, start_action, attempt);
+}
+
 static void on_opened(void *self)
 {
     struct attempt *attempt = self;
     note_route(attempt);
     attempt->place.link = connection_link(lease_connection(attempt->lease));
-    if (attempt->may_send || attempt->action->type->controls_task)
-        start_action(attempt);
-    else
-        ask_to_send(attempt, start_action, attempt);
+    start_when_permitted(attempt);
 }
 
 static void on_failed(void *self, const struct link_failure *failure)
@@ -296,10 +302,14 @@ void attempt_start(struct attempt **handle, const struct engine_context *context
         attempt->place.earlier = earlier;
         attempt->transport = earlier->transport;
     }
-    if (attempt->place.earlier || logs_in_itself)
+    if (attempt->place.earlier || logs_in_itself) {
         start_action(attempt);
-    else
+    } else if (task->uncollected) { /* it logs in as after a break, for --reconnect-for */
+        attempt->transport = task->uncollected->transport;
+        start_when_permitted(attempt);
+    } else {
         take_lease(attempt, LEASE_ANY);
+    }
 }
 
 void attempt_permit(struct attempt *attempt, const struct task *task, bool is_permitted)

@@ -139,7 +139,7 @@ test_a_spool_stays_only_while_its_output_cannot_be_stored() {
 
 test_stored_input_is_removed_when_the_launch_fails() {
     echo secret >data
-    run durable -w n1 --stdin data --workdir /nonexistent cat
+    run durable -w n1 --stdin data --workdir "$SCRATCH/none" cat
     assert_has "$ERR" 'cannot enter the working directory'
     assert has_no_spool
 }
@@ -155,4 +155,93 @@ test_the_spool_of_another_account_stays_to_be_collected() {
     assert_has "$ERR" 'belongs to another account'
     run clusrun resume out
     assert_stdout 'node: text'
+}
+
+# assert_says_why_it_cannot_collect: of the run in `out`, whose node refuses connections.
+assert_says_why_it_cannot_collect() {
+    run clusrun attach --format json out
+    assert_status 4
+    assert_json "$OUT" .state running
+    assert_matches "$OUT" 'not collected.*refused'
+    run clusrun attach --stop --format json out
+    assert_status 4
+    assert_matches "$OUT" 'the stop was not confirmed.*refused'
+}
+
+test_attach_says_why_it_cannot_reach_a_command() {
+    leave_running --durable "$(held_command); seq 50000 >&2"
+    assert_says_why_it_cannot_collect
+}
+
+test_attach_says_why_it_cannot_reach_a_step() {
+    echo "$(held_command); seq 50000 >&2" >work
+    echo "steps: [{run: sh $SCRATCH/work}]" >book.yaml
+    leave_running --runbook book.yaml
+    assert_says_why_it_cannot_collect
+}
+
+test_attach_names_a_changed_host_key() {
+    start_sshd a
+    run durable -w a -d out --detach true
+    echo "[127.0.0.1]:$PORT $(cut -d' ' -f1,2 "$KEYS/id_ed25519.pub")" >"$KNOWN_HOSTS"
+    run clusrun attach out
+    assert_status 4
+    assert_matches "$ERR" 'not collected.*key'
+}
+
+test_attach_waits_for_a_node_that_is_away_at_its_start() {
+    start_sshd a
+    run durable -w a -d out -t 1 --connect-retries 0 --detach 'echo whole'
+    signal_server STOP a
+    start clusrun attach out
+    wait_until has "$ERR" 'logging in again'
+    signal_server CONT a
+    finish
+    assert_status 0
+    assert_stdout 'a: whole'
+}
+
+test_a_spool_directory_that_is_away_loses_nothing() {
+    run durable -w n1 -d out --detach "$(held_command)"
+    mv spools unmounted
+    run clusrun attach --stop out
+    assert_status 4
+    assert_has "$ERR" 'its --spool-dir is not there'
+    mv unmounted spools
+    touch go
+    run clusrun attach out
+    assert_status 0
+    assert_file out/n1.out one two
+}
+
+test_a_run_whose_runbook_was_edited_can_be_stopped() {
+    mkdir spools
+    held_command >work
+    echo "steps: [{run: sh $SCRATCH/work}, {run: echo wrong}]" >book.yaml
+    start clusrun -w n1 -d out --spool-dir "$SCRATCH/spools" --runbook book.yaml
+    wait_until has out/n1.out one
+    kill_controller
+    sed -i s/wrong/right/ book.yaml
+    run clusrun attach --stop out
+    assert_status 1
+    assert_has "$ERR" '0 ok, 1 cancelled'
+    assert has_no_spool
+    touch go
+    run clusrun resume out
+    assert_status 2
+    assert_has "$ERR" 'take it with `clusrun resume --runbook'
+}
+
+test_the_commands_variables_and_signals_leave_the_spool_alone() {
+    local signal
+    run durable -w n1 -N --env IFS=, --env TMOUT=1 'echo "$TMOUT"'
+    assert_status 0
+    assert_stdout 1
+    for signal in QUIT ALRM TERM USR1 USR2; do
+        run durable -w n1 -N "trap 'echo caught' $signal; kill -s $signal 0; echo after"
+        assert_status 0
+        assert_stdout caught after
+    done
+    run durable -w n1 --timeout 1 --format json 'trap "" USR1; kill -s USR1 0; sleep 100'
+    assert_json "$OUT" .state timeout
 }

@@ -384,9 +384,9 @@ static void start_visit(struct durable_task *task, enum spool_visit kind,
 {
     static const struct visit_events events = {on_progress, on_visit_ended};
     task->is_launch = kind == SPOOL_LAUNCH;
-    task->visit = visit_start(kind, &task->place, command,
-                              (struct spool_address){.token = task->token, .script = script},
-                              task->report, &events, task);
+    struct spool_address address = {
+        .token = task->token, .script = script, .reboots = task->options->boot_id != NULL};
+    task->visit = visit_start(kind, &task->place, command, address, task->report, &events, task);
     if (task->stop_cause)
         visit_stop(task->visit);
 }

@@ -112,6 +112,7 @@ struct command durable_shell_command(enum spool_visit visit, const struct place 
                                 .ok_codes = {true},
                                 .sudo = command->sudo,
                                 .sudo_user = command->sudo_user};
+        quote_assignment(&text, "spool_reboots", address.reboots ? "y" : "");
         buffer_add_text(&text, visit == SPOOL_STORE ? durable_store : durable_orders);
         buffer_add_text(&text, visit == SPOOL_STORE ? "" : durable_collect);
     }

@@ -17,6 +17,7 @@ struct spool_address {
     const char *token;  /* of the spool, and of its command's processes */
     const char *mark;   /* of this visit's messages */
     const char *script; /* the directory of a stored script, for the spool to take over, or NULL */
+    bool reboots;       /* the command does, which may take the spool's directory away */
 };
 
 /* `command` as it is sent for a visit. It borrows from that, and `texts` keeps the rest. */

@@ -6,9 +6,11 @@
 #
 # The command inherits this shell's environment, so all variables here begin with `spool`.
 : "${spool_base?}" "${spool_prefix?}" "${spool_name?}" "${spool_token?}" "${spool_mark?}"
+: "${spool_reboots?}"
 : "${spool_blocks?}" "${spool_script?}" "${spool_timeouts?}" "${spool_days?}" "${spool_input?}"
 
 #: durable_basics
+unset IFS TMOUT
 spool_path=$PATH
 PATH=$PATH:/usr/bin:/bin
 spool_note() { echo "$*" >>"$spool/status"; }
@@ -48,9 +50,10 @@ trap '' XFSZ
 ulimit -f "$spool_blocks" 2>/dev/null
 cat >"$spool/in" && spool_note stored || { rm -rf "$spool"; exit 1; }
 
-# What every other session has. The channel is descriptors 3 and 4.
+# What every other session has. The channel is descriptors 3 and 4. The command shares our process
+# group, and may send a signal to all of it.
 #: durable_orders
-trap '' HUP INT PIPE TERM
+trap '' HUP INT QUIT PIPE ALRM TERM USR1 USR2
 exec 3>&1 4>&2 >/dev/null 2>&1
 spool_say() { printf '\001%s %s\n' "$spool_mark" "$*" >&3; }
 spool_tell() { while read -r spool_fact; do spool_say "$spool_fact"; done; }
@@ -149,6 +152,8 @@ if spool_choose spool_is_mine; then
     [ ! -f "$spool/status" ] || exec 9<"$spool/status"
 elif spool_choose spool_is_there; then
     spool_refuse 'its spool belongs to another account, which --user, --sudo and --sudo-user must name'
+elif [ -n "$spool_base" ] && [ -z "$spool_reboots" ] && [ ! -d "$spool_base/." ]; then
+    spool_refuse 'its --spool-dir is not there; mount that, or make it anew if it is gone for good'
 fi
 spool_serve
 
@@ -174,7 +179,7 @@ spool_note_self() { read -r spool_pid spool_rest </proc/self/stat && spool_note 
 spool_exec() {
     spool_note_self pid
     spool_has stopping && exit 1
-    trap - HUP INT PIPE TERM
+    trap - HUP INT QUIT PIPE ALRM TERM USR1 USR2
     exec <&6 >&5 2>&8 5>&- 6<&- 8>&- 9<&-
     # bash reads ~/.bashrc under sshd only if it seems to be the first shell.
     export PATH="$spool_path" CLUSRUN_TOKEN="$spool_token" SHLVL=0
@@ -202,13 +207,13 @@ spool_run() {
 spool_time() {
     exec 3>&- 4>&-
     spool_sleep=
-    trap 'spool_kill $spool_sleep; exit' USR1
+    trap 'spool_kill $spool_sleep; exit' VTALRM
     for spool_value in $spool_timeouts; do
         sleep "$spool_value" &
         spool_sleep=$!
         wait $! && break
     done
-    trap '' USR1
+    trap '' VTALRM
     spool_stop timeout "$1"
 }
 # Only this node's own, since other nodes may share the directory.
@@ -252,7 +257,7 @@ exec 7<&0 </dev/null
 exec 7<&-
 [ -z "$spool_timeouts" ] || { spool_time "$spool_guard" & spool_timer=$!; }
 { exec 3>&- 4>&- 5>&1; spool_run "$@" | spool_keep err; } | spool_keep out
-[ -z "$spool_timeouts" ] || { spool_holds "$spool_timer" && kill -s USR1 "$spool_timer"; }
+[ -z "$spool_timeouts" ] || { spool_holds "$spool_timer" && kill -s VTALRM "$spool_timer"; }
 spool_sizes= spool_summer=cksum
 command -v cksum || spool_summer='wc -c'
 for spool_file in out err; do

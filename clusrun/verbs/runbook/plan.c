@@ -182,13 +182,16 @@ static bool check_unchanged(const struct runbook_planner *planner, const char *p
     struct action_request *request = planner->request;
     struct digest digest;
     digest_bytes(planner->digests.data, planner->digests.size, &digest);
+    /* A stop sends no step. The digest on record stays, for a later `resume` to go by. */
+    if (options_has(request->options, OPTION_STOP))
+        return true;
     if (!action_request_set_source(request, &digest) &&
         !options_is_typed(request->options, OPTION_RUNBOOK))
         return error_set(
             err,
             "the runbook, or a file that it sends, has changed since the run began, so "
             "these nodes would get other steps than the rest; if that is right, take "
-            "it with --runbook %s",
+            "it with `clusrun resume --runbook %s`",
             path);
     request->source = digest;
     return true;
