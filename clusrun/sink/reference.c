@@ -30,10 +30,8 @@ static bool check_node(const struct view *view, bool is_sweep, struct error *err
                          "--against: '%s' is both a node and a file here; write ./%s for the file, "
                          "or do this in another directory for the node",
                          name, name);
-    if (is_sweep)
-        return error_set(err, "--against takes a file in a sweep, where a node has many outputs");
-    return !view->failures_only ||
-           error_set(err, "--against takes a file with --failures-only, which would hide %s", name);
+    return !is_sweep ||
+           error_set(err, "--against takes a file in a sweep, where a node has many outputs");
 }
 
 static bool read_file(struct reference *reference, struct error *err)
@@ -52,6 +50,9 @@ bool reference_load(struct display *display, bool is_sweep, struct error *err)
         return true;
     if (strcmp(view->format, "diff") != 0)
         return error_set(err, "--against is for --format diff, not %s", view->format);
+    if (view->failures_only)
+        return error_set(err, "--failures-only would hide the nodes that differ from --against; "
+                              "to be told of drift alone, use `put --diff` or `check`");
     struct reference *reference = display->against = alloc_zeroed(1, sizeof *reference);
     reference->name = view->against;
     reference->is_node = has_node(display, view->against);

@@ -58,7 +58,8 @@ test_bad_reference_runs_nothing() {
 --against /dev/zero|--against:
 --against n1 -b|is for --format diff, not gather
 --against n1 --sweep 1-2|takes a file in a sweep
---against n1 --failures-only|takes a file with --failures-only
+--against n1 --failures-only|would hide the nodes that differ
+--against ./n2 --failures-only|would hide the nodes that differ
 END
     assert not test -e ran
 }
