@@ -68,6 +68,7 @@ test_a_nodes_text_in_the_reason_stays_text() {
 test_max_actions_counts_unreachable_nodes() {
     checks '{name: disk, run: "echo $CLUSRUN_NODE | tr -dc 0-9; echo .0", max: 2}'
     add_host localhost "$(node_port n1)" "HostKeyAlias [127.0.0.1]:$(node_port n1)"
+    echo 'max-actions: 8' >config.yaml
     local count notice words
     while IFS='|' read -r count notice words; do
         : >acted
@@ -84,6 +85,7 @@ test_max_actions_counts_unreachable_nodes() {
 0|no node: 11 are critical|-w n1,gone[1-11]
 0|no node: none of the 2 could be checked|-w gone[1-2]
 0|no node: none of the 2 others could be checked|-w localhost,gone[1-2]
+0|no node: none of the 2 could be checked|-w gone[1-2] --config config.yaml
 2|run for gone[1-2]|-w gone[1-2] --max-actions 2
 END
 }
