@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 static const enum option_id step_options[] = {OPTION_RUNBOOK, OPTION_BEFORE, OPTION_AFTER,
-                                              OPTION_ON_FAIL};
+                                              OPTION_ON_FAIL, OPTION_ON_CHANGE};
 
 static size_t count_same(const struct strlist *then, const struct strlist *now)
 {
@@ -39,7 +39,9 @@ static size_t count_needed(const struct result *result, const struct manifest *t
 {
     size_t all = then->steps.count + then->always.count;
     size_t done = result->steps_done;
-    bool is_unsettled = (result->is_waiting || result_is_in_doubt(result)) && (!all || done < all);
+    bool is_half_done =
+        result->is_waiting || result_is_in_doubt(result) || result->changes.is_on_change_due;
+    bool is_unsettled = is_half_done && (!all || done < all);
     return result->state == STATE_OK ? 0 : done + is_unsettled + (all && done >= then->steps.count);
 }
 
@@ -64,6 +66,8 @@ bool resume_steps_check(const struct run *run, struct error *err)
     const struct manifest *recorded = past_run_manifest(run->past);
     if (options_has(run->options, OPTION_RUNBOOK) && !settings_find(recorded, OPTION_RUNBOOK))
         return error_set(err, "the run had a command, which --runbook cannot replace");
+    if (options_has(run->options, OPTION_ON_CHANGE) && !settings_find(recorded, OPTION_ON_CHANGE))
+        return error_set(err, "the run had no --on-change to replace");
     size_t kept = count_kept(recorded, &run->manifest);
     struct node_group past_change = {0};
     for (size_t rank = 0; run->earlier && rank < run->targets.count; rank++)

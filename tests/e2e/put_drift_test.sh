@@ -138,6 +138,55 @@ END
     assert test -e "$HOME/twice"
 }
 
+test_rerun_refuses_a_due_on_change_and_resume_takes_a_mended_one() {
+    echo new >conf
+    run clusrun put -R local -w n1 --name first --on-change 'touhc ran' conf .
+    assert_status 1
+    run clusrun rerun first
+    assert_status 2
+    assert_has "$ERR" '--on-change is still due on n1'
+    run clusrun resume --on-change 'touch ran; test -e mended' first
+    assert_status 1
+    rm "$HOME/ran"
+    touch "$HOME/mended"
+    run clusrun resume first
+    assert_status 0
+    assert test -e "$HOME/ran"
+    run clusrun rerun first
+    assert_status 0
+
+    run clusrun -R local -w n1 false
+    run clusrun resume --on-change true
+    assert_status 2
+    assert_has "$ERR" 'no --on-change to replace'
+}
+
+test_step_whose_on_change_is_due_keeps_its_place() {
+    echo new >conf
+    local step='{name: conf, put: conf, to: ., on-change: test -e mended}'
+    echo "steps: [$step]" >book.yaml
+    run clusrun -R local -w n1 --runbook book.yaml
+    assert_status 1
+    echo "steps: [{name: other, put: conf, to: ., on-change: 'true'}, $step]" >book.yaml
+    run clusrun resume --runbook book.yaml
+    assert_status 2
+    assert_has "$ERR" "step 1 is no longer 'conf'"
+}
+
+test_copy_steps_get_the_variables_of_the_run() {
+    echo new >conf
+    cat >book.yaml <<'END'
+steps:
+  - {put: conf, to: ., if: test "$V" = "a b", validate: echo "validate $V" >>log,
+     on-change: echo "on-change $V" >>log, verify: echo "verify $V" >>log}
+  - {get: conf, to: back, if: test "$V" = "a b"}
+END
+    run clusrun -R local -w n1 --env 'V=a b' --runbook book.yaml
+    assert_status 0
+    assert_file "$HOME/log" {validate,on-change,verify}' a b'
+    assert_file back/n1/conf new
+}
+
 test_killed_runbook_keeps_its_on_change_due() {
     local book put='put: conf, to: ., on-change: "[ -e begun ] && touch ended ||
         { touch begun; until [ -e ended ]; do sleep 0.1; done; }"'

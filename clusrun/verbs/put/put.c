@@ -144,10 +144,12 @@ static void add_owner(struct buffer *piece, const char *owner)
     free(user);
 }
 
-static void add_validator(struct buffer *piece, const char *command, const struct node *node)
+static void add_validator(struct buffer *piece, const struct put_settings *settings,
+                          const struct node *node)
 {
     struct strlist variables = {0};
-    attributes_add(&variables, &(struct command){.text = command}, node);
+    attributes_add(&variables, &(struct command){.text = settings->validate}, node);
+    strlist_add_all(&variables, settings->environment);
     buffer_add_text(piece, "validator() { ");
     for (size_t i = 0; i < variables.count; i++) {
         buffer_add_text(piece, "export");
@@ -155,7 +157,7 @@ static void add_validator(struct buffer *piece, const char *command, const struc
         buffer_add_byte(piece, '\n');
     }
     buffer_add_text(piece, "exec \"${SHELL:-/bin/sh}\" -c");
-    quote_argument(piece, command);
+    quote_argument(piece, settings->validate);
     buffer_add_text(piece, "; }\n");
     strlist_free(&variables);
 }
@@ -217,7 +219,7 @@ char *put_first_piece(struct put *put)
     if (settings->owner)
         add_owner(&piece, settings->owner);
     if (settings->validate)
-        add_validator(&piece, settings->validate, put->layout.node);
+        add_validator(&piece, settings, put->layout.node);
     buffer_add_text(&piece, "is_copy() { ");
     if (copies_one_directory(put))
         add_copy_test(&piece, put);

@@ -3,6 +3,8 @@
 #ifndef VERBS_PUT_SETTINGS_H
 #define VERBS_PUT_SETTINGS_H
 
+#include "common/strlist.h"
+
 #include <stdbool.h>
 
 struct put_settings {
@@ -16,6 +18,7 @@ struct put_settings {
     const char *owner; /* USER, USER:GROUP or :GROUP. These three may be NULL */
     const char *validate;
     const char *on_change;
+    const struct strlist *environment; /* for `validate`, from the --env of a runbook's run */
 };
 
 #endif

@@ -58,6 +58,7 @@ static struct put_settings settings_of(const struct action_request *request)
                                     .makes_backups = options_has(options, OPTION_BACKUP),
                                     .owner = options_text(options, OPTION_OWNER),
                                     .validate = options_text(options, OPTION_VALIDATE),
+                                    .environment = options_list(options, OPTION_ENV),
                                     .on_change = options_text(options, OPTION_ON_CHANGE)};
     settings.compares = options_has(options, OPTION_CHECKSUM) || settings.only_shows ||
                         settings.makes_backups || settings.validate || settings.on_change;
@@ -93,7 +94,8 @@ static void name_options(struct action_request *request)
     struct buffer text = {0};
     buffer_add_text(&text, request->action.command.text);
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        if (option_spec(id)->verbs != FOR_PUT || !options_has(request->options, id))
+        if ((option_spec(id)->verbs & FOR_RECORDED) != FOR_PUT ||
+            !options_has(request->options, id))
             continue;
         buffer_format(&text, " --%s", option_spec(id)->name);
         if (option_spec(id)->kind != VALUE_NONE)
@@ -146,9 +148,12 @@ static bool plan_put(struct action_request *request, struct error *err)
         notice("--diff only names the files, as the output is kept in a directory that was not "
                "typed; type --outputdir to see their lines");
     return action_request_set_source(request, &digest) ||
-           error_set(err, "the source has changed since the run began, so these nodes would get "
-                          "other files than the rest; put it on all again, with --checksum to "
-                          "send only what differs");
+           error_set(err,
+                     "the source has changed since the run began, so these nodes would get "
+                     "other files than the rest; put it on all again, with --checksum to "
+                     "send only what differs%s",
+                     settings.on_change ? ", and run --on-change yourself where it has failed"
+                                        : "");
 }
 
 static bool add_defaults(const struct invocation *call, struct error *err)

@@ -150,28 +150,56 @@ static bool keep_slots(const struct manifest *recorded, bool is_changed, struct 
                           "exclusion, start it anew with 'clusrun job'");
 }
 
+/* The chosen nodes whose result in the run passes the test, folded; or NULL. To free(). */
+static char *find_chosen(const struct past_run *run, const struct rerun_choice *choice,
+                         bool (*test)(const struct result *))
+{
+    struct node_group found = {0};
+    for (size_t i = 0, rank = 0; i < choice->node_count; i++)
+        if (past_run_find_node(run, choice->nodes[i].name, &rank) &&
+            test(tally_result(past_run_tally(run), rank)))
+            node_group_add(&found, choice->nodes[i].name);
+    return found.count ? node_group_take(&found) : NULL;
+}
+
+static bool has_spool(const struct result *result)
+{
+    return result->spool != NULL;
+}
+
+static bool has_on_change_due(const struct result *result)
+{
+    return result->changes.is_on_change_due || result->changes.is_due_in_always;
+}
+
 /* A durable command goes on with no clusrun in sight, so it is easily taken for ended. */
 static bool check_not_running(const struct past_run *run, const struct rerun_choice *choice,
                               struct error *err)
 {
-    struct node_group running = {0};
-    for (size_t i = 0, rank = 0; i < choice->node_count; i++) {
-        if (!past_run_find_node(run, choice->nodes[i].name, &rank))
-            continue;
-        const struct result *result = tally_result(past_run_tally(run), rank);
-        if (result->spool)
-            node_group_add(&running, choice->nodes[i].name);
-    }
-    if (!running.count)
-        return true;
     const char *run_id = past_run_manifest(run)->run_id;
-    char *folded = node_group_take(&running);
-    error_set(err,
-              "the command may still be running on %.200s: see its end with `clusrun attach %s`, "
-              "or leave those nodes out with -x @run:%s:running",
-              folded, run_id, run_id);
-    free(folded);
-    return false;
+    char *nodes = find_chosen(run, choice, has_spool);
+    bool ok = !nodes || error_set(err,
+                                  "the command may still be running on %.200s: see its end with "
+                                  "`clusrun attach %s`, or leave those nodes out with -x "
+                                  "@run:%s:running",
+                                  nodes, run_id, run_id);
+    free(nodes);
+    return ok;
+}
+
+/* A new run would find the files equal, and pass without the command. */
+static bool check_none_due(const struct options *options, const struct past_run *run,
+                           const struct rerun_choice *choice, struct error *err)
+{
+    if (options_has(options, OPTION_DIFF) || options_is_switched_off(options, OPTION_ON_CHANGE))
+        return true;
+    char *nodes = find_chosen(run, choice, has_on_change_due);
+    bool ok = !nodes || error_set(err,
+                                  "--on-change is still due on %.200s, and a new run would not run "
+                                  "it: use `clusrun resume %s`, or leave those nodes out with -x",
+                                  nodes, past_run_manifest(run)->run_id);
+    free(nodes);
+    return ok;
 }
 
 /* `words` are those after --, or NULL. */
@@ -187,7 +215,8 @@ static int start_again(const struct invocation *call, const struct past_run *run
                             .nodes = choice->nodes,
                             .node_count = choice->node_count};
     if (!keep_slots(recorded, words || choice->selection, &base, err) ||
-        (!words && !check_not_running(run, choice, err)) || !conflicts_check(options, err) ||
+        (!words && !check_not_running(run, choice, err)) ||
+        (!words && !check_none_due(options, run, choice, err)) || !conflicts_check(options, err) ||
         !check_stream(options, OPTION_STDIN, err) || !check_stream(options, OPTION_SCRIPT, err) ||
         !enter_directory(run, options, words || options_is_typed(options, OPTION_SCRIPT), err))
         return STATUS_BAD_INPUT;

@@ -90,6 +90,9 @@ static void inherit_options(struct written_step *written, const struct options *
         options_has(written->options, OPTION_REBOOT))
         options_copy(defaults, of_run, OPTION_VERIFY_TIMEOUT);
     options_inherit(written->options, defaults, step_kind_options(written->kind));
+    /* It is no option of theirs, but their conditions and commands need it. */
+    if (written->kind == STEP_PUT || written->kind == STEP_GET)
+        options_copy(written->options, of_run, OPTION_ENV);
     options_free(defaults);
 }
 

@@ -114,7 +114,8 @@ static bool is_of_step(enum option_id id)
     for (size_t i = 0; i < COUNT_OF(ids); i++)
         if (ids[i] == id)
             return true;
-    return !(option_spec(id)->verbs & ~(unsigned)(FOR_COPY | FOR_PUT | FOR_GET));
+    unsigned sets = option_spec(id)->verbs & FOR_RECORDED;
+    return sets && !(sets & ~(unsigned)(FOR_COPY | FOR_PUT | FOR_GET));
 }
 
 static bool refuse_unknown(const char *name, struct error *err)
