@@ -102,10 +102,22 @@ static const char *given(const struct clush_call *call, int flag)
     return values->count ? values->items[values->count - 1] : NULL;
 }
 
+static bool refuse_empty(int flag, struct error *err)
+{
+    error_set(err, "the value is empty; is a shell variable not set?");
+    for (const struct option *row = long_flags; flag >= FLAG_VERSION && row->name; row++)
+        if (row->val == flag)
+            return error_wrap(err, "--%s", row->name);
+    return error_wrap(err, "-%c", flag);
+}
+
 static bool take_flag(void *context, int flag, const char *value, struct error *err)
 {
-    (void)err;
     struct clush_call *call = context;
+    /* To clush, an empty value of these is the same as none. */
+    bool may_be_empty = flag == 'o' || flag == FLAG_COLOR || flag == FLAG_DEST;
+    if (value && !*value && !may_be_empty)
+        return refuse_empty(flag, err);
     strlist_add(&call->given[flag], value ? value : "");
     call->copies |= flag == 'c' || flag == FLAG_RCOPY;
     return true;

@@ -100,6 +100,21 @@ test_settings_as_users_save_them() {
     printf '\xef\xbb\xbf[mode:first]\r\n\r\nCommand_Prefix =\techo 5%%%%\r\n' >etc/clush.conf.d/a.conf
     run "$LINKS/clush" -m first -O command_prefix=false -w n1 more
     assert_stdout 'n1: 5% more'
+    run "$LINKS/clush" -O ' fanout = 3 ' -O 'maxrc = yes' -w n1 exit 3
+    assert_status 3
+}
+
+test_empty_value_runs_nothing() {
+    set_up_clustershell
+    local flag
+    for flag in -x -X -w -g -l -s -f -t -u -R -m --outdir --errdir --hostfile; do
+        run "$LINKS/clush" -w n1 "$flag" '' touch "$SCRATCH/ran"
+        assert_status 2
+        assert_has "$ERR" "$flag: the value is empty"
+        assert not test -e ran
+    done
+    run "$LINKS/clush" -w n1 -o '' --color '' echo a
+    assert_stdout 'n1: a'
 }
 
 test_refusals_run_nothing() {
