@@ -125,15 +125,19 @@ static bool read_files(struct ini *ini, const char *path, struct error *err)
 static bool take_override(struct clush_conf *conf, const char *text, struct error *err)
 {
     char *key = alloc_text(text);
-    const char *value = text_cut(key, '=');
-    size_t index = index_of(text_lower(key));
+    char *value = text_cut(key, '=');
+    size_t index = index_of(text_lower(text_trim(key)));
+    bool ok = false;
+    if (!value) {
+        error_set(err, "-O %s: write KEY=VALUE", text);
+    } else if (index == COUNT_OF(settings)) {
+        error_set(err, "-O %s: clush.conf has no such setting", text);
+    } else {
+        set_value(conf, index, text_trim(value));
+        ok = true;
+    }
     free(key);
-    if (!value)
-        return error_set(err, "-O %s: write KEY=VALUE", text);
-    if (index == COUNT_OF(settings))
-        return error_set(err, "-O %s: clush.conf has no such setting", text);
-    set_value(conf, index, strchr(text, '=') + 1);
-    return true;
+    return ok;
 }
 
 static bool take_mode(struct clush_conf *conf, const struct ini *ini, const char *mode,
