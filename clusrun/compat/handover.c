@@ -106,15 +106,41 @@ static struct nodeset *with_lower_hosts(const struct nodeset *nodes)
     return lower;
 }
 
-/* The nodes that the config's exclusions leave, with their hosts in lower case. Only if it has some
- * is an inventory read. */
-static struct nodeset *find_allowed(const struct nodeset *nodes, struct error *err)
+/*
+ * A second name that the inventory does not know has no attributes, so the config's `where` says
+ * nothing about it. This adds to `allowed` those that no other exclusion takes.
+ */
+static bool allow_unknown_names(const struct invocation *call, const struct nodeset *nodes,
+                                struct nodeset *allowed, struct error *err)
+{
+    options_switch_off(call->options, OPTION_WHERE);
+    struct selection *selection = select_nodes(call, UNSELECTED_ASKS, err);
+    if (!selection)
+        return false;
+    for (size_t i = 0; i < selection_count(selection); i++) {
+        char name[NODE_NAME_SIZE];
+        nodeset_name(selection_names(selection), i, name);
+        if (!nodeset_has(nodes, name) && !inventory_spell(selection_inventory(selection), name))
+            nodeset_add(allowed, with_lower_host(name));
+    }
+    selection_free(selection);
+    return true;
+}
+
+/*
+ * Those of `names` that the config's exclusions leave, with their hosts in lower case. `names` are
+ * the `nodes` and their second names. Only if there are exclusions is an inventory read.
+ */
+static struct nodeset *find_allowed(const struct nodeset *nodes, const struct nodeset *names,
+                                    struct error *err)
 {
     /* The inventory that the exclusions need is waiting for this call, and must be whole. */
     if (command_is_our_caller())
-        return with_lower_hosts(nodes);
-    struct invocation call = {
-        .verbs = verb_table, .verb = verb_find(verb_table, NULL), .options = options_new()};
+        return with_lower_hosts(names);
+    struct invocation call = {.verbs = verb_table,
+                              .verb = verb_find(verb_table, NULL),
+                              .options = options_new(),
+                              .outputs = command_outputs_new()};
     MUST(!options_set(call.options, OPTION_ALLOW_EMPTY, NULL, NULL, err));
     MUST(!options_set(call.options, OPTION_NO_SUMMARY, NULL, NULL, err));
     struct nodeset *allowed = NULL;
@@ -123,7 +149,7 @@ static struct nodeset *find_allowed(const struct nodeset *nodes, struct error *e
     } else if (options_has(call.options, OPTION_EXCLUDE) ||
                options_has(call.options, OPTION_EXCLUDE_GROUP) ||
                options_has(call.options, OPTION_WHERE)) {
-        char *folded = nodeset_fold(nodes);
+        char *folded = nodeset_fold(names);
         MUST(!options_set(call.options, OPTION_NODES, folded, NULL, err));
         free(folded);
         options_switch_off(call.options, OPTION_STATE);
@@ -132,35 +158,78 @@ static struct nodeset *find_allowed(const struct nodeset *nodes, struct error *e
         allowed = selection ? with_lower_hosts(selection_names(selection)) : NULL;
         selection_free(selection);
     } else {
-        allowed = with_lower_hosts(nodes);
+        allowed = with_lower_hosts(names);
     }
+    if (allowed && options_has(call.options, OPTION_WHERE) &&
+        nodeset_count(names) > nodeset_count(nodes) &&
+        !allow_unknown_names(&call, nodes, allowed, err)) {
+        nodeset_free(allowed);
+        allowed = NULL;
+    }
+    command_outputs_release(call.outputs);
     config_free(call.config);
     options_free(call.options);
     return allowed;
 }
 
-static bool leave_out_excluded(const struct nodeset *nodes, struct run *run, struct error *err)
+/* The node's second name, or else its only one. */
+static const char *other_name(const struct table *other_names, const char *name)
 {
-    struct nodeset *allowed = find_allowed(nodes, err);
+    const char *other = other_names ? table_get(other_names, name, strlen(name)) : NULL;
+    return other ? other : name;
+}
+
+static bool is_allowed(const struct nodeset *allowed, const char *name)
+{
+    char *copy = alloc_text(name);
+    bool has = nodeset_has(allowed, with_lower_host(copy));
+    free(copy);
+    return has;
+}
+
+struct nodeset *handover_allowed_nodes(const struct nodeset *nodes, const struct table *other_names,
+                                       struct error *err)
+{
+    char name[NODE_NAME_SIZE];
+    struct nodeset *names = nodeset_copy(nodes);
+    for (size_t rank = 0; other_names && rank < nodeset_count(nodes); rank++)
+        nodeset_add(names, other_name(other_names, nodeset_name(nodes, rank, name)));
+    struct nodeset *allowed = find_allowed(nodes, names, err);
+    nodeset_free(names);
     if (!allowed)
-        return false;
+        return NULL;
+    struct nodeset *left = nodeset_new();
     struct nodeset *excluded = nodeset_new();
     for (size_t rank = 0; rank < nodeset_count(nodes); rank++) {
-        char name[NODE_NAME_SIZE];
         nodeset_name(nodes, rank, name);
-        run_wanted(run)[rank] = nodeset_has(allowed, with_lower_host(name));
-        if (!run_wanted(run)[rank])
-            nodeset_add(excluded, nodeset_name(nodes, rank, name));
+        bool stays =
+            is_allowed(allowed, name) && is_allowed(allowed, other_name(other_names, name));
+        nodeset_add(stays ? left : excluded, name);
     }
     char *folded = nodeset_fold(excluded);
-    bool ok = nodeset_count(allowed) ||
-              error_set(err, "clusrun's config excludes %.300s; nothing was run", folded);
-    if (ok && *folded)
+    if (!nodeset_count(left)) {
+        error_set(err, "clusrun's config excludes %.300s; nothing was run", folded);
+        nodeset_free(left);
+        left = NULL;
+    } else if (*folded) {
         notice("leaving out %s, as clusrun's config excludes that", folded);
+    }
     free(folded);
     nodeset_free(excluded);
     nodeset_free(allowed);
-    return ok;
+    return left;
+}
+
+static bool leave_out_excluded(const struct handover *handover, struct run *run, struct error *err)
+{
+    struct nodeset *left = handover_allowed_nodes(handover->nodes, handover->other_names, err);
+    if (!left)
+        return false;
+    char name[NODE_NAME_SIZE];
+    for (size_t rank = 0; rank < nodeset_count(handover->nodes); rank++)
+        run_wanted(run)[rank] = nodeset_has(left, nodeset_name(handover->nodes, rank, name));
+    nodeset_free(left);
+    return true;
 }
 
 static int show_and_judge(const struct handover *handover, struct run *run, struct error *err)
@@ -222,9 +291,8 @@ static int run_on_nodes(const struct handover *handover, struct invocation *call
                                .nodes = nodes,
                                .node_count = nodeset_count(handover->nodes)};
     struct run *run = run_new(call, &request, err);
-    int status = run && leave_out_excluded(handover->nodes, run, err)
-                     ? show_and_judge(handover, run, err)
-                     : handover->failure_status;
+    int status = run && leave_out_excluded(handover, run, err) ? show_and_judge(handover, run, err)
+                                                               : handover->failure_status;
     run_free(run);
     free(title);
     return status;

@@ -11,6 +11,7 @@
 
 #include "clusrun/cli/verb.h"
 #include "clusrun/sink/formats.h"
+#include "common/table.h"
 #include "hostlists/nodeset.h"
 
 /* A plain value that borrows all it points to. */
@@ -22,6 +23,9 @@ struct handover {
     const char *command;         /* for the login shell; for /bin/sh here under OPTION_LOCAL */
     struct strlist paths;        /* of a copy, as its verb takes them */
     bool appends_node;           /* "get" stores DIR/NAME.NODE, and not DIR/NODE/NAME */
+
+    /* A string for each node that has a second name, which the config may exclude; or NULL. */
+    const struct table *other_names;
 
     /* `attribute_count` for each node, by rank. Those with no value are left out. */
     const struct attribute *attributes;
@@ -38,6 +42,13 @@ struct handover {
 
 /* Shows its own errors. Returns the status of `judge`, `failure_status`, or 128 + a signal. */
 int handover_run(const struct handover *handover);
+
+/*
+ * The nodes that the config's exclusions leave, in their order, to free. The others get a notice.
+ * Fails if none is left.
+ */
+struct nodeset *handover_allowed_nodes(const struct nodeset *nodes, const struct table *other_names,
+                                       struct error *err);
 
 /* Sets one of our options (`value` is NULL for a flag). An error names the tool's `flag`. */
 bool handover_set(struct options *options, enum option_id id, const char *value, const char *flag,

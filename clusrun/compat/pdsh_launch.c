@@ -150,6 +150,7 @@ struct pdsh_outcome pdsh_launch(const struct pdsh_launch *launch, struct handove
         work.tool = launch->call->tool;
         work.options = options;
         work.nodes = launch->targets->hosts;
+        work.other_names = launch->targets->other_names;
         work.attributes = attributes;
         work.attribute_count = ATTRIBUTE_COUNT;
         work.open_view = pdsh_view_open;
@@ -177,8 +178,12 @@ static int carry_out(const struct pdsh_tool *tool, const struct pdsh_call *call,
         return pdsh_list_version(call);
     if (!pdsh_targets_find(targets, call, err) || (tool->check && !tool->check(call, err)))
         return PDSH_STATUS_ERROR;
-    if (call->query)
-        return pdsh_list_settings(call, targets->hosts);
+    if (call->query) {
+        struct nodeset *hosts = handover_allowed_nodes(targets->hosts, targets->other_names, err);
+        int status = hosts ? pdsh_list_settings(call, hosts) : PDSH_STATUS_ERROR;
+        nodeset_free(hosts);
+        return status;
+    }
     struct pdsh_launch launch = {.call = call, .targets = targets, .program = "ssh"};
     return pdsh_targets_are_local(targets, call, &launch.is_local, err) ? tool->work(launch)
                                                                         : PDSH_STATUS_ERROR;

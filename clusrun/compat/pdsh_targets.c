@@ -185,6 +185,19 @@ static bool swap_names(struct choice *choice, struct error *err)
     return ok;
 }
 
+static void remember_other_names(const struct choice *choice)
+{
+    struct pdsh_targets *targets = choice->targets;
+    for (size_t i = 0; i < nodeset_count(targets->hosts); i++) {
+        char name[NODE_NAME_SIZE];
+        const char *at = strrchr(nodeset_name(targets->hosts, i, name), '@');
+        const char *host = at ? at + 1 : name;
+        const char *other = pdsh_genders_other_name(choice->genders, host);
+        if (other != host && target_parse(other, &(struct target){0}, &(struct error){0}))
+            remember(targets->other_names, name, other);
+    }
+}
+
 /* `pdsh_rcmd_type=[user@]type` counts for a host that was given neither. */
 static bool take_rcmd_attributes(const struct choice *choice, struct error *err)
 {
@@ -313,15 +326,19 @@ static bool choose(struct choice *choice, const struct pdsh_call *call, struct e
             return false;
     /* Hosts from genders go by their other names, and -i reverses the rule. */
     bool is_from_genders = asks_genders && !choice->has_list;
-    return (is_from_genders == flags->swaps_names || swap_names(choice, err)) &&
-           take_rcmd_attributes(choice, err);
+    if (is_from_genders != flags->swaps_names && !swap_names(choice, err))
+        return false;
+    remember_other_names(choice);
+    return take_rcmd_attributes(choice, err);
 }
 
 bool pdsh_targets_find(struct pdsh_targets *targets, const struct pdsh_call *call,
                        struct error *err)
 {
-    *targets =
-        (struct pdsh_targets){.hosts = nodeset_new(), .users = table_new(), .rcmds = table_new()};
+    *targets = (struct pdsh_targets){.hosts = nodeset_new(),
+                                     .users = table_new(),
+                                     .rcmds = table_new(),
+                                     .other_names = table_new()};
     struct choice choice = {.targets = targets, .excluded = nodeset_new()};
     bool ok = choose(&choice, call, err) &&
               (nodeset_count(targets->hosts) || error_set(err, "no remote hosts specified"));
@@ -336,6 +353,7 @@ void pdsh_targets_release(struct pdsh_targets *targets)
     nodeset_free(targets->hosts);
     table_free(targets->users, free);
     table_free(targets->rcmds, free);
+    table_free(targets->other_names, free);
 }
 
 const char *pdsh_targets_user(const struct pdsh_targets *targets, const struct pdsh_call *call,

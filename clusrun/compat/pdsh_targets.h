@@ -7,9 +7,10 @@
 #include "hostlists/nodeset.h"
 
 struct pdsh_targets {
-    struct nodeset *hosts; /* in pdsh's order, each once; never empty */
-    struct table *users;   /* a string for each host that has a user of its own */
-    struct table *rcmds;   /* likewise for its rcmd type */
+    struct nodeset *hosts;     /* in pdsh's order, each once; never empty */
+    struct table *users;       /* a string for each host that has a user of its own */
+    struct table *rcmds;       /* likewise for its rcmd type */
+    struct table *other_names; /* and for its other name in genders */
     bool has_read_stdin;
 };
 

@@ -200,6 +200,31 @@ test_exclusions_of_the_config_hold() {
     assert_stdout_unordered 'N1: N1' 'n3: n3' 'N3: N3'
 }
 
+test_config_excludes_a_host_under_either_name() {
+    prepare_pdsh
+    export CLUSRUN_CONFIG=config.yaml CLUSRUN_INVENTORY=inventory
+    printf '%s\n' 'n1 rack=2' 'n[2-3] rack=1' >inventory
+    local config wanted words
+    while IFS='|' read -r config wanted words; do
+        echo "$config" >config.yaml
+        read -ra words <<<"$words"
+        run pdsh -R exec -N -f 1 "${words[@]}" echo %h
+        assert_equal "$(paste -sd, "$OUT")" "$wanted"
+        assert_has "$ERR" 'leaving out'
+        run pdsh -Q "${words[@]}"
+        assert_equal "$(tail -n 1 "$OUT")" "$wanted"
+        assert_has "$ERR" 'leaving out'
+    done <<'END'
+exclude: n1|mn2,mn3,n10|-g compute
+exclude: n1|mn2,mn3|-a -x n10,n4,z
+exclude: n1|n2|-w mn1,n2
+exclude: n1|n2|-w n1,n2
+exclude: mn1|n2|-w n1,n2
+where: rack=1|n2|-w n1,n2
+where: rack!=2|n2|-w mn1,n2
+END
+}
+
 test_rerun_fills_in_the_hosts_again() {
     prepare_pdsh
     run pdsh -w n1,n2 'echo %h; false'
