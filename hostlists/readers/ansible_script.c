@@ -2,6 +2,7 @@
 #include "common/alloc.h"
 #include "common/text.h"
 #include "common/trust.h"
+#include "hostlists/nonsense.h"
 #include "hostlists/readers/ansible.h"
 #include "hostlists/readers/printed_json.h"
 #include "hostlists/readers/reader.h"
@@ -52,7 +53,7 @@ static bool add_host(struct ansible *ansible, struct ansible_group *group, const
                      struct error *err)
 {
     const struct nodeset *hosts = ansible_add_hosts(ansible, group, name, err);
-    return hosts &&
+    return hosts && nonsense_check(name, NONSENSE_NODES, err) &&
            (nodeset_has(hosts, name) ||
             error_set(err, "'%.200s' must be one host's name, with no range or port", name));
 }

@@ -2,6 +2,7 @@
 #include "common/alloc.h"
 #include "common/text.h"
 #include "hostlists/command_line.h"
+#include "hostlists/nonsense.h"
 #include "hostlists/readers/ansible.h"
 #include "hostlists/readers/printed_json.h"
 #include "hostlists/readers/reader.h"
@@ -69,7 +70,8 @@ static bool read_nodes(struct inventory *inventory, const char *name, const json
             return error_set(err, "%s: object %zu names no node", name, i + 1);
         inventory_at(inventory, name, (unsigned)i + 1);
         struct nodeset *node = reader_one_node(node_of(object), err);
-        ok = (node && describe_node(inventory, node, object, err)) ||
+        ok = (node && nonsense_check(node_of(object), NONSENSE_NODES, err) &&
+              describe_node(inventory, node, object, err)) ||
              error_wrap(err, "%s: object %zu", name, i + 1);
         nodeset_free(node);
     }

@@ -65,6 +65,9 @@ echo n1; kill -9 $$#was ended by signal 9
 echo cannot connect >&2#printed a message on stderr and nothing else
 echo n1; echo Service Temporarily Down#:2: 'Service Temporarily Down' looks like a message
 echo null#looks like a message
+echo '{"errors": ["Unauthorized"]}'#'Unauthorized' looks like a message
+echo '{"web": ["n1", "null"]}'#'null' looks like a message
+echo '{"node": "n1"} {"node": "None"}'#'None' looks like a message
 echo '<html>'#<html>
 printf 'n1\0n2'#NUL
 echo '{"node": "n1"} {"node": "n'#bad JSON
