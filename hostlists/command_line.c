@@ -164,42 +164,95 @@ static bool check_in_path(const char *word, const char *directory, struct error 
     return ok;
 }
 
-bool command_line_check(const char *line, struct error *err)
+/* What the words so far tell about the next one. */
+struct line_place {
+    char *directory;
+    char redirection;  /* the < or > just before it, or 0 */
+    bool is_program;   /* it begins a command */
+    bool is_folder;    /* it follows `cd` */
+    bool needs_script; /* an interpreter has not had its script yet */
+    bool may_be_code;  /* it follows an option such as -c, which takes the place of a script */
+};
+
+/* 0 if the word names no file. */
+static mode_t mode_of(const char *word, const char *directory)
 {
-    static const char *const prefixes[] = {"-*",      "[0-9]*", "env",   "exec",  "command", "sudo",
-                                           "timeout", "nice",   "nohup", "xargs", NULL};
-    static const char *const interpreters[] = {"sh",   "bash", "dash", "ksh",    "zsh", "python*",
-                                               "perl", "ruby", ".",    "source", NULL};
-    struct buffer directory = {0};
-    bool is_program = true;
-    bool is_script = false;
-    bool is_folder = false;
+    char *path = path_of(word, directory);
+    struct stat status;
+    mode_t mode = stat(path, &status) == 0 && !S_ISDIR(status.st_mode) ? status.st_mode : 0;
+    free(path);
+    return mode;
+}
+
+/* Any program may run its arguments, as `flock` does, so each word is looked up as a program. */
+static bool check_word(const char *word, const struct line_place *place, struct error *err)
+{
+    if (place->redirection == '>')
+        return true;
+    if (place->needs_script && !check_file(word, place->directory, err))
+        return false;
+    if (place->redirection)
+        return true;
+    if (!strchr(word, '/') && *word != '$')
+        return check_in_path(word, place->directory, err);
+    mode_t mode = mode_of(word, place->directory);
+    bool may_run = place->is_program || (S_ISREG(mode) && mode & (S_IXUSR | S_IXGRP | S_IXOTH));
+    return !may_run || check_file(word, place->directory, err);
+}
+
+static void pass_word(const char *word, struct line_place *place)
+{
+    static const char *const prefixes[] = {"-*", "[0-9]*", "command", "time", NULL};
+    static const char *const includes[] = {".", "source", NULL};
+    static const char *const interpreters[] = {"sh",      "bash", "dash", "ksh", "zsh",
+                                               "python*", "perl", "ruby", NULL};
+    static const char *const code_options[] = {"-*[ceEm]", NULL};
+    if (*word != '-' && (place->may_be_code || mode_of(word, place->directory)))
+        place->needs_script = false;
+    place->may_be_code = text_matches_any(word, code_options);
+    place->needs_script |= text_matches_any(basename(word), interpreters) ||
+                           (place->is_program && text_matches_any(word, includes));
+    if (place->is_folder && *word != '-')
+        alloc_replace(&place->directory, path_of(word, place->directory));
+    place->is_folder =
+        place->is_program ? strcmp(word, "cd") == 0 : place->is_folder && *word == '-';
+    place->is_program &= text_matches_any(word, keywords) || text_matches_any(word, prefixes);
+}
+
+static bool check_line(const char *at, const char *directory, struct error *err)
+{
+    struct line_place place = {.directory = alloc_text(directory), .is_program = true};
     bool ok = true;
-    for (const char *at = take_directory(line, &directory); ok && *at;) {
+    while (ok && *at) {
         if (strchr(SEPARATORS, *at)) {
-            is_program |= strchr("\n;|&(`", *at++) != NULL;
+            if (*at == '<' || *at == '>')
+                place.redirection = *at;
+            else if (strchr("\n;|(`", *at) || (*at == '&' && !place.redirection && at[1] != '>'))
+                place = (struct line_place){.directory = place.directory, .is_program = true};
+            at++;
             continue;
         }
         struct buffer buffer = {0};
         at = take_word(at, &buffer);
         const char *word = buffer_text(&buffer);
-        if (is_script || (is_program && (strchr(word, '/') || *word == '$')))
-            ok = check_file(word, buffer_text(&directory), err);
-        else if (is_program)
-            ok = check_in_path(word, buffer_text(&directory), err);
-        if (!text_matches_any(word, keywords) && !text_matches_any(word, prefixes)) {
-            if (is_folder && !is_program) {
-                char *folder = path_of(word, buffer_text(&directory));
-                buffer_free(&directory);
-                buffer_add_text(&directory, folder);
-                free(folder);
-            }
-            is_folder = is_program && strcmp(word, "cd") == 0;
-            is_script = is_program && text_matches_any(basename(word), interpreters);
-            is_program = false;
-        }
+        /* What was in quotes may be a line too, as in "$(./list)" and sh -c 'cd a; ./list'. */
+        ok = check_word(word, &place, err) &&
+             (!strpbrk(word, SEPARATORS) || check_line(word, place.directory, err));
+        bool is_descriptor = text_is_digits(word) && (*at == '<' || *at == '>');
+        if (!place.redirection && !is_descriptor)
+            pass_word(word, &place);
+        place.redirection = '\0';
         buffer_free(&buffer);
     }
+    free(place.directory);
+    return ok;
+}
+
+bool command_line_check(const char *line, struct error *err)
+{
+    struct buffer directory = {0};
+    const char *command = take_directory(line, &directory);
+    bool ok = check_line(command, buffer_text(&directory), err);
     buffer_free(&directory);
     return ok;
 }

@@ -17,9 +17,9 @@ char *command_line_name(const char *line); /* for messages; to free */
 void command_line_add_with_pipefail(struct buffer *script, const char *line);
 
 /*
- * Fails if the line names a program by its path, or a script after an interpreter, that another
- * user could have written, or a program in $PATH that anybody could. What only the shell can work
- * out, such as `$(pwd)/list`, is not seen.
+ * Fails if any word of the line is the path of an executable file, or the script of an interpreter,
+ * that another user could have written, or a program in $PATH that anybody could. What only the
+ * shell can work out, such as `$(pwd)/list`, is not seen.
  */
 bool command_line_check(const char *line, struct error *err);
 

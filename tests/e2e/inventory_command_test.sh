@@ -165,6 +165,48 @@ test_program_that_others_could_write_is_not_run() {
     selects n1 -I 'exec:cat ./data'
 }
 
+test_program_is_found_wherever_the_line_names_it() {
+    program list 'touch ran' 'echo n1'
+    echo 'touch ran' >script
+    echo n1 >data
+    touch lock log
+    chmod o+w list script data lock log
+    local line
+    while read -r line; do
+        refuses 'others may write to' -I "exec:$line" -a
+    done <<'END'
+echo "$(./list)"
+echo "`./list`"
+sh -c 'true; sh script'
+bash -o pipefail script
+bash -e -o pipefail 2>log script
+sh <script
+python3 -W ignore script
+sudo -u root ./list
+env -u X ./list
+time ./list
+time . ./script
+flock lock ./list
+flock lock sh script
+stdbuf -oL ./list
+2>/dev/null ./list
+END
+    PATH=$PATH:$SCRATCH refuses 'others may write to' -I 'exec:flock lock list' -a
+    echo 'cat "$1"' >own
+    chmod 644 own
+    while read -r line; do
+        selects n1 -I "exec:$line"
+    done <<'END'
+flock ./lock cat ./data 2>>./log
+echo "$(cat ./data)"
+bash -o pipefail own ./data 2>./log
+sh -c 'cat "$0"' ./data
+grep . ./data
+END
+    chmod +x data
+    selects n1 -I 'exec:cat <./data'
+}
+
 test_ansible_script_runs_only_where_it_is_named() {
     mkdir folder folder/group_vars
     program folder/script 'echo "$*" >>calls' \
