@@ -21,8 +21,14 @@
 
 #define BASH "/bin/bash"
 
-/* Has bash put a NUL on stderr for each failure that the line does not test for. */
-#define REPORT_FAILURES "exec 97>&2; set -E; trap 'printf \"\\0\" >&97' ERR; "
+/*
+ * Has bash report on stderr each failure that the line does not test for: for every part of the
+ * pipeline, a NUL and then its exit status as one byte.
+ */
+#define REPORT_FAILURES                                                                            \
+    "exec 97>&2; set -E; "                                                                         \
+    "trap 'printf -v _statuses \"\\134x00\\134x%x\" $? \"${PIPESTATUS[@]}\"; "                     \
+    "printf \"$_statuses\" >&97' ERR; "
 
 /* Counts the inventory commands around this process, since one may call clusrun in its turn. */
 #define DEPTH_VARIABLE "CLUSRUN_INVENTORY_DEPTH"
@@ -56,7 +62,8 @@ struct command_child {
     int status;
     bool is_reaped;
     bool has_complained;
-    bool has_failed_part; /* see REPORT_FAILURES */
+    bool is_status_next;       /* see REPORT_FAILURES */
+    unsigned char part_status; /* the highest that was reported */
 };
 
 struct command_outputs *command_outputs_new(void)
@@ -131,11 +138,14 @@ static void pass_errors_on(struct command_child *child)
     if (got == 0 || (got < 0 && errno != EINTR))
         child->errors_fd = -1;
     size_t size = 0;
-    for (ssize_t i = 0; i < got; i++)
-        if (text[i])
+    for (ssize_t i = 0; i < got; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (child->is_status_next && byte > child->part_status)
+            child->part_status = byte;
+        if (!child->is_status_next && byte)
             text[size++] = text[i];
-        else
-            child->has_failed_part = true;
+        child->is_status_next = !child->is_status_next && !byte;
+    }
     (void)file_write(STDERR_FILENO, text, size, "stderr", &(struct error){0});
     child->has_complained |= size > 0;
 }
@@ -192,9 +202,12 @@ static bool check_exit(const struct command_child *child, const struct buffer *o
         return error_set(err, "was ended by signal %d", WTERMSIG(child->status));
     if (child->status)
         return error_set(err, "failed with exit status %d", WEXITSTATUS(child->status));
-    /* A silent failure is mostly a test, as in a profile that the line reads. */
-    if (child->has_failed_part && child->has_complained)
-        return error_set(err, "has a part that failed; if that is harmless, add `|| true` to it");
+    /* A silent status of 1 is mostly a test, as in a profile that the line reads. */
+    if (child->part_status > 1 || (child->part_status && child->has_complained))
+        return error_set(
+            err,
+            "has a part that failed with exit status %d; if that is harmless, add `|| true` to it",
+            child->part_status);
     /* That is how a script with `sinfo | tr` ends when sinfo fails. */
     size_t blanks = strspn(buffer_text(output), " \t\r\n");
     return !child->has_complained || blanks < output->size ||

@@ -68,6 +68,7 @@ echo null#looks like a message
 echo '{"errors": ["Unauthorized"]}'#'Unauthorized' looks like a message
 echo '{"web": ["n1", "null"]}'#'null' looks like a message
 echo '{"node": "n1"} {"node": "None"}'#'None' looks like a message
+timeout 0.1 sleep 100; echo n1#has a part that failed with exit status 124
 echo '<html>'#<html>
 printf 'n1\0n2'#NUL
 echo '{"node": "n1"} {"node": "n'#bad JSON
@@ -327,6 +328,13 @@ echo n1 | grep x#exit status 1
 cat gone; echo n1#has a part that failed
 for rack in gone a1; do cat ../racks/$rack; done | sort#has a part that failed
 echo n1 $(cat gone)#has a part that failed
+(exit 22); echo n1#has a part that failed with exit status 22
+echo n1; (exit 7) | sort; echo n2#has a part that failed with exit status 7
+(exit 7) | grep n; echo n1#has a part that failed with exit status 7
+for status in 7 0; do sh -c "exit $$status"; done; echo n1#has a part that failed with exit status 7
+echo n1 $(sh -c 'exit 7')#has a part that failed with exit status 7
+(exit 7) || true; echo n1#n[2-3]
+echo n2 | grep -q x; echo n1#n[2-3]
 echo n1; echo Connection timed out#looks like a message
 echo n1 | LC_ALL=C /bin/grep 'x|y' 2>&1 | sort#n[1-3]
 seq -f n%g 99999 | head -2#n3
