@@ -53,6 +53,9 @@ test_copies() {
     assert_stdout
     assert_equal "$(ls -A back)" $'file.n1\nfile.n2'
     assert_file back/file.n2 a
+    ln -s file to/link
+    run "$LINKS/clush" -w n1 --copy file --dest "$PWD/to/link"
+    assert_has "$ERR" "a symbolic link is replaced, and what it led to is unchanged: $PWD/to/link"
 }
 
 test_a_timeout_keeps_the_output_and_leaves_no_process() {

@@ -240,6 +240,10 @@ test_copies() {
     assert_status 0
     assert_stderr
     assert_equal "$(stat -c %a there/last) $(cat there/last)" '600 n8'
+    mkdir linked
+    ln -s ../genders linked/last
+    run "$LINKS/pdcp" -w n1 last "$PWD/linked"
+    assert_has "$ERR" "a symbolic link is replaced, and what it led to is unchanged: $PWD/linked/last"
     run "$LINKS/rpdcp" -r -w n1,n2,gone "$PWD/there/*" back
     assert_status 0
     assert_matches "$ERR" '^rpdcp@.*: gone: ssh exited with exit code 255$'

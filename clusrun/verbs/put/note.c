@@ -16,6 +16,8 @@ static const struct {
     [SURPRISE_RENEWED] = {"a new file, which may lack the old one's owner, ACL or hard links",
                           "renewed "},
     [SURPRISE_REWRITTEN] = {"written in place", "rewritten "},
+    [SURPRISE_UNLINKED] = {"a symbolic link is replaced, and what it led to is unchanged",
+                           "unlinked "},
     [SURPRISE_UNSET] = {"a mode or time is not set", "unset "},
 };
 

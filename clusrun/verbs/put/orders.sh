@@ -104,6 +104,10 @@ check_stage() { [ -d "$from" ] || fail "$here/${from#./} was removed during the 
 place() {
     from=$1
     shift
+    for name; do
+        old=${from%/*}/${name#./}
+        if [ -h "$old" ] && [ ! -h "$from/$name" ] && [ -f "$from/$name" ]; then tell_of unlinked; fi
+    done
     (cd "$from" && exec mv -f "$@" ..) 2>/dev/null && return
     check_stage
     for name; do merge "$from/${name#./}" "${from%/*}"; done
