@@ -140,8 +140,10 @@ static void pass_errors_on(struct command_child *child)
     size_t size = 0;
     for (ssize_t i = 0; i < got; i++) {
         unsigned char byte = (unsigned char)text[i];
-        if (child->is_status_next && byte > child->part_status)
-            child->part_status = byte;
+        /* SIGPIPE only says that a later part, such as `sed 2q`, had read enough. */
+        unsigned char status = byte == 128 + SIGPIPE ? 1 : byte;
+        if (child->is_status_next && status > child->part_status)
+            child->part_status = status;
         if (!child->is_status_next && byte)
             text[size++] = text[i];
         child->is_status_next = !child->is_status_next && !byte;

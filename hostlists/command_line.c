@@ -204,8 +204,8 @@ static void pass_word(const char *word, struct line_place *place)
 {
     static const char *const prefixes[] = {"-*", "[0-9]*", "command", "time", NULL};
     static const char *const includes[] = {".", "source", NULL};
-    static const char *const interpreters[] = {"sh",      "bash", "dash", "ksh", "zsh",
-                                               "python*", "perl", "ruby", NULL};
+    static const char *const interpreters[] = {"sh",     "bash",         "dash", "ksh",  "zsh",
+                                               "python", "python[0-9]*", "perl", "ruby", NULL};
     static const char *const code_options[] = {"-*[ceEm]", NULL};
     if (*word != '-' && (place->may_be_code || mode_of(word, place->directory)))
         place->needs_script = false;

@@ -170,7 +170,7 @@ test_program_is_found_wherever_the_line_names_it() {
     program list 'touch ran' 'echo n1'
     echo 'touch ran' >script
     echo n1 >data
-    touch lock log
+    touch lock log python.txt
     chmod o+w list script data lock log
     local line
     while read -r line; do
@@ -203,6 +203,7 @@ echo "$(cat ./data)"
 bash -o pipefail own ./data 2>./log
 sh -c 'cat "$0"' ./data
 grep . ./data
+cat python.txt ./data
 END
     chmod +x data
     selects n1 -I 'exec:cat <./data'
@@ -334,6 +335,7 @@ echo n1; (exit 7) | sort; echo n2#has a part that failed with exit status 7
 for status in 7 0; do sh -c "exit $$status"; done; echo n1#has a part that failed with exit status 7
 echo n1 $(sh -c 'exit 7')#has a part that failed with exit status 7
 (exit 7) || true; echo n1#n[2-3]
+yes n1 | sed 1q; echo n1#n[2-3]
 echo n2 | grep -q x; echo n1#n[2-3]
 echo n1; echo Connection timed out#looks like a message
 echo n1 | LC_ALL=C /bin/grep 'x|y' 2>&1 | sort#n[1-3]
