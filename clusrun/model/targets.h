@@ -41,6 +41,7 @@ struct durability {
     bool is_on;
     enum durable_wait wait;
     bool only_collects;     /* nothing is sent that an earlier try has not started */
+    bool only_stops;        /* what has ended by itself stays uncollected */
     const char *directory;  /* for spools, or NULL for the node's choice */
     uint64_t limit;         /* bytes of each stream */
     uint64_t reconnect_for; /* milliseconds */

@@ -186,6 +186,7 @@ bool run_plan_action(struct run *run, struct error *err)
     action_release(&run->action);
     run->action = request.action;
     run->targets.access.is_bulk |= request.is_bulk;
+    run->targets.durability.only_stops = request.only_stops;
     run->round.tells_changes = request.tells_changes;
     note_steps(run);
     return ok && (!run->past || resume_steps_check(run, err));

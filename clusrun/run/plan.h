@@ -33,6 +33,7 @@ struct action_request {
     struct digest source; /* of what the action sends from here; it comes as in the manifest */
     bool is_bulk;         /* see struct access */
     bool tells_changes;   /* see struct round */
+    bool only_stops;      /* see struct durability */
 };
 
 /* Sets `source`. False if the run is resumed, and sent something else to its other nodes. */

@@ -163,6 +163,10 @@ assert_says_why_it_cannot_collect() {
     assert_status 4
     assert_json "$OUT" .state running
     assert_matches "$OUT" 'not collected.*refused'
+    run clusrun attach --no-wait out
+    assert_status 4
+    assert_matches "$ERR" 'not collected.*refused'
+    assert_lacks "$ERR" 'logging in again'
     run clusrun attach --stop --format json out
     assert_status 4
     assert_matches "$OUT" 'the stop was not confirmed.*refused'
@@ -182,7 +186,8 @@ test_attach_says_why_it_cannot_reach_a_step() {
 
 test_attach_names_a_changed_host_key() {
     start_sshd a
-    run durable -w a -d out --detach true
+    run durable -w a -d out --detach "$(held_command)"
+    touch go
     echo "[127.0.0.1]:$PORT $(cut -d' ' -f1,2 "$KEYS/id_ed25519.pub")" >"$KNOWN_HOSTS"
     run clusrun attach out
     assert_status 4
@@ -191,14 +196,15 @@ test_attach_names_a_changed_host_key() {
 
 test_attach_waits_for_a_node_that_is_away_at_its_start() {
     start_sshd a
-    run durable -w a -d out -t 1 --connect-retries 0 --detach 'echo whole'
+    run durable -w a -d out -t 2 --connect-retries 0 --detach "$(held_command)"
+    touch go
     signal_server STOP a
     start clusrun attach out
     wait_until has "$ERR" 'logging in again'
     signal_server CONT a
     finish
     assert_status 0
-    assert_stdout 'a: whole'
+    assert_stdout 'a: one' 'a: two'
 }
 
 test_a_spool_directory_that_is_away_loses_nothing() {
@@ -230,6 +236,26 @@ test_a_run_whose_runbook_was_edited_can_be_stopped() {
     run clusrun resume out
     assert_status 2
     assert_has "$ERR" 'take it with `clusrun resume --runbook'
+}
+
+test_a_stop_does_not_judge_a_step_by_an_edited_runbook() {
+    mkdir spools
+    held_command >work
+    echo "steps: [{name: a, run: sh $SCRATCH/work}, {name: b, run: echo last}]" | tee whole.yaml >book.yaml
+    start clusrun -w n1 -d out --spool-dir "$SCRATCH/spools" --runbook book.yaml
+    wait_until has out/n1.out one
+    kill_controller
+    touch go
+    wait_until has spools/.clusrun-spool.*/status closed
+    echo "steps: [{name: a, run: sh $SCRATCH/work}]" >book.yaml
+    run clusrun attach --stop out
+    assert_status 4
+    assert_has "$ERR" 'not collected, as the runbook has changed'
+    cp whole.yaml book.yaml
+    run clusrun resume out
+    assert_status 0
+    assert_file out/n1.out one two last
+    assert_file runs.n1 ''
 }
 
 test_the_commands_variables_and_signals_leave_the_spool_alone() {

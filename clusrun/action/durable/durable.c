@@ -173,7 +173,7 @@ static void try_again(struct durable_task *task, const char *cause)
         task->deadline = now + limit;
         task->pause = 0;
         struct error news;
-        error_set(&news, "%s; logging in again", cause);
+        error_set(&news, "%s; logging in again (see --reconnect-for)", cause);
         if (!task->options->boot_id)
             task->place.control->remark(task->place.controlled, news.text);
     }
@@ -193,7 +193,8 @@ static void on_not_connected(void *self, const struct link_failure *failure)
     error_set(&task->obstacle, "%s", failure->cause);
     if (task->has_outcome)
         return;
-    if (failure->state == STATE_UNREACHABLE || task->options->boot_id)
+    bool only_looks = task->durability->only_collects && task->durability->wait == DURABLE_LEAVE;
+    if (!only_looks && (failure->state == STATE_UNREACHABLE || task->options->boot_id))
         try_again(task, failure->cause);
     else
         give_up(task);
@@ -277,8 +278,10 @@ static void conclude(struct durable_task *task)
     }
     struct result result = report_result(task->report, &task->inner.command, task->stop_cause);
     bool is_gone = state == SPOOL_MISSING && was_collected;
-    if (result.state == STATE_RUNNING && !is_gone) {
+    bool is_left = task->durability->only_stops && result.state != STATE_CANCELLED;
+    if (is_left || (result.state == STATE_RUNNING && !is_gone)) {
         result = running_result(task);
+        result.error = is_left ? "not collected, as the runbook has changed" : NULL;
         end_with(task, &result);
         return;
     }

@@ -185,11 +185,12 @@ static bool check_unchanged(const struct runbook_planner *planner, const char *p
     struct action_request *request = planner->request;
     struct digest digest;
     digest_bytes(planner->digests.data, planner->digests.size, &digest);
-    /* A stop sends no step. The digest on record stays, for a later `resume` to go by. */
-    if (options_has(request->options, OPTION_STOP))
+    bool is_same = action_request_set_source(request, &digest);
+    /* An edit must not prevent a stop, nor decide whether a step was ok or was the last. */
+    request->only_stops = !is_same && options_has(request->options, OPTION_STOP);
+    if (request->only_stops)
         return true;
-    if (!action_request_set_source(request, &digest) &&
-        !options_is_typed(request->options, OPTION_RUNBOOK))
+    if (!is_same && !options_is_typed(request->options, OPTION_RUNBOOK))
         return error_set(
             err,
             "the runbook, or a file that it sends, has changed since the run began, so "
