@@ -209,6 +209,8 @@ test_attach_waits_for_a_node_that_is_away_at_its_start() {
 
 test_a_spool_directory_that_is_away_loses_nothing() {
     run durable -w n1 -d out --detach "$(held_command)"
+    wait_until has spools/.clusrun-spool.*/out one
+    wait_until has spools/.clusrun-spool.*/err early
     mv spools unmounted
     run clusrun attach --stop out
     assert_status 4
