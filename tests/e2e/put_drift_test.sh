@@ -262,7 +262,7 @@ test_validate_that_changes_the_new_file_leaves_the_old_one() {
 }
 
 test_validate_sees_the_owner_that_a_replaced_file_keeps() {
-    ((EUID == 0)) || skip 'only root may give a file away'
+    ((EUID == 0)) || skip "needs root, to give files to other users"
     local validator='stat -c "%u:%g %a" "$CLUSRUN_FILE" >seen'
     echo old >"$HOME/conf"
     chown 4001:4002 "$HOME/conf"
