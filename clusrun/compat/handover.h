@@ -43,13 +43,6 @@ struct handover {
 /* Shows its own errors. Returns the status of `judge`, `failure_status`, or 128 + a signal. */
 int handover_run(const struct handover *handover);
 
-/*
- * The nodes that the config's exclusions leave, in their order, to free. The others get a notice.
- * Fails if none is left.
- */
-struct nodeset *handover_allowed_nodes(const struct nodeset *nodes, const struct table *other_names,
-                                       struct error *err);
-
 /* Sets one of our options (`value` is NULL for a flag). An error names the tool's `flag`. */
 bool handover_set(struct options *options, enum option_id id, const char *value, const char *flag,
                   struct error *err);

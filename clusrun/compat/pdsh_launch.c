@@ -1,5 +1,6 @@
 #include "clusrun/compat/pdsh_launch.h"
 
+#include "clusrun/compat/exclusions.h"
 #include "clusrun/compat/pdsh_listing.h"
 #include "clusrun/compat/pdsh_view.h"
 #include "clusrun/compat/ssh_arguments.h"
@@ -179,7 +180,7 @@ static int carry_out(const struct pdsh_tool *tool, const struct pdsh_call *call,
     if (!pdsh_targets_find(targets, call, err) || (tool->check && !tool->check(call, err)))
         return PDSH_STATUS_ERROR;
     if (call->query) {
-        struct nodeset *hosts = handover_allowed_nodes(targets->hosts, targets->other_names, err);
+        struct nodeset *hosts = exclusions_apply(targets->hosts, targets->other_names, err);
         int status = hosts ? pdsh_list_settings(call, hosts) : PDSH_STATUS_ERROR;
         nodeset_free(hosts);
         return status;
