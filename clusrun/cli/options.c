@@ -192,6 +192,11 @@ bool options_is_restored(const struct options *options, enum option_id id)
     return origin && text_starts_with(origin, RECORDED_ORIGIN);
 }
 
+bool options_is_given(const struct options *options, enum option_id id)
+{
+    return options_is_typed(options, id) || options_is_restored(options, id);
+}
+
 bool options_is_switched_off(const struct options *options, enum option_id id)
 {
     return options->entries[id].is_decided && !options_has(options, id);

@@ -44,6 +44,7 @@ void options_respell(struct options *options, enum option_id id, size_t index, c
 bool options_has(const struct options *options, enum option_id id);
 bool options_is_typed(const struct options *options, enum option_id id); /* on the command line */
 bool options_is_restored(const struct options *options, enum option_id id); /* from a record */
+bool options_is_given(const struct options *options, enum option_id id);    /* typed or restored */
 bool options_is_switched_off(const struct options *options, enum option_id id);
 const char *options_origin(const struct options *options, enum option_id id);
 const char *options_text(const struct options *options, enum option_id id); /* or NULL */

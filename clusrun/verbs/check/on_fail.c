@@ -78,9 +78,8 @@ static bool may_act(const struct options *options, const struct matrix *matrix)
         return false;
     }
     /* The default limit or the config's would not save a selection of fewer nodes than that. */
-    bool is_for_these_nodes = options_is_typed(options, OPTION_MAX_ACTIONS) ||
-                              options_is_restored(options, OPTION_MAX_ACTIONS);
-    if (!is_for_these_nodes && score.unchecked > 1 && !has_reached_another_machine(matrix)) {
+    if (!options_is_given(options, OPTION_MAX_ACTIONS) && score.unchecked > 1 &&
+        !has_reached_another_machine(matrix)) {
         notice(
             "--on-fail was run for no node: none of the %zu%s could be checked, so the fault may "
             "be on this machine; to act all the same, give --max-actions",

@@ -50,8 +50,7 @@ static bool check_options(struct options *options, struct error *err)
     /* In the config these are meant for other runs: they would record every check, or drain. */
     static const enum option_id never_defaults[] = {OPTION_OUTPUTDIR, OPTION_ON_FAIL};
     for (size_t i = 0; i < COUNT_OF(never_defaults); i++)
-        if (!options_is_typed(options, never_defaults[i]) &&
-            !options_is_restored(options, never_defaults[i]))
+        if (!options_is_given(options, never_defaults[i]))
             options_switch_off(options, never_defaults[i]);
     if (options_has(options, OPTION_ON_FAIL) && options_has(options, OPTION_EVERY))
         return error_set(err, "--on-fail cannot be used with --every; repeat the check with cron");
