@@ -33,7 +33,6 @@ bool process_read(pid_t id, struct process_facts *facts)
     bool ok = fields.count > START_FIELD;
     if (ok)
         *facts = (struct process_facts){
-            .id = id,
             .parent = (pid_t)strtol(fields.items[PARENT_FIELD], NULL, 10),
             .session = (pid_t)strtol(fields.items[SESSION_FIELD], NULL, 10),
             .started = strtoull(fields.items[START_FIELD], NULL, 10),

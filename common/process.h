@@ -8,7 +8,6 @@
 
 /* A plain value. */
 struct process_facts {
-    pid_t id;
     pid_t parent;
     pid_t session;
     uint64_t started; /* in clock ticks since the boot */

@@ -65,8 +65,7 @@ static void pass_on(int number, siginfo_t *origin, void *context)
     errno = saved;
 }
 
-/* In a pipeline, a sudo that has given us a terminal of its own gets the Ctrl-C, and sends it on.
- */
+/* In a pipeline, a sudo that has given us our own terminal gets the Ctrl-C, and sends it on. */
 static bool was_typed(int watched)
 {
     struct process_facts outermost;

@@ -32,7 +32,7 @@ END
 }
 
 has_left() {
-    ! ps -o stat= -p "$(<pid)" | grep -qv Z
+    ! process_alive "$(<pid)"
 }
 
 has_left_or_ticked() {
