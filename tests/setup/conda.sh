@@ -13,7 +13,16 @@ conda_fetch() {
         exit 0
     fi
     echo "Fetching ${1##*/} from conda-forge"
-    rm -rf "$1"
-    MAMBA_ROOT_PREFIX=${1%/*}/mamba micromamba create -q -y -p "$1" --override-channels -c conda-forge "${@:2}"
-    touch "$1/complete"
+    # A download can fail for a moment, which says nothing about the program under test.
+    local pause
+    for pause in 0 10 30; do
+        sleep "$pause"
+        rm -rf "$1"
+        MAMBA_ROOT_PREFIX=${1%/*}/mamba micromamba create -q -y -p "$1" \
+            --override-channels -c conda-forge "${@:2}" || continue
+        touch "$1/complete"
+        return
+    done
+    echo "Cannot fetch ${1##*/} from conda-forge" >&2
+    exit 1
 }
