@@ -16,6 +16,7 @@ struct pdsh_genders {
     struct table *holders;    /* a node set for each ATTRIBUTE and ATTRIBUTE=VALUE */
     struct table *alternates; /* a string for each node that has an `altname` */
     struct table *canonicals; /* the reverse of that */
+    struct table *any_case;   /* both of those, with their keys in lower case */
     struct table *rcmds;      /* a string for each node that has a `pdsh_rcmd_type` */
 };
 
@@ -41,6 +42,25 @@ static bool put_once(struct table *table, const char *key, const char *text, str
            error_set(err, "%s is given both %s and %s", key, (char *)*place, text);
 }
 
+/* Where two names differ only in letter case, the first stays. */
+static void put_in_any_case(struct pdsh_genders *genders, const char *name, const char *other)
+{
+    char *lower = text_lower(alloc_text(name));
+    void **place = table_slot(genders->any_case, lower, strlen(lower));
+    if (!*place)
+        *place = alloc_text(other);
+    free(lower);
+}
+
+static bool add_alternate(struct pdsh_genders *genders, const char *node, const char *alternate,
+                          struct error *err)
+{
+    put_in_any_case(genders, node, alternate);
+    put_in_any_case(genders, alternate, node);
+    return put_once(genders->alternates, node, alternate, err) &&
+           put_once(genders->canonicals, alternate, node, err);
+}
+
 static bool add_attribute(struct pdsh_genders *genders, const char *node, const char *name,
                           const char *written_value, struct error *err)
 {
@@ -52,8 +72,7 @@ static bool add_attribute(struct pdsh_genders *genders, const char *node, const 
     add_holder(genders, pair, node);
     bool ok = true;
     if (strcmp(name, "altname") == 0)
-        ok = put_once(genders->alternates, node, value, err) &&
-             put_once(genders->canonicals, value, node, err);
+        ok = add_alternate(genders, node, value, err);
     else if (strcmp(name, "pdsh_rcmd_type") == 0)
         ok = put_once(genders->rcmds, node, value, err);
     free(pair);
@@ -86,8 +105,8 @@ static char *find_file(const struct pdsh_genders_flags *flags)
 static struct pdsh_genders *new_genders(void)
 {
     struct pdsh_genders *genders = alloc_zeroed(1, sizeof *genders);
-    *genders =
-        (struct pdsh_genders){nodeset_new(), table_new(), table_new(), table_new(), table_new()};
+    *genders = (struct pdsh_genders){nodeset_new(), table_new(), table_new(),
+                                     table_new(),   table_new(), table_new()};
     return genders;
 }
 
@@ -118,6 +137,7 @@ void pdsh_genders_free(struct pdsh_genders *genders)
     table_free(genders->holders, nodeset_free_value);
     table_free(genders->alternates, free);
     table_free(genders->canonicals, free);
+    table_free(genders->any_case, free);
     table_free(genders->rcmds, free);
     free(genders);
 }
@@ -164,6 +184,18 @@ const char *pdsh_genders_other_name(const struct pdsh_genders *genders, const ch
 {
     const char *other = look_up(
         nodeset_has(genders->nodes, name) ? genders->alternates : genders->canonicals, name);
+    return other ? other : name;
+}
+
+const char *pdsh_genders_other_name_in_any_case(const struct pdsh_genders *genders,
+                                                const char *name)
+{
+    const char *other = pdsh_genders_other_name(genders, name);
+    if (other != name)
+        return other;
+    char *lower = text_lower(alloc_text(name));
+    other = look_up(genders->any_case, lower);
+    free(lower);
     return other ? other : name;
 }
 

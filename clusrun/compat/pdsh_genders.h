@@ -24,6 +24,11 @@ bool pdsh_genders_query(const struct pdsh_genders *genders, const struct strlist
 /* A node's `altname`, the node whose `altname` this is, or else `name` itself. */
 const char *pdsh_genders_other_name(const struct pdsh_genders *genders, const char *name);
 
+/* The same for `name` in any letter case, which reaches the same host though pdsh tells them apart.
+ */
+const char *pdsh_genders_other_name_in_any_case(const struct pdsh_genders *genders,
+                                                const char *name);
+
 /* The node's `pdsh_rcmd_type`, by either of its names; or NULL. */
 const char *pdsh_genders_rcmd(const struct pdsh_genders *genders, const char *name);
 

@@ -192,7 +192,7 @@ static void remember_other_names(const struct choice *choice)
         char name[NODE_NAME_SIZE];
         const char *at = strrchr(nodeset_name(targets->hosts, i, name), '@');
         const char *host = at ? at + 1 : name;
-        const char *other = pdsh_genders_other_name(choice->genders, host);
+        const char *other = pdsh_genders_other_name_in_any_case(choice->genders, host);
         if (other != host && target_parse(other, &(struct target){0}, &(struct error){0}))
             remember(targets->other_names, name, other);
     }

@@ -220,6 +220,9 @@ exclude: n1|mn2,mn3|-a -x n10,n4,z
 exclude: n1|n2|-w mn1,n2
 exclude: n1|n2|-w n1,n2
 exclude: mn1|n2|-w n1,n2
+exclude: n1|n2|-w MN1,n2
+exclude: mn1|n2|-w N1,n2
+exclude: MN1|n2|-w n1,n2
 where: rack=1|n2|-w n1,n2
 where: rack!=2|n2|-w mn1,n2
 END
