@@ -5,6 +5,8 @@
 stage=$1 damage=$2 scratch= ending= turn=0
 export LC_ALL=C
 unset TMOUT
+# shellcheck disable=SC2034 # for a piece that runs a command of the user's
+login_umask=$(umask)
 umask 077
 exec 7>&1 8>&2
 

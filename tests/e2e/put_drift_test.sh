@@ -275,6 +275,14 @@ test_validate_sees_the_owner_that_a_replaced_file_keeps() {
     assert_equal "$(stat -c '%u:%g %a' "$HOME/conf")" '4001:4003 640'
 }
 
+# A validator such as `nginx -t` makes files that the service needs later.
+test_validate_has_the_umask_of_the_login() {
+    echo new >conf
+    umask 027
+    put_here true --validate 'mkdir cache' conf .
+    assert_equal "$(stat -c %a "$HOME/cache")" 750
+}
+
 test_validate_leaves_a_read_only_directory_so() {
     mkdir tree "$HOME/tree"
     echo new >tree/conf

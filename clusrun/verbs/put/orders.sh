@@ -1,6 +1,7 @@
 # shellcheck disable=SC2317 # the pieces call these functions
 # Functions that receive a put's files and give them their places, on top of those in put.sh.
-: "${sum?}" "${stage?}" "${nl?}" "${stages?}" "${give?}" "${start?}" "${CLUSRUN_RUN?}"
+: "${sum?}" "${stage?}" "${nl?}" "${stages?}" "${give?}" "${start?}" "${login_umask?}"
+: "${CLUSRUN_RUN?}"
 #: put_order_functions
 parts= saved= has_mode= validated=
 extract() {
@@ -62,6 +63,7 @@ validate() {
         whole_path "$2"
         export CLUSRUN_TARGET="$path"
         unset LC_ALL
+        umask "$login_umask"
         cd "$start" 2>/dev/null || cd / || exit 1
         validator
     ) </dev/null >&2 7>&- 8>&- || fail "--validate refused $here/${2#./}: exit $?"
