@@ -105,10 +105,15 @@ bool options_set_typed(struct options *options, enum option_id id, const char *v
     return options_set(options, id, value, NULL, err);
 }
 
-void options_switch_off(struct options *options, enum option_id id)
+void options_switch_off_from(struct options *options, enum option_id id, const char *origin)
 {
     strlist_free(&options->entries[id].values);
-    decide(&options->entries[id], NULL);
+    decide(&options->entries[id], origin);
+}
+
+void options_switch_off(struct options *options, enum option_id id)
+{
+    options_switch_off_from(options, id, NULL);
 }
 
 /* Weaker values go last, because ssh obeys the first -o that it gets for a keyword. */

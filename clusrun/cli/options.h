@@ -31,6 +31,7 @@ bool options_set_typed(struct options *options, enum option_id id, const char *v
 
 /* Drops its values, and keeps a weaker source from giving others. */
 void options_switch_off(struct options *options, enum option_id id);
+void options_switch_off_from(struct options *options, enum option_id id, const char *origin);
 
 /* Takes from `weaker` each option that `verbs` accept and that is not set or switched off here. */
 void options_inherit(struct options *options, const struct options *weaker, unsigned verbs);

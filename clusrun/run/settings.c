@@ -7,6 +7,16 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* A runbook can switch these on, so its record must also say which of them were switched off. */
+static const struct {
+    enum option_id id;
+    const char *name;
+} opposites[] = {{OPTION_DURABLE, "no-durable"},
+                 {OPTION_SUDO, "no-sudo"},
+                 {OPTION_PTY, "no-pty"},
+                 {OPTION_RAW, "no-raw"},
+                 {OPTION_KILL_ON_DISCONNECT, "no-kill-on-disconnect"}};
+
 struct setting *settings_from_options(const struct options *options, size_t *count)
 {
     struct setting *settings = NULL;
@@ -24,12 +34,21 @@ struct setting *settings_from_options(const struct options *options, size_t *cou
             };
         }
     }
+    for (size_t i = 0; options_has(options, OPTION_RUNBOOK) && i < COUNT_OF(opposites); i++)
+        if (options_is_switched_off(options, opposites[i].id))
+            APPEND(settings, *count, capacity, (struct setting){.name = opposites[i].name});
     return settings;
 }
 
 static bool restore_one(const struct setting *setting, const char *directory, const char *origin,
                         struct options *options, struct error *err)
 {
+    for (size_t i = 0; i < COUNT_OF(opposites); i++) {
+        if (strcmp(setting->name, opposites[i].name) == 0) {
+            options_switch_off_from(options, opposites[i].id, origin);
+            return true;
+        }
+    }
     enum option_id id = option_by_name(setting->name, FOR_RECORDED);
     /* To go on without it could run the command in some other way than was asked for. */
     if (id == OPTION_COUNT || option_spec(id)->traits & TRAIT_UNRECORDED)

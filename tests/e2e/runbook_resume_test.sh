@@ -187,6 +187,48 @@ test_a_runbook_that_is_taken_cannot_choose_other_nodes_or_loosen_a_limit() {
     assert not test -e n2
 }
 
+# The site's config has a place for spools that these nodes lack.
+test_no_durable_holds_for_resume_and_rerun() {
+    echo "spool-dir: $SCRATCH/missing" >site.yaml
+    write_book 'test -e mended'
+    run clusrun -w n1 --config site.yaml --runbook book.yaml --no-durable
+    assert_status 1
+    touch mended
+    run clusrun resume
+    assert_status 0
+    run clusrun rerun
+    assert_status 0
+    run clusrun rerun --durable
+    assert_has "$ERR" 'cannot keep a durable command'
+}
+
+test_a_run_that_was_resumed_as_durable_can_be_collected() {
+    write_book 'test -e again && until test -e go; do sleep 0.05; done'
+    run clusrun -w n1 --runbook book.yaml --no-durable
+    touch again
+    start clusrun resume --durable
+    wait_until awk '/upgrade/ { count++ } END { exit count < 2 }' n1
+    kill_controller
+    touch go
+    run clusrun resume
+    assert_status 0
+    assert_file n1 drain upgrade upgrade undrain
+}
+
+test_a_runbook_that_is_taken_does_not_undo_no_sudo() {
+    write_book false
+    echo 'options: {sudo: true}' >>book.yaml
+    run clusrun -w n1 --runbook book.yaml --no-sudo
+    local verb
+    for verb in resume rerun; do
+        run clusrun "$verb" --runbook book.yaml --dry-run
+        assert_has "$ERR" 'the recorded --no-sudo stands'
+        assert_lacks "$OUT" sudo
+        run clusrun "$verb" --runbook book.yaml --dry-run --sudo
+        assert_has "$OUT" sudo
+    done
+}
+
 test_steps_without_names_cannot_move_unnoticed() {
     echo 'steps: [{local: test a}, {local: test b}, {local: test -e mended}]' >book.yaml
     run clusrun -w n1 --runbook book.yaml --format json

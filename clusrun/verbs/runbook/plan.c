@@ -34,8 +34,8 @@ static void name_overruled(const struct options *options, const struct options *
         for (size_t i = 0; !value_path(id, "") && i < values->count; i++)
             differs |= !strlist_has(options_list(options, id), values->items[i]);
         if (differs && options_is_restored(options, id))
-            notice("the recorded --%s stands, not the runbook's; give --%s to change it", name,
-                   name);
+            notice("the recorded --%s%s stands, not the runbook's; give --%s to change it",
+                   options_has(options, id) ? "" : "no-", name, name);
     }
 }
 

@@ -36,6 +36,7 @@ judge_record() {
         [[ $state != lost ]] || echo "$node ${STEPS[passed]}" >>doubts
         echo "$state" >>seen
         [[ $state$1 != lost--durable ]] || assert_matches <(echo "${STEPS[passed]}") drain
+        [[ $state$1 != running--no-durable ]] || fail "$node has a durable step"
         for position in "${!STEPS[@]}"; do
             runs=$(grep -cx "$node ${STEPS[position]}" log || true)
             most=$(grep -cx "$node ${STEPS[position]}" doubts || true)
