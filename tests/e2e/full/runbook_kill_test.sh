@@ -59,6 +59,10 @@ most_down_in_a_rack() {
         END { print most }' hosts log
 }
 
+has_seen_each_state() {
+    has seen lost && has seen cancelled && has seen running
+}
+
 test_resume_after_kills_repeats_only_lost_steps_and_keeps_the_limit() {
     local number began span words
     local first=(-I hosts -a -d out --runbook book.yaml) modes=(--durable --no-durable)
@@ -70,7 +74,9 @@ test_resume_after_kills_repeats_only_lost_steps_and_keeps_the_limit() {
     span=$((${EPOCHREALTIME/[.,]/} - began))
 
     RANDOM=${SEED:-1}
-    for ((number = 0; number < ${RUNS:-12}; number++)); do
+    # On a busy machine the kills may all miss a state, so more runs follow until none is missed.
+    for ((number = 0; number < 5 * ${RUNS:-12}; number++)); do
+        if ((number >= ${RUNS:-12})) && has_seen_each_state; then break; fi
         rm -rf out
         : >log
         : >doubts
