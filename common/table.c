@@ -122,6 +122,14 @@ const char *table_intern(struct table *table, const char *text)
     return table_key_at(table, table->count - 1);
 }
 
+const char *table_keep_first(struct table *table, const char *key, const char *text)
+{
+    void **place = table_slot(table, key, strlen(key));
+    if (!*place)
+        *place = alloc_text(text);
+    return *place;
+}
+
 size_t table_count(const struct table *table)
 {
     return table->count;

@@ -27,6 +27,9 @@ bool table_add(struct table *table, const void *key, size_t size);
 /* table_add for a string. Returns the table's own copy, which lives as long as the table. */
 const char *table_intern(struct table *table, const char *text);
 
+/* Gives `key` a copy of `text`, to free(), unless it has a string already. Returns its string. */
+const char *table_keep_first(struct table *table, const char *key, const char *text);
+
 /* Entries are numbered from 0 in the order they were added. A key is followed by a NUL. */
 size_t table_count(const struct table *table);
 const char *table_key_at(const struct table *table, size_t index);

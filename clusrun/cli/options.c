@@ -207,6 +207,11 @@ bool options_is_switched_off(const struct options *options, enum option_id id)
     return options->entries[id].is_decided && !options_has(options, id);
 }
 
+bool options_is_switched_off_now(const struct options *options, enum option_id id)
+{
+    return options_is_switched_off(options, id) && !options_is_restored(options, id);
+}
+
 const char *options_origin(const struct options *options, enum option_id id)
 {
     return options->entries[id].origin;

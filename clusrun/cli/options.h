@@ -47,6 +47,8 @@ bool options_is_typed(const struct options *options, enum option_id id); /* on t
 bool options_is_restored(const struct options *options, enum option_id id); /* from a record */
 bool options_is_given(const struct options *options, enum option_id id);    /* typed or restored */
 bool options_is_switched_off(const struct options *options, enum option_id id);
+/* The same, but not if only a record switches it off. */
+bool options_is_switched_off_now(const struct options *options, enum option_id id);
 const char *options_origin(const struct options *options, enum option_id id);
 const char *options_text(const struct options *options, enum option_id id); /* or NULL */
 const struct strlist *options_list(const struct options *options, enum option_id id);

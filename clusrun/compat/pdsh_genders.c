@@ -35,20 +35,16 @@ static const char *look_up(const struct table *table, const char *key)
 
 static bool put_once(struct table *table, const char *key, const char *text, struct error *err)
 {
-    void **place = table_slot(table, key, strlen(key));
-    if (!*place)
-        *place = alloc_text(text);
-    return strcmp(*place, text) == 0 ||
-           error_set(err, "%s is given both %s and %s", key, (char *)*place, text);
+    const char *first = table_keep_first(table, key, text);
+    return strcmp(first, text) == 0 ||
+           error_set(err, "%s is given both %s and %s", key, first, text);
 }
 
 /* Where two names differ only in letter case, the first stays. */
 static void put_in_any_case(struct pdsh_genders *genders, const char *name, const char *other)
 {
     char *lower = text_lower(alloc_text(name));
-    void **place = table_slot(genders->any_case, lower, strlen(lower));
-    if (!*place)
-        *place = alloc_text(other);
+    table_keep_first(genders->any_case, lower, other);
     free(lower);
 }
 

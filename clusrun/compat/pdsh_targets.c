@@ -22,10 +22,7 @@ struct choice {
 /* The first value that a host gets stays. Returns whether that is `value`. */
 static bool remember(struct table *table, const char *host, const char *value)
 {
-    void **place = table_slot(table, host, strlen(host));
-    if (!*place)
-        *place = alloc_text(value);
-    return strcmp(*place, value) == 0;
+    return strcmp(table_keep_first(table, host, value), value) == 0;
 }
 
 /* Cuts `[rcmd:][user@]` off the text, and returns the rest. */

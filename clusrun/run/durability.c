@@ -51,8 +51,7 @@ bool run_fit_durability(struct run *run, struct error *err)
     const char *obstacle = find_obstacle(run);
     bool is_needed = options_has(options, OPTION_DURABLE) || options_has(options, OPTION_DETACH) ||
                      has_uncollected(run);
-    if (is_needed && options_is_switched_off(options, OPTION_DURABLE) &&
-        !options_is_restored(options, OPTION_DURABLE))
+    if (is_needed && options_is_switched_off_now(options, OPTION_DURABLE))
         return error_set(err, "--no-durable cannot be used %s",
                          has_uncollected(run) ? "until the run is collected: use 'clusrun attach'"
                                               : "with --detach");

@@ -47,8 +47,8 @@ static struct run *make_run(const struct invocation *call, const struct manifest
     if (request->node_count && !limits_enforce(call, request, nodes, err))
         return NULL;
     const struct options *options = call->options;
-    if (options_has(options, OPTION_DETACH) && (!options_is_switched_off(options, OPTION_DURABLE) ||
-                                                options_is_restored(options, OPTION_DURABLE)))
+    if (options_has(options, OPTION_DETACH) &&
+        !options_is_switched_off_now(options, OPTION_DURABLE))
         MUST(!options_set(call->options, OPTION_DURABLE, NULL, "--detach", err));
     struct run *run = alloc_zeroed(1, sizeof *run);
     *run = (struct run){
