@@ -353,11 +353,8 @@ static void index_spellings(struct inventory *inventory)
         char name[NODE_NAME_SIZE];
         char lower[NODE_NAME_SIZE];
         size_t length = strlen(nodeset_name(inventory->nodes, i, name));
-        if (strcmp(text_lower(memcpy(lower, name, length + 1)), name) == 0)
-            continue;
-        void **slot = table_slot(inventory->spellings, lower, length);
-        if (!*slot)
-            *slot = alloc_text(name);
+        if (strcmp(text_lower(memcpy(lower, name, length + 1)), name) != 0)
+            table_keep_first(inventory->spellings, lower, name);
     }
 }
 

@@ -48,12 +48,7 @@ void tally_free(struct tally *tally)
 /* Unlike result_copy, this keeps each text once, however many results have it. */
 static const char *keep(struct tally *tally, const char *text)
 {
-    if (!text)
-        return NULL;
-    void **kept = table_slot(tally->texts, text, strlen(text));
-    if (!*kept)
-        *kept = alloc_text(text);
-    return *kept;
+    return text ? table_keep_first(tally->texts, text, text) : NULL;
 }
 
 void tally_expect_sweep(struct tally *tally, const struct sweep *sweep)
